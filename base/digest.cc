@@ -1,0 +1,48 @@
+// OpenSSL's older interface hashes without first loading a provider, which takes milliseconds.
+#define OPENSSL_API_COMPAT 10101
+#include "base/digest.h"
+
+#include <sys/random.h>
+
+#include <array>
+#include <cerrno>
+#include <span>
+#include <system_error>
+#include <vector>
+
+#include <openssl/sha.h>
+
+namespace toolgate {
+namespace {
+
+std::string hex(std::span<const unsigned char> bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text(bytes.size() * 2, '0');
+  auto out = text.begin();
+  for (const unsigned byte : bytes) {
+    *out++ = digits[byte >> 4U];
+    *out++ = digits[byte & 0xFU];
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string sha256(std::initializer_list<std::string_view> pieces) {
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  for (const std::string_view piece : pieces) SHA256_Update(&context, piece.data(), piece.size());
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256_Final(digest.data(), &context);
+  return hex(digest);
+}
+
+std::string random_hex(std::size_t bytes) {
+  std::vector<unsigned char> random(bytes);
+  if (getentropy(random.data(), bytes) != 0) {
+    throw std::system_error(errno, std::generic_category(), "getentropy");
+  }
+  return hex(random);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,16 @@
+// SHA-256 and random names, both in lower-case hex.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace toolgate {
+
+// The digest of the pieces as if they were one text.
+std::string sha256(std::initializer_list<std::string_view> pieces);
+
+std::string random_hex(std::size_t bytes);
+
+}  // namespace toolgate

@@ -1,0 +1,223 @@
+#include "base/json.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <nlohmann/json.hpp>
+
+#include "base/json_scanner.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+template <typename Number>
+std::optional<Number> read_number(std::string_view text) {
+  Number value{};
+  const char* end = std::to_address(text.end());
+  const auto [stop, problem] = std::from_chars(std::to_address(text.begin()), end, value);
+  if (problem != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+// `storage` is only used for a key with escapes.
+std::string_view decode_key(std::string_view quoted, std::string& storage) {
+  if (!quoted.contains('\\')) return quoted.substr(1, quoted.size() - 2);
+  storage = Json::trusted(quoted).string().value_or("");
+  return storage;
+}
+
+void append_quoted(std::string& out, std::string_view text) {
+  const auto needs_no_escape = [](unsigned char byte) {
+    return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
+  };
+  if (std::ranges::all_of(text, needs_no_escape)) {
+    out += '"';
+    out += text;
+    out += '"';
+  } else {
+    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  }
+}
+
+}  // namespace
+
+Result<Json> Json::parse(std::string_view text) {
+  auto scanned = scan_json(text);
+  TOOLGATE_CHECK(scanned);
+  if (scanned->has_lone_surrogate) return fail("lone surrogate in a string");
+  return Json(scanned->value);
+}
+
+Json::Type Json::type() const {
+  if (text_.empty()) return Type::missing;
+  switch (text_.front()) {
+    case '{':
+      return Type::object;
+    case '[':
+      return Type::array;
+    case '"':
+      return Type::string;
+    case 'n':
+      return Type::null;
+    case 't':
+    case 'f':
+      return Type::boolean;
+    default:
+      return Type::number;
+  }
+}
+
+std::optional<std::string> Json::string() const {
+  if (type() != Type::string) return std::nullopt;
+  if (!text_.contains('\\')) return std::string(text_.substr(1, text_.size() - 2));
+  auto decoded = nlohmann::json::parse(text_, nullptr, false);
+  if (!decoded.is_string()) return std::nullopt;
+  return std::move(decoded.get_ref<std::string&>());
+}
+
+std::optional<std::int64_t> Json::integer() const {
+  return read_number<std::int64_t>(text_);
+}
+
+std::optional<double> Json::number() const {
+  return read_number<double>(text_);
+}
+
+std::optional<bool> Json::boolean() const {
+  if (type() != Type::boolean) return std::nullopt;
+  return text_.front() == 't';
+}
+
+std::vector<Json> Json::elements() const {
+  std::vector<Json> found;
+  if (!is_array()) return found;
+  JsonCursor cursor(text_);
+  for (JsonRange child; cursor.next(child);) found.push_back(Json(child.value));
+  return found;
+}
+
+std::vector<JsonMember> Json::members() const {
+  std::vector<JsonMember> found;
+  if (!is_object()) return found;
+  std::string storage;
+  JsonCursor cursor(text_);
+  for (JsonRange child; cursor.next(child);) {
+    found.push_back({std::string(decode_key(child.key, storage)), Json(child.value)});
+  }
+  return found;
+}
+
+Json Json::operator[](std::string_view key) const {
+  if (!is_object()) return {};
+  std::string storage;
+  JsonCursor cursor(text_);
+  for (JsonRange child; cursor.next(child);) {
+    if (decode_key(child.key, storage) == key) return Json(child.value);
+  }
+  return {};
+}
+
+Result<Json> Json::unambiguous(std::string_view key) const {
+  Json found;
+  if (!is_object()) return found;
+  std::string storage;
+  JsonCursor cursor(text_);
+  for (JsonRange child; cursor.next(child);) {
+    const std::string_view spelled = decode_key(child.key, storage);
+    if (spelled == key) {
+      found = Json(child.value);
+    } else if (equal_ignoring_case(spelled, key)) {
+      return fail(R"(the key "{}" differs only in case from "{}")", visible(spelled), key);
+    }
+  }
+  return found;
+}
+
+std::string Json::replacing(Json part, std::string_view replacement) const {
+  const auto offset = static_cast<std::size_t>(part.text_.data() - text_.data());
+  std::string text;
+  text.reserve(text_.size() + replacement.size());
+  text.append(text_.substr(0, offset)).append(replacement);
+  text.append(text_.substr(offset + part.text_.size()));
+  return text;
+}
+
+std::string Json::with(std::string_view key, std::string_view raw_value) const {
+  if (const Json present = (*this)[key]; !present.is_missing()) {
+    return replacing(present, raw_value);
+  }
+  if (JsonRange first; !JsonCursor(text_).next(first)) {
+    return JsonObject().raw(key, raw_value).take();
+  }
+  return format("{},{}:{}}}", text_.substr(0, text_.size() - 1), json_quote(key), raw_value);
+}
+
+std::string json_quote(std::string_view text) {
+  std::string quoted;
+  append_quoted(quoted, text);
+  return quoted;
+}
+
+std::string canonical_json(Json value) {
+  if (value.is_object()) {
+    auto members = value.members();
+    std::ranges::sort(members, {}, &JsonMember::key);
+    JsonObject object;
+    for (const auto& [key, member] : members) object.raw(key, canonical_json(member));
+    return object.take();
+  }
+  if (value.is_array()) {
+    std::vector<std::string> elements;
+    for (const Json element : value.elements()) elements.push_back(canonical_json(element));
+    return json_array(elements);
+  }
+  const auto text = value.string();
+  return text ? json_quote(*text) : std::string(value.raw());
+}
+
+void JsonObject::open_member(std::string_view key) {
+  if (text_.empty()) text_.reserve(256);
+  text_ += text_.empty() ? '{' : ',';
+  append_quoted(text_, key);
+  text_ += ':';
+}
+
+JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
+  open_member(key);
+  // Room for the end of the line too, so that a large last value is not copied again.
+  text_.reserve(text_.size() + json.size() + 2);
+  text_ += json;
+  return *this;
+}
+
+JsonObject& JsonObject::string(std::string_view key, std::string_view text) {
+  open_member(key);
+  append_quoted(text_, text);
+  return *this;
+}
+
+JsonObject& JsonObject::integer(std::string_view key, std::int64_t value) {
+  return raw(key, std::to_string(value));
+}
+
+JsonObject& JsonObject::boolean(std::string_view key, bool value) {
+  return raw(key, value ? "true" : "false");
+}
+
+std::string JsonObject::take() {
+  text_ += text_.empty() ? "{}" : "}";
+  return std::exchange(text_, {});
+}
+
+std::string json_array(const std::vector<std::string>& raw_elements) {
+  return format("[{}]", join(raw_elements, ","));
+}
+
+std::string json_string_array(const std::vector<std::string>& texts) {
+  std::vector<std::string> quoted(texts.size());
+  std::ranges::transform(texts, quoted.begin(), json_quote);
+  return json_array(quoted);
+}
+
+}  // namespace toolgate

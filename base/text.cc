@@ -1,0 +1,132 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "base/format.h"
+
+namespace toolgate {
+namespace {
+
+bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
+std::uint32_t code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  std::uint32_t value = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
+  for (const char byte : character.substr(1)) {
+    value = (value << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  return value;
+}
+
+bool is_hidden(std::uint32_t value) {
+  static constexpr std::array<std::pair<std::uint32_t, std::uint32_t>, 10> ranges{{
+      {0x00, 0x1F},        // C0 controls
+      {0x7F, 0x9F},        // DEL and C1 controls
+      {0xAD, 0xAD},        // soft hyphen
+      {0x61C, 0x61C},      // Arabic letter mark
+      {0x200B, 0x200F},    // zero widths and direction marks
+      {0x2028, 0x202E},    // separators and direction overrides
+      {0x2060, 0x206F},    // joiners and isolates
+      {0xFEFF, 0xFEFF},    // byte-order mark
+      {0xFFF9, 0xFFFB},    // annotations
+      {0xE0000, 0xE01EF},  // tags and variation selectors
+  }};
+  return std::ranges::any_of(
+      ranges, [&](const auto& range) { return range.first <= value && value <= range.second; });
+}
+
+std::string escape_hidden(std::string_view text, std::string_view kept) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
+    text.remove_prefix(character.size());
+    const std::uint32_t value = code_point(character);
+    if (length != 0 && (!is_hidden(value) || kept.contains(character))) {
+      shown += character;
+    } else if (const auto named = std::string_view("\n\r\t").find(character); named < 3) {
+      shown += {'\\', "nrt"[named]};
+    } else {
+      shown += character.size() == 1 ? format("\\x{:02X}", value) : format("\\u{{{:X}}}", value);
+    }
+  }
+  return shown;
+}
+
+char lower(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+char take_folded(std::string_view& text) {
+  using Fold = std::pair<std::string_view, char>;
+  for (const auto& [spelling, letter] : {Fold{"\u212A", 'k'}, Fold{"\u017F", 's'}}) {
+    if (text.starts_with(spelling)) {
+      text.remove_prefix(spelling.size());
+      return letter;
+    }
+  }
+  const char letter = lower(text.front());
+  text.remove_prefix(1);
+  return letter;
+}
+
+}  // namespace
+
+std::size_t utf8_length(std::string_view text) {
+  if (text.empty()) return 0;
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) {
+    return 0;
+  }
+  const std::uint32_t value = code_point(text.substr(0, length));
+  const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
+  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
+  return overlong || surrogate || value > 0x10FFFF ? 0 : length;
+}
+
+std::string ascii_lower(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  while (!a.empty() && !b.empty()) {
+    if (take_folded(a) != take_folded(b)) return false;
+  }
+  return a.empty() && b.empty();
+}
+
+std::string visible(std::string_view text) {
+  return escape_hidden(text, "");
+}
+
+std::string visible_lines(std::string_view text) {
+  return escape_hidden(text, "\n\t");
+}
+
+std::string cut(std::string_view text, std::size_t limit) {
+  if (text.size() <= limit) return std::string(text);
+  while (limit > 0 && is_continuation(text[limit])) --limit;
+  return format("{}… [{} more bytes]", text.substr(0, limit), text.size() - limit);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    pieces.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,44 @@
+// Small operations on UTF-8 text.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace toolgate {
+
+// The length of the well-formed UTF-8 character that starts `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+
+std::string ascii_lower(std::string_view text);
+
+// Whether a decoder that ignores case would take the two for one key. Go's does, and it also
+// folds the Kelvin sign to k and the long s to s.
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+
+// One line that a terminal shows as it is: control, invisible and reordering characters and
+// invalid bytes become escapes.
+std::string visible(std::string_view text);
+
+// The same for each line of `text`, keeping line feeds and tabs.
+std::string visible_lines(std::string_view text);
+
+// At most `limit` bytes of `text`, ending on a whole character, then a mark of what was left out.
+std::string cut(std::string_view text, std::size_t limit);
+
+// Every piece between separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+template <typename Range>
+std::string join(const Range& pieces, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const auto& piece : pieces) {
+    joined.append(before).append(piece);
+    before = separator;
+  }
+  return joined;
+}
+
+}  // namespace toolgate

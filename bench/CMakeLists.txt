@@ -1,0 +1,6 @@
+find_package(benchmark REQUIRED)
+
+add_custom_target(benchmarks)
+
+add_subdirectory(ruleset)
+add_subdirectory(gate)

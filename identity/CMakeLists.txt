@@ -1,0 +1,2 @@
+add_library(toolgate_identity STATIC identity.cc)
+target_link_libraries(toolgate_identity PUBLIC toolgate_base)

@@ -1,0 +1,44 @@
+// What the policy says about a call: a verdict for each effect, and the strictest of them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace toolgate {
+
+// In order of strictness.
+enum class Verdict : std::uint8_t { allow, ask, deny };
+
+// Each kind is judged in the policy's section of that name.
+enum class EffectKind : std::uint8_t { tool, read, write, remove, net };
+
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net"
+std::string_view section_of(EffectKind kind);  // The same, but "tools".
+std::optional<EffectKind> effect_kind_named(std::string_view name);
+
+struct JudgedEffect {
+  EffectKind kind = EffectKind::tool;
+  std::string target;  // The identity, the resolved path, or host:port.
+  Verdict verdict = Verdict::deny;
+  std::string rule;    // "file:line", or "default" or "built-in" where no file speaks.
+  std::string reason;  // The rule's own, or a phrase such as `matches read.deny ".env"`.
+  // What asked, in a form that survives edits elsewhere in the file: the pattern, with the
+  // conditions of a [[rule]]. Empty for a default.
+  std::string cause;
+  bool rememberable = true;  // Whether a grant may answer this ask.
+};
+
+struct Decision {
+  Verdict verdict = Verdict::deny;
+  std::vector<JudgedEffect> effects;     // Using the tool comes first.
+  std::optional<std::string> arguments;  // To forward instead, if a preset made a path absolute.
+
+  // The first effect with the call's verdict; for an allowed call, the last.
+  const JudgedEffect& deciding() const;
+};
+
+}  // namespace toolgate

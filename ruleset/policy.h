@@ -1,0 +1,87 @@
+// Layers of policy files, compiled into the one thing that decides calls.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/result.h"
+#include "identity/identity.h"
+#include "ruleset/decision.h"
+#include "ruleset/filesystem.h"
+#include "ruleset/settings.h"
+
+namespace toolgate {
+
+inline constexpr std::size_t max_policy_bytes = std::size_t{16} << 20U;
+
+struct PolicyFile;
+
+// `name` is how rules and errors refer to the file. The error has one line for each problem:
+// "name:line:column: what is wrong; the likely fix". All that can be wrong with one file shows
+// here.
+Result<std::shared_ptr<const PolicyFile>> parse_policy(std::string name, std::string_view text);
+
+enum class LayerKind : std::uint8_t { managed, user, project };
+
+struct Layer {
+  LayerKind kind = LayerKind::project;
+  // Where relative patterns, `cwd` and hooks start. Empty outside any project.
+  std::string anchor;
+  std::shared_ptr<const PolicyFile> trusted;    // Null if the file was never trusted.
+  std::shared_ptr<const PolicyFile> untrusted;  // Text that may only tighten; null if none.
+};
+
+// All are absolute and resolved.
+struct Places {
+  std::string home;
+  std::string project;  // Empty where there is none: it is never / or home.
+  std::string working_folder;
+  std::string state;
+  std::vector<std::string> git_folders;   // Count as the project's .git, for a linked worktree.
+  std::vector<std::string> policy_files;  // Existing or not. Any toolgate.toml counts too.
+};
+
+// The server of `serve -- CMD`. It adds to [servers.NAME], and is then the only server.
+struct WrappedServer {
+  std::string name;
+  std::vector<std::string> command;
+};
+
+struct PolicyInputs {
+  std::vector<Layer> layers;  // Managed, user, then project files from the root down.
+  Places places;
+  std::string agent;  // Empty for none.
+  std::optional<WrappedServer> wrapped;
+};
+
+enum class HookStage : std::uint8_t { before, after };
+
+class Policy {
+ public:
+  // `files` must outlive the policy.
+  static Result<std::shared_ptr<const Policy>> compile(PolicyInputs inputs,
+                                                       const Filesystem& files);
+
+  virtual ~Policy() = default;
+
+  // `arguments` is an object, or missing.
+  virtual Decision decide(const Identity& identity, Json arguments) const = 0;
+
+  // The verdict on using the tool, as far as it can be told without arguments. It is `deny` only
+  // if every call would be denied.
+  virtual JudgedEffect judge_tool(const Identity& identity) const = 0;
+
+  // In the order in which they run.
+  virtual std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const = 0;
+
+  virtual const Settings& settings() const = 0;
+  virtual const Places& places() const = 0;
+};
+
+}  // namespace toolgate
