@@ -1,6 +1,7 @@
 // What the policy says about a call: a verdict for each effect, and the strictest of them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@ enum class Verdict : std::uint8_t { allow, ask, deny };
 
 // Each kind is judged in the policy's section of that name.
 enum class EffectKind : std::uint8_t { tool, read, write, remove, net };
+inline constexpr std::size_t effect_kind_count = 5;
 
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net"
@@ -31,6 +33,15 @@ struct JudgedEffect {
   std::string cause;
   bool rememberable = true;  // Whether a grant may answer this ask.
 };
+
+inline constexpr std::string_view built_in_rule = "built-in";
+
+// A verdict that no file speaks for, and that no grant answers.
+JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,
+                             std::string reason);
+
+// For what the gate cannot pin down: leaves a deny alone, and makes all else ask every time.
+void raise_to_ask(JudgedEffect& effect, std::string_view reason);
 
 struct Decision {
   Verdict verdict = Verdict::deny;

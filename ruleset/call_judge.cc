@@ -1,0 +1,331 @@
+#include "ruleset/call_judge.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/text.h"
+#include "ruleset/path.h"
+#include "ruleset/path_judge.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::string_view structured_output = "host::StructuredOutput";
+constexpr std::string_view read_resource = "host::read_resource";
+constexpr std::string_view sampling = "host::sampling";
+
+// What the arguments of a tool with no mapping are taken to hold.
+constexpr std::string_view path_arguments[] = {
+    "path",     "paths",    "file",      "files",     "file_path", "file_paths",  "filepath",
+    "filePath", "filename", "fileName",  "file_name", "source",    "destination", "src",
+    "dest",     "dir",      "directory", "folder",    "cwd",       "repo_path",   "notebook_path"};
+constexpr std::string_view url_arguments[] = {"url", "urls", "uri"};
+
+struct Text {
+  Json json;
+  std::string value;
+};
+
+struct Texts {
+  std::vector<Text> strings;
+  bool only_strings = true;
+};
+
+Texts texts_in(Json argument) {
+  Texts texts;
+  for (const Json element : argument.is_array() ? argument.elements() : std::vector{argument}) {
+    if (auto value = element.string()) {
+      texts.strings.push_back({element, std::move(*value)});
+    } else {
+      texts.only_strings = false;
+    }
+  }
+  return texts;
+}
+
+// A key that is exactly one of `names` is fine even if it differs only in case from another.
+Result<bool> is_one_of(std::string_view key, std::span<const std::string_view> names) {
+  std::string_view alike;
+  for (const std::string_view name : names) {
+    // Folding case never makes a key longer.
+    if (key.size() < name.size() || !equal_ignoring_case(key, name)) continue;
+    if (key == name) return true;
+    alike = name;
+  }
+  if (alike.empty()) return false;
+  return fail(R"(the key "{}" differs only in case from "{}")", visible(key), alike);
+}
+
+JudgedEffect always_allowed(const Identity& identity) {
+  return built_in_effect(EffectKind::tool, identity.text(), Verdict::allow,
+                         "an agent may always return its answer");
+}
+
+const Mapping* find_mapping(const ToolMappings& mappings, std::string_view tool) {
+  const auto found = mappings.find(tool);
+  return found == mappings.end() ? nullptr : &found->second;
+}
+
+class CallJudge {
+ public:
+  CallJudge(const CallContext& context, const Identity& identity, Json arguments)
+      : context_(context),
+        identity_(identity),
+        arguments_(arguments),
+        paths_(context.rules, context.files, actor_, effects_) {}
+
+  Decision decide() {
+    if (const auto judged = judge(); !judged) {
+      effects_.push_back(built_in_effect(EffectKind::tool, identity_.text(), Verdict::deny,
+                                         judged.error().message));
+    }
+    Decision decision{.verdict = Verdict::allow};
+    for (JudgedEffect& effect : effects_) {
+      decision.verdict = std::max(decision.verdict, effect.verdict);
+      effect.rememberable = effect.rememberable && remember_;
+    }
+    decision.effects = std::move(effects_);
+    if (!rewrites_.empty()) decision.arguments = rewritten_arguments();
+    return decision;
+  }
+
+ private:
+  // An error denies the call.
+  Result<> judge() {
+    if (!arguments_.is_missing() && !arguments_.is_object()) {
+      return fail("the arguments are not an object");
+    }
+    if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
+
+    const bool builtin = identity_.source() == Source::builtin;
+    if (identity_.source() == Source::mcp) act_for(identity_.origin());
+    if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
+
+    const ToolMappings* mappings = builtin   ? &builtin_mappings()
+                                   : server_ ? &server_->mappings
+                                             : nullptr;
+    if (const Mapping* mapping = mappings ? find_mapping(*mappings, identity_.name()) : nullptr) {
+      return judge_mapped(*mapping);
+    }
+    if (builtin) raise_to_ask(effects_.front(), "the gate does not know what this tool does");
+    return screen_telling_arguments();
+  }
+
+  void act_for(std::string_view server) {
+    actor_.server = server;
+    if (const auto found = context_.servers.find(server); found != context_.servers.end()) {
+      server_ = &found->second;
+      actor_.own_paths = server_->own_paths;
+    }
+  }
+
+  // False if the call is denied already.
+  bool use_tool(std::optional<Verdict> unmatched) {
+    effects_.push_back(context_.rules.judge_tool(identity_, {arguments_, unmatched}, actor_));
+    remember_ = effects_.back().rememberable;
+    return effects_.back().verdict != Verdict::deny;
+  }
+
+  Result<> judge_operation() {
+    auto server = arguments_.unambiguous("server");
+    TOOLGATE_CHECK(server);
+    named_server_ = server->string().value_or("");
+    act_for(named_server_);
+    if (identity_.text() == sampling) {
+      use_tool(std::nullopt);
+      return {};
+    }
+
+    auto argument = arguments_.unambiguous("uri");
+    TOOLGATE_CHECK(argument);
+    const auto uri = argument->string();
+    const Scheme scheme = uri ? scheme_of(*uri) : Scheme::other;
+    if (!use_tool(scheme == Scheme::file ? std::optional(Verdict::allow) : std::nullopt)) return {};
+    if (!uri) add_unknown(EffectKind::read, "uri");
+    if (scheme == Scheme::web) screen_url(*uri);
+    if (scheme != Scheme::file) return {};
+    const FileUri file = parse_file_uri(*uri);
+    for (const std::string& path : file.paths) {
+      auto readings = locate(EffectKind::read, path, folder(), PathDialect::unknown);
+      if (!readings) continue;
+      if (!file.certain) readings->front().certain = false;
+      paths_.judge(EffectKind::read, *readings);
+    }
+    return {};
+  }
+
+  Result<> judge_mapped(const Mapping& mapping) {
+    std::vector<Readings> deleted;
+    std::vector<Readings> written;
+    for (const MappedArgument& mapped : mapping) {
+      auto paths = judge_argument(mapped);
+      TOOLGATE_CHECK(paths);
+      if (mapped.kind == EffectKind::read) continue;
+      std::ranges::move(*paths,
+                        std::back_inserter(mapped.kind == EffectKind::remove ? deleted : written));
+    }
+    for (const Readings& source : deleted) paths_.judge_contents(source, written);
+    return {};
+  }
+
+  // Returns the paths that the argument names.
+  Result<std::vector<Readings>> judge_argument(const MappedArgument& mapped) {
+    auto argument = arguments_.unambiguous(mapped.name);
+    TOOLGATE_CHECK(argument);
+    std::vector<Readings> paths;
+    if (argument->is_missing() && mapped.if_absent == IfAbsent::no_effect) return paths;
+    if (argument->is_missing() && mapped.if_absent == IfAbsent::working_folder) {
+      argument = Json::trusted(R"(".")");
+    }
+    const Texts texts = texts_in(*argument);
+    if (!texts.only_strings) add_unknown(mapped.kind, mapped.name);
+
+    std::string start = folder();
+    if (!mapped.relative_to.empty()) {
+      const std::string base = arguments_[mapped.relative_to].string().value_or("");
+      start = absolute_path(base, start, context_.places.home);
+    }
+    const PathDialect dialect = server_ ? server_->dialect : PathDialect::unknown;
+    for (const Text& text : texts.strings) {
+      if (mapped.kind == EffectKind::net) {
+        effects_.push_back(judge_url(text.value));
+      } else if (auto readings = locate(mapped.kind, text.value, start, dialect)) {
+        paths_.judge(mapped.kind, *readings);
+        if (dialect == PathDialect::filesystem_server) pin(text, start);
+        paths.push_back(std::move(*readings));
+      }
+    }
+    return paths;
+  }
+
+  Result<> screen_telling_arguments() {
+    for (const auto& [key, argument] : arguments_.members()) {
+      auto holds_paths = is_one_of(key, path_arguments);
+      TOOLGATE_CHECK(holds_paths);
+      auto holds_urls = is_one_of(key, url_arguments);
+      TOOLGATE_CHECK(holds_urls);
+      if (!*holds_paths && !*holds_urls) continue;
+      for (const Text& text : texts_in(argument).strings) screen(text.value, *holds_urls);
+    }
+    return {};
+  }
+
+  void screen(const std::string& text, bool named_as_url) {
+    const Scheme scheme = scheme_of(text);
+    if (scheme == Scheme::file) {
+      for (const std::string& path : parse_file_uri(text).paths) screen_path(path);
+    } else if (scheme == Scheme::web || named_as_url) {
+      screen_url(text);
+    }
+    if (!named_as_url) screen_path(text);
+  }
+
+  void screen_path(const std::string& path) {
+    const auto readings = locate(EffectKind::read, path, folder(), PathDialect::unknown);
+    if (readings) paths_.screen(*readings);
+  }
+
+  void screen_url(const std::string& url) {
+    std::optional<JudgedEffect> effect;
+    if (scheme_of(url) == Scheme::web) {
+      effect = judge_url(url);
+    } else if (const auto endpoint = guess_endpoint(url)) {
+      effect = context_.rules.judge_host(*endpoint, actor_);
+    }
+    if (effect && effect->verdict == Verdict::deny) effects_.push_back(std::move(*effect));
+  }
+
+  JudgedEffect judge_url(const std::string& url) const {
+    const auto endpoint = parse_web_url(url);
+    if (endpoint) return context_.rules.judge_host(*endpoint, actor_);
+    return built_in_effect(EffectKind::net, cut(url, 200), Verdict::deny,
+                           format("the URL is refused: {}", endpoint.error().message));
+  }
+
+  const std::string& folder() const {
+    const bool known = server_ && !server_->settings.cwd.contains("${");
+    return known ? server_->settings.cwd : default_folder(context_.places);
+  }
+
+  // Empty after denying a path that no file can have.
+  std::optional<Readings> locate(EffectKind kind, const std::string& path, std::string_view start,
+                                 PathDialect dialect) {
+    const std::string absolute = absolute_path(path, start, context_.places.home);
+    if (absolute.contains('\0')) {
+      effects_.push_back(built_in_effect(kind, visible(cut(absolute, 200)), Verdict::deny,
+                                         "the path holds a NUL character"));
+      return std::nullopt;
+    }
+    Readings readings = readings_of(context_.files, absolute, dialect);
+    if (server_ && server_->settings.cwd.contains("${") && !path.starts_with('/')) {
+      readings.front().certain = false;
+    }
+    return readings;
+  }
+
+  void add_unknown(EffectKind kind, std::string_view argument) {
+    effects_.push_back(built_in_effect(
+        kind, format("(argument {})", argument), Verdict::ask,
+        format(R"("{}" is missing, or is not a string or a list of strings)", argument)));
+  }
+
+  // Leaves the server nothing to interpret in a path.
+  void pin(const Text& path, std::string_view start) {
+    if (path.value.starts_with('/') && !climbs(path.value)) return;
+    const std::string_view raw = path.json.raw();
+    const std::string_view all = arguments_.raw();
+    const std::string judged = normal_path(absolute_path(path.value, start, context_.places.home));
+    rewrites_[static_cast<std::size_t>(raw.data() - all.data())] = {raw.size(), json_quote(judged)};
+  }
+
+  std::string rewritten_arguments() const {
+    const std::string_view all = arguments_.raw();
+    std::string text;
+    std::size_t copied = 0;
+    for (const auto& [offset, rewrite] : rewrites_) {
+      text.append(all.substr(copied, offset - copied)).append(rewrite.replacement);
+      copied = offset + rewrite.length;
+    }
+    text.append(all.substr(copied));
+    return text;
+  }
+
+  struct Rewrite {
+    std::size_t length = 0;
+    std::string replacement;
+  };
+
+  const CallContext& context_;
+  const Identity& identity_;
+  Json arguments_;
+  std::string named_server_;
+  const Server* server_ = nullptr;
+  Actor actor_;
+  bool remember_ = true;
+  std::vector<JudgedEffect> effects_;
+  std::map<std::size_t, Rewrite> rewrites_;  // By offset in the arguments.
+  PathJudge paths_;
+};
+
+}  // namespace
+
+Decision judge_call(const CallContext& context, const Identity& identity, Json arguments) {
+  if (identity.text() == structured_output) return {Verdict::allow, {always_allowed(identity)}};
+  return CallJudge(context, identity, arguments).decide();
+}
+
+JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& identity) {
+  if (identity.text() == structured_output) return always_allowed(identity);
+  ToolUse use;
+  if (identity.source() == Source::builtin) {
+    use.unmatched = builtin_mappings().contains(identity.name()) ? Verdict::allow : Verdict::ask;
+  } else if (identity.text() == read_resource || identity.text() == sampling) {
+    use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.
+  }
+  const bool has_server = identity.source() == Source::mcp;
+  return rules.judge_tool(identity, use, {has_server ? identity.origin() : std::string_view()});
+}
+
+}  // namespace toolgate

@@ -1,0 +1,19 @@
+// Takes a call apart into its effects, and gives it the strictest of their verdicts.
+#pragma once
+
+#include "ruleset/rulebook.h"
+#include "ruleset/servers.h"
+
+namespace toolgate {
+
+struct CallContext {
+  const Rulebook& rules;
+  const Servers& servers;
+  const Places& places;
+  const Filesystem& files;
+};
+
+Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);
+JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& identity);
+
+}  // namespace toolgate

@@ -1,0 +1,56 @@
+#include "ruleset/decision.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace toolgate {
+namespace {
+
+constexpr std::array<std::string_view, 3> verdict_names{"allow", "ask", "deny"};
+constexpr std::array<std::string_view, effect_kind_count> kind_names{"tool", "read", "write",
+                                                                     "delete", "net"};
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return verdict_names.at(std::to_underlying(verdict));
+}
+
+std::string_view name_of(EffectKind kind) {
+  return kind_names.at(std::to_underlying(kind));
+}
+
+std::string_view section_of(EffectKind kind) {
+  return kind == EffectKind::tool ? "tools" : name_of(kind);
+}
+
+std::optional<EffectKind> effect_kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kind_names, name);
+  if (found == kind_names.end()) return std::nullopt;
+  return static_cast<EffectKind>(found - kind_names.begin());
+}
+
+JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,
+                             std::string reason) {
+  return {.kind = kind,
+          .target = std::move(target),
+          .verdict = verdict,
+          .rule = std::string(built_in_rule),
+          .reason = std::move(reason),
+          .rememberable = verdict == Verdict::allow};
+}
+
+void raise_to_ask(JudgedEffect& effect, std::string_view reason) {
+  if (effect.verdict == Verdict::deny) return;
+  effect =
+      built_in_effect(effect.kind, std::move(effect.target), Verdict::ask, std::string(reason));
+}
+
+const JudgedEffect& Decision::deciding() const {
+  if (verdict == Verdict::allow) return effects.back();
+  const auto found = std::ranges::find(effects, verdict, &JudgedEffect::verdict);
+  return found == effects.end() ? effects.back() : *found;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,51 @@
+// Finds, among many globs, those that match a name.
+//
+// Trying each would do. Instead each glob is filed under one of its literal pieces, the one that
+// the fewest others are filed under, and only globs whose piece occurs in the name are tried.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace toolgate {
+
+class GlobIndex {
+ public:
+  void add(std::string_view glob, std::uint32_t value);
+
+  // Appends the value of each glob that matches, once.
+  void match(std::string_view name, std::pmr::vector<std::uint32_t>& values) const;
+
+ private:
+  // Where a piece stands in its glob. Each is also the root of a trie; pieces at the end are
+  // filed backwards.
+  enum Place : std::uint32_t { at_start, at_end, within, place_count };
+  static constexpr std::uint32_t none = UINT32_MAX;
+
+  struct Node {
+    std::uint32_t first_child = none;
+    std::uint32_t next_sibling = none;
+    std::uint32_t last_entry = none;
+    char byte = 0;
+  };
+  struct Entry {
+    std::string glob;
+    std::uint32_t value;
+    std::uint32_t previous;  // Filed under the same piece.
+    std::uint32_t position;  // Among those, from 1.
+  };
+
+  std::uint32_t child(std::uint32_t node, char byte) const;
+  std::uint32_t filed_under(Place place, std::string_view piece) const;
+  template <typename Iterator>
+  void collect(Place place, Iterator from, Iterator to,
+               std::pmr::vector<std::uint32_t>& nodes) const;
+
+  std::vector<Node> nodes_ = std::vector<Node>(place_count);
+  std::vector<Entry> entries_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,130 @@
+#include "ruleset/path_index.h"
+
+#include <algorithm>
+#include <span>
+
+#include "ruleset/path.h"
+
+namespace toolgate {
+namespace {
+
+bool is_path_rule(const Rule& rule) {
+  const EffectKind kind = rule.list->written->kinds.front();
+  return kind != EffectKind::tool && kind != EffectKind::net;
+}
+
+// An allow, or an exception to an ask or a deny.
+bool loosens(const Rule& rule) {
+  return (rule.verdict() == Verdict::allow) != rule.pattern->negated;
+}
+
+bool reaches(const Rule& rule, bool whole, FileKind kind) {
+  if (rule.pattern->reach == PathReach::entry) return whole;
+  if (rule.pattern->reach == PathReach::tree || !whole) return true;
+  // What does not exist yet may become a folder.
+  return loosens(rule) ? kind == FileKind::folder : kind != FileKind::file;
+}
+
+std::size_t depth_of(std::string_view folder) {
+  return folder == "/" ? 0 : static_cast<std::size_t>(std::ranges::count(folder, '/'));
+}
+
+}  // namespace
+
+PathIndex::PathIndex(const RulePool& pool, const Places& places, const Filesystem& files)
+    : pool_(pool), places_(places) {
+  const std::span<const Rule> rules = pool.rules();
+  for (RuleId first = 0; first < rules.size();) {
+    const auto end = static_cast<RuleId>(first + rules[first].list->written->patterns.size());
+    Detours detours;
+    for (const bool negated : {false, true}) {
+      for (RuleId id = first; id < end && is_path_rule(rules[id]); ++id) {
+        if (rules[id].pattern->negated == negated) place(id, files, detours);
+      }
+    }
+    first = end;
+  }
+}
+
+std::string_view PathIndex::start_folder(const Rule& rule) const {
+  if (rule.pattern->start == PathStart::root) return "/";
+  if (rule.pattern->start == PathStart::home) return places_.home;
+  if (!rule.list->anchor.empty() || rule.grants()) return rule.list->anchor;
+  return places_.working_folder;  // Outside any project a deny still has to start somewhere.
+}
+
+void PathIndex::place(RuleId id, const Filesystem& files, Detours& detours) {
+  const Rule& rule = pool_[id];
+  std::span<const Step> steps = rule.pattern->steps;
+  if (rule.pattern->start == PathStart::floating) {
+    PatternIndex& index = floating_[rule.list->anchor];
+    index.attach(index.extend(PatternIndex::root, steps), id);
+    return;
+  }
+  const std::string_view start = start_folder(rule);
+  if (start.empty()) return;
+
+  std::string fixed;
+  for (; !steps.empty() && steps.front().kind == Step::Kind::name; steps = steps.subspan(1)) {
+    fixed.append(steps.front().text).push_back('/');
+  }
+  const auto place_at = [&](std::string_view folder) {
+    PatternIndex::NodeId node = PatternIndex::root;
+    for (const auto name : path_names(folder)) node = fixed_.extend(node, Step::Kind::name, name);
+    fixed_.attach(fixed_.extend(node, steps), id);
+  };
+
+  if (rule.grants()) {
+    const ResolvedPath resolved = resolve_path(files, fixed, start);
+    const std::string_view bound = is_within(start, places_.project) ? places_.project : start;
+    const bool escapes =
+        rule.pattern->start == PathStart::anchor && !is_within(resolved.path, bound);
+    if (resolved.certain && !escapes) place_at(resolved.path);
+    return;
+  }
+
+  const std::string spelled = normal_path(join_path(start, fixed));
+  place_at(spelled);
+  if (!loosens(rule)) {
+    const ResolvedPath resolved = resolve_path(files, fixed, start);
+    if (resolved.path == spelled) return;
+    place_at(resolved.path);
+    detours.emplace(spelled, resolved.path);
+    return;
+  }
+  // An exception follows only the symlinks that its list's own patterns follow. Otherwise a link
+  // at the excepted path would lift the deny from wherever it points.
+  for (std::string_view above = spelled; !above.empty();
+       above = above.substr(0, above.rfind('/'))) {
+    if (const auto detour = detours.find(above); detour != detours.end()) {
+      place_at(detour->second + spelled.substr(above.size()));
+    }
+  }
+}
+
+std::vector<RuleId> PathIndex::match(std::string_view path, FileKind kind) const {
+  const std::vector<std::string_view> names = path_names(path);
+  std::vector<RuleId> matches;
+  std::vector<PatternIndex::Hit> hits;
+  const auto search = [&](const PatternIndex& index, std::size_t skipped, bool may_grant) {
+    hits.clear();
+    index.match(std::span(names).subspan(skipped), hits);
+    for (const auto [id, whole] : hits) {
+      const Rule& rule = pool_[id];
+      if (reaches(rule, whole, kind) && (may_grant || !rule.grants())) matches.push_back(id);
+    }
+  };
+
+  search(fixed_, 0, true);
+  for (const auto& [anchor, index] : floating_) {
+    // The names that lead to the anchor, or else to the project, are not there to be matched.
+    if (is_within(path, anchor)) {
+      search(index, depth_of(anchor), true);
+    } else {
+      search(index, is_within(path, places_.project) ? depth_of(places_.project) : 0, false);
+    }
+  }
+  return matches;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,38 @@
+// The path rules of a pool, placed in the filesystem and indexed.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ruleset/pattern_index.h"
+#include "ruleset/rule_pool.h"
+
+namespace toolgate {
+
+class PathIndex {
+ public:
+  // Resolves the fixed start of each pattern; nothing later looks at `files`. The other two must
+  // outlive the index.
+  PathIndex(const RulePool& pool, const Places& places, const Filesystem& files);
+
+  // The rules of any section and server whose pattern matches, negated ones too. `path` is
+  // absolute and normal.
+  std::vector<RuleId> match(std::string_view path, FileKind kind) const;
+
+ private:
+  // The fixed starts of one list's patterns that lead elsewhere: as spelled, then as resolved.
+  using Detours = std::map<std::string, std::string, std::less<>>;
+
+  void place(RuleId id, const Filesystem& files, Detours& detours);
+  std::string_view start_folder(const Rule& rule) const;
+
+  const RulePool& pool_;
+  const Places& places_;
+  PatternIndex fixed_;
+  std::map<std::string_view, PatternIndex> floating_;  // By anchor.
+};
+
+}  // namespace toolgate

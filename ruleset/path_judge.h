@@ -1,0 +1,66 @@
+// Finds the files that the paths of one call may lead to, and has each judged.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ruleset/presets.h"
+#include "ruleset/rulebook.h"
+
+namespace toolgate {
+
+// One file that a path may lead to.
+struct Reading {
+  PathSubject subject;
+  std::string link;         // Where the path's last name is, if it is a symlink.
+  bool certain = true;      // Whether it could be resolved.
+  bool look_alike = false;  // Only its name is like the one that was asked for.
+};
+
+// Never empty. The first is the path with ".." applied to its text.
+using Readings = std::vector<Reading>;
+
+Readings readings_of(const Filesystem& files, const std::string& absolute, PathDialect dialect);
+
+// How many entries one call may have judged inside the folders that it deletes or moves.
+inline constexpr std::size_t max_walked_entries = 200'000;
+
+// Each function appends to `effects`.
+class PathJudge {
+ public:
+  PathJudge(const Rulebook& rules, const Filesystem& files, const Actor& actor,
+            std::vector<JudgedEffect>& effects)
+      : rules_(rules), files_(files), actor_(actor), effects_(effects) {}
+
+  void judge(EffectKind kind, const Readings& path);
+
+  // For a path whose use is not known: only a read deny, or a built-in rule on writing, speaks.
+  void screen(const Readings& path);
+
+  // Judges all that a deleted folder holds. If there are destinations, it is also read, and
+  // written at each.
+  void judge_contents(const Readings& source, std::span<const Readings> destinations);
+
+ private:
+  struct Place {
+    EffectKind kind;
+    PathSubject folder;
+  };
+
+  JudgedEffect judge_reading(EffectKind kind, const Reading& reading) const;
+  void walk(const std::string& folder, std::span<const Place> places);
+  bool judge_entry(const Place& place, const std::string& path, FileKind kind);
+  bool spend(const std::string& folder);
+  void note(JudgedEffect effect);
+
+  const Rulebook& rules_;
+  const Filesystem& files_;
+  const Actor& actor_;
+  std::vector<JudgedEffect>& effects_;
+  std::vector<JudgedEffect> inside_;  // What asks inside the folder being walked.
+  std::size_t walked_ = 0;
+};
+
+}  // namespace toolgate

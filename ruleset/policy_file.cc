@@ -1,0 +1,236 @@
+#include "ruleset/policy_file.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "ruleset/rule_reader.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_problems_shown = 20;
+
+constexpr std::string_view top_keys[] = {"version", "ask_timeout", "tools", "read",
+                                         "write",   "delete",      "net",   "rule",
+                                         "servers", "agents",      "hooks"};
+constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete", "net", "rule"};
+constexpr std::string_view server_keys[] = {"command", "args",   "env",     "cwd",
+                                            "prefix",  "preset", "effects", "default",
+                                            "read",    "write",  "delete",  "net"};
+constexpr std::string_view effect_keys[] = {"read", "write", "delete", "net"};
+constexpr std::string_view hook_stages[] = {"before", "after"};
+constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
+
+class FileReader {
+ public:
+  explicit FileReader(PolicyFile& file) : file_(file) {}
+
+  std::vector<Problem> read(const Value& document) {
+    for (const Value& member : document.children) {
+      if (member.key == "version") {
+        read_version(member);
+      } else if (member.key == "ask_timeout") {
+        file_.ask_timeout = reader_.duration(member);
+      } else if (member.key == "servers") {
+        for (const Value& server : reader_.members(member)) read_server(server);
+      } else if (member.key == "agents") {
+        for (const Value& agent : reader_.members(member)) read_agent(agent);
+      } else if (member.key == "hooks") {
+        for (const Value& stage : reader_.members(member)) read_hooks(stage);
+      } else {
+        read_rules_or_refuse(member, {}, top_keys);
+      }
+    }
+    std::ranges::stable_sort(file_.lists, {},
+                             [](const RuleList& list) { return list.patterns.front().line; });
+    return reader_.take_problems();
+  }
+
+ private:
+  void read_version(const Value& version) {
+    if (version.type != Value::Type::integer) {
+      reader_.wrong_type(version, "a whole number", "1");
+    } else if (version.integer != 1) {
+      reader_.report(version.at, format("version {} is not known; write version = 1, or use a "
+                                        "newer toolgate",
+                                        version.integer));
+    }
+  }
+
+  void read_rules_or_refuse(const Value& member, const Scope& scope, Words known) {
+    if (const auto kind = section_named(member.key)) {
+      read_section(reader_, member, *kind, scope, file_);
+    } else if (member.key == "rule") {
+      read_rules(reader_, member, scope, file_);
+    } else {
+      reader_.unknown_key(member, known);
+    }
+  }
+
+  // An empty name in a scope would stand for everyone.
+  void check_name(const Value& table) {
+    if (table.key.empty()) reader_.report(table.key_at, "the name is empty; give it one");
+  }
+
+  void read_agent(const Value& table) {
+    check_name(table);
+    file_.agents.push_back(table.key);
+    for (const Value& member : reader_.members(table)) {
+      read_rules_or_refuse(member, {.agent = table.key}, agent_keys);
+    }
+  }
+
+  void read_server(const Value& table) {
+    check_name(table);
+    WrittenServer server{.name = table.key, .line = table.key_at.line};
+    const Scope scope{.server = table.key};
+    for (const Value& member : reader_.members(table)) {
+      if (const auto kind = section_named(member.key); kind && kind != EffectKind::tool) {
+        read_section(reader_, member, *kind, scope, file_);
+      } else if (member.key == "default") {
+        read_default(reader_, member, EffectKind::tool, scope, file_);
+      } else {
+        read_server_setting(member, server);
+      }
+    }
+    file_.servers.push_back(std::move(server));
+  }
+
+  void read_server_setting(const Value& member, WrittenServer& server) {
+    if (member.key == "command") {
+      server.command = read_program(member);
+    } else if (member.key == "args") {
+      server.args = reader_.texts(member);
+    } else if (member.key == "env") {
+      for (const Value& variable : reader_.members(member)) read_variable(variable, server);
+    } else if (member.key == "cwd") {
+      server.cwd = reader_.text(member);
+    } else if (member.key == "prefix") {
+      server.prefix = reader_.boolean(member);
+    } else if (member.key == "preset") {
+      server.preset = read_preset(member);
+    } else if (member.key == "effects") {
+      for (const Value& tool : reader_.members(member))
+        server.effects[tool.key] = read_mapping(tool);
+    } else {
+      reader_.unknown_key(member, server_keys);
+    }
+  }
+
+  std::optional<std::string> read_program(const Value& command) {
+    if (command.type == Value::Type::list) {
+      reader_.report(command.at, R"("command" takes only the program; put the rest in "args")");
+      return std::nullopt;
+    }
+    auto program = reader_.text(command);
+    if (program && program->empty()) {
+      reader_.report(command.at, R"("command" is empty; name the program)");
+    }
+    return program;
+  }
+
+  void read_variable(const Value& variable, WrittenServer& server) {
+    if (variable.key.empty() || variable.key.contains('=') || variable.key.contains('\0')) {
+      reader_.report(variable.key_at, format(R"({} cannot name a variable; write NAME = "value")",
+                                             in_quotes(variable.key)));
+    }
+    server.env[variable.key] = reader_.text(variable).value_or("");
+  }
+
+  const Preset* read_preset(const Value& value) {
+    const auto name = reader_.text(value);
+    if (!name) return nullptr;
+    std::vector<std::string_view> known;
+    for (const Preset& preset : presets()) {
+      if (preset.name == *name) return &preset;
+      known.push_back(preset.name);
+    }
+    reader_.report(value.at,
+                   format("unknown preset {}; {}", in_quotes(*name), suggest(*name, known)));
+    return nullptr;
+  }
+
+  Mapping read_mapping(const Value& tool) {
+    Mapping mapping;
+    for (const Value& member : reader_.members(tool)) {
+      const auto kind = effect_kind_named(member.key);
+      if (!kind || kind == EffectKind::tool) {
+        reader_.unknown_key(member, effect_keys);
+        continue;
+      }
+      for (std::string& name : reader_.texts(member)) mapping.push_back({*kind, std::move(name)});
+    }
+    std::ranges::stable_sort(mapping, {}, &MappedArgument::kind);
+    return mapping;
+  }
+
+  void read_hooks(const Value& stage) {
+    if (stage.key != "before" && stage.key != "after") {
+      reader_.unknown_key(stage, hook_stages);
+      return;
+    }
+    for (const Value* table : reader_.tables(stage)) {
+      read_hook(*table, stage.key == "before" ? HookStage::before : HookStage::after);
+    }
+  }
+
+  void read_hook(const Value& table, HookStage stage) {
+    WrittenHook hook{.stage = stage, .tools = {*parse_pattern(EffectKind::tool, "*")}};
+    hook.settings.declared_at = format("{}:{}", file_.name, table.at.line);
+    if (const Value* command = reader_.required(table, "command", R"(["./check"])")) {
+      hook.settings.command = reader_.texts(*command);
+      if (hook.settings.command.empty() || hook.settings.command.front().empty()) {
+        reader_.report(command->at, R"("command" names no program; put one first in the list)");
+      }
+    }
+    for (const Value& member : table.children) {
+      if (member.key == "tool") {
+        hook.tools = read_patterns(reader_, member, EffectKind::tool);
+      } else if (member.key == "timeout") {
+        hook.settings.timeout = reader_.duration(member).value_or(hook.settings.timeout);
+      } else if (member.key != "command") {
+        reader_.unknown_key(member, hook_keys);
+      }
+    }
+    file_.hooks.push_back(std::move(hook));
+  }
+
+  PolicyFile& file_;
+  Reader reader_;
+};
+
+std::unexpected<Error> refuse(std::string_view name, std::vector<Problem> problems) {
+  std::ranges::stable_sort(problems, {}, &Problem::at);
+  if (problems.size() > max_problems_shown + 1) {
+    problems[max_problems_shown].message =
+        format("{} more problems from here on; fix those above first",
+               problems.size() - max_problems_shown);
+    problems.resize(max_problems_shown + 1);
+  }
+  std::vector<std::string> lines;
+  lines.reserve(problems.size());
+  for (const auto& [at, message] : problems) {
+    lines.push_back(format("{}:{}:{}: {}", name, at.line, at.column, message));
+  }
+  return fail("{}", join(lines, "\n"));
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const PolicyFile>> parse_policy(std::string name, std::string_view text) {
+  if (text.size() > max_policy_bytes) {
+    return refuse(name, {{.message = format("the file is past the limit of {} MiB; cover more "
+                                            "with fewer patterns",
+                                            max_policy_bytes >> 20U)}});
+  }
+  const auto document = parse_document(text);
+  if (!document) return refuse(name, {document.error()});
+  auto file = std::make_shared<PolicyFile>();
+  file->name = std::move(name);
+  std::vector<Problem> problems = FileReader(*file).read(*document);
+  if (!problems.empty()) return refuse(file->name, std::move(problems));
+  return file;
+}
+
+}  // namespace toolgate

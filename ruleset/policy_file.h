@@ -1,0 +1,72 @@
+// What one policy file says, checked but not yet placed among the other layers.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ruleset/condition.h"
+#include "ruleset/decision.h"
+#include "ruleset/pattern.h"
+#include "ruleset/policy.h"
+#include "ruleset/presets.h"
+#include "ruleset/settings.h"
+
+namespace toolgate {
+
+// For whom something holds. An empty name stands for all.
+struct Scope {
+  std::string agent;
+  std::string server;
+};
+
+// One `allow`, `ask` or `deny` list, or one [[rule]]: as far as a `!pattern` reaches.
+struct RuleList {
+  std::vector<EffectKind> kinds;  // Only built-in lists have several.
+  Verdict verdict = Verdict::deny;
+  Scope scope;
+  std::vector<Pattern> patterns;
+  std::vector<Condition> when;
+  std::string reason;
+  bool remember = true;
+};
+
+struct WrittenDefault {
+  EffectKind kind = EffectKind::tool;
+  Verdict verdict = Verdict::deny;
+  Scope scope;
+  std::uint32_t line = 0;
+};
+
+struct WrittenServer {
+  std::string name;
+  std::uint32_t line = 0;
+  std::optional<std::string> command;
+  std::optional<std::vector<std::string>> args;
+  std::map<std::string, std::string> env;
+  std::optional<std::string> cwd;
+  std::optional<bool> prefix;
+  const Preset* preset = nullptr;
+  ToolMappings effects;
+};
+
+struct WrittenHook {
+  HookStage stage = HookStage::before;
+  std::vector<Pattern> tools;
+  HookSettings settings;  // All but `cwd`, which depends on the layer.
+};
+
+struct PolicyFile {
+  std::string name;
+  std::vector<RuleList> lists;  // In order of line; none is empty.
+  std::vector<WrittenDefault> defaults;
+  std::vector<std::string> agents;
+  std::vector<WrittenServer> servers;
+  std::vector<WrittenHook> hooks;
+  std::optional<std::chrono::milliseconds> ask_timeout;
+};
+
+}  // namespace toolgate

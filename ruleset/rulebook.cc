@@ -1,0 +1,234 @@
+#include "ruleset/rulebook.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ruleset/path.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::uint16_t web_ports[] = {80, 443};
+
+std::string cause_of(const Rule& rule) {
+  const std::vector<Condition>& when = rule.list->written->when;
+  if (when.empty()) return rule.pattern->text;
+  return format("{} when {}", rule.pattern->text, describe(when));
+}
+
+std::string reason_of(const Rule& rule, EffectKind kind) {
+  const RuleList& list = *rule.list->written;
+  if (!list.reason.empty()) return list.reason;
+  std::string reason;
+  reason.reserve(rule.pattern->text.size() + 32);
+  reason.append("matches ").append(section_of(kind)).append(".").append(name_of(list.verdict));
+  reason.append(" \"").append(rule.pattern->text).append("\"");
+  if (!list.when.empty()) reason.append(" when ").append(describe(list.when));
+  return reason;
+}
+
+std::string reason_of(const WrittenDefault& written) {
+  const std::string& server = written.scope.server;
+  std::string key = server.empty() ? "" : format("servers.{}.", server);
+  if (server.empty() || written.kind != EffectKind::tool) {
+    key.append(section_of(written.kind)).append(".");
+  }
+  return format("no rule matches, and {}default is {}", key, name_of(written.verdict));
+}
+
+std::string_view built_in_reason(EffectKind kind, Verdict verdict) {
+  if (kind != EffectKind::read) return "no rule matches";
+  return verdict == Verdict::allow ? "no rule matches, and it is inside the project"
+                                   : "no rule matches, and it is outside the project";
+}
+
+bool is_built_in(Trust trust) {
+  return trust == Trust::built_in;
+}
+
+}  // namespace
+
+Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
+    : places_(inputs.places),
+      pool_(inputs, files),
+      defaults_{Defaults(inputs, View::trusted), Defaults(inputs, View::current)},
+      paths_(pool_, places_, files) {
+  for (RuleId id = 0; id < pool_.rules().size(); ++id) {
+    const EffectKind kind = pool_[id].list->written->kinds.front();
+    if (kind == EffectKind::net) index_host(id);
+    if (kind == EffectKind::tool) {
+      tools_.attach(tools_.extend(PatternIndex::root, pool_[id].pattern->steps), id);
+    }
+  }
+}
+
+void Rulebook::index_host(RuleId id) {
+  const std::span<const Step> steps = pool_[id].pattern->steps;
+  const auto host = hosts_.extend(PatternIndex::root, steps.first(steps.size() - 1));
+  const bool names_port = steps.back().kind == Step::Kind::name;
+  if (names_port || !pool_[id].grants()) {
+    hosts_.attach(hosts_.extend(host, steps.last(1)), id);
+    return;
+  }
+  for (const std::uint16_t port : web_ports) {
+    hosts_.attach(hosts_.extend(host, Step::Kind::name, port_name(port)), id);
+  }
+}
+
+std::vector<RuleId> Rulebook::match(const PatternIndex& index,
+                                    std::span<const std::string_view> names, EffectKind kind,
+                                    std::string_view server) const {
+  std::vector<PatternIndex::Hit> hits;
+  index.match(names, hits);
+  std::vector<RuleId> matches;
+  for (const PatternIndex::Hit hit : hits) {
+    if (pool_[hit.value].holds_for(kind, server)) matches.push_back(hit.value);
+  }
+  pool_.apply_negations(matches);
+  return matches;
+}
+
+std::vector<RuleId> Rulebook::match_path(EffectKind kind, const PathSubject& path,
+                                         std::string_view server) const {
+  std::vector<RuleId> all;
+  // Each name stands alone: an exception for one must not lift a deny on another.
+  const auto add = [&](std::string_view name, bool may_grant) {
+    std::vector<RuleId> matches = paths_.match(name, path.kind);
+    std::erase_if(matches, [&](RuleId id) {
+      return !pool_[id].holds_for(kind, server) || (!may_grant && pool_[id].grants());
+    });
+    pool_.apply_negations(matches);
+    all.insert(all.end(), matches.begin(), matches.end());
+  };
+  add(path.resolved, true);
+  for (const std::string& spelling : path.spellings) add(spelling, false);
+  for (const std::string& folder : places_.git_folders) {
+    if (places_.project.empty() || !is_within(path.resolved, folder)) continue;
+    add(format("{}/.git{}", places_.project, path.resolved.substr(folder.size())), true);
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+bool Rulebook::counts_as_project(std::string_view path, const Actor& actor) const {
+  const auto holds_path = [&](const std::string& folder) { return is_within(path, folder); };
+  return holds_path(places_.project) || std::ranges::any_of(places_.git_folders, holds_path) ||
+         std::ranges::any_of(actor.own_paths, holds_path);
+}
+
+// Of equally strict rules, the first is named.
+template <typename Counts>
+const Rule* Rulebook::strictest(std::span<const RuleId> matches, Counts counts) const {
+  const Rule* found = nullptr;
+  for (const RuleId id : matches) {
+    const Rule& rule = pool_[id];
+    if (counts(rule.list->trust) && (!found || rule.verdict() > found->verdict())) found = &rule;
+  }
+  return found;
+}
+
+Rulebook::Finding Rulebook::default_for(View view, EffectKind kind, const Actor& actor,
+                                        Verdict built_in) const {
+  const Default found = defaults_.at(std::to_underlying(view)).find(kind, actor.server);
+  return {.verdict = found.written ? found.written->verdict : built_in, .by_default = found};
+}
+
+template <typename Fallback>
+Rulebook::Finding Rulebook::weigh(std::span<const RuleId> matches, Fallback fallback) const {
+  const auto in_view = [&](View view) -> Finding {
+    const Rule* rule = strictest(matches, [&](Trust trust) { return counts_in(view, trust); });
+    return rule ? Finding{rule->verdict(), rule} : fallback(view);
+  };
+  const Finding trusted = in_view(View::trusted);
+  if (!pool_.has_untrusted_text()) return trusted;
+  const Finding current = in_view(View::current);
+  return current.verdict > trusted.verdict ? current : trusted;
+}
+
+JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding) {
+  JudgedEffect effect{.kind = kind, .target = std::move(target), .verdict = finding.verdict};
+  if (const Rule* rule = finding.rule) {
+    effect.rule = rule->origin();
+    effect.reason = reason_of(*rule, kind);
+    if (finding.verdict != Verdict::allow) effect.cause = cause_of(*rule);
+    effect.rememberable = rule->list->written->remember;
+  } else if (const WrittenDefault* written = finding.by_default.written) {
+    effect.rule = format("{}:{}", finding.by_default.file, written->line);
+    effect.reason = reason_of(*written);
+  } else {
+    effect.rule = "default";
+    effect.reason = built_in_reason(kind, finding.verdict);
+  }
+  return effect;
+}
+
+JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
+                                  const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::tool;
+  std::vector<RuleId> matches = match(tools_, names_of(identity), kind, actor.server);
+  std::vector<RuleId> openings;  // Might let a call through, given the right arguments.
+  const Rule* mistyped = nullptr;
+  bool remember = true;
+
+  std::size_t kept = 0;
+  for (const RuleId id : matches) {
+    const RuleList& list = *pool_[id].list->written;
+    if (!use.arguments && !list.when.empty()) {
+      if (list.verdict != Verdict::deny) openings.push_back(id);
+      continue;
+    }
+    const auto fit = evaluate(list.when, list.verdict, use.arguments.value_or(Json()));
+    if (!fit) return built_in_effect(kind, identity.text(), Verdict::deny, fit.error().message);
+    if (*fit == Fit::holds) {
+      matches[kept++] = id;
+      remember = remember && list.remember;
+    } else if (*fit == Fit::wrong_type && list.verdict != Verdict::allow && !mistyped) {
+      mistyped = &pool_[id];
+    }
+  }
+  matches.resize(kept);
+
+  const Finding finding = weigh(matches, [&](View view) {
+    if (use.unmatched) return Finding{*use.unmatched};
+    const Finding usual = default_for(view, kind, actor, Verdict::ask);
+    const Rule* opening = strictest(openings, [&](Trust trust) { return counts_in(view, trust); });
+    return usual.verdict == Verdict::deny && opening ? Finding{Verdict::ask, opening} : usual;
+  });
+  JudgedEffect effect = explain(kind, identity.text(), finding);
+  effect.rememberable = remember;
+  if (mistyped && effect.verdict != Verdict::deny) {
+    raise_to_ask(effect, format("an argument has the wrong type for the condition {}",
+                                describe(mistyped->list->written->when)));
+    effect.rule = mistyped->origin();
+  }
+  return effect;
+}
+
+JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
+                                  const Actor& actor) const {
+  const std::vector<RuleId> matches = match_path(kind, path, actor.server);
+  Finding finding = weigh(matches, [&](View view) {
+    const bool open = kind == EffectKind::read && counts_as_project(path.resolved, actor);
+    return default_for(view, kind, actor, open ? Verdict::allow : Verdict::ask);
+  });
+  const Rule* guard = strictest(matches, is_built_in);
+  if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
+  return explain(kind, path.resolved, finding);
+}
+
+std::optional<JudgedEffect> Rulebook::guard_on(EffectKind kind, const PathSubject& path) const {
+  const Rule* guard = strictest(match_path(kind, path, ""), is_built_in);
+  if (!guard) return std::nullopt;
+  return explain(kind, path.resolved, {guard->verdict(), guard});
+}
+
+JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::net;
+  const std::string port = port_name(endpoint.port);
+  const Finding finding =
+      weigh(match(hosts_, names_of(endpoint, port), kind, actor.server),
+            [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
+  return explain(kind, endpoint.host + port, finding);
+}
+
+}  // namespace toolgate

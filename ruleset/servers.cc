@@ -1,0 +1,120 @@
+#include "ruleset/servers.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "ruleset/glob.h"
+#include "ruleset/guards.h"
+#include "ruleset/path.h"
+#include "ruleset/policy_file.h"
+
+namespace toolgate {
+namespace {
+
+// Programs whose first operand is the thing that they run.
+constexpr std::string_view launchers[] = {"bash", "bun",     "bunx", "dash",   "deno",    "dotnet",
+                                          "env",  "java",    "node", "nodejs", "npx",     "perl",
+                                          "php",  "pipx",    "pnpm", "ruby",   "python*", "sh",
+                                          "tsx",  "ts-node", "uv",   "uvx",    "zsh"};
+constexpr std::string_view launcher_verbs[] = {"run", "exec", "dlx"};
+
+struct Draft {
+  Server server;
+  const Preset* preset = nullptr;
+};
+
+void apply(const WrittenServer& written, const Layer& layer, const Places& places, Draft& draft) {
+  ServerSettings& settings = draft.server.settings;
+  if (written.command || settings.declared_at.empty()) {
+    settings.declared_at = format("{}:{}", layer.trusted->name, written.line);
+  }
+  if (written.command) {
+    settings.command = *written.command;
+    settings.args.clear();  // They were meant for another program.
+  }
+  if (written.args) settings.args = *written.args;
+  for (const auto& [name, value] : written.env) settings.env[name] = value;
+  if (written.cwd) {
+    const std::string& cwd = *written.cwd;
+    settings.cwd =
+        cwd.starts_with("${") ? cwd : absolute_path(cwd, folder_of(layer, places), places.home);
+    if (!climbs(settings.cwd) && !cwd.contains("${")) settings.cwd = normal_path(settings.cwd);
+  }
+  settings.prefix = written.prefix.value_or(settings.prefix);
+  if (written.preset) draft.preset = written.preset;
+  for (const auto& [tool, mapping] : written.effects) draft.server.mappings[tool] = mapping;
+}
+
+// The words that are handed to the server: not its program, nor what launches that.
+std::span<const std::string> operands_of(std::span<const std::string> command) {
+  while (!command.empty()) {
+    const std::string_view word = command.front();
+    command = command.subspan(1);
+    const bool leads_on = word.starts_with('-') || word.contains('=') ||
+                          std::ranges::count(launcher_verbs, word) > 0 ||
+                          std::ranges::any_of(launchers, [&](auto glob) {
+                            return glob_matches(glob, base_name(word));
+                          });
+    if (!leads_on) break;
+  }
+  return command;
+}
+
+void wrap(const WrappedServer& wrapped, const Places& places, const Filesystem& files,
+          Server& server) {
+  ServerSettings& settings = server.settings;
+  if (!wrapped.command.empty()) {
+    settings.command = wrapped.command.front();
+    settings.args.assign(wrapped.command.begin() + 1, wrapped.command.end());
+  }
+  settings.prefix = false;
+  if (settings.declared_at.empty()) settings.declared_at = "the command line";
+  // The command means what it would mean without the gate in front of it.
+  if (settings.cwd.empty()) settings.cwd = places.working_folder;
+
+  for (const std::string& word : operands_of(wrapped.command)) {
+    if (word.empty()) continue;
+    ResolvedPath path = resolve_path(files, absolute_path(word, settings.cwd, places.home));
+    if (path.certain && path.missing_names == 0) server.own_paths.push_back(std::move(path.path));
+  }
+}
+
+Server finish(const std::string& name, Draft draft, const Places& places) {
+  ServerSettings& settings = draft.server.settings;
+  settings.name = name;
+  if (settings.cwd.empty()) settings.cwd = default_folder(places);
+  if (!draft.preset) draft.preset = preset_for_command({&settings.command, 1});
+  if (!draft.preset) draft.preset = preset_for_command(settings.args);
+  if (draft.preset) {
+    draft.server.mappings.merge(mappings_of(*draft.preset));  // Keeps what the policy maps itself.
+    draft.server.dialect = draft.preset->dialect;
+  }
+  return std::move(draft.server);
+}
+
+}  // namespace
+
+const std::string& default_folder(const Places& places) {
+  return places.project.empty() ? places.working_folder : places.project;
+}
+
+Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files) {
+  std::map<std::string, Draft> drafts;
+  for (const Layer& layer : inputs.layers) {
+    if (!layer.trusted) continue;
+    for (const WrittenServer& written : layer.trusted->servers) {
+      if (inputs.wrapped && inputs.wrapped->name != written.name) continue;
+      apply(written, layer, inputs.places, drafts[written.name]);
+    }
+  }
+  if (inputs.wrapped) {
+    wrap(*inputs.wrapped, inputs.places, files, drafts[inputs.wrapped->name].server);
+  }
+  Servers servers;
+  for (auto& [name, draft] : drafts) servers[name] = finish(name, std::move(draft), inputs.places);
+  return servers;
+}
+
+}  // namespace toolgate
