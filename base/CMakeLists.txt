@@ -1,8 +1,18 @@
 add_library(toolgate_base STATIC
+  async/event_loop.cc
+  async/line_reader.cc
+  async/task.cc
+  async/writer.cc
   digest.cc
+  fd.cc
+  files.cc
   format.cc
   json.cc
   json_scanner.cc
+  log.cc
+  process.cc
   result.cc
   text.cc)
-target_link_libraries(toolgate_base PUBLIC dep::fmt PRIVATE dep::crypto dep::json)
+target_link_libraries(toolgate_base
+  PUBLIC dep::fmt
+  PRIVATE dep::asio dep::crypto dep::json dep::spdlog)

@@ -119,6 +119,34 @@ std::string cut(std::string_view text, std::size_t limit) {
   return format("{}… [{} more bytes]", text.substr(0, limit), text.size() - limit);
 }
 
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    replaced.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return replaced.append(text);
+}
+
+std::string shell_words(const std::vector<std::string>& words) {
+  const auto is_plain = [](char c) {
+    return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') ||
+           std::string_view("%+,-./:=@_").contains(c);
+  };
+  std::vector<std::string> quoted = words;
+  for (std::string& word : quoted) {
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) continue;
+    word = format("'{}'", replace_all(word, "'", R"('\'')"));
+  }
+  return join(quoted, " ");
+}
+
+std::string describe(std::chrono::milliseconds duration) {
+  const auto count = duration.count();
+  if (count % 1000 != 0) return format("{}ms", count);
+  return count % 60'000 != 0 ? format("{}s", count / 1000) : format("{}m", count / 60'000);
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {

@@ -1,6 +1,7 @@
 // Small operations on UTF-8 text.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -26,6 +27,14 @@ std::string visible_lines(std::string_view text);
 
 // At most `limit` bytes of `text`, ending on a whole character, then a mark of what was left out.
 std::string cut(std::string_view text, std::size_t limit);
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// A line that a POSIX shell reads back as exactly these words.
+std::string shell_words(const std::vector<std::string>& words);
+
+// As a policy writes it: "5m", "30s", "250ms".
+std::string describe(std::chrono::milliseconds duration);
 
 // Every piece between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);

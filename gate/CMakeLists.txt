@@ -1,0 +1,55 @@
+add_library(toolgate_gate STATIC
+  approval/approvals.cc
+  approval/diff.cc
+  approval/grants.cc
+  approval/prompt.cc
+  approval/terminal_channel.cc
+  audit/audit_log.cc
+  audit/audit_reader.cc
+  audit/chain.cc
+  audit/secrets.cc
+  cli/call.cc
+  cli/check.cc
+  cli/common.cc
+  cli/grants.cc
+  cli/log.cc
+  cli/output.cc
+  cli/serve.cc
+  cli/tools.cc
+  cli/trust.cc
+  pipeline/hooks.cc
+  pipeline/pipeline.cc
+  pipeline/refusals.cc
+  policy/disk.cc
+  policy/file_watcher.cc
+  policy/live_policy.cc
+  policy/policy_source.cc
+  policy/project.cc
+  policy/user_folders.cc
+  policy/workspace.cc
+  proxy/agent_link.cc
+  proxy/agent_session.cc
+  proxy/catalog.cc
+  proxy/fleet.cc
+  proxy/gate.cc
+  proxy/listings.cc
+  proxy/resource_routing.cc
+  proxy/server_command.cc
+  proxy/server_process.cc
+  proxy/server_requests.cc
+  proxy/trust_prompt.cc
+  proxy/upstream.cc
+  store/database.cc
+  store/store.cc)
+target_link_libraries(toolgate_gate
+  PUBLIC toolgate_mcp toolgate_ruleset
+  PRIVATE dep::dtl dep::sqlite3)
+
+add_executable(toolgate cli/main.cc)
+target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)
+if(NOT TOOLGATE_SANITIZE)
+  target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+# Parsing options is slow to compile and never hot.
+set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+install(TARGETS toolgate)

@@ -1,2 +1,2 @@
-add_library(toolgate_identity STATIC identity.cc)
+add_library(toolgate_identity STATIC definition.cc identity.cc wire_names.cc)
 target_link_libraries(toolgate_identity PUBLIC toolgate_base)

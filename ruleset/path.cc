@@ -95,7 +95,7 @@ bool has_other_forms(std::string_view name) {
 // Decomposing a name keeps its leading and its trailing ASCII, so two forms of one name can first
 // differ, from either end, only at a byte that is not ASCII.
 bool may_be_equivalent(std::string_view a, std::string_view b) {
-  const auto compatible = [](auto from_a, auto end_a, auto from_b, auto end_b) {
+  const auto compatible = [](auto from_a, const auto& end_a, auto from_b, const auto& end_b) {
     for (; from_a != end_a && from_b != end_b; ++from_a, ++from_b) {
       if (!is_ascii(*from_a) || !is_ascii(*from_b)) return true;
       if (*from_a != *from_b) return false;
@@ -113,18 +113,6 @@ std::vector<std::string_view> path_names(std::string_view path) {
   names.reserve(8);
   for (auto name = take_name(path); !name.empty(); name = take_name(path)) names.push_back(name);
   return names;
-}
-
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
-
-std::string join_path(std::string_view folder, std::string_view below) {
-  std::string path;
-  path.reserve(folder.size() + below.size() + 1);
-  path = folder;
-  if (!below.empty()) push_name(path, below);
-  return path;
 }
 
 bool climbs(std::string_view path) {
@@ -151,11 +139,6 @@ std::string normal_path(std::string_view path) {
     }
   }
   return normal;
-}
-
-bool is_within(std::string_view path, std::string_view folder) {
-  return !folder.empty() && path.starts_with(folder) &&
-         (path.size() == folder.size() || folder == "/" || path[folder.size()] == '/');
 }
 
 ResolvedPath resolve_path(const Filesystem& files, std::string_view path, std::string_view start) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
 #include "ruleset/filesystem.h"
 
 namespace toolgate {
@@ -13,8 +14,6 @@ namespace toolgate {
 // The names between the slashes, less empty ones and ".".
 std::vector<std::string_view> path_names(std::string_view path);
 
-std::string_view base_name(std::string_view path);
-std::string join_path(std::string_view folder, std::string_view below);
 bool climbs(std::string_view path);  // Whether one of its names is "..".
 
 // Expands `~` and starts a relative path at `folder`. Keeps "..".
@@ -22,9 +21,6 @@ std::string absolute_path(std::string_view path, std::string_view folder, std::s
 
 // Applies ".." to the text of an absolute path, and drops "." and spare slashes.
 std::string normal_path(std::string_view path);
-
-// Whether `path` is `folder` or below it. Nothing is within the empty folder.
-bool is_within(std::string_view path, std::string_view folder);
 
 struct ResolvedPath {
   std::string path;

@@ -1,0 +1,1 @@
+toolgate_test(identity identity_test.cc)

@@ -1,0 +1,1 @@
+toolgate_test(mcp peer_test.cc)

@@ -1,0 +1,97 @@
+// The process's one event loop, on one thread: descriptors, timers and signals. It is asio
+// underneath, which only event_loop.cc has to compile.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "base/async/future.h"
+#include "base/async/task.h"
+#include "base/fd.h"
+
+namespace toolgate {
+
+using Duration = std::chrono::milliseconds;
+
+// A descriptor that tasks wait on. It does not block while the stream owns it.
+class Stream {
+ public:
+  explicit Stream(Fd fd);
+  Stream(Stream&&) noexcept;
+  ~Stream();
+
+  int fd() const;
+
+  // They may wake with nothing to do, so try the call and wait again.
+  Future<> readable();
+  Future<> writable();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Catches the signals while it exists.
+class Signals {
+ public:
+  Signals(std::initializer_list<int> numbers);
+  ~Signals();
+
+  Task<int> next();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+Task<> sleep_for(Duration duration);
+
+// Handles events until `is_done`.
+void run_event_loop(const std::function<bool()>& is_done);
+
+template <typename T>
+using ValueOf = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+template <typename T>
+ValueOf<T> run_to_end(Task<T> task) {
+  std::optional<ValueOf<T>> value;
+  const auto keep = [](Task<T> inner, std::optional<ValueOf<T>>* into) -> Task<> {
+    const Future<ValueOf<T>> result;
+    co_await deliver(std::move(inner), result);
+    into->emplace(co_await result);
+  };
+  TaskSet tasks;
+  tasks.start(keep(std::move(task), &value));
+  run_event_loop([&] { return value.has_value(); });
+  return std::move(value).value();
+}
+
+// The task's value, or nothing if `interruption` ends first. The loser is cancelled.
+template <typename T, typename Other>
+Task<std::optional<ValueOf<T>>> unless(Task<T> task, Task<Other> interruption) {
+  using Outcome = Future<std::optional<ValueOf<T>>>;
+  const auto interrupt = [](Task<Other> other, Outcome into) -> Task<> {
+    co_await other;
+    into.resolve(std::nullopt);
+  };
+  const Outcome outcome;
+  TaskSet race;
+  race.start(deliver(std::move(task), outcome));
+  if (!outcome.is_resolved()) race.start(interrupt(std::move(interruption), outcome));
+  co_return co_await outcome;
+}
+
+template <typename T>
+Task<std::optional<ValueOf<T>>> within(Duration limit, Task<T> task) {
+  return unless(std::move(task), sleep_for(limit));
+}
+
+// Runs the tasks side by side until the last has ended.
+Task<> all_of(std::vector<Task<>> tasks);
+
+}  // namespace toolgate

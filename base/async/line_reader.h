@@ -1,0 +1,49 @@
+// Splits what arrives on a descriptor into lines of bounded length.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/async/event_loop.h"
+
+namespace toolgate {
+
+struct Line {
+  std::string_view text;  // Without its line feed. Only the start of a line past the limit.
+  std::string_view tail;  // The end of a line past the limit; otherwise empty.
+
+  bool is_oversize() const { return !tail.empty(); }
+};
+
+// Pure framing. A line that arrives in one piece is not copied.
+class LineSplitter {
+ public:
+  using Handler = std::function<void(Line)>;
+
+  LineSplitter(std::size_t limit, Handler handler) : limit_(limit), handler_(std::move(handler)) {}
+
+  void feed(std::string_view bytes);
+
+  // Hands over a last line that has no line feed.
+  void finish();
+
+ private:
+  void keep(std::string_view part);
+
+  std::size_t limit_;
+  Handler handler_;
+  std::string partial_;
+  std::string tail_;
+};
+
+// Waits for the next bytes, which stay valid until the caller's next wait. Empty at the end.
+Task<std::string_view> read_some(Stream& stream);
+
+// Feeds the splitter to the end of the stream.
+Task<> read_lines(Fd fd, LineSplitter lines);
+
+}  // namespace toolgate

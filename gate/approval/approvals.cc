@@ -1,0 +1,95 @@
+#include "gate/approval/approvals.h"
+
+#include <algorithm>
+
+#include "base/async/event_loop.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "gate/approval/prompt.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_waiting_prompts = 256;
+
+// Many clients give up on a call after a minute without progress.
+Task<> keep_caller_waiting(const Call& call) {
+  while (call.on_waiting) {
+    co_await sleep_for(std::chrono::seconds(10));
+    call.on_waiting();
+  }
+}
+
+Task<> ask_on(Channel& channel, const Question& question, std::size_t& open_channels,
+              Future<std::optional<std::string>> first) {
+  std::optional<std::string> choice = co_await channel.ask(question);
+  if (choice && std::ranges::find(question.choices, *choice) == question.choices.end()) {
+    choice = deny_choice;
+  }
+  if (--open_channels == 0 || choice) first.resolve(std::move(choice));
+}
+
+Answer unanswered_because(std::string why) {
+  return {.kind = Answer::Kind::unanswered, .detail = std::move(why)};
+}
+
+}  // namespace
+
+Approvals::Approvals(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets)
+    : policy_(policy), tools_(tools), secrets_(secrets), grants_(policy.workspace(), tools) {}
+
+Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
+  if (waiting_ == max_waiting_prompts) {
+    co_return unanswered_because(
+        format("the limit of {} waiting prompts is reached", max_waiting_prompts));
+  }
+  ++waiting_;
+  const ScopeExit leave([this] { --waiting_; });
+  const Prompt prompt = make_prompt(call, grants_.ungranted(call, decision),
+                                    {policy_.loaded()->places(), tools_, secrets_, has_session_});
+
+  const auto answer = co_await unless(ask_until_timeout(call, prompt), until_needless(call));
+  if (!answer) co_return Answer{.kind = Answer::Kind::outdated};
+  const auto offer = std::ranges::find(prompt.offers, answer->detail, &Offer::choice);
+  if (offer != prompt.offers.end()) {
+    grants_.remember(*offer);
+    circumstances_.notify();
+  }
+  co_return *answer;
+}
+
+Task<std::optional<std::string>> Approvals::ask_everywhere(const Question& question) {
+  std::size_t open_channels = channels_.size();
+  if (open_channels == 0) co_return std::nullopt;
+  const Future<std::optional<std::string>> first;
+  TaskSet asking;
+  for (Channel* channel : channels_) asking.start(ask_on(*channel, question, open_channels, first));
+  co_return co_await first;
+}
+
+void Approvals::reconsider() {
+  grants_.store_changed();
+  circumstances_.notify();
+}
+
+Task<Answer> Approvals::ask_until_timeout(const Call& call, const Prompt& prompt) {
+  TaskSet meanwhile;
+  meanwhile.start(keep_caller_waiting(call));
+  const Duration timeout = policy_.loaded()->settings().ask_timeout;
+  const auto asked = co_await within(timeout, ask_everywhere(prompt.question));
+  if (!asked) co_return unanswered_because(format("nobody answered within {}", describe(timeout)));
+  const std::optional<std::string>& choice = *asked;
+  if (!choice) co_return unanswered_because("nobody could be asked here");
+  if (*choice == deny_choice) co_return Answer{.kind = Answer::Kind::denied};
+  co_return Answer{.kind = Answer::Kind::approved, .detail = *choice};
+}
+
+Task<> Approvals::until_needless(const Call& call) {
+  while (true) {
+    co_await circumstances_.changed();
+    const Decision now = policy_.loaded()->decide(call.identity, call.arguments());
+    if (now.verdict != Verdict::ask || grants_.ungranted(call, now).empty()) co_return;
+  }
+}
+
+}  // namespace toolgate

@@ -1,0 +1,30 @@
+// A way to put a question to the person.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/async/task.h"
+
+namespace toolgate {
+
+inline constexpr std::string_view deny_choice = "deny";
+
+struct Question {
+  std::string text;                  // Safe to show as it is.
+  std::vector<std::string> choices;  // `deny_choice` comes first, since front ends preselect it.
+};
+
+class Channel {
+ public:
+  // One of the choices, or nothing if this channel cannot get an answer. Destroying the task
+  // withdraws the question.
+  virtual Task<std::optional<std::string>> ask(const Question& question) = 0;
+
+ protected:
+  ~Channel() = default;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,75 @@
+#include "gate/approval/diff.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <dtl/dtl.hpp>
+
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+using Lines = std::vector<std::string_view>;
+
+struct Change {
+  char mark;
+  std::string_view line;
+};
+
+Lines lines_of(std::string_view text) {
+  Lines lines = split(text, '\n');
+  if (lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+void append(std::vector<Change>& changes, char mark, auto first, auto last) {
+  for (; first != last; ++first) changes.push_back({mark, *first});
+}
+
+// The shortest script takes quadratic time, so a larger change is shown as a replacement.
+void append_script(std::vector<Change>& changes, const Lines& before, const Lines& after) {
+  constexpr std::size_t max_compared_lines = 2000;
+  if (before.size() + after.size() > max_compared_lines) {
+    append(changes, '-', before.begin(), before.end());
+    append(changes, '+', after.begin(), after.end());
+    return;
+  }
+  dtl::Diff<std::string_view> diff(before, after);
+  diff.compose();
+  for (const auto& [line, edit] : diff.getSes().getSequence()) {
+    const char changed = edit.type == dtl::SES_ADD ? '+' : '-';
+    changes.push_back({edit.type == dtl::SES_COMMON ? ' ' : changed, line});
+  }
+}
+
+std::vector<Change> changes_between(const Lines& before, const Lines& after) {
+  const auto [old_start, new_start] = std::ranges::mismatch(before, after);
+  const auto [old_end, new_end] = std::mismatch(before.rbegin(), std::reverse_iterator(old_start),
+                                                after.rbegin(), std::reverse_iterator(new_start));
+  std::vector<Change> changes;
+  append(changes, ' ', before.begin(), old_start);
+  append_script(changes, {old_start, old_end.base()}, {new_start, new_end.base()});
+  append(changes, ' ', old_end.base(), before.end());
+  return changes;
+}
+
+}  // namespace
+
+std::string line_diff(std::string_view before, std::string_view after) {
+  constexpr std::ptrdiff_t context = 2;
+  const std::vector<Change> changes = changes_between(lines_of(before), lines_of(after));
+  std::string text;
+  bool skipping = false;
+  for (auto at = changes.begin(); at != changes.end(); ++at) {
+    const bool near_change = std::any_of(at - std::min(context, at - changes.begin()),
+                                         at + std::min(context + 1, changes.end() - at),
+                                         [](const Change& change) { return change.mark != ' '; });
+    if (near_change) text.append({at->mark, ' '}).append(visible_lines(at->line)).append("\n");
+    if (!near_change && !skipping) text += "  …\n";
+    skipping = !near_change;
+  }
+  return text;
+}
+
+}  // namespace toolgate

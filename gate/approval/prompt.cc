@@ -1,0 +1,171 @@
+#include "gate/approval/prompt.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "gate/approval/diff.h"
+#include "gate/pipeline/refusals.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_value_bytes = 2000;
+constexpr std::size_t max_listed = 40;
+
+using KeyPair = std::pair<std::string_view, std::string_view>;
+constexpr std::array<KeyPair, 2> edit_keys{{{"old_string", "new_string"}, {"oldText", "newText"}}};
+
+std::string bounded_list(std::vector<std::string> lines) {
+  if (lines.size() > max_listed) {
+    const std::size_t left_out = lines.size() - max_listed;
+    lines.resize(max_listed);
+    lines.push_back(format("… [{} more]", left_out));
+  }
+  std::string text;
+  for (const std::string& line : lines) text += format("  {}\n", line);
+  return text;
+}
+
+// Indented below its heading, so that no line of a value can pass for a line of the prompt.
+std::string diff_block(std::string_view before, std::string_view after) {
+  std::string diff = line_diff(before, after);
+  if (diff.ends_with('\n')) diff.pop_back();
+  return "edit:\n    " + join(split(cut(diff, max_value_bytes), '\n'), "\n    ");
+}
+
+bool is_edit(Json value) {
+  return std::ranges::any_of(edit_keys, [&](const KeyPair& keys) {
+    return value[keys.first].type() == Json::Type::string &&
+           value[keys.second].type() == Json::Type::string;
+  });
+}
+
+void add_argument_lines(std::vector<std::string>& lines, Json object, const Secrets& secrets) {
+  std::vector<JsonMember> members = object.members();
+  std::vector<std::string> diffs;
+  for (const KeyPair& keys : edit_keys) {
+    const auto before = object[keys.first].string();
+    const auto after = object[keys.second].string();
+    if (!before || !after) continue;
+    diffs.push_back(diff_block(secrets.mask(*before), secrets.mask(*after)));
+    std::erase_if(members, [&](const JsonMember& member) {
+      return member.key == keys.first || member.key == keys.second;
+    });
+  }
+  for (const auto& [key, value] : members) {
+    if (const auto edits = value.elements();
+        !edits.empty() && std::ranges::all_of(edits, is_edit)) {
+      for (const Json edit : edits) add_argument_lines(diffs, edit, secrets);
+      continue;
+    }
+    const std::string text = value.string().value_or(std::string(value.raw()));
+    lines.push_back(format("{}: {}", visible(cut(key, 100)),
+                           visible(cut(secrets.mask(text), max_value_bytes))));
+  }
+  lines.insert(lines.end(), diffs.begin(), diffs.end());
+}
+
+struct Scope {
+  std::string suffix;  // Of its choices.
+  std::string description;
+  std::vector<Grant> grants;
+};
+
+std::string describe_grants(const std::vector<Grant>& grants, const std::string& project) {
+  std::vector<std::string> parts;
+  for (const Grant& grant : grants) {
+    std::string target = is_path(grant.kind) ? relative_path(grant.target, project) : grant.target;
+    if (grant.includes_below) target = target == "." ? "anywhere in the project" : target + "/**";
+    std::string part = format("{} {}", name_of(grant.kind), target);
+    if (parts.empty() || parts.back() != part) parts.push_back(std::move(part));
+  }
+  return visible(cut(join(parts, ", "), max_value_bytes));
+}
+
+std::optional<Scope> folder_scope(std::vector<Grant> grants, const Places& places) {
+  bool widened = false;
+  for (Grant& grant : grants) {
+    if (!is_path(grant.kind)) continue;
+    if (!is_folder(grant.target)) grant.target = parent_path(grant.target);
+    if (is_within(places.home, grant.target)) return std::nullopt;
+    grant.includes_below = widened = true;
+  }
+  if (!widened) return std::nullopt;
+  return Scope{"-folder", describe_grants(grants, places.project), std::move(grants)};
+}
+
+// One grant for each tool, so that each is void as soon as its own definition changes.
+std::optional<Scope> server_scope(std::vector<Grant> grants, const Call& call,
+                                  ToolDirectory& tools) {
+  const Grant own = grants.front();
+  if (own.kind != EffectKind::tool || call.identity.source() != Source::mcp) return std::nullopt;
+  for (const std::string& identity : tools.identities_of(call.server)) {
+    if (identity == own.identity) continue;
+    Grant& sibling = grants.emplace_back(own);
+    sibling.target = sibling.identity = identity;
+    sibling.binding = tools.binding(call.server, identity);
+  }
+  return Scope{"-server", format("also the other tools that {} has now", visible(call.server)),
+               std::move(grants)};
+}
+
+std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>& asks,
+                              const PromptContext& context) {
+  if (!std::ranges::all_of(asks, &JudgedEffect::rememberable)) return {};
+  const std::string binding = context.tools.binding(call.server, call.identity.text());
+  std::vector<Grant> exact;
+  exact.reserve(asks.size());
+  for (const JudgedEffect& effect : asks) {
+    exact.push_back({.kind = effect.kind,
+                     .target = effect.target,
+                     .cause = effect.cause,
+                     .server = call.server,
+                     .identity = call.identity.text(),
+                     .binding = binding});
+  }
+  std::vector<Scope> scopes{{"", describe_grants(exact, context.places.project), exact}};
+  if (auto wider = folder_scope(exact, context.places)) scopes.push_back(std::move(*wider));
+  if (auto wider = server_scope(exact, call, context.tools)) scopes.push_back(std::move(*wider));
+  return scopes;
+}
+
+}  // namespace
+
+std::string show_arguments(Json arguments, const Secrets& secrets) {
+  std::vector<std::string> lines;
+  add_argument_lines(lines, arguments, secrets);
+  return bounded_list(std::move(lines));
+}
+
+Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
+                   const PromptContext& context) {
+  std::vector<std::string> reasons;
+  reasons.reserve(asks.size());
+  for (const JudgedEffect& effect : asks)
+    reasons.push_back(describe(effect, context.places.project));
+
+  Prompt prompt{.question = {.choices = {std::string(deny_choice), "once"}}};
+  std::vector<std::string> answers{"once: this call only"};
+  for (const Scope& scope : scopes_for(call, asks, context)) {
+    std::vector<std::string> choices;
+    const auto offer = [&](std::string_view word, Lifetime lifetime) {
+      choices.push_back(format("{}{}", word, scope.suffix));
+      prompt.question.choices.push_back(choices.back());
+      prompt.offers.push_back({choices.back(), lifetime, scope.grants});
+    };
+    if (context.has_session) offer("session", Lifetime::session);
+    offer("always", Lifetime::always);
+    answers.push_back(format("{}: {}", join(choices, ", "), scope.description));
+  }
+  prompt.question.text = format(
+      "toolgate: allow {}?\n{}It asks because of:\n{}An answer covers:\n{}",
+      visible(call.identity.text()), show_arguments(call.arguments(), context.secrets),
+      context.secrets.mask(bounded_list(reasons)), context.secrets.mask(bounded_list(answers)));
+  prompt.question.text.pop_back();
+  return prompt;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,42 @@
+// What a person is shown about a call, and what each of their answers would grant.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gate/approval/channel.h"
+#include "gate/audit/secrets.h"
+#include "gate/pipeline/call.h"
+#include "ruleset/grant.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+enum class Lifetime : std::uint8_t { session, always };
+
+struct Offer {
+  std::string choice;
+  Lifetime lifetime = Lifetime::session;
+  std::vector<Grant> grants;
+};
+
+struct Prompt {
+  Question question;
+  std::vector<Offer> offers;  // For each choice after `deny` and `once`.
+};
+
+struct PromptContext {
+  const Places& places;
+  ToolDirectory& tools;
+  const Secrets& secrets;
+  bool has_session = true;  // False for a single call, which leaves nothing to remember it for.
+};
+
+Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
+                   const PromptContext& context);
+
+// The arguments, one to a line: edits as diffs, long values cut with a mark.
+std::string show_arguments(Json arguments, const Secrets& secrets);
+
+}  // namespace toolgate

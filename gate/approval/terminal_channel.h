@@ -1,0 +1,14 @@
+// Asks on the terminal that the command was typed in.
+#pragma once
+
+#include "gate/approval/channel.h"
+
+namespace toolgate {
+
+// It has no answer unless standard input and standard error are both terminals.
+class TerminalChannel final : public Channel {
+ public:
+  Task<std::optional<std::string>> ask(const Question& question) override;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,148 @@
+#include "gate/audit/audit_log.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <tuple>
+#include <utility>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "gate/audit/audit_reader.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::array<std::string_view, 6> outcome_names{"started", "ok",       "error",
+                                                        "refused", "withheld", "cancelled"};
+
+// RFC 3339 in UTC with microseconds, so that times sort as text.
+std::string timestamp() {
+  static std::time_t formatted_second = 0;
+  static std::array<char, 32> formatted{};
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  if (std::tm fields{}; now.tv_sec != formatted_second) {
+    formatted_second = now.tv_sec;
+    std::ignore =
+        std::strftime(formatted.data(), formatted.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
+  }
+  return format("{}.{:06}Z", formatted.data(), now.tv_nsec / 1000);
+}
+
+// Removes the oldest files, but none that a running gate still writes.
+void keep_within(const std::string& folder, std::size_t total_bytes) {
+  std::vector<std::string> files = audit_files(folder);
+  std::ranges::reverse(files);
+  std::size_t bytes = 0;
+  for (const std::string& path : files) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0) bytes += static_cast<std::size_t>(status.st_size);
+    if (bytes <= total_bytes) continue;
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+  }
+}
+
+}  // namespace
+
+AuditLog::AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
+                   AuditLimits limits)
+    : folder_(audit_folder(state_folder)),
+      session_(std::move(session)),
+      secrets_(secrets),
+      limits_(limits) {}
+
+Result<> AuditLog::append(std::string record) {
+  if (!file_ || file_bytes_ >= limits_.file_bytes) TOOLGATE_CHECK(open_next_file());
+  const std::string line = chain_.seal(std::move(record));
+  if (write_all(file_.get(), line)) {
+    file_bytes_ += line.size();
+    return {};
+  }
+  // The line may be torn, and then must stay the last of its file.
+  file_ = Fd();
+  return fail_errno(format("cannot write to {}", folder_));
+}
+
+Result<> AuditLog::open_next_file() {
+  TOOLGATE_CHECK(make_private_folders(folder_));
+  keep_within(folder_, limits_.total_bytes);
+  const std::string name = format("{}-{}.jsonl", replace_all(timestamp(), ":", ""), session_.id);
+  const std::string path = join_path(folder_, name);
+  file_ = Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
+  if (!file_) return fail_errno(format("cannot create {}", path));
+  flock(file_.get(), LOCK_SH | LOCK_NB);
+  file_bytes_ = 0;
+  chain_ = Chain();
+  return {};
+}
+
+AuditEntry::AuditEntry(AuditLog& log, const Call& call, const Decision& decision,
+                       const std::string& approval)
+    : log_(log), call_(call), decision_(decision), approval_(approval), number_(++log.calls_) {}
+
+AuditEntry::~AuditEntry() {
+  if (!ended_) end(CallOutcome::cancelled);
+}
+
+Refusable<> AuditEntry::start() {
+  const auto written = write(CallOutcome::started, {});
+  started_ = written.has_value();
+  if (started_) return {};
+  return std::unexpected(Refusal{format(
+      "toolgate refused {}: no call runs without a record in the audit trail, and {}. The user "
+      "has to fix that first.",
+      call_.identity.text(), written.error().message)});
+}
+
+void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
+  ended_ = true;
+  if (const auto written = write(outcome, detail); !written) {
+    log_line(format("audit trail: {}", written.error().message));
+  }
+}
+
+Result<> AuditEntry::write(CallOutcome outcome, std::string_view detail) {
+  const SessionInfo& session = log_.session_;
+  const Secrets& secrets = log_.secrets_;
+  JsonObject record;
+  record.integer("v", audit_format_version).string("time", timestamp());
+  record.string("session", session.id).integer("call", number_);
+  if (!started_) {
+    record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
+    record.string("project", session.project).string("identity", call_.identity.text());
+    record.raw("arguments", secrets.redact(call_.arguments()));
+    record.string("verdict", name_of(decision_.verdict));
+    record.raw("effects", effects_json(decision_, secrets));
+    if (!approval_.empty()) record.string("approval", approval_);
+  }
+  record.string("outcome", outcome_names.at(std::to_underlying(outcome)));
+  // Its first line only: the rest is advice, which may quote the arguments unmasked.
+  if (!detail.empty()) record.string("detail", secrets.mask(detail.substr(0, detail.find('\n'))));
+  return log_.append(record.take());
+}
+
+std::string effects_json(const Decision& decision, const Secrets& secrets) {
+  constexpr std::size_t max_target_bytes = 4096;
+  std::vector<std::string> effects;
+  effects.reserve(decision.effects.size());
+  for (const JudgedEffect& effect : decision.effects) {
+    effects.push_back(JsonObject()
+                          .string("kind", name_of(effect.kind))
+                          .string("target", cut(secrets.mask(effect.target), max_target_bytes))
+                          .string("verdict", name_of(effect.verdict))
+                          .string("rule", effect.rule)
+                          .string("reason", effect.reason)
+                          .take());
+  }
+  return json_array(effects);
+}
+
+}  // namespace toolgate

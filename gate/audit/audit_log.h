@@ -1,0 +1,76 @@
+// Writes one session's audit trail: a record before each call runs, and one after.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+#include "base/result.h"
+#include "gate/audit/chain.h"
+#include "gate/audit/secrets.h"
+#include "gate/pipeline/call.h"
+#include "gate/pipeline/session_info.h"
+#include "ruleset/decision.h"
+
+namespace toolgate {
+
+struct AuditLimits {
+  std::size_t file_bytes = std::size_t{16} << 20U;
+  std::size_t total_bytes = std::size_t{256} << 20U;
+};
+
+class AuditLog {
+ public:
+  AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
+           AuditLimits limits = {});
+
+ private:
+  friend class AuditEntry;
+
+  Result<> append(std::string record);
+  Result<> open_next_file();
+
+  std::string folder_;
+  SessionInfo session_;
+  const Secrets& secrets_;
+  AuditLimits limits_;
+  std::int64_t calls_ = 0;
+  Fd file_;
+  std::size_t file_bytes_ = 0;
+  Chain chain_;
+};
+
+enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled };
+
+// The records of one call. If it is destroyed before `end`, the call was cancelled. It reads the
+// call, the decision and the approval as they are when it writes.
+class AuditEntry {
+ public:
+  AuditEntry(AuditLog& log, const Call& call, const Decision& decision,
+             const std::string& approval);
+  AuditEntry(const AuditEntry&) = delete;
+  AuditEntry& operator=(const AuditEntry&) = delete;
+  ~AuditEntry();
+
+  // If this fails, the call must not run.
+  Refusable<> start();
+  void end(CallOutcome outcome, std::string_view detail = {});
+
+ private:
+  Result<> write(CallOutcome outcome, std::string_view detail);
+
+  AuditLog& log_;
+  const Call& call_;
+  const Decision& decision_;
+  const std::string& approval_;
+  std::int64_t number_;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+// The effects as `check --json` and the records show them.
+std::string effects_json(const Decision& decision, const Secrets& secrets);
+
+}  // namespace toolgate

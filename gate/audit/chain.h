@@ -1,0 +1,27 @@
+// The format of an audit file: JSON lines, each ending in a hash of itself and the hash before.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace toolgate {
+
+inline constexpr int audit_format_version = 1;
+
+std::string audit_folder(const std::string& state_folder);
+
+class Chain {
+ public:
+  // The line, with its line feed, for `record`, an object.
+  std::string seal(std::string record);
+
+  // Whether `line` follows from those before. Either way the chain goes on from it, so that one
+  // edit makes one complaint.
+  bool verify(std::string_view line);
+
+ private:
+  std::string last_hash_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,78 @@
+#include "gate/audit/secrets.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/json_scanner.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::string_view masked = "[masked]";
+constexpr std::size_t max_recorded_string = std::size_t{8} << 10U;
+constexpr std::size_t max_recorded_value = std::size_t{64} << 10U;
+
+std::string left_out(std::size_t bytes) {
+  return json_quote(format("[{} bytes left out]", bytes));
+}
+
+}  // namespace
+
+bool is_secret_name(std::string_view name) {
+  static constexpr std::array<std::string_view, 13> endings{
+      "token",  "secret",     "password", "passwd",      "passphrase", "authorization", "cookie",
+      "apikey", "privatekey", "_key",     "credentials", "-key",       "_pat"};
+  const std::string lowered = ascii_lower(name);
+  return std::ranges::any_of(endings, [&](auto ending) { return lowered.ends_with(ending); });
+}
+
+void Secrets::learn_from(const Environment& environment) {
+  // Masking anything shorter would mangle ordinary words.
+  constexpr std::size_t shortest = 8;
+  for (const auto& [name, value] : environment) {
+    if (value.size() >= shortest && is_secret_name(name) &&
+        std::ranges::find(values_, value) == values_.end()) {
+      values_.push_back(value);
+    }
+  }
+  std::ranges::sort(values_, std::greater(), &std::string::size);
+}
+
+std::string Secrets::mask(std::string_view text) const {
+  std::string result(text);
+  for (const std::string& secret : values_) {
+    if (result.contains(secret)) result = replace_all(result, secret, masked);
+  }
+  return result;
+}
+
+std::string Secrets::redact(Json value) const {
+  const std::string_view raw = value.raw();
+  if (!value.is_object() && !value.is_array()) {
+    if (raw.size() > max_recorded_string) return left_out(raw.size());
+    const auto text = values_.empty() ? std::nullopt : value.string();
+    return text ? json_quote(mask(*text)) : std::string(raw);
+  }
+  JsonObject members;
+  std::vector<std::string> elements;
+  JsonCursor cursor(raw);
+  std::size_t bytes = 0;
+  for (JsonRange child; cursor.next(child);) {
+    const std::string key = Json::trusted(child.key).string().value_or("");
+    std::string kept =
+        is_secret_name(key) ? json_quote(masked) : redact(Json::trusted(child.value));
+    bytes += key.size() + kept.size() + 1;
+    const bool is_full = bytes > max_recorded_value;
+    if (is_full) kept = left_out(static_cast<std::size_t>(raw.end() - child.value.begin()));
+    if (value.is_object()) {
+      members.raw(is_full ? "…" : mask(key), kept);
+    } else {
+      elements.push_back(std::move(kept));
+    }
+    if (is_full) break;
+  }
+  return value.is_object() ? members.take() : json_array(elements);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,31 @@
+// Keeps tokens and passwords out of prompts and records.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/process.h"
+
+namespace toolgate {
+
+// Whether a variable or an argument of this name is likely to hold a secret.
+bool is_secret_name(std::string_view name);
+
+class Secrets {
+ public:
+  // Learns the values of the variables that have such a name.
+  void learn_from(const Environment& environment);
+
+  std::string mask(std::string_view text) const;
+
+  // The value for a record: known secrets and arguments with secret names masked, and long parts
+  // left out with a mark.
+  std::string redact(Json value) const;
+
+ private:
+  std::vector<std::string> values_;  // Longest first, since one may contain another.
+};
+
+}  // namespace toolgate

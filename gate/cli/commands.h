@@ -1,0 +1,61 @@
+// The commands, apart from how their options are parsed. Each returns its exit status; an error
+// is a wrong call or a bad policy, and exits with 2.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "gate/policy/workspace.h"
+
+namespace toolgate {
+
+struct CommonOptions {
+  WorkspaceOptions workspace;
+  bool json = false;
+};
+
+struct CallOptions {
+  std::string identity;
+  std::string arguments = "{}";
+};
+
+struct ServeOptions {
+  std::string name;
+  std::vector<std::string> command;
+};
+
+struct CheckOptions {
+  CallOptions call;
+  std::optional<std::string> read;
+  std::optional<std::string> write;
+  std::optional<std::string> remove;
+  std::optional<std::string> net;
+};
+
+struct TrustOptions {
+  bool dry_run = false;
+  bool revoke = false;
+};
+
+struct RevokeOptions {
+  std::vector<std::string> ids;
+  bool all = false;
+};
+
+struct LogOptions {
+  bool follow = false;
+  bool verify = false;
+};
+
+Result<int> serve_command(CommonOptions common, const ServeOptions& options);
+Result<int> check_command(const CommonOptions& common, const CheckOptions& options);
+Result<int> tools_command(const CommonOptions& common);
+Result<int> call_command(const CommonOptions& common, const CallOptions& options);
+Result<int> trust_command(const CommonOptions& common, const TrustOptions& options);
+Result<int> grants_command(const CommonOptions& common);
+Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options);
+Result<int> log_command(const CommonOptions& common, const LogOptions& options);
+
+}  // namespace toolgate

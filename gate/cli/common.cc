@@ -1,0 +1,39 @@
+#include "gate/cli/common.h"
+
+#include <csignal>
+
+#include "gate/cli/output.h"
+
+namespace toolgate {
+namespace {
+
+Task<> catch_signal(Signals& signals, int& caught) {
+  caught = co_await signals.next();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options) {
+  auto policy = LivePolicy::load(options);
+  TOOLGATE_CHECK(policy);
+  for (const std::string& notice : (*policy)->notices()) warn(notice);
+  return policy;
+}
+
+Result<Json> parse_arguments(const std::string& text) {
+  const auto arguments = Json::parse(text);
+  if (!arguments) return fail("the arguments are not valid JSON: {}", arguments.error().message);
+  if (!arguments->is_object())
+    return fail(R"(the arguments must be an object, as in '{{"path": "a"}}')");
+  return arguments;
+}
+
+int run_until_signal(Task<int> task) {
+  Signals signals({SIGINT, SIGTERM, SIGHUP});
+  int caught = 0;
+  const std::optional<int> status =
+      run_to_end(unless(std::move(task), catch_signal(signals, caught)));
+  return status.value_or(128 + caught);
+}
+
+}  // namespace toolgate

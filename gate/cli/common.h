@@ -1,0 +1,23 @@
+// The first steps that several commands share.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/async/event_loop.h"
+#include "base/json.h"
+#include "gate/cli/commands.h"
+#include "gate/policy/live_policy.h"
+
+namespace toolgate {
+
+// Also prints its notices, such as that the project is untrusted.
+Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options);
+
+Result<Json> parse_arguments(const std::string& text);
+
+// Runs the task to its end, or until the process is told to stop. Then it is cancelled, and the
+// result is the exit status for that signal.
+int run_until_signal(Task<int> task);
+
+}  // namespace toolgate

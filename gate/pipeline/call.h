@@ -1,0 +1,45 @@
+// A call as the pipeline sees it, whatever protocol or agent it came from.
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "identity/identity.h"
+
+namespace toolgate {
+
+struct Call {
+  Identity identity;
+  std::string arguments_text;  // An object, or empty if the caller sent none.
+  std::string server;          // The server that runs it, or that asks for it.
+  // Runs now and then while a person is asked, so that the caller does not give up.
+  std::function<void()> on_waiting;
+
+  Json arguments() const {
+    return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));
+  }
+};
+
+// Why a call did not run, or its result was withheld, in words for the model.
+struct Refusal {
+  std::string text;
+};
+
+template <typename T = void>
+using Refusable = std::expected<T, Refusal>;
+
+// What the pipeline needs to know about the tools behind it.
+class ToolDirectory {
+ public:
+  // Changes whenever the server's command or the tool's definition does.
+  virtual std::string binding(const std::string& server, const std::string& identity) = 0;
+  virtual std::vector<std::string> identities_of(const std::string& server) = 0;
+
+ protected:
+  ~ToolDirectory() = default;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,19 @@
+// Runs the user's own programs before and after a call. They can refuse or rewrite, never allow.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/async/task.h"
+#include "gate/pipeline/call.h"
+#include "gate/pipeline/session_info.h"
+#include "ruleset/settings.h"
+
+namespace toolgate {
+
+// With no `result` it is a before-hook, and yields new arguments if it rewrote them; otherwise
+// likewise a new result. A hook that fails, hangs or prints anything else refuses the call.
+Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, const Call& call,
+                                                     const SessionInfo& session, Json result = {});
+
+}  // namespace toolgate

@@ -1,0 +1,135 @@
+#include "gate/pipeline/pipeline.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "gate/pipeline/hooks.h"
+#include "gate/pipeline/refusals.h"
+
+namespace toolgate {
+
+// A call on its way, with its latest decision.
+struct Pipeline::Passage {
+  Call call;
+  std::shared_ptr<const Policy> policy;
+  Decision decision;
+  std::string approval;  // How its ask was answered, for the record.
+
+  // What a person approved for this very call, and what the tool was at the time.
+  std::vector<JudgedEffect> approved;
+  std::string approved_binding;
+
+  bool was_approved(const JudgedEffect& effect) const {
+    return std::ranges::any_of(approved, [&](const JudgedEffect& earlier) {
+      return earlier.kind == effect.kind && earlier.target == effect.target;
+    });
+  }
+};
+
+Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets)
+    : policy_(policy),
+      tools_(tools),
+      session_{.id = random_hex(8),
+               .agent = policy.workspace().options.agent,
+               .project = policy.workspace().project.root},
+      approvals_(policy, tools, secrets),
+      audit_(policy.workspace().folders.state, session_, secrets) {}
+
+Task<Outcome> Pipeline::run(Call call, Runner runner) {
+  Passage passage{.call = std::move(call)};
+  AuditEntry record(audit_, passage.call, passage.decision, passage.approval);
+
+  Refusable<> cleared = co_await decide_and_ask(passage);
+  if (cleared) cleared = co_await run_before_hooks(passage);
+  if (cleared) cleared = record.start();
+  if (!cleared) {
+    record.end(CallOutcome::refused, cleared.error().text);
+    co_return std::unexpected(cleared.error());
+  }
+
+  const Permit permit(passage.call);
+  mcp::Reply reply = co_await runner(permit);
+  const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
+
+  Outcome outcome = co_await run_after_hooks(passage, std::move(reply));
+  if (outcome) {
+    record.end(failed ? CallOutcome::error : CallOutcome::ok);
+  } else {
+    record.end(CallOutcome::withheld, outcome.error().text);
+  }
+  co_return outcome;
+}
+
+// The world may change while a person thinks, so each answer leads back to a new decision.
+Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
+  Call& call = passage.call;
+  while (true) {
+    passage.policy = policy_.current();
+    passage.decision = passage.policy->decide(call.identity, call.arguments());
+    if (auto& absolute = passage.decision.arguments) call.arguments_text = std::move(*absolute);
+    if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
+    if (passage.decision.verdict == Verdict::deny) {
+      co_return std::unexpected(denied_by_policy(call, passage.decision, session_.project));
+    }
+
+    const std::string binding = tools_.binding(call.server, call.identity.text());
+    if (binding != passage.approved_binding) passage.approved.clear();
+    passage.approved_binding = binding;
+    const auto open = approvals_.ungranted(call, passage.decision);
+    if (std::ranges::all_of(open,
+                            [&](const auto& effect) { return passage.was_approved(effect); })) {
+      if (passage.approval.empty()) passage.approval = "grant";
+      co_return Refusable<>();
+    }
+    if (Refusable<> answered = co_await ask(passage); !answered) co_return answered;
+  }
+}
+
+Task<Refusable<>> Pipeline::ask(Passage& passage) {
+  const Answer answer = co_await approvals_.ask(passage.call, passage.decision);
+  switch (answer.kind) {
+    case Answer::Kind::denied:
+      passage.approval = "deny";
+      co_return std::unexpected(denied_by_person(passage.call, passage.decision, session_.project));
+    case Answer::Kind::unanswered:
+      co_return std::unexpected(
+          unanswered(passage.call, passage.decision, answer.detail, policy_.workspace()));
+    case Answer::Kind::approved:
+      passage.approval = answer.detail;
+      passage.approved = passage.decision.effects;
+      break;
+    case Answer::Kind::outdated:
+      break;
+  }
+  co_return Refusable<>();
+}
+
+Task<Refusable<>> Pipeline::run_before_hooks(Passage& passage) {
+  Call& call = passage.call;
+  const std::vector<HookSettings> hooks = passage.policy->hooks(HookStage::before, call.identity);
+  for (const HookSettings& hook : hooks) {
+    auto rewritten = co_await run_hook(hook, call, session_);
+    if (!rewritten) co_return std::unexpected(rewritten.error());
+    if (auto& arguments = *rewritten; arguments && canonical_json(Json::trusted(*arguments)) !=
+                                                       canonical_json(call.arguments())) {
+      call.arguments_text = std::move(*arguments);
+      passage.approved.clear();
+    }
+    if (Refusable<> cleared = co_await decide_and_ask(passage); !cleared) co_return cleared;
+  }
+  co_return Refusable<>();
+}
+
+Task<Outcome> Pipeline::run_after_hooks(const Passage& passage, mcp::Reply reply) {
+  if (!reply) co_return Outcome(std::in_place, std::move(reply));
+  const std::vector<HookSettings> hooks =
+      passage.policy->hooks(HookStage::after, passage.call.identity);
+  for (const HookSettings& hook : hooks) {
+    auto rewritten = co_await run_hook(hook, passage.call, session_, Json::trusted(*reply));
+    if (!rewritten) co_return std::unexpected(rewritten.error());
+    if (auto& result = *rewritten) reply = std::move(*result);
+  }
+  co_return Outcome(std::in_place, std::move(reply));
+}
+
+}  // namespace toolgate

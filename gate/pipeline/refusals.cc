@@ -1,0 +1,77 @@
+#include "gate/pipeline/refusals.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "ruleset/grant.h"
+
+namespace toolgate {
+namespace {
+
+// Only makes sense for a server that the policy declares.
+std::string terminal_command(const Call& call, const WorkspaceOptions& options) {
+  constexpr std::size_t longest_shown = 400;
+  std::vector<std::string> words{"toolgate", "call"};
+  using Flag = std::pair<std::string_view, const std::string&>;
+  for (const auto& [flag, value] :
+       {Flag{"--policy", options.policy}, Flag{"--project", options.project},
+        Flag{"--agent", options.agent}}) {
+    if (!value.empty()) words.insert(words.end(), {std::string(flag), value});
+  }
+  words.push_back(call.identity.text());
+  const std::string_view arguments = call.arguments().raw();
+  const bool fits = arguments.size() <= longest_shown && visible(arguments) == arguments;
+  words.emplace_back(fits ? arguments : "ARGUMENTS");
+  return shell_words(words);
+}
+
+std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) {
+  if (!effect.cause.empty()) return format("change the rule at {}", effect.rule);
+  const std::string& root = workspace.project.root;
+  const std::string pattern = is_path(effect.kind) && is_within(effect.target, root)
+                                  ? "./" + relative_path(effect.target, root)
+                                  : effect.target;
+  std::string where = format("{}, then run `toolgate trust`", project_policy_name);
+  if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
+  if (!workspace.options.policy.empty()) where = workspace.options.policy;
+  return format("add {} to {}.allow in {}", visible(json_quote(cut(pattern, 400))),
+                section_of(effect.kind), where);
+}
+
+}  // namespace
+
+std::string describe(const JudgedEffect& effect, const std::string& project) {
+  const std::string target =
+      is_path(effect.kind) ? relative_path(effect.target, project) : effect.target;
+  return visible(format("{} {} ({}: {})", name_of(effect.kind), cut(target, 1000), effect.rule,
+                        cut(effect.reason, 1000)));
+}
+
+Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project) {
+  return {format(
+      "toolgate refused {}. Denied: {}.\nDo not retry it or reach the same end another way. Go on "
+      "without it, or ask the user to change the policy.",
+      call.identity.text(), describe(decision.deciding(), project))};
+}
+
+Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project) {
+  return {format(
+      "toolgate refused {}. The user was asked and denied it: {}.\nDo not retry it. Go on without "
+      "it, or ask the user what they want instead.",
+      call.identity.text(), describe(decision.deciding(), project))};
+}
+
+Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
+                   const Workspace& workspace) {
+  const JudgedEffect& asking = decision.deciding();
+  std::vector<std::string> ways;
+  if (call.identity.source() == Source::mcp && !workspace.options.wrapped) {
+    ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
+  }
+  if (asking.rememberable) ways.push_back(rule_change(asking, workspace));
+  if (ways.empty()) ways.emplace_back("use an agent that shows MCP prompts, or do it by hand");
+  return {format(
+      "toolgate refused {}. It needs approval: {}. But {}.\nTo approve it, the user can {}.",
+      call.identity.text(), describe(asking, workspace.project.root), why, join(ways, ", or "))};
+}
+
+}  // namespace toolgate

@@ -1,0 +1,23 @@
+// The words in which a call is refused: what, by which rule, and what can be done instead.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "gate/pipeline/call.h"
+#include "gate/policy/workspace.h"
+#include "ruleset/decision.h"
+
+namespace toolgate {
+
+// `read .env (toolgate.toml:7: the reason)`, with paths relative to the project.
+std::string describe(const JudgedEffect& effect, const std::string& project);
+
+Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project);
+Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project);
+
+// `why` is a clause such as "nobody answered".
+Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
+                   const Workspace& workspace);
+
+}  // namespace toolgate

@@ -1,0 +1,122 @@
+#include "gate/policy/live_policy.h"
+
+#include "gate/policy/disk.h"
+
+namespace toolgate {
+namespace {
+
+// Whether any of them changed.
+Result<bool> refresh_sources(std::vector<PolicySource>& sources, const Workspace& workspace) {
+  Result<std::map<std::string, std::string>> copies;
+  if (sources.back().location().needs_trust) {
+    copies = workspace.store.trusted_copies(workspace.project.key);
+  }
+  TOOLGATE_CHECK(copies);
+  bool changed = false;
+  for (PolicySource& source : sources) {
+    const auto copy = copies->find(source.location().name);
+    const bool has_copy = source.location().needs_trust && copy != copies->end();
+    changed |= source.refresh(has_copy ? std::optional(copy->second) : std::nullopt);
+  }
+  return changed;
+}
+
+}  // namespace
+
+Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace) {
+  std::vector<PolicySource> sources;
+  for (PolicyLocation& location : policy_locations(workspace)) {
+    sources.emplace_back(std::move(location));
+  }
+  TOOLGATE_CHECK(refresh_sources(sources, workspace));
+  return sources;
+}
+
+Result<std::unique_ptr<LivePolicy>> LivePolicy::load(WorkspaceOptions options) {
+  auto workspace = open_workspace(std::move(options));
+  TOOLGATE_CHECK(workspace);
+  auto sources = read_policy_sources(*workspace);
+  TOOLGATE_CHECK(sources);
+  auto live = std::make_unique<LivePolicy>(std::move(*workspace), std::move(*sources));
+  TOOLGATE_CHECK(live->compile());
+  return live;
+}
+
+LivePolicy::LivePolicy(Workspace workspace, std::vector<PolicySource> sources)
+    : workspace_(std::move(workspace)), sources_(std::move(sources)) {}
+
+void LivePolicy::watch(std::function<void()> on_change) {
+  watcher_.emplace();
+  reload();  // Something may have changed before the watch began.
+  on_change_ = std::move(on_change);
+  tasks_.start(follow());
+}
+
+std::shared_ptr<const Policy> LivePolicy::current() {
+  if (watcher_ && watcher_->take_changes()) {
+    reload();
+    on_change_();
+  }
+  return policy_;
+}
+
+std::vector<std::string> LivePolicy::notices() const {
+  std::vector<std::string> found;
+  for (const PolicySource& source : sources_) {
+    if (std::string notice = source.notice(); !notice.empty()) found.push_back(std::move(notice));
+  }
+  if (!reload_problem_.empty()) {
+    found.push_back(reload_problem_ + "\nThe last good policy stays in force until that is fixed.");
+  }
+  return found;
+}
+
+std::vector<std::string> LivePolicy::file_paths() const {
+  std::vector<std::string> paths;
+  for (const PolicySource& source : sources_) {
+    const PolicyLocation& location = source.location();
+    paths.push_back(location.path);
+    if (!location.fallback_path.empty()) paths.push_back(location.fallback_path);
+  }
+  return paths;
+}
+
+Result<> LivePolicy::compile() {
+  const Project& project = workspace_.project;
+  PolicyInputs inputs{.places = {.home = workspace_.folders.home,
+                                 .project = project.root,
+                                 .working_folder = project.working_folder,
+                                 .state = workspace_.folders.state,
+                                 .git_folders = project.git_folders,
+                                 .policy_files = file_paths()},
+                      .agent = workspace_.options.agent,
+                      .wrapped = workspace_.options.wrapped};
+  for (const PolicySource& source : sources_) {
+    auto layer = source.layer();
+    TOOLGATE_CHECK(layer);
+    if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
+  }
+  auto compiled = Policy::compile(std::move(inputs), disk());
+  TOOLGATE_CHECK(compiled);
+  policy_ = std::move(*compiled);
+  return {};
+}
+
+void LivePolicy::reload() {
+  std::vector<std::string> watched = file_paths();
+  watched.push_back(workspace_.store.commit_marker());
+  if (watcher_) watcher_->watch(watched);
+  const auto changed = refresh_sources(sources_, workspace_);
+  if (changed == false && reload_problem_.empty()) return;
+  const Result<> compiled = changed ? compile() : std::unexpected(changed.error());
+  reload_problem_ = compiled ? "" : compiled.error().message;
+}
+
+Task<> LivePolicy::follow() {
+  while (watcher_) {
+    co_await watcher_->activity();
+    current();
+  }
+}
+
+}  // namespace toolgate

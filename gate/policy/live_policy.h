@@ -1,0 +1,57 @@
+// The policy in force: loaded from its layers, and again whenever one of them changes.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/async/task.h"
+#include "base/result.h"
+#include "gate/policy/file_watcher.h"
+#include "gate/policy/policy_source.h"
+#include "gate/policy/workspace.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+// Each file as it is now, with its trusted copy.
+Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace);
+
+class LivePolicy {
+ public:
+  // A bad policy is an error here. Later, the last good one stays, with a notice.
+  static Result<std::unique_ptr<LivePolicy>> load(WorkspaceOptions options);
+
+  LivePolicy(Workspace workspace, std::vector<PolicySource> sources);
+
+  // From now on, follows the files and the store. `on_change` runs after each change to either.
+  void watch(std::function<void()> on_change);
+
+  // Takes in any change first, so an edit holds for the very next call.
+  std::shared_ptr<const Policy> current();
+
+  // The same without looking.
+  const std::shared_ptr<const Policy>& loaded() const { return policy_; }
+
+  const Workspace& workspace() const { return workspace_; }
+  const std::vector<PolicySource>& sources() const { return sources_; }
+  std::vector<std::string> notices() const;
+
+ private:
+  std::vector<std::string> file_paths() const;
+  Result<> compile();
+  void reload();
+  Task<> follow();
+
+  Workspace workspace_;
+  std::vector<PolicySource> sources_;
+  std::shared_ptr<const Policy> policy_;
+  std::string reload_problem_;
+  std::optional<FileWatcher> watcher_;
+  std::function<void()> on_change_;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,113 @@
+#include "gate/policy/policy_source.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace toolgate {
+
+std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
+  const Project& project = workspace.project;
+  const auto standing = [&](LayerKind kind, const std::string& path) {
+    return PolicyLocation{.kind = kind,
+                          .path = path,
+                          .name = relative_path(path, project.root),
+                          .anchor = project.root,
+                          .required = kind == LayerKind::project};
+  };
+  std::vector locations{
+      standing(LayerKind::managed, "/etc/toolgate/policy.toml"),
+      standing(LayerKind::user, join_path(workspace.folders.config, "policy.toml"))};
+  if (!workspace.options.policy.empty()) {
+    locations.push_back(standing(LayerKind::project, workspace.options.policy));
+    return locations;
+  }
+  const auto first_project_file = std::ssize(locations);
+  for (std::string folder = project.working_folder; is_within(folder, project.root);
+       folder = parent_path(folder)) {
+    const std::string path = join_path(folder, project_policy_name);
+    const std::string name = relative_path(path, project.root);
+    const std::string& main = project.main_worktree;
+    locations.push_back({.path = path,
+                         .fallback_path = main.empty() ? "" : join_path(main, name),
+                         .name = name,
+                         .anchor = folder,
+                         .needs_trust = true});
+  }
+  std::reverse(locations.begin() + first_project_file, locations.end());
+  return locations;
+}
+
+bool PolicySource::refresh(const std::optional<std::string>& trusted_text) {
+  auto read = read_file(location_.path, max_policy_bytes);
+  if (read && !*read && !location_.fallback_path.empty()) {
+    read = read_file(location_.fallback_path, max_policy_bytes);
+  }
+  if (read && !*read && location_.required)
+    read = fail("{}: there is no such file", location_.path);
+  const std::string read_problem = read ? "" : read.error().message;
+  std::optional<std::string> text = std::move(read).value_or(std::nullopt);
+  if (text == disk_text_ && trusted_text == trusted_text_ && read_problem == read_problem_) {
+    return false;
+  }
+
+  if (trusted_text != trusted_text_) {
+    trusted_text_ = trusted_text;
+    trusted_ = trusted_text ? parse_policy(location_.name, *trusted_text) : nullptr;
+    last_good_ = nullptr;
+  }
+  disk_text_ = std::move(text);
+  problem_ = read_problem_ = read_problem;
+  if (disk_text_) {
+    auto parsed =
+        disk_text_ == trusted_text_ ? trusted_ : parse_policy(location_.name, *disk_text_);
+    if (parsed) {
+      last_good_ = std::move(*parsed);
+    } else {
+      problem_ = parsed.error().message;
+    }
+  }
+  return true;
+}
+
+Result<std::optional<Layer>> PolicySource::layer() const {
+  if (!trusted_) return fail("in the trusted copy: {}", trusted_.error().message);
+  Layer layer{.kind = location_.kind, .anchor = location_.anchor, .trusted = last_good_};
+  if (location_.needs_trust) {
+    layer.trusted = *trusted_;
+    if (last_good_ != *trusted_) layer.untrusted = last_good_;
+  }
+  if (layer.trusted || layer.untrusted) return layer;
+  if (problem_.empty()) return std::nullopt;
+  return fail("{}", problem_);
+}
+
+std::string PolicySource::notice() const {
+  const std::string& name = location_.name;
+  if (!problem_.empty()) {
+    return format("{}\nThe last good version of {} stays in force until that is fixed.", problem_,
+                  name);
+  }
+  if (!disk_text_ && trusted_text_) {
+    return format(
+        "{} is missing, so its trusted copy stays in force. Restore it, or run `toolgate trust` "
+        "to drop it.",
+        name);
+  }
+  if (!disk_text_ && last_good_) {
+    return format("{} is missing. Its last version stays in force until the gate restarts.", name);
+  }
+  if (!awaits_trust()) return "";
+  if (trusted_text_) {
+    return format(
+        "{} has changed since it was trusted, so the changes can only tighten it. Review them and "
+        "run `toolgate trust`.",
+        name);
+  }
+  return format(
+      "{} is untrusted, so it can only tighten: its servers, hooks and allow rules are ignored. "
+      "Review it and run `toolgate trust`.",
+      name);
+}
+
+}  // namespace toolgate

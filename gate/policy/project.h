@@ -1,0 +1,29 @@
+// Finds the project that the gate works in, by reading git's own files: no git is run.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "gate/store/store.h"
+
+namespace toolgate {
+
+inline constexpr std::string_view project_policy_name = "toolgate.toml";
+
+struct Project {
+  std::string root;  // Empty in / or home, which are never a project.
+  std::string working_folder;
+  std::string key;  // What trust and grants are kept under. A repository's worktrees share it.
+
+  // Only for a linked worktree.
+  std::string main_worktree;
+  std::vector<std::string> git_folders;
+};
+
+// `chosen` is --project, or empty.
+Result<Project> find_project(const std::string& chosen, const std::string& home,
+                             const Store& store);
+
+}  // namespace toolgate

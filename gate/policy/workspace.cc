@@ -1,0 +1,25 @@
+#include "gate/policy/workspace.h"
+
+#include "base/files.h"
+
+namespace toolgate {
+
+Result<Workspace> open_workspace(WorkspaceOptions options) {
+  auto folders = find_user_folders();
+  TOOLGATE_CHECK(folders);
+  Store store(folders->state);
+  auto project = find_project(options.project, folders->home, store);
+  TOOLGATE_CHECK(project);
+  if (!options.policy.empty()) {
+    // Only its folder is resolved: the file may be a symlink that is later pointed elsewhere.
+    const std::string path = join_path(real_path(".").value_or("/"), options.policy);
+    const std::string folder = parent_path(path);
+    options.policy = join_path(real_path(folder).value_or(folder), base_name(path));
+  }
+  return Workspace{.options = std::move(options),
+                   .folders = std::move(*folders),
+                   .store = std::move(store),
+                   .project = std::move(*project)};
+}
+
+}  // namespace toolgate

@@ -1,0 +1,61 @@
+// One agent's MCP connection: the server role, in front of a Gate.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gate/proxy/agent_link.h"
+#include "gate/proxy/gate.h"
+#include "gate/proxy/trust_prompt.h"
+#include "mcp/peer.h"
+
+namespace toolgate {
+
+class AgentSession final : mcp::Peer::Handler, ServerListener {
+ public:
+  AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport);
+
+  // Until the agent has left and what it asked is answered.
+  Task<> serve();
+  Task<> shut_down();
+
+ private:
+  Task<mcp::Reply> on_request(const mcp::Request& request) override;
+  void on_notification(std::string_view method, Json params) override;
+
+  Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) override;
+  void on_server_notification(std::string_view method, Json params) override;
+  void on_list_changed(mcp::ListKind kind) override;
+  void on_reload();
+
+  Task<mcp::Reply> initialize(const mcp::Request& request);
+  Task<mcp::Reply> list(mcp::ListKind kind, const mcp::Request& request);
+  Task<mcp::Reply> call_tool(const mcp::Request& request);
+  Task<mcp::Reply> get_prompt(const mcp::Request& request);
+  Task<mcp::Reply> complete(const mcp::Request& request);
+  Task<mcp::Reply> read_resource(const mcp::Request& request);
+  Task<mcp::Reply> subscribe(const mcp::Request& request);
+  Task<mcp::Reply> set_log_level(const mcp::Request& request);
+
+  Task<mcp::Reply> to_prompt(Ungated method, const mcp::Request& request, Json name);
+  Task<mcp::Reply> to_resource(Ungated method, const mcp::Request& request, Json uri);
+  void pass_log_level();
+
+  mcp::Transport& transport_;
+  mcp::Peer peer_;
+  AgentLink agent_;
+  Gate gate_;
+  TrustPrompt trust_prompt_;
+  bool is_initialized_ = false;
+  bool has_answered_initialize_ = false;
+  std::string known_tools_;  // A digest of the list that the agent has, or was told to fetch.
+  std::array<int, mcp::lists.size()> lists_in_progress_{};
+  std::vector<std::string> logged_notices_;
+  std::string log_level_;  // The params of logging/setLevel.
+  std::vector<std::weak_ptr<Upstream>> told_log_level_;
+  TaskSet background_;
+};
+
+}  // namespace toolgate

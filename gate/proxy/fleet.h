@@ -1,0 +1,83 @@
+// The policy's servers, started side by side and kept in step with the policy.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/audit/secrets.h"
+#include "gate/pipeline/call.h"
+#include "gate/policy/live_policy.h"
+#include "gate/proxy/catalog.h"
+#include "gate/proxy/upstream.h"
+
+namespace toolgate {
+
+struct FleetOptions {
+  mcp::Hello client;                // What each server is told of its client.
+  mcp::Transport* agent = nullptr;  // Whose pace the servers keep.
+  std::string only;                 // If not empty, the one server to start.
+};
+
+class Fleet final : public ToolDirectory {
+ public:
+  // A reload may drop a server at any wait; a handle keeps it valid, though stopped.
+  using Handle = std::shared_ptr<Upstream>;
+
+  Fleet(LivePolicy& policy, Secrets& secrets, ServerListener& listener);
+
+  void start(FleetOptions options);
+
+  // Starts, stops and restarts the servers whose settings changed.
+  void follow_policy();
+  Task<> stop();
+
+  // Null if there is no such server.
+  Handle find(const std::string& name) const;
+  std::vector<Handle> servers() const;
+
+  // Waits for servers that are starting, but only briefly once another one is ready.
+  Task<> settle();
+  Task<> all_started();
+
+  // Fetches a list from every server, and waits briefly for the slow ones.
+  Task<> refresh(mcp::ListKind kind);
+  Task<> refreshed(mcp::ListKind kind, Handle server);
+
+  // Stays valid until the caller's next wait.
+  const Catalog& tools();
+  Catalog prompts() const { return catalog_of(mcp::ListKind::prompts); }
+
+  std::vector<std::string> notices() const;
+
+  std::string binding(const std::string& server, const std::string& identity) override;
+  std::vector<std::string> identities_of(const std::string& server) override;
+
+ private:
+  struct Member {
+    ServerSettings settings;
+    std::string fingerprint;
+    Handle upstream;
+  };
+
+  void launch(const ServerSettings& settings);
+  void changed();
+  Catalog catalog_of(mcp::ListKind kind) const;
+  bool any(const std::function<bool(const Upstream&)>& is_so) const;
+  Task<> while_any(std::function<bool(const Upstream&)> is_so);
+
+  LivePolicy& policy_;
+  Secrets& secrets_;
+  ServerListener& listener_;
+  std::optional<FleetOptions> options_;
+  std::map<std::string, Member> members_;
+  std::optional<Catalog> tools_;
+  std::chrono::steady_clock::time_point last_launch_;
+  Condition changes_;
+  TaskSet stopping_;
+};
+
+}  // namespace toolgate

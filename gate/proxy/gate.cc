@@ -1,0 +1,56 @@
+#include "gate/proxy/gate.h"
+
+namespace toolgate {
+
+Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
+           std::function<void()> on_reload)
+    : policy_(std::move(policy)),
+      fleet_(*policy_, secrets_, listener),
+      pipeline_(*policy_, fleet_, secrets_) {
+  secrets_.learn_from(own_environment());
+  policy_->watch([this, on_reload = std::move(on_reload)] {
+    fleet_.follow_policy();
+    pipeline_.approvals().reconsider();
+    if (on_reload) on_reload();
+  });
+}
+
+Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
+  // Grants are bound to definitions, so a change that was announced must be known first.
+  if (auto server = fleet_.find(call.server);
+      server && server->is_refreshing(mcp::ListKind::tools)) {
+    co_await fleet_.refreshed(mcp::ListKind::tools, std::move(server));
+  }
+  Runner runner = [&](const Permit& permit) { return run_on_server(permit, meta, progress); };
+  Outcome outcome = co_await pipeline_.run(std::move(call), std::move(runner));
+  if (!outcome) co_return mcp::tool_error(outcome.error().text);
+  mcp::Reply& reply = *outcome;
+  if (!reply && reply.error().undelivered) {
+    co_return mcp::tool_error("toolgate: " + reply.error().message());
+  }
+  co_return std::move(reply);
+}
+
+std::vector<std::string> Gate::notices() const {
+  std::vector<std::string> all = policy_->notices();
+  for (const std::string& notice : fleet_.notices()) all.push_back(secrets_.mask(notice));
+  return all;
+}
+
+Task<mcp::Reply> Gate::run_on_server(const Permit& permit, Json meta, mcp::Progress progress) {
+  const std::string& name = permit.call().server;
+  const Fleet::Handle server = fleet_.find(name);
+  if (!server) co_return mcp::delivery_error(format("the policy has no server \"{}\"", name));
+  mcp::Reply reply = co_await server->call_tool(permit, meta, std::move(progress));
+  if (!reply && reply.error().undelivered) {
+    co_return mcp::delivery_error(secrets_.mask(reply.error().message()));
+  }
+  co_return reply;
+}
+
+Task<mcp::Reply> NoAgent::on_server_request(std::string /*server*/, const mcp::Request& request) {
+  return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found,
+                                          format("the client does not offer {}", request.method)));
+}
+
+}  // namespace toolgate

@@ -1,0 +1,49 @@
+// One session's policy, servers and pipeline, wired together. Each front end drives one.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gate/audit/secrets.h"
+#include "gate/pipeline/pipeline.h"
+#include "gate/policy/live_policy.h"
+#include "gate/proxy/fleet.h"
+
+namespace toolgate {
+
+class Gate {
+ public:
+  // `on_reload` runs after each change to a policy file or the store.
+  Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
+       std::function<void()> on_reload = {});
+
+  LivePolicy& policy() { return *policy_; }
+  Fleet& fleet() { return fleet_; }
+  Pipeline& pipeline() { return pipeline_; }
+
+  // A server's tool, through the pipeline. Refusals and lost connections are results with
+  // `isError`, which models get to read.
+  Task<mcp::Reply> call_tool(Call call, Json meta, mcp::Progress progress);
+
+  // All that is wrong, each with its fix.
+  std::vector<std::string> notices() const;
+
+ private:
+  Task<mcp::Reply> run_on_server(const Permit& permit, Json meta, mcp::Progress progress);
+
+  std::unique_ptr<LivePolicy> policy_;
+  Secrets secrets_;
+  Fleet fleet_;
+  Pipeline pipeline_;
+};
+
+// For a front end that has no agent behind it to answer a server.
+class NoAgent final : public ServerListener {
+ public:
+  Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) override;
+  void on_server_notification(std::string_view /*method*/, Json /*params*/) override {}
+  void on_list_changed(mcp::ListKind /*kind*/) override {}
+};
+
+}  // namespace toolgate

@@ -1,0 +1,92 @@
+#include "gate/proxy/server_command.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+// Programs and subcommands that only run what the next plain word names.
+constexpr std::array<std::string_view, 17> runners{
+    "npx", "bunx", "uvx", "pipx", "pnpm", "yarn",   "npm",     "uv", "node",
+    "bun", "deno", "dlx", "exec", "run",  "python", "python3", "env"};
+
+std::string_view package_in(std::string_view word) {
+  constexpr std::string_view modules = "node_modules/";
+  if (const std::size_t at = word.rfind(modules); at != npos) {
+    const auto folders = split(word.substr(at + modules.size()), '/');
+    const bool is_scope = folders[0].starts_with('@') || folders[0] == ".bin";
+    return is_scope && folders.size() > 1 ? folders[1] : folders[0];
+  }
+  std::string_view name = base_name(word);
+  name = name.substr(0, name.find_first_of("@=", 1));
+  for (const std::string_view extension : {".js", ".mjs", ".cjs", ".ts", ".py", ".sh"}) {
+    if (name.ends_with(extension)) name.remove_suffix(extension.size());
+  }
+  return name;
+}
+
+}  // namespace
+
+Result<std::string> expand_variables(std::string_view text, const Environment& environment) {
+  std::string expanded;
+  for (std::size_t start = 0; (start = text.find("${")) != npos;) {
+    const std::size_t end = text.find('}', start);
+    if (end == npos) break;
+    const std::string_view name = text.substr(start + 2, end - start - 2);
+    const auto value = environment.find(name);
+    if (value == environment.end()) {
+      return fail("the variable {} is not set in toolgate's environment", visible(name));
+    }
+    expanded.append(text.substr(0, start)).append(value->second);
+    text.remove_prefix(end + 1);
+  }
+  return expanded.append(text);
+}
+
+Result<Command> server_command(const ServerSettings& server, Words words,
+                               const Environment& environment) {
+  Command command{.words = server.args,
+                  .environment = {server.env.begin(), server.env.end()},
+                  .cwd = server.cwd};
+  command.words.insert(command.words.begin(), server.command);
+  std::vector<std::string*> fields{&command.cwd};
+  for (auto& [name, value] : command.environment) fields.push_back(&value);
+  if (words == Words::from_policy) {
+    for (std::string& word : command.words) fields.push_back(&word);
+  }
+  for (std::string* field : fields) {
+    auto expanded = expand_variables(*field, environment);
+    TOOLGATE_CHECK(expanded);
+    *field = std::move(*expanded);
+  }
+  return command;
+}
+
+std::string server_fingerprint(const ServerSettings& server, const Command& command,
+                               const std::string& project) {
+  JsonObject variables;
+  for (const auto& [name, value] : server.env) variables.string(name, value);
+  return sha256(
+      {json_string_array(command.words), variables.take(), relative_path(command.cwd, project)});
+}
+
+std::string default_server_name(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    const bool sets_variable = word.contains('=') && !word.contains("==");
+    if (word.starts_with('-') || sets_variable) continue;
+    const std::string_view name = package_in(word);
+    if (!name.empty() && std::ranges::find(runners, name) == runners.end())
+      return std::string(name);
+  }
+  return "server";
+}
+
+}  // namespace toolgate

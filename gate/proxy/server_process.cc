@@ -1,0 +1,66 @@
+#include "gate/proxy/server_process.h"
+
+#include <csignal>
+
+#include "base/async/line_reader.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kept_lines = 12;
+constexpr std::size_t max_line_bytes = 4096;
+
+Task<> wait_for(Future<> event) {
+  co_await event;
+}
+
+}  // namespace
+
+ServerProcess::ServerProcess(std::string name, Child child)
+    : name_(std::move(name)),
+      process_(std::move(child.process)),
+      transport_(std::move(child.output), std::move(child.input)) {
+  LineSplitter lines(max_line_bytes, [this](Line line) {
+    if (line.text.empty()) return;
+    log_line(format("{}: {}", name_, line.text));
+    last_lines_.push_back(visible(cut(line.text, 300)));
+    if (last_lines_.size() > kept_lines) last_lines_.pop_front();
+  });
+  tasks_.start(deliver(read_lines(std::move(child.errors), std::move(lines)), errors_ended_));
+}
+
+Task<std::string> ServerProcess::supervise(Task<> conversation) {
+  co_await unless(std::move(conversation), lingering_exit());
+  const std::optional<ExitStatus> status = co_await within(500ms, process_->wait());
+  process_->signal_group(SIGKILL);
+  co_await within(200ms, wait_for(errors_ended_));
+  co_return status ? status->describe() : "closed its output";
+}
+
+std::string ServerProcess::last_output() const {
+  std::string text;
+  for (const std::string& line : last_lines_) text += format("\n    {}", line);
+  return text;
+}
+
+Task<> ServerProcess::stop() {
+  transport_.close_output();
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const std::optional<ExitStatus> status = co_await within(800ms, process_->wait());
+    if (status) break;
+    process_->signal_group(signal);
+  }
+}
+
+// A child of the server may hold its output open after the server itself has gone.
+Task<> ServerProcess::lingering_exit() {
+  co_await process_->wait();
+  process_->signal_group(SIGKILL);
+  co_await sleep_for(2s);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,158 @@
+#include "gate/store/store.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <utility>
+
+#include "base/fd.h"
+#include "base/files.h"
+
+namespace toolgate {
+namespace {
+
+// Entry N takes the schema from version N to the next. Never change one that was released.
+constexpr std::array<std::string_view, 1> migrations{
+    R"(CREATE TABLE trust (
+         project TEXT NOT NULL, path TEXT NOT NULL, text TEXT NOT NULL,
+         PRIMARY KEY (project, path));
+       CREATE TABLE grants (
+         id INTEGER PRIMARY KEY AUTOINCREMENT,
+         created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+         project TEXT NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL,
+         includes_below INTEGER NOT NULL, cause TEXT NOT NULL,
+         server TEXT NOT NULL, identity TEXT NOT NULL, binding TEXT NOT NULL,
+         UNIQUE (project, kind, target, includes_below, cause, server, identity));)",
+};
+
+Result<std::size_t> schema_version(Database& database, const std::string& path) {
+  auto rows = database.query("PRAGMA user_version");
+  TOOLGATE_CHECK(rows);
+  const std::size_t version = std::stoul(rows->at(0).at(0));
+  if (version <= migrations.size()) return version;
+  return fail("{} was written by a newer toolgate (schema {}); upgrade this one", path, version);
+}
+
+Result<Database> open_migrated(const std::string& path) {
+  auto database = Database::open(path);
+  TOOLGATE_CHECK(database);
+  auto version = schema_version(*database, path);
+  if (version == migrations.size()) return database;
+  TOOLGATE_CHECK(version);
+  TOOLGATE_CHECK(database->execute("BEGIN IMMEDIATE"));
+  version = schema_version(*database, path);  // Another gate may have been quicker.
+  TOOLGATE_CHECK(version);
+  for (std::size_t step = *version; step < migrations.size(); ++step) {
+    TOOLGATE_CHECK(database->execute(std::string(migrations.at(step))));
+  }
+  TOOLGATE_CHECK(database->execute(format("PRAGMA user_version = {}; COMMIT", migrations.size())));
+  return database;
+}
+
+Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
+  TOOLGATE_CHECK(rows);
+  return {};
+}
+
+}  // namespace
+
+Store::Store(std::string state_folder)
+    : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
+
+Result<std::map<std::string, std::string>> Store::trusted_copies(const std::string& project) const {
+  auto rows = read("SELECT path, text FROM trust WHERE project = ?", {project});
+  TOOLGATE_CHECK(rows);
+  std::map<std::string, std::string> copies;
+  for (Database::Row& row : *rows) copies.emplace(std::move(row[0]), std::move(row[1]));
+  return copies;
+}
+
+Result<std::vector<std::string>> Store::trusted_projects() const {
+  auto rows = read("SELECT DISTINCT project FROM trust", {});
+  TOOLGATE_CHECK(rows);
+  std::vector<std::string> projects;
+  for (Database::Row& row : *rows) projects.push_back(std::move(row[0]));
+  return projects;
+}
+
+Result<> Store::trust(const std::string& project, const std::string& path,
+                      const std::optional<std::string>& text) const {
+  return write([&](Database& database) {
+    return dropping_rows(
+        text ? database.query("REPLACE INTO trust VALUES (?, ?, ?)", {project, path, *text})
+             : database.query("DELETE FROM trust WHERE project = ? AND path = ?", {project, path}));
+  });
+}
+
+Result<std::vector<StoredGrant>> Store::grants(const std::string& project) const {
+  auto rows = read(
+      "SELECT id, created, kind, target, includes_below, cause, server, identity, binding "
+      "FROM grants WHERE project = ? ORDER BY id",
+      {project});
+  TOOLGATE_CHECK(rows);
+  std::vector<StoredGrant> found;
+  for (const Database::Row& row : *rows) {
+    const auto kind = effect_kind_named(row[2]);
+    if (!kind) continue;
+    found.push_back({.id = row[0],
+                     .created = row[1],
+                     .grant = {.kind = *kind,
+                               .target = row[3],
+                               .includes_below = row[4] == "1",
+                               .cause = row[5],
+                               .server = row[6],
+                               .identity = row[7],
+                               .binding = row[8]}});
+  }
+  return found;
+}
+
+Result<> Store::add_grants(const std::string& project, const std::vector<Grant>& grants) const {
+  return write([&](Database& database) -> Result<> {
+    for (const Grant& grant : grants) {
+      TOOLGATE_CHECK(database.query(
+          "REPLACE INTO grants "
+          "(project, kind, target, includes_below, cause, server, identity, binding) "
+          "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+          {project, name_of(grant.kind), grant.target, grant.includes_below ? "1" : "0",
+           grant.cause, grant.server, grant.identity, grant.binding}));
+    }
+    return {};
+  });
+}
+
+Result<> Store::revoke_grants(const std::string& project,
+                              const std::vector<std::string>& ids) const {
+  return write([&](Database& database) -> Result<> {
+    for (const std::string& id : ids) {
+      auto revoked = database.query("DELETE FROM grants WHERE project = ? AND id = ? RETURNING id",
+                                    {project, id});
+      TOOLGATE_CHECK(revoked);
+      if (revoked->empty()) return fail("this project has no grant {}; see `toolgate grants`", id);
+    }
+    return {};
+  });
+}
+
+Result<std::vector<Database::Row>> Store::read(
+    std::string_view sql, std::initializer_list<std::string_view> values) const {
+  if (!path_exists(path_)) return {};
+  auto database = open_migrated(path_);
+  TOOLGATE_CHECK(database);
+  return database->query(sql, values);
+}
+
+Result<> Store::write(const std::function<Result<>(Database&)>& change) const {
+  TOOLGATE_CHECK(make_private_folders(folder_));
+  // Made here, since SQLite would make it readable for all.
+  if (!Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) {
+    return fail_errno(format("cannot write {}", path_));
+  }
+  auto database = open_migrated(path_);
+  TOOLGATE_CHECK(database);
+  TOOLGATE_CHECK(database->execute("BEGIN IMMEDIATE"));
+  TOOLGATE_CHECK(change(*database));  // Closing the database rolls back.
+  return database->execute("COMMIT");
+}
+
+}  // namespace toolgate

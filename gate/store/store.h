@@ -1,0 +1,52 @@
+// What is remembered between sessions, in state.db: trusted policy text and `always` grants.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "gate/store/database.h"
+#include "ruleset/grant.h"
+
+namespace toolgate {
+
+struct StoredGrant {
+  std::string id;
+  std::string created;
+  Grant grant;
+};
+
+// Each operation opens the database for itself, so many gates share it and none holds it. Reading
+// creates nothing. `project` is a Project's key.
+class Store {
+ public:
+  explicit Store(std::string state_folder);
+
+  // A file that is deleted at the moment when any change to the store is committed.
+  std::string commit_marker() const { return path_ + "-journal"; }
+
+  // By path within the project.
+  Result<std::map<std::string, std::string>> trusted_copies(const std::string& project) const;
+  Result<std::vector<std::string>> trusted_projects() const;
+
+  // No text forgets the copy.
+  Result<> trust(const std::string& project, const std::string& path,
+                 const std::optional<std::string>& text) const;
+
+  Result<std::vector<StoredGrant>> grants(const std::string& project) const;
+  Result<> add_grants(const std::string& project, const std::vector<Grant>& grants) const;
+  Result<> revoke_grants(const std::string& project, const std::vector<std::string>& ids) const;
+
+ private:
+  Result<std::vector<Database::Row>> read(std::string_view sql,
+                                          std::initializer_list<std::string_view> values) const;
+  Result<> write(const std::function<Result<>(Database&)>& change) const;
+
+  std::string folder_;
+  std::string path_;
+};
+
+}  // namespace toolgate

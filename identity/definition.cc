@@ -1,0 +1,11 @@
+#include "identity/definition.h"
+
+#include "base/digest.h"
+
+namespace toolgate {
+
+std::string definition_digest(Json definition) {
+  return sha256({canonical_json(definition)});
+}
+
+}  // namespace toolgate

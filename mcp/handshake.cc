@@ -1,0 +1,57 @@
+#include "mcp/handshake.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace toolgate::mcp {
+namespace {
+
+bool is_known(std::string_view version) {
+  return std::ranges::find(protocol_versions, version) != protocol_versions.end();
+}
+
+std::string write_hello(const Hello& hello, std::string_view info_key) {
+  JsonObject message;
+  message.string("protocolVersion", hello.version).raw("capabilities", hello.capabilities);
+  message.raw(info_key,
+              JsonObject().string("name", "toolgate").string("version", TOOLGATE_VERSION).take());
+  if (!hello.instructions.empty()) message.string("instructions", hello.instructions);
+  return message.take();
+}
+
+}  // namespace
+
+Hello read_client_hello(Json params) {
+  Hello client;
+  const std::string wanted = params["protocolVersion"].string().value_or("");
+  if (is_known(wanted)) client.version = wanted;
+  JsonObject relayed;
+  for (const std::string_view name : {"roots", "sampling", "elicitation"}) {
+    const Json capability = params["capabilities"][name];
+    if (capability.is_object()) relayed.raw(name, capability.raw());
+  }
+  client.capabilities = relayed.take();
+  return client;
+}
+
+std::string write_server_hello(const Hello& server) {
+  return write_hello(server, "serverInfo");
+}
+
+Task<Result<Hello>> initialize(Peer& server, Hello client) {
+  const Reply reply = co_await server.request("initialize", write_hello(client, "clientInfo"));
+  if (!reply) co_return fail("{}", reply.error().message());
+  const Json result = Json::trusted(*reply);
+  Hello hello{.version = result["protocolVersion"].string().value_or(""),
+              .capabilities = std::string(result["capabilities"].raw()),
+              .instructions = result["instructions"].string().value_or("")};
+  if (!is_known(hello.version)) {
+    co_return fail(R"(it speaks protocol version "{}", and toolgate speaks {})",
+                   cut(hello.version, 40), join(protocol_versions, ", "));
+  }
+  server.notify("notifications/initialized");
+  co_return hello;
+}
+
+}  // namespace toolgate::mcp

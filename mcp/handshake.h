@@ -1,0 +1,33 @@
+// The `initialize` exchange, from both sides.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/async/task.h"
+#include "base/json.h"
+#include "base/result.h"
+#include "mcp/peer.h"
+#include "mcp/protocol.h"
+
+namespace toolgate::mcp {
+
+// What one side said about itself.
+struct Hello {
+  std::string version{protocol_versions.back()};
+  std::string capabilities = "{}";
+  std::string instructions;  // Only servers give them.
+
+  Json capability(std::string_view name) const { return Json::trusted(capabilities)[name]; }
+  bool has(std::string_view name) const { return capability(name).is_object(); }
+};
+
+// As a server. The version is the client's if it is known, else the newest. Of the capabilities,
+// only those that a proxy can relay are kept.
+Hello read_client_hello(Json params);
+std::string write_server_hello(const Hello& server);
+
+// As a client: the whole exchange.
+Task<Result<Hello>> initialize(Peer& server, Hello client);
+
+}  // namespace toolgate::mcp

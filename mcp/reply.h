@@ -1,0 +1,37 @@
+// The answer to a JSON-RPC request: a result or an error, as JSON text.
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <string>
+#include <string_view>
+
+namespace toolgate::mcp {
+
+enum class ErrorCode : std::int16_t {
+  parse_error = -32700,
+  invalid_request = -32600,
+  method_not_found = -32601,
+  invalid_params = -32602,
+  internal_error = -32603,
+  resource_not_found = -32002,
+  refused = 403,  // Outside the reserved range, as MCP asks of an application's own codes.
+};
+
+struct RpcError {
+  std::string json;
+  bool undelivered = false;  // The connection failed; the other side did not say this.
+
+  std::string message() const;
+};
+
+using Reply = std::expected<std::string, RpcError>;
+
+std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message);
+std::unexpected<RpcError> delivery_error(std::string_view message);
+
+// Results of tools/call that hold one text.
+std::string tool_text(std::string_view text);
+std::string tool_error(std::string_view text);
+
+}  // namespace toolgate::mcp

@@ -1,0 +1,51 @@
+#include "mcp/stdio_transport.h"
+
+#include "base/async/line_reader.h"
+#include "mcp/message.h"
+
+namespace toolgate::mcp {
+
+StdioTransport::StdioTransport(Fd input, Fd output)
+    : input_(std::move(input)), output_(std::in_place, std::move(output)) {}
+
+Task<> StdioTransport::receive(Receiver& receiver) {
+  LineSplitter lines(max_message_bytes, [&receiver](Line line) {
+    if (line.is_oversize()) {
+      receiver.on_oversize(line.text, line.tail);
+    } else if (line.text.find_first_not_of(" \t\r") != std::string_view::npos) {
+      receiver.on_message(line.text);
+    }
+  });
+  while (true) {
+    if (downstream_ != nullptr && downstream_->backlog() >= max_message_bytes) {
+      co_await downstream_->backlog_below(max_message_bytes);
+    }
+    const std::string_view bytes = co_await read_some(input_);
+    if (bytes.empty()) break;
+    lines.feed(bytes);
+  }
+  lines.finish();
+}
+
+void StdioTransport::send(std::string message) {
+  if (!output_) return;
+  // Between JSON tokens these are only space. To a reader that ends lines at either, they would
+  // make a message of what was judged as an argument.
+  for (const char line_end : {'\n', '\r'}) {
+    for (std::size_t at = 0; (at = message.find(line_end, at)) != std::string::npos;) {
+      message[at] = ' ';
+    }
+  }
+  message += '\n';
+  output_->write(std::move(message));
+}
+
+std::size_t StdioTransport::backlog() const {
+  return output_ ? output_->backlog() : 0;
+}
+
+Task<> StdioTransport::backlog_below(std::size_t bytes) {
+  if (output_) co_await output_->backlog_below(bytes);
+}
+
+}  // namespace toolgate::mcp

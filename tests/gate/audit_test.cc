@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "gate/audit/audit_log.h"
+#include "gate/audit/audit_reader.h"
+#include "tests/scratch_folder.h"
+
+namespace toolgate {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+void record_calls(AuditLog& log, int count) {
+  const Call call{.identity = Identity(Source::mcp, "a", "b")};
+  const Decision decision{.verdict = Verdict::allow};
+  const std::string approval;
+  for (int i = 0; i < count; ++i) {
+    AuditEntry entry(log, call, decision, approval);
+    ASSERT_TRUE(entry.start());
+    entry.end(CallOutcome::ok);
+  }
+}
+
+TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
+  const ScratchFolder state;
+  const Secrets secrets;
+  AuditLog log(state.path(), {.id = "s"}, secrets, {.file_bytes = 1});
+  record_calls(log, 5);
+  AuditReader reader(audit_folder(state.path()));
+  EXPECT_THAT(reader.read_calls(true),
+              AllOf(testing::SizeIs(5), testing::Each(HasSubstr(R"("outcome":"ok")"))));
+  EXPECT_TRUE(reader.take_problems().empty());
+}
+
+TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
+  const ScratchFolder state;
+  const Secrets secrets;
+  AuditLog idle(state.path(), {.id = "idle"}, secrets);
+  record_calls(idle, 1);
+  AuditLog busy(state.path(), {.id = "busy"}, secrets, {.file_bytes = 1000, .total_bytes = 3000});
+  record_calls(busy, 100);
+  const auto files = audit_files(audit_folder(state.path()));
+  EXPECT_LE(files.size(), 5U);
+  EXPECT_THAT(files.front(), HasSubstr("idle"));
+}
+
+TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
+  Secrets secrets;
+  secrets.learn_from({{"DECOY_TOKEN", "decoy-value"}, {"EDITOR", "an-editor"}});
+  EXPECT_EQ(secrets.redact(Json::trusted(
+                R"({"a":["x d\u0065coy-value"],"Password":1,"max_tokens":5,"b":"an-editor"})")),
+            R"({"a":["x [masked]"],"Password":"[masked]","max_tokens":5,"b":"an-editor"})");
+}
+
+TEST(Secrets, ARecordStaysSmallAndKeepsWhatFollowsALongValue) {
+  const std::string many = json_string_array(std::vector<std::string>(100'000, "item"));
+  const std::string text = JsonObject()
+                               .string("long", std::string(1'000'000, 'x'))
+                               .string("path", "a")
+                               .raw("many", many)
+                               .take();
+  const std::string kept = Secrets().redact(Json::trusted(text));
+  EXPECT_LT(kept.size(), 70'000U);
+  EXPECT_TRUE(Json::parse(kept));
+  EXPECT_THAT(kept,
+              AllOf(HasSubstr(R"("path":"a")"), HasSubstr("left out"), Not(HasSubstr("xxx"))));
+}
+
+}  // namespace
+}  // namespace toolgate

@@ -1,0 +1,74 @@
+#include "gate/approval/prompt.h"
+
+#include <gmock/gmock.h>
+
+#include "gate/approval/diff.h"
+
+namespace toolgate {
+namespace {
+
+using testing::ElementsAre;
+
+class TwoTools final : public ToolDirectory {
+ public:
+  std::string binding(const std::string& /*server*/, const std::string& identity) override {
+    return identity;
+  }
+  std::vector<std::string> identities_of(const std::string& /*server*/) override {
+    return {"mcp:s:a", "mcp:s:b"};
+  }
+};
+
+Prompt prompt_for(const JudgedEffect& effect) {
+  TwoTools tools;
+  const Places places{.home = "/home/u", .project = "/home/u/p"};
+  const Secrets secrets;
+  return make_prompt({.identity = Identity(Source::mcp, "s", "a"), .server = "s"}, {effect},
+                     {places, tools, secrets});
+}
+
+TEST(Prompt, OffersAFolderButNeverHome) {
+  EXPECT_THAT(prompt_for({.kind = EffectKind::write, .target = "/home/u/p/src/a"}).question.choices,
+              ElementsAre("deny", "once", "session", "always", "session-folder", "always-folder"));
+  EXPECT_THAT(prompt_for({.kind = EffectKind::write, .target = "/home/u/a"}).question.choices,
+              ElementsAre("deny", "once", "session", "always"));
+}
+
+TEST(Prompt, BindsEachToolOfAServerToItsOwnDefinition) {
+  const Prompt prompt = prompt_for({.target = "mcp:s:a"});
+  EXPECT_EQ(prompt.offers.back().choice, "always-server");
+  EXPECT_THAT(prompt.offers.back().grants, ElementsAre(testing::Field(&Grant::binding, "mcp:s:a"),
+                                                       testing::Field(&Grant::binding, "mcp:s:b")));
+}
+
+TEST(Prompt, ShowsEditsAsDiffsAndKeepsValuesOnTheirLine) {
+  const Json arguments = Json::trusted(
+      R"({"path":"a\nIt asks\u001b[2J","edits":[{"oldText":"same\nold","newText":"same\nnew"}]})");
+  EXPECT_EQ(show_arguments(arguments, Secrets()),
+            "  path: a\\nIt asks\\x1B[2J\n  edit:\n      same\n    - old\n    + new\n");
+}
+
+TEST(Grant, AnswersOnlyTheAskThatItWasGivenFor) {
+  const Grant grant{.kind = EffectKind::write, .target = "/p/src", .includes_below = true};
+  const JudgedEffect asked{
+      .kind = EffectKind::write, .target = "/p/src/a", .verdict = Verdict::ask};
+  const auto covers_with = [&](auto JudgedEffect::* field, auto value) {
+    JudgedEffect changed = asked;
+    changed.*field = value;
+    return covers(grant, changed);
+  };
+  EXPECT_TRUE(covers(grant, asked));
+  EXPECT_FALSE(covers_with(&JudgedEffect::target, "/p/src2/a"));
+  EXPECT_FALSE(covers_with(&JudgedEffect::kind, EffectKind::remove));
+  EXPECT_FALSE(covers_with(&JudgedEffect::verdict, Verdict::deny));
+  EXPECT_FALSE(covers_with(&JudgedEffect::cause, "src/migrations"));
+  EXPECT_FALSE(covers_with(&JudgedEffect::rememberable, false));
+}
+
+TEST(Diff, LeavesOutDistantUnchangedLines) {
+  EXPECT_EQ(line_diff("1\n2\n3\n4\n5\n", "1\n2\n3\n4\nfive\n"), "  …\n  3\n  4\n- 5\n+ five\n");
+  EXPECT_EQ(line_diff("", "a\n"), "+ a\n");
+}
+
+}  // namespace
+}  // namespace toolgate
