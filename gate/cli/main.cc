@@ -58,7 +58,7 @@ class CommandLine {
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& summary,
                 const std::string& example, Output output, std::function<Result<int>()> action) {
     CLI::App& command = *parent.add_subcommand(name, summary);
-    command.footer("Example:\n  " + example);
+    command.footer("Example:\n  " + example + "\n");
     WorkspaceOptions& workspace = common_.workspace;
     add_text(command, "--policy", "FILE", workspace.policy,
              "Use this file, trusted as it stands, instead of the project's");

@@ -85,7 +85,7 @@ Task<Reply> AgentSession::on_request(const mcp::Request& request) {
     return error_now(ErrorCode::method_not_found,
                      format("unknown method {}", visible(cut(request.method, 100))));
   }
-  if (is_initialized_ == (request.method == "initialize")) {
+  if (is_greeted_ == (request.method == "initialize")) {
     return error_now(ErrorCode::invalid_request,
                      "initialize must be the first request, and sent once");
   }
@@ -94,9 +94,7 @@ Task<Reply> AgentSession::on_request(const mcp::Request& request) {
 
 void AgentSession::on_notification(std::string_view method, Json /*params*/) {
   if (method == "notifications/initialized") {
-    agent_.open();
-    trust_prompt_.update();
-    on_list_changed(ListKind::tools);
+    if (!std::exchange(agent_is_initialized_, true)) background_.start(open_link());
   } else if (method == "notifications/roots/list_changed") {
     for (const Fleet::Handle& server : gate_.fleet().servers()) server->notify_roots_changed();
   }
@@ -116,8 +114,7 @@ void AgentSession::on_server_notification(std::string_view method, Json params) 
 void AgentSession::on_list_changed(ListKind kind) {
   pass_log_level();
   // A list that is being made will show the change itself.
-  if (!agent_.is_open() || !has_answered_initialize_ ||
-      lists_in_progress_.at(std::to_underlying(kind)) > 0) {
+  if (!agent_.is_open() || lists_in_progress_.at(std::to_underlying(kind)) > 0) {
     return;
   }
   if (kind == ListKind::tools) {
@@ -138,16 +135,24 @@ void AgentSession::on_reload() {
 }
 
 Task<Reply> AgentSession::initialize(const mcp::Request& request) {
-  is_initialized_ = true;
+  is_greeted_ = true;
   agent_.greeted(mcp::read_client_hello(request.params()));
   gate_.fleet().start({.client = agent_.hello(), .agent = &transport_});
   co_await within(3s, gate_.fleet().all_started());  // For their instructions.
   known_tools_ = digest_of(listed_items(gate_, ListKind::tools));
-  has_answered_initialize_ = true;
+  initialize_answered_.resolve();
   const mcp::Hello hello{.version = agent_.hello().version,
                          .capabilities = std::string(gate_capabilities),
                          .instructions = instructions(gate_)};
   co_return mcp::write_server_hello(hello);
+}
+
+// An agent that does not wait for the answer to `initialize` must still get that answer first.
+Task<> AgentSession::open_link() {
+  co_await initialize_answered_;
+  agent_.open();
+  trust_prompt_.update();
+  on_list_changed(ListKind::tools);
 }
 
 Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {

@@ -31,6 +31,7 @@ class AgentSession final : mcp::Peer::Handler, ServerListener {
   void on_reload();
 
   Task<mcp::Reply> initialize(const mcp::Request& request);
+  Task<> open_link();
   Task<mcp::Reply> list(mcp::ListKind kind, const mcp::Request& request);
   Task<mcp::Reply> call_tool(const mcp::Request& request);
   Task<mcp::Reply> get_prompt(const mcp::Request& request);
@@ -48,8 +49,9 @@ class AgentSession final : mcp::Peer::Handler, ServerListener {
   AgentLink agent_;
   Gate gate_;
   TrustPrompt trust_prompt_;
-  bool is_initialized_ = false;
-  bool has_answered_initialize_ = false;
+  bool is_greeted_ = false;
+  bool agent_is_initialized_ = false;
+  Future<> initialize_answered_;
   std::string known_tools_;  // A digest of the list that the agent has, or was told to fetch.
   std::array<int, mcp::lists.size()> lists_in_progress_{};
   std::vector<std::string> logged_notices_;
