@@ -12,6 +12,8 @@
 namespace toolgate {
 namespace {
 
+constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
+
 constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
@@ -33,11 +35,13 @@ struct Texts {
   bool only_strings = true;
 };
 
-Texts texts_in(Json argument) {
+Result<Texts> texts_in(Json argument) {
   Texts texts;
   for (const Json element : argument.is_array() ? argument.elements() : std::vector{argument}) {
     if (auto value = element.string()) {
       texts.strings.push_back({element, std::move(*value)});
+    } else if (element.type() == Json::Type::string) {
+      return fail("a path or URL holds a lone surrogate, which servers read differently");
     } else {
       texts.only_strings = false;
     }
@@ -47,10 +51,10 @@ Texts texts_in(Json argument) {
 
 // A key that is exactly one of `names` is fine even if it differs only in case from another.
 Result<bool> is_one_of(std::string_view key, std::span<const std::string_view> names) {
+  const bool ascii = std::ranges::all_of(key, [](unsigned char byte) { return byte < 0x80; });
   std::string_view alike;
   for (const std::string_view name : names) {
-    // Folding case never makes a key longer.
-    if (key.size() < name.size() || !equal_ignoring_case(key, name)) continue;
+    if ((ascii && key.size() != name.size()) || !equal_ignoring_case(key, name)) continue;
     if (key == name) return true;
     alike = name;
   }
@@ -179,8 +183,9 @@ class CallJudge {
     if (argument->is_missing() && mapped.if_absent == IfAbsent::working_folder) {
       argument = Json::trusted(R"(".")");
     }
-    const Texts texts = texts_in(*argument);
-    if (!texts.only_strings) add_unknown(mapped.kind, mapped.name);
+    auto texts = texts_in(*argument);
+    TOOLGATE_CHECK(texts);
+    if (!texts->only_strings) add_unknown(mapped.kind, mapped.name);
 
     std::string start = folder();
     if (!mapped.relative_to.empty()) {
@@ -188,9 +193,11 @@ class CallJudge {
       start = absolute_path(base, start, context_.places.home);
     }
     const PathDialect dialect = server_ ? server_->dialect : PathDialect::unknown;
-    for (const Text& text : texts.strings) {
+    for (const Text& text : texts->strings) {
       if (mapped.kind == EffectKind::net) {
         effects_.push_back(judge_url(text.value));
+      } else if (std::max(text.value.size(), start.size()) > max_path_bytes) {
+        return fail("a path is past the limit of {} bytes", max_path_bytes);
       } else if (auto readings = locate(mapped.kind, text.value, start, dialect)) {
         paths_.judge(mapped.kind, *readings);
         if (dialect == PathDialect::filesystem_server) pin(text, start);
@@ -207,7 +214,9 @@ class CallJudge {
       auto holds_urls = is_one_of(key, url_arguments);
       TOOLGATE_CHECK(holds_urls);
       if (!*holds_paths && !*holds_urls) continue;
-      for (const Text& text : texts_in(argument).strings) screen(text.value, *holds_urls);
+      auto texts = texts_in(argument);
+      TOOLGATE_CHECK(texts);
+      for (const Text& text : texts->strings) screen(text.value, *holds_urls);
     }
     return {};
   }

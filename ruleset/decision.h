@@ -28,8 +28,8 @@ struct JudgedEffect {
   Verdict verdict = Verdict::deny;
   std::string rule;    // "file:line", or "default" or "built-in" where no file speaks.
   std::string reason;  // The rule's own, or a phrase such as `matches read.deny ".env"`.
-  // What asked, in a form that survives edits elsewhere in the file: the pattern, with the
-  // conditions of a [[rule]]. Empty for a default.
+  // What asked, in a form that survives edits elsewhere in the file: the pattern of each rule that
+  // asks, with the conditions of a [[rule]]. Empty for a default.
   std::string cause;
   bool rememberable = true;  // Whether a grant may answer this ask.
 };

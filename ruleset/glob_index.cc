@@ -8,10 +8,34 @@
 
 namespace toolgate {
 
-std::uint32_t GlobIndex::child(std::uint32_t node, char byte) const {
-  std::uint32_t at = nodes_[node].first_child;
-  while (at != none && nodes_[at].byte != byte) at = nodes_[at].next_sibling;
-  return at;
+// The slot that holds the child, or else the free one where it belongs.
+std::size_t GlobIndex::slot_of(std::uint32_t parent, char byte) const {
+  const std::uint64_t key = std::uint64_t{parent} << 8U | static_cast<unsigned char>(byte);
+  for (std::size_t probe = key * 0x9E3779B97F4A7C15U >> 32U;; ++probe) {
+    const std::size_t slot = probe & (slots_.size() - 1);
+    if (slots_[slot] == none) return slot;
+    const Node& node = nodes_[slots_[slot]];
+    if (node.parent == parent && node.byte == byte) return slot;
+  }
+}
+
+std::uint32_t GlobIndex::child(std::uint32_t parent, char byte) const {
+  return slots_[slot_of(parent, byte)];
+}
+
+std::uint32_t GlobIndex::add_child(std::uint32_t parent, char byte) {
+  if (nodes_.size() * 2 >= slots_.size()) {
+    slots_.assign(slots_.size() * 2, none);
+    for (std::uint32_t id = place_count; id < nodes_.size(); ++id) {
+      slots_[slot_of(nodes_[id].parent, nodes_[id].byte)] = id;
+    }
+  }
+  std::uint32_t& slot = slots_[slot_of(parent, byte)];
+  if (slot == none) {
+    slot = static_cast<std::uint32_t>(nodes_.size());
+    nodes_.push_back({.parent = parent, .byte = byte});
+  }
+  return slot;
 }
 
 std::uint32_t GlobIndex::filed_under(Place place, std::string_view piece) const {
@@ -44,13 +68,8 @@ void GlobIndex::add(std::string_view glob, std::uint32_t value) {
     chosen = piece;
   }
 
-  for (const char byte : chosen) {
-    if (child(node, byte) == none) {
-      nodes_.push_back({.next_sibling = nodes_[node].first_child, .byte = byte});
-      nodes_[node].first_child = static_cast<std::uint32_t>(nodes_.size() - 1);
-    }
-    node = child(node, byte);
-  }
+  has_pieces_within_ = has_pieces_within_ || node == within;
+  for (const char byte : chosen) node = add_child(node, byte);
   const std::uint32_t previous =
       std::exchange(nodes_[node].last_entry, static_cast<std::uint32_t>(entries_.size()));
   const std::uint32_t position = previous == none ? 1 : entries_[previous].position + 1;
@@ -58,7 +77,7 @@ void GlobIndex::add(std::string_view glob, std::uint32_t value) {
 }
 
 template <typename Iterator>
-void GlobIndex::collect(Place place, Iterator from, Iterator to,
+void GlobIndex::collect(Place place, Iterator from, const Iterator& to,
                         std::pmr::vector<std::uint32_t>& nodes) const {
   for (std::uint32_t node = place; node != none; node = from == to ? none : child(node, *from++)) {
     if (nodes_[node].last_entry != none && std::ranges::find(nodes, node) == nodes.end()) {
@@ -71,7 +90,7 @@ void GlobIndex::match(std::string_view name, std::pmr::vector<std::uint32_t>& va
   std::pmr::vector<std::uint32_t> nodes(values.get_allocator());
   collect(at_start, name.begin(), name.end(), nodes);
   collect(at_end, name.rbegin(), name.rend(), nodes);
-  if (nodes_[within].first_child != none) {
+  if (has_pieces_within_) {
     for (std::string_view rest = name; !rest.empty(); rest.remove_prefix(1)) {
       collect(within, rest.begin(), rest.end(), nodes);
     }

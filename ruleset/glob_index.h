@@ -4,6 +4,7 @@
 // the fewest others are filed under, and only globs whose piece occurs in the name are tried.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory_resource>
 #include <string>
@@ -26,8 +27,7 @@ class GlobIndex {
   static constexpr std::uint32_t none = UINT32_MAX;
 
   struct Node {
-    std::uint32_t first_child = none;
-    std::uint32_t next_sibling = none;
+    std::uint32_t parent = none;
     std::uint32_t last_entry = none;
     char byte = 0;
   };
@@ -38,14 +38,19 @@ class GlobIndex {
     std::uint32_t position;  // Among those, from 1.
   };
 
-  std::uint32_t child(std::uint32_t node, char byte) const;
+  std::size_t slot_of(std::uint32_t parent, char byte) const;
+  std::uint32_t child(std::uint32_t parent, char byte) const;
+  std::uint32_t add_child(std::uint32_t parent, char byte);
   std::uint32_t filed_under(Place place, std::string_view piece) const;
   template <typename Iterator>
-  void collect(Place place, Iterator from, Iterator to,
+  void collect(Place place, Iterator from, const Iterator& to,
                std::pmr::vector<std::uint32_t>& nodes) const;
 
   std::vector<Node> nodes_ = std::vector<Node>(place_count);
+  // The nodes below the roots, hashed by parent and byte. At most half of the slots are taken.
+  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(16, none);
   std::vector<Entry> entries_;
+  bool has_pieces_within_ = false;
 };
 
 }  // namespace toolgate

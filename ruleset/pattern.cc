@@ -83,7 +83,8 @@ Result<> check_path_spelling(std::string_view text) {
   }
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\\') {
-      if (++at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]))) {
+      ++at;
+      if (at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]))) {
         return fail("a backslash does not separate folders; write /");
       }
     } else if (text[at] == ' ' && (at == 0 || at + 1 == text.size())) {

@@ -31,7 +31,7 @@ bool Rule::holds_for(EffectKind kind, std::string_view server) const {
 
 std::string Rule::origin() const {
   if (list->trust == Trust::built_in) return std::string(built_in_rule);
-  return format("{}:{}", list->file, pattern->line);
+  return std::string(list->file).append(":").append(std::to_string(pattern->line));
 }
 
 RulePool::RulePool(const PolicyInputs& inputs, const Filesystem& files)

@@ -1,8 +1,10 @@
 #include "ruleset/rulebook.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "ruleset/path.h"
 
 namespace toolgate {
@@ -14,6 +16,16 @@ std::string cause_of(const Rule& rule) {
   const std::vector<Condition>& when = rule.list->written->when;
   if (when.empty()) return rule.pattern->text;
   return format("{} when {}", rule.pattern->text, describe(when));
+}
+
+// Names every rule that asks, so that a grant given under one does not answer another.
+std::string cause_of(const RulePool& pool, std::span<const RuleId> matches, Verdict verdict) {
+  if (verdict == Verdict::allow) return "";
+  std::set<std::string> causes;
+  for (const RuleId id : matches) {
+    if (pool[id].verdict() == verdict) causes.insert(cause_of(pool[id]));
+  }
+  return join(causes, ", ");
 }
 
 std::string reason_of(const Rule& rule, EffectKind kind) {
@@ -145,12 +157,13 @@ Rulebook::Finding Rulebook::weigh(std::span<const RuleId> matches, Fallback fall
   return current.verdict > trusted.verdict ? current : trusted;
 }
 
-JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding) {
+JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding,
+                               std::span<const RuleId> matches) const {
   JudgedEffect effect{.kind = kind, .target = std::move(target), .verdict = finding.verdict};
+  effect.cause = cause_of(pool_, matches, finding.verdict);
   if (const Rule* rule = finding.rule) {
     effect.rule = rule->origin();
     effect.reason = reason_of(*rule, kind);
-    if (finding.verdict != Verdict::allow) effect.cause = cause_of(*rule);
     effect.rememberable = rule->list->written->remember;
   } else if (const WrittenDefault* written = finding.by_default.written) {
     effect.rule = format("{}:{}", finding.by_default.file, written->line);
@@ -194,7 +207,7 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
     const Rule* opening = strictest(openings, [&](Trust trust) { return counts_in(view, trust); });
     return usual.verdict == Verdict::deny && opening ? Finding{Verdict::ask, opening} : usual;
   });
-  JudgedEffect effect = explain(kind, identity.text(), finding);
+  JudgedEffect effect = explain(kind, identity.text(), finding, matches);
   effect.rememberable = remember;
   if (mistyped && effect.verdict != Verdict::deny) {
     raise_to_ask(effect, format("an argument has the wrong type for the condition {}",
@@ -213,22 +226,23 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
   });
   const Rule* guard = strictest(matches, is_built_in);
   if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
-  return explain(kind, path.resolved, finding);
+  return explain(kind, path.resolved, finding, matches);
 }
 
 std::optional<JudgedEffect> Rulebook::guard_on(EffectKind kind, const PathSubject& path) const {
-  const Rule* guard = strictest(match_path(kind, path, ""), is_built_in);
+  const std::vector<RuleId> matches = match_path(kind, path, "");
+  const Rule* guard = strictest(matches, is_built_in);
   if (!guard) return std::nullopt;
-  return explain(kind, path.resolved, {guard->verdict(), guard});
+  return explain(kind, path.resolved, {guard->verdict(), guard}, matches);
 }
 
 JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {
   constexpr EffectKind kind = EffectKind::net;
   const std::string port = port_name(endpoint.port);
+  const std::vector<RuleId> matches = match(hosts_, names_of(endpoint, port), kind, actor.server);
   const Finding finding =
-      weigh(match(hosts_, names_of(endpoint, port), kind, actor.server),
-            [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
-  return explain(kind, endpoint.host + port, finding);
+      weigh(matches, [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
+  return explain(kind, endpoint.host + port, finding, matches);
 }
 
 }  // namespace toolgate

@@ -67,7 +67,8 @@ class Rulebook {
   Finding default_for(View view, EffectKind kind, const Actor& actor, Verdict built_in) const;
   template <typename Fallback>
   Finding weigh(std::span<const RuleId> matches, Fallback fallback) const;
-  static JudgedEffect explain(EffectKind kind, std::string target, const Finding& finding);
+  JudgedEffect explain(EffectKind kind, std::string target, const Finding& finding,
+                       std::span<const RuleId> matches) const;
 
   const Places& places_;
   RulePool pool_;
