@@ -1,0 +1,9 @@
+toolgate_test(ruleset
+  glob_test.cc
+  layers_test.cc
+  paths_test.cc
+  policy_file_test.cc
+  specification.cc
+  specification_test.cc
+  tools_test.cc
+  world.cc)
