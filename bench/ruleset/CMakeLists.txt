@@ -1,0 +1,3 @@
+add_executable(decide_bench decide_bench.cc)
+target_link_libraries(decide_bench PRIVATE toolgate_ruleset benchmark::benchmark)
+add_dependencies(benchmarks decide_bench)
