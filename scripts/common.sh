@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building. All of it talks on standard
+# error and leaves standard input alone, since `scripts/run serve` speaks MCP on the other two.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+node_bin=$root/tests/e2e/node_modules/.bin
+
+build_packages=(
+  g++ cmake ninja-build libasio-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev libspdlog-dev
+  libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
+test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev git tmux)
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "$0: $*"
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  [[ -z ${TOOLGATE_NO_INSTALL:-} ]] || return 0
+  have apt-get || die "there is no apt here. Install what Debian calls: $*
+Then run this again with TOOLGATE_NO_INSTALL=1."
+
+  local installed package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  installed=$(dpkg-query --show --showformat='${Package} ${db:Status-Status}\n' "$@" 2>/dev/null) ||
+    true # It fails if it has never seen one of them.
+  for package; do
+    [[ $'\n'$installed == *$'\n'"$package installed"* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID == 0)); then
+    say "Installing ${missing[*]}"
+  else
+    have sudo || die "there is no sudo here. As root, run: apt-get install ${missing[*]}"
+    say "Installing, with sudo, ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  "${apt[@]}" update </dev/null >&2 || say "Going on with the package lists as they are."
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
+    die "could not install ${missing[*]}"
+}
+
+need_build_packages() { need_packages "${build_packages[@]}"; }
+
+need_test_packages() { need_packages "${build_packages[@]}" "${test_packages[@]}"; }
+
+# Installs the pinned MCP servers, the SDK and ESLint, and puts their programs on the PATH.
+need_node_modules() {
+  have node || need_packages nodejs
+  have npm || need_packages npm
+  local folder=$root/tests/e2e
+  if ! cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed"; then
+    say "Installing the npm packages that tests/e2e/package-lock.json pins"
+    (cd "$folder" && npm ci --loglevel=error) </dev/null >&2
+    cp "$folder/package-lock.json" "$folder/node_modules/.installed"
+  fi
+  PATH=$node_bin:$PATH
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+  local folder=$root/$1 output
+  shift
+  output=$(CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$folder" "$@" 2>&1 </dev/null) ||
+    die "CMake failed:"$'\n'"$output"
+}
+
+# compile FOLDER TARGET...
+compile() {
+  local command=(cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}")
+  [[ $("${command[@]}" -- -n 2>&1 </dev/null) == *'no work to do'* ]] && return
+  say "Building ${*:2}"
+  "${command[@]}" </dev/null >&2
+}
+
+# run_unit_tests FOLDER
+run_unit_tests() {
+  ctest --test-dir "$root/$1" --parallel "$(nproc)" --progress --output-on-failure --no-tests=error
+}
+
+# Sets `scratch` to a new folder that is removed when the script ends.
+make_scratch() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+}
