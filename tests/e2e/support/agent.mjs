@@ -1,0 +1,115 @@
+// An agent built on the official SDK's client, with a scripted user behind its prompts.
+import assert from 'node:assert/strict';
+
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+
+import { binary } from './scratch.mjs';
+import { patience, until } from './wait.mjs';
+
+const accept = (decision) => ({ action: 'accept', content: { decision } });
+
+export class Agent {
+  prompts = []; // The params of every elicitation so far.
+  notifications = [];
+  stderr = '';
+  #answers = [];
+
+  // By default to `toolgate serve`, as a client that can show prompts.
+  static async connect(scratch, options = {}) {
+    const { args = [], cwd = '.', capabilities = { elicitation: {} } } = options;
+    const [command, ...rest] = options.command ?? [binary, 'serve', ...args];
+    const transport = new StdioClientTransport({
+      command,
+      args: rest,
+      cwd: scratch.path(cwd),
+      env: scratch.env,
+      stderr: 'pipe',
+    });
+    const agent = new Agent(capabilities);
+    transport.stderr.on('data', (chunk) => (agent.stderr += chunk));
+    scratch.defer(() => agent.client.close());
+    await agent.client.connect(transport, { timeout: patience }).catch((cause) => {
+      throw new Error(`could not connect: ${agent.stderr}`, { cause });
+    });
+    return agent;
+  }
+
+  constructor(capabilities) {
+    this.client = new Client({ name: 'test-agent', version: '1' }, { capabilities });
+    this.client.fallbackNotificationHandler = (message) => this.notifications.push(message);
+    if (!capabilities.elicitation) return;
+    this.client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => {
+      this.prompts.push(params);
+      return this.#answers.shift()?.(signal) ?? accept('deny');
+    });
+  }
+
+  // Queues answers to the next prompts: decisions, or whole results. Any other prompt is denied.
+  willAnswer(...answers) {
+    for (const answer of answers) {
+      this.#answers.push(() => (typeof answer === 'string' ? accept(answer) : answer));
+    }
+  }
+
+  // Leaves the next prompt open. Resolves, once it is shown, to {answer(decision), withdrawn()}.
+  holdPrompt() {
+    let held;
+    this.#answers.push(
+      (signal) =>
+        new Promise((resolve) => {
+          held = {
+            answer: (decision) => resolve(accept(decision)),
+            withdrawn: () => until('the prompt to be withdrawn', () => signal.aborted),
+          };
+        }),
+    );
+    return until('a prompt', () => held);
+  }
+
+  call(name, args = {}, options = {}) {
+    const params = { name, arguments: args };
+    return this.client.callTool(params, undefined, { timeout: patience, ...options });
+  }
+
+  async tools() {
+    return (await this.client.listTools()).tools;
+  }
+
+  async toolNames() {
+    return (await this.tools()).map((tool) => tool.name);
+  }
+
+  // The description of toolgate_status, or undefined while all is well.
+  async status() {
+    return (await this.tools()).find((tool) => tool.name === 'toolgate_status')?.description;
+  }
+
+  notified(method) {
+    return this.notifications.filter((message) => message.method === `notifications/${method}`);
+  }
+
+  async untilToolsChange(action) {
+    await this.tools();
+    const before = this.notified('tools/list_changed').length;
+    await action();
+    await until('tools/list_changed', () => this.notified('tools/list_changed').length > before);
+  }
+}
+
+export const choicesOf = (prompt) => prompt.requestedSchema.properties.decision.enum;
+
+export const textOf = (result) => result.content.map((part) => part.text ?? '').join('\n');
+
+// Each of these returns the result's text.
+export function assertSucceeded(result) {
+  assert.ok(!result.isError, `expected success, got: ${textOf(result)}`);
+  return textOf(result);
+}
+
+export function assertFailed(result, ...patterns) {
+  assert.equal(result.isError, true, `expected a failure, got: ${textOf(result)}`);
+  for (const pattern of patterns) assert.match(textOf(result), new RegExp(pattern));
+  return textOf(result);
+}

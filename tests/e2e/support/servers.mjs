@@ -1,0 +1,61 @@
+// How the tests' servers and hooks are launched and declared, and what they leave behind.
+import { fileURLToPath } from 'node:url';
+
+const file = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
+const node = (script, ...args) => [process.execPath, file(script), ...args];
+
+// JSON's strings and arrays of strings are valid TOML.
+const toml = JSON.stringify;
+
+export const filesystemCommand = node('node_modules/.bin/mcp-server-filesystem', '.');
+export const everythingCommand = node('node_modules/.bin/mcp-server-everything');
+
+export function declareServer(name, [command, ...args]) {
+  return `[servers.${name}]\ncommand = ${toml(command)}\nargs = ${toml(args)}`;
+}
+
+// See fixtures/server.mjs for the options.
+export class FixtureServer {
+  constructor(scratch, { name = 'fixture', ...options } = {}) {
+    const folder = scratch.path('markers');
+    this.scratch = scratch;
+    this.name = name;
+    this.command = node('fixtures/server.mjs', JSON.stringify({ name, folder, ...options }));
+    this.declaration = declareServer(name, this.command);
+  }
+
+  // The labels of the `mark` and `control` calls that ran, in order.
+  marks() {
+    return this.scratch.lines(`markers/${this.name}.marks`);
+  }
+
+  // The lines that reached the server with this method.
+  receivedLines(method) {
+    const lines = this.scratch.lines(`markers/${this.name}.received`);
+    return lines.filter((line) => JSON.parse(line).method === method);
+  }
+
+  received(method) {
+    return this.receivedLines(method).map(JSON.parse);
+  }
+}
+
+// See fixtures/hook.mjs for the options.
+export class FixtureHook {
+  constructor(scratch, stage, { tool, timeout = '30s', name = stage, ...options }) {
+    this.scratch = scratch;
+    this.file = scratch.path(`markers/${name}.hook`);
+    const command = node('fixtures/hook.mjs', JSON.stringify({ file: this.file, ...options }));
+    this.declaration = [
+      `[[hooks.${stage}]]`,
+      `tool = ${toml(tool)}`,
+      `command = ${toml(command)}`,
+      `timeout = ${toml(timeout)}`,
+    ].join('\n');
+  }
+
+  // What the hook read each time that it ran.
+  inputs() {
+    return this.scratch.lines(this.file).map(JSON.parse);
+  }
+}

@@ -1,0 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+// How long a test waits for anything, in milliseconds. Only a failing test waits that long.
+export const patience = 30_000;
+
+// Resolves to the first truthy value of `condition`. `what` completes "gave up waiting for".
+export async function until(what, condition) {
+  const deadline = Date.now() + patience;
+  for (;;) {
+    const value = await condition();
+    if (value) return value;
+    if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
+    await sleep(5);
+  }
+}
