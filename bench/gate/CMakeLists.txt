@@ -1,0 +1,7 @@
+add_executable(echo_server echo_server.cc)
+target_link_libraries(echo_server PRIVATE toolgate_base)
+
+add_executable(round_trip_bench round_trip_bench.cc shell_command.cc)
+target_link_libraries(round_trip_bench PRIVATE toolgate_base)
+
+add_dependencies(benchmarks echo_server round_trip_bench)
