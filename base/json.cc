@@ -27,17 +27,24 @@ std::string_view decode_key(std::string_view quoted, std::string& storage) {
   return storage;
 }
 
+// Printable ASCII is nearly all that the gate writes, and setting up the library's encoder costs
+// more than copying it.
 void append_quoted(std::string& out, std::string_view text) {
-  const auto needs_no_escape = [](unsigned char byte) {
-    return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
-  };
-  if (std::ranges::all_of(text, needs_no_escape)) {
-    out += '"';
-    out += text;
-    out += '"';
-  } else {
-    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::size_t start = out.size();
+  out.resize(start + 2 * text.size() + 2);
+  char* end = &out[start];
+  *end++ = '"';
+  for (const char byte : text) {
+    if (byte < ' ' || byte > '~') {
+      out.resize(start);
+      out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+      return;
+    }
+    if (byte == '"' || byte == '\\') *end++ = '\\';
+    *end++ = byte;
   }
+  *end++ = '"';
+  out.resize(static_cast<std::size_t>(end - out.data()));
 }
 
 }  // namespace
@@ -177,7 +184,7 @@ std::string canonical_json(Json value) {
 }
 
 void JsonObject::open_member(std::string_view key) {
-  if (text_.empty()) text_.reserve(256);
+  if (text_.empty()) text_.reserve(960);
   text_ += text_.empty() ? '{' : ',';
   append_quoted(text_, key);
   text_ += ':';
@@ -186,7 +193,7 @@ void JsonObject::open_member(std::string_view key) {
 JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
   open_member(key);
   // Room for the end of the line too, so that a large last value is not copied again.
-  text_.reserve(text_.size() + json.size() + 2);
+  if (json.size() > text_.capacity()) text_.reserve(text_.size() + json.size() + 2);
   text_ += json;
   return *this;
 }

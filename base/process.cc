@@ -56,8 +56,9 @@ Result<pid_t> start(const Command& command, int input, int output, int errors) {
     variables.push_back(format("{}={}", name, value));
   }
   pid_t id = 0;
-  errno = posix_spawnp(&id, words.front().c_str(), &actions, &attributes, pointers_to(words).data(),
-                       pointers_to(variables).data());
+  const std::string program = find_program(command).value_or("");
+  errno = posix_spawn(&id, program.c_str(), &actions, &attributes, pointers_to(words).data(),
+                      pointers_to(variables).data());
   if (errno != 0) return fail_errno(format("cannot run \"{}\"", visible(words.front())));
   return id;
 }
@@ -81,6 +82,19 @@ const Environment& own_environment() {
 std::string environment_variable(std::string_view name) {
   const auto found = own_environment().find(name);
   return found == own_environment().end() ? "" : found->second;
+}
+
+std::optional<std::string> find_program(const Command& command) {
+  const std::string& name = command.words.front();
+  if (name.contains('/')) return join_path(command.cwd, name);
+  const auto path = command.environment.find("PATH");
+  const std::string folders =
+      path == command.environment.end() ? "/usr/local/bin:/usr/bin:/bin" : path->second;
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string program = join_path(join_path(command.cwd, folder), name);
+    if (access(program.c_str(), X_OK) == 0 && !is_folder(program)) return program;
+  }
+  return std::nullopt;
 }
 
 std::string ExitStatus::describe() const {

@@ -31,6 +31,9 @@ struct Command {
   bool operator==(const Command&) const = default;
 };
 
+// Where the first word leads, by the command's own folder and PATH.
+std::optional<std::string> find_program(const Command& command);
+
 struct ExitStatus {
   int code = 0;
   int signal = 0;

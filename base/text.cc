@@ -63,6 +63,8 @@ char lower(char letter) {
 }
 
 char take_folded(std::string_view& text) {
+  if (static_cast<unsigned char>(text.front()) < 0x80)
+    return lower(std::exchange(text, text.substr(1)).front());
   using Fold = std::pair<std::string_view, char>;
   for (const auto& [spelling, letter] : {Fold{"\u212A", 'k'}, Fold{"\u017F", 's'}}) {
     if (text.starts_with(spelling)) {
@@ -70,9 +72,7 @@ char take_folded(std::string_view& text) {
       return letter;
     }
   }
-  const char letter = lower(text.front());
-  text.remove_prefix(1);
-  return letter;
+  return std::exchange(text, text.substr(1)).front();
 }
 
 }  // namespace

@@ -255,7 +255,7 @@ class CallJudge {
 
   const std::string& folder() const {
     const bool known = server_ && !server_->settings.cwd.contains("${");
-    return known ? server_->settings.cwd : default_folder(context_.places);
+    return known ? server_->start_folder : default_folder(context_.places);
   }
 
   // Empty after denying a path that no file can have.

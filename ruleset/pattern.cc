@@ -201,6 +201,15 @@ Pattern literal_path_pattern(std::string_view path, PathReach reach) {
   return pattern;
 }
 
+std::string pattern_for_path(std::string_view path, std::string_view project) {
+  std::string pattern = is_within(path, project) && path != project ? "./" : "";
+  for (const char letter : relative_path(path, project)) {
+    if (std::string_view("*?[{\\").contains(letter)) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 std::array<std::string_view, 3> names_of(const Identity& identity) {
   return {name_of(identity.source()), identity.origin(), identity.name()};
 }

@@ -44,6 +44,9 @@ Result<Pattern> parse_pattern(EffectKind kind, std::string_view written);
 // The pattern for one absolute path, whatever characters it holds.
 Pattern literal_path_pattern(std::string_view path, PathReach reach);
 
+// How a policy would write that path.
+std::string pattern_for_path(std::string_view path, std::string_view project);
+
 // The names that the steps of a tool pattern run over.
 std::array<std::string_view, 3> names_of(const Identity& identity);
 

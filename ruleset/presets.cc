@@ -104,15 +104,16 @@ constexpr Preset all_presets[] = {
     {"playwright", playwright_programs, playwright_rows},
 };
 
-// The name may follow a folder and come before a version. A scoped package is also known as the
-// folder of a script.
+// The name may follow a folder, come before a version, and stand in a shell's line. A scoped
+// package is also known as the folder of a script.
 bool names_program(std::string_view word, std::string_view program) {
   const std::size_t at = word.rfind(program);
-  if (at == std::string_view::npos || (at > 0 && word[at - 1] != '/' && word[at - 1] != '=')) {
+  if (at == std::string_view::npos ||
+      (at > 0 && !std::string_view("/= '\"").contains(word[at - 1]))) {
     return false;
   }
   const std::string_view after = word.substr(at + program.size());
-  return after.empty() || std::string_view("@=:").contains(after.front()) ||
+  return after.empty() || std::string_view("@=: '\"").contains(after.front()) ||
          (after.front() == '/' && program.starts_with('@'));
 }
 

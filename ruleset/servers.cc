@@ -62,9 +62,7 @@ std::span<const std::string> operands_of(std::span<const std::string> command) {
   return command;
 }
 
-void wrap(const WrappedServer& wrapped, const Places& places, const Filesystem& files,
-          Server& server) {
-  ServerSettings& settings = server.settings;
+void wrap(const WrappedServer& wrapped, const Places& places, ServerSettings& settings) {
   if (!wrapped.command.empty()) {
     settings.command = wrapped.command.front();
     settings.args.assign(wrapped.command.begin() + 1, wrapped.command.end());
@@ -73,15 +71,34 @@ void wrap(const WrappedServer& wrapped, const Places& places, const Filesystem& 
   if (settings.declared_at.empty()) settings.declared_at = "the command line";
   // The command means what it would mean without the gate in front of it.
   if (settings.cwd.empty()) settings.cwd = places.working_folder;
-
-  for (const std::string& word : operands_of(wrapped.command)) {
-    if (word.empty()) continue;
-    ResolvedPath path = resolve_path(files, absolute_path(word, settings.cwd, places.home));
-    if (path.certain && path.missing_names == 0) server.own_paths.push_back(std::move(path.path));
-  }
 }
 
-Server finish(const std::string& name, Draft draft, const Places& places) {
+std::vector<std::string> paths_in_arguments(const ServerSettings& settings, const Places& places,
+                                            const Filesystem& files) {
+  std::vector<std::string> words = settings.args;
+  words.insert(words.begin(), settings.command);
+  std::vector<std::string> paths;
+  for (const std::string& word : operands_of(words)) {
+    if (word.empty() || settings.cwd.contains("${")) continue;
+    ResolvedPath path = resolve_path(files, absolute_path(word, settings.cwd, places.home));
+    if (path.certain && path.missing_names == 0) paths.push_back(std::move(path.path));
+  }
+  return paths;
+}
+
+// The filesystem server serves nothing outside its folders, so it starts at the first of them.
+std::string start_of_relative_paths(const Server& server) {
+  const ServerSettings& settings = server.settings;
+  const auto holds_cwd = [&](const std::string& path) { return is_within(settings.cwd, path); };
+  const bool serves_elsewhere = server.dialect == PathDialect::filesystem_server &&
+                                !settings.named_paths.empty() &&
+                                std::ranges::none_of(settings.named_paths, holds_cwd);
+  return serves_elsewhere ? settings.named_paths.front() : settings.cwd;
+}
+
+Server finish(const std::string& name, Draft draft, const PolicyInputs& inputs,
+              const Filesystem& files) {
+  const Places& places = inputs.places;
   ServerSettings& settings = draft.server.settings;
   settings.name = name;
   if (settings.cwd.empty()) settings.cwd = default_folder(places);
@@ -91,6 +108,13 @@ Server finish(const std::string& name, Draft draft, const Places& places) {
     draft.server.mappings.merge(mappings_of(*draft.preset));  // Keeps what the policy maps itself.
     draft.server.dialect = draft.preset->dialect;
   }
+  for (const auto& [tool, mapping] : draft.server.mappings) {
+    std::set<EffectKind>& kinds = settings.effects[tool];
+    for (const MappedArgument& argument : mapping) kinds.insert(argument.kind);
+  }
+  settings.named_paths = paths_in_arguments(settings, places, files);
+  if (inputs.wrapped) draft.server.own_paths = settings.named_paths;
+  draft.server.start_folder = start_of_relative_paths(draft.server);
   return std::move(draft.server);
 }
 
@@ -110,10 +134,10 @@ Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files) {
     }
   }
   if (inputs.wrapped) {
-    wrap(*inputs.wrapped, inputs.places, files, drafts[inputs.wrapped->name].server);
+    wrap(*inputs.wrapped, inputs.places, drafts[inputs.wrapped->name].server.settings);
   }
   Servers servers;
-  for (auto& [name, draft] : drafts) servers[name] = finish(name, std::move(draft), inputs.places);
+  for (auto& [name, draft] : drafts) servers[name] = finish(name, std::move(draft), inputs, files);
   return servers;
 }
 

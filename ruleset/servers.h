@@ -16,6 +16,7 @@ struct Server {
   ServerSettings settings;
   ToolMappings mappings;
   PathDialect dialect = PathDialect::unknown;
+  std::string start_folder;            // Of relative paths in its calls.
   std::vector<std::string> own_paths;  // Resolved. Only a wrapped server has any.
 };
 

@@ -1,10 +1,14 @@
 // What a policy declares besides rules.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
+
+#include "ruleset/decision.h"
 
 namespace toolgate {
 
@@ -17,6 +21,9 @@ struct ServerSettings {
   std::string cwd;  // Absolute; by default the project root, or else the working folder.
   bool prefix = true;
   std::string declared_at;  // "file:line"
+
+  std::vector<std::string> named_paths;  // Its arguments that name existing paths, resolved.
+  std::map<std::string, std::set<EffectKind>> effects;  // Of each tool whose arguments are mapped.
 
   bool operator==(const ServerSettings&) const = default;
 };
@@ -31,6 +38,12 @@ struct HookSettings {
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   std::vector<ServerSettings> servers;  // In order of name.
+
+  // Null if there is none.
+  const ServerSettings* server(std::string_view name) const {
+    const auto found = std::ranges::find(servers, name, &ServerSettings::name);
+    return found == servers.end() ? nullptr : &*found;
+  }
 };
 
 }  // namespace toolgate

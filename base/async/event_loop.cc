@@ -24,6 +24,11 @@ Work& deferred() {
   return work;
 }
 
+Condition& idleness() {
+  static Condition condition;
+  return condition;
+}
+
 // An error counts as readiness too: epoll refuses regular files, which are always ready.
 auto resolving(const Future<>& future) {
   return [future](const asio::error_code& error) {
@@ -40,10 +45,12 @@ void defer(std::move_only_function<void()> work) {
 void run_event_loop(const std::function<bool()>& is_done) {
   Work batch;
   while (true) {
+    if (deferred().empty()) idleness().notify();
     while (!deferred().empty()) {
       batch.swap(deferred());
       for (auto& work : batch) work();
       batch.clear();
+      if (deferred().empty()) idleness().notify();
     }
     if (is_done()) return;
     if (context().stopped()) context().restart();
@@ -100,6 +107,7 @@ Signals::~Signals() = default;
 
 Task<int> Signals::next() {
   const Future<int> caught;
+  state_->set.cancel();  // The wait of a task that was cancelled would swallow the signal.
   state_->set.async_wait([caught](const asio::error_code& error, int number) {
     if (!error) caught.resolve(number);
   });
@@ -111,6 +119,10 @@ Task<> sleep_for(Duration duration) {
   asio::steady_timer timer(context(), duration);
   timer.async_wait(resolving(elapsed));
   co_await elapsed;
+}
+
+Future<> idle() {
+  return idleness().changed();
 }
 
 Task<> all_of(std::vector<Task<>> tasks) {

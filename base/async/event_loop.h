@@ -51,6 +51,9 @@ class Signals {
 
 Task<> sleep_for(Duration duration);
 
+// Resolved once all else that the current event set off is done, replies included.
+Future<> idle();
+
 // Handles events until `is_done`.
 void run_event_loop(const std::function<bool()>& is_done);
 

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/async/event_loop.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -33,7 +34,9 @@ std::string timestamp() {
     std::ignore =
         std::strftime(formatted.data(), formatted.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
   }
-  return format("{}.{:06}Z", formatted.data(), now.tv_nsec / 1000);
+  std::string microseconds = std::to_string(1'000'000 + now.tv_nsec / 1000);
+  microseconds.front() = '.';
+  return formatted.data() + microseconds + 'Z';
 }
 
 // Removes the oldest files, but none that a running gate still writes.
@@ -50,6 +53,10 @@ void keep_within(const std::string& folder, std::size_t total_bytes) {
   }
 }
 
+void log_failure(const Result<>& written) {
+  if (!written) log_line(format("audit trail: {}", written.error().message));
+}
+
 }  // namespace
 
 AuditLog::AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
@@ -58,6 +65,43 @@ AuditLog::AuditLog(const std::string& state_folder, SessionInfo session, const S
       session_(std::move(session)),
       secrets_(secrets),
       limits_(limits) {}
+
+JsonObject AuditLog::open_record(std::int64_t call) const {
+  JsonObject record;
+  record.integer("v", audit_format_version).string("time", timestamp());
+  record.string("session", session_.id).integer("call", call);
+  return record;
+}
+
+std::string AuditLog::close_record(JsonObject record, CallOutcome outcome,
+                                   std::string_view detail) const {
+  record.string("outcome", outcome_names.at(std::to_underlying(outcome)));
+  // Its first line only: the rest is advice, which may quote the arguments unmasked.
+  if (!detail.empty()) record.string("detail", secrets_.mask(detail.substr(0, detail.find('\n'))));
+  return record.take();
+}
+
+void AuditLog::end_after_reply(Ending ending) {
+  endings_.push_back(std::move(ending));
+  if (endings_.size() == 1) tasks_.start(write_endings_when_idle());
+}
+
+Task<> AuditLog::write_endings_when_idle() {
+  co_await idle();
+  write_endings();
+}
+
+void AuditLog::write_endings() {
+  for (const Ending& ending : endings_) {
+    log_failure(append(close_record(open_record(ending.call), ending.outcome, ending.detail)));
+  }
+  endings_.clear();
+}
+
+bool AuditLog::was_deleted() const {
+  struct stat status{};
+  return fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+}
 
 Result<> AuditLog::append(std::string record) {
   if (!file_ || file_bytes_ >= limits_.file_bytes) TOOLGATE_CHECK(open_next_file());
@@ -93,7 +137,8 @@ AuditEntry::~AuditEntry() {
 }
 
 Refusable<> AuditEntry::start() {
-  const auto written = write(CallOutcome::started, {});
+  if (log_.was_deleted()) log_.file_ = Fd();
+  const auto written = write_call(CallOutcome::started, {});
   started_ = written.has_value();
   if (started_) return {};
   return std::unexpected(Refusal{format(
@@ -104,29 +149,23 @@ Refusable<> AuditEntry::start() {
 
 void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
   ended_ = true;
-  if (const auto written = write(outcome, detail); !written) {
-    log_line(format("audit trail: {}", written.error().message));
+  if (started_) {
+    log_.end_after_reply({.call = number_, .outcome = outcome, .detail = std::string(detail)});
+  } else {
+    log_failure(write_call(outcome, detail));
   }
 }
 
-Result<> AuditEntry::write(CallOutcome outcome, std::string_view detail) {
+Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
   const SessionInfo& session = log_.session_;
-  const Secrets& secrets = log_.secrets_;
-  JsonObject record;
-  record.integer("v", audit_format_version).string("time", timestamp());
-  record.string("session", session.id).integer("call", number_);
-  if (!started_) {
-    record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
-    record.string("project", session.project).string("identity", call_.identity.text());
-    record.raw("arguments", secrets.redact(call_.arguments()));
-    record.string("verdict", name_of(decision_.verdict));
-    record.raw("effects", effects_json(decision_, secrets));
-    if (!approval_.empty()) record.string("approval", approval_);
-  }
-  record.string("outcome", outcome_names.at(std::to_underlying(outcome)));
-  // Its first line only: the rest is advice, which may quote the arguments unmasked.
-  if (!detail.empty()) record.string("detail", secrets.mask(detail.substr(0, detail.find('\n'))));
-  return log_.append(record.take());
+  JsonObject record = log_.open_record(number_);
+  record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
+  record.string("project", session.project).string("identity", call_.identity.text());
+  record.raw("arguments", log_.secrets_.redact(call_.arguments()));
+  record.string("verdict", name_of(decision_.verdict));
+  record.raw("effects", effects_json(decision_, log_.secrets_));
+  if (!approval_.empty()) record.string("approval", approval_);
+  return log_.append(log_.close_record(std::move(record), outcome, detail));
 }
 
 std::string effects_json(const Decision& decision, const Secrets& secrets) {

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/async/task.h"
 #include "base/fd.h"
 #include "base/result.h"
 #include "gate/audit/chain.h"
@@ -21,15 +23,33 @@ struct AuditLimits {
   std::size_t total_bytes = std::size_t{256} << 20U;
 };
 
+enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled };
+
 class AuditLog {
  public:
   AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
            AuditLimits limits = {});
+  ~AuditLog() { write_endings(); }
 
  private:
   friend class AuditEntry;
 
+  struct Ending {
+    std::int64_t call = 0;
+    CallOutcome outcome = CallOutcome::ok;
+    std::string detail;
+  };
+
+  JsonObject open_record(std::int64_t call) const;
+  std::string close_record(JsonObject record, CallOutcome outcome, std::string_view detail) const;
+
+  // The record of a call's end need not hold up its reply.
+  void end_after_reply(Ending ending);
+  Task<> write_endings_when_idle();
+  void write_endings();
+
   Result<> append(std::string record);
+  bool was_deleted() const;
   Result<> open_next_file();
 
   std::string folder_;
@@ -40,9 +60,9 @@ class AuditLog {
   Fd file_;
   std::size_t file_bytes_ = 0;
   Chain chain_;
+  std::vector<Ending> endings_;
+  TaskSet tasks_;
 };
-
-enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled };
 
 // The records of one call. If it is destroyed before `end`, the call was cancelled. It reads the
 // call, the decision and the approval as they are when it writes.
@@ -59,7 +79,7 @@ class AuditEntry {
   void end(CallOutcome outcome, std::string_view detail = {});
 
  private:
-  Result<> write(CallOutcome outcome, std::string_view detail);
+  Result<> write_call(CallOutcome outcome, std::string_view detail);
 
   AuditLog& log_;
   const Call& call_;

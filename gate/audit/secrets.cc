@@ -17,6 +17,25 @@ std::string left_out(std::size_t bytes) {
   return json_quote(format("[{} bytes left out]", bytes));
 }
 
+// A URL's password and secret parameters, and a header's bearer token.
+std::string mask_credentials(std::string text) {
+  constexpr auto npos = std::string::npos;
+  if (text.starts_with("Bearer ")) return format("Bearer {}", masked);
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == npos || text.find_first_of(" \n") != npos) return text;
+  const std::size_t host_end = text.find_first_of("/?#", scheme_end + 3);
+  if (const std::size_t at = text.rfind('@', host_end); at != npos && at > scheme_end) {
+    text.replace(scheme_end + 3, at - scheme_end - 3, masked);
+  }
+  for (std::size_t start = text.find('?'); start != npos; start = text.find('&', start + 1)) {
+    const std::size_t equals = text.find_first_of("=&", start + 1);
+    if (equals == npos || text[equals] != '=') continue;
+    if (!is_secret_name(std::string_view(text).substr(start + 1, equals - start - 1))) continue;
+    text.replace(equals + 1, std::min(text.find('&', equals), text.size()) - equals - 1, masked);
+  }
+  return text;
+}
+
 }  // namespace
 
 bool is_secret_name(std::string_view name) {
@@ -51,8 +70,8 @@ std::string Secrets::redact(Json value) const {
   const std::string_view raw = value.raw();
   if (!value.is_object() && !value.is_array()) {
     if (raw.size() > max_recorded_string) return left_out(raw.size());
-    const auto text = values_.empty() ? std::nullopt : value.string();
-    return text ? json_quote(mask(*text)) : std::string(raw);
+    const auto text = value.string();
+    return text ? json_quote(mask_credentials(mask(*text))) : std::string(raw);
   }
   JsonObject members;
   std::vector<std::string> elements;

@@ -66,9 +66,7 @@ Result<int> call_command(const CommonOptions& common, const CallOptions& options
   Call call{.identity = *identity,
             .arguments_text = std::string(arguments->raw()),
             .server = identity->origin()};
-  const int status = run_until_signal(make_call(gate, std::move(call), common.json));
-  run_to_end(gate.fleet().stop());
-  return status;
+  return run_until_signal(make_call(gate, std::move(call), common.json), gate.fleet().stop());
 }
 
 }  // namespace toolgate

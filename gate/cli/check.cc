@@ -34,6 +34,13 @@ Result<CallOptions> call_to_check(const CheckOptions& options, const std::string
 
 Decision decide_text(const Policy& policy, const std::string& identity_text, Json arguments) {
   const auto identity = Identity::parse(identity_text);
+  if (identity && identity->source() == Source::mcp && !arguments.members().empty() &&
+      policy.settings().server(identity->origin()) == nullptr) {
+    warn(
+        format("there is no [servers.{}] with a command, preset or effects, so the arguments are "
+               "judged by their names alone",
+               identity->origin()));
+  }
   if (identity) return policy.decide(*identity, arguments);
   return {.verdict = Verdict::deny,
           .effects = {{.target = identity_text,

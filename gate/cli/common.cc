@@ -28,12 +28,14 @@ Result<Json> parse_arguments(const std::string& text) {
   return arguments;
 }
 
-int run_until_signal(Task<int> task) {
+int run_until_signal(Task<int> task, Task<> wind_down) {
   Signals signals({SIGINT, SIGTERM, SIGHUP});
   int caught = 0;
   const std::optional<int> status =
       run_to_end(unless(std::move(task), catch_signal(signals, caught)));
-  return status.value_or(128 + caught);
+  const int exit_status = status.value_or(128 + caught);
+  run_to_end(unless(std::move(wind_down), catch_signal(signals, caught)));
+  return exit_status;
 }
 
 }  // namespace toolgate

@@ -17,7 +17,8 @@ Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options)
 Result<Json> parse_arguments(const std::string& text);
 
 // Runs the task to its end, or until the process is told to stop. Then it is cancelled, and the
-// result is the exit status for that signal.
-int run_until_signal(Task<int> task);
+// result is the exit status for that signal. `wind_down` follows either way, and a further signal
+// cuts it short.
+int run_until_signal(Task<int> task, Task<> wind_down);
 
 }  // namespace toolgate

@@ -31,9 +31,7 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   mcp::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   transport.keep_pace_with(transport);
   AgentSession session(std::move(*policy), transport);
-  const int status = run_until_signal(serve(session));
-  run_to_end(session.shut_down());
-  return status;
+  return run_until_signal(serve(session), session.shut_down());
 }
 
 }  // namespace toolgate

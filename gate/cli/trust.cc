@@ -16,9 +16,8 @@ Result<std::string_view> settle(const PolicySource& source, const Workspace& wor
     return source.disk_text() ? "changed" : "missing";
   }
   const std::optional<std::string> text = options.revoke ? std::nullopt : source.disk_text();
-  if (text != source.trusted_text()) {
-    TOOLGATE_CHECK(workspace.store.trust(workspace.project.key, source.location().name, text));
-  }
+  const Project& project = workspace.project;
+  TOOLGATE_CHECK(workspace.store.trust(project.key, project.root, source.location().name, text));
   return text ? "trusted" : "forgotten";
 }
 

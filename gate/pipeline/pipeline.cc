@@ -121,11 +121,12 @@ Task<Refusable<>> Pipeline::run_before_hooks(Passage& passage) {
 }
 
 Task<Outcome> Pipeline::run_after_hooks(const Passage& passage, mcp::Reply reply) {
-  if (!reply) co_return Outcome(std::in_place, std::move(reply));
   const std::vector<HookSettings> hooks =
       passage.policy->hooks(HookStage::after, passage.call.identity);
   for (const HookSettings& hook : hooks) {
-    auto rewritten = co_await run_hook(hook, passage.call, session_, Json::trusted(*reply));
+    // An error's message can hold what a hook is there to take out.
+    const std::string shown = reply ? *reply : mcp::tool_error(reply.error().message());
+    auto rewritten = co_await run_hook(hook, passage.call, session_, Json::trusted(shown));
     if (!rewritten) co_return std::unexpected(rewritten.error());
     if (auto& result = *rewritten) reply = std::move(*result);
   }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "ruleset/grant.h"
+#include "ruleset/pattern.h"
 
 namespace toolgate {
 namespace {
@@ -27,9 +28,8 @@ std::string terminal_command(const Call& call, const WorkspaceOptions& options) 
 std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) {
   if (!effect.cause.empty()) return format("change the rule at {}", effect.rule);
   const std::string& root = workspace.project.root;
-  const std::string pattern = is_path(effect.kind) && is_within(effect.target, root)
-                                  ? "./" + relative_path(effect.target, root)
-                                  : effect.target;
+  const std::string pattern =
+      is_path(effect.kind) ? pattern_for_path(effect.target, root) : effect.target;
   std::string where = format("{}, then run `toolgate trust`", project_policy_name);
   if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
   if (!workspace.options.policy.empty()) where = workspace.options.policy;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "gate/policy/disk.h"
 
 namespace toolgate {
 namespace {
@@ -34,6 +35,9 @@ void FileWatcher::watch(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     watch_name(path);
     if (const auto target = real_path(path); target && *target != path) watch_name(*target);
+    for (std::string folder = parent_path(path); folder != "/"; folder = parent_path(folder)) {
+      if (disk().kind_of(folder) == FileKind::symlink) watch_name(folder);
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "gate/policy/live_policy.h"
 
+#include "base/files.h"
+#include "base/text.h"
 #include "gate/policy/disk.h"
 
 namespace toolgate {
@@ -7,16 +9,14 @@ namespace {
 
 // Whether any of them changed.
 Result<bool> refresh_sources(std::vector<PolicySource>& sources, const Workspace& workspace) {
-  Result<std::map<std::string, std::string>> copies;
+  Result<TrustedCopies> copies;
   if (sources.back().location().needs_trust) {
-    copies = workspace.store.trusted_copies(workspace.project.key);
+    copies = workspace.store.trusted_copies(workspace.project.key, workspace.project.root);
   }
   TOOLGATE_CHECK(copies);
   bool changed = false;
   for (PolicySource& source : sources) {
-    const auto copy = copies->find(source.location().name);
-    const bool has_copy = source.location().needs_trust && copy != copies->end();
-    changed |= source.refresh(has_copy ? std::optional(copy->second) : std::nullopt);
+    changed |= source.refresh((*copies)[source.location().name]);
   }
   return changed;
 }
@@ -65,10 +65,28 @@ std::vector<std::string> LivePolicy::notices() const {
   for (const PolicySource& source : sources_) {
     if (std::string notice = source.notice(); !notice.empty()) found.push_back(std::move(notice));
   }
+  if (const std::string missed = missed_project(); !missed.empty()) {
+    found.push_back(
+        format("the policy of {} does not hold, since the gate was not started in that project. To "
+               "use it, add `--project {}`.",
+               visible(missed), visible(shell_words({missed}))));
+  }
   if (!reload_problem_.empty()) {
     found.push_back(reload_problem_ + "\nThe last good policy stays in force until that is fixed.");
   }
   return found;
+}
+
+// Desktop agents start their servers in / or home, and name the project only as an argument.
+std::string LivePolicy::missed_project() const {
+  const WorkspaceOptions& options = workspace_.options;
+  if (!options.policy.empty()) return "";
+  if (workspace_.project.root.empty() && options.wrapped) {
+    for (const std::string& path : policy_->settings().servers.front().named_paths) {
+      if (path_exists(join_path(path, project_policy_name))) return path;
+    }
+  }
+  return workspace_.project.enclosing;
 }
 
 std::vector<std::string> LivePolicy::file_paths() const {

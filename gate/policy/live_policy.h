@@ -40,6 +40,7 @@ class LivePolicy {
   std::vector<std::string> notices() const;
 
  private:
+  std::string missed_project() const;
   std::vector<std::string> file_paths() const;
   Result<> compile();
   void reload();

@@ -38,7 +38,7 @@ std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
   return locations;
 }
 
-bool PolicySource::refresh(const std::optional<std::string>& trusted_text) {
+bool PolicySource::refresh(const std::vector<std::string>& trusted_copies) {
   auto read = read_file(location_.path, max_policy_bytes);
   if (read && !*read && !location_.fallback_path.empty()) {
     read = read_file(location_.fallback_path, max_policy_bytes);
@@ -47,6 +47,10 @@ bool PolicySource::refresh(const std::optional<std::string>& trusted_text) {
     read = fail("{}: there is no such file", location_.path);
   const std::string read_problem = read ? "" : read.error().message;
   std::optional<std::string> text = std::move(read).value_or(std::nullopt);
+  std::optional<std::string> trusted_text;
+  if (location_.needs_trust && !trusted_copies.empty()) {
+    trusted_text = std::ranges::count(trusted_copies, text) > 0 ? text : trusted_copies.front();
+  }
   if (text == disk_text_ && trusted_text == trusted_text_ && read_problem == read_problem_) {
     return false;
   }

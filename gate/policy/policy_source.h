@@ -29,8 +29,9 @@ class PolicySource {
  public:
   explicit PolicySource(PolicyLocation location) : location_(std::move(location)) {}
 
-  // Reads the file again, and says whether anything differs.
-  bool refresh(const std::optional<std::string>& trusted_text);
+  // Reads the file again, and says whether anything differs. Text that any worktree trusted is
+  // trusted; for other text, the first of the copies stays in force.
+  bool refresh(const std::vector<std::string>& trusted_copies);
 
   const PolicyLocation& location() const { return location_; }
   const std::optional<std::string>& disk_text() const { return disk_text_; }

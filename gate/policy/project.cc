@@ -44,24 +44,30 @@ std::vector<std::string> candidates(std::string folder, const std::string& home)
   return found;
 }
 
-Result<std::string> find_root(const std::string& working_folder, const std::string& home,
-                              const Store& store) {
+// Making a folder called .git must not take what is around it out of its project.
+bool is_repository(const std::string& work_tree) {
+  return path_exists(join_path(git_folder_of(work_tree), "HEAD"));
+}
+
+std::string find_root(const std::string& working_folder, const std::string& home,
+                      const std::vector<std::string>& trusted) {
   const std::vector<std::string> folders = candidates(working_folder, home);
   std::string top;
   for (const std::string& folder : folders) {
     if (!path_exists(join_path(folder, ".git"))) continue;
-    if (!top.empty() && !is_submodule(top, folder)) break;
+    if (!top.empty() && is_repository(top) && !is_submodule(top, folder)) break;
     top = folder;
   }
   if (!top.empty() || folders.empty()) return top;
 
-  // A trusted file marks its project also after it was deleted.
-  auto trusted = store.trusted_projects();
-  TOOLGATE_CHECK(trusted);
-  const auto marked = std::ranges::find_if(folders, [&](const std::string& folder) {
-    return path_exists(join_path(folder, project_policy_name)) ||
-           std::ranges::find(*trusted, folder) != trusted->end();
-  });
+  // A trusted file marks its project even after it was deleted, and an untrusted one below it does
+  // not start another.
+  auto marked = std::ranges::find_first_of(folders, trusted);
+  if (marked == folders.end()) {
+    marked = std::ranges::find_if(folders, [](const std::string& folder) {
+      return path_exists(join_path(folder, project_policy_name));
+    });
+  }
   return marked == folders.end() ? working_folder : *marked;
 }
 
@@ -84,9 +90,13 @@ Result<Project> find_project(const std::string& chosen, const std::string& home,
   Project project{.working_folder = real_path(".").value_or("")};
   if (chosen.empty()) {
     if (project.working_folder.empty()) return fail("the working folder no longer exists");
-    auto root = find_root(project.working_folder, home, store);
-    TOOLGATE_CHECK(root);
-    project.root = std::move(*root);
+    auto trusted = store.trusted_projects();
+    TOOLGATE_CHECK(trusted);
+    project.root = find_root(project.working_folder, home, *trusted);
+    const auto around = std::ranges::find_if(
+        *trusted, [&](const std::string& other) { return is_within(project.root, other); });
+    if (around != trusted->end() && std::ranges::count(*trusted, project.root) == 0)
+      project.enclosing = *around;
   } else {
     project.root = real_path(chosen).value_or("");
     if (!is_folder(project.root)) return fail("--project {}: there is no such folder", chosen);
@@ -97,6 +107,7 @@ Result<Project> find_project(const std::string& chosen, const std::string& home,
   }
   project.key = project.root.empty() ? project.working_folder : project.root;
   if (!project.root.empty()) link_worktree(project);
+  if (project.enclosing == project.key) project.enclosing.clear();
   return project;
 }
 

@@ -17,6 +17,9 @@ struct Project {
   std::string working_folder;
   std::string key;  // What trust and grants are kept under. A repository's worktrees share it.
 
+  // A trusted project around this one, whose policy the user might expect to hold.
+  std::string enclosing;
+
   // Only for a linked worktree.
   std::string main_worktree;
   std::vector<std::string> git_folders;

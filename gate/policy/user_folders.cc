@@ -23,12 +23,11 @@ Result<UserFolders> find_user_folders() {
   // The XDG specification has a relative value ignored.
   const auto own_folder = [&](std::string_view variable, std::string_view fallback) {
     const std::string base = environment_variable(variable);
-    return resolved(
-        join_path(base.starts_with('/') ? base : join_path(home, fallback), "toolgate"));
+    return join_path(base.starts_with('/') ? base : join_path(home, fallback), "toolgate");
   };
   return UserFolders{.home = resolved(home),
                      .config = own_folder("XDG_CONFIG_HOME", ".config"),
-                     .state = own_folder("XDG_STATE_HOME", ".local/state")};
+                     .state = resolved(own_folder("XDG_STATE_HOME", ".local/state"))};
 }
 
 }  // namespace toolgate

@@ -7,7 +7,7 @@
 
 namespace toolgate {
 
-// Absolute, and resolved as far as they exist.
+// Absolute. All but `config`, which may be pointed elsewhere later, are resolved.
 struct UserFolders {
   std::string home;
   std::string config;  // $XDG_CONFIG_HOME/toolgate

@@ -102,7 +102,7 @@ std::vector<Fleet::Handle> Fleet::servers() const {
 }
 
 Task<> Fleet::settle() {
-  while (any(is_starting) && !any(is_ready)) co_await changes_.changed();
+  while (any(is_starting) && !any(std::not_fn(is_starting))) co_await changes_.changed();
   const auto left = last_launch_ + patience - std::chrono::steady_clock::now();
   if (any(is_starting) && left.count() > 0) {
     co_await within(std::chrono::ceil<Duration>(left), all_started());
@@ -128,7 +128,8 @@ Task<> Fleet::refreshed(mcp::ListKind kind, Handle server) {
   Task<> fetching = while_any([kind, wanted = server.get()](const Upstream& each) {
     return &each == wanted && each.is_refreshing(kind);
   });
-  co_await within(patience, std::move(fetching));
+  const auto left = server->refresh_began(kind) + patience - std::chrono::steady_clock::now();
+  if (left.count() > 0) co_await within(std::chrono::ceil<Duration>(left), std::move(fetching));
 }
 
 const Catalog& Fleet::tools() {
@@ -140,9 +141,13 @@ std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
     if (member.upstream->state() != Upstream::State::down) continue;
-    const std::string& origin = member.settings.declared_at;
-    found.push_back(format("{}\nFix its command{}, then restart the gate.",
-                           member.upstream->problem(), origin.empty() ? "" : " at " + origin));
+    found.push_back(
+        format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
+               member.upstream->problem(), member.settings.declared_at));
+  }
+  if (options_ && options_->only.empty() && members_.empty()) {
+    found.emplace_back(
+        "No trusted policy has a [servers.NAME] table with a command, so there are no tools.");
   }
   return found;
 }
@@ -151,7 +156,8 @@ std::string Fleet::binding(const std::string& server, const std::string& identit
   const auto member = members_.find(server);
   if (member == members_.end()) return "";
   const CatalogEntry* tool = tools().by_identity(identity);
-  return sha256({member->second.fingerprint,
+  // A change that was announced but could not be fetched may be to any tool.
+  return sha256({member->second.fingerprint, member->second.upstream->knows_its_tools() ? "" : "?",
                  tool == nullptr ? "" : definition_digest(Json::trusted(tool->definition))});
 }
 

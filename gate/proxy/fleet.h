@@ -39,7 +39,7 @@ class Fleet final : public ToolDirectory {
   Handle find(const std::string& name) const;
   std::vector<Handle> servers() const;
 
-  // Waits for servers that are starting, but only briefly once another one is ready.
+  // Waits for servers that are starting, but only briefly once another has started or failed.
   Task<> settle();
   Task<> all_started();
 

@@ -26,7 +26,7 @@ ServerProcess::ServerProcess(std::string name, Child child)
       transport_(std::move(child.output), std::move(child.input)) {
   LineSplitter lines(max_line_bytes, [this](Line line) {
     if (line.text.empty()) return;
-    log_line(format("{}: {}", name_, line.text));
+    if (!name_.empty()) log_line(format("{}: {}", name_, line.text));
     last_lines_.push_back(visible(cut(line.text, 300)));
     if (last_lines_.size() > kept_lines) last_lines_.pop_front();
   });

@@ -12,7 +12,7 @@ namespace toolgate {
 
 class ServerProcess {
  public:
-  // What it prints on standard error is logged under `name`.
+  // What it prints on standard error is logged under `name`, unless that is empty.
   ServerProcess(std::string name, Child child);
 
   mcp::StdioTransport& transport() { return transport_; }

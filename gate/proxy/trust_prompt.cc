@@ -35,7 +35,8 @@ Task<> TrustPrompt::ask(std::vector<Change> changes) {
   if (choice != "trust") co_return;
   const Workspace& workspace = policy_.workspace();
   for (const Change& change : changes) {
-    const auto stored = workspace.store.trust(workspace.project.key, change.name, change.current);
+    const auto stored = workspace.store.trust(workspace.project.key, workspace.project.root,
+                                              change.name, change.current);
     if (!stored) log_line(stored.error().message);
   }
 }

@@ -29,7 +29,7 @@ void Upstream::start(Result<Child> child, const mcp::Hello& client, mcp::Transpo
     go_down("could not start: " + child.error().message);
     return;
   }
-  process_ = std::make_unique<ServerProcess>(name_, std::move(*child));
+  process_ = std::make_unique<ServerProcess>(agent != nullptr ? name_ : "", std::move(*child));
   if (agent != nullptr) process_->transport().keep_pace_with(*agent);
   peer_ = std::make_unique<mcp::Peer>(process_->transport(), static_cast<Handler&>(*this),
                                       mcp::Peer::Other::server, format("server \"{}\"", name_));
@@ -50,6 +50,7 @@ void Upstream::refresh(ListKind kind) {
   wanted.stale = true;
   if (wanted.refreshing || !offers(mcp::spec_of(kind).capability)) return;
   wanted.refreshing = true;
+  wanted.refresh_began = std::chrono::steady_clock::now();
   tasks_.start(fetch_and_report(kind));
 }
 
@@ -147,8 +148,10 @@ Task<Result<>> Upstream::fetch(ListKind kind) {
 
 Task<> Upstream::fetch_and_report(ListKind kind) {
   const std::vector<mcp::ListItem> before = items(kind);
-  const Result<> fetched = co_await fetch(kind);
+  const std::optional<Result<>> in_time = co_await within(start_timeout, fetch(kind));
+  const Result<> fetched = in_time.value_or(fail("no answer within {}", describe(start_timeout)));
   list(kind).refreshing = false;
+  list(kind).failed = !fetched;
   // Many servers with resources have no templates, and say so with an error.
   if (!fetched && state_ == State::ready && kind != ListKind::templates) {
     log_line(format("server \"{}\" failed {}: {}", name_, mcp::spec_of(kind).method,
@@ -162,10 +165,10 @@ void Upstream::go_down(std::string_view what) {
   if (state_ == State::down) return;
   state_ = State::down;
   problem_ = format("server \"{}\" {}", name_, visible_lines(cut(what, 2000)));
-  log_line(problem_);
   if (const std::string output = process_ ? process_->last_output() : ""; !output.empty()) {
     problem_ += ". Its last output:" + output;
   }
+  log_line(problem_);
   if (peer_) peer_->close(problem_);
   announce_lists();
 }

@@ -54,6 +54,12 @@ class Upstream final : mcp::Peer::Handler {
   // As last fetched. Tools are kept current; the others are fetched by `refresh`.
   const std::vector<mcp::ListItem>& items(mcp::ListKind kind) const { return list(kind).items; }
   bool is_refreshing(mcp::ListKind kind) const { return list(kind).refreshing; }
+  std::chrono::steady_clock::time_point refresh_began(mcp::ListKind kind) const {
+    return list(kind).refresh_began;
+  }
+  bool knows_its_tools() const {
+    return !is_refreshing(mcp::ListKind::tools) && !list(mcp::ListKind::tools).failed;
+  }
   void refresh(mcp::ListKind kind);
 
   // `meta` is the request's `_meta`, or missing.
@@ -68,6 +74,8 @@ class Upstream final : mcp::Peer::Handler {
     bool refreshing = false;
     bool stale = false;
     bool fetched = false;
+    bool failed = false;
+    std::chrono::steady_clock::time_point refresh_began;
   };
 
   Task<mcp::Reply> on_request(const mcp::Request& request) override;

@@ -14,8 +14,8 @@ namespace {
 // Entry N takes the schema from version N to the next. Never change one that was released.
 constexpr std::array<std::string_view, 1> migrations{
     R"(CREATE TABLE trust (
-         project TEXT NOT NULL, path TEXT NOT NULL, text TEXT NOT NULL,
-         PRIMARY KEY (project, path));
+         project TEXT NOT NULL, worktree TEXT NOT NULL, path TEXT NOT NULL, text TEXT NOT NULL,
+         PRIMARY KEY (project, worktree, path));
        CREATE TABLE grants (
          id INTEGER PRIMARY KEY AUTOINCREMENT,
          created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
@@ -59,11 +59,15 @@ Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
 Store::Store(std::string state_folder)
     : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
 
-Result<std::map<std::string, std::string>> Store::trusted_copies(const std::string& project) const {
-  auto rows = read("SELECT path, text FROM trust WHERE project = ?", {project});
+Result<TrustedCopies> Store::trusted_copies(const std::string& project,
+                                            const std::string& worktree) const {
+  auto rows = read(
+      "SELECT path, text FROM trust WHERE project = ? "
+      "ORDER BY worktree = ? DESC, worktree = project DESC, rowid DESC",
+      {project, worktree});
   TOOLGATE_CHECK(rows);
-  std::map<std::string, std::string> copies;
-  for (Database::Row& row : *rows) copies.emplace(std::move(row[0]), std::move(row[1]));
+  TrustedCopies copies;
+  for (Database::Row& row : *rows) copies[row[0]].push_back(std::move(row[1]));
   return copies;
 }
 
@@ -75,11 +79,12 @@ Result<std::vector<std::string>> Store::trusted_projects() const {
   return projects;
 }
 
-Result<> Store::trust(const std::string& project, const std::string& path,
-                      const std::optional<std::string>& text) const {
+Result<> Store::trust(const std::string& project, const std::string& worktree,
+                      const std::string& path, const std::optional<std::string>& text) const {
   return write([&](Database& database) {
     return dropping_rows(
-        text ? database.query("REPLACE INTO trust VALUES (?, ?, ?)", {project, path, *text})
+        text ? database.query("REPLACE INTO trust VALUES (?, ?, ?, ?)",
+                              {project, worktree, path, *text})
              : database.query("DELETE FROM trust WHERE project = ? AND path = ?", {project, path}));
   });
 }

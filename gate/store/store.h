@@ -13,6 +13,9 @@
 
 namespace toolgate {
 
+// By path within the project, the text that each worktree trusted; the asking one's comes first.
+using TrustedCopies = std::map<std::string, std::vector<std::string>>;
+
 struct StoredGrant {
   std::string id;
   std::string created;
@@ -28,12 +31,12 @@ class Store {
   // A file that is deleted at the moment when any change to the store is committed.
   std::string commit_marker() const { return path_ + "-journal"; }
 
-  // By path within the project.
-  Result<std::map<std::string, std::string>> trusted_copies(const std::string& project) const;
+  Result<TrustedCopies> trusted_copies(const std::string& project,
+                                       const std::string& worktree) const;
   Result<std::vector<std::string>> trusted_projects() const;
 
-  // No text forgets the copy.
-  Result<> trust(const std::string& project, const std::string& path,
+  // No text forgets the copies of all worktrees.
+  Result<> trust(const std::string& project, const std::string& worktree, const std::string& path,
                  const std::optional<std::string>& text) const;
 
   Result<std::vector<StoredGrant>> grants(const std::string& project) const;

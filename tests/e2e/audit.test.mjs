@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 
-import { assertFailed, assertSucceeded } from './support/agent.mjs';
+import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
 import { testEachSource, toolsRule } from './support/sources.mjs';
@@ -148,4 +148,15 @@ test('`log --follow` shows the calls of a session that starts later', async (t) 
 
   scratch.output(['call', 'mcp:fixture:control', '{"label": "later"}']);
   await until('the later call', () => shown.includes('mcp:fixture:control'));
+});
+
+test('calls are still recorded after the trail was deleted', async (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy('tools.allow = "*"', new FixtureServer(scratch).declaration);
+  const agent = await Agent.connect(scratch);
+  await agent.call('fixture__mark', { label: 'before' });
+  scratch.remove(path.join(scratch.state, 'audit'));
+  await agent.call('fixture__mark', { label: 'after' });
+
+  assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['after']);
 });

@@ -193,3 +193,24 @@ test("`serve -- CMD` is held to the project's policy", async (t) => {
   assertFailed(await agent.call('read_text_file', { path: '.env' }), 'toolgate.toml:2');
   assertSucceeded(await agent.call('read_text_file', { path: 'notes.txt' }));
 });
+
+test('a relative path starts where the server would start it', async (t) => {
+  const scratch = project(t);
+  const command = [...filesystemCommand.slice(0, -1), 'src'];
+  const agent = await Agent.connect(scratch, { args: ['--name', 'fs', '--', ...command] });
+
+  assert.equal(assertSucceeded(await agent.call('read_text_file', { path: 'main.c' })), 'int main() {}');
+});
+
+test('the preset is found in a shell line, and the rule that a refusal advises works', async (t) => {
+  const scratch = project(t);
+  const server = declareServer('fs', ['sh', '-c', filesystemCommand.join(' ')]);
+  scratch.trustPolicy('tools.allow = "*"', server);
+  const agent = await Agent.connect(scratch, { capabilities: {} });
+  const write = () => agent.call('fs__write_file', { path: 'src/[id].c', content: 'x' });
+
+  const [, pattern] = assertFailed(await write()).match(/add (".*") to write\.allow/);
+  assert.ok(!scratch.exists('src/[id].c'));
+  scratch.trustPolicy('tools.allow = "*"', `write.allow = ${pattern}`, server);
+  assertSucceeded(await write());
+});

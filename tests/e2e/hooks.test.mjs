@@ -1,9 +1,10 @@
 // Hooks run only for calls that may run, and can only narrow what does.
 import assert from 'node:assert/strict';
-import { describe } from 'node:test';
+import { describe, test } from 'node:test';
 
 import { Agent, assertFailed, assertSucceeded, textOf } from './support/agent.mjs';
-import { FixtureHook } from './support/servers.mjs';
+import { Scratch } from './support/scratch.mjs';
+import { FixtureHook, FixtureServer } from './support/servers.mjs';
 import { labelRule, testEachSource, toolsRule } from './support/sources.mjs';
 
 // Connects with hooks on the subject. It is allowed, except with the labels "denied" and "asked".
@@ -137,4 +138,14 @@ describe('invariant 7: hooks refuse or rewrite, and never allow', () => {
     const text = assertFailed(await mark('allowed'), /hook/i);
     assert.ok(!text.includes(textOf(after.inputs()[0].result)));
   });
+});
+
+test("an after-hook sees a server's protocol error too", async (t) => {
+  const scratch = new Scratch(t);
+  const hook = new FixtureHook(scratch, 'after', { tool: '*', print: { deny: 'No.' } });
+  scratch.trustPolicy('tools.allow = "*"', new FixtureServer(scratch).declaration, hook.declaration);
+  const agent = await Agent.connect(scratch);
+
+  assert.doesNotMatch(assertFailed(await agent.call('fixture__reject'), 'No.'), /decoy/);
+  assert.match(textOf(hook.inputs()[0].result), /decoy/);
 });

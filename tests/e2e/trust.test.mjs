@@ -191,6 +191,33 @@ describe("the root's policy holds", () => {
     await assertStrict(await Agent.connect(scratch, { cwd: 'src/deep' }), server);
   });
 
+  test('below a file that is untrusted, or a folder that is only called .git', async (t) => {
+    const plain = trustedProject(t);
+    plain.scratch.write('vendor/toolgate.toml', '');
+    await assertStrict(await Agent.connect(plain.scratch, { cwd: 'vendor' }), plain.server);
+
+    const { scratch, server } = repository(t);
+    scratch.write('src/.git/x', '');
+    await assertStrict(await Agent.connect(scratch, { cwd: 'src' }), server);
+  });
+
+  test('or the user is told that it does not, in a repository of its own inside it', (t) => {
+    const { scratch } = repository(t);
+    scratch.git(['init', 'src']);
+    assert.match(scratch.run(['check', '--read', 'a'], { cwd: 'src' }).stderr, /add `--project /);
+  });
+
+  test('after another worktree trusted other text', async (t) => {
+    const { scratch, server } = repository(t, 'toolgate.toml');
+    scratch.git(['worktree', 'add', '../linked']);
+    const agent = await Agent.connect(scratch);
+    scratch.write('../linked/toolgate.toml', loose);
+    scratch.output(['trust'], { cwd: '../linked' });
+
+    await assertStrict(agent, server);
+    assert.equal(await agent.status(), undefined);
+  });
+
   test('in a submodule', async (t) => {
     const { scratch, server } = repository(t);
     scratch.git(['clone', '.', '../library']);

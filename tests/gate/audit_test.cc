@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/async/event_loop.h"
 #include "gate/audit/audit_log.h"
 #include "gate/audit/audit_reader.h"
 #include "tests/scratch_folder.h"
@@ -19,6 +20,7 @@ void record_calls(AuditLog& log, int count) {
     AuditEntry entry(log, call, decision, approval);
     ASSERT_TRUE(entry.start());
     entry.end(CallOutcome::ok);
+    run_event_loop([] { return true; });
   }
 }
 
@@ -51,6 +53,12 @@ TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
   EXPECT_EQ(secrets.redact(Json::trusted(
                 R"({"a":["x d\u0065coy-value"],"Password":1,"max_tokens":5,"b":"an-editor"})")),
             R"({"a":["x [masked]"],"Password":"[masked]","max_tokens":5,"b":"an-editor"})");
+}
+
+TEST(Secrets, AreMaskedInUrlsAndHeaders) {
+  EXPECT_EQ(Secrets().redact(
+                Json::trusted(R"(["https://u:p@h.test/a@b?q=1&access_token=x&r","Bearer x"])")),
+            R"(["https://[masked]@h.test/a@b?q=1&access_token=[masked]&r","Bearer [masked]"])");
 }
 
 TEST(Secrets, ARecordStaysSmallAndKeepsWhatFollowsALongValue) {

@@ -17,9 +17,9 @@ TEST(Store, ReadingCreatesNothing) {
 TEST(Store, KeepsProjectsApartAndAnEmptyFileAsACopy) {
   const ScratchFolder scratch;
   const Store store(scratch.path());
-  ASSERT_TRUE(store.trust("/p", "toolgate.toml", ""));
-  EXPECT_EQ(store.trusted_copies("/p")->size(), 1U);
-  EXPECT_TRUE(store.trusted_copies("/q")->empty());
+  ASSERT_TRUE(store.trust("/p", "/p", "toolgate.toml", ""));
+  EXPECT_EQ(store.trusted_copies("/p", "/p")->size(), 1U);
+  EXPECT_TRUE(store.trusted_copies("/q", "/q")->empty());
 }
 
 TEST(Store, RevokesAllThatIsNamedOrNothing) {
@@ -37,9 +37,10 @@ TEST(Store, RevokesAllThatIsNamedOrNothing) {
 TEST(Store, RefusesASchemaFromTheFuture) {
   const ScratchFolder scratch;
   const Store store(scratch.path());
-  ASSERT_TRUE(store.trust("/p", "toolgate.toml", "x"));
+  ASSERT_TRUE(store.trust("/p", "/p", "toolgate.toml", "x"));
   ASSERT_TRUE(Database::open(scratch.path() + "/state.db")->execute("PRAGMA user_version = 99"));
-  EXPECT_THAT(store.trusted_copies("/p").error().message, testing::HasSubstr("newer toolgate"));
+  EXPECT_THAT(store.trusted_copies("/p", "/p").error().message,
+              testing::HasSubstr("newer toolgate"));
 }
 
 }  // namespace

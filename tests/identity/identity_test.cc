@@ -38,8 +38,9 @@ TEST(Identity, EveryNameHasExactlyOneSpelling) {
     const auto read_back = Identity::parse(made.text());
     ASSERT_TRUE(read_back) << text;
     EXPECT_EQ(read_back->origin(), text);
-    if (const auto parsed = Identity::parse("host::" + text))
+    if (const auto parsed = Identity::parse("host::" + text)) {
       EXPECT_EQ(parsed->text(), "host::" + text);
+    }
   }
 }
 
@@ -75,7 +76,8 @@ TEST(WireNames, AreShortDistinctAndIndependentOfOrder) {
 TEST(WireNames, AServerCannotTakeAnothersHashedName) {
   const Naming long_one = tool("a", std::string(60, 'x'));
   const std::string hashed = wire_names({long_one}, "").front();
-  EXPECT_THAT(wire_names({long_one, tool("b", hashed, false)}, ""), Each(testing::Ne(hashed)));
+  EXPECT_THAT(wire_names({long_one, tool("b", hashed, false)}, ""),
+              ElementsAre(hashed, testing::Ne(hashed)));
 }
 
 TEST(DefinitionDigest, ChangesWithMeaningAndNotWithSpelling) {
