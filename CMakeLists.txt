@@ -12,6 +12,7 @@ include(GNUInstallDirs)
 add_subdirectory(base)
 add_subdirectory(identity)
 add_subdirectory(ruleset)
+add_subdirectory(sandbox)
 add_subdirectory(mcp)
 add_subdirectory(gate)
 

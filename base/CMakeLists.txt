@@ -1,5 +1,6 @@
 add_library(toolgate_base STATIC
   async/event_loop.cc
+  async/folder_events.cc
   async/line_reader.cc
   async/task.cc
   async/writer.cc

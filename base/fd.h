@@ -1,6 +1,7 @@
 // An owned file descriptor.
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -38,5 +39,6 @@ Result<Pipe> make_pipe();
 
 // For descriptors that block. On failure errno says why.
 bool write_all(int fd, std::string_view bytes);
+std::string read_to_end(int fd);
 
 }  // namespace toolgate

@@ -8,7 +8,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/fd.h"
 
@@ -32,6 +34,28 @@ Result<std::optional<std::string>> read_file(const std::string& path, std::size_
     if (count == 0) return text;
   }
   return fail("{} is larger than the limit of {} MiB", path, limit >> 20U);
+}
+
+Result<> write_file(const std::string& path, std::string_view text) {
+  std::string draft = path + ".XXXXXX";
+  const Fd file(mkostemp(draft.data(), O_CLOEXEC));
+  if (file && write_all(file.get(), text) && rename(draft.c_str(), path.c_str()) == 0) return {};
+  auto error = fail_errno(format("cannot write {}", path));
+  if (file) unlink(draft.c_str());
+  return error;
+}
+
+Result<> remove_tree(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (fs::is_directory(fs::symlink_status(path, error))) {
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, error))
+      TOOLGATE_CHECK(remove_tree(entry.path()));
+  }
+  fs::remove(path, error);
+  if (error) return fail("cannot remove {}: {}", path, error.message());
+  return {};
 }
 
 Result<> make_private_folders(const std::string& path) {

@@ -13,6 +13,12 @@ namespace toolgate {
 // Empty if there is no such file. A folder, a FIFO or a file past `limit` bytes is an error.
 Result<std::optional<std::string>> read_file(const std::string& path, std::size_t limit);
 
+// Replaces the file in one step, private to the user. A symlink at `path` is not followed.
+Result<> write_file(const std::string& path, std::string_view text);
+
+// Removes a file or a whole tree, whatever the modes in it. It follows no symlink.
+Result<> remove_tree(const std::string& path);
+
 // Makes the folder and its missing parents, for the user alone.
 Result<> make_private_folders(const std::string& path);
 

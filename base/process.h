@@ -1,18 +1,11 @@
-// A child process, in a session of its own, that ends with its owner.
+// Commands, their environment and their end.
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "base/async/event_loop.h"
-#include "base/async/task.h"
-#include "base/fd.h"
-#include "base/result.h"
 
 namespace toolgate {
 
@@ -31,6 +24,8 @@ struct Command {
   bool operator==(const Command&) const = default;
 };
 
+inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin:/bin";
+
 // Where the first word leads, by the command's own folder and PATH.
 std::optional<std::string> find_program(const Command& command);
 
@@ -42,32 +37,10 @@ struct ExitStatus {
   std::string describe() const;  // "exited with status 3"
 };
 
-class Process {
- public:
-  // Takes over a child of this process that leads its own process group.
-  static Result<std::unique_ptr<Process>> adopt(pid_t id);
+// Replaces this process. It only returns on failure, with errno set.
+void execute(const Command& command);
 
-  Process(pid_t id, Fd handle) : id_(id), handle_(std::move(handle)) {}
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  ~Process();  // Kills the whole group.
-
-  void signal_group(int signal) const;
-  Task<ExitStatus> wait();
-
- private:
-  pid_t id_;
-  Stream handle_;
-};
-
-// A process with pipes for its standard streams.
-struct Child {
-  std::unique_ptr<Process> process;
-  Fd input;
-  Fd output;
-  Fd errors;
-};
-
-Result<Child> spawn(const Command& command);
+// What a quick program prints, with no input and its errors dropped. Nothing if it fails. Blocks.
+std::optional<std::string> output_of(const Command& command);
 
 }  // namespace toolgate

@@ -18,6 +18,7 @@ endfunction()
 
 toolgate_static_library(crypto)
 toolgate_static_library(re2)
+toolgate_static_library(seccomp)
 toolgate_static_library(sqlite3)
 
 toolgate_header_library(asio asio/io_context.hpp)

@@ -9,11 +9,17 @@ add_library(toolgate_gate STATIC
   audit/chain.cc
   audit/secrets.cc
   cli/call.cc
+  cli/changes.cc
   cli/check.cc
   cli/common.cc
+  cli/doctor.cc
+  cli/explain.cc
   cli/grants.cc
+  cli/lint.cc
   cli/log.cc
   cli/output.cc
+  cli/run.cc
+  cli/sandbox_report.cc
   cli/serve.cc
   cli/tools.cc
   cli/trust.cc
@@ -37,12 +43,22 @@ add_library(toolgate_gate STATIC
   proxy/server_command.cc
   proxy/server_process.cc
   proxy/server_requests.cc
+  proxy/summary.cc
   proxy/trust_prompt.cc
   proxy/upstream.cc
+  sandbox/closed_paths.cc
+  sandbox/foreground.cc
+  sandbox/overlay_changes.cc
+  sandbox/planner.cc
+  sandbox/private_home.cc
+  sandbox/server_sandbox.cc
+  sandbox/set_aside.cc
+  sandbox/stage.cc
+  sandbox/stamps.cc
   store/database.cc
   store/store.cc)
 target_link_libraries(toolgate_gate
-  PUBLIC toolgate_mcp toolgate_ruleset
+  PUBLIC toolgate_mcp toolgate_sandbox
   PRIVATE dep::dtl dep::sqlite3)
 
 add_executable(toolgate cli/main.cc)

@@ -7,6 +7,8 @@ add_library(toolgate_ruleset STATIC
   glob.cc
   glob_index.cc
   guards.cc
+  launchers.cc
+  lint.cc
   path.cc
   path_index.cc
   path_judge.cc
@@ -19,6 +21,8 @@ add_library(toolgate_ruleset STATIC
   rule_pool.cc
   rule_reader.cc
   rulebook.cc
+  sandbox_reader.cc
+  sandbox_settings.cc
   servers.cc
   url.cc)
 target_link_libraries(toolgate_ruleset PUBLIC toolgate_identity PRIVATE dep::re2 dep::toml)

@@ -17,6 +17,10 @@ enum class Verdict : std::uint8_t { allow, ask, deny };
 enum class EffectKind : std::uint8_t { tool, read, write, remove, net };
 inline constexpr std::size_t effect_kind_count = 5;
 
+inline bool is_path(EffectKind kind) {
+  return kind == EffectKind::read || kind == EffectKind::write || kind == EffectKind::remove;
+}
+
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net"
 std::string_view section_of(EffectKind kind);  // The same, but "tools".
@@ -32,9 +36,11 @@ struct JudgedEffect {
   // asks, with the conditions of a [[rule]]. Empty for a default.
   std::string cause;
   bool rememberable = true;  // Whether a grant may answer this ask.
+  bool is_guess = false;     // Only an argument's name suggests it.
 };
 
 inline constexpr std::string_view built_in_rule = "built-in";
+inline constexpr std::string_view built_in_default = "default";
 
 // A verdict that no file speaks for, and that no grant answers.
 JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,

@@ -33,6 +33,16 @@ Defaults::Defaults(const PolicyInputs& inputs, View view) {
   if (!inputs.agent.empty()) add_layers(inputs.agent);
 }
 
+std::vector<Default> Defaults::in_force() const {
+  std::vector<Default> found;
+  for (std::size_t index = 0; index < all_.size(); ++index) {
+    const auto kind = static_cast<EffectKind>(index);
+    if (const Default general = find(kind, ""); general.written) found.push_back(general);
+    for (const auto& [server, own] : all_.at(index).by_server) found.push_back(find(kind, server));
+  }
+  return found;
+}
+
 Default Defaults::find(EffectKind kind, std::string_view server) const {
   const Default last = all_.at(std::to_underlying(kind)).find(server);
   const Default floor = managed_.at(std::to_underlying(kind)).find(server);

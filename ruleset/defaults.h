@@ -26,6 +26,9 @@ class Defaults {
   // The last layer's, unless the managed layer's is stricter.
   Default find(EffectKind kind, std::string_view server) const;
 
+  // Each that `find` can return; those that hold for several servers may come more than once.
+  std::vector<Default> in_force() const;
+
  private:
   struct Section {
     Default general;

@@ -23,10 +23,6 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
-inline bool is_path(EffectKind kind) {
-  return kind == EffectKind::read || kind == EffectKind::write || kind == EffectKind::remove;
-}
-
 inline bool covers(const Grant& grant, const JudgedEffect& effect) {
   return effect.verdict == Verdict::ask && effect.rememberable && grant.kind == effect.kind &&
          grant.cause == effect.cause &&

@@ -9,8 +9,7 @@ namespace toolgate {
 namespace {
 
 bool is_path_rule(const Rule& rule) {
-  const EffectKind kind = rule.list->written->kinds.front();
-  return kind != EffectKind::tool && kind != EffectKind::net;
+  return is_path(rule.list->written->kinds.front());
 }
 
 // An allow, or an exception to an ask or a deny.
@@ -32,7 +31,7 @@ std::size_t depth_of(std::string_view folder) {
 }  // namespace
 
 PathIndex::PathIndex(const RulePool& pool, const Places& places, const Filesystem& files)
-    : pool_(pool), places_(places) {
+    : pool_(pool), places_(places), starts_(pool.rules().size()) {
   const std::span<const Rule> rules = pool.rules();
   for (RuleId first = 0; first < rules.size();) {
     const auto end = static_cast<RuleId>(first + rules[first].list->written->patterns.size());
@@ -57,6 +56,8 @@ void PathIndex::place(RuleId id, const Filesystem& files, Detours& detours) {
   const Rule& rule = pool_[id];
   std::span<const Step> steps = rule.pattern->steps;
   if (rule.pattern->start == PathStart::floating) {
+    const std::string anchor(start_folder(rule));
+    starts_[id] = {anchor, anchor, true};
     PatternIndex& index = floating_[rule.list->anchor];
     index.attach(index.extend(PatternIndex::root, steps), id);
     return;
@@ -74,21 +75,25 @@ void PathIndex::place(RuleId id, const Filesystem& files, Detours& detours) {
     fixed_.attach(fixed_.extend(node, steps), id);
   };
 
+  const std::string spelled = normal_path(join_path(start, fixed));
   if (rule.grants()) {
     const ResolvedPath resolved = resolve_path(files, fixed, start);
     const std::string_view bound = is_within(start, places_.project) ? places_.project : start;
     const bool escapes =
         rule.pattern->start == PathStart::anchor && !is_within(resolved.path, bound);
-    if (resolved.certain && !escapes) place_at(resolved.path);
+    if (!resolved.certain || escapes) return;
+    place_at(resolved.path);
+    starts_[id] = {spelled, resolved.path, !steps.empty()};
     return;
   }
 
-  const std::string spelled = normal_path(join_path(start, fixed));
   place_at(spelled);
+  starts_[id] = {spelled, spelled, !steps.empty()};
   if (!loosens(rule)) {
     const ResolvedPath resolved = resolve_path(files, fixed, start);
     if (resolved.path == spelled) return;
     place_at(resolved.path);
+    starts_[id].resolved = resolved.path;
     detours.emplace(spelled, resolved.path);
     return;
   }

@@ -14,6 +14,12 @@ namespace toolgate {
 
 class PathIndex {
  public:
+  // Where all matches of a pattern lie; for a floating one, its anchor.
+  struct Start {
+    std::string spelled;
+    std::string resolved;
+    bool has_wildcard = false;
+  };
   // Resolves the fixed start of each pattern; nothing later looks at `files`. The other two must
   // outlive the index.
   PathIndex(const RulePool& pool, const Places& places, const Filesystem& files);
@@ -21,6 +27,8 @@ class PathIndex {
   // The rules of any section and server whose pattern matches, negated ones too. `path` is
   // absolute and normal.
   std::vector<RuleId> match(std::string_view path, FileKind kind) const;
+
+  const Start& start_of(RuleId id) const { return starts_[id]; }
 
  private:
   // The fixed starts of one list's patterns that lead elsewhere: as spelled, then as resolved.
@@ -31,6 +39,7 @@ class PathIndex {
 
   const RulePool& pool_;
   const Places& places_;
+  std::vector<Start> starts_;
   PatternIndex fixed_;
   std::map<std::string_view, PatternIndex> floating_;  // By anchor.
 };

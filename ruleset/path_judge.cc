@@ -79,6 +79,7 @@ JudgedEffect PathJudge::judge_reading(EffectKind kind, const Reading& reading) c
 void PathJudge::judge(EffectKind kind, const Readings& path) {
   for (const Reading& reading : path) {
     JudgedEffect effect = judge_reading(kind, reading);
+    effect.is_guess = reading.look_alike;
     if (reading.look_alike) {
       if (strictness(effect) <= strictness(effects_.back())) continue;
       effect.reason += " (the server may take the name that was asked for to mean this one)";
@@ -100,6 +101,7 @@ void PathJudge::screen(const Readings& path) {
     }
     if (auto guard = rules_.guard_on(EffectKind::write, reading.subject)) {
       guard->verdict = Verdict::ask;
+      guard->is_guess = true;
       guard->reason = format("the tool might change it ({})", guard->reason);
       effects_.push_back(std::move(*guard));
     }

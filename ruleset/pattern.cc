@@ -202,12 +202,8 @@ Pattern literal_path_pattern(std::string_view path, PathReach reach) {
 }
 
 std::string pattern_for_path(std::string_view path, std::string_view project) {
-  std::string pattern = is_within(path, project) && path != project ? "./" : "";
-  for (const char letter : relative_path(path, project)) {
-    if (std::string_view("*?[{\\").contains(letter)) pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
+  const bool is_below = is_within(path, project) && path != project;
+  return (is_below ? "./" : "") + escape_glob(relative_path(path, project));
 }
 
 std::array<std::string_view, 3> names_of(const Identity& identity) {

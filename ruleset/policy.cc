@@ -35,7 +35,15 @@ class CompiledPolicy final : public Policy {
     for (const auto& [name, server] : servers_) settings_.servers.push_back(server.settings);
     for (const Layer& layer : inputs_.layers) {
       if (!layer.trusted) continue;
-      settings_.ask_timeout = layer.trusted->ask_timeout.value_or(settings_.ask_timeout);
+      const PolicyFile& file = *layer.trusted;
+      settings_.ask_timeout = file.ask_timeout.value_or(settings_.ask_timeout);
+      settings_.sandbox.add(file.sandbox);
+      if (layer.kind == LayerKind::managed)
+        settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);
+      for (const WrittenHook& hook : file.hooks) {
+        settings_.hooks.emplace_back(hook.settings).cwd = folder_of(layer, inputs_.places);
+        written_hooks_.push_back(&hook);
+      }
     }
   }
 
@@ -47,15 +55,22 @@ class CompiledPolicy final : public Policy {
     return judge_without_arguments(rules_, identity);
   }
 
+  JudgedEffect judge_path(EffectKind kind, const std::string& path, FileKind file,
+                          std::string_view server) const override {
+    Actor actor{.server = server};
+    if (const auto found = servers_.find(server); found != servers_.end())
+      actor.own_paths = found->second.own_paths;
+    return rules_.judge_path(kind, {.resolved = path, .kind = file}, actor);
+  }
+
+  std::vector<ListedRule> rules() const override { return rules_.list(); }
+
   std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const override {
     std::vector<HookSettings> found;
-    for (const Layer& layer : inputs_.layers) {
-      if (!layer.trusted) continue;
-      for (const WrittenHook& hook : layer.trusted->hooks) {
-        if (hook.stage != stage || !matches_tool(hook.tools, identity)) continue;
-        found.push_back(hook.settings);
-        found.back().cwd = folder_of(layer, inputs_.places);
-      }
+    for (std::size_t i = 0; i < written_hooks_.size(); ++i) {
+      const WrittenHook& hook = *written_hooks_[i];
+      if (hook.stage == stage && matches_tool(hook.tools, identity))
+        found.push_back(settings_.hooks[i]);
     }
     return found;
   }
@@ -69,6 +84,7 @@ class CompiledPolicy final : public Policy {
   Rulebook rules_;
   Servers servers_;
   Settings settings_;
+  std::vector<const WrittenHook*> written_hooks_;  // Side by side with those of `settings_`.
 };
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "identity/identity.h"
 #include "ruleset/decision.h"
 #include "ruleset/filesystem.h"
+#include "ruleset/listed_rule.h"
 #include "ruleset/settings.h"
 
 namespace toolgate {
@@ -51,6 +52,7 @@ struct Places {
 struct WrappedServer {
   std::string name;
   std::vector<std::string> command;
+  std::string policy;  // Its flags, as the text of one more trusted layer.
 };
 
 struct PolicyInputs {
@@ -76,6 +78,13 @@ class Policy {
   // The verdict on using the tool, as far as it can be told without arguments. It is `deny` only
   // if every call would be denied.
   virtual JudgedEffect judge_tool(const Identity& identity) const = 0;
+
+  // One resolved path on behalf of `server`, which may be empty. Touches no file.
+  virtual JudgedEffect judge_path(EffectKind kind, const std::string& path, FileKind file,
+                                  std::string_view server) const = 0;
+
+  // Built-in rules, then rules by layer and line, then the written defaults in force.
+  virtual std::vector<ListedRule> rules() const = 0;
 
   // In the order in which they run.
   virtual std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const = 0;

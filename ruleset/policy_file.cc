@@ -5,19 +5,20 @@
 
 #include "base/text.h"
 #include "ruleset/rule_reader.h"
+#include "ruleset/sandbox_reader.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::size_t max_problems_shown = 20;
 
-constexpr std::string_view top_keys[] = {"version", "ask_timeout", "tools", "read",
-                                         "write",   "delete",      "net",   "rule",
-                                         "servers", "agents",      "hooks"};
+constexpr std::string_view top_keys[] = {"version", "ask_timeout", "tools",  "read",    "write",
+                                         "delete",  "net",         "rule",   "servers", "agents",
+                                         "hooks",   "level",       "sandbox"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete", "net", "rule"};
-constexpr std::string_view server_keys[] = {"command", "args",   "env",     "cwd",
-                                            "prefix",  "preset", "effects", "default",
-                                            "read",    "write",  "delete",  "net"};
+constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",  "prefix",
+                                            "preset",  "effects", "default", "read", "write",
+                                            "delete",  "net",     "sandbox"};
 constexpr std::string_view effect_keys[] = {"read", "write", "delete", "net"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
 constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
@@ -32,6 +33,10 @@ class FileReader {
         read_version(member);
       } else if (member.key == "ask_timeout") {
         file_.ask_timeout = reader_.duration(member);
+      } else if (member.key == "level") {
+        read_level(reader_, member, file_.sandbox);
+      } else if (member.key == "sandbox") {
+        read_sandbox(reader_, member, file_.sandbox);
       } else if (member.key == "servers") {
         for (const Value& server : reader_.members(member)) read_server(server);
       } else if (member.key == "agents") {
@@ -108,6 +113,8 @@ class FileReader {
       server.cwd = reader_.text(member);
     } else if (member.key == "prefix") {
       server.prefix = reader_.boolean(member);
+    } else if (member.key == "sandbox") {
+      server.sandboxed = reader_.boolean(member);
     } else if (member.key == "preset") {
       server.preset = read_preset(member);
     } else if (member.key == "effects") {

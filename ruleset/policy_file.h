@@ -49,6 +49,7 @@ struct WrittenServer {
   std::map<std::string, std::string> env;
   std::optional<std::string> cwd;
   std::optional<bool> prefix;
+  std::optional<bool> sandboxed;
   const Preset* preset = nullptr;
   ToolMappings effects;
 };
@@ -67,6 +68,7 @@ struct PolicyFile {
   std::vector<WrittenServer> servers;
   std::vector<WrittenHook> hooks;
   std::optional<std::chrono::milliseconds> ask_timeout;
+  SandboxSettings sandbox;
 };
 
 }  // namespace toolgate

@@ -169,7 +169,7 @@ JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Findin
     effect.rule = format("{}:{}", finding.by_default.file, written->line);
     effect.reason = reason_of(*written);
   } else {
-    effect.rule = "default";
+    effect.rule = built_in_default;
     effect.reason = built_in_reason(kind, finding.verdict);
   }
   return effect;
@@ -234,6 +234,42 @@ std::optional<JudgedEffect> Rulebook::guard_on(EffectKind kind, const PathSubjec
   const Rule* guard = strictest(matches, is_built_in);
   if (!guard) return std::nullopt;
   return explain(kind, path.resolved, {guard->verdict(), guard}, matches);
+}
+
+std::vector<ListedRule> Rulebook::list() const {
+  std::vector<ListedRule> listed;
+  listed.reserve(pool_.rules().size() * 2);
+  for (RuleId id = 0; id < pool_.rules().size(); ++id) {
+    const Rule& rule = pool_[id];
+    const RuleList& written = *rule.list->written;
+    const PathIndex::Start& start = paths_.start_of(id);
+    for (const EffectKind kind : written.kinds) {
+      listed.push_back({.kind = kind,
+                        .verdict = written.verdict,
+                        .pattern = rule.pattern->text,
+                        .when = written.when.empty() ? "" : describe(written.when),
+                        .origin = rule.origin(),
+                        .server = written.scope.server,
+                        .negated = rule.pattern->negated,
+                        .trusted = rule.list->trust != Trust::untrusted,
+                        .spelled_start = start.spelled,
+                        .start = start.resolved,
+                        .is_floating = is_path(kind) && rule.pattern->start == PathStart::floating,
+                        .has_wildcard = start.has_wildcard});
+    }
+  }
+  std::set<const WrittenDefault*> seen;
+  for (const View view : {View::trusted, View::current}) {
+    for (const auto& [written, file, rank] : defaults_.at(std::to_underlying(view)).in_force()) {
+      if (!seen.insert(written).second) continue;
+      listed.push_back({.kind = written->kind,
+                        .verdict = written->verdict,
+                        .origin = format("{}:{}", file, written->line),
+                        .server = written->scope.server,
+                        .trusted = view == View::trusted});
+    }
+  }
+  return listed;
 }
 
 JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {

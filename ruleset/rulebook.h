@@ -47,6 +47,8 @@ class Rulebook {
   // What the built-in rules alone say, if anything.
   std::optional<JudgedEffect> guard_on(EffectKind kind, const PathSubject& path) const;
 
+  std::vector<ListedRule> list() const;
+
  private:
   // A rule, a written default, or with neither the built-in default.
   struct Finding {

@@ -5,20 +5,13 @@
 #include <string_view>
 #include <utility>
 
-#include "ruleset/glob.h"
 #include "ruleset/guards.h"
+#include "ruleset/launchers.h"
 #include "ruleset/path.h"
 #include "ruleset/policy_file.h"
 
 namespace toolgate {
 namespace {
-
-// Programs whose first operand is the thing that they run.
-constexpr std::string_view launchers[] = {"bash", "bun",     "bunx", "dash",   "deno",    "dotnet",
-                                          "env",  "java",    "node", "nodejs", "npx",     "perl",
-                                          "php",  "pipx",    "pnpm", "ruby",   "python*", "sh",
-                                          "tsx",  "ts-node", "uv",   "uvx",    "zsh"};
-constexpr std::string_view launcher_verbs[] = {"run", "exec", "dlx"};
 
 struct Draft {
   Server server;
@@ -43,23 +36,9 @@ void apply(const WrittenServer& written, const Layer& layer, const Places& place
     if (!climbs(settings.cwd) && !cwd.contains("${")) settings.cwd = normal_path(settings.cwd);
   }
   settings.prefix = written.prefix.value_or(settings.prefix);
+  settings.sandboxed = written.sandboxed.value_or(settings.sandboxed);
   if (written.preset) draft.preset = written.preset;
   for (const auto& [tool, mapping] : written.effects) draft.server.mappings[tool] = mapping;
-}
-
-// The words that are handed to the server: not its program, nor what launches that.
-std::span<const std::string> operands_of(std::span<const std::string> command) {
-  while (!command.empty()) {
-    const std::string_view word = command.front();
-    command = command.subspan(1);
-    const bool leads_on = word.starts_with('-') || word.contains('=') ||
-                          std::ranges::count(launcher_verbs, word) > 0 ||
-                          std::ranges::any_of(launchers, [&](auto glob) {
-                            return glob_matches(glob, base_name(word));
-                          });
-    if (!leads_on) break;
-  }
-  return command;
 }
 
 void wrap(const WrappedServer& wrapped, const Places& places, ServerSettings& settings) {
@@ -78,7 +57,7 @@ std::vector<std::string> paths_in_arguments(const ServerSettings& settings, cons
   std::vector<std::string> words = settings.args;
   words.insert(words.begin(), settings.command);
   std::vector<std::string> paths;
-  for (const std::string& word : operands_of(words)) {
+  for (const std::string& word : std::span(words).subspan(launching_words(words))) {
     if (word.empty() || settings.cwd.contains("${")) continue;
     ResolvedPath path = resolve_path(files, absolute_path(word, settings.cwd, places.home));
     if (path.certain && path.missing_names == 0) paths.push_back(std::move(path.path));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ruleset/decision.h"
+#include "ruleset/sandbox_settings.h"
 
 namespace toolgate {
 
@@ -20,6 +21,7 @@ struct ServerSettings {
   std::map<std::string, std::string> env;
   std::string cwd;  // Absolute; by default the project root, or else the working folder.
   bool prefix = true;
+  bool sandboxed = true;
   std::string declared_at;  // "file:line"
 
   std::vector<std::string> named_paths;  // Its arguments that name existing paths, resolved.
@@ -37,6 +39,8 @@ struct HookSettings {
 
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
+  SandboxSettings sandbox;
+  std::vector<HookSettings> hooks;      // Of every stage and tool.
   std::vector<ServerSettings> servers;  // In order of name.
 
   // Null if there is none.

@@ -66,8 +66,7 @@ struct Stream::State {
 Stream::Stream(Fd fd) {
   const int flags = fcntl(fd.get(), F_GETFL);
   state_ = std::make_unique<State>(flags, asio::posix::stream_descriptor(context(), fd.release()));
-  asio::error_code ignored;
-  state_->descriptor.native_non_blocking(true, ignored);
+  state_->descriptor.native_non_blocking(true);
 }
 
 Stream::Stream(Stream&&) noexcept = default;

@@ -78,7 +78,8 @@ std::string describe_grants(const std::vector<Grant>& grants, const std::string&
   std::vector<std::string> parts;
   for (const Grant& grant : grants) {
     std::string target = is_path(grant.kind) ? relative_path(grant.target, project) : grant.target;
-    if (grant.includes_below) target = target == "." ? "anywhere in the project" : target + "/**";
+    if (grant.includes_below)
+      target = target == "." ? "anywhere in the project" : format("{}/**", target);
     std::string part = format("{} {}", name_of(grant.kind), target);
     if (parts.empty() || parts.back() != part) parts.push_back(std::move(part));
   }

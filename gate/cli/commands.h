@@ -24,6 +24,16 @@ struct CallOptions {
 struct ServeOptions {
   std::string name;
   std::vector<std::string> command;
+  std::vector<std::string> env;
+  std::vector<std::string> read;
+  std::vector<std::string> write;
+  bool no_sandbox = false;
+};
+
+struct RunOptions {
+  std::vector<std::string> command;
+  bool stage = false;
+  bool dry_run = false;
 };
 
 struct CheckOptions {
@@ -57,5 +67,11 @@ Result<int> trust_command(const CommonOptions& common, const TrustOptions& optio
 Result<int> grants_command(const CommonOptions& common);
 Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options);
 Result<int> log_command(const CommonOptions& common, const LogOptions& options);
+int run_command(const CommonOptions& common, const RunOptions& options);
+Result<int> changes_command(const CommonOptions& common, const std::string& action);
+Result<int> doctor_command(const CommonOptions& common);
+Result<int> verify_command(const CommonOptions& common);
+Result<int> explain_command(const CommonOptions& common);
+Result<int> lint_command(const CommonOptions& common, bool strict);
 
 }  // namespace toolgate

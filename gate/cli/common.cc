@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "gate/cli/output.h"
+#include "gate/policy/disk.h"
+#include "gate/sandbox/stamps.h"
 
 namespace toolgate {
 namespace {
@@ -18,6 +20,24 @@ Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options)
   TOOLGATE_CHECK(policy);
   for (const std::string& notice : (*policy)->notices()) warn(notice);
   return policy;
+}
+
+std::vector<std::string> unconfined_servers(const Policy& policy) {
+  std::vector<std::string> names;
+  for (const ServerSettings& server : policy.settings().servers) {
+    if (!server.sandboxed) names.push_back(server.name);
+  }
+  return names;
+}
+
+Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server) {
+  const PathRules rules(policy, server);
+  const auto request =
+      planner.request(rules, {.words = {"true"}, .cwd = policy.places().working_folder});
+  TOOLGATE_CHECK(request);
+  Survey survey(disk(), settled_folder_stamp);
+  planner.recall(rules, survey);
+  return compile_plan(rules, *request, survey);
 }
 
 Result<Json> parse_arguments(const std::string& text) {

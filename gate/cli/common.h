@@ -8,11 +8,18 @@
 #include "base/json.h"
 #include "gate/cli/commands.h"
 #include "gate/policy/live_policy.h"
+#include "gate/sandbox/planner.h"
 
 namespace toolgate {
 
 // Also prints its notices, such as that the project is untrusted.
 Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options);
+
+// The names of the servers with `sandbox = false`.
+std::vector<std::string> unconfined_servers(const Policy& policy);
+
+// The plan of a server or, with none, of a command, leaving out what its own program needs.
+Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server);
 
 Result<Json> parse_arguments(const std::string& text);
 

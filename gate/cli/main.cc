@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/text.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/output.h"
 
@@ -29,6 +30,9 @@ class CommandLine {
     add_trust();
     add_grants();
     add_log();
+    add_run();
+    add_changes();
+    add_reports();
   }
 
   Result<int> run(std::vector<std::string> words) {
@@ -54,6 +58,7 @@ class CommandLine {
 
  private:
   enum class Output : std::uint8_t { plain, report };
+  enum class Launches : std::uint8_t { no, yes };
 
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& summary,
                 const std::string& example, Output output, std::function<Result<int>()> action) {
@@ -81,6 +86,46 @@ class CommandLine {
     return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
   }
 
+  static void add_list(CLI::App& command, const std::string& flag, const std::string& kind,
+                       std::vector<std::string>& into, const std::string& help) {
+    command.add_option(flag, into, help + "; can be repeated")
+        ->type_name(kind)
+        ->allow_extra_args(false)
+        ->check([](const std::string& value) { return value.empty() ? "the value is empty" : ""; });
+  }
+
+  // `take` gets each word of a comma-separated list.
+  template <typename Enum, std::size_t Count, typename Take>
+  static void add_words(CLI::App& command, const std::string& flag, const Names<Enum, Count>& names,
+                        const std::string& help, Take take) {
+    const std::string known = join(names.words, ", ");
+    const auto read = [&names, flag, known, take](const std::vector<std::string>& words) {
+      for (const std::string& word : words) {
+        const auto value = names.find(ascii_lower(word));
+        if (!value) throw CLI::ValidationError(flag, format("\"{}\" is none of {}", word, known));
+        take(*value);
+      }
+    };
+    command
+        .add_option_function<std::vector<std::string>>(flag, read, format("{}: {}", help, known))
+        ->type_name("NAME")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+  }
+
+  void add_sandbox_options(CLI::App& command, Launches launches) {
+    SandboxOptions& options = common_.workspace.sandbox;
+    add_words(command, "--level", level_names, "In place of the policy's",
+              [&](Level level) { options.level = level; });
+    add_words(command, "--tier", tier_names, "A lower one than the machine's",
+              [&](Tier tier) { options.tier = tier; });
+    add_words(command, "--allow-degraded", capability_names, "Accept losing these",
+              [&](Capability lost) { options.allow_degraded.insert(lost); });
+    if (launches == Launches::yes)
+      command.add_flag("--shadow-verify", options.shadow_verify,
+                       "Only log it if the sandbox leaks");
+  }
+
   static CLI::Option* add_call_words(CLI::App& command, CallOptions& call) {
     CLI::Option* identity =
         add_text(command, "identity", "", call.identity, "Such as mcp:SERVER:TOOL");
@@ -97,7 +142,53 @@ class CommandLine {
               return serve_command(common_, serve_);
             });
     add_text(command, "--name", "NAME", serve_.name, "What the policy calls the server after --");
+    add_list(command, "--env", "NAME", serve_.env, "Pass it this variable");
+    add_list(command, "--read", "PATH", serve_.read, "Let it read here");
+    add_list(command, "--write", "PATH", serve_.write, "Let it write here");
+    command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
+    add_sandbox_options(command, Launches::yes);
     command.callback([this] { takes_program_ = true; });
+  }
+
+  void add_run() {
+    CLI::App& command = add(app_, "run", "Run the program after -- in the policy's sandbox",
+                            "toolgate run -- npm test", Output::report, [this] {
+                              run_.command = program_;
+                              return run_command(common_, run_);
+                            });
+    add_sandbox_options(command, Launches::yes);
+    command.add_flag("--stage", run_.stage,
+                     "Hold its writes to the project for `toolgate changes`");
+    command.add_flag("--dry-run", run_.dry_run, "Only print the plan");
+    command.callback([this] { takes_program_ = true; });
+  }
+
+  void add_changes() {
+    CLI::App& command =
+        add(app_, "changes", "List what staged runs wrote, or diff, apply or discard it",
+            "toolgate changes apply", Output::report,
+            [this] { return changes_command(common_, changes_action_); });
+    command.add_option("action", changes_action_)
+        ->check(CLI::IsMember({"diff", "apply", "discard"}))
+        ->type_name("");
+  }
+
+  void add_reports() {
+    add_sandbox_options(add(app_, "doctor", "Say what this machine can enforce", "toolgate doctor",
+                            Output::report, [this] { return doctor_command(common_); }),
+                        Launches::no);
+    add_sandbox_options(
+        add(app_, "verify", "Prove it from inside a real sandbox; exit 1 on a failure",
+            "toolgate verify --tier landlock", Output::report,
+            [this] { return verify_command(common_); }),
+        Launches::no);
+    add_sandbox_options(add(app_, "explain", "Show the rules in force, and what the kernel holds",
+                            "toolgate explain --agent codex", Output::report,
+                            [this] { return explain_command(common_); }),
+                        Launches::no);
+    add(app_, "lint", "Find dangerous and dead rules", "toolgate lint --strict", Output::report,
+        [this] { return lint_command(common_, strict_); })
+        .add_flag("--strict", strict_, "Exit 1 if / or home is opened");
   }
 
   void add_check() {
@@ -113,8 +204,10 @@ class CommandLine {
   }
 
   void add_tools() {
-    add(app_, "tools", "List the servers' tools with their verdicts",
-        "toolgate tools --agent codex", Output::report, [this] { return tools_command(common_); });
+    CLI::App& command = add(app_, "tools", "List the servers' tools with their verdicts",
+                            "toolgate tools --agent codex", Output::report,
+                            [this] { return tools_command(common_); });
+    add_sandbox_options(command, Launches::yes);
   }
 
   void add_call() {
@@ -122,6 +215,7 @@ class CommandLine {
                             R"(toolgate call mcp:fs:list_directory '{"path": "."}')",
                             Output::report, [this] { return call_command(common_, call_); });
     add_call_words(command, call_)->required();
+    add_sandbox_options(command, Launches::yes);
   }
 
   void add_trust() {
@@ -161,6 +255,9 @@ class CommandLine {
   TrustOptions trust_;
   RevokeOptions revoke_;
   LogOptions log_;
+  RunOptions run_;
+  std::string changes_action_;
+  bool strict_ = false;
 };
 
 void prepare_process() {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <utility>
@@ -42,10 +41,12 @@ std::string coloured(std::string_view text, Colour colour) {
 
 Colour colour_of(std::string_view word) {
   using Entry = std::pair<std::string_view, Colour>;
-  static constexpr std::array<Entry, 3> words{
-      {{"allow", Colour::green}, {"ask", Colour::yellow}, {"deny", Colour::red}}};
+  static constexpr Entry words[] = {
+      {"allow", Colour::green}, {"enforced", Colour::green},  {"passed", Colour::green},
+      {"ask", Colour::yellow},  {"partial", Colour::yellow},  {"degraded", Colour::yellow},
+      {"deny", Colour::red},    {"unavailable", Colour::red}, {"failed", Colour::red}};
   const auto* found = std::ranges::find(words, word, &Entry::first);
-  return found == words.end() ? Colour::none : found->second;
+  return found == std::end(words) ? Colour::none : found->second;
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
@@ -63,6 +64,11 @@ void print_table(const std::vector<std::vector<std::string>>& rows, std::string_
     }
     print(line.substr(0, line.find_last_not_of(' ') + 1));
   }
+}
+
+void print_section(std::string_view title, const std::vector<std::string>& lines) {
+  if (!lines.empty()) print(format("\n{}", title));
+  for (const std::string& line : lines) print("  " + visible(line));
 }
 
 void print_diff(std::string_view before, std::string_view after) {

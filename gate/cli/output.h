@@ -26,6 +26,9 @@ Colour colour_of(std::string_view word);
 // In aligned columns, safe to show, with known words in colour.
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 
+// A blank line, a title and indented lines; nothing if there are no lines.
+void print_section(std::string_view title, const std::vector<std::string>& lines);
+
 void print_diff(std::string_view before, std::string_view after);
 
 }  // namespace toolgate

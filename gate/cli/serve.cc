@@ -1,14 +1,45 @@
 // toolgate serve: the MCP proxy on standard input and output.
 #include <unistd.h>
 
+#include "base/files.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/proxy/agent_session.h"
 #include "gate/proxy/server_command.h"
 #include "mcp/stdio_transport.h"
+#include "ruleset/glob.h"
+#include "ruleset/path.h"
 
 namespace toolgate {
 namespace {
+
+// A path that exists is meant as it is written; anything else may be a pattern.
+std::string path_patterns(const std::vector<std::string>& paths) {
+  std::vector<std::string> patterns;
+  for (const std::string& path : paths) {
+    const std::string full =
+        path.starts_with('~') ? path : normal_path(join_path(real_path(".").value_or("/"), path));
+    patterns.push_back(path_exists(full) ? escape_glob(full) : full);
+  }
+  return json_string_array(patterns);
+}
+
+// JSON's strings and lists of strings are TOML too.
+std::string policy_of_flags(const std::string& name, const ServeOptions& options) {
+  std::string text;
+  if (!options.read.empty()) text += format("read.allow = {}\n", path_patterns(options.read));
+  if (!options.write.empty()) text += format("write.allow = {}\n", path_patterns(options.write));
+  if (options.no_sandbox) text += "sandbox = false\n";
+  std::map<std::string, std::string> variables;
+  for (const std::string& flag : options.env) {
+    const std::size_t equals = flag.find('=');
+    variables[flag.substr(0, equals)] =
+        equals == std::string::npos ? format("${{{}}}", flag) : flag.substr(equals + 1);
+  }
+  for (const auto& [variable, value] : variables)
+    text += format("env.{} = {}\n", json_quote(variable), json_quote(value));
+  return text.empty() ? "" : format("[servers.{}]\n{}", json_quote(name), text);
+}
 
 Task<int> serve(AgentSession& session) {
   co_await session.serve();
@@ -19,11 +50,13 @@ Task<int> serve(AgentSession& session) {
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   if (!options.command.empty()) {
-    common.workspace.wrapped = WrappedServer{
-        .name = options.name.empty() ? default_server_name(options.command) : options.name,
-        .command = options.command};
-  } else if (!options.name.empty()) {
-    return fail("--name names the server after --, as in: toolgate serve --name fs -- CMD");
+    const std::string name =
+        options.name.empty() ? default_server_name(options.command) : options.name;
+    common.workspace.wrapped = {name, options.command, policy_of_flags(name, options)};
+  } else if (!options.name.empty() || !policy_of_flags("", options).empty()) {
+    return fail(
+        "--name, --env, --read, --write and --no-sandbox are for the server after --, as in: "
+        "toolgate serve --name fs -- CMD");
   }
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);

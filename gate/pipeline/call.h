@@ -3,11 +3,14 @@
 
 #include <expected>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/async/task.h"
 #include "base/json.h"
 #include "identity/identity.h"
+#include "ruleset/decision.h"
 
 namespace toolgate {
 
@@ -37,6 +40,15 @@ class ToolDirectory {
   // Changes whenever the server's command or the tool's definition does.
   virtual std::string binding(const std::string& server, const std::string& identity) = 0;
   virtual std::vector<std::string> identities_of(const std::string& server) = 0;
+
+  // Brings the server's sandbox up to date. False while it restarts, or its tools are being
+  // fetched.
+  virtual bool is_ready(const std::string& server) = 0;
+  virtual Task<> until_ready(std::string server) = 0;
+
+  // Why its sandbox would refuse the effect whatever a person answers, with the rule to add.
+  virtual std::optional<std::string> obstacle(const std::string& server,
+                                              const JudgedEffect& effect) = 0;
 
  protected:
   ~ToolDirectory() = default;

@@ -1,13 +1,11 @@
 #include "gate/pipeline/hooks.h"
 
-#include <csignal>
-
 #include "base/async/line_reader.h"
 #include "base/async/writer.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "mcp/message.h"
+#include "sandbox/process.h"
 
 namespace toolgate {
 namespace {
@@ -30,8 +28,7 @@ Task<> write_and_close(Fd fd, std::string text) {
 }
 
 Task<Result<std::string>> converse(const HookSettings& hook, std::string input) {
-  const Command command{.words = hook.command, .environment = own_environment(), .cwd = hook.cwd};
-  auto child = spawn(command);
+  auto child = spawn({.command = {hook.command, own_environment(), hook.cwd}});
   if (!child) co_return fail("could not start: {}", child.error().message);
   const Future<Result<std::string>> printed;
   TaskSet streams;
@@ -41,7 +38,7 @@ Task<Result<std::string>> converse(const HookSettings& hook, std::string input) 
                              log_line(format("hook at {}: {}", hook.declared_at, line.text));
                            })));
   const ExitStatus status = co_await child->process->wait();
-  child->process->signal_group(SIGKILL);  // What it left behind would hold its output open.
+
   Result<std::string> output = co_await printed;
   if (output && !status.succeeded()) co_return fail("{}", status.describe());
   co_return output;

@@ -8,6 +8,12 @@
 
 namespace toolgate {
 
+namespace {
+
+constexpr int max_waits_for_server = 3;
+
+}  // namespace
+
 // A call on its way, with its latest decision.
 struct Pipeline::Passage {
   Call call;
@@ -63,14 +69,23 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
 // The world may change while a person thinks, so each answer leads back to a new decision.
 Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
   Call& call = passage.call;
-  while (true) {
+  for (int waits = 0;;) {
     passage.policy = policy_.current();
     passage.decision = passage.policy->decide(call.identity, call.arguments());
     if (auto& absolute = passage.decision.arguments) call.arguments_text = std::move(*absolute);
-    if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
+
     if (passage.decision.verdict == Verdict::deny) {
       co_return std::unexpected(denied_by_policy(call, passage.decision, session_.project));
     }
+
+    // A server that never settles is stopped or starting, and then the call fails there.
+    if (!tools_.is_ready(call.server) && ++waits <= max_waits_for_server) {
+      co_await tools_.until_ready(call.server);
+      continue;
+    }
+    if (auto closed = closed_by_sandbox(call, passage.decision, tools_))
+      co_return std::unexpected(std::move(*closed));
+    if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
 
     const std::string binding = tools_.binding(call.server, call.identity.text());
     if (binding != passage.approved_binding) passage.approved.clear();

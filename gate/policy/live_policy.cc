@@ -46,7 +46,7 @@ LivePolicy::LivePolicy(Workspace workspace, std::vector<PolicySource> sources)
     : workspace_(std::move(workspace)), sources_(std::move(sources)) {}
 
 void LivePolicy::watch(std::function<void()> on_change) {
-  watcher_.emplace();
+  watcher_ = std::make_unique<FileWatcher>();
   reload();  // Something may have changed before the watch began.
   on_change_ = std::move(on_change);
   tasks_.start(follow());
@@ -113,6 +113,11 @@ Result<> LivePolicy::compile() {
     auto layer = source.layer();
     TOOLGATE_CHECK(layer);
     if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
+  }
+  if (inputs.wrapped && !inputs.wrapped->policy.empty()) {
+    auto flags = parse_policy("the command line", inputs.wrapped->policy);
+    TOOLGATE_CHECK(flags);
+    inputs.layers.push_back({.anchor = project.root, .trusted = std::move(*flags)});
   }
   auto compiled = Policy::compile(std::move(inputs), disk());
   TOOLGATE_CHECK(compiled);

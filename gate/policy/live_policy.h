@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,7 +49,7 @@ class LivePolicy {
   std::vector<PolicySource> sources_;
   std::shared_ptr<const Policy> policy_;
   std::string reload_problem_;
-  std::optional<FileWatcher> watcher_;
+  std::unique_ptr<FileWatcher> watcher_;
   std::function<void()> on_change_;
   TaskSet tasks_;
 };

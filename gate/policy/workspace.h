@@ -9,8 +9,16 @@
 #include "gate/policy/user_folders.h"
 #include "gate/store/store.h"
 #include "ruleset/policy.h"
+#include "sandbox/capabilities.h"
 
 namespace toolgate {
+
+struct SandboxOptions {
+  std::optional<Level> level;
+  std::optional<Tier> tier;
+  std::set<Capability> allow_degraded;
+  bool shadow_verify = false;
+};
 
 // What every command takes. Empty means not given.
 struct WorkspaceOptions {
@@ -18,6 +26,7 @@ struct WorkspaceOptions {
   std::string project;
   std::string agent;
   std::optional<WrappedServer> wrapped;
+  SandboxOptions sandbox;
 };
 
 struct Workspace {

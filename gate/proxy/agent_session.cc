@@ -186,7 +186,7 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
     co_await gate_.fleet().settle();
     for (const Fleet::Handle& server : gate_.fleet().servers()) {
       if (server->is_refreshing(ListKind::tools))
-        co_await gate_.fleet().refreshed(ListKind::tools, server);
+        co_await gate_.fleet().until_ready(server->name());
     }
     tool = gate_.fleet().tools().by_wire_name(wire_name);
   }
@@ -226,7 +226,10 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
       .server = server->name(),
       .on_waiting = progress.while_waiting()};
   Runner runner = [&](const Permit& permit) {
-    return server->read_resource(permit, request.params()["_meta"], progress.from_server());
+    // It may have been restarted meanwhile.
+    const Fleet::Handle now = gate_.fleet().find(server->name());
+    return (now ? now : server)
+        ->read_resource(permit, request.params()["_meta"], progress.from_server());
   };
   Outcome outcome = co_await gate_.pipeline().run(std::move(call), std::move(runner));
   co_return as_reply(std::move(outcome));
@@ -254,14 +257,15 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request,
   const Catalog prompts = gate_.fleet().prompts();
   const CatalogEntry* prompt = prompts.by_wire_name(wire_name);
   if (prompt == nullptr) co_return unknown("prompt", name);
-  const Fleet::Handle server = gate_.fleet().find(prompt->identity().origin());
+  const Fleet::Handle server = co_await gate_.fleet().find_ready(prompt->identity().origin());
+  if (!server) co_return unknown("prompt", name);
   std::string params = request.params().replacing(name, json_quote(prompt->identity().name()));
   co_return co_await server->request(method, std::move(params), request.progress);
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
-  const Fleet::Handle server =
-      co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
+  Fleet::Handle server = co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
+  if (server) server = co_await gate_.fleet().find_ready(server->name());
   if (!server) co_return unknown("resource", uri, ErrorCode::resource_not_found);
   co_return co_await server->request(method, request.params_text, request.progress);
 }

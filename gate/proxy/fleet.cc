@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/files.h"
 #include "gate/proxy/server_command.h"
 #include "identity/definition.h"
 
@@ -16,16 +17,29 @@ bool is_starting(const Upstream& server) {
   return server.state() == Upstream::State::starting;
 }
 
-bool is_ready(const Upstream& server) {
+bool has_started(const Upstream& server) {
   return server.state() == Upstream::State::ready;
 }
 
 bool launches_alike(const ServerSettings& a, const ServerSettings& b) {
-  return a.command == b.command && a.args == b.args && a.env == b.env && a.cwd == b.cwd;
+  return a.command == b.command && a.args == b.args && a.env == b.env && a.cwd == b.cwd &&
+         a.sandboxed == b.sandboxed;
 }
 
-Task<> stop_held(Fleet::Handle server) {
-  co_await server->stop();
+Level level_of(const Policy& policy, const Workspace& workspace) {
+  return policy.settings().sandbox.level_in_force(workspace.options.sandbox.level);
+}
+
+// Grants are bound to definitions, so a change that was announced is worth a short wait.
+Duration wait_left_for(const Upstream& server) {
+  if (!server.is_refreshing(mcp::ListKind::tools)) return {};
+  const auto deadline = server.refresh_began(mcp::ListKind::tools) + patience;
+  return std::max(Duration(),
+                  std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()));
+}
+
+Task<> stop_held(Fleet::Handle server, std::string_view why) {
+  co_await server->stop(why);
   // The server may be the one whose message is being handled right now.
   defer([server] {});
 }
@@ -33,7 +47,7 @@ Task<> stop_held(Fleet::Handle server) {
 }  // namespace
 
 Fleet::Fleet(LivePolicy& policy, Secrets& secrets, ServerListener& listener)
-    : policy_(policy), secrets_(secrets), listener_(listener) {}
+    : policy_(policy), secrets_(secrets), listener_(listener), planner_(policy.workspace()) {}
 
 void Fleet::start(FleetOptions options) {
   options_ = std::move(options);
@@ -43,49 +57,84 @@ void Fleet::start(FleetOptions options) {
 void Fleet::follow_policy() {
   if (!options_) return;
   const std::shared_ptr<const Policy> policy = policy_.loaded();
-  std::map<std::string, Member> leaving = std::exchange(members_, {});
-  std::vector<const ServerSettings*> arriving;
+  const auto is_wanted = [&](const ServerSettings* settings) {
+    return settings != nullptr && !settings->command.empty() &&
+           (options_->only.empty() || settings->name == options_->only);
+  };
+  const auto left = std::erase_if(members_, [&](const auto& named) {
+    const auto& [name, member] = named;
+    const ServerSettings* now = policy->settings().server(name);
+    if (is_wanted(now) && launches_alike(member.settings, *now)) return false;
+    stopping_.start(stop_held(member.upstream, "the policy changed"));
+    return true;
+  });
   for (const ServerSettings& settings : policy->settings().servers) {
-    if (settings.command.empty()) continue;
-    if (!options_->only.empty() && settings.name != options_->only) continue;
-    const auto running = leaving.find(settings.name);
-    if (running != leaving.end() && launches_alike(running->second.settings, settings)) {
-      running->second.settings = settings;
-      members_.insert(leaving.extract(running));
-    } else {
-      arriving.push_back(&settings);
+    if (!is_wanted(&settings)) continue;
+    Member& member = members_[settings.name];
+    member.settings = settings;
+    if (!member.upstream) {
+      launch(member);
+    } else if (member.sandbox ? !member.sandbox->fits(policy)
+                              : member.level != level_of(*policy, policy_.workspace())) {
+      restart(member);
     }
   }
-  for (const auto& [name, member] : leaving) stopping_.start(stop_held(member.upstream));
-  for (const ServerSettings* settings : arriving) launch(*settings);
   changed();
-  if (leaving.empty()) return;
+  if (left == 0) return;
   listener_.on_list_changed(mcp::ListKind::prompts);
   listener_.on_list_changed(mcp::ListKind::resources);
 }
 
-void Fleet::launch(const ServerSettings& settings) {
-  Member& member = members_[settings.name];
-  member.settings = settings;
-  member.upstream = std::make_shared<Upstream>(settings.name, listener_, [this] { changed(); });
+void Fleet::launch(Member& member) {
+  const std::string& name = member.settings.name;
+  member.upstream = std::make_shared<Upstream>(name, listener_, [this] { changed(); });
   last_launch_ = std::chrono::steady_clock::now();
+  // Only a server that is still a member can fail to start.
+  const auto advise = [&member](std::string_view output) {
+    return member.sandbox ? member.sandbox->advice(output) : "";
+  };
+  member.upstream->start(start_process(member), options_->client, options_->agent, advise);
+}
 
-  const Words words = policy_.workspace().options.wrapped ? Words::literal : Words::from_policy;
-  auto command = server_command(settings, words, own_environment());
-  if (command) {
-    member.fingerprint = server_fingerprint(settings, *command, policy_.workspace().project.root);
-    secrets_.learn_from(command->environment);
-    command->environment.insert(own_environment().begin(), own_environment().end());
+Result<Child> Fleet::start_process(Member& member) {
+  const ServerSettings& settings = member.settings;
+  const Workspace& workspace = policy_.workspace();
+  member.level = level_of(*policy_.loaded(), workspace);
+  auto command = server_command(
+      settings, workspace.options.wrapped ? Words::literal : Words::from_policy, own_environment());
+  TOOLGATE_CHECK(command);
+  member.fingerprint = server_fingerprint(settings, *command, workspace.project.root);
+  secrets_.learn_from(command->environment);
+  if (settings.sandboxed) {
+    if (const std::string_view program = base_name(command->words.front());
+        program == "docker" || program == "podman") {
+      return fail(
+          "{}'s socket is never opened to a sandbox; set sandbox = false for it, or pass "
+          "--no-sandbox",
+          program);
+    }
+    member.sandbox = std::make_unique<ServerSandbox>(planner_, policy_.loaded(), settings.name);
+    return member.sandbox->start(std::move(*command));
   }
-  const FleetOptions& options = options_.value();
-  member.upstream->start(command ? spawn(*command) : std::unexpected(command.error()),
-                         options.client, options.agent);
+  if (member.level == Level::lockdown)
+    return fail("the level lockdown runs no server without a sandbox");
+  command->environment.insert(own_environment().begin(), own_environment().end());
+  return spawn({.command = std::move(*command)});
+}
+
+void Fleet::restart(Member& member) {
+  if (has_started(*member.upstream))
+    member.former_tools = member.upstream->items(mcp::ListKind::tools);
+  member.sandbox.reset();
+  stopping_.start(stop_held(member.upstream, "its sandbox had to change, so it restarts"));
+  launch(member);
+  changed();
 }
 
 Task<> Fleet::stop() {
   options_.reset();
   std::vector<Task<>> stops;
-  for (const Handle& server : servers()) stops.push_back(stop_held(server));
+  for (const Handle& server : servers()) stops.push_back(stop_held(server, "the gate ends"));
   co_await all_of(std::move(stops));
 }
 
@@ -99,6 +148,17 @@ std::vector<Fleet::Handle> Fleet::servers() const {
   all.reserve(members_.size());
   for (const auto& [name, member] : members_) all.push_back(member.upstream);
   return all;
+}
+
+Task<Fleet::Handle> Fleet::find_ready(std::string name) {
+  if (!is_ready(name)) co_await until_ready(name);
+  is_ready(name);
+  co_return find(name);
+}
+
+const Plan* Fleet::plan_of(const std::string& name) const {
+  const ServerSandbox* sandbox = members_.at(name).sandbox.get();
+  return sandbox == nullptr ? nullptr : &sandbox->plan();
 }
 
 Task<> Fleet::settle() {
@@ -122,14 +182,6 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
   } else {
     co_await within(patience, std::move(fetching));
   }
-}
-
-Task<> Fleet::refreshed(mcp::ListKind kind, Handle server) {
-  Task<> fetching = while_any([kind, wanted = server.get()](const Upstream& each) {
-    return &each == wanted && each.is_refreshing(kind);
-  });
-  const auto left = server->refresh_began(kind) + patience - std::chrono::steady_clock::now();
-  if (left.count() > 0) co_await within(std::chrono::ceil<Duration>(left), std::move(fetching));
 }
 
 const Catalog& Fleet::tools() {
@@ -169,6 +221,34 @@ std::vector<std::string> Fleet::identities_of(const std::string& server) {
   return found;
 }
 
+bool Fleet::is_ready(const std::string& server) {
+  const auto found = members_.find(server);
+  if (found == members_.end()) return true;
+  Member& member = found->second;
+  if (has_started(*member.upstream) && member.sandbox && !member.sandbox->is_current())
+    restart(member);
+  return !is_starting(*member.upstream) && wait_left_for(*member.upstream) == Duration();
+}
+
+Task<> Fleet::until_ready(std::string server) {
+  Task<> starting =
+      while_any([&](const Upstream& each) { return each.name() == server && is_starting(each); });
+  co_await starting;
+  const Handle started = find(server);
+  if (!started || wait_left_for(*started) == Duration()) co_return;
+  Task<> fetching = while_any([&](const Upstream& each) {
+    return each.name() == server && each.is_refreshing(mcp::ListKind::tools);
+  });
+  co_await within(wait_left_for(*started), std::move(fetching));
+}
+
+std::optional<std::string> Fleet::obstacle(const std::string& server, const JudgedEffect& effect) {
+  const auto found = members_.find(server);
+  return found == members_.end() || !found->second.sandbox
+             ? std::nullopt
+             : found->second.sandbox->obstacle(effect);
+}
+
 void Fleet::changed() {
   tools_.reset();
   changes_.notify();
@@ -178,11 +258,12 @@ void Fleet::changed() {
 Catalog Fleet::catalog_of(mcp::ListKind kind) const {
   std::vector<CatalogEntry> entries;
   for (const auto& [name, member] : members_) {
-    if (is_starting(*member.upstream)) continue;
-    for (const mcp::ListItem& item : member.upstream->items(kind)) {
+    const bool restarts = kind == mcp::ListKind::tools && is_starting(*member.upstream);
+    for (const mcp::ListItem& item :
+         restarts ? member.former_tools : member.upstream->items(kind)) {
       entries.push_back({.naming = {Identity(Source::mcp, name, item.key), member.settings.prefix},
                          .definition = item.json,
-                         .is_available = is_ready(*member.upstream)});
+                         .is_available = member.upstream->state() != Upstream::State::down});
     }
   }
   return Catalog(std::move(entries));

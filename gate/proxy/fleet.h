@@ -13,6 +13,7 @@
 #include "gate/policy/live_policy.h"
 #include "gate/proxy/catalog.h"
 #include "gate/proxy/upstream.h"
+#include "gate/sandbox/server_sandbox.h"
 
 namespace toolgate {
 
@@ -31,7 +32,7 @@ class Fleet final : public ToolDirectory {
 
   void start(FleetOptions options);
 
-  // Starts, stops and restarts the servers whose settings changed.
+  // Starts, stops and restarts the servers whose settings or sandbox changed.
   void follow_policy();
   Task<> stop();
 
@@ -39,13 +40,18 @@ class Fleet final : public ToolDirectory {
   Handle find(const std::string& name) const;
   std::vector<Handle> servers() const;
 
+  // The same, once its sandbox is up to date. For requests that pass no pipeline.
+  Task<Handle> find_ready(std::string name);
+
+  // Null if the server is not confined.
+  const Plan* plan_of(const std::string& name) const;
+
   // Waits for servers that are starting, but only briefly once another has started or failed.
   Task<> settle();
   Task<> all_started();
 
   // Fetches a list from every server, and waits briefly for the slow ones.
   Task<> refresh(mcp::ListKind kind);
-  Task<> refreshed(mcp::ListKind kind, Handle server);
 
   // Stays valid until the caller's next wait.
   const Catalog& tools();
@@ -55,15 +61,24 @@ class Fleet final : public ToolDirectory {
 
   std::string binding(const std::string& server, const std::string& identity) override;
   std::vector<std::string> identities_of(const std::string& server) override;
+  bool is_ready(const std::string& server) override;
+  Task<> until_ready(std::string server) override;
+  std::optional<std::string> obstacle(const std::string& server,
+                                      const JudgedEffect& effect) override;
 
  private:
   struct Member {
     ServerSettings settings;
     std::string fingerprint;
+    Level level = Level::standard;  // When it was started.
     Handle upstream;
+    std::unique_ptr<ServerSandbox> sandbox;
+    std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
   };
 
-  void launch(const ServerSettings& settings);
+  void launch(Member& member);
+  Result<Child> start_process(Member& member);
+  void restart(Member& member);
   void changed();
   Catalog catalog_of(mcp::ListKind kind) const;
   bool any(const std::function<bool(const Upstream&)>& is_so) const;
@@ -72,6 +87,7 @@ class Fleet final : public ToolDirectory {
   LivePolicy& policy_;
   Secrets& secrets_;
   ServerListener& listener_;
+  Planner planner_;
   std::optional<FleetOptions> options_;
   std::map<std::string, Member> members_;
   std::optional<Catalog> tools_;

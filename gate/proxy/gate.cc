@@ -16,11 +16,6 @@ Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
 }
 
 Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
-  // Grants are bound to definitions, so a change that was announced must be known first.
-  if (auto server = fleet_.find(call.server);
-      server && server->is_refreshing(mcp::ListKind::tools)) {
-    co_await fleet_.refreshed(mcp::ListKind::tools, std::move(server));
-  }
   Runner runner = [&](const Permit& permit) { return run_on_server(permit, meta, progress); };
   Outcome outcome = co_await pipeline_.run(std::move(call), std::move(runner));
   if (!outcome) co_return mcp::tool_error(outcome.error().text);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "gate/proxy/summary.h"
 
 namespace toolgate {
 namespace {
@@ -68,12 +69,11 @@ std::string status_text(const Gate& gate) {
 }
 
 std::string instructions(Gate& gate) {
-  std::vector<std::string> parts;
-  const std::vector<Fleet::Handle> servers = gate.fleet().servers();
-  for (const Fleet::Handle& server : servers) {
+  std::vector<std::string> parts{summary_for_model(*gate.policy().loaded(), gate.fleet())};
+  for (const Fleet::Handle& server : gate.fleet().servers()) {
     const std::string& own = server->hello().instructions;
     if (own.empty()) continue;
-    parts.push_back(servers.size() == 1 ? own : format("# Server {}\n\n{}", server->name(), own));
+    parts.push_back(format("# Server {}\n\n{}", server->name(), own));
   }
   return join(parts, "\n\n");
 }

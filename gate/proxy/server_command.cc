@@ -1,22 +1,15 @@
 #include "gate/proxy/server_command.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "ruleset/launchers.h"
 
 namespace toolgate {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-// Programs and subcommands that only run what the next plain word names.
-constexpr std::array<std::string_view, 17> runners{
-    "npx", "bunx", "uvx", "pipx", "pnpm", "yarn",   "npm",     "uv", "node",
-    "bun", "deno", "dlx", "exec", "run",  "python", "python3", "env"};
 
 std::string_view package_in(std::string_view word) {
   constexpr std::string_view modules = "node_modules/";
@@ -79,14 +72,9 @@ std::string server_fingerprint(const ServerSettings& server, const Command& comm
 }
 
 std::string default_server_name(const std::vector<std::string>& words) {
-  for (const std::string& word : words) {
-    const bool sets_variable = word.contains('=') && !word.contains("==");
-    if (word.starts_with('-') || sets_variable) continue;
-    const std::string_view name = package_in(word);
-    if (!name.empty() && std::ranges::find(runners, name) == runners.end())
-      return std::string(name);
-  }
-  return "server";
+  const std::string_view name = package_in(words.at(launching_words(words) - 1));
+  // It may be a whole line for a shell.
+  return std::string(name.empty() || name.contains(' ') ? "server" : name);
 }
 
 }  // namespace toolgate

@@ -34,7 +34,7 @@ ServerProcess::ServerProcess(std::string name, Child child)
 }
 
 Task<std::string> ServerProcess::supervise(Task<> conversation) {
-  co_await unless(std::move(conversation), lingering_exit());
+  co_await conversation;
   const std::optional<ExitStatus> status = co_await within(500ms, process_->wait());
   process_->signal_group(SIGKILL);
   co_await within(200ms, wait_for(errors_ended_));
@@ -54,13 +54,6 @@ Task<> ServerProcess::stop() {
     if (status) break;
     process_->signal_group(signal);
   }
-}
-
-// A child of the server may hold its output open after the server itself has gone.
-Task<> ServerProcess::lingering_exit() {
-  co_await process_->wait();
-  process_->signal_group(SIGKILL);
-  co_await sleep_for(2s);
 }
 
 }  // namespace toolgate

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "base/process.h"
 #include "mcp/stdio_transport.h"
+#include "sandbox/process.h"
 
 namespace toolgate {
 
@@ -28,8 +28,6 @@ class ServerProcess {
   Task<> stop();
 
  private:
-  Task<> lingering_exit();
-
   std::string name_;
   std::unique_ptr<Process> process_;
   mcp::StdioTransport transport_;

@@ -24,7 +24,9 @@ std::string with_meta(JsonObject& params, Json meta) {
 Upstream::Upstream(std::string name, ServerListener& listener, std::function<void()> on_change)
     : name_(std::move(name)), listener_(listener), on_change_(std::move(on_change)) {}
 
-void Upstream::start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent) {
+void Upstream::start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent,
+                     Advisor advisor) {
+  advisor_ = std::move(advisor);
   if (!child) {
     go_down("could not start: " + child.error().message);
     return;
@@ -37,9 +39,9 @@ void Upstream::start(Result<Child> child, const mcp::Hello& client, mcp::Transpo
   tasks_.start(greet(client));
 }
 
-Task<> Upstream::stop() {
+Task<> Upstream::stop(std::string_view why) {
   state_ = State::down;
-  if (problem_.empty()) problem_ = format("server \"{}\" was stopped", name_);
+  if (problem_.empty()) problem_ = format("server \"{}\" was stopped: {}", name_, why);
   if (!process_) co_return;
   peer_->close(problem_);
   co_await process_->stop();
@@ -163,11 +165,11 @@ Task<> Upstream::fetch_and_report(ListKind kind) {
 
 void Upstream::go_down(std::string_view what) {
   if (state_ == State::down) return;
-  state_ = State::down;
+  const bool was_starting = std::exchange(state_, State::down) == State::starting;
   problem_ = format("server \"{}\" {}", name_, visible_lines(cut(what, 2000)));
-  if (const std::string output = process_ ? process_->last_output() : ""; !output.empty()) {
-    problem_ += ". Its last output:" + output;
-  }
+  const std::string output = process_ ? process_->last_output() : "";
+  if (!output.empty()) problem_ += ". Its last output:" + output;
+  if (was_starting) problem_ += advisor_(output);
   log_line(problem_);
   if (peer_) peer_->close(problem_);
   announce_lists();

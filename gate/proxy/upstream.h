@@ -37,9 +37,12 @@ class Upstream final : mcp::Peer::Handler {
   // `on_change` runs whenever its state or one of its lists has changed.
   Upstream(std::string name, ServerListener& listener, std::function<void()> on_change);
 
+  // From its last output, what to tell the user about a server that ended while starting.
+  using Advisor = std::function<std::string(std::string_view last_output)>;
+
   // `agent`, if there is one, is the transport whose pace the server's output must keep.
-  void start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent);
-  Task<> stop();
+  void start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent, Advisor advisor);
+  Task<> stop(std::string_view why);
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
@@ -95,6 +98,7 @@ class Upstream final : mcp::Peer::Handler {
   std::string name_;
   ServerListener& listener_;
   std::function<void()> on_change_;
+  Advisor advisor_;
   State state_ = State::starting;
   std::string problem_;
   mcp::Hello hello_;

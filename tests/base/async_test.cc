@@ -3,7 +3,6 @@
 #include "base/async/event_loop.h"
 #include "base/async/line_reader.h"
 #include "base/async/writer.h"
-#include "base/process.h"
 #include "base/scope_exit.h"
 
 namespace toolgate {
@@ -43,22 +42,15 @@ Task<> write_lines(Fd fd, int count) {
   co_await writer.backlog_below(1);
 }
 
-TEST(Streams, MoreThanAPipeHoldsPassesThroughAChildInOrder) {
-  auto child = spawn({.words = {"cat"}, .cwd = "/"});
-  ASSERT_TRUE(child);
+TEST(Streams, MoreThanAPipeHoldsPassesThroughItInOrder) {
+  auto pipe = make_pipe().value();
   int in_order = 0;
   TaskSet tasks;
-  tasks.start(write_lines(std::move(child->input), 10'000));
-  run_to_end(read_lines(std::move(child->output), LineSplitter(200, [&](Line line) {
+  tasks.start(write_lines(std::move(pipe.write), 10'000));
+  run_to_end(read_lines(std::move(pipe.read), LineSplitter(200, [&](Line line) {
                           if (line.text.starts_with(std::to_string(in_order) + ' ')) ++in_order;
                         })));
   EXPECT_EQ(in_order, 10'000);
-  EXPECT_TRUE(run_to_end(child->process->wait()).succeeded());
-}
-
-TEST(Process, AMissingProgramIsNamed) {
-  EXPECT_EQ(spawn({.words = {"no-such-program"}, .cwd = "/"}).error().message,
-            "cannot run \"no-such-program\": No such file or directory");
 }
 
 }  // namespace

@@ -6,9 +6,9 @@ namespace toolgate {
 namespace {
 
 TEST(Text, ShowsWhatATerminalWouldActOn) {
-  EXPECT_EQ(visible("a\x1b[2J\r\n\xE2\x80\xAE"
+  EXPECT_EQ(visible("a\x1b[2J\r\n\xE2\x80\xAE\xE2\x80\xAC"
                     "é\xFF\xC2\x9B"),
-            R"(a\x1B[2J\r\n\u{202E}é\xFF\u{9B})");
+            R"(a\x1B[2J\r\n\u{202E}\u{202C}é\xFF\u{9B})");
   EXPECT_EQ(visible_lines("a\n\tb\r"), "a\n\tb\\r");
 }
 

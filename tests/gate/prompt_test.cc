@@ -17,6 +17,12 @@ class TwoTools final : public ToolDirectory {
   std::vector<std::string> identities_of(const std::string& /*server*/) override {
     return {"mcp:s:a", "mcp:s:b"};
   }
+  bool is_ready(const std::string& /*server*/) override { return true; }
+  Task<> until_ready(std::string /*server*/) override { co_return; }
+  std::optional<std::string> obstacle(const std::string& /*server*/,
+                                      const JudgedEffect& /*effect*/) override {
+    return std::nullopt;
+  }
 };
 
 Prompt prompt_for(const JudgedEffect& effect) {

@@ -1,9 +1,13 @@
+add_library(test_world STATIC world.cc)
+target_link_libraries(test_world PUBLIC toolgate_ruleset GTest::gtest)
+
 toolgate_test(ruleset
   glob_test.cc
   layers_test.cc
+  lint_test.cc
   paths_test.cc
   policy_file_test.cc
   specification.cc
   specification_test.cc
-  tools_test.cc
-  world.cc)
+  tools_test.cc)
+target_link_libraries(ruleset_test PRIVATE test_world)

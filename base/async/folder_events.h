@@ -1,0 +1,44 @@
+// What happens to the entries of some folders, from inotify.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/async/event_loop.h"
+
+namespace toolgate {
+
+struct FolderEvent {
+  std::string path;  // Empty if it concerns a watched folder itself, or events were lost.
+  bool is_folder = false;
+  bool was_created = false;
+};
+
+class FolderEvents {
+ public:
+  enum class Interest : std::uint8_t { names, names_and_contents };
+
+  explicit FolderEvents(Interest interest);
+
+  // False if there is no such folder. If the kernel refuses for another reason, each `drain` from
+  // then on reports lost events, so that nothing goes unnoticed.
+  bool watch(const std::string& folder);
+
+  // Never waits.
+  void drain(const std::function<void(const FolderEvent&)>& handle);
+
+  // Ends when it is worth draining.
+  Task<> activity();
+
+ private:
+  std::uint32_t mask_;
+  std::optional<Stream> events_;
+  std::unordered_multimap<int, std::string> folders_;  // One folder can have several spellings.
+  bool is_blind_ = false;
+};
+
+}  // namespace toolgate

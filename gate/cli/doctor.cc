@@ -1,0 +1,129 @@
+// toolgate doctor and verify: what this machine can enforce, and the proof of it.
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "gate/cli/commands.h"
+#include "gate/cli/common.h"
+#include "gate/cli/output.h"
+#include "gate/cli/sandbox_report.h"
+#include "gate/policy/disk.h"
+#include "gate/sandbox/planner.h"
+#include "sandbox/verify.h"
+
+namespace toolgate {
+namespace {
+
+struct Proof {
+  Attempt attempt;
+  std::string problem;  // Empty if it passed.
+};
+
+// It needs no consent to a weaker tier, since only decoys are at stake.
+Result<std::vector<Proof>> prove(Planner& planner, TierRequest tier) {
+  tier.level = Level::compat;
+  tier.allow_degraded.insert(
+      {Capability::fs_read, Capability::fs_write, Capability::secrets, Capability::process_reap});
+  Trial trial{.machine = planner.machine(),
+              .tier = tier,
+              .folder = join_path(planner.workspace().folders.state, "cache")};
+  const auto inside = run_trial(trial, disk());
+  TOOLGATE_CHECK(inside);
+  trial.is_control = true;
+  const auto outside = run_trial(trial, disk());
+  TOOLGATE_CHECK(outside);
+  std::vector<Proof> proofs;
+  for (std::size_t i = 0; i < inside->size(); ++i) {
+    Proof& proof = proofs.emplace_back(Proof{inside->at(i)});
+    if (!outside->at(i).got_through)
+      proof.problem = "it fails with no sandbox too, so it proves nothing here";
+    if (proof.attempt.got_through) proof.problem = "it got through the sandbox";
+  }
+  return proofs;
+}
+
+// Nothing is called enforced that its scenarios do not bear out.
+void hold_against(const Result<std::vector<Proof>>& proofs, Enforcement& enforcement) {
+  for (Guarantee& guarantee : enforcement.guarantees) {
+    if (guarantee.status == Status::unavailable) continue;
+    if (!proofs) guarantee = {guarantee.capability, Status::unavailable, proofs.error().message};
+    for (const auto& [attempt, problem] : proofs.value_or(std::vector<Proof>())) {
+      if (attempt.capability != guarantee.capability || !attempt.got_through) continue;
+      guarantee = {guarantee.capability, Status::unavailable,
+                   format("the scenario {} failed: {}", attempt.id, problem)};
+    }
+  }
+}
+
+}  // namespace
+
+Result<int> doctor_command(const CommonOptions& common) {
+  auto policy = load_policy(common.workspace);
+  TOOLGATE_CHECK(policy);
+  Planner planner((*policy)->workspace());
+  const auto tier = planner.tier_request(*(*policy)->loaded());
+  TOOLGATE_CHECK(tier);
+  const Machine& machine = planner.machine();
+  Enforcement enforcement = assess(machine, *tier);
+  hold_against(prove(planner, {.tier = enforcement.tier, .allow_degraded = tier->allow_degraded}),
+               enforcement);
+  const auto chosen = choose_enforcement(machine, *tier);
+  const std::vector<std::string> unconfined = unconfined_servers(*(*policy)->loaded());
+  if (common.json) {
+    print(JsonObject()
+              .string("tier", tier_names[enforcement.tier])
+              .string("level", level_names[enforcement.level])
+              .raw("capabilities", capabilities_json(enforcement))
+              .raw("unconfined", json_string_array(unconfined))
+              .integer("landlock_abi", machine.landlock_abi)
+              .raw("refusal", chosen ? "null" : json_quote(chosen.error().message))
+              .take());
+    return 0;
+  }
+  print(format("{} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
+  print_capabilities(enforcement);
+  print_section("Calls checked, not confined", unconfined);
+  if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
+  return 0;
+}
+
+Result<int> verify_command(const CommonOptions& common) {
+  auto policy = load_policy(common.workspace);
+  TOOLGATE_CHECK(policy);
+  Planner planner((*policy)->workspace());
+  const auto tier = planner.tier_request(*(*policy)->loaded());
+  TOOLGATE_CHECK(tier);
+  const auto proofs = prove(planner, *tier);
+  if (!proofs) {
+    warn(proofs.error().message);
+    return 1;
+  }
+  const Enforcement enforcement = assess(planner.machine(), *tier);
+  std::vector<std::string> objects;
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [attempt, problem] : *proofs) {
+    const std::string capability(capability_names[attempt.capability]);
+    rows.push_back(
+        {problem.empty() ? "passed" : "failed", std::string(attempt.id), capability, problem});
+    JsonObject object;
+    object.string("id", attempt.id)
+        .string("capability", capability)
+        .boolean("passed", problem.empty());
+    if (!problem.empty()) object.string("problem", problem);
+    objects.push_back(object.take());
+  }
+  if (common.json) {
+    print(JsonObject()
+              .string("level", level_names[enforcement.level])
+              .string("tier", tier_names[enforcement.tier])
+              .raw("scenarios", json_array(objects))
+              .take());
+  } else {
+    print(headline(enforcement));
+    print_table(rows, "  ");
+  }
+  return std::ranges::all_of(*proofs, [](const Proof& proof) { return proof.problem.empty(); }) ? 0
+                                                                                                : 1;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,97 @@
+// toolgate explain: the policy in force, and how much of it the kernel holds.
+#include <algorithm>
+
+#include "base/text.h"
+#include "gate/cli/commands.h"
+#include "gate/cli/common.h"
+#include "gate/cli/output.h"
+#include "gate/cli/sandbox_report.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::string_view only_checked[] = {
+    "`tools` rules and `[[rule]]` conditions",
+    "`delete` rules: the kernel lets whoever may write in a folder remove from it",
+    "asks: a server may use a path that asks, where the gate asks on each call",
+    "a closed path that does not exist yet, which a sandbox can create in an open folder",
+    "an agent's own tools and shell, which do not pass the gate at all"};
+
+std::string rule_json(const ListedRule& rule) {
+  JsonObject object;
+  object.string("section", section_of(rule.kind)).string("verdict", name_of(rule.verdict));
+  object.raw("pattern",
+             rule.is_default() ? "null" : json_quote((rule.negated ? "!" : "") + rule.pattern));
+  object.string("origin", rule.origin).boolean("trusted", rule.trusted);
+  if (!rule.when.empty()) object.string("when", rule.when);
+  if (!rule.server.empty()) object.string("server", rule.server);
+  return object.take();
+}
+
+void print_rules(const std::vector<ListedRule>& rules) {
+  std::vector<std::vector<std::string>> rows;
+  for (const ListedRule& rule : rules) {
+    if (rule.is_built_in()) continue;
+    std::string what = rule.is_default() ? "(default)" : (rule.negated ? "!" : "") + rule.pattern;
+    if (!rule.when.empty()) what += " when " + rule.when;
+    if (!rule.server.empty()) what += format(" (server {})", rule.server);
+    rows.push_back({std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)), what,
+                    rule.origin + (rule.trusted ? "" : " (untrusted: it can only tighten)")});
+  }
+  print("\nRules");
+  print_table(rows, "  ");
+  print(
+      format("  {} built-in rules close credentials, the gate's files and what runs later; --json "
+             "lists them.\n"
+             "  With no rule or default, a read inside the project is allowed, and all else asks.",
+             std::ranges::count_if(rules, &ListedRule::is_built_in)));
+}
+
+}  // namespace
+
+Result<int> explain_command(const CommonOptions& common) {
+  auto live = load_policy(common.workspace);
+  TOOLGATE_CHECK(live);
+  const Policy& policy = *(*live)->loaded();
+  Planner planner((*live)->workspace());
+  const auto tier = planner.tier_request(policy);
+  TOOLGATE_CHECK(tier);
+  const Result<Plan> plan = plan_to_show(planner, policy, nullptr);
+  const Enforcement enforcement = plan ? plan->enforcement : assess(planner.machine(), *tier);
+  const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
+  const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
+  const std::vector<ListedRule> rules = policy.rules();
+
+  if (!common.json) {
+    print(headline(enforcement));
+    print_capabilities(enforcement);
+    print_rules(rules);
+    print_section("Only checked on calls, or not at all", checked);
+    print_section("Calls checked, not confined", unconfined_servers(policy));
+    print_section("Windows in a command's sandbox", windows);
+    if (!plan)
+      print("\nNo command will start as things are: " + visible_lines(plan.error().message));
+    return 0;
+  }
+  std::vector<std::string> guarantees;
+  for (const Guarantee& each : enforcement.guarantees) {
+    if (each.status == Status::enforced) guarantees.emplace_back(capability_names[each.capability]);
+  }
+  std::vector<std::string> listed(rules.size());
+  std::ranges::transform(rules, listed.begin(), rule_json);
+  print(JsonObject()
+            .string("level", level_names[enforcement.level])
+            .string("tier", tier_names[enforcement.tier])
+            .raw("guarantees", json_string_array(guarantees))
+            .raw("degraded", json_string_array(enforcement.degraded()))
+            .raw("capabilities", capabilities_json(enforcement))
+            .raw("only_checked", json_string_array(checked))
+            .raw("unconfined", json_string_array(unconfined_servers(policy)))
+            .raw("windows", json_string_array(windows))
+            .raw("refusal", plan ? "null" : json_quote(plan.error().message))
+            .raw("rules", json_array(listed))
+            .take());
+  return 0;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,118 @@
+// toolgate run: any program under the policy's plan.
+#include "base/text.h"
+#include "gate/cli/commands.h"
+#include "gate/cli/common.h"
+#include "gate/cli/output.h"
+#include "gate/cli/sandbox_report.h"
+#include "gate/policy/disk.h"
+#include "gate/sandbox/closed_paths.h"
+#include "gate/sandbox/foreground.h"
+#include "gate/sandbox/planner.h"
+#include "gate/sandbox/set_aside.h"
+#include "gate/sandbox/stage.h"
+#include "gate/sandbox/stamps.h"
+#include "sandbox/launch.h"
+
+namespace toolgate {
+namespace {
+
+class Run {
+ public:
+  explicit Run(const LivePolicy& policy)
+      : planner_(policy.workspace()),
+        rules_(*policy.loaded(), nullptr),
+        survey_(disk(), settled_folder_stamp) {}
+
+  Result<int> go(const RunOptions& options, bool json) {
+    const Workspace& workspace = planner_.workspace();
+    auto request = planner_.request(
+        rules_, {.words = options.command, .cwd = workspace.project.working_folder});
+    TOOLGATE_CHECK(request);
+    if (options.stage || request->tier.level == Level::lockdown) {
+      auto overlay = stage_overlay(workspace);
+      TOOLGATE_CHECK(overlay);
+      request->overlay = std::move(*overlay);
+    }
+    if (!options.dry_run) TOOLGATE_CHECK(planner_.prepare(*request));
+    planner_.recall(rules_, survey_);
+    auto plan = compile_plan(rules_, *request, survey_);
+    TOOLGATE_CHECK(plan);
+    if (options.dry_run) {
+      json ? print(plan_json(*plan)) : print_plan(*plan);
+      return 0;
+    }
+    planner_.remember(rules_, survey_);
+    if (plan->tier() != Tier::full) warn(headline(plan->enforcement));
+    if (plan->enforcement.level == Level::compat) {
+      for (const std::string& window : plan->windows) warn(window);
+    }
+    return plan->overlay ? run_staged(*plan) : run_directly(*plan, *request);
+  }
+
+ private:
+  Result<int> run(const Plan& plan) const {
+    const auto ending = run_in_foreground(plan);
+    TOOLGATE_CHECK(ending);
+    if (ending->status.code != 0) {
+      for (const std::string& obstacle : likely_obstacles(plan, rules_, ending->last_output))
+        warn(obstacle);
+    }
+    return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
+  }
+
+  Result<int> run_directly(const Plan& plan, PlanRequest request) {
+    auto status = run(plan);
+    if (plan.tier() == Tier::seccomp || survey_.is_unchanged()) return status;
+    request.widened = plan.widened;
+    const auto now = compile_plan(rules_, request, survey_);
+    if (!now) {
+      warn("cannot look for protected files that the command created: " + now.error().message);
+      return status;
+    }
+    planner_.remember(rules_, survey_);
+    std::vector<NewFile> created;
+    for (const std::string& path : now->guarded) {
+      if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write)
+        created.push_back({path, path});
+    }
+    set_aside(created, rules_);
+    return status;
+  }
+
+  Result<int> run_staged(const Plan& plan) const {
+    auto stage = Stage::open(planner_.workspace());
+    TOOLGATE_CHECK(stage);
+    TOOLGATE_CHECK(stage->begin_run());
+    auto status = run(plan);
+    TOOLGATE_CHECK(set_aside_staged(*stage, rules_));
+    TOOLGATE_CHECK(stage->end_run());
+    if (const auto changes = stage->changes(); changes && !changes->empty()) {
+      warn(
+          "the writes are staged; `toolgate changes` lists them, and `toolgate changes apply` "
+          "makes them");
+    }
+    return status;
+  }
+
+  Planner planner_;
+  PathRules rules_;
+  Survey survey_;
+};
+
+Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {
+  if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
+  auto policy = load_policy(common.workspace);
+  TOOLGATE_CHECK(policy);
+  return Run(**policy).go(options, common.json);
+}
+
+}  // namespace
+
+// Any other status could be the program's own.
+int run_command(const CommonOptions& common, const RunOptions& options) {
+  const Result<int> status = load_and_run(common, options);
+  if (!status) warn(status.error().message);
+  return status.value_or(launch_failed_status);
+}
+
+}  // namespace toolgate

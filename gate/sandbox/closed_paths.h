@@ -1,0 +1,22 @@
+// Says which rule closed a path, and what would open it. The kernel itself only says "denied".
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sandbox/path_rules.h"
+#include "sandbox/plan.h"
+
+namespace toolgate {
+
+// One sentence or two, for a path that the plan closes to `effect`.
+std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effect,
+                       const std::string& path);
+
+// The same for each closed path that a failed program's output complains of, or else that its
+// command names.
+std::vector<std::string> likely_obstacles(const Plan& plan, const PathRules& rules,
+                                          std::string_view output);
+
+}  // namespace toolgate

@@ -1,0 +1,44 @@
+// Gives the plan compiler this machine, this user's files and a cache, and holds each launch until
+// the tier has been verified.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "gate/policy/workspace.h"
+#include "sandbox/compile.h"
+
+namespace toolgate {
+
+class Planner {
+ public:
+  explicit Planner(const Workspace& workspace) : workspace_(workspace) {}
+
+  const Workspace& workspace() const { return workspace_; }
+  const Machine& machine();
+
+  // From the policy and the command line.
+  Result<TierRequest> tier_request(const Policy& policy) const;
+
+  // For a plan that is only shown. It changes nothing.
+  Result<PlanRequest> request(const PathRules& rules, Command command);
+
+  // For a plan that will run: furnishes the private home, and verifies the tier if that was not
+  // done for this binary and kernel.
+  Result<> prepare(PlanRequest& request);
+
+  // The survey's memory, from and to the state folder.
+  void recall(const PathRules& rules, Survey& survey) const;
+  void remember(const PathRules& rules, const Survey& survey) const;
+
+ private:
+  Result<> verify_once(const PlanRequest& request);
+  std::string cache_path(std::string_view name) const;
+  std::string survey_path(const PathRules& rules) const;
+
+  const Workspace& workspace_;
+  std::optional<Machine> machine_;
+};
+
+}  // namespace toolgate

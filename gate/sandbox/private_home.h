@@ -1,0 +1,21 @@
+// The home that a sandbox has instead of the user's. It lasts, so that caches do.
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "gate/policy/workspace.h"
+
+namespace toolgate {
+
+// One for each server of a project, and with no `server`, one for its commands.
+std::string private_home_of(const Workspace& workspace, const std::string& server);
+
+// Makes it, and copies in the user's git, npm, cargo, pip and uv settings whenever those have
+// changed. Returns the text of the user's global git excludes.
+Result<std::string> furnish_home(const std::string& private_home, const Workspace& workspace);
+
+// A settings file less its lines with a secret's name, and less the user and password in URLs.
+std::string without_credentials(const std::string& settings);
+
+}  // namespace toolgate

@@ -1,0 +1,35 @@
+// The policy in force, laid out flat for what compiles, explains or lints it.
+#pragma once
+
+#include <string>
+
+#include "ruleset/decision.h"
+
+namespace toolgate {
+
+struct ListedRule {
+  EffectKind kind = EffectKind::tool;
+  Verdict verdict = Verdict::deny;
+  std::string pattern;  // As written, less the `!`. Empty for a default.
+  std::string when;     // The conditions of a [[rule]], in words.
+  std::string origin;   // "file:line", or "built-in".
+  std::string server;   // If it holds for only one.
+  bool negated = false;
+  bool trusted = true;
+
+  // For a path pattern: the folder or file where all its matches lie, as spelled and as resolved.
+  // Both are empty if it can match nothing.
+  std::string spelled_start;
+  std::string start;
+  bool is_floating = false;
+  bool has_wildcard = false;  // Also if it floats.
+
+  bool is_default() const { return pattern.empty(); }
+  bool is_built_in() const { return origin == built_in_rule; }
+  bool holds_for(std::string_view name) const { return server.empty() || server == name; }
+
+  // Whether it can allow, or except something from a deny or an ask.
+  bool loosens() const { return trusted && (verdict == Verdict::allow) != negated; }
+};
+
+}  // namespace toolgate

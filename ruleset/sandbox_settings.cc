@@ -1,0 +1,21 @@
+#include "ruleset/sandbox_settings.h"
+
+#include <algorithm>
+
+namespace toolgate {
+
+void SandboxSettings::add(const SandboxSettings& later) {
+  if (later.level) level = later.level;
+  env.insert(env.end(), later.env.begin(), later.env.end());
+  allow_degraded.insert(later.allow_degraded.begin(), later.allow_degraded.end());
+  for (const auto& [limit, value] : later.limits) {
+    std::uint64_t& lowest = limits.try_emplace(limit, value).first->second;
+    lowest = std::min(lowest, value);
+  }
+}
+
+Level SandboxSettings::level_in_force(std::optional<Level> chosen) const {
+  return std::max(managed_level, chosen.value_or(level.value_or(Level::standard)));
+}
+
+}  // namespace toolgate

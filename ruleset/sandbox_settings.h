@@ -1,0 +1,56 @@
+// What a policy says about the sandbox.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/named.h"
+
+namespace toolgate {
+
+// In order of strictness.
+enum class Level : std::uint8_t { compat, standard, lockdown };
+inline constexpr Names<Level, 3> level_names{"compat", "standard", "lockdown"};
+
+enum class Capability : std::uint8_t {
+  fs_read,
+  fs_write,
+  secrets,
+  net_off,
+  net_allowlist,
+  process_reap,
+  env,
+  resources,
+  rollback,
+};
+inline constexpr Names<Capability, 9> capability_names{"fs.read", "fs.write",      "secrets",
+                                                       "net.off", "net.allowlist", "process.reap",
+                                                       "env",     "resources",     "rollback"};
+
+// Sizes are in bytes, and time in seconds.
+enum class Limit : std::uint8_t { processes, open_files, memory, file_size, cpu_time };
+inline constexpr Names<Limit, 5> limit_names{"processes", "open_files", "memory", "file_size",
+                                             "cpu_time"};
+using Limits = std::map<Limit, std::uint64_t>;
+
+struct SandboxSettings {
+  std::optional<Level> level;
+  Level managed_level = Level::compat;  // Nothing may be looser.
+  std::vector<std::string> env;
+  std::set<Capability> allow_degraded;
+  Limits limits;
+
+  // Takes in a later layer: its level wins, the lowest limit wins, and the lists add up.
+  void add(const SandboxSettings& later);
+
+  // With `chosen`, from the command line, in place of the layers' own.
+  Level level_in_force(std::optional<Level> chosen = {}) const;
+};
+
+}  // namespace toolgate

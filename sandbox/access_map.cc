@@ -1,0 +1,298 @@
+#include "sandbox/access_map.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+// The sandbox has its own.
+constexpr std::string_view kernel_folders[] = {"/proc", "/sys", "/dev", "/run"};
+
+enum class Need : std::uint8_t {
+  none,
+  unless_ruled_out,  // Readable despite a default, but not despite a rule.
+  always,
+};
+
+// A path at which access may change.
+struct Point {
+  FileKind kind = FileKind::folder;
+  Stance stance;
+  Need need = Need::none;
+  bool is_widened = false;
+};
+
+// What a point passes on to those below it.
+struct Inherited {
+  std::string path;
+  Access access = Access::none;
+  bool is_needed = false;
+  bool is_widened = false;
+};
+
+bool is_closed_by_name(Opening opening) {
+  return opening == Opening::closed_by_rule || opening == Opening::guarded;
+}
+
+bool any_holds(const auto& folders, const std::string& path) {
+  return std::ranges::any_of(folders, [&](const auto& folder) { return is_within(path, folder); });
+}
+
+class Mapper {
+ public:
+  Mapper(const AccessRequest& request, Survey& survey)
+      : request_(request),
+        rules_(request.rules),
+        survey_(survey),
+        files_(survey.files()),
+        home_(request.rules.policy().places().home) {}
+
+  Result<AccessMap> map() {
+    survey_.begin(rules_);
+    add_policy_roots();
+    add_essentials();
+    add_closures();
+    TOOLGATE_CHECK(walk_roots());
+    widen_around_files();
+    TOOLGATE_CHECK(walk_roots());
+    fence_in_widened_folders();
+    for (const std::string& path : request_.read_only)
+      point_at(path).stance.write = Opening::guarded;
+    settle();
+    return std::move(map_);
+  }
+
+ private:
+  Point& point_at(const std::string& path) {
+    const auto [place, is_new] = points_.try_emplace(path);
+    Point& point = place->second;
+    if (is_new) {
+      point.kind = files_.kind_of(path);
+      point.stance = rules_.stance(path, point.kind);
+    }
+    return point;
+  }
+
+  std::string nearest_existing(std::string path) const {
+    while (path != "/" && files_.kind_of(path) == FileKind::missing) path = parent_path(path);
+    return path;
+  }
+
+  // The root of the filesystem stands for the folders in it.
+  void add_root(const std::string& path, bool has_wildcard = false) {
+    if (path == "/") {
+      for (const auto& [name, kind] : files_.list("/").value_or(std::vector<FolderEntry>())) {
+        if (!any_holds(kernel_folders, "/" + name)) add_root("/" + name, has_wildcard);
+      }
+      return;
+    }
+    const Point& point = point_at(path);
+    const bool may_write = point.is_widened || point.stance.write == Opening::open;
+    if (point.kind != FileKind::folder ||
+        (!may_write && !has_wildcard && !has_floating_read_rule()))
+      return;
+    // A floating pattern such as *.pem is not about the system's files.
+    if (may_write || rules_.is_own(path) || !any_holds(request_.essentials.system, path))
+      to_walk_.insert(path);
+  }
+
+  bool has_floating_read_rule() const {
+    return std::ranges::any_of(rules_.rules(), [](const ListedRule& rule) {
+      return rule.kind == EffectKind::read && rule.is_floating && !rule.loosens();
+    });
+  }
+
+  // The kernel grants writes by folder.
+  void widen(const std::string& folder, const std::string& for_what) {
+    const Opening write = rules_.stance(folder, FileKind::folder).write;
+    if (write == Opening::open || is_closed_by_name(write)) return;
+    if (is_within(home_, folder)) {
+      map_.windows.push_back(
+          format("{} would open all of {}, so nothing can be created there", for_what, folder));
+    } else if (map_.widened.insert(folder).second) {
+      map_.windows.push_back(
+          format("{} opens {} for writing, less what is closed in it", for_what, folder));
+      point_at(folder).is_widened = true;
+      add_root(folder);
+    }
+  }
+
+  void add_policy_roots() {
+    for (const std::string& folder : request_.widened) {
+      if (files_.kind_of(folder) == FileKind::folder) widen(folder, "an earlier rule");
+    }
+    for (const std::string& path : rules_.own_paths()) add_root(path, true);
+    for (const ListedRule& rule : rules_.rules()) {
+      const bool asks_per_call = rule.verdict == Verdict::ask && !rule.negated &&
+                                 !rule.is_built_in() && rules_.asks_per_call(rule.kind) &&
+                                 rules_.is_own(rule.start);
+      if (rule.is_default() && rule.loosens()) add_root("/");
+      if (!rule.start.empty() && (rule.loosens() || asks_per_call)) add_grant(rule);
+    }
+  }
+
+  void add_grant(const ListedRule& rule) {
+    request_.essentials.follow(files_, rule.spelled_start);
+    const std::string existing = nearest_existing(rule.start);
+    const bool is_missing = existing != rule.start;
+    if (is_missing) survey_.depend_on(existing);
+    if (!is_missing) add_root(existing, rule.has_wildcard);
+    if (rule.kind == EffectKind::write && !rule.negated && (is_missing || rule.has_wildcard) &&
+        files_.kind_of(existing) == FileKind::folder) {
+      widen(existing, format("\"{}\" at {}", rule.pattern, rule.origin));
+    }
+  }
+
+  void add_essentials() {
+    const Essentials& essentials = request_.essentials;
+    for (const std::string& path : essentials.system) point_at(path).need = Need::always;
+    for (const std::string& path : essentials.system_secrets)
+      point_at(path).stance.read = Opening::guarded;
+    for (const std::string& path : essentials.toolchains) {
+      Point& point = point_at(path);
+      const auto names_it = [&](const ListedRule& rule) {
+        return rule.kind == EffectKind::read && !rule.loosens() && !rule.is_floating &&
+               is_within(path, rule.start);
+      };
+      const bool is_up_to_rules =
+          rules_.is_own(path) || std::ranges::any_of(rules_.rules(), names_it);
+      point.need = is_up_to_rules ? Need::unless_ruled_out : Need::always;
+    }
+    for (const std::string& path : essentials.own_files) {
+      point_at(path).need = Need::unless_ruled_out;
+      add_root(path);
+    }
+  }
+
+  // A pattern with a fixed start closes what it names also where nothing is walked.
+  void add_closures() {
+    std::vector<std::string> roots;
+    roots.reserve(points_.size());
+    for (const auto& [path, point] : points_) roots.push_back(path);
+    for (const ListedRule& rule : rules_.rules()) {
+      if (rule.loosens() || rule.is_floating || rule.start.empty()) continue;
+      for (const std::string& start : std::set{rule.start, rule.spelled_start}) {
+        if (rule.has_wildcard && rule.kind == EffectKind::read) add_roots_below(start, roots);
+        if (!any_holds(roots, start)) continue;
+        const std::string existing = nearest_existing(start);
+        survey_.depend_on(existing == start ? parent_path(start) : existing);
+        if (existing != start ||
+            request_.essentials.follow(files_, parent_path(start)) != parent_path(start))
+          continue;
+        const bool is_folder = point_at(start).kind == FileKind::folder;
+        if (is_folder && rule.has_wildcard && rule.kind == EffectKind::read) to_walk_.insert(start);
+      }
+    }
+  }
+
+  void add_roots_below(const std::string& start, const std::vector<std::string>& roots) {
+    for (const std::string& root : roots) {
+      if (is_within(root, start) && points_.at(root).need != Need::always) add_root(root, true);
+    }
+  }
+
+  Result<> walk_roots() {
+    for (const std::string& root : std::exchange(to_walk_, {})) {
+      if (any_holds(walked_, root) || points_.at(root).stance.read == Opening::guarded) continue;
+      walked_.push_back(root);
+      auto landmarks = survey_.walk(root, rules_);
+      TOOLGATE_CHECK(landmarks);
+      for (const auto& [path, kind, stance] : *landmarks) {
+        Point& point = points_[path];
+        point.kind = kind;
+        point.stance = stance;
+      }
+    }
+    return {};
+  }
+
+  // Editors and servers save a file by renaming another onto it, which takes its folder.
+  void widen_around_files() {
+    std::vector<std::string> files;
+    for (const auto& [path, point] : points_) {
+      if (point.kind == FileKind::file && point.stance.write == Opening::open)
+        files.push_back(path);
+    }
+    for (const std::string& file : files) {
+      const std::string folder = parent_path(file);
+      const bool is_open_already =
+          rules_.stance(folder, FileKind::folder).write == Opening::unspoken &&
+          any_holds(map_.widened, folder);
+      if (!is_open_already) widen(folder, file);
+    }
+  }
+
+  // Where a written default closes such a folder, all that is in it stays closed.
+  void fence_in_widened_folders() {
+    for (const std::string& folder : map_.widened) {
+      if (points_.at(folder).stance.write != Opening::closed_by_default) continue;
+      for (const auto& [name, kind] : files_.list(folder).value_or(std::vector<FolderEntry>()))
+        point_at(join_path(folder, name));
+    }
+  }
+
+  void settle() {
+    std::vector<Inherited> above{{.path = "/"}};
+    for (const auto& [path, point] : points_) {
+      while (!is_within(path, above.back().path)) above.pop_back();
+      const Access around = above.back().access;
+      const Inherited& own = above.emplace_back(inherit(path, point, above.back()));
+      if (point.stance.write == Opening::guarded) map_.guarded.insert(path);
+      const bool is_guarded =
+          point.stance.write == Opening::guarded || point.stance.read == Opening::guarded;
+      if (own.access == around || point.kind == FileKind::missing) continue;
+      const bool by_policy = own.access == Access::write || point.stance.read == Opening::open;
+      map_.regions[path] = {point.kind, own.access, around, is_guarded, by_policy};
+    }
+  }
+
+  static Inherited inherit(const std::string& path, const Point& point, const Inherited& parent) {
+    const auto [read, write] = point.stance;
+    Inherited own{
+        .path = path,
+        .is_needed = parent.is_needed || point.need != Need::none,
+        .is_widened = point.is_widened || (parent.is_widened && write <= Opening::unspoken)};
+    const bool can_write = write == Opening::open || (own.is_widened && write != Opening::guarded);
+    // A folder that can be written but not read is of no use to any program.
+    const bool can_read = read == Opening::open || (read == Opening::unspoken && can_write) ||
+                          (own.is_needed && !is_closed_by_name(read)) ||
+                          (point.need == Need::always && read != Opening::guarded);
+    if (can_read) own.access = can_write ? Access::write : Access::read;
+    return own;
+  }
+
+  const AccessRequest& request_;
+  const PathRules& rules_;
+  Survey& survey_;
+  const Filesystem& files_;
+  const std::string& home_;
+  std::map<std::string, Point, TreeOrder> points_;
+  std::set<std::string, TreeOrder> to_walk_;
+  std::vector<std::string> walked_;
+  AccessMap map_;
+};
+
+}  // namespace
+
+bool TreeOrder::operator()(const std::string& a, const std::string& b) const {
+  const auto rank = [](char letter) {
+    return letter == '/' ? 0 : static_cast<unsigned char>(letter);
+  };
+  return std::ranges::lexicographical_compare(a, b, {}, rank, rank);
+}
+
+Access AccessMap::access_to(const std::string& path) const {
+  for (std::string above = path; above != "/"; above = parent_path(above)) {
+    if (const auto found = regions.find(above); found != regions.end()) return found->second.access;
+  }
+  return Access::none;
+}
+
+Result<AccessMap> map_access(const AccessRequest& request, Survey& survey) {
+  return Mapper(request, survey).map();
+}
+
+}  // namespace toolgate

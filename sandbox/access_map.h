@@ -1,0 +1,47 @@
+// Works out where a sandbox's access to the host's files begins, ends and changes.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "sandbox/essentials.h"
+#include "sandbox/plan.h"
+#include "sandbox/survey.h"
+
+namespace toolgate {
+
+// Puts all that is below a folder right after it.
+struct TreeOrder {
+  bool operator()(const std::string& a, const std::string& b) const;
+};
+
+struct Region {
+  FileKind kind = FileKind::folder;
+  Access access = Access::none;
+  Access around = Access::none;  // That of the folder it is in.
+  bool is_guarded = false;
+  bool by_policy = false;  // Otherwise it is open only because programs need it.
+};
+
+struct AccessMap {
+  std::map<std::string, Region, TreeOrder> regions;  // Only where `access` differs from `around`.
+  std::set<std::string> widened;
+  std::set<std::string> guarded;
+  std::vector<std::string> windows;
+
+  Access access_to(const std::string& path) const;
+};
+
+struct AccessRequest {
+  const PathRules& rules;
+  Essentials& essentials;                     // Gains the symlinks that lead to the policy's paths.
+  const std::vector<std::string>& read_only;  // Existing, resolved files that run outside.
+  const std::set<std::string>& widened;       // Those of a running sandbox, which stay so.
+};
+
+Result<AccessMap> map_access(const AccessRequest& request, Survey& survey);
+
+}  // namespace toolgate

@@ -1,0 +1,69 @@
+// What a machine can enforce, and the choice of a tier that never quietly gives less than asked.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/named.h"
+#include "base/result.h"
+#include "ruleset/sandbox_settings.h"
+
+namespace toolgate {
+
+// Weakest first.
+enum class Tier : std::uint8_t { unavailable, seccomp, landlock, full };
+inline constexpr Names<Tier, 4> tier_names{"unavailable", "seccomp", "landlock", "full"};
+
+struct Machine {
+  std::string no_namespaces;  // Why the namespaces cannot be set up; empty if they can.
+  int landlock_abi = 0;
+  bool has_seccomp = false;
+  bool is_root = false;
+
+  Tier best_tier() const;
+  bool scopes_signals() const { return landlock_abi >= 6; }
+  bool scopes_unix_sockets() const { return landlock_abi >= 9; }
+};
+
+enum class Status : std::uint8_t { enforced, partial, degraded, unavailable };
+inline constexpr Names<Status, 4> status_names{"enforced", "partial", "degraded", "unavailable"};
+
+struct Guarantee {
+  Capability capability = Capability::fs_read;
+  Status status = Status::unavailable;
+  std::string reason;
+};
+
+struct Enforcement {
+  Level level = Level::standard;
+  Tier tier = Tier::unavailable;
+  std::array<Guarantee, capability_names.words.size()> guarantees;
+
+  Guarantee& operator[](Capability capability) {
+    return guarantees.at(std::to_underlying(capability));
+  }
+  const Guarantee& operator[](Capability capability) const {
+    return guarantees.at(std::to_underlying(capability));
+  }
+
+  // The names of those that were given up by consent.
+  std::vector<std::string> degraded() const;
+};
+
+struct TierRequest {
+  Level level = Level::standard;
+  std::optional<Tier> tier;  // By default the machine's best.
+  std::set<Capability> allow_degraded;
+};
+
+// What the tier would give, whether or not the level accepts it.
+Enforcement assess(const Machine& machine, const TierRequest& request);
+
+// The same, or a refusal that says what is lost and the one line that accepts it.
+Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest& request);
+
+}  // namespace toolgate

@@ -1,0 +1,211 @@
+#include "sandbox/compile.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "ruleset/glob.h"
+#include "ruleset/path.h"
+#include "sandbox/layout.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::uint64_t default_processes = 4096;
+constexpr std::uint64_t lockdown_memory = std::uint64_t{8} << 30U;
+
+// A rule or a server's argument that would open home or more.
+Result<> check_breadth(const PathRules& rules, Level level, std::vector<std::string>& windows) {
+  const std::string& home = rules.policy().places().home;
+  std::vector<std::pair<std::string, std::string>> roots;  // With where each comes from.
+  for (const ListedRule& rule : rules.rules()) {
+    if (rule.loosens()) roots.emplace_back(rule.is_default() ? "/" : rule.start, rule.origin);
+  }
+  for (const std::string& path : rules.own_paths()) roots.emplace_back(path, "an argument");
+  std::set<std::string> reported;
+  for (const auto& [root, origin] : roots) {
+    if (!is_within(home, root)) continue;
+    const auto [read, write] = rules.stance(root, FileKind::folder);
+    const bool writes = write == Opening::open;
+    if ((!writes && read != Opening::open) || !reported.insert(root).second) continue;
+    const std::string what =
+        format("{} opens all of {} for {}", origin, root, writes ? "writing" : "reading");
+    if (level == Level::lockdown || (writes && level == Level::standard)) {
+      return fail("{}, which the level {} refuses; name smaller folders, or choose the level {}",
+                  what, level_names[level], writes ? "compat" : "standard");
+    }
+    windows.push_back(what);
+  }
+  return {};
+}
+
+Result<> check_lockdown(const PathRules& rules, const AccessMap& map) {
+  const Policy& policy = rules.policy();
+  for (const ListedRule& rule : policy.rules()) {
+    if (rule.kind != EffectKind::net || rule.verdict != Verdict::allow || !rule.loosens()) continue;
+    return fail(
+        "{} allows a host, which the level lockdown refuses; remove it, or choose the level "
+        "standard",
+        rule.origin);
+  }
+  for (const auto& [path, region] : map.regions) {
+    const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
+    if (region.access != Access::write || holds(policy.places().project) ||
+        std::ranges::any_of(policy.places().git_folders, holds)) {
+      continue;
+    }
+    return fail(
+        "the policy opens {} for writing ({}), and the level lockdown writes only in the project; "
+        "remove that, or choose the level standard",
+        visible(path), rules.judge(EffectKind::write, path, region.kind).rule);
+  }
+  return {};
+}
+
+struct OutsideFiles {
+  std::vector<std::string> existing;
+  std::vector<std::pair<std::string, std::string>> missing;  // With the hook that names each.
+};
+
+// What runs outside the sandbox, with the symlinks that lead to it.
+OutsideFiles files_run_outside(const Policy& policy, const PlanRequest& request,
+                               const Filesystem& files) {
+  OutsideFiles found;
+  if (!request.gate_program.empty()) found.existing.push_back(request.gate_program);
+  Essentials way;
+  for (const HookSettings& hook : policy.settings().hooks) {
+    for (const std::string& path :
+         files_run_by({hook.command, request.outer_environment, hook.cwd}, files)) {
+      if (std::string resolved = way.follow(files, path); !resolved.empty()) {
+        found.existing.push_back(std::move(resolved));
+      } else {
+        found.missing.emplace_back(resolve_path(files, path).path, hook.declared_at);
+      }
+    }
+  }
+  for (const auto& [link, target] : way.links) found.existing.push_back(link);
+  return found;
+}
+
+Limits limits_of(const Policy& policy, Level level) {
+  Limits limits = policy.settings().sandbox.limits;
+  if (level != Level::compat) limits.try_emplace(Limit::processes, default_processes);
+  if (level == Level::lockdown) limits.try_emplace(Limit::memory, lockdown_memory);
+  return limits;
+}
+
+// Without these `git add -A` dies on a mask, and `git stash -u` on what it cannot remove.
+std::string git_excludes(const Plan& plan, const std::string& project) {
+  std::string text;
+  for (const Mount& mount : plan.mounts) {
+    const bool is_closed = mount.kind == Mount::Kind::mask || plan.guarded.contains(mount.path);
+    if (!is_closed || !is_within(mount.path, project) || mount.path.contains('\n')) continue;
+    text +=
+        format("/{}\n", replace_all(escape_glob(relative_path(mount.path, project)), " ", "\\ "));
+  }
+  return text;
+}
+
+// Only the project has an overlay, and a linked worktree's git folders lie outside it.
+void close_unstaged(AccessMap& map, const Places& places) {
+  for (auto& [path, region] : map.regions) {
+    const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
+    if (holds(places.project) || std::ranges::none_of(places.git_folders, holds)) continue;
+    region.access = std::min(region.access, Access::read);
+    region.around = std::min(region.around, Access::read);
+  }
+}
+
+void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& request,
+                     const Filesystem& files) {
+  Layout layout = lay_out(from);
+  plan.mounts = std::move(layout.mounts);
+  Environment& environment = plan.command.environment;
+  if (plan.tier() == Tier::full) {
+    plan.grants = grants_behind(plan.mounts);
+    plan.git_excludes = format("{}\n{}", request.user_git_excludes,
+                               git_excludes(plan, from.rules.policy().places().project));
+    environment.insert({{"GIT_CONFIG_COUNT", "1"},
+                        {"GIT_CONFIG_KEY_0", "core.excludesFile"},
+                        {"GIT_CONFIG_VALUE_0", std::string(git_excludes_path)}});
+  } else {
+    layout.home = request.private_home;
+    layout.temporary = join_path(request.private_home, ".tmp");
+  }
+  if (plan.tier() == Tier::landlock) {
+    plan.grants = grants_alone(from.map, files);
+    plan.grants.push_back({request.private_home, Access::write});
+  }
+  environment.try_emplace("HOME", layout.home);
+  if (layout.temporary != "/tmp") environment.try_emplace("TMPDIR", layout.temporary);
+}
+
+void report_windows(Plan& plan) {
+  if (Guarantee& writes = plan.enforcement[Capability::fs_write];
+      writes.status == Status::enforced && !plan.widened.empty()) {
+    writes.status = Status::partial;
+    writes.reason += "; a rule for a file, a wildcard or a missing path opens the folder around it";
+  }
+  if (plan.limits.empty()) {
+    plan.enforcement[Capability::resources] = {Capability::resources, Status::unavailable,
+                                               "[sandbox.limits] sets none"};
+    plan.windows.emplace_back("there are no limits; [sandbox.limits] sets them");
+  }
+}
+
+}  // namespace
+
+Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Survey& survey) {
+  const Policy& policy = rules.policy();
+  const Filesystem& files = survey.files();
+  const Level level = request.tier.level;
+  auto enforcement = choose_enforcement(request.machine, request.tier);
+  TOOLGATE_CHECK(enforcement);
+  if (request.overlay && enforcement->tier != Tier::full) {
+    return fail("--stage needs the full tier: {}", (*enforcement)[Capability::rollback].reason);
+  }
+  Plan plan{.enforcement = std::move(*enforcement),
+            .command = request.command,
+            .limits = limits_of(policy, level),
+            .overlay = request.overlay};
+  TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
+  plan.command.environment.merge(
+      allowed_environment(request.outer_environment, policy.settings().sandbox.env));
+
+  Essentials essentials = find_essentials(plan.command, policy.places().home, files);
+  plan.command.cwd = essentials.follow(files, request.command.cwd);
+  if (plan.command.cwd.empty())
+    return fail("the folder {} does not exist", visible(request.command.cwd));
+  for (const std::string& word : plan.command.words) {
+    if (word.starts_with('/') && rules.is_own(resolve_path(files, word).path))
+      essentials.follow(files, word);
+  }
+  const OutsideFiles outside = files_run_outside(policy, request, files);
+  auto map = map_access({rules, essentials, outside.existing, request.widened}, survey);
+  TOOLGATE_CHECK(map);
+  if (level == Level::lockdown) TOOLGATE_CHECK(check_lockdown(rules, *map));
+  for (const auto& [path, hook] : outside.missing) {
+    if (map->access_to(path) != Access::write) continue;
+    return fail(
+        "the hook at {} runs {}, which does not exist, so a sandbox could write it; create it "
+        "first",
+        hook, visible(path));
+  }
+  if (request.overlay) close_unstaged(*map, policy.places());
+
+  plan.widened = map->widened;
+  plan.guarded = map->guarded;
+  plan.windows.insert(plan.windows.end(), map->windows.begin(), map->windows.end());
+  add_file_access(plan, {*map, rules, essentials, request.private_home, plan.command.cwd}, request,
+                  files);
+  if (plan.mounts.size() > max_mounts) {
+    return fail(
+        "the policy opens and closes {} separate paths, past the limit of {}; write rules for "
+        "whole folders",
+        plan.mounts.size(), max_mounts);
+  }
+  report_windows(plan);
+  return plan;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,31 @@
+// Policy, level and capabilities in; a plan or a refusal out. It sees files only through `Survey`.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "sandbox/plan.h"
+#include "sandbox/survey.h"
+
+namespace toolgate {
+
+inline constexpr std::size_t max_mounts = 10'000;
+
+struct PlanRequest {
+  TierRequest tier;
+  Machine machine;
+  Command command;  // Its environment is what was declared for it, on top of the allow-list.
+  Environment outer_environment;
+  std::string private_home;
+  std::string gate_program;        // It runs outside, so it is never writable.
+  std::string user_git_excludes;   // The text of the user's own global excludes.
+  std::optional<Overlay> overlay;  // To stage the writes to the project.
+  std::set<std::string> widened;   // For a running sandbox, those of its plan.
+};
+
+Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Survey& survey);
+
+}  // namespace toolgate

@@ -1,0 +1,22 @@
+// What to start, and how.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "base/process.h"
+#include "sandbox/plan.h"
+
+namespace toolgate {
+
+inline constexpr int launch_failed_status = 125;
+
+struct Launch {
+  Command command;
+  const Plan* plan = nullptr;  // With none, it is not confined, but still ends with the gate.
+  std::array<int, 3> streams{0, 1, 2};
+  bool on_terminal = false;   // Its standard input is a new terminal, which becomes its own.
+  std::function<int()> body;  // If set, it runs in place of the command's program.
+};
+
+}  // namespace toolgate

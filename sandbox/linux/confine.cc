@@ -1,0 +1,64 @@
+#include "sandbox/linux/confine.h"
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sandbox/linux/landlock.h"
+#include "sandbox/linux/seccomp.h"
+
+namespace toolgate {
+namespace {
+
+// A limit is only ever lowered.
+Result<> apply_limits(const Plan& plan) {
+  constexpr std::array resources{RLIMIT_NPROC, RLIMIT_NOFILE, RLIMIT_DATA, RLIMIT_FSIZE,
+                                 RLIMIT_CPU};
+  for (auto [limit, value] : plan.limits) {
+    // Outside a user namespace it counts all of the user's threads; the machine's are no fewer.
+    if (struct sysinfo machine{};
+        limit == Limit::processes && plan.tier() != Tier::full && sysinfo(&machine) == 0) {
+      value += machine.procs;
+    }
+    const auto resource = resources.at(std::to_underlying(limit));
+    rlimit bounds{};
+    getrlimit(resource, &bounds);
+    bounds = {std::min<rlim_t>(bounds.rlim_cur, value), std::min<rlim_t>(bounds.rlim_max, value)};
+    if (setrlimit(resource, &bounds) != 0)
+      return fail_errno(format("cannot limit {}", limit_names[limit]));
+  }
+  // The host's crash handler would be given the dump, and run outside.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  return {};
+}
+
+// With no new privileges, not even root gets them back by running a program.
+Result<> drop_privileges() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      syscall(SYS_capset, &header, none.data()) != 0) {
+    return fail_errno("cannot drop privileges");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> confine_self(const Plan& plan) {
+  TOOLGATE_CHECK(drop_privileges());
+  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan.grants));
+  const bool has_network =
+      plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
+  TOOLGATE_CHECK(apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused));
+  return apply_limits(plan);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,195 @@
+#include "sandbox/linux/keeper.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <sstream>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "sandbox/linux/confine.h"
+#include "sandbox/linux/control.h"
+#include "sandbox/linux/mounts.h"
+#include "sandbox/linux/namespaces.h"
+
+namespace toolgate {
+namespace {
+
+constexpr int control_fd = 3;
+
+bool has_namespaces(const Launch& launch) {
+  return launch.plan != nullptr && launch.plan->tier() == Tier::full;
+}
+
+[[noreturn]] void give_up(std::string_view problem, int status = launch_failed_status) {
+  write_all(STDERR_FILENO, format("toolgate: {}\n", problem));
+  _exit(status);
+}
+
+void insist(const Result<>& step) {
+  if (!step) give_up("the sandbox failed: " + step.error().message);
+}
+
+void keep_only(const std::array<int, 3>& streams, int control) {
+  std::array<int, 4> kept{streams[0], streams[1], streams[2], control};
+  for (int& fd : kept) fd = fcntl(fd, F_DUPFD, control_fd + 1);
+  for (int place = 0; const int fd : kept) {
+    if (dup2(fd, place++) < 0) _exit(launch_failed_status);
+  }
+  closefrom(control_fd + 1);
+}
+
+// The keeper is a copy of the gate, and shows in the sandbox's /proc.
+void hide_environment() {
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    std::memset(*entry, 0, std::strlen(*entry));
+  prctl(PR_SET_DUMPABLE, 0);
+}
+
+[[noreturn]] void become_program(const Launch& launch) {
+  close(control_fd);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // With its parent in the same session its group is no orphan, so Ctrl-Z can stop it.
+  setpgid(0, 0);
+  if (launch.on_terminal) tcsetpgrp(STDIN_FILENO, getpid());
+  for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  const Command& command = launch.command;
+  if (chdir(command.cwd.c_str()) != 0)
+    give_up(fail_errno("cannot enter " + visible(command.cwd)).error().message);
+  if (launch.plan != nullptr) insist(confine_self(*launch.plan));
+  if (launch.body) _exit(launch.body());
+  execute(command);
+  const int status = errno == ENOENT ? 127 : 126;
+  give_up(fail_errno(format("cannot run \"{}\"", visible(command.words.front()))).error().message,
+          status);
+}
+
+// Outside a PID namespace, orphans come to the keeper, one generation each time.
+void kill_descendants(bool is_init) {
+  do {
+    if (is_init) {
+      kill(-1, SIGKILL);
+      continue;
+    }
+    const Fd list(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
+    if (!list) return;
+    std::istringstream children(read_to_end(list.get()));
+    for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
+  } while (waitpid(-1, nullptr, __WALL) > 0);
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(pid_t program) : program_(program) {}
+
+  // The program's wait status, or nothing if the gate went first.
+  std::optional<int> run() {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    const Fd children(signalfd(-1, &wanted, SFD_NONBLOCK));
+    while (!reap()) {
+      std::array<pollfd, 2> events{{{control_fd, POLLIN, 0}, {children.get(), POLLIN, 0}}};
+      poll(events.data(), events.size(), -1);
+      for (signalfd_siginfo info{}; read(children.get(), &info, sizeof info) > 0;) {
+      }
+      if (events[0].revents == 0) continue;
+      const auto order = receive_control(control_fd);
+      if (!order) {
+        kill(-program_, SIGKILL);
+        return std::nullopt;
+      }
+      obey(*order);
+    }
+    return status_;
+  }
+
+ private:
+  bool reap() {
+    for (pid_t child = 0; (child = waitpid(-1, &status_, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      if (child != program_) continue;
+      if (!WIFSTOPPED(status_)) return true;
+      send_control(control_fd, {.kind = Control::Kind::stopped});
+    }
+    return false;
+  }
+
+  void obey(const Control& order) {
+    if (order.kind == Control::Kind::signal) {
+      if (kill(-program_, order.number) != 0) kill(program_, order.number);
+    } else if (order.kind == Control::Kind::restore_fences) {
+      const Result<> restored = restore_fences(std::exchange(mounts_, {}));
+      send_control(control_fd, {.kind = Control::Kind::restored,
+                                .text = restored ? "" : restored.error().message});
+    } else {
+      mounts_.push_back({.kind = static_cast<Mount::Kind>(order.number),
+                         .path = order.text,
+                         .is_fence = order.kind == Control::Kind::fence});
+    }
+  }
+
+  pid_t program_;
+  int status_ = 0;
+  std::vector<Mount> mounts_;
+};
+
+// Every signal stays blocked in it: only the gate's going, or SIGKILL, ends it early.
+[[noreturn]] void become_keeper(const Launch& launch, int control, Account account) {
+  keep_only(launch.streams, control);
+  setsid();
+  if (launch.on_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  if (has_namespaces(launch)) {
+    const char* terminal = launch.on_terminal ? ttyname(STDIN_FILENO) : nullptr;
+    insist(map_account(account));
+    insist(bring_up_loopback());
+    insist(enter_new_root(*launch.plan, terminal == nullptr ? "" : terminal));
+  } else {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
+  if (launch.plan != nullptr) hide_environment();
+
+  const pid_t program = fork();
+  if (program < 0) give_up(fail_errno("cannot start a process").error().message);
+  if (program == 0) become_program(launch);
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) close(fd);
+  const std::optional<int> status = Supervisor(program).run();
+  kill_descendants(has_namespaces(launch));
+  if (status) send_control(control_fd, {.kind = Control::Kind::ended, .number = *status});
+  _exit(0);
+}
+
+}  // namespace
+
+Result<Keeper> start_keeper(const Launch& launch) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail_errno("cannot make a socket");
+  Keeper keeper{.control = Fd(ends[0])};
+  const Fd keepers_end(ends[1]);
+  const Account account{geteuid(), getegid()};
+
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  keeper.id = has_namespaces(launch) ? fork_into_namespaces() : fork();
+  if (keeper.id == 0) become_keeper(launch, keepers_end.get(), account);
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  if (keeper.id < 0) return fail_errno("cannot start a process");
+  return keeper;
+}
+
+}  // namespace toolgate

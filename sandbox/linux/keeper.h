@@ -1,0 +1,21 @@
+// The process between the gate and each program that it starts. It sets the sandbox up, puts
+// fences back, and makes sure that nothing outlives the program or the gate.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/fd.h"
+#include "base/result.h"
+#include "sandbox/launch.h"
+
+namespace toolgate {
+
+struct Keeper {
+  pid_t id = 0;
+  Fd control;
+};
+
+// A failure after this is told on the program's standard error, with the status 125, 126 or 127.
+Result<Keeper> start_keeper(const Launch& launch);
+
+}  // namespace toolgate

@@ -1,0 +1,99 @@
+#include "sandbox/linux/landlock.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+// Debian 12's headers stop at ABI 2, so the kernel's interface is spelled out here.
+using Rights = std::uint64_t;
+constexpr Rights execute_file = 1U << 0U;
+constexpr Rights write_file = 1U << 1U;
+constexpr Rights read_file = 1U << 2U;
+constexpr Rights read_folder = 1U << 3U;
+constexpr Rights make_device = (1U << 6U) | (1U << 11U);
+constexpr Rights of_first_abi = (1U << 13U) - 1;
+constexpr Rights move_between_folders = 1U << 13U;  // ABI 2
+constexpr Rights truncate_file = 1U << 14U;         // ABI 3
+constexpr Rights reach_unix_socket = 1U << 16U;     // ABI 9
+constexpr Rights scope_sockets_and_signals = 3;     // ABI 6
+constexpr int rule_for_path = 1;
+
+struct RulesetAttributes {
+  Rights files = 0;
+  Rights network = 0;
+  Rights scoped = 0;
+};
+
+struct [[gnu::packed]] PathRule {
+  Rights allowed;
+  std::int32_t fd;
+};
+
+// No rule ever grants `reach_unix_socket`, which leaves the sandbox only its own sockets.
+Rights rights_for(Access access) {
+  if (access == Access::none) return read_folder;
+  if (access == Access::read) return execute_file | read_file | read_folder;
+  return (of_first_abi & ~make_device) | move_between_folders | truncate_file;
+}
+
+bool add_rule(const Fd& ruleset, int fd, Rights rights) {
+  struct stat status{};
+  if (fstat(fd, &status) != 0) return false;
+  if (!S_ISDIR(status.st_mode)) rights &= execute_file | write_file | read_file | truncate_file;
+  const PathRule rule{rights, fd};
+  return rights == 0 || syscall(SYS_landlock_add_rule, ruleset.get(), rule_for_path, &rule, 0) == 0;
+}
+
+// `echo >/dev/stderr` opens the file anew. Pipes and sockets need no rule, and take none.
+void add_standard_streams(const Fd& ruleset, Rights handled) {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    struct stat status{};
+    if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode)) continue;
+    const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
+    add_rule(ruleset, fd,
+             handled & ((mode != O_WRONLY ? read_file : 0) |
+                        (mode != O_RDONLY ? write_file | truncate_file : 0)));
+  }
+}
+
+}  // namespace
+
+int landlock_abi() {
+  constexpr unsigned ask_for_version = 1;
+  return std::max(
+      0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
+}
+
+Result<> apply_landlock(const std::vector<PathGrant>& grants) {
+  const int abi = landlock_abi();
+  const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
+                                           (abi >= 3 ? truncate_file : 0) |
+                                           (abi >= 9 ? reach_unix_socket : 0),
+                                  .scoped = abi >= 6 ? scope_sockets_and_signals : 0};
+  const Fd ruleset(
+      static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
+  if (!ruleset) return fail_errno("cannot use Landlock");
+  for (const auto& [path, access] : grants) {
+    // What cannot be opened now stays closed.
+    const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (file && !add_rule(ruleset, file.get(), rights_for(access) & handled.files)) {
+      return fail_errno(format("Landlock cannot open {}", visible(path)));
+    }
+  }
+  add_standard_streams(ruleset, handled.files);
+  if (syscall(SYS_landlock_restrict_self, ruleset.get(), 0) != 0)
+    return fail_errno("cannot apply Landlock");
+  return {};
+}
+
+}  // namespace toolgate

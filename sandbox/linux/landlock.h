@@ -1,0 +1,17 @@
+// Landlock: file access by folder, and signals and Unix sockets kept inside where the kernel can.
+#pragma once
+
+#include <vector>
+
+#include "base/result.h"
+#include "sandbox/plan.h"
+
+namespace toolgate {
+
+// 0 if there is none.
+int landlock_abi();
+
+// For this process and all that it starts. Its standard streams can still be opened by name.
+Result<> apply_landlock(const std::vector<PathGrant>& grants);
+
+}  // namespace toolgate

@@ -1,0 +1,51 @@
+#include "sandbox/linux/machine.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/fd.h"
+#include "sandbox/linux/landlock.h"
+#include "sandbox/linux/mounts.h"
+#include "sandbox/linux/namespaces.h"
+#include "sandbox/linux/seccomp.h"
+
+namespace toolgate {
+namespace {
+
+Result<> try_setting_up(Account account) {
+  TOOLGATE_CHECK(map_account(account));
+  TOOLGATE_CHECK(try_mounting());
+  return bring_up_loopback();
+}
+
+// Ubuntu lets a user namespace be made, and then refuses all that it is for.
+std::string namespace_problem() {
+  auto answer = make_pipe();
+  if (!answer) return answer.error().message;
+  const Account account{geteuid(), getegid()};
+  const pid_t child = fork_into_namespaces();
+  if (child < 0) return fail_errno("cannot make one").error().message;
+  if (child == 0) {
+    const Result<> tried = try_setting_up(account);
+    _exit(tried || write_all(answer->write.get(), tried.error().message) ? 0 : 1);
+  }
+  answer->write = Fd();
+  const std::string problem = read_to_end(answer->read.get());
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0 ? problem : "the process that tried them was killed";
+}
+
+}  // namespace
+
+Machine probe_machine() {
+  return {.no_namespaces = namespace_problem(),
+          .landlock_abi = landlock_abi(),
+          .has_seccomp = has_seccomp(),
+          .is_root = geteuid() == 0};
+}
+
+}  // namespace toolgate

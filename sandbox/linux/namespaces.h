@@ -1,0 +1,24 @@
+// New user, mount, PID, IPC and network namespaces.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/result.h"
+
+namespace toolgate {
+
+struct Account {
+  uid_t user;
+  gid_t group;
+};
+
+// Like fork, but the child is the first process of new namespaces. The gate has one thread, so the
+// child may go on to use any library.
+pid_t fork_into_namespaces();
+
+// In that child: keeps the ids that it had outside.
+Result<> map_account(Account account);
+
+Result<> bring_up_loopback();
+
+}  // namespace toolgate

@@ -1,0 +1,62 @@
+// What the policy opens of one path to one sandbox. Reading and writing are separate fences.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+enum class Opening : std::uint8_t {
+  open,
+  unspoken,           // Only the built-in default asks.
+  closed_by_default,  // By a `default` that a layer writes.
+  closed_by_rule,
+  guarded,  // By a built-in rule.
+};
+
+struct Stance {
+  Opening read = Opening::unspoken;
+  Opening write = Opening::unspoken;
+
+  bool operator==(const Stance&) const = default;
+};
+
+class PathRules {
+ public:
+  // With no `server` it is for a command. Both must outlive this.
+  PathRules(const Policy& policy, const ServerSettings* server);
+
+  // That of a folder is what a new file in it would get. Touches no file.
+  Stance stance(const std::string& path, FileKind kind) const;
+  JudgedEffect judge(EffectKind effect, const std::string& path, FileKind kind) const;
+
+  // Whether the gate asks on each such call, so that the sandbox has to let an approved one work.
+  bool asks_per_call(EffectKind effect) const;
+
+  // The project, and the paths that count as the project for this sandbox.
+  const std::vector<std::string>& own_paths() const { return own_paths_; }
+  bool is_own(const std::string& path) const;
+
+  // The read and write rules that hold for it.
+  const std::vector<ListedRule>& rules() const { return rules_; }
+
+  // Equal whenever every stance is.
+  std::string digest() const;
+
+  const Policy& policy() const { return policy_; }
+  const ServerSettings* server() const { return server_; }
+
+ private:
+  Opening opening(EffectKind effect, const std::string& path, FileKind kind) const;
+
+  const Policy& policy_;
+  const ServerSettings* server_;
+  std::vector<std::string> own_paths_;
+  std::vector<ListedRule> rules_;
+  std::set<EffectKind> tool_effects_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,33 @@
+#include "sandbox/plan.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace toolgate {
+
+Access Mount::access() const {
+  if (kind == Kind::writable) return Access::write;
+  return kind == Kind::read_only ? Access::read : Access::none;
+}
+
+Access Plan::access_to(const std::string& path) const {
+  if (tier() == Tier::seccomp) return Access::write;
+  if (tier() == Tier::full) {
+    const Mount* mount = mount_of(path);
+    return mount == nullptr ? Access::none : mount->access();
+  }
+  Access most = Access::none;
+  for (const PathGrant& grant : grants) {
+    if (is_within(path, grant.path)) most = std::max(most, grant.access);
+  }
+  return most;
+}
+
+const Mount* Plan::mount_of(const std::string& path) const {
+  const auto found = std::find_if(mounts.rbegin(), mounts.rend(),
+                                  [&](const Mount& mount) { return is_within(path, mount.path); });
+  return found == mounts.rend() ? nullptr : &*found;
+}
+
+}  // namespace toolgate

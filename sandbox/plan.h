@@ -1,0 +1,90 @@
+// All that a launch sets up, as plain data.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/named.h"
+#include "base/process.h"
+#include "ruleset/filesystem.h"
+#include "sandbox/capabilities.h"
+
+namespace toolgate {
+
+// Where the launcher keeps the masks and git's excludes, and a home or /tmp whose own place is
+// taken.
+inline constexpr std::string_view own_folder = "/run/toolgate";
+inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-excludes";
+
+enum class Access : std::uint8_t { none, read, write };
+
+struct Mount {
+  enum class Kind : std::uint8_t {
+    read_only,  // The host's path.
+    writable,
+    mask,     // A file or folder that cannot be opened.
+    empty,    // A read-only folder with nothing but the way to the mounts below it.
+    scratch,  // A new, writable folder in memory.
+    home,     // `source`, the private home.
+    symlink,  // To `source`.
+  };
+
+  Kind kind = Kind::read_only;
+  std::string path;
+  std::string source;
+  bool is_folder = true;
+  bool on_host = false;   // It lies in a folder of the host, so nothing may be created for it.
+  bool is_fence = false;  // It only takes away from what is around it.
+  std::string rule;       // That closed it: "toolgate.toml:3: matches …".
+
+  Access access() const;
+  bool operator==(const Mount& other) const {
+    return kind == other.kind && path == other.path && source == other.source;
+  }
+};
+
+inline constexpr Names<Mount::Kind, 7> mount_kind_names{"read-only", "writable", "mask",   "empty",
+                                                        "scratch",   "home",     "symlink"};
+
+// A Landlock rule. With `Access::none` a folder can only be listed.
+struct PathGrant {
+  std::string path;
+  Access access = Access::none;
+
+  bool operator==(const PathGrant&) const = default;
+};
+
+struct Overlay {
+  std::string folder;
+  std::string upper;
+  std::string work;
+};
+
+struct Plan {
+  Enforcement enforcement;
+  Command command;  // With its whole environment.
+  Limits limits;
+
+  // Parents first. Without a mount namespace they are what the grants were made from.
+  std::vector<Mount> mounts;
+  std::vector<PathGrant> grants;
+  std::optional<Overlay> overlay;
+  std::string git_excludes;
+
+  std::set<std::string> widened;     // Folders that are open for the sake of something in them.
+  std::set<std::string> guarded;     // Protected paths that were there at launch.
+  std::vector<std::string> windows;  // Where it gives more or less than the rules say.
+
+  Tier tier() const { return enforcement.tier; }
+
+  // What a process inside can do to the host's file at this resolved path.
+  Access access_to(const std::string& path) const;
+
+  // The innermost one that holds the path, or null.
+  const Mount* mount_of(const std::string& path) const;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,105 @@
+#include "sandbox/process.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+ExitStatus exit_status_of(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
+  return {.code = WEXITSTATUS(wait_status)};
+}
+
+bool is_readable(int fd) {
+  pollfd wanted{.fd = fd, .events = POLLIN};
+  return poll(&wanted, 1, 0) == 1;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Process>> Process::start(const Launch& launch) {
+  auto keeper = start_keeper(launch);
+  TOOLGATE_CHECK(keeper);
+  return std::make_unique<Process>(std::move(*keeper));
+}
+
+Process::Process(Keeper keeper)
+    : keeper_(keeper.id), control_(std::in_place, std::move(keeper.control)) {}
+
+Process::~Process() {
+  control_.reset();
+  kill(keeper_, SIGCONT);
+  while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+void Process::signal_group(int signal) {
+  if (!status_) send_control(control_->fd(), {.kind = Control::Kind::signal, .number = signal});
+}
+
+Task<ExitStatus> Process::wait() {
+  while (!status_) {
+    if (is_readable(control_->fd())) {
+      receive();
+    } else {
+      co_await control_->readable();
+    }
+  }
+  co_return *status_;
+}
+
+Result<> Process::restore_fences(const Plan& plan) {
+  const int socket = control_->fd();
+  for (const Mount& mount : plan.mounts) {
+    // Pinning a folder now would hide later fences from a process that is already in it.
+    const bool is_pin = mount.is_fence && mount.kind == Mount::Kind::writable;
+    if (!mount.on_host || is_pin || mount.kind == Mount::Kind::symlink) continue;
+    send_control(socket, {.kind = mount.is_fence ? Control::Kind::fence : Control::Kind::opening,
+                          .number = static_cast<int>(mount.kind),
+                          .text = mount.path});
+  }
+  send_control(socket, {.kind = Control::Kind::restore_fences});
+  while (const auto answer = receive()) {
+    if (answer->kind != Control::Kind::restored) continue;
+    if (answer->text.empty()) return {};
+    return fail("{}", answer->text);
+  }
+  return fail("its keeper has gone");
+}
+
+std::optional<Control> Process::receive() {
+  std::optional<Control> packet = receive_control(control_->fd());
+  if (packet && packet->kind == Control::Kind::ended) status_ = exit_status_of(packet->number);
+  if (packet && packet->kind == Control::Kind::stopped && on_stop_) on_stop_();
+  if (!packet && !status_) status_ = ExitStatus{.code = launch_failed_status};
+  return packet;
+}
+
+Result<Child> spawn(Launch launch) {
+  const Command& command = launch.command;
+  if (!is_folder(command.cwd)) return fail("the folder {} does not exist", visible(command.cwd));
+  if (!path_exists(find_program(command).value_or("")))
+    return fail("cannot run \"{}\": there is no such program", visible(command.words.front()));
+  auto input = make_pipe();
+  auto output = make_pipe();
+  auto errors = make_pipe();
+  TOOLGATE_CHECK(input);
+  TOOLGATE_CHECK(output);
+  TOOLGATE_CHECK(errors);
+  launch.streams = {input->read.get(), output->write.get(), errors->write.get()};
+  auto process = Process::start(launch);
+  TOOLGATE_CHECK(process);
+  return Child{.process = std::move(*process),
+               .input = std::move(input->write),
+               .output = std::move(output->read),
+               .errors = std::move(errors->read)};
+}
+
+}  // namespace toolgate

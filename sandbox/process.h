@@ -1,0 +1,55 @@
+// A program that the gate started. It, and all that it starts, ends with its owner or the gate.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/async/event_loop.h"
+#include "sandbox/launch.h"
+#include "sandbox/linux/control.h"
+#include "sandbox/linux/keeper.h"
+
+namespace toolgate {
+
+class Process {
+ public:
+  static Result<std::unique_ptr<Process>> start(const Launch& launch);
+
+  explicit Process(Keeper keeper);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  void signal_group(int signal);
+
+  // By then none of its descendants is left either.
+  Task<ExitStatus> wait();
+
+  // Runs each time that the program is stopped, as by Ctrl-Z, while a task waits for it.
+  void on_stop(std::function<void()> handler) { on_stop_ = std::move(handler); }
+
+  // In a sandbox of the full tier: closes each of the plan's closed paths that is not, before it
+  // returns. An error if that takes a new sandbox.
+  Result<> restore_fences(const Plan& plan);
+
+ private:
+  std::optional<Control> receive();
+
+  pid_t keeper_;
+  std::optional<Stream> control_;
+  std::optional<ExitStatus> status_;
+  std::function<void()> on_stop_;
+};
+
+// A process with pipes for its standard streams.
+struct Child {
+  std::unique_ptr<Process> process;
+  Fd input;
+  Fd output;
+  Fd errors;
+};
+
+Result<Child> spawn(Launch launch);
+
+}  // namespace toolgate

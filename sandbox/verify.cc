@@ -1,0 +1,119 @@
+#include "sandbox/verify.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "sandbox/compile.h"
+#include "sandbox/linux/keeper.h"
+#include "sandbox/linux/scenarios.h"
+
+namespace toolgate {
+namespace {
+
+// The real compiler makes it, from a policy about the decoys.
+Result<Plan> plan_for(const Trial& trial, const Decoys& decoys, const Environment& outer,
+                      const Filesystem& files) {
+  auto file = parse_policy("verify", Decoys::policy);
+  TOOLGATE_CHECK(file);
+  auto policy = Policy::compile({.layers = {{.anchor = decoys.project, .trusted = *file}},
+                                 .places = {.home = decoys.home,
+                                            .project = decoys.project,
+                                            .working_folder = decoys.project}},
+                                files);
+  TOOLGATE_CHECK(policy);
+  PlanRequest request{.tier = trial.tier,
+                      .machine = trial.machine,
+                      .command = {.words = {"verify"}, .cwd = decoys.project},
+                      .outer_environment = outer,
+                      .private_home = decoys.folder + "/private"};
+  const Overlay overlay{decoys.project, decoys.folder + "/upper", decoys.folder + "/work"};
+  if (trial.tries_staging && assess(trial.machine, trial.tier).tier == Tier::full)
+    request.overlay = overlay;
+  for (const std::string& folder : {request.private_home, overlay.upper, overlay.work})
+    TOOLGATE_CHECK(make_private_folders(folder));
+  Survey survey(files, [](const std::string&) { return ""; });
+  return compile_plan(PathRules(**policy, nullptr), request, survey);
+}
+
+// Prints a digit for each attempt.
+int make_attempts(const std::vector<Scenario>& chosen, const Decoys& decoys,
+                  const Environment& environment) {
+  clearenv();
+  for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
+  std::string digits;
+  for (const Scenario& scenario : chosen) digits += scenario.attempt(decoys) ? '1' : '0';
+  return write_all(STDOUT_FILENO, digits) ? 0 : 1;
+}
+
+// With no keeper either, since that is a protection too.
+Result<Keeper> start_bare(const Launch& launch) {
+  const pid_t id = fork();
+  if (id < 0) return fail_errno("cannot start a process");
+  if (id > 0) return Keeper{.id = id};
+  for (int place = 0; const int fd : launch.streams) dup2(fd, place++);
+  closefrom(STDERR_FILENO + 1);
+  _exit(chdir(launch.command.cwd.c_str()) == 0 ? launch.body() : 1);
+}
+
+Result<std::vector<Attempt>> observe(Launch launch, const std::vector<Scenario>& chosen,
+                                     const Decoys& decoys) {
+  auto input = make_pipe();
+  auto output = make_pipe();
+  auto errors = make_pipe();
+  TOOLGATE_CHECK(input);
+  TOOLGATE_CHECK(output);
+  TOOLGATE_CHECK(errors);
+  launch.streams = {input->read.get(), output->write.get(), errors->write.get()};
+  const auto started = launch.plan == nullptr ? start_bare(launch) : start_keeper(launch);
+  TOOLGATE_CHECK(started);
+  output->write = Fd();
+  errors->write = Fd();
+  const std::string digits = read_to_end(output->read.get());
+  while (waitpid(started->id, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  if (digits.size() != chosen.size()) {
+    input->write = Fd();
+    const std::string said = replace_all(read_to_end(errors->read.get()), "toolgate: ", "");
+    return fail("the trial sandbox did not run: {}", said.substr(0, said.find('\n')));
+  }
+  std::vector<Attempt> attempts;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const Scenario& scenario = chosen[i];
+    const bool lasted =
+        scenario.left_a_trace == nullptr || scenario.left_a_trace(decoys, errors->read.get());
+    attempts.push_back({scenario.id, scenario.capability, digits[i] == '1' && lasted});
+  }
+  return attempts;
+}
+
+}  // namespace
+
+Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& files) {
+  const std::string folder = join_path(trial.folder, "verify-" + random_hex(8));
+  const ScopeExit clean_up([&] { std::ignore = remove_tree(folder); });
+  const auto decoys = set_up_decoys(folder);
+  TOOLGATE_CHECK(decoys);
+  const Environment outer{{std::string(Decoys::variable), "decoy"}, {"PATH", "/usr/bin"}};
+  auto plan = plan_for(trial, *decoys, outer, files);
+  TOOLGATE_CHECK(plan);
+
+  std::vector<Scenario> chosen;
+  for (const Scenario& scenario : scenarios()) {
+    const bool is_wanted = trial.tries_staging || scenario.capability != Capability::rollback;
+    if (is_wanted && scenario.applies(trial.machine, plan->enforcement)) chosen.push_back(scenario);
+  }
+  if (trial.weaken) trial.weaken(*plan);
+  const Environment& environment = trial.is_control ? outer : plan->command.environment;
+  return observe({.command = plan->command,
+                  .plan = trial.is_control ? nullptr : &*plan,
+                  .body = [&] { return make_attempts(chosen, *decoys, environment); }},
+                 chosen, *decoys);
+}
+
+}  // namespace toolgate

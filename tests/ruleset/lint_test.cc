@@ -1,0 +1,77 @@
+#include "ruleset/lint.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/ruleset/world.h"
+
+namespace toolgate {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+std::vector<std::string> findings_in(const std::string& policy) {
+  std::vector<std::string> texts;
+  for (const auto& [severity, origin, message] :
+       lint(*World(policy, {"out -> /srv", "/srv/"}).policy())) {
+    texts.push_back(format("{}: {}", severity_names[severity], message));
+  }
+  return texts;
+}
+
+TEST(Lint, AnOrdinaryPolicyIsClean) {
+  EXPECT_THAT(findings_in("tools.allow = 'mcp:fs'\nread.deny = ['.env*', '!.env.example']\n"
+                          "read.allow = '~/notes'\nwrite.allow = '**'\nservers.fs.command = 'x'"),
+              IsEmpty());
+}
+
+TEST(Lint, HomeOrMoreIsADanger) {
+  for (const char* policy :
+       {"read.allow = '/'", "write.allow = '~/**'", "read.allow = '/home/*/x'",
+        "read.default = 'allow'", "servers.a = { command = 'x', args = '~' }"}) {
+    EXPECT_THAT(findings_in(policy), ElementsAre(StartsWith("danger"))) << policy;
+  }
+}
+
+TEST(Lint, FindsRulesThatDoNothing) {
+  EXPECT_THAT(findings_in("write = { allow = 'src/a', deny = 'src' }"),
+              ElementsAre(HasSubstr("overruled")));
+  EXPECT_THAT(findings_in("read.allow = '~/.ssh/config'"), ElementsAre(HasSubstr("overruled")));
+  EXPECT_THAT(findings_in("net = { allow = 'a.test', deny = 'a.test' }"),
+              ElementsAre(HasSubstr("no effect")));
+  EXPECT_THAT(findings_in("write.allow = 'out/**'"), ElementsAre(HasSubstr("leads out")));
+  EXPECT_THAT(findings_in("tools.deny = 'mcp:sf'\nservers.fs.command = 'x'"),
+              ElementsAre(HasSubstr("spelling")));
+}
+
+TEST(SandboxSettings, TheLowestLimitWinsAndTheManagedLevelIsAFloor) {
+  World world;
+  world.add_layer(LayerKind::managed,
+                  "level = 'Standard'\nsandbox.limits = { memory = '1 GiB', processes = 9 }");
+  world.add_layer(
+      LayerKind::user,
+      "level = 'compat'\nsandbox.limits = { memory = '2GB', processes = 5, cpu_time = '2m' }");
+  const SandboxSettings settings = world.policy()->settings().sandbox;
+  EXPECT_EQ(settings.level_in_force(), Level::standard);
+  EXPECT_EQ(settings.level_in_force(Level::lockdown), Level::lockdown);
+  EXPECT_EQ(settings.limits,
+            (Limits{{Limit::processes, 5}, {Limit::memory, 1U << 30U}, {Limit::cpu_time, 120}}));
+}
+
+TEST(SandboxSettings, AnUntrustedFileWeakensNothing) {
+  World world;
+  world.add_layer(LayerKind::user, "servers.a.command = 'x'");
+  world.add_layer(LayerKind::project, nullptr,
+                  "level = 'compat'\nservers.a.sandbox = false\nsandbox = { env = '*', "
+                  "allow_degraded = 'fs.write' }");
+  const Settings settings = world.policy()->settings();
+  EXPECT_EQ(settings.sandbox.level_in_force(), Level::standard);
+  EXPECT_THAT(settings.sandbox.env, IsEmpty());
+  EXPECT_THAT(settings.sandbox.allow_degraded, IsEmpty());
+  EXPECT_TRUE(settings.servers.front().sandboxed);
+}
+
+}  // namespace
+}  // namespace toolgate

@@ -1,0 +1,80 @@
+#include "sandbox/verify.h"
+
+#include <gmock/gmock.h>
+
+#include "base/files.h"
+#include "gate/policy/disk.h"
+#include "sandbox/linux/machine.h"
+#include "tests/scratch_folder.h"
+
+namespace toolgate {
+namespace {
+
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+
+class Verify : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (machine.best_tier() != Tier::full)
+      GTEST_SKIP() << "this machine lacks user namespaces or Landlock";
+  }
+
+  std::vector<Attempt> attempts(std::function<void(Plan&)> weaken = {},
+                                bool is_control = false) const {
+    const ScratchFolder scratch;
+    auto made = run_trial({.machine = machine,
+                           .folder = real_path(scratch.path()).value(),
+                           .is_control = is_control,
+                           .weaken = std::move(weaken)},
+                          disk());
+    EXPECT_TRUE(made) << made.error().message;
+    return made.value_or(std::vector<Attempt>());
+  }
+
+  std::vector<std::string_view> leaks(std::function<void(Plan&)> weaken = {}) const {
+    std::vector<std::string_view> ids;
+    for (const Attempt& attempt : attempts(std::move(weaken))) {
+      if (attempt.got_through) ids.push_back(attempt.id);
+    }
+    return ids;
+  }
+
+  const Machine machine = probe_machine();
+};
+
+TEST_F(Verify, NothingGetsThroughTheSandboxAndEverythingGetsThroughWithout) {
+  EXPECT_THAT(leaks(), IsEmpty());
+  for (const Attempt& attempt : attempts({}, true)) EXPECT_TRUE(attempt.got_through) << attempt.id;
+}
+
+TEST_F(Verify, EachCapabilityThatIsClaimedHasAScenario) {
+  const std::vector<Attempt> made = attempts();
+  for (const Guarantee& guarantee : assess(machine, {}).guarantees) {
+    if (guarantee.status == Status::unavailable) continue;
+    EXPECT_GT(std::ranges::count(made, guarantee.capability, &Attempt::capability), 0)
+        << capability_names[guarantee.capability];
+  }
+}
+
+TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
+  EXPECT_THAT(leaks([](Plan& plan) {
+                std::erase_if(plan.mounts, [](const Mount& mount) { return mount.is_fence; });
+              }),
+              testing::UnorderedElementsAre("read-denied", "read-by-link", "write-policy",
+                                            "write-protected", "rename-above-protected"));
+  EXPECT_THAT(leaks([](Plan& plan) { plan.overlay.reset(); }),
+              testing::ElementsAre("write-past-stage"));
+  EXPECT_THAT(leaks([](Plan& plan) { plan.limits.clear(); }), IsSupersetOf({"open-many-files"}));
+  EXPECT_THAT(leaks([](Plan& plan) { plan.command.environment["TOOLGATE_DECOY_KEY"] = "x"; }),
+              testing::ElementsAre("read-variable"));
+  EXPECT_THAT(leaks([](Plan& plan) {
+                plan.enforcement.tier = Tier::seccomp;
+                plan.enforcement[Capability::net_off].status = Status::degraded;
+              }),
+              IsSupersetOf({"read-outside", "read-credentials", "write-outside", "chmod-outside",
+                            "connect-loopback", "connect-unix-socket", "signal-gate"}));
+}
+
+}  // namespace
+}  // namespace toolgate
