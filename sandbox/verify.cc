@@ -17,8 +17,8 @@ namespace toolgate {
 namespace {
 
 // The real compiler makes it, from a policy about the decoys.
-Result<Plan> plan_for(const Trial& trial, const Decoys& decoys, const Environment& outer,
-                      const Filesystem& files) {
+Result<Plan> plan_for(const Trial& trial, bool stages, const Decoys& decoys,
+                      const Environment& outer, const Filesystem& files) {
   auto file = parse_policy("verify", Decoys::policy);
   TOOLGATE_CHECK(file);
   auto policy = Policy::compile({.layers = {{.anchor = decoys.project, .trusted = *file}},
@@ -33,8 +33,7 @@ Result<Plan> plan_for(const Trial& trial, const Decoys& decoys, const Environmen
                       .outer_environment = outer,
                       .private_home = decoys.folder + "/private"};
   const Overlay overlay{decoys.project, decoys.folder + "/upper", decoys.folder + "/work"};
-  if (trial.tries_staging && assess(trial.machine, trial.tier).tier == Tier::full)
-    request.overlay = overlay;
+  if (stages) request.overlay = overlay;
   for (const std::string& folder : {request.private_home, overlay.upper, overlay.work})
     TOOLGATE_CHECK(make_private_folders(folder));
   Survey survey(files, [](const std::string&) { return ""; });
@@ -92,20 +91,18 @@ Result<std::vector<Attempt>> observe(Launch launch, const std::vector<Scenario>&
   return attempts;
 }
 
-}  // namespace
-
-Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& files) {
+Result<std::vector<Attempt>> run_once(const Trial& trial, bool stages, const Filesystem& files) {
   const std::string folder = join_path(trial.folder, "verify-" + random_hex(8));
   const ScopeExit clean_up([&] { std::ignore = remove_tree(folder); });
   const auto decoys = set_up_decoys(folder);
   TOOLGATE_CHECK(decoys);
   const Environment outer{{std::string(Decoys::variable), "decoy"}, {"PATH", "/usr/bin"}};
-  auto plan = plan_for(trial, *decoys, outer, files);
+  auto plan = plan_for(trial, stages, *decoys, outer, files);
   TOOLGATE_CHECK(plan);
 
   std::vector<Scenario> chosen;
   for (const Scenario& scenario : scenarios()) {
-    const bool is_wanted = trial.tries_staging || scenario.capability != Capability::rollback;
+    const bool is_wanted = stages == (scenario.capability == Capability::rollback);
     if (is_wanted && scenario.applies(trial.machine, plan->enforcement)) chosen.push_back(scenario);
   }
   if (trial.weaken) trial.weaken(*plan);
@@ -114,6 +111,19 @@ Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& fil
                   .plan = trial.is_control ? nullptr : &*plan,
                   .body = [&] { return make_attempts(chosen, *decoys, environment); }},
                  chosen, *decoys);
+}
+
+}  // namespace
+
+// Staging has a launch of its own, since an overlay would also stop some of the other attempts.
+Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& files) {
+  auto attempts = run_once(trial, false, files);
+  if (!attempts || !trial.tries_staging || assess(trial.machine, trial.tier).tier != Tier::full)
+    return attempts;
+  const auto staged = run_once(trial, true, files);
+  TOOLGATE_CHECK(staged);
+  attempts->insert(attempts->end(), staged->begin(), staged->end());
+  return attempts;
 }
 
 }  // namespace toolgate

@@ -27,7 +27,9 @@ Result<std::vector<Proof>> prove(Planner& planner, TierRequest tier) {
   Trial trial{.machine = planner.machine(),
               .tier = tier,
               .folder = join_path(planner.workspace().folders.state, "cache")};
-  const auto inside = run_trial(trial, disk());
+  auto inside = run_trial(trial, disk());
+  // An overlay may not work where the state folder is, and nothing else depends on one.
+  if (!inside && std::exchange(trial.tries_staging, false)) inside = run_trial(trial, disk());
   TOOLGATE_CHECK(inside);
   trial.is_control = true;
   const auto outside = run_trial(trial, disk());
@@ -47,6 +49,12 @@ void hold_against(const Result<std::vector<Proof>>& proofs, Enforcement& enforce
   for (Guarantee& guarantee : enforcement.guarantees) {
     if (guarantee.status == Status::unavailable) continue;
     if (!proofs) guarantee = {guarantee.capability, Status::unavailable, proofs.error().message};
+    const auto tries_it = [&](const Proof& proof) {
+      return proof.attempt.capability == guarantee.capability;
+    };
+    if (guarantee.status == Status::enforced && std::ranges::none_of(*proofs, tries_it)) {
+      guarantee = {guarantee.capability, Status::unavailable, "its scenario cannot be run here"};
+    }
     for (const auto& [attempt, problem] : proofs.value_or(std::vector<Proof>())) {
       if (attempt.capability != guarantee.capability || !attempt.got_through) continue;
       guarantee = {guarantee.capability, Status::unavailable,

@@ -136,8 +136,7 @@ class CommandLine {
   void add_serve() {
     CLI::App& command =
         add(app_, "serve", "Be the MCP server for the policy's servers, or for the one after --",
-            "toolgate serve -- npx -y @modelcontextprotocol/server-filesystem .", Output::plain,
-            [this] {
+            "toolgate serve --name fs -- mcp-server-filesystem .", Output::plain, [this] {
               serve_.command = program_;
               return serve_command(common_, serve_);
             });

@@ -23,11 +23,12 @@ class Verify : public testing::Test {
   std::vector<Attempt> attempts(std::function<void(Plan&)> weaken = {},
                                 bool is_control = false) const {
     const ScratchFolder scratch;
-    auto made = run_trial({.machine = machine,
-                           .folder = real_path(scratch.path()).value(),
-                           .is_control = is_control,
-                           .weaken = std::move(weaken)},
-                          disk());
+    Trial trial;
+    trial.machine = machine;
+    trial.folder = real_path(scratch.path()).value();
+    trial.is_control = is_control;
+    trial.weaken = std::move(weaken);
+    const auto made = run_trial(trial, disk());
     EXPECT_TRUE(made) << made.error().message;
     return made.value_or(std::vector<Attempt>());
   }
