@@ -6,9 +6,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 node_bin=$root/tests/e2e/node_modules/.bin
 
 build_packages=(
-  g++ cmake ninja-build libasio-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev libspdlog-dev
-  libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
-test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev git tmux)
+  g++ cmake ninja-build libasio-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev libseccomp-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
+test_packages=(
+  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev bubblewrap git python3 tmux)
 
 say() { printf '%s\n' "$*" >&2; }
 

@@ -24,7 +24,10 @@ test('every command is in the help, and has help of its own with an example', (t
   const scratch = new Scratch(t);
   const overview = scratch.output(['--help']);
 
-  for (const command of ['serve', 'check', 'tools', 'call', 'trust', 'grants', 'log']) {
+  for (const command of [
+    ...['serve', 'check', 'tools', 'call', 'trust', 'grants', 'log'],
+    ...['run', 'changes', 'doctor', 'verify', 'explain', 'lint'],
+  ]) {
     assert.match(overview, new RegExp(`^ +${command} `, 'm'));
     const example = new RegExp(`Example.*toolgate ${command}`, 's');
     assert.match(scratch.output([command, '--help']), example);

@@ -32,8 +32,7 @@ describe('invariant 1: one choke point', () => {
     const scratch = new Scratch(t);
     const server = new FixtureServer(scratch);
     scratch.trustPolicy('tools = { allow = "mcp:wrapped:control", deny = "mcp:wrapped:mark" }');
-    const args = ['--name', 'wrapped', '--', ...server.command];
-    const agent = await Agent.connect(scratch, { args });
+    const agent = await Agent.connect(scratch, { args: server.wrapped('wrapped') });
 
     const params = { name: 'mark', arguments: { label: 'notification' } };
     await agent.client.notification({ method: 'tools/call', params });

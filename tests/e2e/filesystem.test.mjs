@@ -4,8 +4,14 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 
 import { Agent, assertFailed, assertSucceeded, choicesOf, textOf } from './support/agent.mjs';
+import { needsSandbox } from './support/machine.mjs';
 import { Scratch } from './support/scratch.mjs';
-import { declareServer, filesystemCommand } from './support/servers.mjs';
+import {
+  declareServer,
+  filesystemCommand,
+  packagesFolder,
+  wrapServer,
+} from './support/servers.mjs';
 
 const secret = 'API_KEY=decoy-5f1c';
 const rules = `tools.allow = ["mcp:fs:*"]
@@ -13,17 +19,17 @@ read.deny = [".env"]
 write.ask = ["**"]
 delete.deny = ["**"]`;
 
-function project(t) {
+function project(t, serverOptions) {
   const scratch = new Scratch(t);
   scratch.write('.env', secret);
   scratch.write('notes.txt', 'PLAN=ship on Friday');
   scratch.write('src/main.c', 'int main() {}');
-  scratch.trustPolicy(rules, declareServer('fs', filesystemCommand));
+  scratch.trustPolicy(rules, declareServer('fs', filesystemCommand, serverOptions));
   return scratch;
 }
 
-async function start(t) {
-  const scratch = project(t);
+async function start(t, serverOptions) {
+  const scratch = project(t, serverOptions);
   const agent = await Agent.connect(scratch);
   const write = (path, content) => agent.call('fs__write_file', { path, content });
   return { scratch, agent, write };
@@ -31,7 +37,7 @@ async function start(t) {
 
 const connectDirectly = (scratch) => Agent.connect(scratch, { command: filesystemCommand });
 const connectWrapped = (scratch) =>
-  Agent.connect(scratch, { args: ['--name', 'fs', '--', ...filesystemCommand] });
+  Agent.connect(scratch, { args: wrapServer('fs', filesystemCommand) });
 
 const waysToRead = {
   read_file: { path: '.env' },
@@ -138,7 +144,7 @@ test('a move is refused without a prompt', async (t) => {
 });
 
 test('the policy cannot be written, and a protected file is never remembered', async (t) => {
-  const { scratch, agent, write } = await start(t);
+  const { scratch, agent, write } = await start(t, { sandbox: false });
   const policy = scratch.read('toolgate.toml');
   agent.willAnswer('once');
   assertFailed(await write('toolgate.toml', ''));
@@ -147,6 +153,29 @@ test('the policy cannot be written, and a protected file is never remembered', a
   assert.equal(scratch.read('toolgate.toml'), policy);
   assert.equal(scratch.read('.mcp.json'), '{}');
   assert.deepEqual(agent.prompts.map(choicesOf), [['deny', 'once']]);
+});
+
+test('in a sandbox, a protected file is refused without a prompt', needsSandbox, async (t) => {
+  const { scratch, agent, write } = await start(t);
+  agent.willAnswer('once');
+  assertFailed(await write('.mcp.json', '{}'), /protected/);
+  assertFailed(await write('toolgate.toml', ''));
+  assert.deepEqual(agent.prompts, []);
+
+  assertSucceeded(await write('plain.json', '{}'));
+  assert.deepEqual([scratch.exists('.mcp.json'), scratch.read('plain.json')], [false, '{}']);
+  assert.match(scratch.read('toolgate.toml'), /servers\.fs/);
+});
+
+test('an approved overwrite and edit change the file', async (t) => {
+  const { scratch, agent, write } = await start(t);
+  agent.willAnswer('once', 'once');
+  assertSucceeded(await write('notes.txt', 'replaced'));
+  const edits = [{ oldText: 'main', newText: 'start' }];
+  assertSucceeded(await agent.call('fs__edit_file', { path: 'src/main.c', edits }));
+
+  assert.equal(scratch.read('notes.txt'), 'replaced');
+  assert.equal(scratch.read('src/main.c'), 'int start() {}');
 });
 
 test('allowed results and definitions equal those of a direct connection', async (t) => {
@@ -197,14 +226,18 @@ test("`serve -- CMD` is held to the project's policy", async (t) => {
 test('a relative path starts where the server would start it', async (t) => {
   const scratch = project(t);
   const command = [...filesystemCommand.slice(0, -1), 'src'];
-  const agent = await Agent.connect(scratch, { args: ['--name', 'fs', '--', ...command] });
+  const agent = await Agent.connect(scratch, { args: wrapServer('fs', command) });
 
-  assert.equal(assertSucceeded(await agent.call('read_text_file', { path: 'main.c' })), 'int main() {}');
+  const result = await agent.call('read_text_file', { path: 'main.c' });
+  assert.equal(assertSucceeded(result), 'int main() {}');
 });
 
-test('the preset is found in a shell line, and the rule that a refusal advises works', async (t) => {
+test('the preset is found in a shell line, and the rule a refusal advises works', async (t) => {
   const scratch = project(t);
-  const server = declareServer('fs', ['sh', '-c', filesystemCommand.join(' ')]);
+  const server = [
+    declareServer('fs', ['sh', '-c', filesystemCommand.join(' ')]),
+    `read.allow = ${JSON.stringify(packagesFolder)}`,
+  ].join('\n');
   scratch.trustPolicy('tools.allow = "*"', server);
   const agent = await Agent.connect(scratch, { capabilities: {} });
   const write = () => agent.call('fs__write_file', { path: 'src/[id].c', content: 'x' });
@@ -213,4 +246,5 @@ test('the preset is found in a shell line, and the rule that a refusal advises w
   assert.ok(!scratch.exists('src/[id].c'));
   scratch.trustPolicy('tools.allow = "*"', `write.allow = ${pattern}`, server);
   assertSucceeded(await write());
+  assert.equal(scratch.read('src/[id].c'), 'x');
 });

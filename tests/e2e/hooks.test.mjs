@@ -143,7 +143,8 @@ describe('invariant 7: hooks refuse or rewrite, and never allow', () => {
 test("an after-hook sees a server's protocol error too", async (t) => {
   const scratch = new Scratch(t);
   const hook = new FixtureHook(scratch, 'after', { tool: '*', print: { deny: 'No.' } });
-  scratch.trustPolicy('tools.allow = "*"', new FixtureServer(scratch).declaration, hook.declaration);
+  const server = new FixtureServer(scratch);
+  scratch.trustPolicy('tools.allow = "*"', server.declaration, hook.declaration);
   const agent = await Agent.connect(scratch);
 
   assert.doesNotMatch(assertFailed(await agent.call('fixture__reject'), 'No.'), /decoy/);

@@ -14,6 +14,8 @@ function trustedProject(t) {
   const scratch = new Scratch(t);
   const server = new FixtureServer(scratch);
   scratch.trustPolicy(strict, server.declaration);
+  // An edit that drops the server's own `write.allow` tightens at once, like any other.
+  scratch.writeUserPolicy(`write.allow = ${JSON.stringify(scratch.path('markers'))}`);
   return { scratch, server };
 }
 

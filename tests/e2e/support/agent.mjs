@@ -18,8 +18,8 @@ export class Agent {
 
   // By default to `toolgate serve`, as a client that can show prompts.
   static async connect(scratch, options = {}) {
-    const { args = [], cwd = '.', capabilities = { elicitation: {} } } = options;
-    const [command, ...rest] = options.command ?? [binary, 'serve', ...args];
+    const { args = [], under = [], cwd = '.', capabilities = { elicitation: {} } } = options;
+    const [command, ...rest] = options.command ?? [...under, binary, 'serve', ...args];
     const transport = new StdioClientTransport({
       command,
       args: rest,
@@ -40,9 +40,9 @@ export class Agent {
     this.client = new Client({ name: 'test-agent', version: '1' }, { capabilities });
     this.client.fallbackNotificationHandler = (message) => this.notifications.push(message);
     if (!capabilities.elicitation) return;
-    this.client.setRequestHandler(ElicitRequestSchema, ({ params }, { signal }) => {
+    this.client.setRequestHandler(ElicitRequestSchema, ({ params }, request) => {
       this.prompts.push(params);
-      return this.#answers.shift()?.(signal) ?? accept('deny');
+      return this.#answers.shift()?.(request) ?? accept('deny');
     });
   }
 
@@ -53,13 +53,14 @@ export class Agent {
     }
   }
 
-  // Leaves the next prompt open. Resolves, once it is shown, to {answer(decision), withdrawn()}.
+  // Leaves the next prompt open. Resolves, once it shows, to {id, answer(decision), withdrawn()}.
   holdPrompt() {
     let held;
     this.#answers.push(
-      (signal) =>
+      ({ signal, requestId }) =>
         new Promise((resolve) => {
           held = {
+            id: requestId,
             answer: (decision) => resolve(accept(decision)),
             withdrawn: () => until('the prompt to be withdrawn', () => signal.aborted),
           };

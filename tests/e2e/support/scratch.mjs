@@ -15,19 +15,30 @@ export const binary = path.resolve(process.env.TOOLGATE ?? path.join(repository,
 // Paths are taken from the project unless they are absolute.
 export class Scratch {
   #cleanups = [];
+  #ids;
 
-  constructor(t) {
+  // With `ids`, a {uid, gid}, that user owns the folders and runs every program.
+  constructor(t, ids) {
+    this.#ids = ids;
     this.root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'toolgate-')));
     this.home = path.join(this.root, 'home');
     this.project = path.join(this.root, 'project');
     this.state = path.join(this.home, '.local/state/toolgate');
     this.env = { HOME: this.home, PATH: process.env.PATH, LANG: 'C.UTF-8' };
-    fs.mkdirSync(this.home);
-    fs.mkdirSync(this.project);
+    this.binary = ids ? path.join(this.root, 'toolgate') : binary;
+    if (ids) fs.copyFileSync(binary, this.binary); // The build may lie in a private home.
+    this.#handOver(this.root);
+    this.makeFolder(this.home);
+    this.makeFolder(this.project);
     t.after(async () => {
       for (const cleanup of this.#cleanups.reverse()) await cleanup();
+      spawnSync('chmod', ['-R', 'u+rwX', this.root]); // An overlay leaves a folder with no rights.
       fs.rmSync(this.root, { recursive: true, maxRetries: 3 });
     });
+  }
+
+  #handOver(file) {
+    if (this.#ids) fs.chownSync(file, this.#ids.uid, this.#ids.gid);
   }
 
   // Runs `cleanup` when the test ends, while the folders are still there.
@@ -52,11 +63,19 @@ export class Scratch {
     return this.exists(file) ? this.read(file).split('\n').slice(0, -1) : [];
   }
 
+  makeFolder(folder) {
+    if (this.exists(folder)) return;
+    this.makeFolder(path.dirname(this.path(folder)));
+    fs.mkdirSync(this.path(folder));
+    this.#handOver(this.path(folder));
+  }
+
   // A running gate never sees the file half written.
-  write(file, content) {
+  write(file, content, { mode } = {}) {
     const draft = path.join(this.root, 'draft');
-    fs.mkdirSync(path.dirname(this.path(file)), { recursive: true });
-    fs.writeFileSync(draft, content);
+    this.makeFolder(path.dirname(this.path(file)));
+    fs.writeFileSync(draft, content, { mode });
+    this.#handOver(draft);
     fs.renameSync(draft, this.path(file));
   }
 
@@ -75,12 +94,22 @@ export class Scratch {
     this.write(path.join(this.home, '.config/toolgate/policy.toml'), parts.join('\n'));
   }
 
-  // Runs toolgate to its end, away from any terminal. Returns {status, stdout, stderr}.
-  run(args, { cwd = '.', input = '' } = {}) {
-    const options = { cwd: this.path(cwd), env: this.env, input, detached: true };
-    const result = spawnSync(binary, args, { ...options, encoding: 'utf8', timeout: patience });
-    assert.ifError(result.error);
-    return result;
+  spawnOptions(cwd = '.') {
+    return { cwd: this.path(cwd), env: this.env, ...this.#ids };
+  }
+
+  // Runs a program to its end, away from any terminal. Returns {status, stdout, stderr}.
+  execute([program, ...args], { cwd, input = '' } = {}) {
+    const options = { ...this.spawnOptions(cwd), input, detached: true, encoding: 'utf8' };
+    const limit = { timeout: patience, killSignal: 'SIGKILL' };
+    const { error, status, stdout, stderr } = spawnSync(program, args, { ...options, ...limit });
+    assert.ifError(error);
+    return { status, stdout, stderr };
+  }
+
+  // The same for toolgate. `under` is a command that runs it.
+  run(args, { under = [], ...options } = {}) {
+    return this.execute([...under, this.binary, ...args], options);
   }
 
   // The standard output of a toolgate command that must succeed.
@@ -90,9 +119,15 @@ export class Scratch {
     return stdout;
   }
 
+  // What such a command prints with --json.
+  report([command, ...args], options) {
+    return JSON.parse(this.output([command, '--json', ...args], options));
+  }
+
   // Starts toolgate on pipes. If it is still running when the test ends, it is killed.
-  start(args) {
-    const child = spawn(binary, args, { cwd: this.project, env: this.env });
+  start(args, { under = [], cwd } = {}) {
+    const [program, ...rest] = [...under, this.binary, ...args];
+    const child = spawn(program, rest, this.spawnOptions(cwd));
     const exit = once(child, 'exit');
     this.defer(() => {
       child.kill('SIGKILL');
@@ -112,9 +147,9 @@ export class Scratch {
 
   git(args, { cwd = '.' } = {}) {
     const settings = ['user.name=Test', 'user.email=a@example.test', 'protocol.file.allow=always'];
-    execFileSync('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
-      cwd: this.path(cwd),
-      env: this.env,
+    return execFileSync('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], {
+      ...this.spawnOptions(cwd),
+      encoding: 'utf8',
       stdio: 'pipe',
     });
   }

@@ -2,23 +2,30 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 
-import { binary } from './scratch.mjs';
 import { until } from './wait.mjs';
 
 export class Terminal {
   #scratch;
 
-  constructor(scratch, args) {
+  // An interactive bash with job control, in which $TOOLGATE is the binary.
+  static async withShell(scratch) {
+    const shell = [`TOOLGATE=${scratch.binary}`, 'PS1=outer> ', 'bash', '--norc'];
+    const terminal = new Terminal(scratch, shell, 'env');
+    await terminal.untilShown(/outer>/);
+    return terminal;
+  }
+
+  constructor(scratch, args, program = scratch.binary) {
     this.#scratch = scratch;
     const script = '"$@"; echo "[exit $?]"; read -r _';
-    this.#tmux('new-session', '-d', '-x', '200', 'sh', '-c', script, 'sh', binary, ...args);
+    const size = ['-x', '200', '-y', '24'];
+    this.#tmux('new-session', '-d', ...size, 'sh', '-c', script, 'sh', program, ...args);
     scratch.defer(() => this.#tmux('kill-server'));
   }
 
   #tmux(...args) {
-    const { root, project, env } = this.#scratch;
-    const socket = path.join(root, 'tmux');
-    const options = { cwd: project, env, encoding: 'utf8' };
+    const socket = path.join(this.#scratch.root, 'tmux');
+    const options = { ...this.#scratch.spawnOptions(), encoding: 'utf8' };
     return execFileSync('tmux', ['-S', socket, '-f', '/dev/null', ...args], options);
   }
 
@@ -27,12 +34,23 @@ export class Terminal {
   }
 
   untilShown(pattern) {
-    return until(`${pattern} on the terminal`, () => pattern.exec(this.screen()));
+    return until(`${pattern} on the terminal`, () => pattern.exec(this.screen())).catch((cause) => {
+      throw new Error(`${cause.message}:\n${this.screen().trimEnd()}`);
+    });
   }
 
   // Each key is text, or a name that tmux knows, such as Enter.
   press(...keys) {
     this.#tmux('send-keys', ...keys);
+  }
+
+  type(line) {
+    this.press('-l', line);
+    this.press('Enter');
+  }
+
+  resize(rows, columns) {
+    this.#tmux('resize-window', '-y', String(rows), '-x', String(columns));
   }
 
   async exitStatus() {

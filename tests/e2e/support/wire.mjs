@@ -9,14 +9,14 @@ export class Wire {
   #ended = false;
   #lastId = 1000;
 
-  static async connect(scratch) {
-    const wire = new Wire(scratch);
+  static async connect(scratch, options) {
+    const wire = new Wire(scratch, options);
     await wire.initialize();
     return wire;
   }
 
-  constructor(scratch) {
-    this.process = scratch.start(['serve']);
+  constructor(scratch, options) {
+    this.process = scratch.start(['serve'], options);
     this.process.stderr.on('data', (chunk) => (this.stderr += chunk));
     this.process.on('close', () => (this.#ended = true));
     readline.createInterface({ input: this.process.stdout }).on('line', (line) => {
