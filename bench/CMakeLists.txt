@@ -4,3 +4,4 @@ add_custom_target(benchmarks)
 
 add_subdirectory(ruleset)
 add_subdirectory(gate)
+add_subdirectory(sandbox)

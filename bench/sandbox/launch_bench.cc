@@ -1,0 +1,161 @@
+// Times `toolgate run -- true` against bubblewrap with the same namespaces and binds, and in a
+// large project against the one `find` that looking for its secrets would otherwise cost.
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <thread>
+
+#include "base/digest.h"
+#include "base/format.h"
+#include "base/json.h"
+#include "bench/sandbox/bubblewrap.h"
+#include "bench/sandbox/timed_command.h"
+
+namespace toolgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int rounds = 200;
+constexpr double bubblewrap_target = 1;
+constexpr double find_target = 0.5;
+
+constexpr int packages = 100;
+constexpr int folders_per_package = 20;
+constexpr int files_per_folder = 20;
+
+constexpr std::string_view secret = "decoy-key";
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// A home and projects of the benchmark's own.
+class Scratch {
+ public:
+  Scratch() {
+    fs::create_directories(folder_ / "home");
+    setenv("HOME", (folder_ / "home").c_str(), 1);
+    unsetenv("XDG_CONFIG_HOME");
+    unsetenv("XDG_STATE_HOME");
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  const fs::path& folder() const { return folder_; }
+
+  // Makes a repository with a denied .env, and works in it from now on.
+  void enter_project(std::string_view name, const std::string& toolgate) const {
+    fs::create_directory(folder_ / name);
+    fs::current_path(folder_ / name);
+    std::ofstream("toolgate.toml") << R"(read.deny = [".env"])";
+    std::ofstream(".env") << secret;
+    output_of({"git", "init"});
+    output_of({toolgate, "trust"});
+  }
+
+ private:
+  fs::path folder_ = fs::temp_directory_path() / ("toolgate-bench-" + random_hex(8));
+};
+
+// A sandbox that hid nothing would be quick too.
+void check_hidden(const Words& sandbox, const std::string& file) {
+  const std::string seen = output_of(sandbox + Words{"sh", "-c", "cat $0 toolgate.toml; :", file});
+  if (seen.contains(secret) || !seen.contains("read.deny")) {
+    throw std::runtime_error(format("{} does not hide just {}: {}", sandbox[0], file, seen));
+  }
+}
+
+// The two take turns, so that a change in the machine's load falls on both. Returns whether the
+// target is met.
+bool compare(std::string_view title, const Words& run, std::string_view other_name,
+             const Words& other_words, double target) {
+  TimedCommand gate("toolgate run -- true", run + Words{"true"});
+  TimedCommand other(std::string(other_name), other_words);
+  for (int round = 0; round < rounds; ++round) {
+    other.time_once();
+    gate.time_once();
+  }
+  const double ratio = gate.percentile(50) / other.percentile(50);
+  std::cout << format("{} ({} runs each)\n", title, rounds)
+            << format("  {:<22}{:>11}{:>11}\n", "", "median", "p90") << other.summary()
+            << gate.summary()
+            << format("toolgate / {}: {:.2f} (target: at most {})\n", other_name, ratio, target);
+  return ratio <= target;
+}
+
+bool compare_with_bubblewrap(const Scratch& scratch, const std::string& toolgate) {
+  scratch.enter_project("small", toolgate);
+  const Words run{toolgate, "run", "--"};
+  check_hidden(run, ".env");
+  const std::string text = output_of({toolgate, "run", "--dry-run", "--json", "--", "true"});
+  const Json plan = Json::parse(text).value();
+  const Words bubblewrap = bubblewrap_for(plan, scratch.folder() / "masks");
+  check_hidden(bubblewrap, ".env");
+
+  const std::string title = format("A launch with {} mounts", plan["mounts"].elements().size());
+  return compare(title, run, "bubblewrap", bubblewrap + Words{"true"}, bubblewrap_target);
+}
+
+void add_many_files() {
+  for (int package = 0; package < packages; ++package) {
+    for (int part = 0; part < folders_per_package; ++part) {
+      const fs::path folder = format("packages/package{}/part{}", package, part);
+      fs::create_directories(folder);
+      for (int file = 0; file < files_per_folder; ++file) {
+        std::ofstream(folder / format("file{}.js", file)).close();
+      }
+    }
+  }
+}
+
+bool compare_with_find(const Scratch& scratch, const std::string& toolgate) {
+  scratch.enter_project("large", toolgate);
+  add_many_files();
+  const std::string deep_secret = "packages/package7/part7/.env";
+  std::ofstream(deep_secret) << secret;
+  // No cache can rely on the time of a folder that has only just changed.
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  const Words run{toolgate, "run", "--"};
+  check_hidden(run, deep_secret);
+
+  constexpr int folders = packages * folders_per_package;
+  const std::string title =
+      format("A repeated launch among {} files in {} folders", folders * files_per_folder, folders);
+  return compare(title, run, "find", {"find", ".", "-name", ".env"}, find_target);
+}
+
+// Whether both targets are met.
+bool run(const std::string& toolgate) {
+  const Scratch scratch;
+  const bool launches_quickly = compare_with_bubblewrap(scratch, toolgate);
+  std::cout << '\n';
+  return compare_with_find(scratch, toolgate) && launches_quickly;
+}
+
+}  // namespace
+}  // namespace toolgate
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::cerr << "Usage: launch_bench TOOLGATE\n";
+    return 2;
+  }
+  try {
+    return toolgate::run(std::filesystem::absolute(argv[1])) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::cerr << "launch_bench: " << error.what() << '\n';
+    return 1;
+  }
+}

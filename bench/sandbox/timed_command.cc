@@ -1,0 +1,82 @@
+#include "bench/sandbox/timed_command.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "base/format.h"
+
+namespace toolgate {
+namespace {
+
+// With no terminal on any stream, as an agent would start it.
+pid_t start(Words& words, int output) {
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  pid_t process = -1;
+  const int error =
+      posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), words[0]);
+  return process;
+}
+
+}  // namespace
+
+std::string output_of(Words words) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw std::system_error(errno, std::generic_category(), "pipe");
+  }
+  const pid_t process = start(words, ends[1]);
+  close(ends[1]);
+  std::string output;
+  std::array<char, 4096> chunk;
+  for (ssize_t size = 0; (size = read(ends[0], chunk.data(), chunk.size())) > 0;) {
+    output.append(chunk.data(), static_cast<std::size_t>(size));
+  }
+  close(ends[0]);
+
+  int status = 0;
+  if (waitpid(process, &status, 0) != process || status != 0) {
+    throw std::runtime_error(format("{} failed: {}", words[0], output));
+  }
+  return output;
+}
+
+TimedCommand::TimedCommand(std::string name, Words words)
+    : name_(std::move(name)), words_(std::move(words)) {}
+
+void TimedCommand::time_once() {
+  Words words = words_;
+  const auto before = std::chrono::steady_clock::now();
+  output_of(std::move(words));
+  times_.emplace_back(std::chrono::steady_clock::now() - before);
+}
+
+double TimedCommand::percentile(std::size_t percent) {
+  const auto nth = times_.begin() + static_cast<std::ptrdiff_t>(times_.size() * percent / 100);
+  std::ranges::nth_element(times_, nth);
+  return nth->count();
+}
+
+std::string TimedCommand::summary() {
+  return format("  {:<22}{:>8.2f} ms{:>8.2f} ms\n", name_, percentile(50), percentile(90));
+}
+
+}  // namespace toolgate
