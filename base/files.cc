@@ -45,15 +45,19 @@ Result<> write_file(const std::string& path, std::string_view text) {
   return error;
 }
 
-Result<> remove_tree(const std::string& path) {
+void unlock_folders(const std::string& path) {
   namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(path, ignored))) return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored))
+    unlock_folders(entry.path());
+}
+
+Result<> remove_tree(const std::string& path) {
+  unlock_folders(path);
   std::error_code error;
-  if (fs::is_directory(fs::symlink_status(path, error))) {
-    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
-    for (const fs::directory_entry& entry : fs::directory_iterator(path, error))
-      TOOLGATE_CHECK(remove_tree(entry.path()));
-  }
-  fs::remove(path, error);
+  std::filesystem::remove_all(path, error);
   if (error) return fail("cannot remove {}: {}", path, error.message());
   return {};
 }

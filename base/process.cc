@@ -43,6 +43,19 @@ std::string environment_variable(std::string_view name) {
   return found == own_environment().end() ? "" : found->second;
 }
 
+Environment environment_avoiding(const std::string& folder) {
+  Environment environment = own_environment();
+  const auto path = environment.find("PATH");
+  if (path == environment.end()) return environment;
+  std::vector<std::string_view> kept = split(path->second, ':');
+  std::erase_if(kept, [&](std::string_view entry) {
+    return !entry.starts_with('/') || is_within(entry, folder) ||
+           is_within(real_path(std::string(entry)).value_or(""), folder);
+  });
+  path->second = kept.empty() ? std::string(default_search_path) : join(kept, ":");
+  return environment;
+}
+
 std::optional<std::string> find_program(const Command& command) {
   const std::string& name = command.words.front();
   if (name.contains('/')) return join_path(command.cwd, name);

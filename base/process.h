@@ -16,6 +16,10 @@ const Environment& own_environment();
 // Empty if it is unset.
 std::string environment_variable(std::string_view name);
 
+// The same, less the folders on its PATH that are relative or within `folder`. For what runs
+// outside the sandbox, since a program that one wrote there would be found first.
+Environment environment_avoiding(const std::string& folder);
+
 struct Command {
   std::vector<std::string> words;
   Environment environment;

@@ -51,6 +51,8 @@ constexpr std::string_view run_later[] = {
     "opencode.json",
     "opencode.jsonc",
     ".envrc",
+    ".githooks",
+    ".husky",
     // Only a pattern with a fixed start is followed through symlinks.
     "./.git/hooks",
     "./.mcp.json",

@@ -59,8 +59,13 @@ std::vector<std::string> paths_in_arguments(const ServerSettings& settings, cons
   std::vector<std::string> paths;
   for (const std::string& word : std::span(words).subspan(launching_words(words))) {
     if (word.empty() || settings.cwd.contains("${")) continue;
-    ResolvedPath path = resolve_path(files, absolute_path(word, settings.cwd, places.home));
-    if (path.certain && path.missing_names == 0) paths.push_back(std::move(path.path));
+    const std::string spelled = absolute_path(word, settings.cwd, places.home);
+    ResolvedPath path = resolve_path(files, spelled);
+    // A sandbox, or a clone, could have put the symlink there.
+    const bool leads_out =
+        is_within(normal_path(spelled), places.project) && !is_within(path.path, places.project);
+    if (path.certain && path.missing_names == 0 && !leads_out)
+      paths.push_back(std::move(path.path));
   }
   return paths;
 }

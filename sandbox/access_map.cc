@@ -59,6 +59,7 @@ class Mapper {
     widen_around_files();
     TOOLGATE_CHECK(walk_roots());
     fence_in_widened_folders();
+    guard_link_targets();
     for (const std::string& path : request_.read_only)
       point_at(path).stance.write = Opening::guarded;
     settle();
@@ -231,6 +232,24 @@ class Mapper {
       if (points_.at(folder).stance.write != Opening::closed_by_default) continue;
       for (const auto& [name, kind] : files_.list(folder).value_or(std::vector<FolderEntry>()))
         point_at(join_path(folder, name));
+    }
+  }
+
+  // A hook in .git/hooks is often a symlink to a script in the project.
+  void guard_link_targets() {
+    std::vector<std::string> links;
+    for (const auto& [path, point] : points_) {
+      if (point.stance.write != Opening::guarded || point.stance.read == Opening::guarded) continue;
+      if (point.kind == FileKind::symlink) links.push_back(path);
+      if (point.kind != FileKind::folder) continue;
+      for (const auto& [name, kind] : files_.list(path).value_or(std::vector<FolderEntry>())) {
+        if (kind == FileKind::symlink) links.push_back(join_path(path, name));
+      }
+    }
+    for (const std::string& link : links) {
+      const std::string target = Essentials().follow(files_, link);
+      if (any_holds(walked_, target) && files_.kind_of(target) == FileKind::file)
+        point_at(target).stance.write = Opening::guarded;
     }
   }
 

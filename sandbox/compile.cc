@@ -95,13 +95,17 @@ Limits limits_of(const Policy& policy, Level level) {
 }
 
 // Without these `git add -A` dies on a mask, and `git stash -u` on what it cannot remove.
-std::string git_excludes(const Plan& plan, const std::string& project) {
+std::string git_excludes(const Plan& plan, const std::string& project, const Filesystem& files) {
   std::string text;
   for (const Mount& mount : plan.mounts) {
     const bool is_closed = mount.kind == Mount::Kind::mask || plan.guarded.contains(mount.path);
     if (!is_closed || !is_within(mount.path, project) || mount.path.contains('\n')) continue;
-    text +=
-        format("/{}\n", replace_all(escape_glob(relative_path(mount.path, project)), " ", "\\ "));
+    std::string repository = parent_path(mount.path);
+    while (is_within(repository, project) && repository != project &&
+           files.kind_of(join_path(repository, ".git")) == FileKind::missing)
+      repository = parent_path(repository);
+    text += format("/{}\n",
+                   replace_all(escape_glob(relative_path(mount.path, repository)), " ", "\\ "));
   }
   return text;
 }
@@ -124,7 +128,7 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   if (plan.tier() == Tier::full) {
     plan.grants = grants_behind(plan.mounts);
     plan.git_excludes = format("{}\n{}", request.user_git_excludes,
-                               git_excludes(plan, from.rules.policy().places().project));
+                               git_excludes(plan, from.rules.policy().places().project, files));
     environment.insert({{"GIT_CONFIG_COUNT", "1"},
                         {"GIT_CONFIG_KEY_0", "core.excludesFile"},
                         {"GIT_CONFIG_VALUE_0", std::string(git_excludes_path)}});
@@ -136,6 +140,8 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
     plan.grants = grants_alone(from.map, files);
     plan.grants.push_back({request.private_home, Access::write});
   }
+  // A staged `git status` would rewrite the index, which would then clash with the user's own.
+  if (plan.overlay) environment.try_emplace("GIT_OPTIONAL_LOCKS", "0");
   environment.try_emplace("HOME", layout.home);
   if (layout.temporary != "/tmp") environment.try_emplace("TMPDIR", layout.temporary);
 }
@@ -172,7 +178,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   plan.command.environment.merge(
       allowed_environment(request.outer_environment, policy.settings().sandbox.env));
 
-  Essentials essentials = find_essentials(plan.command, policy.places().home, files);
+  Essentials essentials = find_essentials(plan.command, rules, files);
   plan.command.cwd = essentials.follow(files, request.command.cwd);
   if (plan.command.cwd.empty())
     return fail("the folder {} does not exist", visible(request.command.cwd));

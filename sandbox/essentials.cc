@@ -36,6 +36,7 @@ constexpr std::string_view manager_folders[] = {"/.nvm/",
                                                 "/.linuxbrew/",
                                                 "/.local/share/mise/",
                                                 "/.local/share/fnm/",
+                                                "/.local/share/uv/python/",
                                                 "/node_modules/"};
 
 // What the programs of a `bin` folder need from beside it.
@@ -72,7 +73,8 @@ std::vector<std::string> search_path(const Command& command) {
 
 class Finder {
  public:
-  Finder(const std::string& home, const Filesystem& files) : home_(home), files_(files) {}
+  Finder(const PathRules& rules, const Filesystem& files)
+      : rules_(rules), home_(rules.policy().places().home), files_(files) {}
 
   Essentials find(const Command& command) {
     for (const std::string_view folder : system_folders) add(found_.system, std::string(folder));
@@ -97,9 +99,24 @@ class Finder {
            std::ranges::any_of(found_.toolchains, covers);
   }
 
+  std::string follow(const std::string& path) {
+    Essentials way;
+    std::string resolved = way.follow(files_, path);
+    const bool may_be_planted = std::ranges::any_of(way.links, [&](const auto& link) {
+      return rules_.is_own(link.first) ||
+             rules_.stance(link.first, FileKind::symlink).write == Opening::open;
+    });
+    const bool is_managed = std::ranges::any_of(
+        manager_folders, [&](auto name) { return (resolved + '/').contains(name); });
+    if (may_be_planted && !is_managed && !is_covered(resolved) && !rules_.is_own(resolved))
+      return "";
+    found_.links.merge(way.links);
+    return resolved;
+  }
+
   // Never home, nor what is above it.
   void add(std::vector<std::string>& list, const std::string& path) {
-    const std::string resolved = found_.follow(files_, path);
+    const std::string resolved = follow(path);
     if (!resolved.empty() && !is_within(home_, resolved) && !is_covered(resolved))
       list.push_back(resolved);
   }
@@ -117,7 +134,7 @@ class Finder {
 
   void add_toolchain(const std::string& spelled) {
     if (is_covered(spelled)) return;
-    const std::string folder = found_.follow(files_, spelled);
+    const std::string folder = follow(spelled);
     if (folder.empty() || is_covered(folder) || add_manager_of(folder)) return;
     add(found_.toolchains, folder);
     for (const auto& [ending, companion] : companions) {
@@ -134,7 +151,7 @@ class Finder {
     // A virtual environment's python is a link, and still needs the folder that it was found in.
     if (base_name(parent_path(spelled)) == "bin") add_toolchain(parent_path(spelled));
     add_manager_of(spelled);
-    const std::string path = found_.follow(files_, spelled);
+    const std::string path = follow(spelled);
     if (path.empty() || is_covered(path) || add_manager_of(path)) return;
     if (base_name(parent_path(path)) == "bin") add_toolchain(parent_path(path));
     std::string package;
@@ -149,6 +166,7 @@ class Finder {
     add(found_.own_files, package.empty() ? path : package);
   }
 
+  const PathRules& rules_;
   const std::string& home_;
   const Filesystem& files_;
   Essentials found_;
@@ -182,9 +200,9 @@ std::string Essentials::follow(const Filesystem& files, const std::string& path)
   return resolved.certain && resolved.missing_names == 0 ? std::move(resolved.path) : "";
 }
 
-Essentials find_essentials(const Command& command, const std::string& home,
+Essentials find_essentials(const Command& command, const PathRules& rules,
                            const Filesystem& files) {
-  return Finder(home, files).find(command);
+  return Finder(rules, files).find(command);
 }
 
 std::vector<std::string> files_run_by(const Command& command, const Filesystem& files) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/process.h"
-#include "ruleset/filesystem.h"
+#include "sandbox/path_rules.h"
 
 namespace toolgate {
 
@@ -23,8 +23,8 @@ struct Essentials {
   std::string follow(const Filesystem& files, const std::string& path);
 };
 
-Essentials find_essentials(const Command& command, const std::string& home,
-                           const Filesystem& files);
+// A symlink that a sandbox could have made opens nothing new, unless it leads to a version manager.
+Essentials find_essentials(const Command& command, const PathRules& rules, const Filesystem& files);
 
 // The absolute paths of what the command runs: its program and, after an interpreter, its script.
 // A name that is not on the PATH is left out.

@@ -17,10 +17,10 @@ void find_tracked_masks(const Plan& plan, const std::string& project,
                         std::vector<LintFinding>& found) {
   if (project.empty()) return;
   // The repository's own configuration could otherwise name a program to run.
-  const std::string listed =
-      output_of(
-          {{"git", "-c", "core.fsmonitor=false", "ls-files", "-z"}, own_environment(), project})
-          .value_or("");
+  const std::string listed = output_of({{"git", "-c", "core.fsmonitor=false", "ls-files", "-z"},
+                                        environment_avoiding(project),
+                                        project})
+                                 .value_or("");
   std::vector<std::string_view> tracked = split(listed, '\0');
   std::ranges::sort(tracked);
   for (const Mount& mount : plan.mounts) {
@@ -38,7 +38,8 @@ void find_tracked_masks(const Plan& plan, const std::string& project,
 
 void lint_plans(const LivePolicy& live, std::vector<LintFinding>& found) {
   const Policy& policy = *live.loaded();
-  Planner planner(live.workspace());
+  // What it finds does not depend on what this machine can enforce.
+  Planner planner(live.workspace(), {.landlock_abi = 1, .has_seccomp = true});
   std::vector<Plan> plans;
   if (auto of_commands = plan_to_show(planner, policy, nullptr)) {
     find_tracked_masks(*of_commands, policy.places().project, found);

@@ -1,4 +1,5 @@
 // toolgate run: any program under the policy's plan.
+#include "base/files.h"
 #include "base/text.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
@@ -16,10 +17,24 @@
 namespace toolgate {
 namespace {
 
+// A folder that cannot be listed would hide a protected file. Says whether there was one.
+bool unlock_new_folders(const Plan& before, const Plan& now) {
+  bool found = false;
+  for (const Mount& mount : now.mounts) {
+    if (mount.kind != Mount::Kind::mask || !mount.is_folder ||
+        before.access_to(mount.path) != Access::write || disk().list(mount.path))
+      continue;
+    unlock_folders(mount.path);
+    warn(format("{} was left unreadable, and was opened to look for protected files", mount.path));
+    found = true;
+  }
+  return found;
+}
+
 class Run {
  public:
-  explicit Run(const LivePolicy& policy)
-      : planner_(policy.workspace()),
+  Run(const LivePolicy& policy, Planner::Purpose purpose)
+      : planner_(policy.workspace(), purpose),
         rules_(*policy.loaded(), nullptr),
         survey_(disk(), settled_folder_stamp) {}
 
@@ -42,6 +57,13 @@ class Run {
       return 0;
     }
     planner_.remember(rules_, survey_);
+    if (const Mount* here = plan->mount_of(plan->command.cwd);
+        here != nullptr && here->kind == Mount::Kind::home) {
+      warn(
+          "home is never a project, so this runs in the sandbox's own home, and what it writes "
+          "goes to " +
+          here->source);
+    }
     if (plan->tier() != Tier::full) warn(headline(plan->enforcement));
     if (plan->enforcement.level == Level::compat) {
       for (const std::string& window : plan->windows) warn(window);
@@ -64,7 +86,8 @@ class Run {
     auto status = run(plan);
     if (plan.tier() == Tier::seccomp || survey_.is_unchanged()) return status;
     request.widened = plan.widened;
-    const auto now = compile_plan(rules_, request, survey_);
+    auto now = compile_plan(rules_, request, survey_);
+    if (now && unlock_new_folders(plan, *now)) now = compile_plan(rules_, request, survey_);
     if (!now) {
       warn("cannot look for protected files that the command created: " + now.error().message);
       return status;
@@ -103,7 +126,8 @@ Result<int> load_and_run(const CommonOptions& common, const RunOptions& options)
   if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  return Run(**policy).go(options, common.json);
+  return Run(**policy, options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)
+      .go(options, common.json);
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ Task<> write_and_close(Fd fd, std::string text) {
   co_await writer.backlog_below(1);
 }
 
-Task<Result<std::string>> converse(const HookSettings& hook, std::string input) {
-  auto child = spawn({.command = {hook.command, own_environment(), hook.cwd}});
+Task<Result<std::string>> converse(const HookSettings& hook, const std::string& project,
+                                   std::string input) {
+  auto child = spawn({.command = {hook.command, environment_avoiding(project), hook.cwd}});
   if (!child) co_return fail("could not start: {}", child.error().message);
   const Future<Result<std::string>> printed;
   TaskSet streams;
@@ -71,7 +72,8 @@ Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, c
   input.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
   if (!is_before) input.raw("result", result.raw());
 
-  const auto output = co_await within(hook.timeout, converse(hook, input.take() + '\n'));
+  const auto output =
+      co_await within(hook.timeout, converse(hook, session.project, input.take() + '\n'));
   Result<std::optional<std::string>> rewritten = fail("timed out after {}", describe(hook.timeout));
   if (output && *output) rewritten = interpret(**output, is_before ? "arguments" : "result");
   if (output && !*output) rewritten = std::unexpected(output->error());

@@ -67,9 +67,11 @@ std::vector<std::string> LivePolicy::notices() const {
   }
   if (const std::string missed = missed_project(); !missed.empty()) {
     found.push_back(
-        format("the policy of {} does not hold, since the gate was not started in that project. To "
-               "use it, add `--project {}`.",
-               visible(missed), visible(shell_words({missed}))));
+        format("the policy of {} {}, since the gate was not started in that project. To use it, "
+               "add `--project {}`.",
+               visible(missed),
+               workspace_.project.enclosing.empty() ? "does not hold" : "can only tighten",
+               visible(shell_words({missed}))));
   }
   if (!reload_problem_.empty()) {
     found.push_back(reload_problem_ + "\nThe last good policy stays in force until that is fixed.");

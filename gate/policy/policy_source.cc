@@ -22,6 +22,12 @@ std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
     locations.push_back(standing(LayerKind::project, workspace.options.policy));
     return locations;
   }
+  // Or `git init` in a subfolder would take that out from under the policy.
+  if (!project.enclosing.empty()) {
+    const std::string path = join_path(project.enclosing, project_policy_name);
+    locations.push_back(
+        {.path = path, .name = path, .anchor = project.enclosing, .only_tightens = true});
+  }
   const auto first_project_file = std::ssize(locations);
   for (std::string folder = project.working_folder; is_within(folder, project.root);
        folder = parent_path(folder)) {
@@ -81,6 +87,7 @@ Result<std::optional<Layer>> PolicySource::layer() const {
     layer.trusted = *trusted_;
     if (last_good_ != *trusted_) layer.untrusted = last_good_;
   }
+  if (location_.only_tightens) std::swap(layer.trusted, layer.untrusted);
   if (layer.trusted || layer.untrusted) return layer;
   if (problem_.empty()) return std::nullopt;
   return fail("{}", problem_);

@@ -20,6 +20,7 @@ struct PolicyLocation {
   std::string anchor;
   bool needs_trust = false;  // Then `name` is also the key of its trusted copy.
   bool required = false;
+  bool only_tightens = false;
 };
 
 // Every place where a file would count, in the order of layers.

@@ -17,7 +17,7 @@ struct Project {
   std::string working_folder;
   std::string key;  // What trust and grants are kept under. A repository's worktrees share it.
 
-  // A trusted project around this one, whose policy the user might expect to hold.
+  // A trusted project around this one, whose policy still tightens.
   std::string enclosing;
 
   // Only for a linked worktree.

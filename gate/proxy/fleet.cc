@@ -47,7 +47,10 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 }  // namespace
 
 Fleet::Fleet(LivePolicy& policy, Secrets& secrets, ServerListener& listener)
-    : policy_(policy), secrets_(secrets), listener_(listener), planner_(policy.workspace()) {}
+    : policy_(policy),
+      secrets_(secrets),
+      listener_(listener),
+      planner_(policy.workspace(), Planner::Purpose::launch) {}
 
 void Fleet::start(FleetOptions options) {
   options_ = std::move(options);

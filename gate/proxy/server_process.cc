@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kept_lines = 12;
+constexpr std::size_t kept_lines = 24;
 constexpr std::size_t max_line_bytes = 4096;
 
 Task<> wait_for(Future<> event) {

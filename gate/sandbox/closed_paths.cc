@@ -83,6 +83,9 @@ class Obstacles {
       return std::nullopt;
     const bool exists = path.missing_names == 0;
     const Mount* mount = plan_.mount_of(path.path);
+    if (mount != nullptr && mount->kind == Mount::Kind::home &&
+        path_exists(join_path(mount->source, relative_path(path.path, mount->path))))
+      return std::nullopt;
     const bool is_hidden = mount == nullptr || mount->access() == Access::none;
     if (is_hidden && exists && !is_of_writing) return EffectKind::read;
     if (is_hidden && !exists) {
@@ -123,6 +126,12 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
   if (plan.tier() == Tier::landlock && mount != nullptr && mount->access() == Access::write) {
     return format("{}: on the landlock tier, a folder that holds a closed path takes no new files.",
                   closed);
+  }
+  if (const JudgedEffect read = rules.judge(EffectKind::read, parent_path(path), FileKind::folder);
+      judged.verdict == Verdict::allow && read.verdict != Verdict::allow &&
+      read.rule != built_in_default) {
+    return format("{}, since its folder is closed for reading ({}: {}).", closed, read.rule,
+                  visible(read.reason));
   }
   if (judged.verdict == Verdict::allow) {
     return format(

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -70,6 +71,7 @@ class Reader {
     return {};
   }
 
+  const std::vector<std::string>& unchanged() const { return unchanged_; }
   std::vector<StagedChange> take() { return std::move(changes_); }
 
  private:
@@ -92,6 +94,8 @@ class Reader {
       changes_.push_back({Kind::added, path, is_folder});
     } else if (!is_folder && !is_same(upper, status, join_path(overlay_.folder, path))) {
       changes_.push_back({Kind::modified, path});
+    } else if (!is_folder && !hides_lower) {
+      unchanged_.push_back(upper);
     }
     return is_folder ? compare_folder(path, below, hides_lower) : Result<>();
   }
@@ -110,6 +114,7 @@ class Reader {
 
   const Overlay& overlay_;
   std::vector<StagedChange> changes_;
+  std::vector<std::string> unchanged_;
 };
 
 }  // namespace
@@ -118,6 +123,17 @@ Result<std::vector<StagedChange>> overlay_changes(const Overlay& overlay) {
   Reader reader(overlay);
   if (is_folder(overlay.upper)) TOOLGATE_CHECK(reader.compare_folder("", FileKind::folder, false));
   return reader.take();
+}
+
+Result<> drop_unchanged_copies(const Overlay& overlay) {
+  Reader reader(overlay);
+  if (is_folder(overlay.upper)) TOOLGATE_CHECK(reader.compare_folder("", FileKind::folder, false));
+  for (const std::string& path : reader.unchanged()) unlink(path.c_str());
+  return {};
+}
+
+bool is_copied_up(const std::string& path) {
+  return lgetxattr(path.c_str(), "user.overlay.origin", nullptr, 0) >= 0;
 }
 
 }  // namespace toolgate

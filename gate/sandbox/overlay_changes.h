@@ -11,4 +11,10 @@ namespace toolgate {
 // before it, and what is in an added one after.
 Result<std::vector<StagedChange>> overlay_changes(const Overlay& overlay);
 
+// Such a copy would go stale, and then pass for a change.
+Result<> drop_unchanged_copies(const Overlay& overlay);
+
+// Whether a file of the upper layer began as a copy of one below.
+bool is_copied_up(const std::string& path);
+
 }  // namespace toolgate

@@ -35,7 +35,14 @@ std::string binary_and_kernel() {
 }  // namespace
 
 const Machine& Planner::machine() {
-  if (!machine_) machine_ = probe_machine();
+  if (machine_) return *machine_;
+  if (purpose_ == Purpose::report) return machine_.emplace(probe_machine());
+  const std::string marker = cache_path("has-namespaces");
+  const std::string now = circumstances();
+  if (read_file(marker, 4096) == now) return machine_.emplace(machine_with_namespaces());
+  machine_ = probe_machine();
+  if (machine_->no_namespaces.empty() && make_private_folders(cache_path("")))
+    std::ignore = write_file(marker, now);
   return *machine_;
 }
 

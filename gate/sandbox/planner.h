@@ -13,7 +13,15 @@ namespace toolgate {
 
 class Planner {
  public:
-  explicit Planner(const Workspace& workspace) : workspace_(workspace) {}
+  // A report always probes the machine. A launch may go by an earlier probe, and fails if that no
+  // longer holds.
+  enum class Purpose : std::uint8_t { report, launch };
+
+  explicit Planner(const Workspace& workspace, Purpose purpose = Purpose::report)
+      : workspace_(workspace), purpose_(purpose) {}
+
+  Planner(const Workspace& workspace, Machine assumed)
+      : workspace_(workspace), machine_(std::move(assumed)) {}
 
   const Workspace& workspace() const { return workspace_; }
   const Machine& machine();
@@ -38,6 +46,7 @@ class Planner {
   std::string survey_path(const PathRules& rules) const;
 
   const Workspace& workspace_;
+  Purpose purpose_ = Purpose::report;
   std::optional<Machine> machine_;
 };
 

@@ -67,7 +67,7 @@ GitSettings read_git_settings(const Workspace& workspace, const std::string& con
     if (!path_exists(file)) continue;
     listed += output_of({{"git", "config", "--file", file, "--includes", "--show-origin", "--null",
                           "--list"},
-                         own_environment(),
+                         environment_avoiding(workspace.project.root),
                          workspace.project.working_folder})
                   .value_or("");
   }

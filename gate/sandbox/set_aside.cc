@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/digest.h"
 #include "base/files.h"
@@ -26,6 +27,11 @@ constexpr std::string_view harmless_git_keys[] = {"core.repositoryformatversion"
                                                   "extensions.refstorage",
                                                   "user.name",
                                                   "user.email",
+                                                  "core.autocrlf",
+                                                  "pull.rebase",
+                                                  "pull.ff",
+                                                  "push.default",
+                                                  "branch.*.rebase",
                                                   "remote.*.url",
                                                   "remote.*.fetch",
                                                   "branch.*.remote",
@@ -33,14 +39,25 @@ constexpr std::string_view harmless_git_keys[] = {"core.repositoryformatversion"
                                                   "submodule.*.url",
                                                   "submodule.*.active"};
 
-bool is_harmless_git_config(const std::string& location) {
-  const auto keys = output_of(
-      {{"git", "config", "--file", location, "--name-only", "--list"}, own_environment(), "/"});
-  return keys && std::ranges::all_of(split(*keys, '\n'), [](std::string_view key) {
-           return key.empty() || std::ranges::any_of(harmless_git_keys, [&](auto glob) {
-                    return glob_matches(glob, key);
-                  });
-         });
+// Takes each key that is not known to be harmless out of a new repository's configuration.
+bool disarm_git_config(const NewFile& file, const std::string& project) {
+  const auto git_config = [&](std::initializer_list<std::string> words) {
+    Command command{{"git", "config", "--file", file.location}, environment_avoiding(project), "/"};
+    command.words.insert(command.words.end(), words);
+    return output_of(command);
+  };
+  const auto listed = git_config({"--name-only", "--list"});
+  if (!listed) return false;
+  const auto keys = split(*listed, '\n');
+  for (const std::string_view key : std::set(keys.begin(), keys.end())) {
+    if (key.empty() ||
+        std::ranges::any_of(harmless_git_keys, [&](auto glob) { return glob_matches(glob, key); }))
+      continue;
+    if (!git_config({"--unset-all", "--", std::string(key)})) return false;
+    log_line(format("{} was taken out of the new {}, since git would act on it outside the sandbox",
+                    key, relative_path(file.path, project)));
+  }
+  return true;
 }
 
 // Whether it only leads to a git folder whose own configuration is protected in turn.
@@ -56,18 +73,19 @@ bool is_harmless_git_link(const NewFile& file) {
          (parent_path(target).ends_with("/.git/worktrees") && path_exists(target + "/commondir"));
 }
 
-bool is_harmless(const NewFile& file, FileKind kind) {
+bool can_stay(const NewFile& file, FileKind kind, const std::string& project) {
   if (kind != FileKind::file) return false;
   const std::string_view name = base_name(file.path);
   if (name == ".git" || name == "commondir") return is_harmless_git_link(file);
   if (!file.path.contains("/.git/")) return false;
-  return name.ends_with(".sample") || (name == "config" && is_harmless_git_config(file.location));
+  return name.ends_with(".sample") || (name == "config" && disarm_git_config(file, project));
 }
 
 Result<> move(const std::string& from, const std::string& to) {
   namespace fs = std::filesystem;
   TOOLGATE_CHECK(make_private_folders(parent_path(to)));
   std::error_code error;
+  fs::permissions(parent_path(from), fs::perms::owner_all, fs::perm_options::add, error);
   fs::rename(from, to, error);
   if (!error) return {};
   fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::copy_symlinks, error);
@@ -77,23 +95,25 @@ Result<> move(const std::string& from, const std::string& to) {
 
 void sort_out(const NewFile& file, const PathRules& rules, const std::string& shelf) {
   const FileKind kind = disk().kind_of(file.location);
-  if (kind == FileKind::missing || rules.stance(file.path, kind).write != Opening::guarded ||
-      is_harmless(file, kind))
+  const std::string& project = rules.policy().places().project;
+  const JudgedEffect write = rules.judge(EffectKind::write, file.path, kind);
+  const bool is_protected = rules.stance(file.path, kind).write == Opening::guarded;
+  if (kind == FileKind::missing ||
+      (is_protected ? can_stay(file, kind, project) : write.verdict != Verdict::deny))
     return;
   if (const auto entries = kind == FileKind::folder ? disk().list(file.location) : std::nullopt) {
     for (const auto& [name, ignored] : *entries)
       sort_out({join_path(file.path, name), join_path(file.location, name)}, rules, shelf);
     return;
   }
-  const std::string name = relative_path(file.path, rules.policy().places().project);
+  const std::string name = relative_path(file.path, project);
   const std::string place = join_path(shelf, name.substr(name.starts_with('/') ? 1 : 0));
   const auto moved = move(file.location, place);
-  log_line(moved ? format("{} appeared during the run, and would later run or count outside the "
-                          "sandbox, so it was set aside as {}",
-                          name, place)
-                 : format("{} appeared during the run, and could not be set aside ({}); look at it "
-                          "before anything runs it",
-                          name, moved.error().message));
+  const std::string what = format("{} appeared during the run, but is closed to writing ({}: {})",
+                                  name, write.rule, write.reason);
+  log_line(moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
+                 : format("{}, and could not be set aside ({}); look at it before anything runs it",
+                          what, moved.error().message));
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ struct NewFile {
   std::string location;  // Where it is: the same, unless it was staged.
 };
 
-// Leaves alone what is not protected, and what `git init`, `clone` and `worktree add` write.
-// Each file that it moves, or cannot, is logged.
+// Leaves alone what is neither protected nor denied, and what `git init`, `clone` and `worktree
+// add` write. Each file that it moves, or cannot, is logged.
 void set_aside(const std::vector<NewFile>& files, const PathRules& rules);
 
 // The same for what a stage holds, before it can be applied.

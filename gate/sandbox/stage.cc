@@ -24,7 +24,7 @@ Result<> apply_change(const StagedChange& change, const std::string& from, const
   if (change.kind == StagedChange::Kind::deleted) {
     fs::remove(to, error);
   } else if (change.is_folder) {
-    fs::create_directory(to, from, error);
+    fs::create_directory(to, error);
   } else {
     const std::string draft = join_path(parent_path(to), ".toolgate-" + random_hex(4));
     fs::copy(from, draft, fs::copy_options::copy_symlinks, error);
@@ -79,6 +79,7 @@ Result<> Stage::begin_run() {
 }
 
 Result<> Stage::end_run() const {
+  TOOLGATE_CHECK(drop_unchanged_copies(overlay_));
   auto known = baseline();
   TOOLGATE_CHECK(known);
   std::string text;
@@ -108,6 +109,13 @@ Result<> Stage::apply() {
   TOOLGATE_CHECK(all);
   for (const StagedChange& change : *all)
     TOOLGATE_CHECK(apply_change(change, staged_path(change), project_path(change)));
+  // Last, since a folder's mode may keep anything from being put in it.
+  for (const StagedChange& change : *all) {
+    if (!change.is_folder || change.kind != StagedChange::Kind::added) continue;
+    std::error_code ignored;
+    fs::permissions(project_path(change), fs::status(staged_path(change), ignored).permissions(),
+                    ignored);
+  }
   return discard();
 }
 
@@ -129,9 +137,12 @@ Result<Stage::Baseline> Stage::baseline() const {
   for (std::size_t i = 0; i + 1 < fields.size(); i += 2) known.emplace(fields[i], fields[i + 1]);
   for (const StagedChange& change : *all) {
     const std::string now = stamp(change);
-    known.try_emplace(
-        change.path,
-        now != "folder" && changed_after(project_path(change), file("started")) ? "unknown" : now);
+    // The project's file may have been edited, or deleted, after the overlay copied it.
+    const std::string path = project_path(change);
+    const bool was_deleted = now == "missing" && is_copied_up(staged_path(change)) &&
+                             changed_after(parent_path(path), file("started"));
+    const bool was_edited = now != "folder" && changed_after(path, file("started"));
+    known.try_emplace(change.path, was_deleted || was_edited ? "unknown" : now);
   }
   return known;
 }

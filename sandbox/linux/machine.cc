@@ -1,11 +1,14 @@
 #include "sandbox/linux/machine.h"
 
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "sandbox/linux/landlock.h"
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
@@ -42,10 +45,26 @@ std::string namespace_problem() {
 }  // namespace
 
 Machine probe_machine() {
-  return {.no_namespaces = namespace_problem(),
-          .landlock_abi = landlock_abi(),
-          .has_seccomp = has_seccomp(),
-          .is_root = geteuid() == 0};
+  Machine machine = machine_with_namespaces();
+  machine.no_namespaces = namespace_problem();
+  return machine;
+}
+
+Machine machine_with_namespaces() {
+  return {.landlock_abi = landlock_abi(), .has_seccomp = has_seccomp(), .is_root = geteuid() == 0};
+}
+
+std::string circumstances() {
+  struct stat mounts{};
+  stat("/proc/self/ns/mnt", &mounts);
+  std::string text = format("{} {} {}\n", geteuid(), mounts.st_ino, prctl(PR_GET_SECCOMP));
+  for (const char* path :
+       {"/proc/sys/kernel/random/boot_id", "/proc/self/uid_map", "/proc/self/attr/current",
+        "/proc/sys/user/max_user_namespaces", "/proc/sys/kernel/unprivileged_userns_clone",
+        "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"}) {
+    text += read_file(path, 4096).value_or(std::nullopt).value_or("none\n");
+  }
+  return text;
 }
 
 }  // namespace toolgate

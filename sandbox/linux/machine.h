@@ -1,10 +1,17 @@
 // Finds out what this machine allows by trying it.
 #pragma once
 
+#include <string>
+
 #include "sandbox/capabilities.h"
 
 namespace toolgate {
 
 Machine probe_machine();
+
+// Trying namespaces takes a third of a launch. This leaves that out, for a caller that saw it work
+// under the same `circumstances`.
+Machine machine_with_namespaces();
+std::string circumstances();
 
 }  // namespace toolgate

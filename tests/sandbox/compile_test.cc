@@ -111,6 +111,25 @@ TEST(Plan, AScriptGetsItsPackageAndAnOperandGetsNothing) {
   EXPECT_EQ(access_to(plan, "/srv/data"), Access::none);
 }
 
+TEST(Plan, ASymlinkInTheProjectOpensNothingOutsideIt) {
+  const World world("", {"/home/me/docs/a", "bin -> /home/me/docs", "t.sh -> /home/me/docs/a",
+                         ".venv/bin/x", ".venv/share -> /home/me/docs"});
+  PlanRequest request = request_for();
+  request.command.words = {"sh", "t.sh"};
+  request.outer_environment = {{"PATH", "/work/app/bin:/work/app/.venv/bin"}};
+  EXPECT_EQ(access_to(compile(world, request), "/home/me/docs/a"), Access::none);
+  const World server("servers.s = { command = 'x', args = 'data' }",
+                     {"/home/me/docs/a", "data -> /home/me/docs"});
+  EXPECT_EQ(access_to(compile(server), "/home/me/docs/a"), Access::none);
+}
+
+TEST(Plan, AScriptThatAGitHookLinksToIsProtected) {
+  const auto plan =
+      compile(World("", {".git/hooks/pre-commit -> ../../scripts/a", "scripts/a", "scripts/b"}));
+  EXPECT_EQ(access_to(plan, "scripts/a"), Access::read);
+  EXPECT_EQ(access_to(plan, "scripts/b"), Access::write);
+}
+
 TEST(Survey, JudgesOnlyTheFoldersWhoseStampChanged) {
   World world("read.deny = '.env'", {"a/x", "b/x"});
   std::map<std::string, int> versions;
