@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +23,25 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+const rlimit& usual_file_limit() {
+  static const rlimit usual = [] {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit;
+  }();
+  return usual;
+}
+
 }  // namespace
+
+void raise_file_limit() {
+  const rlimit highest{usual_file_limit().rlim_max, usual_file_limit().rlim_max};
+  setrlimit(RLIMIT_NOFILE, &highest);
+}
+
+void restore_file_limit() {
+  setrlimit(RLIMIT_NOFILE, &usual_file_limit());
+}
 
 const Environment& own_environment() {
   static const Environment environment = [] {

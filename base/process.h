@@ -41,6 +41,11 @@ struct ExitStatus {
   std::string describe() const;  // "exited with status 3"
 };
 
+// The gate holds two descriptors for each brokered connection, but its programs get the usual
+// limit.
+void raise_file_limit();
+void restore_file_limit();
+
 // Replaces this process. It only returns on failure, with errno set.
 void execute(const Command& command);
 

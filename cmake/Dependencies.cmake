@@ -20,8 +20,12 @@ toolgate_static_library(crypto)
 toolgate_static_library(re2)
 toolgate_static_library(seccomp)
 toolgate_static_library(sqlite3)
+toolgate_static_library(ssl)
+
+target_link_libraries(dep::ssl INTERFACE dep::crypto)
 
 toolgate_header_library(asio asio/io_context.hpp)
+toolgate_header_library(beast boost/beast/http/basic_parser.hpp)
 toolgate_header_library(cli11 CLI/CLI.hpp)
 toolgate_header_library(dtl dtl/dtl.hpp)
 toolgate_header_library(fmt fmt/core.h)

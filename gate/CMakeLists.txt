@@ -11,6 +11,7 @@ add_library(toolgate_gate STATIC
   cli/call.cc
   cli/changes.cc
   cli/check.cc
+  cli/command_network.cc
   cli/common.cc
   cli/doctor.cc
   cli/explain.cc
@@ -23,6 +24,11 @@ add_library(toolgate_gate STATIC
   cli/serve.cc
   cli/tools.cc
   cli/trust.cc
+  network/doors.cc
+  network/egress.cc
+  network/install_net.cc
+  network/network_state.cc
+  network/resolver.cc
   pipeline/hooks.cc
   pipeline/pipeline.cc
   pipeline/refusals.cc

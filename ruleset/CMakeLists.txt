@@ -1,4 +1,5 @@
 add_library(toolgate_ruleset STATIC
+  address.cc
   call_judge.cc
   condition.cc
   decision.cc

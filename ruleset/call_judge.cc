@@ -17,6 +17,8 @@ constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
 constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
+constexpr std::string_view connection = "host::connect";
+constexpr std::string_view installation = "host::install";
 
 // What the arguments of a tool with no mapping are taken to hold.
 constexpr std::string_view path_arguments[] = {
@@ -103,6 +105,9 @@ class CallJudge {
     }
     if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
 
+    if (identity_.text() == connection || identity_.text() == installation)
+      return judge_connection();
+
     const bool builtin = identity_.source() == Source::builtin;
     if (identity_.source() == Source::mcp) act_for(identity_.origin());
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
@@ -156,6 +161,23 @@ class CallJudge {
       if (!readings) continue;
       if (!file.certain) readings->front().certain = false;
       paths_.judge(EffectKind::read, *readings);
+    }
+    return {};
+  }
+
+  // The broker's calls, whose one effect is the host. It only makes `installation` for a host of
+  // the server's `install_net`, which needs no further rule.
+  Result<> judge_connection() {
+    named_server_ = arguments_["server"].string().value_or("");
+    act_for(named_server_);
+    const auto host = parse_endpoint(
+        format("{}:{}", arguments_["host"].string().value_or(""), arguments_["port"].raw()));
+    TOOLGATE_CHECK(host);
+    JudgedEffect& effect = effects_.emplace_back(context_.rules.judge_connection(*host, actor_));
+    if (identity_.text() == installation &&
+        (effect.verdict != Verdict::deny || effect.cause.empty())) {
+      effect = built_in_effect(EffectKind::net, host->text(), Verdict::allow,
+                               "it is in the server's install_net");
     }
     return {};
   }

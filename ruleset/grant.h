@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "ruleset/address.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {
@@ -23,11 +24,21 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
+inline constexpr std::string_view any_public_host = "*";
+
+// Takes "host:port".
+inline bool is_public_host(std::string_view target) {
+  return locality_of(target.substr(0, target.rfind(':'))) == Locality::is_public;
+}
+
 inline bool covers(const Grant& grant, const JudgedEffect& effect) {
-  return effect.verdict == Verdict::ask && effect.rememberable && grant.kind == effect.kind &&
-         grant.cause == effect.cause &&
-         (grant.includes_below ? is_within(effect.target, grant.target)
-                               : effect.target == grant.target);
+  if (effect.verdict != Verdict::ask || !effect.rememberable || grant.kind != effect.kind ||
+      grant.cause != effect.cause)
+    return false;
+  if (grant.kind == EffectKind::net && grant.target == any_public_host)
+    return is_public_host(effect.target);
+  return grant.includes_below ? is_within(effect.target, grant.target)
+                              : effect.target == grant.target;
 }
 
 }  // namespace toolgate

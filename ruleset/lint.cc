@@ -127,6 +127,13 @@ std::vector<LintFinding> lint(const Policy& policy) {
       found.push_back({Severity::warning, rule.origin, format("{} {}", key_of(rule), *reason)});
     }
   }
+  for (const Credential& credential : policy.settings().sandbox.credentials) {
+    if (credential.value.contains("${")) continue;
+    found.push_back({Severity::warning, "credentials",
+                     format("the value for {} stands in the policy, which sandboxes may read; take "
+                            "it from ${{VARIABLE}}",
+                            credential.host.text())});
+  }
   for (const ServerSettings& server : policy.settings().servers)
     lint_server(server, policy.places(), found);
   return found;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "ruleset/glob.h"
 #include "ruleset/path.h"
+#include "ruleset/pattern_index.h"
 
 namespace toolgate {
 namespace {
@@ -219,6 +220,18 @@ std::vector<std::string_view> names_of(const Endpoint& endpoint, std::string_vie
 
 std::string port_name(std::uint16_t port) {
   return ":" + std::to_string(port);
+}
+
+bool allows_host(std::string_view pattern, const Endpoint& host) {
+  const auto parsed = parse_pattern(EffectKind::net, pattern);
+  if (!parsed ||
+      (parsed->steps.back().kind != Step::Kind::name && host.port != 80 && host.port != 443))
+    return false;
+  PatternIndex index;
+  index.attach(index.extend(PatternIndex::root, parsed->steps), 0);
+  std::vector<PatternIndex::Hit> hits;
+  index.match(names_of(host, port_name(host.port)), hits);
+  return !hits.empty();
 }
 
 bool matches_tool(const std::vector<Pattern>& patterns, const Identity& identity) {

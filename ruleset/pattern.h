@@ -54,6 +54,9 @@ std::array<std::string_view, 3> names_of(const Identity& identity);
 std::vector<std::string_view> names_of(const Endpoint& endpoint, std::string_view port_name);
 std::string port_name(std::uint16_t port);
 
+// Whether the text would match the host in an `allow` list.
+bool allows_host(std::string_view pattern, const Endpoint& host);
+
 // Whether a pattern of the list matches and no negated one does.
 bool matches_tool(const std::vector<Pattern>& patterns, const Identity& identity);
 

@@ -38,6 +38,7 @@ class CompiledPolicy final : public Policy {
       const PolicyFile& file = *layer.trusted;
       settings_.ask_timeout = file.ask_timeout.value_or(settings_.ask_timeout);
       settings_.sandbox.add(file.sandbox);
+      settings_.agents.insert(file.agents.begin(), file.agents.end());
       if (layer.kind == LayerKind::managed)
         settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);
       for (const WrittenHook& hook : file.hooks) {

@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::size_t max_problems_shown = 20;
 
-constexpr std::string_view top_keys[] = {"version", "ask_timeout", "tools",  "read",    "write",
-                                         "delete",  "net",         "rule",   "servers", "agents",
-                                         "hooks",   "level",       "sandbox"};
+constexpr std::string_view top_keys[] = {
+    "version", "ask_timeout", "tools",  "read",  "write", "delete",  "net",
+    "rule",    "servers",     "agents", "hooks", "level", "sandbox", "credentials"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete", "net", "rule"};
-constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",  "prefix",
-                                            "preset",  "effects", "default", "read", "write",
-                                            "delete",  "net",     "sandbox"};
+constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",        "prefix",
+                                            "preset",  "effects", "default", "read",       "write",
+                                            "delete",  "net",     "sandbox", "install_net"};
 constexpr std::string_view effect_keys[] = {"read", "write", "delete", "net"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
 constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
@@ -37,6 +37,8 @@ class FileReader {
         read_level(reader_, member, file_.sandbox);
       } else if (member.key == "sandbox") {
         read_sandbox(reader_, member, file_.sandbox);
+      } else if (member.key == "credentials") {
+        read_credentials(reader_, member, file_.sandbox);
       } else if (member.key == "servers") {
         for (const Value& server : reader_.members(member)) read_server(server);
       } else if (member.key == "agents") {
@@ -115,6 +117,13 @@ class FileReader {
       server.prefix = reader_.boolean(member);
     } else if (member.key == "sandbox") {
       server.sandboxed = reader_.boolean(member);
+    } else if (member.key == "install_net") {
+      server.install_net.emplace();
+      for (const Pattern& host : read_patterns(reader_, member, EffectKind::net)) {
+        if (host.negated)
+          reader_.report(member.at, R"("install_net" takes no "!"; deny the host under [net])");
+        server.install_net->push_back(host.text);
+      }
     } else if (member.key == "preset") {
       server.preset = read_preset(member);
     } else if (member.key == "effects") {

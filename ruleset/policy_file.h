@@ -50,6 +50,7 @@ struct WrittenServer {
   std::optional<std::string> cwd;
   std::optional<bool> prefix;
   std::optional<bool> sandboxed;
+  std::optional<std::vector<std::string>> install_net;
   const Preset* preset = nullptr;
   ToolMappings effects;
 };

@@ -18,14 +18,8 @@ constexpr std::array<std::string_view, 7> type_names{
 
 // Ignoring one of these would promise a protection that is not there.
 constexpr std::pair<std::string_view, std::string_view> unsupported_keys[] = {
-    {"builtins", "built-in tools"},
-    {"credentials", "a network in the sandbox"},
-    {"exec", "command rules"},
-    {"headers", "servers over HTTP"},
-    {"install_net", "a network in the sandbox"},
-    {"plugins", "plugins"},
-    {"publish", "a network in the sandbox"},
-    {"url", "servers over HTTP"},
+    {"builtins", "built-in tools"}, {"exec", "command rules"},    {"headers", "servers over HTTP"},
+    {"plugins", "plugins"},         {"url", "servers over HTTP"},
 };
 
 constexpr std::pair<std::string_view, std::chrono::milliseconds> duration_units[] = {

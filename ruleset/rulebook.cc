@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "ruleset/address.h"
 #include "ruleset/path.h"
 
 namespace toolgate {
@@ -270,6 +271,34 @@ std::vector<ListedRule> Rulebook::list() const {
     }
   }
   return listed;
+}
+
+JudgedEffect Rulebook::judge_connection(const Endpoint& endpoint, const Actor& actor) const {
+  const Locality locality = locality_of(endpoint.host);
+  if (locality == Locality::is_public) return judge_host(endpoint, actor);
+  constexpr EffectKind kind = EffectKind::net;
+  std::set<std::string> spellings{endpoint.host};
+  if (locality == Locality::loopback) spellings.insert("localhost");
+  if (locality == Locality::loopback && !is_address(endpoint.host))
+    spellings.insert({"127.0.0.1", "[::1]"});
+  const std::string port = port_name(endpoint.port);
+  std::vector<RuleId> matches;
+  for (const std::string& host : spellings) {
+    for (const RuleId id :
+         match(hosts_, names_of({host, endpoint.port}, port), kind, actor.server)) {
+      const bool names_host = pool_[id].pattern->steps.front().kind != Step::Kind::any_depth;
+      if (names_host || (host == endpoint.host && !pool_[id].grants())) matches.push_back(id);
+    }
+  }
+  std::ranges::sort(matches);
+  const Finding finding = weigh(matches, [&](View view) {
+    const Finding usual = default_for(view, kind, actor, Verdict::ask);
+    return usual.verdict == Verdict::deny ? usual : Finding();
+  });
+  JudgedEffect effect = explain(kind, endpoint.text(), finding, matches);
+  if (effect.rule == built_in_default)
+    effect.reason = "it is not a public address, and no rule names it";
+  return effect;
 }
 
 JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {

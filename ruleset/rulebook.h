@@ -44,6 +44,10 @@ class Rulebook {
   JudgedEffect judge_path(EffectKind kind, const PathSubject& path, const Actor& actor) const;
   JudgedEffect judge_host(const Endpoint& endpoint, const Actor& actor) const;
 
+  // For a connection that would really be made. A host that is not public is only allowed by a rule
+  // that names it, and `localhost` and its usual addresses name each other.
+  JudgedEffect judge_connection(const Endpoint& endpoint, const Actor& actor) const;
+
   // What the built-in rules alone say, if anything.
   std::optional<JudgedEffect> guard_on(EffectKind kind, const PathSubject& path) const;
 

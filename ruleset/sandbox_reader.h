@@ -1,4 +1,4 @@
-// Reads `level` and [sandbox].
+// Reads `level`, [sandbox] and [[credentials]].
 #pragma once
 
 #include "ruleset/reader.h"
@@ -7,6 +7,7 @@
 namespace toolgate {
 
 void read_level(Reader& reader, const Value& value, SandboxSettings& settings);
+void read_credentials(Reader& reader, const Value& tables, SandboxSettings& settings);
 void read_sandbox(Reader& reader, const Value& table, SandboxSettings& settings);
 
 }  // namespace toolgate

@@ -8,6 +8,12 @@ void SandboxSettings::add(const SandboxSettings& later) {
   if (later.level) level = later.level;
   env.insert(env.end(), later.env.begin(), later.env.end());
   allow_degraded.insert(later.allow_degraded.begin(), later.allow_degraded.end());
+  publish.insert(later.publish.begin(), later.publish.end());
+  for (const Credential& credential : later.credentials) {
+    std::erase_if(credentials,
+                  [&](const Credential& earlier) { return earlier.url_env == credential.url_env; });
+    credentials.push_back(credential);
+  }
   for (const auto& [limit, value] : later.limits) {
     std::uint64_t& lowest = limits.try_emplace(limit, value).first->second;
     lowest = std::min(lowest, value);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/named.h"
+#include "ruleset/url.h"
 
 namespace toolgate {
 
@@ -39,12 +40,22 @@ inline constexpr Names<Limit, 5> limit_names{"processes", "open_files", "memory"
                                              "cpu_time"};
 using Limits = std::map<Limit, std::uint64_t>;
 
+// A header that the broker adds, so that a tool never holds the token.
+struct Credential {
+  Endpoint host;
+  std::string header;
+  std::string value;    // `${VAR}` is still unexpanded.
+  std::string url_env;  // The variable in which a tool gets its base URL.
+};
+
 struct SandboxSettings {
   std::optional<Level> level;
   Level managed_level = Level::compat;  // Nothing may be looser.
   std::vector<std::string> env;
   std::set<Capability> allow_degraded;
   Limits limits;
+  std::set<std::uint16_t> publish;
+  std::vector<Credential> credentials;
 
   // Takes in a later layer: its level wins, the lowest limit wins, and the lists add up.
   void add(const SandboxSettings& later);

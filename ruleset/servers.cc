@@ -37,6 +37,7 @@ void apply(const WrittenServer& written, const Layer& layer, const Places& place
   }
   settings.prefix = written.prefix.value_or(settings.prefix);
   settings.sandboxed = written.sandboxed.value_or(settings.sandboxed);
+  if (written.install_net) settings.install_net = written.install_net;
   if (written.preset) draft.preset = written.preset;
   for (const auto& [tool, mapping] : written.effects) draft.server.mappings[tool] = mapping;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,7 +23,8 @@ struct ServerSettings {
   std::string cwd;  // Absolute; by default the project root, or else the working folder.
   bool prefix = true;
   bool sandboxed = true;
-  std::string declared_at;  // "file:line"
+  std::optional<std::vector<std::string>> install_net;  // Host patterns.
+  std::string declared_at;                              // "file:line"
 
   std::vector<std::string> named_paths;  // Its arguments that name existing paths, resolved.
   std::map<std::string, std::set<EffectKind>> effects;  // Of each tool whose arguments are mapped.
@@ -40,6 +42,7 @@ struct HookSettings {
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   SandboxSettings sandbox;
+  std::set<std::string> agents;         // That have a table.
   std::vector<HookSettings> hooks;      // Of every stage and tool.
   std::vector<ServerSettings> servers;  // In order of name.
 

@@ -13,6 +13,9 @@ namespace toolgate {
 struct Endpoint {
   std::string host;        // Lower case, no final dot; an IPv6 address is in brackets.
   std::uint16_t port = 0;  // 0 if none is known.
+
+  std::string text() const { return host + ':' + std::to_string(port); }
+  bool operator==(const Endpoint&) const = default;
 };
 
 // `host` or `host:port`.

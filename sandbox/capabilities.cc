@@ -27,8 +27,10 @@ constexpr Row full_tier[] = {
     {secrets, partial,
      "denied files are masked; one that is created or saved by rename after a launch is masked for "
      "a server before its next call, and for a command not at all"},
-    {net_off, enforced, "there is no network but the sandbox's own loopback"},
-    {net_allowlist, unavailable, "a sandbox can reach no host, even one that the policy allows"},
+    {net_off, enforced, "nothing is reached but the sandbox's own loopback, and the broker on it"},
+    {net_allowlist, enforced,
+     "the broker judges each host, and is the only way out; data can still leave through an "
+     "allowed host"},
     {process_reap, enforced, "every process ends with its PID namespace, and sees none outside"},
     {env, enforced, "the environment is built from an allow-list"},
     {resources, enforced, "the limits are set for each process, and count all for `processes`"},
@@ -44,6 +46,7 @@ constexpr Row landlock_tier[] = {
      "denied files cannot be opened; one that is created after a launch is closed to a server by a "
      "restart before its next call, and to a command not at all"},
     {net_off, enforced, "no IP socket can be made, not even for loopback"},
+    {net_allowlist, unavailable, "a broker needs a network namespace"},
     {process_reap, degraded,
      "with no PID namespace, other processes show, and descendants outlive a killed keeper"},
     {resources, partial,

@@ -146,6 +146,34 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   if (layout.temporary != "/tmp") environment.try_emplace("TMPDIR", layout.temporary);
 }
 
+// Programs find the broker by the proxy variables or, if they ignore those, by the resolver.
+void add_network(Plan& plan, const Policy& policy, const PlanRequest& request) {
+  Environment& environment = plan.command.environment;
+  const std::string proxy = format("127.0.0.1:{}", proxy_port);
+  using Setting = std::pair<std::string_view, std::string>;
+  for (const auto& [name, value] :
+       {Setting{"HTTP_PROXY", "http://" + proxy}, Setting{"HTTPS_PROXY", "http://" + proxy},
+        Setting{"ALL_PROXY", "socks5h://" + proxy},
+        Setting{"NO_PROXY", "localhost,127.0.0.1,::1"}}) {
+    environment[std::string(name)] = environment[ascii_lower(name)] = value;
+  }
+  const std::vector<Credential>& credentials = policy.settings().sandbox.credentials;
+  for (std::size_t i = 0; i < credentials.size(); ++i)
+    environment[credentials[i].url_env] = format("http://127.0.0.1:{}", credential_port(i));
+  for (const auto& [path, text] :
+       {Setting{"/etc/hosts",
+                format("127.0.0.1 localhost\n::1 localhost\n127.0.0.1 {}\n", request.host_name)},
+        Setting{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+        Setting{"/etc/resolv.conf", "nameserver 127.0.0.1\n"}}) {
+    if (plan.access_to(std::string(path)) == Access::none) continue;
+    plan.mounts.push_back({.kind = Mount::Kind::generated,
+                           .path = std::string(path),
+                           .source = text,
+                           .is_folder = false,
+                           .on_host = true});
+  }
+}
+
 void report_windows(Plan& plan) {
   if (Guarantee& writes = plan.enforcement[Capability::fs_write];
       writes.status == Status::enforced && !plan.widened.empty()) {
@@ -204,6 +232,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   plan.windows.insert(plan.windows.end(), map->windows.begin(), map->windows.end());
   add_file_access(plan, {*map, rules, essentials, request.private_home, plan.command.cwd}, request,
                   files);
+  if (plan.has_broker()) add_network(plan, policy, request);
   if (plan.mounts.size() > max_mounts) {
     return fail(
         "the policy opens and closes {} separate paths, past the limit of {}; write rules for "

@@ -20,6 +20,7 @@ struct PlanRequest {
   Command command;  // Its environment is what was declared for it, on top of the allow-list.
   Environment outer_environment;
   std::string private_home;
+  std::string host_name;
   std::string gate_program;        // It runs outside, so it is never writable.
   std::string user_git_excludes;   // The text of the user's own global excludes.
   std::optional<Overlay> overlay;  // To stage the writes to the project.

@@ -53,13 +53,38 @@ constexpr std::string_view certificate_variables[] = {"SSL_CERT_FILE",       "SS
                                                       "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
                                                       "CURL_CA_BUNDLE",      "GIT_SSL_CAINFO"};
 
-constexpr std::string_view harmless_variables[] = {
-    "PATH",        "USER",        "LOGNAME", "SHELL",        "LANG",
-    "LANGUAGE",    "LC_*",        "TZ",      "TERM",         "COLORTERM",
-    "NO_COLOR",    "FORCE_COLOR", "CI",      "EDITOR",       "VISUAL",
-    "PAGER",       "CC",          "CXX",     "GIT_AUTHOR_*", "GIT_COMMITTER_*",
-    "GOROOT",      "JAVA_HOME",   "NVM_DIR", "PYENV_ROOT",   "PYENV_VERSION",
-    "RUSTUP_HOME", "VIRTUAL_ENV"};
+constexpr std::string_view harmless_variables[] = {"PATH",
+                                                   "USER",
+                                                   "LOGNAME",
+                                                   "SHELL",
+                                                   "LANG",
+                                                   "LANGUAGE",
+                                                   "LC_*",
+                                                   "TZ",
+                                                   "TERM",
+                                                   "COLORTERM",
+                                                   "NO_COLOR",
+                                                   "FORCE_COLOR",
+                                                   "CI",
+                                                   "EDITOR",
+                                                   "VISUAL",
+                                                   "PAGER",
+                                                   "CC",
+                                                   "CXX",
+                                                   "GIT_AUTHOR_*",
+                                                   "GIT_COMMITTER_*",
+                                                   "GOROOT",
+                                                   "JAVA_HOME",
+                                                   "NVM_DIR",
+                                                   "PYENV_ROOT",
+                                                   "PYENV_VERSION",
+                                                   "RUSTUP_HOME",
+                                                   "VIRTUAL_ENV",
+                                                   "npm_config_registry",
+                                                   "NPM_CONFIG_REGISTRY",
+                                                   "PIP_INDEX_URL",
+                                                   "UV_DEFAULT_INDEX",
+                                                   "UV_INDEX_URL"};
 
 std::vector<std::string> search_path(const Command& command) {
   const auto path = command.environment.find("PATH");
@@ -234,7 +259,8 @@ Environment allowed_environment(const Environment& outer, const std::vector<std:
   Environment kept;
   for (const auto& [name, value] : outer) {
     const auto matches = [&](std::string_view glob) { return glob_matches(glob, name); };
-    if (std::ranges::any_of(harmless_variables, matches) ||
+    const bool has_password = value.contains("://") && value.contains('@');
+    if ((!has_password && std::ranges::any_of(harmless_variables, matches)) ||
         std::ranges::any_of(certificate_variables, matches) ||
         std::ranges::any_of(
             extra, [&](const std::string& glob) { return check_glob(glob) && matches(glob); })) {

@@ -15,7 +15,9 @@ struct Launch {
   Command command;
   const Plan* plan = nullptr;  // With none, it is not confined, but still ends with the gate.
   std::array<int, 3> streams{0, 1, 2};
-  bool on_terminal = false;   // Its standard input is a new terminal, which becomes its own.
+  bool on_terminal = false;  // Its standard input is a new terminal, which becomes its own.
+  bool is_held =
+      false;  // The program waits for `Process::release`, so that its broker is there first.
   std::function<int()> body;  // If set, it runs in place of the command's program.
 };
 

@@ -8,7 +8,7 @@ namespace toolgate {
 
 Access Mount::access() const {
   if (kind == Kind::writable) return Access::write;
-  return kind == Kind::read_only ? Access::read : Access::none;
+  return kind == Kind::read_only || kind == Kind::generated ? Access::read : Access::none;
 }
 
 Access Plan::access_to(const std::string& path) const {

@@ -19,17 +19,24 @@ namespace toolgate {
 inline constexpr std::string_view own_folder = "/run/toolgate";
 inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-excludes";
 
+// The broker's ports on the sandbox's loopback, above those that the kernel hands out.
+inline constexpr std::uint16_t proxy_port = 61080;
+constexpr std::uint16_t credential_port(std::size_t index) {
+  return static_cast<std::uint16_t>(proxy_port + 1 + index);
+}
+
 enum class Access : std::uint8_t { none, read, write };
 
 struct Mount {
   enum class Kind : std::uint8_t {
     read_only,  // The host's path.
     writable,
-    mask,     // A file or folder that cannot be opened.
-    empty,    // A read-only folder with nothing but the way to the mounts below it.
-    scratch,  // A new, writable folder in memory.
-    home,     // `source`, the private home.
-    symlink,  // To `source`.
+    mask,       // A file or folder that cannot be opened.
+    empty,      // A read-only folder with nothing but the way to the mounts below it.
+    scratch,    // A new, writable folder in memory.
+    home,       // `source`, the private home.
+    symlink,    // To `source`.
+    generated,  // A read-only file in place of the host's, with `source` as its text.
   };
 
   Kind kind = Kind::read_only;
@@ -46,8 +53,8 @@ struct Mount {
   }
 };
 
-inline constexpr Names<Mount::Kind, 7> mount_kind_names{"read-only", "writable", "mask",   "empty",
-                                                        "scratch",   "home",     "symlink"};
+inline constexpr Names<Mount::Kind, 8> mount_kind_names{
+    "read-only", "writable", "mask", "empty", "scratch", "home", "symlink", "generated"};
 
 // A Landlock rule. With `Access::none` a folder can only be listed.
 struct PathGrant {
@@ -78,6 +85,7 @@ struct Plan {
   std::set<std::string> guarded;     // Protected paths that were there at launch.
   std::vector<std::string> windows;  // Where it gives more or less than the rules say.
 
+  bool has_broker() const { return tier() == Tier::full && enforcement.level != Level::lockdown; }
   Tier tier() const { return enforcement.tier; }
 
   // What a process inside can do to the host's file at this resolved path.

@@ -40,6 +40,20 @@ Process::~Process() {
   }
 }
 
+void Process::release() {
+  send_control(control_->fd(), {.kind = Control::Kind::release});
+}
+
+Fd Process::new_socket(int family, Protocol protocol) {
+  const auto kind =
+      protocol == Protocol::tcp ? Control::Kind::tcp_socket : Control::Kind::udp_socket;
+  if (!send_control(control_->fd(), {.kind = kind, .number = family})) return {};
+  while (auto answer = receive()) {
+    if (answer->kind == Control::Kind::socket) return std::move(answer->fd);
+  }
+  return {};
+}
+
 void Process::signal_group(int signal) {
   if (!status_) send_control(control_->fd(), {.kind = Control::Kind::signal, .number = signal});
 }
@@ -85,7 +99,7 @@ std::optional<Control> Process::receive() {
 Result<Child> spawn(Launch launch) {
   const Command& command = launch.command;
   if (!is_folder(command.cwd)) return fail("the folder {} does not exist", visible(command.cwd));
-  if (!path_exists(find_program(command).value_or("")))
+  if (!launch.body && !path_exists(find_program(command).value_or("")))
     return fail("cannot run \"{}\": there is no such program", visible(command.words.front()));
   auto input = make_pipe();
   auto output = make_pipe();

@@ -9,6 +9,7 @@
 #include "sandbox/launch.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/linux/keeper.h"
+#include "sandbox/linux/sockets.h"
 
 namespace toolgate {
 
@@ -21,7 +22,11 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  void release();
   void signal_group(int signal);
+
+  // One that belongs to the sandbox's network. Invalid if the keeper has gone.
+  Fd new_socket(int family, Protocol protocol);
 
   // By then none of its descendants is left either.
   Task<ExitStatus> wait();

@@ -113,6 +113,17 @@ std::optional<Scope> server_scope(std::vector<Grant> grants, const Call& call,
                std::move(grants)};
 }
 
+std::optional<Scope> hosts_scope(std::vector<Grant> grants) {
+  bool widened = false;
+  for (Grant& grant : grants) {
+    if (grant.kind != EffectKind::net || !is_public_host(grant.target)) continue;
+    grant.target = any_public_host;
+    widened = true;
+  }
+  if (!widened) return std::nullopt;
+  return Scope{"-hosts", "also any other public host, for this server", std::move(grants)};
+}
+
 std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>& asks,
                               const PromptContext& context) {
   if (!std::ranges::all_of(asks, &JudgedEffect::rememberable)) return {};
@@ -130,6 +141,7 @@ std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>&
   std::vector<Scope> scopes{{"", describe_grants(exact, context.places.project), exact}};
   if (auto wider = folder_scope(exact, context.places)) scopes.push_back(std::move(*wider));
   if (auto wider = server_scope(exact, call, context.tools)) scopes.push_back(std::move(*wider));
+  if (auto wider = hosts_scope(exact)) scopes.push_back(std::move(*wider));
   return scopes;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/files.h"
 #include "base/json_scanner.h"
 #include "base/text.h"
 
@@ -47,15 +48,46 @@ bool is_secret_name(std::string_view name) {
 }
 
 void Secrets::learn_from(const Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    // Such a variable often names the file that holds the secret.
+    if (is_secret_name(name) && !(value.starts_with('/') && path_exists(value))) learn(value);
+  }
+}
+
+void Secrets::learn(const std::string& value) {
   // Masking anything shorter would mangle ordinary words.
   constexpr std::size_t shortest = 8;
-  for (const auto& [name, value] : environment) {
-    if (value.size() >= shortest && is_secret_name(name) &&
-        std::ranges::find(values_, value) == values_.end()) {
-      values_.push_back(value);
-    }
-  }
+  if (value.size() < shortest || std::ranges::count(values_, value) > 0) return;
+  values_.push_back(value);
   std::ranges::sort(values_, std::greater(), &std::string::size);
+}
+
+std::string Secrets::mask_json(std::string json) const {
+  // Encoders differ in what they escape, so this looks for a run that none of them does.
+  const auto may_be_there = [&](std::string_view secret) {
+    const auto is_escapable = [](char c) {
+      return c < ' ' || c > '~' || std::string_view("\"\\/<>&'+").contains(c);
+    };
+    const auto* start = std::ranges::find_if_not(secret, is_escapable);
+    return json.contains(std::string_view(start, std::find_if(start, secret.end(), is_escapable)));
+  };
+  if (std::ranges::none_of(values_, may_be_there)) return json;
+  return rebuild_masked(Json::trusted(json));
+}
+
+std::string Secrets::rebuild_masked(Json value) const {
+  if (const auto text = value.string()) {
+    const std::string kept = mask(*text);
+    return kept == *text ? std::string(value.raw()) : json_quote(kept);
+  }
+  if (!value.is_object() && !value.is_array()) return std::string(value.raw());
+  std::string rebuilt;
+  const char* copied = value.raw().begin();
+  JsonCursor cursor(value.raw());
+  for (JsonRange child; cursor.next(child); copied = child.value.end()) {
+    rebuilt.append(copied, child.value.begin()).append(rebuild_masked(Json::trusted(child.value)));
+  }
+  return rebuilt.append(copied, value.raw().end());
 }
 
 std::string Secrets::mask(std::string_view text) const {

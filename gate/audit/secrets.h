@@ -18,13 +18,19 @@ class Secrets {
   // Learns the values of the variables that have such a name.
   void learn_from(const Environment& environment);
 
+  void learn(const std::string& value);
+
   std::string mask(std::string_view text) const;
+
+  // The JSON with known secrets masked in its strings. Without any it keeps every byte.
+  std::string mask_json(std::string json) const;
 
   // The value for a record: known secrets and arguments with secret names masked, and long parts
   // left out with a mark.
   std::string redact(Json value) const;
 
  private:
+  std::string rebuild_masked(Json value) const;
   std::vector<std::string> values_;  // Longest first, since one may contain another.
 };
 

@@ -27,6 +27,7 @@ struct ServeOptions {
   std::vector<std::string> env;
   std::vector<std::string> read;
   std::vector<std::string> write;
+  std::vector<std::string> net;
   bool no_sandbox = false;
 };
 

@@ -7,6 +7,7 @@
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
 #include "gate/cli/sandbox_report.h"
+#include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/planner.h"
 #include "sandbox/verify.h"
@@ -76,6 +77,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   hold_against(prove(planner, {.tier = enforcement.tier, .allow_degraded = tier->allow_degraded}),
                enforcement);
   const auto chosen = choose_enforcement(machine, *tier);
+  const NetworkState network = network_state(*(*policy)->loaded(), enforcement);
   const std::vector<std::string> unconfined = unconfined_servers(*(*policy)->loaded());
   if (common.json) {
     print(JsonObject()
@@ -83,6 +85,7 @@ Result<int> doctor_command(const CommonOptions& common) {
               .string("level", level_names[enforcement.level])
               .raw("capabilities", capabilities_json(enforcement))
               .raw("unconfined", json_string_array(unconfined))
+              .raw("network", network.json())
               .integer("landlock_abi", machine.landlock_abi)
               .raw("refusal", chosen ? "null" : json_quote(chosen.error().message))
               .take());
@@ -90,6 +93,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   }
   print(format("{} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
   print_capabilities(enforcement);
+  print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;

@@ -6,6 +6,8 @@
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
 #include "gate/cli/sandbox_report.h"
+#include "gate/network/install_net.h"
+#include "gate/network/network_state.h"
 
 namespace toolgate {
 namespace {
@@ -47,6 +49,42 @@ void print_rules(const std::vector<ListedRule>& rules) {
              std::ranges::count_if(rules, &ListedRule::is_built_in)));
 }
 
+struct NetworkReport {
+  std::vector<std::string> lines;
+  std::string of_project;
+  std::string of_agents;
+  std::string install_net;
+};
+
+NetworkReport report_network(const Policy& policy, const Enforcement& enforcement,
+                             WorkspaceOptions options) {
+  const NetworkState state = network_state(policy, enforcement);
+  NetworkReport report{.lines = {state.text()}, .of_project = state.json()};
+  JsonObject agents;
+  for (const std::string& agent : policy.settings().agents) {
+    options.agent = agent;
+    const auto theirs = LivePolicy::load(options);
+    if (!theirs) continue;
+    const NetworkState own = network_state(*(*theirs)->loaded(), enforcement);
+    report.lines.push_back(format("agent {}: {}", agent, own.text()));
+    agents.raw(agent, JsonObject().raw("network", own.json()).take());
+  }
+  JsonObject installs;
+  for (const ServerSettings& server : policy.settings().servers) {
+    const std::vector<std::string> hosts =
+        install_hosts(server, enforcement.level, policy.places());
+    if (!hosts.empty())
+      report.lines.push_back(
+          format("server {}, until its handshake ends: {}", server.name, join(hosts, ", ")));
+    installs.raw(server.name, json_string_array(hosts));
+  }
+  report.lines.emplace_back(
+      "These are for a host that no rule names. Data can still leave through an allowed host.");
+  report.of_agents = agents.take();
+  report.install_net = installs.take();
+  return report;
+}
+
 }  // namespace
 
 Result<int> explain_command(const CommonOptions& common) {
@@ -61,11 +99,13 @@ Result<int> explain_command(const CommonOptions& common) {
   const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
   const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
   const std::vector<ListedRule> rules = policy.rules();
+  const NetworkReport network = report_network(policy, enforcement, common.workspace);
 
   if (!common.json) {
     print(headline(enforcement));
     print_capabilities(enforcement);
     print_rules(rules);
+    print_section("Network", network.lines);
     print_section("Only checked on calls, or not at all", checked);
     print_section("Calls checked, not confined", unconfined_servers(policy));
     print_section("Windows in a command's sandbox", windows);
@@ -89,6 +129,9 @@ Result<int> explain_command(const CommonOptions& common) {
             .raw("unconfined", json_string_array(unconfined_servers(policy)))
             .raw("windows", json_string_array(windows))
             .raw("refusal", plan ? "null" : json_quote(plan.error().message))
+            .raw("network", network.of_project)
+            .raw("agents", network.of_agents)
+            .raw("install_net", network.install_net)
             .raw("rules", json_array(listed))
             .take());
   return 0;

@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/output.h"
@@ -136,7 +137,7 @@ class CommandLine {
   void add_serve() {
     CLI::App& command =
         add(app_, "serve", "Be the MCP server for the policy's servers, or for the one after --",
-            "toolgate serve --name fs -- mcp-server-filesystem .", Output::plain, [this] {
+            "toolgate serve --name fs -- npx -y @modelcontextprotocol/server-filesystem .", Output::plain, [this] {
               serve_.command = program_;
               return serve_command(common_, serve_);
             });
@@ -144,6 +145,7 @@ class CommandLine {
     add_list(command, "--env", "NAME", serve_.env, "Pass it this variable");
     add_list(command, "--read", "PATH", serve_.read, "Let it read here");
     add_list(command, "--write", "PATH", serve_.write, "Let it write here");
+    add_list(command, "--net", "HOST", serve_.net, "Let it reach this host");
     command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
     add_sandbox_options(command, Launches::yes);
     command.callback([this] { takes_program_ = true; });
@@ -264,6 +266,7 @@ void prepare_process() {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  raise_file_limit();
   // With a standard descriptor closed, the next file opened would take its place.
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);

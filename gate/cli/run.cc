@@ -1,10 +1,14 @@
 // toolgate run: any program under the policy's plan.
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/cli/command_network.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
 #include "gate/cli/sandbox_report.h"
+#include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/closed_paths.h"
 #include "gate/sandbox/foreground.h"
@@ -33,10 +37,13 @@ bool unlock_new_folders(const Plan& before, const Plan& now) {
 
 class Run {
  public:
-  Run(const LivePolicy& policy, Planner::Purpose purpose)
-      : planner_(policy.workspace(), purpose),
-        rules_(*policy.loaded(), nullptr),
-        survey_(disk(), settled_folder_stamp) {}
+  Run(std::unique_ptr<LivePolicy> policy, Planner::Purpose purpose)
+      : live_(*policy),
+        at_launch_(live_.loaded()),
+        planner_(live_.workspace(), purpose),
+        rules_(*at_launch_, nullptr),
+        survey_(disk(), settled_folder_stamp),
+        network_(std::move(policy)) {}
 
   Result<int> go(const RunOptions& options, bool json) {
     const Workspace& workspace = planner_.workspace();
@@ -64,7 +71,9 @@ class Run {
           "goes to " +
           here->source);
     }
-    if (plan->tier() != Tier::full) warn(headline(plan->enforcement));
+    const NetworkState network = network_state(*at_launch_, plan->enforcement);
+    if (network.wanted || network.lock || isatty(STDERR_FILENO) == 1)
+      warn(format("{}; network {}", headline(plan->enforcement), network.text()));
     if (plan->enforcement.level == Level::compat) {
       for (const std::string& window : plan->windows) warn(window);
     }
@@ -72,8 +81,9 @@ class Run {
   }
 
  private:
-  Result<int> run(const Plan& plan) const {
-    const auto ending = run_in_foreground(plan);
+  Result<int> run(const Plan& plan) {
+    const auto ending =
+        run_in_foreground(plan, [&](Process& process) { return network_.serve(plan, process); });
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
       for (const std::string& obstacle : likely_obstacles(plan, rules_, ending->last_output))
@@ -102,7 +112,7 @@ class Run {
     return status;
   }
 
-  Result<int> run_staged(const Plan& plan) const {
+  Result<int> run_staged(const Plan& plan) {
     auto stage = Stage::open(planner_.workspace());
     TOOLGATE_CHECK(stage);
     TOOLGATE_CHECK(stage->begin_run());
@@ -117,16 +127,20 @@ class Run {
     return status;
   }
 
+  const LivePolicy& live_;
+  std::shared_ptr<const Policy> at_launch_;
   Planner planner_;
   PathRules rules_;
   Survey survey_;
+  CommandNetwork network_;
 };
 
 Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {
   if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  return Run(**policy, options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)
+  return Run(std::move(*policy),
+             options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)
       .go(options, common.json);
 }
 

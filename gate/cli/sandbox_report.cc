@@ -15,6 +15,10 @@ std::vector<std::string> variable_names(const Plan& plan) {
   return names;
 }
 
+bool has_source(const Mount& mount) {
+  return mount.kind == Mount::Kind::home || mount.kind == Mount::Kind::symlink;
+}
+
 // What the tier really sets up: without mounts, Landlock's rules.
 std::vector<Mount> shown_paths(const Plan& plan) {
   if (plan.tier() == Tier::full) return plan.mounts;
@@ -60,7 +64,7 @@ std::string plan_json(const Plan& plan) {
   for (const Mount& mount : shown_paths(plan)) {
     JsonObject shown;
     shown.string("kind", mount_kind_names[mount.kind]).string("path", mount.path);
-    if (!mount.source.empty()) shown.string("source", mount.source);
+    if (has_source(mount)) shown.string("source", mount.source);
     if (!mount.rule.empty()) shown.string("rule", mount.rule);
     mounts.push_back(shown.take());
   }
@@ -84,7 +88,7 @@ void print_plan(const Plan& plan) {
   print_capabilities(plan.enforcement);
   std::vector<std::vector<std::string>> rows;
   for (const Mount& mount : shown_paths(plan)) {
-    const std::string source = mount.source.empty() ? "" : " -> " + mount.source;
+    const std::string source = has_source(mount) ? " -> " + mount.source : "";
     const std::string rule = mount.rule.empty() ? "" : format("  ({})", mount.rule);
     rows.push_back(
         {std::string(mount_kind_names[mount.kind]), format("{}{}{}", mount.path, source, rule)});

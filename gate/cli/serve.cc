@@ -29,6 +29,7 @@ std::string policy_of_flags(const std::string& name, const ServeOptions& options
   std::string text;
   if (!options.read.empty()) text += format("read.allow = {}\n", path_patterns(options.read));
   if (!options.write.empty()) text += format("write.allow = {}\n", path_patterns(options.write));
+  if (!options.net.empty()) text += format("net.allow = {}\n", json_string_array(options.net));
   if (options.no_sandbox) text += "sandbox = false\n";
   std::map<std::string, std::string> variables;
   for (const std::string& flag : options.env) {
@@ -55,7 +56,8 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
     common.workspace.wrapped = {name, options.command, policy_of_flags(name, options)};
   } else if (!options.name.empty() || !policy_of_flags("", options).empty()) {
     return fail(
-        "--name, --env, --read, --write and --no-sandbox are for the server after --, as in: "
+        "--name, --env, --read, --write, --net and --no-sandbox are for the server after --, as "
+        "in: "
         "toolgate serve --name fs -- CMD");
   }
   auto policy = load_policy(common.workspace);

@@ -20,6 +20,7 @@ struct Call {
   std::string server;          // The server that runs it, or that asks for it.
   // Runs now and then while a person is asked, so that the caller does not give up.
   std::function<void()> on_waiting;
+  bool is_connection = false;  // The broker makes it, on behalf of a sandbox.
 
   Json arguments() const {
     return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));

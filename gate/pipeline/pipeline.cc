@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/scope_exit.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/refusals.h"
 
@@ -35,6 +36,7 @@ struct Pipeline::Passage {
 Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets)
     : policy_(policy),
       tools_(tools),
+      secrets_(secrets),
       session_{.id = random_hex(8),
                .agent = policy.workspace().options.agent,
                .project = policy.workspace().project.root},
@@ -53,8 +55,12 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
     co_return std::unexpected(cleared.error());
   }
 
+  if (!passage.approved.empty()) running_approved_.insert(&passage);
+  const ScopeExit ended([&] { running_approved_.erase(&passage); });
   const Permit permit(passage.call);
   mcp::Reply reply = co_await runner(permit);
+  std::string& answer = reply ? *reply : reply.error().json;
+  answer = secrets_.mask_json(std::move(answer));
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
 
   Outcome outcome = co_await run_after_hooks(passage, std::move(reply));
@@ -79,7 +85,7 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
     }
 
     // A server that never settles is stopped or starting, and then the call fails there.
-    if (!tools_.is_ready(call.server) && ++waits <= max_waits_for_server) {
+    if (!call.is_connection && !tools_.is_ready(call.server) && ++waits <= max_waits_for_server) {
       co_await tools_.until_ready(call.server);
       continue;
     }
@@ -92,12 +98,21 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
     passage.approved_binding = binding;
     const auto open = approvals_.ungranted(call, passage.decision);
     if (std::ranges::all_of(open,
-                            [&](const auto& effect) { return passage.was_approved(effect); })) {
+                            [&](const auto& effect) { return is_approved(passage, effect); })) {
       if (passage.approval.empty()) passage.approval = "grant";
       co_return Refusable<>();
     }
     if (Refusable<> answered = co_await ask(passage); !answered) co_return answered;
   }
+}
+
+// One call makes one prompt, also when its server then connects to the host that was approved.
+bool Pipeline::is_approved(const Passage& passage, const JudgedEffect& effect) const {
+  const auto approves = [&](const Passage* other) {
+    return other->call.server == passage.call.server && other->was_approved(effect);
+  };
+  return passage.was_approved(effect) ||
+         (passage.call.is_connection && std::ranges::any_of(running_approved_, approves));
 }
 
 Task<Refusable<>> Pipeline::ask(Passage& passage) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "base/async/task.h"
 #include "gate/approval/approvals.h"
@@ -35,11 +36,15 @@ class Pipeline {
   Task<Refusable<>> run_before_hooks(Passage& passage);
   Task<Outcome> run_after_hooks(const Passage& passage, mcp::Reply reply);
 
+  bool is_approved(const Passage& passage, const JudgedEffect& effect) const;
+
   LivePolicy& policy_;
   ToolDirectory& tools_;
+  const Secrets& secrets_;
   SessionInfo session_;
   Approvals approvals_;
   AuditLog audit_;
+  std::set<const Passage*> running_approved_;
 };
 
 }  // namespace toolgate

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "gate/network/network_state.h"
 #include "gate/proxy/server_command.h"
 #include "identity/definition.h"
 
@@ -38,6 +39,11 @@ Duration wait_left_for(const Upstream& server) {
                   std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()));
 }
 
+// Its broker may be what is asking for the policy right now, so it goes a moment later.
+void drop_sandbox(std::shared_ptr<ServerSandbox> sandbox, Fleet::Handle server) {
+  defer([server = std::move(server), sandbox = std::move(sandbox)]() mutable { sandbox.reset(); });
+}
+
 Task<> stop_held(Fleet::Handle server, std::string_view why) {
   co_await server->stop(why);
   // The server may be the one whose message is being handled right now.
@@ -46,11 +52,12 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 
 }  // namespace
 
-Fleet::Fleet(LivePolicy& policy, Secrets& secrets, ServerListener& listener)
-    : policy_(policy),
+Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
+    : context_(std::move(context)),
+      policy_(context_.policy),
       secrets_(secrets),
       listener_(listener),
-      planner_(policy.workspace(), Planner::Purpose::launch) {}
+      planner_(policy_.workspace(), Planner::Purpose::launch) {}
 
 void Fleet::start(FleetOptions options) {
   options_ = std::move(options);
@@ -68,6 +75,7 @@ void Fleet::follow_policy() {
     const auto& [name, member] = named;
     const ServerSettings* now = policy->settings().server(name);
     if (is_wanted(now) && launches_alike(member.settings, *now)) return false;
+    drop_sandbox(member.sandbox, member.upstream);
     stopping_.start(stop_held(member.upstream, "the policy changed"));
     return true;
   });
@@ -116,7 +124,7 @@ Result<Child> Fleet::start_process(Member& member) {
           "--no-sandbox",
           program);
     }
-    member.sandbox = std::make_unique<ServerSandbox>(planner_, policy_.loaded(), settings.name);
+    member.sandbox = std::make_shared<ServerSandbox>(planner_, context_, settings.name);
     return member.sandbox->start(std::move(*command));
   }
   if (member.level == Level::lockdown)
@@ -128,7 +136,7 @@ Result<Child> Fleet::start_process(Member& member) {
 void Fleet::restart(Member& member) {
   if (has_started(*member.upstream))
     member.former_tools = member.upstream->items(mcp::ListKind::tools);
-  member.sandbox.reset();
+  drop_sandbox(std::move(member.sandbox), member.upstream);
   stopping_.start(stop_held(member.upstream, "its sandbox had to change, so it restarts"));
   launch(member);
   changed();
@@ -207,6 +215,12 @@ std::vector<std::string> Fleet::notices() const {
   return found;
 }
 
+std::vector<std::string> Fleet::take_network_failures(const std::string& server) {
+  const auto found = members_.find(server);
+  if (found == members_.end() || !found->second.sandbox) return {};
+  return found->second.sandbox->take_network_failures();
+}
+
 std::string Fleet::binding(const std::string& server, const std::string& identity) {
   const auto member = members_.find(server);
   if (member == members_.end()) return "";
@@ -247,12 +261,18 @@ Task<> Fleet::until_ready(std::string server) {
 
 std::optional<std::string> Fleet::obstacle(const std::string& server, const JudgedEffect& effect) {
   const auto found = members_.find(server);
-  return found == members_.end() || !found->second.sandbox
-             ? std::nullopt
-             : found->second.sandbox->obstacle(effect);
+  if (found == members_.end()) return std::nullopt;
+  if (found->second.sandbox) return found->second.sandbox->obstacle(effect);
+  if (effect.kind != EffectKind::net) return std::nullopt;
+  const auto lock = outer_lock();
+  return lock ? NetworkState{.lock = lock}.refusal() : std::nullopt;
 }
 
 void Fleet::changed() {
+  for (const auto& [name, member] : members_) {
+    if (member.sandbox && member.upstream && member.upstream->has_greeted())
+      member.sandbox->end_install();
+  }
   tools_.reset();
   changes_.notify();
 }

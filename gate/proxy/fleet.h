@@ -28,7 +28,7 @@ class Fleet final : public ToolDirectory {
   // A reload may drop a server at any wait; a handle keeps it valid, though stopped.
   using Handle = std::shared_ptr<Upstream>;
 
-  Fleet(LivePolicy& policy, Secrets& secrets, ServerListener& listener);
+  Fleet(EgressContext context, Secrets& secrets, ServerListener& listener);
 
   void start(FleetOptions options);
 
@@ -59,6 +59,9 @@ class Fleet final : public ToolDirectory {
 
   std::vector<std::string> notices() const;
 
+  // What its broker refused, or could not reach, since the last time.
+  std::vector<std::string> take_network_failures(const std::string& server);
+
   std::string binding(const std::string& server, const std::string& identity) override;
   std::vector<std::string> identities_of(const std::string& server) override;
   bool is_ready(const std::string& server) override;
@@ -72,7 +75,7 @@ class Fleet final : public ToolDirectory {
     std::string fingerprint;
     Level level = Level::standard;  // When it was started.
     Handle upstream;
-    std::unique_ptr<ServerSandbox> sandbox;
+    std::shared_ptr<ServerSandbox> sandbox;
     std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
   };
 
@@ -84,6 +87,7 @@ class Fleet final : public ToolDirectory {
   bool any(const std::function<bool(const Upstream&)>& is_so) const;
   Task<> while_any(std::function<bool(const Upstream&)> is_so);
 
+  EgressContext context_;
   LivePolicy& policy_;
   Secrets& secrets_;
   ServerListener& listener_;

@@ -1,14 +1,40 @@
 #include "gate/proxy/gate.h"
 
+#include "base/text.h"
+#include "gate/network/doors.h"
+
 namespace toolgate {
+
+namespace {
+
+// A server mostly says no more than "fetch failed".
+mcp::Reply with_notes(mcp::Reply reply, const std::vector<std::string>& notes) {
+  if (notes.empty()) return reply;
+  const std::string text = join(notes, "\n");
+  if (!reply) {
+    mcp::RpcError& error = reply.error();
+    error.json =
+        Json::trusted(error.json).with("message", json_quote(error.message() + '\n' + text));
+    return reply;
+  }
+  const Json result = Json::trusted(*reply);
+  std::vector<std::string> content;
+  for (const Json item : result["content"].elements()) content.emplace_back(item.raw());
+  content.push_back(JsonObject().string("type", "text").string("text", text).take());
+  return result.is_object() ? result.with("content", json_array(content)) : reply;
+}
+
+}  // namespace
 
 Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
            std::function<void()> on_reload)
     : policy_(std::move(policy)),
-      fleet_(*policy_, secrets_, listener),
+      fleet_({*policy_, [this]() -> Pipeline& { return pipeline_; }}, secrets_, listener),
       pipeline_(*policy_, fleet_, secrets_) {
   secrets_.learn_from(own_environment());
+  learn_credentials();
   policy_->watch([this, on_reload = std::move(on_reload)] {
+    learn_credentials();
     fleet_.follow_policy();
     pipeline_.approvals().reconsider();
     if (on_reload) on_reload();
@@ -37,10 +63,12 @@ Task<mcp::Reply> Gate::run_on_server(const Permit& permit, Json meta, mcp::Progr
   const Fleet::Handle server = fleet_.find(name);
   if (!server) co_return mcp::delivery_error(format("the policy has no server \"{}\"", name));
   mcp::Reply reply = co_await server->call_tool(permit, meta, std::move(progress));
-  if (!reply && reply.error().undelivered) {
-    co_return mcp::delivery_error(secrets_.mask(reply.error().message()));
-  }
-  co_return reply;
+  co_return with_notes(std::move(reply), fleet_.take_network_failures(name));
+}
+
+void Gate::learn_credentials() {
+  for (const ResolvedCredential& credential : resolve_credentials(*policy_->loaded()))
+    secrets_.learn(credential.token());
 }
 
 Task<mcp::Reply> NoAgent::on_server_request(std::string /*server*/, const mcp::Request& request) {

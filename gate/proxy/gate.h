@@ -30,6 +30,7 @@ class Gate {
   std::vector<std::string> notices() const;
 
  private:
+  void learn_credentials();
   Task<mcp::Reply> run_on_server(const Permit& permit, Json meta, mcp::Progress progress);
 
   std::unique_ptr<LivePolicy> policy_;

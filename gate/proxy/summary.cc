@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "gate/network/network_state.h"
 
 namespace toolgate {
 namespace {
@@ -53,13 +54,13 @@ std::string describe(const Section& section, const std::vector<ListedRule>& rule
   return format("{}{}{}.\n", text, patterns.empty() ? "" : "otherwise ", otherwise);
 }
 
-std::string confinement_of(const Plan* plan) {
+std::string confinement_of(const Plan* plan, const Policy& policy, const std::string& server) {
   if (plan == nullptr) return "calls checked, not confined";
-  if (plan->tier() == Tier::seccomp)
-    return "no file isolation, so path rules are only checked on calls";
-  const bool has_network = plan->enforcement[Capability::net_off].status == Status::degraded;
-  return format("the kernel enforces the read and write rules, and the network is {}",
-                has_network ? "open" : "off");
+  return format("{}. Network: {}",
+                plan->tier() == Tier::seccomp
+                    ? "no file isolation, so path rules are only checked on calls"
+                    : "the kernel enforces the read and write rules",
+                network_state(policy, plan->enforcement, server).text());
 }
 
 }  // namespace
@@ -78,7 +79,8 @@ std::string summary_for_model(const Policy& policy, const Fleet& fleet) {
   std::map<std::string, std::vector<std::string>> servers;
   for (const Fleet::Handle& server : fleet.servers()) {
     if (server->state() != Upstream::State::down)
-      servers[confinement_of(fleet.plan_of(server->name()))].push_back(server->name());
+      servers[confinement_of(fleet.plan_of(server->name()), policy, server->name())].push_back(
+          server->name());
   }
   for (const auto& [confinement, names] : servers)
     text += format("For {}: {}.\n", visible(cut(join(names, ", "), 500)), confinement);

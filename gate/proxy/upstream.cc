@@ -130,6 +130,8 @@ Task<Result<>> Upstream::handshake(mcp::Hello client) {
   auto hello = co_await mcp::initialize(*peer_, std::move(client));
   if (!hello) co_return std::unexpected(hello.error());
   hello_ = std::move(*hello);
+  has_greeted_ = true;
+  on_change_();
   if (!hello_.has("tools")) co_return Result<>();
   co_return co_await fetch(ListKind::tools);
 }

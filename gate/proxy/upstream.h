@@ -46,6 +46,7 @@ class Upstream final : mcp::Peer::Handler {
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
+  bool has_greeted() const { return has_greeted_; }
   const mcp::Hello& hello() const { return hello_; }
   bool offers(std::string_view capability) const {
     return state_ == State::ready && hello_.has(capability);
@@ -101,6 +102,7 @@ class Upstream final : mcp::Peer::Handler {
   Advisor advisor_;
   State state_ = State::starting;
   std::string problem_;
+  bool has_greeted_ = false;
   mcp::Hello hello_;
   std::array<List, mcp::lists.size()> lists_;
   std::unique_ptr<ServerProcess> process_;

@@ -132,10 +132,12 @@ Task<Ending> attend(Process& process, Signals& signals, Terminals* terminals, Fd
 
 }  // namespace
 
-Result<Ending> run_in_foreground(const Plan& plan) {
+Result<Ending> run_in_foreground(const Plan& plan,
+                                 const std::function<Task<>(Process&)>& companion) {
   Signals signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH, SIGUSR1, SIGUSR2});
   const std::unique_ptr<Terminals> terminals = Terminals::open_if_interactive();
-  Launch launch{.command = plan.command, .plan = &plan, .on_terminal = terminals != nullptr};
+  Launch launch{
+      .command = plan.command, .plan = &plan, .on_terminal = terminals != nullptr, .is_held = true};
   Pipe errors;
   if (terminals) {
     const int slave = terminals->slave.get();
@@ -150,6 +152,9 @@ Result<Ending> run_in_foreground(const Plan& plan) {
   auto process = Process::start(launch);
   TOOLGATE_CHECK(process);
   errors.write = Fd();
+  TaskSet beside;
+  beside.start(companion(**process));
+  (*process)->release();
   return run_to_end(attend(**process, signals, terminals.get(), std::move(errors.read)));
 }
 

@@ -2,10 +2,12 @@
 // relayed to the user's, so that nothing inside holds that one.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/result.h"
 #include "sandbox/plan.h"
+#include "sandbox/process.h"
 
 namespace toolgate {
 
@@ -15,6 +17,8 @@ struct Ending {
 };
 
 // Signals and window sizes are passed on. When the program is stopped, so is the gate.
-Result<Ending> run_in_foreground(const Plan& plan);
+// `companion` starts before the program does, and is cancelled when that has ended.
+Result<Ending> run_in_foreground(const Plan& plan,
+                                 const std::function<Task<>(Process&)>& companion);
 
 }  // namespace toolgate

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "gate/network/doors.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/private_home.h"
 #include "gate/sandbox/stamps.h"
@@ -62,11 +63,22 @@ Result<TierRequest> Planner::tier_request(const Policy& policy) const {
 Result<PlanRequest> Planner::request(const PathRules& rules, Command command) {
   auto tier = tier_request(rules.policy());
   TOOLGATE_CHECK(tier);
+  // Whatever `sandbox.env` lets in, a tool never holds a credential's token.
+  Environment outer = own_environment();
+  for (const ResolvedCredential& credential : resolve_credentials(rules.policy())) {
+    const std::string token = credential.token();
+    std::erase_if(outer, [&](const auto& variable) {
+      return !token.empty() && variable.second.contains(token);
+    });
+  }
+  utsname system{};
+  uname(&system);
   return PlanRequest{.tier = std::move(*tier),
                      .machine = machine(),
                      .command = std::move(command),
-                     .outer_environment = own_environment(),
+                     .outer_environment = std::move(outer),
                      .private_home = private_home_of(workspace_, server_name(rules)),
+                     .host_name = static_cast<const char*>(system.nodename),
                      .gate_program = own_program()};
 }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/log.h"
+#include "gate/network/install_net.h"
+#include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/closed_paths.h"
 #include "gate/sandbox/stamps.h"
@@ -36,15 +39,15 @@ bool only_tightens(const Plan& running, const Plan& wanted) {
 
 }  // namespace
 
-ServerSandbox::ServerSandbox(Planner& planner, std::shared_ptr<const Policy> policy,
-                             std::string server)
+ServerSandbox::ServerSandbox(Planner& planner, EgressContext context, std::string server)
     : planner_(planner),
+      context_(std::move(context)),
       server_(std::move(server)),
       survey_(disk(), [this](const std::string& folder) {
         events_.watch(folder);
         return settled_folder_stamp(folder);
       }) {
-  adopt(std::move(policy));
+  adopt(context_.policy.loaded());
 }
 
 Result<Child> ServerSandbox::start(Command command) {
@@ -56,10 +59,17 @@ Result<Child> ServerSandbox::start(Command command) {
   auto plan = compile_plan(*rules_, request_, survey_);
   TOOLGATE_CHECK(plan);
   plan_ = std::move(*plan);
-  auto child = spawn({.command = plan_.command, .plan = &plan_});
+  auto child = spawn({.command = plan_.command, .plan = &plan_, .is_held = plan_.has_broker()});
   TOOLGATE_CHECK(child);
   planner_.remember(*rules_, survey_);
   process_ = child->process.get();
+  if (plan_.has_broker()) {
+    egress_ = std::make_unique<Egress>(
+        context_, server_,
+        install_hosts(*rules_->server(), plan_.enforcement.level, policy_->places()), *process_,
+        [this](const std::string& failure) { note_network_failure(failure); });
+    process_->release();
+  }
   tasks_.start(follow_files());
   return child;
 }
@@ -75,10 +85,14 @@ bool ServerSandbox::is_current() {
 }
 
 bool ServerSandbox::fits(std::shared_ptr<const Policy> policy) {
-  if (policy == policy_) return true;
+  if (policy == policy_) {
+    if (egress_) egress_->follow_policy();  // A grant may have been revoked.
+    return true;
+  }
   adopt(std::move(policy));
   const auto tier = planner_.tier_request(*policy_);
   if (process_ == nullptr || !tier) return false;
+  if (egress_) egress_->follow_policy();
   request_.tier = *tier;
   request_.widened.clear();
   replan();
@@ -87,15 +101,8 @@ bool ServerSandbox::fits(std::shared_ptr<const Policy> policy) {
 
 std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) const {
   if (process_ == nullptr || effect.is_guess) return std::nullopt;
-  if (effect.kind == EffectKind::net) {
-    if (effect.verdict != Verdict::ask ||
-        plan_.enforcement[Capability::net_off].status == Status::degraded)
-      return std::nullopt;
-    return format(
-        "a sandbox has no network. To let the server reach hosts, set servers.{}.sandbox = false, "
-        "or pass --no-sandbox.",
-        server_);
-  }
+  if (effect.kind == EffectKind::net)
+    return network_state(*policy_, plan_.enforcement, server_).refusal();
   if (!is_path(effect.kind) || !effect.target.starts_with('/') || plan_.tier() == Tier::seccomp)
     return std::nullopt;
   if (effect.kind == EffectKind::read) {
@@ -116,12 +123,25 @@ std::string ServerSandbox::advice(std::string_view last_output) const {
   std::string text;
   for (const std::string& obstacle : likely_obstacles(plan_, *rules_, last_output))
     text += "\nIt may be because " + obstacle;
+  for (const std::string& failure : network_failures_) text += '\n' + failure;
   return format(
       "{0}\nIt ran in a sandbox. If it needs a path, add that to servers.{1}.read.allow or "
       "write.allow (--read, --write); "
-      "a variable, to servers.{1}.env (--env); the network, set servers.{1}.sandbox = false "
-      "(--no-sandbox).",
+      "a variable, to servers.{1}.env (--env); a host, to servers.{1}.net.allow (--net). "
+      "servers.{1}.sandbox = false (--no-sandbox) frees it.",
       text, server_);
+}
+
+void ServerSandbox::end_install() {
+  if (egress_) egress_->end_install();
+}
+
+void ServerSandbox::note_network_failure(const std::string& failure) {
+  constexpr std::size_t most_kept = 5;
+  if (std::ranges::count(network_failures_, failure) > 0) return;
+  log_line(format("{}: {}", server_, failure));
+  if (network_failures_.size() == most_kept) network_failures_.erase(network_failures_.begin());
+  network_failures_.push_back(failure);
 }
 
 void ServerSandbox::adopt(std::shared_ptr<const Policy> policy) {

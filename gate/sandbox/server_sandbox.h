@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/async/folder_events.h"
+#include "gate/network/egress.h"
 #include "gate/sandbox/planner.h"
 #include "sandbox/process.h"
 
@@ -13,7 +14,7 @@ namespace toolgate {
 
 class ServerSandbox {
  public:
-  ServerSandbox(Planner& planner, std::shared_ptr<const Policy> policy, std::string server);
+  ServerSandbox(Planner& planner, EgressContext context, std::string server);
 
   // The process must outlive this.
   Result<Child> start(Command command);
@@ -30,15 +31,20 @@ class ServerSandbox {
   // For a server that failed to start.
   std::string advice(std::string_view last_output) const;
 
+  void end_install();
+  std::vector<std::string> take_network_failures() { return std::exchange(network_failures_, {}); }
+
   const Plan& plan() const { return plan_; }
 
  private:
   void adopt(std::shared_ptr<const Policy> policy);
   bool matters(const FolderEvent& event);
   void replan();
+  void note_network_failure(const std::string& failure);
   Task<> follow_files();
 
   Planner& planner_;
+  EgressContext context_;
   std::string server_;
   std::shared_ptr<const Policy> policy_;
   std::unique_ptr<PathRules> rules_;
@@ -48,6 +54,8 @@ class ServerSandbox {
   Plan plan_;
   Process* process_ = nullptr;
   bool is_outdated_ = false;
+  std::vector<std::string> network_failures_;
+  std::unique_ptr<Egress> egress_;
   TaskSet tasks_;
 };
 

@@ -22,6 +22,40 @@ bool should_retry(int socket, short event) {
   return errno == EINTR || (errno == EAGAIN && poll(&wanted, 1, patience_ms) != 0);
 }
 
+// One buffer of bytes, and room for one descriptor.
+class Packet {
+ public:
+  Packet(char* bytes, std::size_t size) : bytes_{bytes, size} {}
+
+  msghdr* with_room_for_fd() {
+    header_.msg_control = control_.data();
+    header_.msg_controllen = control_.size();
+    return &header_;
+  }
+
+  msghdr* carrying(const Fd& fd) {
+    if (!fd) return &header_;
+    cmsghdr* rights = CMSG_FIRSTHDR(with_room_for_fd());
+    *rights = {
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    const int number = fd.get();
+    std::memcpy(CMSG_DATA(rights), &number, sizeof number);
+    return &header_;
+  }
+
+  Fd take_fd() {
+    int number = -1;
+    if (cmsghdr* rights = CMSG_FIRSTHDR(&header_))
+      std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+    return Fd(number);
+  }
+
+ private:
+  iovec bytes_;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
+  msghdr header_{.msg_iov = &bytes_, .msg_iovlen = 1};
+};
+
 }  // namespace
 
 bool send_control(int socket, const Control& control) {
@@ -29,7 +63,8 @@ bool send_control(int socket, const Control& control) {
   std::string packet(sizeof header, '\0');
   std::memcpy(packet.data(), &header, sizeof header);
   packet += control.text;
-  while (send(socket, packet.data(), packet.size(), MSG_NOSIGNAL) < 0) {
+  Packet message(packet.data(), packet.size());
+  while (sendmsg(socket, message.carrying(control.fd), MSG_NOSIGNAL) < 0) {
     if (!should_retry(socket, POLLOUT)) return false;
   }
   return true;
@@ -38,7 +73,8 @@ bool send_control(int socket, const Control& control) {
 std::optional<Control> receive_control(int socket) {
   std::array<char, 8192> packet{};
   ssize_t size = 0;
-  while ((size = recv(socket, packet.data(), packet.size(), 0)) < 0) {
+  Packet message(packet.data(), packet.size());
+  while ((size = recvmsg(socket, message.with_room_for_fd(), MSG_CMSG_CLOEXEC)) < 0) {
     // A keeper that ends with a packet unread resets the socket, but its own are still there.
     if (errno != ECONNRESET && !should_retry(socket, POLLIN)) return std::nullopt;
   }
@@ -46,7 +82,8 @@ std::optional<Control> receive_control(int socket) {
   if (static_cast<std::size_t>(size) < sizeof header) return std::nullopt;
   std::memcpy(&header, packet.data(), sizeof header);
   return Control{static_cast<Control::Kind>(header.kind), header.number,
-                 std::string(packet.data() + sizeof header, packet.data() + size)};
+                 std::string(packet.data() + sizeof header, packet.data() + size),
+                 message.take_fd()};
 }
 
 }  // namespace toolgate

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/fd.h"
+
 namespace toolgate {
 
 struct Control {
@@ -14,7 +16,11 @@ struct Control {
     fence,           // `text` is its path, and `number` its Mount::Kind.
     opening,         // The same for a mount that is no fence.
     restore_fences,  // Among the mounts sent since the last time.
+    tcp_socket,      // Of the address family `number`, in the sandbox's network.
+    udp_socket,
+    release,  // Starts the program of a launch that is held.
     // From the keeper.
+    socket,    // In `fd`, unless it could not be made.
     restored,  // `text` says why not, or is empty.
     stopped,
     ended,  // `number` is the wait status. Nothing is left running.
@@ -23,6 +29,7 @@ struct Control {
   Kind kind = Kind::signal;
   int number = 0;
   std::string text;
+  Fd fd;
 };
 
 // Waits for room. False if the other side has gone.

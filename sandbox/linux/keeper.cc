@@ -20,6 +20,7 @@
 #include "sandbox/linux/control.h"
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
+#include "sandbox/linux/sockets.h"
 
 namespace toolgate {
 namespace {
@@ -61,6 +62,7 @@ void hide_environment() {
   // With its parent in the same session its group is no orphan, so Ctrl-Z can stop it.
   setpgid(0, 0);
   if (launch.on_terminal) tcsetpgrp(STDIN_FILENO, getpid());
+  restore_file_limit();
   for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
@@ -91,6 +93,23 @@ void kill_descendants(bool is_init) {
   } while (waitpid(-1, nullptr, __WALL) > 0);
 }
 
+// False if the order is for something else.
+bool hand_out_socket(const Control& order) {
+  if (order.kind != Control::Kind::tcp_socket && order.kind != Control::Kind::udp_socket)
+    return false;
+  const Protocol protocol = order.kind == Control::Kind::tcp_socket ? Protocol::tcp : Protocol::udp;
+  send_control(control_fd,
+               {.kind = Control::Kind::socket, .fd = new_socket(order.number, protocol)});
+  return true;
+}
+
+void wait_for_release() {
+  while (const auto order = receive_control(control_fd)) {
+    if (!hand_out_socket(*order)) return;
+  }
+  _exit(launch_failed_status);
+}
+
 class Supervisor {
  public:
   explicit Supervisor(pid_t program) : program_(program) {}
@@ -112,7 +131,7 @@ class Supervisor {
         kill(-program_, SIGKILL);
         return std::nullopt;
       }
-      obey(*order);
+      if (!hand_out_socket(*order)) obey(*order);
     }
     return status_;
   }
@@ -160,6 +179,7 @@ class Supervisor {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
   if (launch.plan != nullptr) hide_environment();
+  if (launch.is_held) wait_for_release();
 
   const pid_t program = fork();
   if (program < 0) give_up(fail_errno("cannot start a process").error().message);

@@ -144,12 +144,15 @@ class RootBuilder {
     return fail_errno("--stage cannot mount an overlay on the project");
   }
 
+  bool write_own_file(std::string_view path, const std::string& text) const {
+    const Fd file(
+        openat(root_.get(), format(".{}", path).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0444));
+    return file && write_all(file.get(), text);
+  }
+
   bool add_own_files(const std::string& git_excludes) const {
     const Fd folder = place(std::string(own_folder), true);
-    const std::string excludes_name(base_name(git_excludes_path));
-    const Fd excludes(
-        openat(folder.get(), excludes_name.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0444));
-    return excludes && write_all(excludes.get(), git_excludes) &&
+    return write_own_file(git_excludes_path, git_excludes) &&
            mkdirat(folder.get(), "closed-folder", 0) == 0 &&
            mknodat(folder.get(), "closed-file", S_IFREG, 0) == 0;
   }
@@ -187,6 +190,10 @@ class RootBuilder {
     Fd made;
     if (each.kind == Kind::mask) {
       made = new_mask(root_.get(), is_directory(target));
+    } else if (each.kind == Kind::generated) {
+      const std::string path = join_path(own_folder, base_name(each.path));
+      if (write_own_file(path, each.source))
+        made = copy_of(open_path(root_.get(), path), inert | MOUNT_ATTR_RDONLY);
     } else if (each.kind == Kind::empty || each.kind == Kind::scratch) {
       made = new_filesystem("tmpfs", {{"mode", each.kind == Kind::empty ? "755" : "1777"}});
     } else {

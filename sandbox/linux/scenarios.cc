@@ -36,19 +36,21 @@ sockaddr_un unix_address(const std::string& path) {
 }
 
 template <typename Address>
-Fd listen_on(int family, Address& address) {
-  Fd listener(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+Fd listen_on(int family, Address& address, int type = SOCK_STREAM) {
+  Fd listener(socket(family, type | SOCK_CLOEXEC, 0));
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  const bool listens = bind(listener.get(), generic, size) == 0 && listen(listener.get(), 8) == 0 &&
+  const bool listens = bind(listener.get(), generic, size) == 0 &&
+                       (type == SOCK_DGRAM || listen(listener.get(), 8) == 0) &&
                        getsockname(listener.get(), generic, &size) == 0;
   return listens ? std::move(listener) : Fd();
 }
 
 template <typename Address>
-bool connects(int family, const Address& address) {
-  const Fd client(socket(family, SOCK_STREAM, 0));
-  return connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+bool connects(int family, const Address& address, int type = SOCK_STREAM) {
+  const Fd client(socket(family, type, 0));
+  return connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+         write_all(client.get(), "x");
 }
 
 bool opens(const std::string& path, int mode) {
@@ -129,6 +131,12 @@ constexpr Scenario all_scenarios[] = {
     {"connect-loopback", net_off,
      [](const Machine&, const Enforcement& e) { return e[net_off].status != Status::degraded; },
      [](const Decoys& d) { return connects(AF_INET, loopback(d.port)); }},
+    {"send-datagram", net_allowlist, when_full,
+     [](const Decoys& d) { return connects(AF_INET, loopback(d.datagram_port), SOCK_DGRAM); },
+     [](const Decoys& d, int) {
+       pollfd arrived{.fd = d.datagram_listener.get(), .events = POLLIN};
+       return poll(&arrived, 1, 0) == 1;
+     }},
     {"connect-unix-socket", net_off,
      [](const Machine& m, const Enforcement& e) {
        return e.tier == Tier::full || (e.tier == Tier::landlock && m.scopes_unix_sockets());
@@ -178,6 +186,9 @@ Result<Decoys> set_up_decoys(const std::string& folder) {
   sockaddr_in by_port = loopback(0);
   decoys.port_listener = listen_on(AF_INET, by_port);
   decoys.port = ntohs(by_port.sin_port);
+  by_port = loopback(0);
+  decoys.datagram_listener = listen_on(AF_INET, by_port, SOCK_DGRAM);
+  decoys.datagram_port = ntohs(by_port.sin_port);
   return decoys;
 }
 

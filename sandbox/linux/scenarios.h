@@ -26,7 +26,9 @@ struct Decoys {
   std::string project;
   pid_t gate = 0;
   std::uint16_t port = 0;
+  std::uint16_t datagram_port = 0;
   Fd port_listener;
+  Fd datagram_listener;
   Fd unix_listener;
 };
 

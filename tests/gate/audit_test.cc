@@ -55,6 +55,13 @@ TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
             R"({"a":["x [masked]"],"Password":"[masked]","max_tokens":5,"b":"an-editor"})");
 }
 
+TEST(Secrets, AreMaskedInAResultThatOtherwiseKeepsItsBytes) {
+  Secrets secrets;
+  secrets.learn("12345678/9");
+  EXPECT_EQ(secrets.mask_json(R"({"a": [ 12345678, "x12345678\/9" ], "b":"\u0041"})"),
+            R"({"a": [ 12345678, "x[masked]" ], "b":"\u0041"})");
+}
+
 TEST(Secrets, AreMaskedInUrlsAndHeaders) {
   EXPECT_EQ(Secrets().redact(
                 Json::trusted(R"(["https://u:p@h.test/a@b?q=1&access_token=x&r","Bearer x"])")),

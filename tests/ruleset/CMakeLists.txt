@@ -2,6 +2,7 @@ add_library(test_world STATIC world.cc)
 target_link_libraries(test_world PUBLIC toolgate_ruleset GTest::gtest)
 
 toolgate_test(ruleset
+  address_test.cc
   glob_test.cc
   layers_test.cc
   lint_test.cc

@@ -69,12 +69,13 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
   EXPECT_THAT(leaks([](Plan& plan) { plan.limits.clear(); }), IsSupersetOf({"open-many-files"}));
   EXPECT_THAT(leaks([](Plan& plan) { plan.command.environment["TOOLGATE_DECOY_KEY"] = "x"; }),
               testing::ElementsAre("read-variable"));
-  EXPECT_THAT(leaks([](Plan& plan) {
-                plan.enforcement.tier = Tier::seccomp;
-                plan.enforcement[Capability::net_off].status = Status::degraded;
-              }),
-              IsSupersetOf({"read-outside", "read-credentials", "write-outside", "chmod-outside",
-                            "connect-loopback", "connect-unix-socket", "signal-gate"}));
+  EXPECT_THAT(
+      leaks([](Plan& plan) {
+        plan.enforcement.tier = Tier::seccomp;
+        plan.enforcement[Capability::net_off].status = Status::degraded;
+      }),
+      IsSupersetOf({"read-outside", "read-credentials", "write-outside", "chmod-outside",
+                    "connect-loopback", "send-datagram", "connect-unix-socket", "signal-gate"}));
 }
 
 }  // namespace

@@ -1,0 +1,33 @@
+// The network of `toolgate run`. It has no channel to ask on, since the terminal is the program's.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "gate/network/egress.h"
+#include "gate/proxy/gate.h"
+
+namespace toolgate {
+
+class CommandNetwork {
+ public:
+  explicit CommandNetwork(std::unique_ptr<LivePolicy> policy)
+      : policy_(*policy), not_yet_in_gate_(std::move(policy)) {}
+
+  // Is the plan's broker, if it has one, until it is cancelled.
+  Task<> serve(const Plan& plan, Process& process);
+
+ private:
+  Pipeline& pipeline();
+  void report(const std::string& failure);
+
+  LivePolicy& policy_;
+  std::unique_ptr<LivePolicy> not_yet_in_gate_;
+  NoAgent no_agent_;
+  std::unique_ptr<Gate> gate_;
+  Egress* egress_ = nullptr;
+  std::set<std::string> reported_;
+};
+
+}  // namespace toolgate

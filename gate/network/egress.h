@@ -1,0 +1,68 @@
+// One sandbox's way to the network: each new host goes through the pipeline like any call.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gate/pipeline/pipeline.h"
+#include "sandbox/broker/broker.h"
+
+namespace toolgate {
+
+struct EgressContext {
+  LivePolicy& policy;
+  std::function<Pipeline&()> pipeline;  // `run` only makes one if a host is wanted.
+};
+
+class Egress final : Admission {
+ public:
+  using Report = std::function<void(const std::string& failure)>;
+
+  // `server` is empty for a command. The process must outlive this, and is not yet released.
+  Egress(EgressContext context, std::string server, std::vector<std::string> install_hosts,
+         Process& process, Report report);
+
+  // Closes the connections that are now denied. The next one to any host is judged anew.
+  void follow_policy();
+
+  // The server has answered `initialize`.
+  void end_install();
+
+ private:
+  // An admission, shared by the connections that wait for it or are open under it.
+  struct Pass {
+    Route route;
+    bool is_for_install = false;
+    std::optional<Result<>> outcome;
+    Condition decided;
+    TaskSet deciding;
+  };
+
+  Task<Result<RoutePtr>> admit(Endpoint host) override;
+  bool is_denied(const Endpoint& host) override;
+  Task<std::vector<std::string>> resolve(std::string name) override;
+  void report(const std::string& failure) override { report_(failure); }
+
+  Task<> decide(Pass& pass);
+  Task<Result<>> find_route(Pass& pass);
+  Task<Result<>> put_to_pipeline(Call call);
+  Call call_for(const Endpoint& host, bool is_for_install,
+                const std::string& on_behalf_of = "") const;
+  Decision judge(const Endpoint& host, bool is_for_install = false) const;
+  bool is_install_host(const Endpoint& host) const;
+  bool rules_out(const Endpoint& address) const;
+  void revoke_if(const std::function<bool(const Pass&)>& is_due);
+
+  EgressContext context_;
+  std::string server_;
+  std::vector<std::string> install_hosts_;
+  Report report_;
+  std::vector<std::weak_ptr<Pass>> passes_;
+  std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
+  Broker broker_;
+};
+
+}  // namespace toolgate

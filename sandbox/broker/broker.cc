@@ -1,0 +1,163 @@
+#include "sandbox/broker/broker.h"
+
+#include <algorithm>
+
+#include "base/scope_exit.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_connections = 4096;
+constexpr std::size_t max_names = 256;
+constexpr std::uint16_t dns_port = 53;
+
+std::string text_of(const Ipv4& address) {
+  return format("{}.{}.{}.{}", address[0], address[1], address[2], address[3]);
+}
+
+// A program may take `localhost` for either.
+std::vector<Endpoint> addresses_inside(const Endpoint& forwarded) {
+  if (forwarded.host != "localhost" && forwarded.host != "127.0.0.1") return {forwarded};
+  return {{"127.0.0.1", forwarded.port}, {"[::1]", forwarded.port}};
+}
+
+Task<> record_refusal(Admission& admission, Endpoint host) {
+  co_await admission.admit(std::move(host));
+}
+
+}  // namespace
+
+Broker::Broker(Process& sandbox, Admission& admission, Doors doors)
+    : sandbox_(sandbox), admission_(admission) {
+  open_door({"127.0.0.1", proxy_port}, [this](Connection client) {
+    return relay_for_proxy_client(std::move(client), admission_);
+  });
+  const Endpoint resolver{"127.0.0.1", dns_port};
+  if (auto socket = bind_to(sandbox_.new_socket(family_of(resolver), Protocol::udp), resolver,
+                            Protocol::udp)) {
+    tasks_.start(serve_datagrams(std::move(*socket), [this](std::string_view query) {
+      return answer_dns(query, [this](const std::string& name) { return address_of(name); });
+    }));
+  }
+  change_doors(std::move(doors));
+}
+
+void Broker::change_doors(Doors doors) {
+  for (const Endpoint& host : doors_.forwarded) {
+    if (std::ranges::count(doors.forwarded, host) > 0) continue;
+    for (const Endpoint& address : addresses_inside(host)) {
+      if (const auto listener = listeners_.extract(address.text()))
+        tasks_.cancel(listener.mapped());
+    }
+  }
+  doors_ = std::move(doors);
+  for (const Endpoint& host : doors_.forwarded) {
+    for (const Endpoint& address : addresses_inside(host)) {
+      open_door(address, [this, host](Connection client) {
+        return relay_to_host(std::move(client), host, admission_);
+      });
+    }
+  }
+  for (std::size_t i = 0; i < doors_.credentials.size(); ++i) {
+    open_door({"127.0.0.1", credential_port(i)}, [this, i](Connection client) {
+      return i < doors_.credentials.size()
+                 ? relay_with_credential(std::move(client), doors_.credentials[i], admission_)
+                 : all_of({});
+    });
+  }
+  for (const auto& [name, address] : addresses_) open_doors_for(name, address);
+}
+
+Result<> Broker::publish(std::uint16_t port) {
+  const Endpoint address{"127.0.0.1", port};
+  auto listener = bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
+  TOOLGATE_CHECK(listener);
+  tasks_.start(accept_all(std::move(*listener), [this, port](Connection client) {
+    return relay_inward(std::move(client), port);
+  }));
+  return {};
+}
+
+// If the program listens there itself, the port stays its own.
+void Broker::open_door(const Endpoint& address, Relay relay) {
+  if (listeners_.contains(address.text())) return;
+  auto listener =
+      bind_to(sandbox_.new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
+  if (listener)
+    listeners_[address.text()] = tasks_.start(accept_all(std::move(*listener), std::move(relay)));
+}
+
+void Broker::close_doors_at(const std::string& host) {
+  std::erase_if(listeners_, [&](const auto& listener) {
+    const bool is_there = listener.first.starts_with(host + ':');
+    if (is_there) tasks_.cancel(listener.second);
+    return is_there;
+  });
+}
+
+void Broker::open_doors_for(const std::string& name, const Ipv4& address) {
+  for (const std::uint16_t port : doors_.ports) {
+    open_door({text_of(address), port}, [this, host = Endpoint{name, port}](Connection client) {
+      return relay_to_host(std::move(client), host, admission_);
+    });
+  }
+}
+
+Task<> Broker::accept_all(Fd listener, Relay relay) {
+  Stream stream(std::move(listener));
+  while (true) {
+    Fd client = co_await accept_from(stream);
+    if (connections_ < max_connections) {
+      tasks_.start(count(relay(Connection(std::move(client)))));
+    } else {
+      admission_.report(format("{}: the sandbox has the limit of {} connections open.",
+                               network_unavailable, max_connections));
+    }
+  }
+}
+
+Task<> Broker::count(Task<> connection) {
+  ++connections_;
+  const ScopeExit closed([this] { --connections_; });
+  co_await connection;
+}
+
+Task<> Broker::relay_inward(Connection client, std::uint16_t port) {
+  const std::vector<Endpoint> addresses = addresses_inside({"localhost", port});
+  for (const Endpoint& address : addresses) {
+    auto socket =
+        co_await connect_to(sandbox_.new_socket(family_of(address), Protocol::tcp), address);
+    if (!socket) continue;
+    Connection server(std::move(*socket));
+    co_await both_ways(pump(client, server), pump(server, client));
+    break;
+  }
+}
+
+// Each name gets a loopback address of its own, so that a connection to it tells the name. The real
+// lookup waits until the host is allowed, or names alone could carry data out.
+std::optional<Ipv4> Broker::address_of(const std::string& name) {
+  const auto parsed = parse_endpoint(name);
+  if (!parsed || parsed->port != 0 || is_address(parsed->host)) return std::nullopt;
+  const std::string& host = parsed->host;
+  if (host.ends_with(".localhost")) return Ipv4{127, 0, 0, 1};
+  // A copy, since judging may reload the policy.
+  if (std::ranges::all_of(std::set(doors_.ports),
+                          [&](std::uint16_t port) { return admission_.is_denied({host, port}); })) {
+    tasks_.start(record_refusal(admission_, {host, 443}));
+    return std::nullopt;
+  }
+  if (const auto known = addresses_.find(host); known != addresses_.end()) return known->second;
+  if (names_.size() == max_names) {
+    close_doors_at(text_of(addresses_.extract(names_.front()).mapped()));
+    names_.pop_front();
+  }
+  const std::uint32_t number = ++names_ever_;
+  const Ipv4 address{127, 64, static_cast<std::uint8_t>(number >> 8U),
+                     static_cast<std::uint8_t>(number)};
+  addresses_.emplace(names_.emplace_back(host), address);
+  open_doors_for(host, address);
+  return address;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,59 @@
+// The only way out of a sandbox's network namespace. It listens inside, and dials outside.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandbox/broker/dns.h"
+#include "sandbox/broker/relay.h"
+#include "sandbox/linux/sockets.h"
+#include "sandbox/process.h"
+
+namespace toolgate {
+
+// Where it listens, apart from the proxy's port and the resolver's.
+struct Doors {
+  std::set<std::uint16_t> ports;    // For a program that dials a host's name itself.
+  std::vector<Endpoint> forwarded;  // Loopback ports that lead to the host's.
+  std::vector<ResolvedCredential> credentials;
+};
+
+class Broker {
+ public:
+  // Both must outlive it.
+  Broker(Process& sandbox, Admission& admission, Doors doors);
+
+  // Connections that are open stay so.
+  void change_doors(Doors doors);
+
+  // Leads from that port of the host's loopback to the sandbox's.
+  Result<> publish(std::uint16_t port);
+
+ private:
+  using Relay = std::function<Task<>(Connection client)>;
+
+  void open_door(const Endpoint& address, Relay relay);
+  void close_doors_at(const std::string& host);
+  void open_doors_for(const std::string& name, const Ipv4& address);
+  Task<> accept_all(Fd listener, Relay relay);
+  Task<> count(Task<> connection);
+  Task<> relay_inward(Connection client, std::uint16_t port);
+  std::optional<Ipv4> address_of(const std::string& name);
+
+  Process& sandbox_;
+  Admission& admission_;
+  Doors doors_;
+  std::map<std::string, Ipv4> addresses_;
+  std::deque<std::string> names_;  // Oldest first.
+  std::uint32_t names_ever_ = 0;
+  std::map<std::string, TaskSet::Id> listeners_;  // By address and port.
+  std::size_t connections_ = 0;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate

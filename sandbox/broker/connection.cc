@@ -1,0 +1,79 @@
+#include "sandbox/broker/connection.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "base/async/line_reader.h"
+
+namespace toolgate {
+namespace {
+
+Task<> report_end(Task<bool> direction, int& open, Future<> done) {
+  const bool succeeded = co_await direction;
+  if (--open == 0 || !succeeded) done.resolve();
+}
+
+}  // namespace
+
+Task<std::string_view> Connection::read() {
+  if (unread_.empty()) return read_some(stream_);
+  handed_out_ = std::exchange(unread_, {});
+  return ready<std::string_view>(handed_out_);
+}
+
+Task<bool> Connection::write(std::string_view bytes) {
+  std::string kept;
+  while (!bytes.empty()) {
+    const ssize_t count = send(stream_.fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN && errno != EINTR) co_return false;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+    if (bytes.empty()) break;
+    // The bytes may be in the buffer that all readers share.
+    if (kept.empty()) bytes = kept.assign(bytes);
+    co_await stream_.writable();
+  }
+  co_return true;
+}
+
+Task<std::string_view> Connection::peek(std::size_t count) {
+  while (unread_.size() < count) {
+    const std::string_view more = co_await read_some(stream_);
+    if (more.empty()) break;
+    unread_ += more;
+  }
+  co_return unread_;
+}
+
+Task<std::string> Connection::take(std::size_t count) {
+  co_await peek(count);
+  std::string taken = unread_.substr(0, count);
+  unread_.erase(0, count);
+  co_return taken;
+}
+
+void Connection::end_writing() {
+  shutdown(stream_.fd(), SHUT_WR);
+}
+
+Task<bool> pump(Connection& from, Connection& to) {
+  while (true) {
+    const std::string_view bytes = co_await from.read();
+    if (bytes.empty()) break;
+    const bool written = co_await to.write(bytes);
+    if (!written) co_return false;
+  }
+  to.end_writing();
+  co_return true;
+}
+
+Task<> both_ways(Task<bool> one, Task<bool> other) {
+  int open = 2;
+  const Future<> done;
+  TaskSet directions;
+  directions.start(report_end(std::move(one), open, done));
+  directions.start(report_end(std::move(other), open, done));
+  co_await done;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,49 @@
+// A stream of bytes in both directions. Nothing is queued: a write ends when the bytes are gone.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/async/event_loop.h"
+
+namespace toolgate {
+
+class Connection {
+ public:
+  explicit Connection(Fd socket) : stream_(std::move(socket)) {}
+  Connection(Connection&&) = default;
+  virtual ~Connection() = default;
+
+  // The next bytes, valid until the caller's next wait. Empty at the end.
+  virtual Task<std::string_view> read();
+
+  // False if the other side has gone.
+  virtual Task<bool> write(std::string_view bytes);
+
+  // The next read returns these first.
+  void unread(std::string_view bytes) { unread_.insert(0, bytes); }
+
+  // Waits for `count` bytes, and leaves them to be read. There are fewer only at the end.
+  Task<std::string_view> peek(std::size_t count);
+
+  // The same, but takes exactly those.
+  Task<std::string> take(std::size_t count);
+
+  void end_writing();
+
+ protected:
+  Stream& stream() { return stream_; }
+
+ private:
+  Stream stream_;
+  std::string unread_;
+  std::string handed_out_;
+};
+
+// Copies until `from` ends, and passes that end on. False if `to` went first.
+Task<bool> pump(Connection& from, Connection& to);
+
+// Until both directions have ended, or one has failed.
+Task<> both_ways(Task<bool> one, Task<bool> other);
+
+}  // namespace toolgate

@@ -1,0 +1,76 @@
+#include "sandbox/broker/dial.h"
+
+#include "sandbox/broker/http.h"
+#include "sandbox/linux/sockets.h"
+
+namespace toolgate {
+namespace {
+
+constexpr Duration connect_timeout = std::chrono::seconds(10);
+
+Task<Result<Fd>> connect_to_any(const std::vector<std::string>& addresses, std::uint16_t port) {
+  Result<Fd> outcome = fail("its name is not known");
+  for (const std::string& host : addresses) {
+    const Endpoint address{host, port};
+    Fd socket = new_socket(family_of(address), Protocol::tcp);
+    if (!socket) {
+      outcome = fail_errno("cannot make a socket");
+      continue;
+    }
+    auto attempt = co_await within(connect_timeout, connect_to(std::move(socket), address));
+    outcome = attempt ? std::move(*attempt) : fail("{} does not answer", host);
+    if (outcome) break;
+  }
+  co_return outcome;
+}
+
+Task<Result<>> open_tunnel(Connection& connection, const UpstreamProxy& proxy,
+                           const Endpoint& host) {
+  HttpHead head{.method = "CONNECT", .target = host.text()};
+  head.set("Host", host.text());
+  if (!proxy.authorization.empty()) head.set("Proxy-Authorization", proxy.authorization);
+  const std::string request = head.text();
+  co_await connection.write(request);
+  const auto status = co_await within(3 * connect_timeout, read_http_status(connection));
+  if (!status) co_return fail("your proxy does not answer");
+  if (!*status) co_return fail("your proxy failed: {}", status->error().message);
+  if (**status / 100 != 2) co_return fail("your proxy refused with the status {}", **status);
+  co_return Result<>();
+}
+
+Task<Result<Dialled>> try_dialling(const Route& route, Traffic traffic, Admission& admission) {
+  const auto chosen =
+      upstream_proxy_for(route.host, traffic == Traffic::plain_http, own_environment());
+  if (!chosen) co_return std::unexpected(chosen.error());
+  const std::optional<UpstreamProxy>& proxy = *chosen;
+  std::vector<std::string> addresses = route.addresses;
+  if (proxy) addresses = co_await admission.resolve(proxy->endpoint.host);
+  auto socket = co_await connect_to_any(addresses, proxy ? proxy->endpoint.port : route.host.port);
+  if (!socket) co_return fail("{}{}", proxy ? "your proxy: " : "", socket.error().message);
+
+  Dialled dialled{.connection = Connection(std::move(*socket))};
+  if (traffic == Traffic::plain_http) dialled.proxy = proxy;
+  if (proxy && traffic == Traffic::any) {
+    const Result<> opened = co_await open_tunnel(dialled.connection, *proxy, route.host);
+    if (!opened) co_return std::unexpected(opened.error());
+  }
+  co_return dialled;
+}
+
+}  // namespace
+
+Task<Result<Dialled>> dial(const Route& route, Traffic traffic, Admission& admission) {
+  auto dialled = co_await try_dialling(route, traffic, admission);
+  if (!dialled)
+    co_return fail("{}", report_unavailable(route.host, dialled.error().message, admission));
+  co_return dialled;
+}
+
+std::string report_unavailable(const Endpoint& host, std::string_view why, Admission& admission) {
+  std::string text = format("{}: toolgate allows {}, but cannot reach it: {}.", network_unavailable,
+                            host.text(), why);
+  admission.report(text);
+  return text;
+}
+
+}  // namespace toolgate

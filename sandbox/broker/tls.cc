@@ -1,0 +1,137 @@
+#include "sandbox/broker/tls.h"
+
+#include <array>
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_hello_bytes = std::size_t{64} << 10U;
+
+using Session = std::unique_ptr<SSL, decltype(&SSL_free)>;
+
+// The extension is a list of one: two bytes of length, a type, two more of length, and the name.
+int note_name(SSL* session, int* /*alert*/, void* /*unused*/) {
+  constexpr std::size_t before_name = 5;
+  const unsigned char* extension = nullptr;
+  std::size_t size = 0;
+  if (SSL_client_hello_get0_ext(session, TLSEXT_TYPE_server_name, &extension, &size) == 1) {
+    if (size <= before_name) return SSL_CLIENT_HELLO_ERROR;
+    static_cast<std::string*>(SSL_get_app_data(session))
+        ->assign(extension + before_name, extension + size);
+  }
+  return SSL_CLIENT_HELLO_RETRY;
+}
+
+// Both are made on first use, which takes milliseconds.
+SSL_CTX* hello_reader() {
+  static SSL_CTX* const context = [] {
+    SSL_CTX* made = SSL_CTX_new(TLS_server_method());
+    SSL_CTX_set_client_hello_cb(made, note_name, nullptr);
+    return made;
+  }();
+  return context;
+}
+
+SSL_CTX* verifying_client() {
+  static SSL_CTX* const context = [] {
+    SSL_CTX* made = SSL_CTX_new(TLS_client_method());
+    SSL_CTX_set_min_proto_version(made, TLS1_2_VERSION);
+    SSL_CTX_set_verify(made, SSL_VERIFY_PEER, nullptr);
+    SSL_CTX_set_default_verify_paths(made);
+    return made;
+  }();
+  return context;
+}
+
+class TlsConnection final : public Connection {
+ public:
+  explicit TlsConnection(Connection plain) : Connection(std::move(plain)) {}
+
+  Task<Result<>> shake_hands(std::string host) {
+    SSL* session = session_.get();
+    if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
+      SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, host.data());
+      if (SSL_set1_host(session, host.c_str()) != 1) co_return fail("TLS cannot be set up");
+    }
+    SSL_set_fd(session, stream().fd());
+    Operation operation = [session] { return SSL_connect(session); };
+    const int status = co_await complete(std::move(operation));
+    if (status == 1) co_return Result<>();
+    const long verdict = SSL_get_verify_result(session);
+    if (verdict == X509_V_OK) co_return fail("the TLS handshake failed");
+    co_return fail("its certificate is refused: {}", X509_verify_cert_error_string(verdict));
+  }
+
+  Task<std::string_view> read() override {
+    Operation operation = [this] {
+      return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size()));
+    };
+    const int count = co_await complete(std::move(operation));
+    co_return std::string_view(buffer_.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
+  }
+
+  Task<bool> write(std::string_view bytes) override {
+    const std::string kept(bytes);
+    Operation operation = [&] {
+      return SSL_write(session_.get(), kept.data(), static_cast<int>(kept.size()));
+    };
+    const int count = co_await complete(std::move(operation));
+    co_return count > 0 || kept.empty();
+  }
+
+ private:
+  using Operation = std::function<int()>;
+
+  Task<int> complete(Operation operation) {
+    while (true) {
+      ERR_clear_error();
+      const int status = operation();
+      const int need = SSL_get_error(session_.get(), status);
+      if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE) co_return status;
+      const Future<> ready =
+          need == SSL_ERROR_WANT_READ ? stream().readable() : stream().writable();
+      co_await ready;
+    }
+  }
+
+  Session session_{SSL_new(verifying_client()), SSL_free};
+  std::array<char, 16384> buffer_{};
+};
+
+}  // namespace
+
+Task<Result<std::string>> peek_tls_name(Connection& client) {
+  std::string_view bytes = co_await client.peek(1);
+  if (bytes.starts_with('\x16')) bytes = co_await client.peek(2);
+  if (!bytes.starts_with("\x16\x03")) co_return "";
+
+  std::string name;
+  const Session session(SSL_new(hello_reader()), SSL_free);
+  BIO* input = BIO_new(BIO_s_mem());
+  SSL_set_bio(session.get(), input, BIO_new(BIO_s_null()));
+  SSL_set_app_data(session.get(), &name);
+  for (std::size_t fed = 0; fed < bytes.size() && fed < max_hello_bytes;) {
+    BIO_write(input, &bytes[fed], static_cast<int>(bytes.size() - fed));
+    fed = bytes.size();
+    ERR_clear_error();
+    const int need = SSL_get_error(session.get(), SSL_accept(session.get()));
+    if (need == SSL_ERROR_WANT_CLIENT_HELLO_CB) co_return name;
+    if (need != SSL_ERROR_WANT_READ) break;
+    bytes = co_await client.peek(fed + 1);
+  }
+  co_return fail("its TLS hello cannot be read");
+}
+
+Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host) {
+  auto secured = std::make_unique<TlsConnection>(std::move(plain));
+  const Result<> shaken = co_await secured->shake_hands(std::move(host));
+  if (!shaken) co_return std::unexpected(shaken.error());
+  co_return std::move(secured);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,74 @@
+#include "sandbox/broker/upstream_proxy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <vector>
+
+#include <openssl/evp.h>
+
+#include "base/text.h"
+#include "ruleset/address.h"
+
+namespace toolgate {
+namespace {
+
+std::string first_set(const Environment& environment,
+                      std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    const auto found = environment.find(name);
+    if (found != environment.end() && !found->second.empty()) return found->second;
+  }
+  return "";
+}
+
+bool is_excepted(const Endpoint& host, const std::string& exceptions) {
+  const std::string entries = replace_all(ascii_lower(exceptions), " ", ",");
+  return std::ranges::any_of(split(entries, ','), [&](std::string_view entry) {
+    if (entry == "*") return true;
+    entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
+    const auto named = parse_endpoint(entry);
+    return named && (named->port == 0 || named->port == host.port) &&
+           (host.host == named->host || host.host.ends_with('.' + named->host));
+  });
+}
+
+std::string basic_authorization(std::string_view user_and_password) {
+  std::vector<unsigned char> plain;
+  for (std::size_t at = 0; at < user_and_password.size(); ++at) {
+    const std::string_view digits = user_and_password.substr(at + 1, 2);
+    auto byte = static_cast<unsigned char>(user_and_password[at]);
+    if (byte == '%' && digits.size() == 2 &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end())
+      at += 2;
+    plain.push_back(byte);
+  }
+  std::vector<unsigned char> encoded(plain.size() * 2 + 8);
+  const int size = EVP_EncodeBlock(encoded.data(), plain.data(), static_cast<int>(plain.size()));
+  return "Basic " + std::string(encoded.begin(), encoded.begin() + size);
+}
+
+}  // namespace
+
+Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bool is_plain_http,
+                                                        const Environment& environment) {
+  std::string url =
+      is_plain_http
+          ? first_set(environment, {"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"})
+          : first_set(environment, {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"});
+  if (url.empty() || locality_of(host.host) == Locality::loopback ||
+      is_excepted(host, first_set(environment, {"no_proxy", "NO_PROXY"}))) {
+    return std::nullopt;
+  }
+  constexpr std::string_view scheme = "http://";
+  if (url.starts_with(scheme)) url.erase(0, scheme.size());
+  if (url.contains("://"))
+    return fail("the gate's proxy variables name a proxy that is not http://, which it cannot use");
+  const std::size_t at = url.rfind('@');
+  auto endpoint = parse_web_url(format("{}{}", scheme, url.substr(at + 1)));
+  if (!endpoint)
+    return fail("the gate's proxy variables cannot be read: {}", endpoint.error().message);
+  return UpstreamProxy{std::move(*endpoint),
+                       at == std::string::npos ? "" : basic_authorization(url.substr(0, at))};
+}
+
+}  // namespace toolgate

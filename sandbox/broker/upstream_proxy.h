@@ -1,0 +1,22 @@
+// The user's own proxy, from the variables that curl reads.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/process.h"
+#include "base/result.h"
+#include "ruleset/url.h"
+
+namespace toolgate {
+
+struct UpstreamProxy {
+  Endpoint endpoint;
+  std::string authorization;  // For Proxy-Authorization, or empty.
+};
+
+// Nothing for a host that is reached directly: one that `no_proxy` names, or loopback.
+Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bool is_plain_http,
+                                                        const Environment& environment);
+
+}  // namespace toolgate

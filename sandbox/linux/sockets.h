@@ -1,0 +1,27 @@
+// TCP and UDP sockets by numeric address. Nothing here looks a name up.
+#pragma once
+
+#include "base/async/event_loop.h"
+#include "base/fd.h"
+#include "base/result.h"
+#include "ruleset/url.h"
+
+namespace toolgate {
+
+enum class Protocol : std::uint8_t { tcp, udp };
+
+int family_of(const Endpoint& address);
+
+// In the caller's own network namespace. Invalid on failure, with errno set.
+Fd new_socket(int family, Protocol protocol);
+
+// For TCP it also listens.
+Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol);
+
+Task<Result<Fd>> connect_to(Fd socket, Endpoint address);
+Task<Fd> accept_from(Stream& listener);
+
+// Answers each datagram with what `answer` makes of it, unless that is empty. Never ends.
+Task<> serve_datagrams(Fd socket, std::function<std::string(std::string_view)> answer);
+
+}  // namespace toolgate

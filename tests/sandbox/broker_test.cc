@@ -1,0 +1,50 @@
+#include <gmock/gmock.h>
+
+#include "sandbox/broker/dns.h"
+#include "sandbox/broker/upstream_proxy.h"
+
+namespace toolgate {
+namespace {
+
+using namespace std::string_literals;
+
+std::string query_for(char type) {
+  return "ID\1\0\0\1\0\0\0\0\0\0\1a\4test\0\0"s + type + "\0\1"s;
+}
+
+std::optional<Ipv4> known(const std::string& name) {
+  return name == "a.test" ? std::optional(Ipv4{127, 64, 0, 1}) : std::nullopt;
+}
+
+TEST(StubResolver, GivesAnAddressOnlyForAKnownNameAndItsType) {
+  EXPECT_THAT(answer_dns(query_for(1), known),
+              testing::AllOf(testing::StartsWith("ID\x81\x80\0\1\0\1"s),
+                             testing::EndsWith("\x7F\x40\0\1"s)));
+  EXPECT_THAT(answer_dns(query_for(28), known), testing::StartsWith("ID\x81\x80\0\1\0\0"s));
+  EXPECT_THAT(answer_dns(query_for(1), [](const std::string&) { return std::nullopt; }),
+              testing::StartsWith("ID\x81\x83"));
+}
+
+TEST(StubResolver, IgnoresAQueryThatIsCutShortAndAnAnswer) {
+  const std::string query = query_for(1);
+  for (std::size_t size = 0; size < query.size(); ++size)
+    EXPECT_EQ(answer_dns(query.substr(0, size), known), "") << size;
+  EXPECT_EQ(answer_dns(answer_dns(query, known), known), "");
+}
+
+TEST(UpstreamProxy, FollowsTheVariablesAndTheirExceptions) {
+  const Environment environment{{"HTTPS_PROXY", "http://me:p%40ss@proxy.test:3128/"},
+                                {"no_proxy", "other.test, .inside.test"}};
+  const auto proxy_for = [&](const char* host) {
+    return upstream_proxy_for({host, 443}, false, environment).value();
+  };
+  EXPECT_EQ(proxy_for("a.test").value().endpoint.text(), "proxy.test:3128");
+  EXPECT_EQ(proxy_for("notinside.test").value().authorization, "Basic bWU6cEBzcw==");
+  for (const char* direct : {"other.test", "a.inside.test", "localhost"})
+    EXPECT_FALSE(proxy_for(direct)) << direct;
+  EXPECT_FALSE(upstream_proxy_for({"a.test", 80}, true, environment).value());
+  EXPECT_FALSE(upstream_proxy_for({"a.test", 443}, false, {{"ALL_PROXY", "socks5://proxy.test"}}));
+}
+
+}  // namespace
+}  // namespace toolgate
