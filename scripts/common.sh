@@ -6,10 +6,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 node_bin=$root/tests/e2e/node_modules/.bin
 
 build_packages=(
-  g++ cmake ninja-build libasio-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev libseccomp-dev
-  libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
+  g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev
+  libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
-  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev bubblewrap git python3 tmux)
+  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev bubblewrap curl git openssl
+  postgresql python3 socat tmux)
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -26,7 +27,7 @@ need_packages() {
   have apt-get || die "there is no apt here. Install what Debian calls: $*
 Then run this again with TOOLGATE_NO_INSTALL=1."
 
-  local installed package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  local installed package missing=() as_root=(env)
   installed=$(dpkg-query --show --showformat='${Package} ${db:Status-Status}\n' "$@" 2>/dev/null) ||
     true # It fails if it has never seen one of them.
   for package; do
@@ -39,27 +40,41 @@ Then run this again with TOOLGATE_NO_INSTALL=1."
   else
     have sudo || die "there is no sudo here. As root, run: apt-get install ${missing[*]}"
     say "Installing, with sudo, ${missing[*]}"
-    apt=(sudo "${apt[@]}")
+    as_root=(sudo env)
   fi
+
+  # The tests make a PostgreSQL cluster of their own, so Debian must not create and start one.
+  local no_cluster=/etc/postgresql-common/createcluster.d/toolgate-tests.conf status=0
+  if [[ " ${missing[*]} " == *' postgresql '* ]]; then
+    echo 'create_main_cluster = false' | "${as_root[@]}" install -D -m 644 /dev/stdin "$no_cluster"
+  fi
+  local apt=("${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get -qq)
   "${apt[@]}" update </dev/null >&2 || say "Going on with the package lists as they are."
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
-    die "could not install ${missing[*]}"
+    status=$?
+  [[ ! -e $no_cluster ]] || "${as_root[@]}" rm "$no_cluster"
+  ((status == 0)) || die "could not install ${missing[*]}"
 }
 
 need_build_packages() { need_packages "${build_packages[@]}"; }
 
 need_test_packages() { need_packages "${build_packages[@]}" "${test_packages[@]}"; }
 
-# Installs the pinned MCP servers, the SDK and ESLint, and puts their programs on the PATH.
-need_node_modules() {
+# need_npm_packages FOLDER: installs what its package-lock.json pins.
+need_npm_packages() {
   have node || need_packages nodejs
   have npm || need_packages npm
-  local folder=$root/tests/e2e
+  local folder=$root/$1
   if ! cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed"; then
-    say "Installing the npm packages that tests/e2e/package-lock.json pins"
+    say "Installing the npm packages that $1/package-lock.json pins"
     (cd "$folder" && npm ci --loglevel=error) </dev/null >&2
     cp "$folder/package-lock.json" "$folder/node_modules/.installed"
   fi
+}
+
+# Installs the pinned MCP servers, the SDK and ESLint, and puts their programs on the PATH.
+need_node_modules() {
+  need_npm_packages tests/e2e
   PATH=$node_bin:$PATH
 }
 

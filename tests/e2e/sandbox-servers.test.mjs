@@ -10,6 +10,7 @@ import { declareServer, filesystemCommand, FixtureServer, wrapServer } from './s
 import { until } from './support/wait.mjs';
 
 const allowAll = 'tools.allow = "*"';
+const key = 'decoy-key-5a17'; // Unlike the files' secret, or the gate would mask that in results.
 
 const machines = {
   full: {},
@@ -21,7 +22,7 @@ async function start(t, options) {
   const scratch = guardedProject(t);
   const server = new FixtureServer(scratch);
   const free = new FixtureServer(scratch, { name: 'free', sandbox: false });
-  scratch.env.DECOY_API_KEY = secret;
+  scratch.env.DECOY_API_KEY = key;
   scratch.writeUserPolicy(allowAll, server.declaration, free.declaration);
   const agent = await Agent.connect(scratch, options);
   const both = ['fixture__peek', 'free__peek'];
@@ -155,12 +156,13 @@ describe('`serve -- CMD`', needsSandbox, () => {
   // What the server gets of a variable, a read and a write, all outside the project.
   async function reach(t, flagsFor) {
     const scratch = guardedProject(t, { policy: [allowAll] });
-    scratch.env.DECOY_API_KEY = secret;
+    scratch.env.DECOY_API_KEY = key;
     const args = new FixtureServer(scratch).wrapped('one', ...flagsFor(scratch.path('../outside')));
     const agent = await Agent.connect(scratch, { args });
-    assertSucceeded(await agent.call('shell', { line: 'touch ../outside/new' }));
+    const line = 'touch ../outside/new; printf %s "$DECOY_API_KEY" >markers/variable';
+    assertSucceeded(await agent.call('shell', { line }));
     return {
-      variable: textOf(await agent.call('variable', { name: 'DECOY_API_KEY' })) === secret,
+      variable: scratch.read('markers/variable') === key,
       read: textOf(await agent.call('peek', { at: '../outside/notes.txt' })) === secret,
       write: scratch.exists('../outside/new'),
     };

@@ -1,0 +1,115 @@
+// Loopback servers that count who reaches them, and the things that they serve.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
+import net from 'node:net';
+
+// By path: /hold starts a reply and never ends it, /redirect?to=URL redirects, /headers sends the
+// request's headers back, /echo its body. Any other is "hello".
+function answer(request, response) {
+  const { pathname, searchParams } = new URL(request.url, 'http://site.test');
+  if (pathname === '/hold') response.write('held\n');
+  else if (pathname === '/headers') response.end(JSON.stringify(request.headers));
+  else if (pathname === '/echo') request.pipe(response);
+  else if (pathname !== '/redirect') response.end('hello\n');
+  else response.writeHead(302, { location: searchParams.get('to') }).end();
+}
+
+export class Site {
+  connections = 0;
+  sockets = new Set(); // Those still open.
+  requests = [];
+
+  // With `tls`, a {key, cert}, it speaks HTTPS.
+  static async start(scratch, { tls, handler = answer } = {}) {
+    const site = new Site(tls, handler);
+    await once(site.server.listen({ host: '127.0.0.1', port: 0, backlog: 2048 }), 'listening');
+    site.port = site.server.address().port;
+    scratch.defer(() => {
+      site.server.close();
+      for (const socket of site.sockets) socket.destroy();
+    });
+    return site;
+  }
+
+  constructor(tls, handler) {
+    this.scheme = tls ? 'https' : 'http';
+    this.server = tls ? https.createServer(tls) : http.createServer();
+    this.server.on('connection', (socket) => {
+      this.connections += 1;
+      this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
+    });
+    this.server.on('request', (request, response) => {
+      this.requests.push(request);
+      handler(request, response, this);
+    });
+  }
+
+  at(name) {
+    return `${name}:${this.port}`;
+  }
+
+  url(name, path = '/') {
+    return `${this.scheme}://${this.at(name)}${path}`;
+  }
+
+  // What a rule must list to open it under these names. They lead to loopback, so that too.
+  hosts(...names) {
+    return [...names, '127.0.0.1'].map((name) => this.at(name));
+  }
+}
+
+// A user's own HTTP proxy. Whatever it is asked for, it leads to `site`.
+export async function startUpstreamProxy(scratch, site) {
+  const proxy = await Site.start(scratch, {
+    handler(request, response) {
+      const { method, headers } = request;
+      const options = { method, headers, agent: false };
+      const relay = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+      request.pipe(http.request(site.url('127.0.0.1'), options, relay));
+    },
+  });
+  proxy.server.on('connect', (request, socket, head) => {
+    proxy.requests.push(request);
+    const far = net.connect(site.port, '127.0.0.1');
+    socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
+    far.write(head);
+    socket.on('error', () => far.destroy()).pipe(far);
+    far.on('error', () => socket.destroy()).pipe(socket);
+  });
+  return proxy;
+}
+
+// Serves the project's repository by git's smart protocol.
+export function gitHandler(scratch) {
+  return (request, response) => {
+    const advertises = request.method === 'GET';
+    const args = ['upload-pack', '--stateless-rpc', ...(advertises ? ['--advertise-refs'] : [])];
+    const git = spawn('git', [...args, '.'], scratch.spawnOptions());
+    const kind = advertises ? 'advertisement' : 'result';
+    response.setHeader('content-type', `application/x-git-upload-pack-${kind}`);
+    if (advertises) response.write('001e# service=git-upload-pack\n0000');
+    request.pipe(git.stdin);
+    git.stdout.pipe(response);
+  };
+}
+
+// An npm registry with one package, `sample`, whose program is fixtures/server.mjs.
+export function registryHandler(scratch) {
+  const manifest = { name: 'sample', version: '1.0.0', bin: { sample: 'server.mjs' } };
+  const program = fs.readFileSync(new URL('../fixtures/server.mjs', import.meta.url));
+  scratch.write('../package/package.json', JSON.stringify(manifest));
+  scratch.write('../package/server.mjs', `#!/usr/bin/env node\n${program}`, { mode: 0o755 });
+  const archive = execFileSync('tar', ['czf', '-', 'package'], { cwd: scratch.root });
+
+  return (request, response, site) => {
+    if (request.url === '/sample.tgz') return response.end(archive);
+    if (request.url !== '/sample') return response.writeHead(404).end();
+    const dist = { tarball: `${site.scheme}://${request.headers.host}/sample.tgz` };
+    const versions = { '1.0.0': { ...manifest, dist } };
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify({ name: 'sample', 'dist-tags': { latest: '1.0.0' }, versions }));
+  };
+}
