@@ -1,4 +1,10 @@
-add_executable(launch_bench bubblewrap.cc launch_bench.cc timed_command.cc)
-target_link_libraries(launch_bench PRIVATE toolgate_base)
+add_library(bench_sandbox_support STATIC scratch.cc timed_command.cc)
+target_link_libraries(bench_sandbox_support PUBLIC toolgate_base)
 
-add_dependencies(benchmarks launch_bench)
+add_executable(launch_bench bubblewrap.cc launch_bench.cc)
+target_link_libraries(launch_bench PRIVATE bench_sandbox_support)
+
+add_executable(download_bench download_bench.cc download_server.cc)
+target_link_libraries(download_bench PRIVATE bench_sandbox_support)
+
+add_dependencies(benchmarks launch_bench download_bench)

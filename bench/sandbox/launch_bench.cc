@@ -1,20 +1,18 @@
 // Times `toolgate run -- true` against bubblewrap with the same namespaces and binds, and in a
 // large project against the one `find` that looking for its secrets would otherwise cost.
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <thread>
 
-#include "base/digest.h"
 #include "base/format.h"
 #include "base/json.h"
 #include "bench/sandbox/bubblewrap.h"
+#include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
 
 namespace toolgate {
@@ -32,42 +30,12 @@ constexpr int files_per_folder = 20;
 
 constexpr std::string_view secret = "decoy-key";
 
-Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+// Makes a repository with a denied .env, and works in it from now on.
+void enter_guarded_project(const Scratch& scratch, std::string_view name,
+                           const std::string& toolgate) {
+  scratch.enter_project(name, R"(read.deny = [".env"])", toolgate);
+  std::ofstream(".env") << secret;
 }
-
-// A home and projects of the benchmark's own.
-class Scratch {
- public:
-  Scratch() {
-    fs::create_directories(folder_ / "home");
-    setenv("HOME", (folder_ / "home").c_str(), 1);
-    unsetenv("XDG_CONFIG_HOME");
-    unsetenv("XDG_STATE_HOME");
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  const fs::path& folder() const { return folder_; }
-
-  // Makes a repository with a denied .env, and works in it from now on.
-  void enter_project(std::string_view name, const std::string& toolgate) const {
-    fs::create_directory(folder_ / name);
-    fs::current_path(folder_ / name);
-    std::ofstream("toolgate.toml") << R"(read.deny = [".env"])";
-    std::ofstream(".env") << secret;
-    output_of({"git", "init"});
-    output_of({toolgate, "trust"});
-  }
-
- private:
-  fs::path folder_ = fs::temp_directory_path() / ("toolgate-bench-" + random_hex(8));
-};
 
 // A sandbox that hid nothing would be quick too.
 void check_hidden(const Words& sandbox, const std::string& file) {
@@ -96,7 +64,7 @@ bool compare(std::string_view title, const Words& run, std::string_view other_na
 }
 
 bool compare_with_bubblewrap(const Scratch& scratch, const std::string& toolgate) {
-  scratch.enter_project("small", toolgate);
+  enter_guarded_project(scratch, "small", toolgate);
   const Words run{toolgate, "run", "--"};
   check_hidden(run, ".env");
   const std::string text = output_of({toolgate, "run", "--dry-run", "--json", "--", "true"});
@@ -121,7 +89,7 @@ void add_many_files() {
 }
 
 bool compare_with_find(const Scratch& scratch, const std::string& toolgate) {
-  scratch.enter_project("large", toolgate);
+  enter_guarded_project(scratch, "large", toolgate);
   add_many_files();
   const std::string deep_secret = "packages/package7/part7/.env";
   std::ofstream(deep_secret) << secret;

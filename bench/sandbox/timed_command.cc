@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -38,6 +39,11 @@ pid_t start(Words& words, int output) {
 
 }  // namespace
 
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 std::string output_of(Words words) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -57,6 +63,26 @@ std::string output_of(Words words) {
     throw std::runtime_error(format("{} failed: {}", words[0], output));
   }
   return output;
+}
+
+BackgroundCommand::BackgroundCommand(Words words) {
+  Pipe pipe = make_pipe().value();
+  id_ = start(words, pipe.write.get());
+  output_ = std::move(pipe.read);
+}
+
+BackgroundCommand::~BackgroundCommand() {
+  kill(id_, SIGTERM);
+  waitpid(id_, nullptr, 0);
+}
+
+std::string BackgroundCommand::text_after(std::string_view marker) {
+  std::string text;
+  for (char next = 0; read(output_.get(), &next, 1) == 1; text += next) {
+    if (next == '\n' && text.contains(marker))
+      return text.substr(text.find(marker) + marker.size());
+  }
+  throw std::runtime_error(format("expected \"{}\", but got: {}", marker, text));
 }
 
 TimedCommand::TimedCommand(std::string name, Words words)

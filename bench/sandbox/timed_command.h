@@ -2,17 +2,42 @@
 // Failures throw.
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/fd.h"
 
 namespace toolgate {
 
 using Words = std::vector<std::string>;
 
+Words operator+(Words first, const Words& second);
+
 // All that a program prints. It must succeed.
 std::string output_of(Words words);
+
+// A program that runs until this is destroyed.
+class BackgroundCommand {
+ public:
+  explicit BackgroundCommand(Words words);
+  BackgroundCommand(const BackgroundCommand&) = delete;
+  BackgroundCommand& operator=(const BackgroundCommand&) = delete;
+  ~BackgroundCommand();
+
+  pid_t id() const { return id_; }
+
+  // Waits for it to print a line with `marker` in it, and returns the rest of that line.
+  std::string text_after(std::string_view marker);
+
+ private:
+  Fd output_;
+  pid_t id_ = -1;
+};
 
 class TimedCommand {
  public:
