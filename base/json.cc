@@ -31,20 +31,21 @@ std::string_view decode_key(std::string_view quoted, std::string& storage) {
 // more than copying it.
 void append_quoted(std::string& out, std::string_view text) {
   const std::size_t start = out.size();
-  out.resize(start + 2 * text.size() + 2);
-  char* end = &out[start];
-  *end++ = '"';
-  for (const char byte : text) {
-    if (byte < ' ' || byte > '~') {
+  out += '"';
+  for (std::string_view rest = text;; rest.remove_prefix(1)) {
+    const std::size_t plain = plain_json_bytes(rest);
+    out += rest.substr(0, plain);
+    rest.remove_prefix(plain);
+    if (rest.empty()) break;
+    if (rest.front() != '"' && rest.front() != '\\') {
       out.resize(start);
       out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
       return;
     }
-    if (byte == '"' || byte == '\\') *end++ = '\\';
-    *end++ = byte;
+    out += '\\';
+    out += rest.front();
   }
-  *end++ = '"';
-  out.resize(static_cast<std::size_t>(end - out.data()));
+  out += '"';
 }
 
 }  // namespace
@@ -183,14 +184,20 @@ std::string canonical_json(Json value) {
   return text ? json_quote(*text) : std::string(value.raw());
 }
 
-void JsonObject::open_member(std::string_view key) {
+void JsonObject::open_member(JsonKey key) {
   if (text_.empty()) text_.reserve(960);
   text_ += text_.empty() ? '{' : ',';
-  append_quoted(text_, key);
+  if (key.is_plain) {
+    text_ += '"';
+    text_ += key.text;
+    text_ += '"';
+  } else {
+    append_quoted(text_, key.text);
+  }
   text_ += ':';
 }
 
-JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
+JsonObject& JsonObject::raw(JsonKey key, std::string_view json) {
   open_member(key);
   // Room for the end of the line too, so that a large last value is not copied again.
   if (json.size() > text_.capacity()) text_.reserve(text_.size() + json.size() + 2);
@@ -198,17 +205,17 @@ JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
   return *this;
 }
 
-JsonObject& JsonObject::string(std::string_view key, std::string_view text) {
+JsonObject& JsonObject::string(JsonKey key, std::string_view text) {
   open_member(key);
   append_quoted(text_, text);
   return *this;
 }
 
-JsonObject& JsonObject::integer(std::string_view key, std::int64_t value) {
+JsonObject& JsonObject::integer(JsonKey key, std::int64_t value) {
   return raw(key, std::to_string(value));
 }
 
-JsonObject& JsonObject::boolean(std::string_view key, bool value) {
+JsonObject& JsonObject::boolean(JsonKey key, bool value) {
   return raw(key, value ? "true" : "false");
 }
 

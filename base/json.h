@@ -73,19 +73,29 @@ std::string json_quote(std::string_view text);
 // they are written.
 std::string canonical_json(Json value);
 
+// A key that is written in the source is known to need no escapes.
+struct JsonKey {
+  consteval JsonKey(const char* literal) : text(literal), is_plain(true) {}
+  JsonKey(std::string_view any) : text(any) {}
+  JsonKey(const std::string& any) : text(any) {}
+
+  std::string_view text;
+  bool is_plain = false;
+};
+
 // Joins JSON fragments into an object, so that forwarded values are never re-encoded.
 class JsonObject {
  public:
-  JsonObject& raw(std::string_view key, std::string_view json);
-  JsonObject& string(std::string_view key, std::string_view text);
-  JsonObject& integer(std::string_view key, std::int64_t value);
-  JsonObject& boolean(std::string_view key, bool value);
+  JsonObject& raw(JsonKey key, std::string_view json);
+  JsonObject& string(JsonKey key, std::string_view text);
+  JsonObject& integer(JsonKey key, std::int64_t value);
+  JsonObject& boolean(JsonKey key, bool value);
 
   // Takes the finished text out.
   std::string take();
 
  private:
-  void open_member(std::string_view key);
+  void open_member(JsonKey key);
 
   std::string text_;
 };

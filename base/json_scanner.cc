@@ -1,6 +1,7 @@
 #include "base/json_scanner.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
@@ -24,14 +25,16 @@ bool is_plain(char byte) {
   return value >= 0x20 && value < 0x80 && byte != '"' && byte != '\\';
 }
 
-// is_plain for eight bytes at once: each test leaves a byte's top bit set where it fails.
-bool are_plain(const char* bytes) {
+// is_plain for eight bytes at once: each test sets the top bit of the first byte that fails it,
+// and perhaps of later ones.
+std::uint64_t unplain_bits(const char* bytes) {
   constexpr std::uint64_t each = 0x0101010101010101;
   std::uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
+  if constexpr (std::endian::native == std::endian::big) word = std::byteswap(word);
   const std::uint64_t failed = word | (word - (each * 0x20)) | ((word ^ (each * '"')) - each) |
                                ((word ^ (each * '\\')) - each);
-  return (failed & (each * 0x80)) == 0;
+  return failed & (each * 0x80);
 }
 
 class Scanner {
@@ -160,8 +163,7 @@ class Scanner {
   bool string() {
     ++at_;
     while (true) {
-      while (text_.size() - at_ >= 8 && are_plain(text_.data() + at_)) at_ += 8;
-      while (is_plain(peek())) ++at_;
+      at_ += plain_json_bytes(text_.substr(at_));
       if (take('"')) return true;
       if (take('\\')) {
         if (!escape()) return false;
@@ -236,6 +238,16 @@ bool is_separator(char byte) {
 }
 
 }  // namespace
+
+std::size_t plain_json_bytes(std::string_view text) {
+  std::size_t count = 0;
+  for (; text.size() - count >= 8; count += 8) {
+    const std::uint64_t bits = unplain_bits(&text[count]);
+    if (bits != 0) return count + static_cast<std::size_t>(std::countr_zero(bits)) / 8;
+  }
+  while (count < text.size() && is_plain(text[count])) ++count;
+  return count;
+}
 
 Result<ScannedJson> scan_json(std::string_view text) {
   return Scanner(text).scan();

@@ -26,6 +26,9 @@ struct ScannedJson {
 
 Result<ScannedJson> scan_json(std::string_view text);
 
+// How many bytes at the start are ASCII that stands for itself in a string.
+std::size_t plain_json_bytes(std::string_view text);
+
 // Steps through the children of an array or object without checking them. On text that is
 // malformed or cut short it stays in bounds, and yields what it can.
 class JsonCursor {

@@ -99,6 +99,10 @@ std::string ascii_lower(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  // Folding only ever changes the length by way of a character that is not ASCII.
+  const std::string_view longer = a.size() > b.size() ? a : b;
+  if (a.size() != b.size() && !longer.contains('\xE2') && !longer.contains('\xC5')) return false;
+  if (a == b) return true;
   while (!a.empty() && !b.empty()) {
     if (take_folded(a) != take_folded(b)) return false;
   }

@@ -56,13 +56,14 @@ Result<Envelope> read_envelope(const ScannedJson& scanned) {
   Envelope envelope;
   for (const JsonRange& child : scanned.children) {
     const std::string key = Json::trusted(child.key).string().value_or("");
-    const auto* field = std::ranges::find_if(
-        fields, [&](const Field& known) { return equal_ignoring_case(known.first, key); });
-    if (field == fields.end()) continue;
-    if (field->first != key) {
-      return fail(R"(the key "{}" differs only in case from "{}")", key, field->first);
+    if (const auto* field = std::ranges::find(fields, key, &Field::first); field != fields.end()) {
+      envelope.*field->second = Json::trusted(child.value);
+      continue;
     }
-    envelope.*field->second = Json::trusted(child.value);
+    for (const auto& [name, member] : fields) {
+      if (equal_ignoring_case(name, key))
+        return fail(R"(the key "{}" differs only in case from "{}")", key, name);
+    }
   }
   return envelope;
 }

@@ -2,6 +2,7 @@ add_library(toolgate_sandbox STATIC
   access_map.cc
   broker/broker.cc
   broker/connection.cc
+  broker/credential.cc
   broker/dial.cc
   broker/dns.cc
   broker/http.cc

@@ -57,6 +57,7 @@ Task<std::string_view> read_some(Stream& stream) {
   while (true) {
     // Waiting first gives every other stream its turn, however fast this one is.
     co_await stream.readable();
+    errno = 0;
     const ssize_t count = read(stream.fd(), buffer.data(), buffer.size());
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
     co_return std::string_view(buffer.data(), count < 0 ? 0 : static_cast<std::size_t>(count));

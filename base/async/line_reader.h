@@ -40,7 +40,8 @@ class LineSplitter {
   std::string tail_;
 };
 
-// Waits for the next bytes, which stay valid until the caller's next wait. Empty at the end.
+// Waits for the next bytes, which stay valid until the caller's next wait. Empty at the end,
+// and then errno tells a failure from a clean one.
 Task<std::string_view> read_some(Stream& stream);
 
 // Feeds the splitter to the end of the stream.

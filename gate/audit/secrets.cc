@@ -55,9 +55,7 @@ void Secrets::learn_from(const Environment& environment) {
 }
 
 void Secrets::learn(const std::string& value) {
-  // Masking anything shorter would mangle ordinary words.
-  constexpr std::size_t shortest = 8;
-  if (value.size() < shortest || std::ranges::count(values_, value) > 0) return;
+  if (value.size() < shortest_secret || std::ranges::count(values_, value) > 0) return;
   values_.push_back(value);
   std::ranges::sort(values_, std::greater(), &std::string::size);
 }
@@ -103,7 +101,9 @@ std::string Secrets::redact(Json value) const {
   if (!value.is_object() && !value.is_array()) {
     if (raw.size() > max_recorded_string) return left_out(raw.size());
     const auto text = value.string();
-    return text ? json_quote(mask_credentials(mask(*text))) : std::string(raw);
+    if (!text) return std::string(raw);
+    const std::string kept = mask_credentials(mask(*text));
+    return kept == *text ? std::string(raw) : json_quote(kept);
   }
   JsonObject members;
   std::vector<std::string> elements;
@@ -117,7 +117,7 @@ std::string Secrets::redact(Json value) const {
     const bool is_full = bytes > max_recorded_value;
     if (is_full) kept = left_out(static_cast<std::size_t>(raw.end() - child.value.begin()));
     if (value.is_object()) {
-      members.raw(is_full ? "…" : mask(key), kept);
+      members.raw(is_full ? std::string("…") : mask(key), kept);
     } else {
       elements.push_back(std::move(kept));
     }

@@ -10,6 +10,9 @@
 
 namespace toolgate {
 
+// Masking anything shorter would mangle ordinary words.
+inline constexpr std::size_t shortest_secret = 8;
+
 // Whether a variable or an argument of this name is likely to hold a secret.
 bool is_secret_name(std::string_view name);
 

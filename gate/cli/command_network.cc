@@ -13,11 +13,14 @@ Task<> CommandNetwork::serve(const Plan& plan, Process& process) {
                 [this](const std::string& failure) { report(failure); });
   egress_ = &egress;
   const ScopeExit forget([this] { egress_ = nullptr; });
+  co_await sleep_for(std::chrono::milliseconds(200));
+  pipeline();
+  egress.follow_policy();
   const Future<> never;
   co_await never;
 }
 
-// Most commands want no host, and watching the policy would add milliseconds to each.
+// Watching the policy adds milliseconds, which a quick command that wants no host is spared.
 Pipeline& CommandNetwork::pipeline() {
   if (!gate_) {
     gate_ = std::make_unique<Gate>(std::move(not_yet_in_gate_), no_agent_, [this] {

@@ -6,6 +6,7 @@
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
 #include "gate/cli/sandbox_report.h"
+#include "gate/network/doors.h"
 #include "gate/network/install_net.h"
 #include "gate/network/network_state.h"
 
@@ -59,7 +60,8 @@ struct NetworkReport {
 NetworkReport report_network(const Policy& policy, const Enforcement& enforcement,
                              WorkspaceOptions options) {
   const NetworkState state = network_state(policy, enforcement);
-  NetworkReport report{.lines = {state.text()}, .of_project = state.json()};
+  NetworkReport report{.lines = {"for a host that no rule names: " + state.text()},
+                       .of_project = state.json()};
   JsonObject agents;
   for (const std::string& agent : policy.settings().agents) {
     options.agent = agent;
@@ -78,8 +80,14 @@ NetworkReport report_network(const Policy& policy, const Enforcement& enforcemen
           format("server {}, until its handshake ends: {}", server.name, join(hosts, ", ")));
     installs.raw(server.name, json_string_array(hosts));
   }
-  report.lines.emplace_back(
-      "These are for a host that no rule names. Data can still leave through an allowed host.");
+  for (const ResolvedCredential& credential : resolve_credentials(policy)) {
+    report.lines.push_back(format(
+        "{} leads to {}, with {} added{}", credential.url_env, credential.host.text(),
+        credential.header, credential.value ? "" : ", but " + credential.value.error().message));
+  }
+  for (const std::uint16_t port : policy.settings().sandbox.publish)
+    report.lines.push_back(format("a command's port {} is published", port));
+  report.lines.emplace_back("Data can still leave through an allowed host.");
   report.of_agents = agents.take();
   report.install_net = installs.take();
   return report;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gate/audit/secrets.h"
 #include "gate/proxy/server_command.h"
 #include "ruleset/address.h"
 
@@ -11,6 +12,17 @@ namespace {
 // Each name that a program looks up takes a listener for each.
 constexpr std::size_t max_ports = 32;
 
+// What each variable stands for; with none, the last word, since "Bearer" is no secret.
+std::vector<std::string> secrets_in(const std::string& value) {
+  std::vector<std::string> secrets;
+  for (std::size_t at = 0; (at = value.find("${", at)) != std::string::npos; ++at) {
+    secrets.push_back(environment_variable(value.substr(at + 2, value.find('}', at) - at - 2)));
+  }
+  if (secrets.empty()) secrets.push_back(value.substr(value.rfind(' ') + 1));
+  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < shortest_secret; });
+  return secrets;
+}
+
 }  // namespace
 
 std::vector<ResolvedCredential> resolve_credentials(const Policy& policy) {
@@ -19,7 +31,9 @@ std::vector<ResolvedCredential> resolve_credentials(const Policy& policy) {
     Result<std::string> value = expand_variables(credential.value, own_environment());
     if (value && value->find_first_of("\r\n") != std::string::npos)
       value = fail("its credential holds a line break");
-    resolved.push_back({credential.host, credential.header, std::move(value)});
+    resolved.push_back({credential.host, credential.header, std::move(value),
+                        secrets_in(credential.value), credential.url_env,
+                        format("http://127.0.0.1:{}", credential_port(resolved.size()))});
   }
   return resolved;
 }

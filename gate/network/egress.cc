@@ -96,7 +96,7 @@ Task<Result<>> Egress::find_route(Pass& pass) {
     const bool is_free = locality_of(host) == Locality::is_public
                              ? !rules_out(address)
                              : judge(address).verdict == Verdict::allow;
-    if (is_judged || is_free) route.addresses.push_back(host);
+    if (is_judged ? !is_denied_by_name(address) : is_free) route.addresses.push_back(host);
   }
   if (!route.addresses.empty() || found.empty()) co_return Result<>();
 
@@ -148,11 +148,15 @@ bool Egress::is_install_host(const Endpoint& host) const {
       install_hosts_, [&](const std::string& pattern) { return allows_host(pattern, host); });
 }
 
+bool Egress::is_denied_by_name(const Endpoint& address) const {
+  const Decision decision = judge(address);
+  return decision.verdict == Verdict::deny && decision.deciding().cause.contains(address.host);
+}
+
 // For an address that a name led to. A public one is only denied by a rule that spells it out.
 bool Egress::rules_out(const Endpoint& address) const {
-  const Decision decision = judge(address);
-  return decision.verdict == Verdict::deny && (locality_of(address.host) != Locality::is_public ||
-                                               decision.deciding().cause.contains(address.host));
+  return locality_of(address.host) == Locality::is_public ? is_denied_by_name(address)
+                                                          : judge(address).verdict == Verdict::deny;
 }
 
 void Egress::revoke_if(const std::function<bool(const Pass&)>& is_due) {

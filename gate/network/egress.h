@@ -53,6 +53,7 @@ class Egress final : Admission {
                 const std::string& on_behalf_of = "") const;
   Decision judge(const Endpoint& host, bool is_for_install = false) const;
   bool is_install_host(const Endpoint& host) const;
+  bool is_denied_by_name(const Endpoint& address) const;
   bool rules_out(const Endpoint& address) const;
   void revoke_if(const std::function<bool(const Pass&)>& is_due);
 

@@ -44,7 +44,8 @@ std::vector<std::string> uv_indexes(const Environment& environment, const Places
     if (const auto set = environment.find(name); set != environment.end())
       add_urls_after("", set->second, hosts);
   }
-  add_urls_after("url", file_text(join_path(places.home, ".config/uv/uv.toml")), hosts);
+  if (hosts.empty())
+    add_urls_after("url", file_text(join_path(places.home, ".config/uv/uv.toml")), hosts);
   if (!hosts.empty()) return hosts;
   // uv tells its default only in its help.
   add_urls_after("default package index",

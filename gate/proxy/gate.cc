@@ -68,7 +68,7 @@ Task<mcp::Reply> Gate::run_on_server(const Permit& permit, Json meta, mcp::Progr
 
 void Gate::learn_credentials() {
   for (const ResolvedCredential& credential : resolve_credentials(*policy_->loaded()))
-    secrets_.learn(credential.token());
+    for (const std::string& secret : credential.secrets) secrets_.learn(secret);
 }
 
 Task<mcp::Reply> NoAgent::on_server_request(std::string /*server*/, const mcp::Request& request) {

@@ -60,7 +60,9 @@ class Obstacles {
       const bool looks_like_path =
           path.missing_names == 0 ||
           (path.missing_names == 1 && word.find_first_of("/.") != std::string::npos);
-      if (!looks_like_path || is_within(places.home, path.path) || found_.size() == max_obstacles)
+      const bool is_rest_of_url = word.starts_with("//");
+      if (!looks_like_path || is_rest_of_url || is_within(places.home, path.path) ||
+          found_.size() == max_obstacles)
         continue;
       if (const auto effect = closed_effect(path, is_of_writing))
         found_.try_emplace(path.path, *effect);

@@ -66,10 +66,9 @@ Result<PlanRequest> Planner::request(const PathRules& rules, Command command) {
   // Whatever `sandbox.env` lets in, a tool never holds a credential's token.
   Environment outer = own_environment();
   for (const ResolvedCredential& credential : resolve_credentials(rules.policy())) {
-    const std::string token = credential.token();
-    std::erase_if(outer, [&](const auto& variable) {
-      return !token.empty() && variable.second.contains(token);
-    });
+    for (const std::string& secret : credential.secrets) {
+      std::erase_if(outer, [&](const auto& variable) { return variable.second.contains(secret); });
+    }
   }
   utsname system{};
   uname(&system);

@@ -21,6 +21,12 @@ std::vector<Endpoint> addresses_inside(const Endpoint& forwarded) {
   return {{"127.0.0.1", forwarded.port}, {"[::1]", forwarded.port}};
 }
 
+Task<> refuse_lost_credential(Connection client, std::string variable) {
+  HttpProblem problem{
+      403, format("{}: the policy no longer has the credential for {}", network_denied, variable)};
+  co_await refuse_http(client, std::move(problem));
+}
+
 Task<> record_refusal(Admission& admission, Endpoint host) {
   co_await admission.admit(std::move(host));
 }
@@ -59,11 +65,15 @@ void Broker::change_doors(Doors doors) {
     }
   }
   for (std::size_t i = 0; i < doors_.credentials.size(); ++i) {
-    open_door({"127.0.0.1", credential_port(i)}, [this, i](Connection client) {
-      return i < doors_.credentials.size()
-                 ? relay_with_credential(std::move(client), doors_.credentials[i], admission_)
-                 : all_of({});
-    });
+    // The program was given this port in that variable, however the policy is reordered later.
+    open_door({"127.0.0.1", credential_port(i)},
+              [this, variable = doors_.credentials[i].url_env](Connection client) {
+                const auto now =
+                    std::ranges::find(doors_.credentials, variable, &ResolvedCredential::url_env);
+                if (now == doors_.credentials.end())
+                  return refuse_lost_credential(std::move(client), variable);
+                return relay_with_credential(std::move(client), *now, admission_);
+              });
   }
   for (const auto& [name, address] : addresses_) open_doors_for(name, address);
 }

@@ -17,7 +17,7 @@ Task<> report_end(Task<bool> direction, int& open, Future<> done) {
 }  // namespace
 
 Task<std::string_view> Connection::read() {
-  if (unread_.empty()) return read_some(stream_);
+  if (unread_.empty()) return receive();
   handed_out_ = std::exchange(unread_, {});
   return ready<std::string_view>(handed_out_);
 }
@@ -38,7 +38,7 @@ Task<bool> Connection::write(std::string_view bytes) {
 
 Task<std::string_view> Connection::peek(std::size_t count) {
   while (unread_.size() < count) {
-    const std::string_view more = co_await read_some(stream_);
+    const std::string_view more = co_await receive();
     if (more.empty()) break;
     unread_ += more;
   }
@@ -56,9 +56,22 @@ void Connection::end_writing() {
   shutdown(stream_.fd(), SHUT_WR);
 }
 
+void Connection::reset_on_close() {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(stream_.fd(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+Task<std::string_view> Connection::receive() {
+  return read_some(stream_);
+}
+
 Task<bool> pump(Connection& from, Connection& to) {
   while (true) {
     const std::string_view bytes = co_await from.read();
+    if (bytes.empty() && errno == ECONNRESET) {
+      to.reset_on_close();
+      co_return false;
+    }
     if (bytes.empty()) break;
     const bool written = co_await to.write(bytes);
     if (!written) co_return false;

@@ -15,13 +15,10 @@ class Connection {
   virtual ~Connection() = default;
 
   // The next bytes, valid until the caller's next wait. Empty at the end.
-  virtual Task<std::string_view> read();
+  Task<std::string_view> read();
 
   // False if the other side has gone.
   virtual Task<bool> write(std::string_view bytes);
-
-  // The next read returns these first.
-  void unread(std::string_view bytes) { unread_.insert(0, bytes); }
 
   // Waits for `count` bytes, and leaves them to be read. There are fewer only at the end.
   Task<std::string_view> peek(std::size_t count);
@@ -31,7 +28,11 @@ class Connection {
 
   void end_writing();
 
+  // So that a stream that was cut short does not pass for a whole one.
+  void reset_on_close();
+
  protected:
+  virtual Task<std::string_view> receive();
   Stream& stream() { return stream_; }
 
  private:

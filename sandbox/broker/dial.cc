@@ -31,10 +31,12 @@ Task<Result<>> open_tunnel(Connection& connection, const UpstreamProxy& proxy,
   if (!proxy.authorization.empty()) head.set("Proxy-Authorization", proxy.authorization);
   const std::string request = head.text();
   co_await connection.write(request);
-  const auto status = co_await within(3 * connect_timeout, read_http_status(connection));
-  if (!status) co_return fail("your proxy does not answer");
-  if (!*status) co_return fail("your proxy failed: {}", status->error().message);
-  if (**status / 100 != 2) co_return fail("your proxy refused with the status {}", **status);
+  const auto reader = HttpReader::on(connection, HttpReader::Expect::answer_without_body);
+  const auto answer = co_await within(3 * connect_timeout, reader->read_head());
+  if (!answer) co_return fail("your proxy does not answer");
+  if (!*answer) co_return fail("your proxy's answer is refused, since {}", answer->error().text);
+  if ((*answer)->status / 100 != 2)
+    co_return fail("your proxy refused with the status {}", (*answer)->status);
   co_return Result<>();
 }
 

@@ -4,6 +4,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -14,57 +15,82 @@ using ErrorCode = boost::beast::error_code;
 using Text = boost::beast::string_view;
 
 template <bool IsRequest>
-class Parser final : public http::basic_parser<IsRequest> {
+class Parser final : public HttpReader, http::basic_parser<IsRequest> {
+  using Beast = http::basic_parser<IsRequest>;
+
  public:
-  Parser() {
-    this->header_limit(max_http_head_bytes);
-    this->body_limit(std::numeric_limits<std::uint64_t>::max());
+  Parser(Connection& from, bool skips_body) : from_(from) {
+    Beast::header_limit(max_http_head_bytes);
+    Beast::body_limit(std::numeric_limits<std::uint64_t>::max());
+    Beast::skip(skips_body);
   }
 
+  Task<std::expected<HttpHead, HttpProblem>> read_head() override {
+    for (std::size_t size = 0; !error_ && !Beast::is_header_done();) {
+      const std::string taken = co_await advance();
+      size += taken.size();
+      if (size > max_http_head_bytes) error_ = http::error::header_limit;
+    }
+    if (!error_) co_return std::move(head_);
+    if (error_ == http::error::header_limit) {
+      co_return std::unexpected(HttpProblem{
+          431, format("its head is past the limit of {} KiB", max_http_head_bytes >> 10U)});
+    }
+    co_return std::unexpected(HttpProblem{400, "it is malformed: " + error_.message()});
+  }
+
+  Task<std::optional<Piece>> read_body() override {
+    std::string raw = co_await advance();
+    if (error_ == http::error::partial_message && Beast::need_eof()) Beast::put_eof(error_);
+    if (error_) co_return std::nullopt;
+    co_return Piece{std::move(raw), std::exchange(decoded_, {})};
+  }
+
+  bool is_done() const override { return Beast::is_done(); }
+
+ protected:
+  void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
+    head_ = {.method = std::string(method), .target = std::string(target), .version = version};
+  }
+  void on_response_impl(int status, Text reason, int version, ErrorCode&) override {
+    head_ = {.status = status, .reason = std::string(reason), .version = version};
+  }
+  void on_field_impl(http::field, Text name, Text value, ErrorCode&) override {
+    if (!Beast::is_header_done()) head_.fields.emplace_back(name, value);
+  }
+  std::size_t on_body_impl(Text body, ErrorCode&) override {
+    decoded_.append(body.data(), body.size());
+    return body.size();
+  }
+  std::size_t on_chunk_body_impl(std::uint64_t, Text body, ErrorCode& error) override {
+    return on_body_impl(body, error);
+  }
+  void on_header_impl(ErrorCode&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, ErrorCode&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, ErrorCode&) override {}
+  void on_finish_impl(ErrorCode&) override {}
+
+ private:
   // Reads until the parser takes something, and returns that. The rest is left to be read.
-  Task<std::string> advance(Connection& from, ErrorCode& error) {
-    std::size_t wanted = 1;
-    while (true) {
-      const std::string_view bytes = co_await from.peek(wanted);
-      if (bytes.size() < wanted) error = http::error::partial_message;
-      if (wanted > max_http_head_bytes) error = http::error::header_limit;
-      if (error) co_return "";
+  Task<std::string> advance() {
+    for (std::size_t wanted = 1;;) {
+      const std::string_view bytes = co_await from_.peek(wanted);
+      if (bytes.size() < wanted) error_ = http::error::partial_message;
+      if (error_) co_return "";
       const std::size_t used =
-          this->put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
-      if (error == http::error::need_more) error = {};
-      if (error || used > 0) co_return co_await from.take(used);
+          Beast::put(boost::asio::const_buffer(bytes.data(), bytes.size()), error_);
+      if (error_ == http::error::need_more) error_ = {};
+      if (!error_ && used == 0 && bytes.size() >= max_http_head_bytes)
+        error_ = http::error::header_limit;
+      if (error_ || used > 0) co_return co_await from_.take(used);
       wanted = bytes.size() + 1;
     }
   }
 
-  Task<ErrorCode> read_head(Connection& from) {
-    ErrorCode error;
-    for (std::size_t size = 0; !error && !this->is_header_done();) {
-      const std::string taken = co_await advance(from, error);
-      if ((size += taken.size()) > max_http_head_bytes) error = http::error::header_limit;
-    }
-    co_return error;
-  }
-
-  HttpHead head;
-  int status = 0;
-
- protected:
-  void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
-    head = {std::string(method), std::string(target), version};
-  }
-  void on_response_impl(int code, Text, int, ErrorCode&) override { status = code; }
-  void on_field_impl(http::field, Text name, Text value, ErrorCode&) override {
-    if (!this->is_header_done()) head.fields.emplace_back(name, value);
-  }
-  void on_header_impl(ErrorCode&) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>&, ErrorCode&) override {}
-  std::size_t on_body_impl(Text body, ErrorCode&) override { return body.size(); }
-  void on_chunk_header_impl(std::uint64_t, Text, ErrorCode&) override {}
-  std::size_t on_chunk_body_impl(std::uint64_t, Text body, ErrorCode&) override {
-    return body.size();
-  }
-  void on_finish_impl(ErrorCode&) override {}
+  Connection& from_;
+  ErrorCode error_;
+  HttpHead head_;
+  std::string decoded_;
 };
 
 Task<> drain(Connection& client) {
@@ -76,8 +102,14 @@ Task<> drain(Connection& client) {
 
 }  // namespace
 
-void HttpHead::remove(std::string_view name) {
-  std::erase_if(fields, [&](const auto& field) { return equal_ignoring_case(field.first, name); });
+std::optional<std::string> HttpHead::remove(std::string_view name) {
+  std::optional<std::string> value;
+  std::erase_if(fields, [&](const auto& field) {
+    const bool is_it = equal_ignoring_case(field.first, name);
+    if (is_it) value = field.second;
+    return is_it;
+  });
+  return value;
 }
 
 void HttpHead::set(std::string name, std::string value) {
@@ -86,47 +118,15 @@ void HttpHead::set(std::string name, std::string value) {
 }
 
 std::string HttpHead::text() const {
-  std::string text = format("{} {} HTTP/1.{}\r\n", method, target, version % 10);
+  std::string text = status == 0 ? format("{} {} HTTP/1.{}\r\n", method, target, version % 10)
+                                 : format("HTTP/1.{} {} {}\r\n", version % 10, status, reason);
   for (const auto& [name, value] : fields) text += format("{}: {}\r\n", name, value);
   return text + "\r\n";
 }
 
-struct HttpRequestReader::State {
-  Parser<true> parser;
-};
-
-HttpRequestReader::HttpRequestReader(Connection& client)
-    : client_(client), state_(std::make_unique<State>()) {}
-
-HttpRequestReader::~HttpRequestReader() = default;
-
-Task<std::expected<HttpHead, HttpProblem>> HttpRequestReader::read_head() {
-  const ErrorCode error = co_await state_->parser.read_head(client_);
-  if (!error) co_return std::move(state_->parser.head);
-  if (error == http::error::header_limit) {
-    co_return std::unexpected(HttpProblem{
-        431, format("the request's head is past the limit of {} KiB", max_http_head_bytes >> 10U)});
-  }
-  co_return std::unexpected(HttpProblem{400, "the request is malformed: " + error.message()});
-}
-
-Task<bool> HttpRequestReader::relay_body(Connection& to) {
-  ErrorCode error;
-  while (!state_->parser.is_done()) {
-    const std::string bytes = co_await state_->parser.advance(client_, error);
-    if (error) co_return false;
-    const bool written = co_await to.write(bytes);
-    if (!written) break;  // The server may have answered already.
-  }
-  co_return true;
-}
-
-Task<Result<int>> read_http_status(Connection& server) {
-  Parser<false> parser;
-  parser.skip(true);
-  const ErrorCode error = co_await parser.read_head(server);
-  if (error) co_return fail("its answer is malformed: {}", error.message());
-  co_return parser.status;
+std::unique_ptr<HttpReader> HttpReader::on(Connection& from, Expect expected) {
+  if (expected == Expect::request) return std::make_unique<Parser<true>>(from, false);
+  return std::make_unique<Parser<false>>(from, expected == Expect::answer_without_body);
 }
 
 // Closing with bytes unread would reset the connection, and the client might lose the text.

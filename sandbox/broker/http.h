@@ -2,14 +2,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <expected>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "base/result.h"
 #include "sandbox/broker/connection.h"
 
 namespace toolgate {
@@ -17,13 +18,15 @@ namespace toolgate {
 inline constexpr std::size_t max_http_head_bytes = std::size_t{64} << 10U;
 
 struct HttpHead {
-  std::string method;
+  std::string method;  // With `target`, of a request.
   std::string target;
+  int status = 0;  // With `reason`, of an answer.
+  std::string reason;
   int version = 11;
   std::vector<std::pair<std::string, std::string>> fields;
 
-  // Field names ignore case.
-  void remove(std::string_view name);
+  // Field names ignore case. Returns the value that it had.
+  std::optional<std::string> remove(std::string_view name);
   void set(std::string name, std::string value);
   std::string text() const;
 };
@@ -33,26 +36,25 @@ struct HttpProblem {
   std::string text;
 };
 
-class HttpRequestReader {
+// Reads one message, and not a byte past its end.
+class HttpReader {
  public:
-  explicit HttpRequestReader(Connection& client);
-  ~HttpRequestReader();
+  enum class Expect : std::uint8_t { request, answer, answer_without_body };
 
-  Task<std::expected<HttpHead, HttpProblem>> read_head();
+  struct Piece {
+    std::string raw;      // As it was sent.
+    std::string decoded;  // Less the framing of chunks.
+  };
 
-  // Copies the body as it was sent, and not a byte past its end. False if it is malformed or cut
-  // short.
-  Task<bool> relay_body(Connection& to);
+  static std::unique_ptr<HttpReader> on(Connection& from, Expect expected);
+  virtual ~HttpReader() = default;
 
- private:
-  struct State;
+  virtual Task<std::expected<HttpHead, HttpProblem>> read_head() = 0;
 
-  Connection& client_;
-  std::unique_ptr<State> state_;
+  // Nothing if the body is malformed or cut short.
+  virtual Task<std::optional<Piece>> read_body() = 0;
+  virtual bool is_done() const = 0;
 };
-
-// Of the answer to a CONNECT. What follows its head is left to be read.
-Task<Result<int>> read_http_status(Connection& server);
 
 // Answers with plain text, and waits a moment for the client to take it.
 Task<> refuse_http(Connection& client, HttpProblem problem);

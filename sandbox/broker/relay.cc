@@ -61,42 +61,61 @@ Task<> tunnel(Connection& client, const Route& route, Admission& admission) {
   co_await both_ways(std::move(upward), pump(server, client));
 }
 
-// A second request would be for whatever host it names, so it ends the connection.
-Task<bool> send_one_request(Connection& client, HttpRequestReader& reader, std::string head,
-                            Connection& server) {
-  co_await server.write(head);
-  const bool is_whole = co_await reader.relay_body(server);
-  if (!is_whole) co_return false;
-  const std::string_view more = co_await client.read();
-  co_return more.empty();
-}
-
-// The bytes at the end that could be the start of the secret wait for those after them.
-Task<bool> pump_masking(Connection& from, Connection& to, std::string secret) {
-  for (std::string held;;) {
-    const std::string_view bytes = co_await from.read();
-    held += bytes;
-    if (!secret.empty()) held = replace_all(held, secret, std::string(secret.size(), '*'));
-    std::size_t kept = bytes.empty() ? 0 : std::min(held.size(), secret.size());
-    while (!std::string_view(held).ends_with(std::string_view(secret).substr(0, kept))) --kept;
-    const bool is_last = bytes.empty();
-    const bool written = co_await to.write(std::string_view(held).substr(0, held.size() - kept));
-    if (is_last || !written) co_return false;  // The exchange is over, whatever the client does.
-    held.erase(0, held.size() - kept);
-  }
-}
-
-// One request, to `host` whatever its own head says.
+// One request, to the host that was judged whatever its own head says.
 struct Exchange {
+  explicit Exchange(Connection& from, const ResolvedCredential* added = nullptr)
+      : client(from),
+        request(HttpReader::on(from, HttpReader::Expect::request)),
+        credential(added) {}
+
   Connection& client;
-  HttpRequestReader& reader;
+  std::unique_ptr<HttpReader> request;
+  const ResolvedCredential* credential;
   HttpHead head;
-  const ResolvedCredential* credential = nullptr;
 };
 
 Task<> fail_exchange(Connection& client, int status, std::string text) {
   HttpProblem problem{status, std::move(text)};
   co_await refuse_http(client, std::move(problem));
+}
+
+// A second request would be for whatever host it names, so it ends the connection.
+Task<bool> send_request(Exchange& exchange, Connection& server) {
+  const std::string head = exchange.head.text();
+  // A server that stops reading may have answered already.
+  for (bool is_read = co_await server.write(head); !exchange.request->is_done();) {
+    const std::optional<HttpReader::Piece> piece = co_await exchange.request->read_body();
+    if (!piece) co_return false;
+    if (is_read) is_read = co_await server.write(piece->raw);
+  }
+  const std::string_view more = co_await exchange.client.read();
+  co_return more.empty();
+}
+
+// It ends the exchange, whatever the client does.
+Task<bool> relay_answer(Exchange& exchange, Connection& server) {
+  using Expect = HttpReader::Expect;
+  while (true) {
+    const auto answer = HttpReader::on(
+        server, exchange.head.method == "HEAD" ? Expect::answer_without_body : Expect::answer);
+    auto head = co_await answer->read_head();
+    if (!head) {
+      HttpProblem problem{502, format("{}: the host's answer is refused, since {}",
+                                      network_unavailable, head.error().text)};
+      co_await refuse_http(exchange.client, std::move(problem));
+      co_return false;
+    }
+    const bool is_final = head->status >= 200;
+    if (is_final) head->set("Connection", "close");
+    if (exchange.credential != nullptr) {
+      co_await relay_masked(*answer, std::move(*head), exchange.client, *exchange.credential);
+    } else {
+      const std::string text = head->text();
+      co_await exchange.client.write(text);
+      if (is_final) co_await pump(server, exchange.client);
+    }
+    if (is_final) co_return false;
+  }
 }
 
 Task<> exchange_over(const Route& route, Exchange& exchange, Admission& admission) {
@@ -118,17 +137,14 @@ Task<> exchange_over(const Route& route, Exchange& exchange, Admission& admissio
       std::make_unique<Connection>(std::move(dialled->connection));
   if (credential != nullptr) {
     head.set(credential->header, credential->value.value());
-    head.remove(
-        "Accept-Encoding");  // An echo of the token could not be seen in a compressed answer.
+    head.set("Accept-Encoding", "identity");
     auto secured = co_await within(request_timeout, start_tls(std::move(**server), host.host));
     server = secured ? std::move(*secured) : fail("the TLS handshake timed out");
   }
   if (!server)
     co_return co_await fail_exchange(exchange.client, 502,
                                      report_unavailable(host, server.error().message, admission));
-  std::string secret = credential != nullptr ? credential->token() : "";
-  co_await both_ways(send_one_request(exchange.client, exchange.reader, head.text(), **server),
-                     pump_masking(**server, exchange.client, std::move(secret)));
+  co_await both_ways(send_request(exchange, **server), relay_answer(exchange, **server));
 }
 
 Task<> forward(Exchange& exchange, const Endpoint& host, Admission& admission) {
@@ -144,14 +160,14 @@ Task<> forward(Exchange& exchange, const Endpoint& host, Admission& admission) {
 
 // False after refusing it.
 Task<bool> read_request(Exchange& exchange) {
-  auto head = co_await within(request_timeout, exchange.reader.read_head());
+  auto head = co_await within(request_timeout, exchange.request->read_head());
   if (head && *head) {
     exchange.head = std::move(**head);
     co_return true;
   }
   HttpProblem problem =
-      head ? head->error()
-           : HttpProblem{408, "the request did not end within " + describe(request_timeout)};
+      head ? head->error() : HttpProblem{408, "it did not end within " + describe(request_timeout)};
+  problem.text.insert(0, "the request is refused, since ");
   co_await refuse_http(exchange.client, std::move(problem));
   co_return false;
 }
@@ -195,8 +211,7 @@ Task<> relay_for_proxy_client(Connection client, Admission& admission) {
                                      "no request came within " + describe(request_timeout));
   if (first->starts_with(socks_version))
     co_return co_await relay_for_socks_client(client, admission);
-  HttpRequestReader reader(client);
-  Exchange exchange{client, reader};
+  Exchange exchange(client);
   const bool has_request = co_await read_request(exchange);
   if (!has_request) co_return;
   const Result<Endpoint> host = take_host(exchange.head);
@@ -206,7 +221,12 @@ Task<> relay_for_proxy_client(Connection client, Admission& admission) {
 
 Task<> relay_to_host(Connection client, Endpoint host, Admission& admission) {
   const Result<RoutePtr> route = co_await admission.admit(host);
-  if (!route) co_return;
+  if (!route) {
+    const auto first = co_await within(first_bytes_timeout, client.peek(1));
+    if (first && first->contains(" HTTP/1."))
+      co_await fail_exchange(client, 403, route.error().message);
+    co_return;
+  }
   // A forwarded port is one service, whatever name its client gives it.
   Task<> relay = locality_of(host.host) == Locality::loopback
                      ? plain_tunnel(client, **route, admission)
@@ -216,8 +236,7 @@ Task<> relay_to_host(Connection client, Endpoint host, Admission& admission) {
 
 Task<> relay_with_credential(Connection client, ResolvedCredential credential,
                              Admission& admission) {
-  HttpRequestReader reader(client);
-  Exchange exchange{.client = client, .reader = reader, .credential = &credential};
+  Exchange exchange(client, &credential);
   const bool has_request = co_await read_request(exchange);
   if (!has_request) co_return;
   // TRACE would send the header back.

@@ -1,21 +1,11 @@
 // What the broker does with one connection from a sandbox, by the door that it came through.
 #pragma once
 
-#include <string>
-
 #include "sandbox/broker/admission.h"
 #include "sandbox/broker/connection.h"
+#include "sandbox/broker/credential.h"
 
 namespace toolgate {
-
-struct ResolvedCredential {
-  Endpoint host;
-  std::string header;
-  Result<std::string> value;  // An error if a variable in it is unset.
-
-  // The part to keep secret: "Bearer" is none.
-  std::string token() const { return value ? value->substr(value->rfind(' ') + 1) : ""; }
-};
 
 // HTTP, CONNECT or SOCKS5, told apart by the first byte.
 Task<> relay_for_proxy_client(Connection client, Admission& admission);

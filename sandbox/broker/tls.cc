@@ -67,14 +67,6 @@ class TlsConnection final : public Connection {
     co_return fail("its certificate is refused: {}", X509_verify_cert_error_string(verdict));
   }
 
-  Task<std::string_view> read() override {
-    Operation operation = [this] {
-      return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size()));
-    };
-    const int count = co_await complete(std::move(operation));
-    co_return std::string_view(buffer_.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
-  }
-
   Task<bool> write(std::string_view bytes) override {
     const std::string kept(bytes);
     Operation operation = [&] {
@@ -82,6 +74,15 @@ class TlsConnection final : public Connection {
     };
     const int count = co_await complete(std::move(operation));
     co_return count > 0 || kept.empty();
+  }
+
+ protected:
+  Task<std::string_view> receive() override {
+    Operation operation = [this] {
+      return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size()));
+    };
+    const int count = co_await complete(std::move(operation));
+    co_return std::string_view(buffer_.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
   }
 
  private:

@@ -1,0 +1,60 @@
+#include "sandbox/broker/credential.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+// The length stays, so that Content-Length does.
+std::string starred(std::string text, const std::vector<std::string>& secrets) {
+  for (const std::string& secret : secrets)
+    text = replace_all(text, secret, std::string(secret.size(), '*'));
+  return text;
+}
+
+// How many bytes at the end could be the start of a secret.
+std::size_t undecided_bytes(std::string_view text, const std::vector<std::string>& secrets) {
+  std::size_t most = 0;
+  for (const std::string_view secret : secrets) {
+    std::size_t size = std::min(text.size(), secret.size());
+    while (!text.ends_with(secret.substr(0, size))) --size;
+    most = std::max(most, size);
+  }
+  return most;
+}
+
+void lead_links_inside(HttpHead& head, const ResolvedCredential& credential) {
+  const Endpoint& host = credential.host;
+  const std::string origin = format("https://{}/", host.port == 443 ? host.host : host.text());
+  for (auto& [name, value] : head.fields) {
+    if (equal_ignoring_case(name, "Location") || equal_ignoring_case(name, "Link"))
+      value = replace_all(value, origin, credential.base_url + '/');
+  }
+}
+
+}  // namespace
+
+Task<> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
+                    const ResolvedCredential& credential) {
+  if (head.remove("Content-Encoding").value_or("identity") != "identity") {
+    HttpProblem problem{
+        502, "the host compressed its answer unasked, so it cannot be searched for the token"};
+    co_return co_await refuse_http(client, std::move(problem));
+  }
+  head.remove("Transfer-Encoding");
+  lead_links_inside(head, credential);
+  for (std::string held = head.text();;) {
+    held = starred(std::move(held), credential.secrets);
+    const std::size_t decided =
+        held.size() - (answer.is_done() ? 0 : undecided_bytes(held, credential.secrets));
+    const bool written = co_await client.write(std::string_view(held).substr(0, decided));
+    if (!written || answer.is_done()) co_return;
+    const std::optional<HttpReader::Piece> piece = co_await answer.read_body();
+    if (!piece) co_return client.reset_on_close();
+    held.erase(0, decided).append(piece->decoded);
+  }
+}
+
+}  // namespace toolgate
