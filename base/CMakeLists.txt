@@ -13,6 +13,7 @@ add_library(toolgate_base STATIC
   log.cc
   process.cc
   result.cc
+  stamps.cc
   text.cc)
 target_link_libraries(toolgate_base
   PUBLIC dep::fmt

@@ -22,7 +22,7 @@ std::optional<Number> read_number(std::string_view text) {
 
 // `storage` is only used for a key with escapes.
 std::string_view decode_key(std::string_view quoted, std::string& storage) {
-  if (!quoted.contains('\\')) return quoted.substr(1, quoted.size() - 2);
+  if (!key_has_escape(quoted)) return quoted.substr(1, quoted.size() - 2);
   storage = Json::trusted(quoted).string().value_or("");
   return storage;
 }

@@ -138,7 +138,7 @@ class Scanner {
   }
 
   bool push_key(std::string_view quoted) {
-    if (!quoted.contains('\\')) {
+    if (!key_has_escape(quoted)) {
       keys_.push_back(quoted.substr(1, quoted.size() - 2));
       return true;
     }
@@ -225,6 +225,8 @@ class Scanner {
 
 // The position after the string that opens at `quote`.
 std::size_t string_end(std::string_view text, std::size_t quote) {
+  quote += plain_json_bytes(text.substr(quote + 1));
+  if (quote + 1 < text.size() && text[quote + 1] == '"') return quote + 2;
   while ((quote = text.find('"', quote + 1)) != npos) {
     std::size_t backslashes = 0;
     while (text[quote - 1 - backslashes] == '\\') ++backslashes;

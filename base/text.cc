@@ -10,6 +10,10 @@
 namespace toolgate {
 namespace {
 
+bool is_ascii(char byte) {
+  return static_cast<unsigned char>(byte) < 0x80;
+}
+
 bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
@@ -63,8 +67,7 @@ char lower(char letter) {
 }
 
 char take_folded(std::string_view& text) {
-  if (static_cast<unsigned char>(text.front()) < 0x80)
-    return lower(std::exchange(text, text.substr(1)).front());
+  if (is_ascii(text.front())) return lower(std::exchange(text, text.substr(1)).front());
   using Fold = std::pair<std::string_view, char>;
   for (const auto& [spelling, letter] : {Fold{"\u212A", 'k'}, Fold{"\u017F", 's'}}) {
     if (text.starts_with(spelling)) {
@@ -101,8 +104,7 @@ std::string ascii_lower(std::string_view text) {
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   // Folding only ever changes the length by way of a character that is not ASCII.
   const std::string_view longer = a.size() > b.size() ? a : b;
-  if (a.size() != b.size() && !longer.contains('\xE2') && !longer.contains('\xC5')) return false;
-  if (a == b) return true;
+  if (a.size() != b.size() && std::ranges::all_of(longer, is_ascii)) return false;
   while (!a.empty() && !b.empty()) {
     if (take_folded(a) != take_folded(b)) return false;
   }

@@ -15,7 +15,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS TOOLGATE_VERSION="${PROJECT_VERSION}
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion
   -Wno-missing-field-initializers # Designated initializers leave members at their defaults.
-  -fstack-protector-strong -ffunction-sections -fdata-sections)
+  -fstack-protector-strong -fno-plt -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,-z,relro,-z,now)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC bug 105329: false alarms in std::string.

@@ -60,7 +60,6 @@ add_library(toolgate_gate STATIC
   sandbox/server_sandbox.cc
   sandbox/set_aside.cc
   sandbox/stage.cc
-  sandbox/stamps.cc
   store/database.cc
   store/store.cc)
 target_link_libraries(toolgate_gate
@@ -70,7 +69,7 @@ target_link_libraries(toolgate_gate
 add_executable(toolgate cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)
 if(NOT TOOLGATE_SANITIZE)
-  target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc)
+  target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()
 # Parsing options is slow to compile and never hot.
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -23,6 +23,7 @@ Task<> StdioTransport::receive(Receiver& receiver) {
     const std::string_view bytes = co_await read_some(input_);
     if (bytes.empty()) break;
     lines.feed(bytes);
+    co_await idle();  // What these lines set off is sent before the next wait is set up.
   }
   lines.finish();
 }

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -23,8 +24,10 @@ namespace fs = std::filesystem;
 using Microseconds = std::chrono::duration<double, std::micro>;
 
 // The routes take turns, so that a change in the machine's load falls on all of them.
-constexpr int rounds = 100;
-constexpr int calls_per_round = 200;
+// Where a process lands in memory moves its times by a tenth, so each round starts new ones.
+constexpr int rounds = 20;
+constexpr int turns_per_round = 10;
+constexpr int calls_per_turn = 200;
 constexpr double target_ratio = 2;
 
 constexpr std::string_view policy = R"(
@@ -71,17 +74,20 @@ class Scratch {
 class Route {
  public:
   Route(std::string name, std::string command)
-      : name_(std::move(name)), server_(std::move(command)) {
-    server_.send(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{},)"
-                 R"("protocolVersion":"2025-11-25","clientInfo":{"name":"bench","version":"1"}}})"
-                 "\n");
-    server_.receive();
-    server_.send(R"({"jsonrpc":"2.0","method":"notifications/initialized"})"
-                 "\n");
+      : name_(std::move(name)), command_(std::move(command)) {}
+
+  void restart() {
+    server_.emplace(command_);
+    server_->send(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{},)"
+                  R"("protocolVersion":"2025-11-25","clientInfo":{"name":"bench","version":"1"}}})"
+                  "\n");
+    server_->receive();
+    server_->send(R"({"jsonrpc":"2.0","method":"notifications/initialized"})"
+                  "\n");
   }
 
-  void time_round() {
-    for (int i = 0; i < calls_per_round; ++i) times_.push_back(time_call());
+  void time_turn() {
+    for (int i = 0; i < calls_per_turn; ++i) times_.push_back(time_call());
   }
 
   std::size_t calls() const { return times_.size(); }
@@ -106,9 +112,9 @@ class Route {
                                        id, text);
 
     const auto start = std::chrono::steady_clock::now();
-    server_.send(request);
-    std::string reply = server_.receive();
-    while (reply.contains("notifications/")) reply = server_.receive();
+    server_->send(request);
+    std::string reply = server_->receive();
+    while (reply.contains("notifications/")) reply = server_->receive();
     const auto time = std::chrono::steady_clock::now() - start;
 
     // A refusal would be quick too.
@@ -119,7 +125,8 @@ class Route {
   }
 
   std::string name_;
-  ShellCommand server_;
+  std::string command_;
+  std::optional<ShellCommand> server_;
   std::vector<Microseconds> times_;
 };
 
@@ -133,7 +140,10 @@ bool run(const fs::path& toolgate, const fs::path& echo_server) {
   Route gate("toolgate serve", R"("$TOOLGATE" trust >/dev/null && exec "$TOOLGATE" serve)");
 
   for (int round = 0; round < rounds; ++round) {
-    for (Route* route : {&direct, &relay, &gate}) route->time_round();
+    for (Route* route : {&direct, &relay, &gate}) route->restart();
+    for (int turn = 0; turn < turns_per_round; ++turn) {
+      for (Route* route : {&direct, &relay, &gate}) route->time_turn();
+    }
   }
   // The last call's second record may still be on its way.
   if (scratch.audit_records() < 2 * gate.calls() - 1) {

@@ -17,6 +17,7 @@ Words options_for(Json mount, const fs::path& masks) {
   if (kind == "home") return {"--bind", mount["source"].string().value(), path};
   if (kind == "symlink") return {"--symlink", mount["source"].string().value(), path};
   if (kind == "empty" || kind == "scratch") return {"--tmpfs", path};
+  if (kind == "generated") return {"--ro-bind", masks / "file", path};
   if (kind != "mask") throw std::runtime_error("the plan has an unknown kind of mount: " + kind);
   return {"--ro-bind", masks / (fs::is_directory(path) ? "folder" : "file"), path};
 }

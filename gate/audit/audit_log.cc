@@ -98,9 +98,10 @@ void AuditLog::write_endings() {
   endings_.clear();
 }
 
+// Asking for its times too would make the kernel journal new ones on each write.
 bool AuditLog::was_deleted() const {
-  struct stat status{};
-  return fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+  struct statx status{};
+  return statx(file_.get(), "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 && status.stx_nlink == 0;
 }
 
 Result<> AuditLog::append(std::string record) {

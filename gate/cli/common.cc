@@ -2,9 +2,9 @@
 
 #include <csignal>
 
+#include "base/stamps.h"
 #include "gate/cli/output.h"
 #include "gate/policy/disk.h"
-#include "gate/sandbox/stamps.h"
 
 namespace toolgate {
 namespace {

@@ -20,20 +20,24 @@ constexpr int wrong_call = 2;
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(std::string_view chosen) {
     app_.set_version_flag("--version", "toolgate " TOOLGATE_VERSION);
     app_.footer("`toolgate COMMAND --help` shows a command's options and an example.");
     app_.require_subcommand(0, 1);
-    add_serve();
-    add_check();
-    add_tools();
-    add_call();
-    add_trust();
-    add_grants();
-    add_log();
-    add_run();
-    add_changes();
-    add_reports();
+    // Setting all of them up takes a millisecond, which a launch should not pay.
+    using Entry = std::pair<std::string_view, void (CommandLine::*)()>;
+    static constexpr Entry commands[] = {
+        {"serve", &CommandLine::add_serve},   {"check", &CommandLine::add_check},
+        {"tools", &CommandLine::add_tools},   {"call", &CommandLine::add_call},
+        {"run", &CommandLine::add_run},       {"changes", &CommandLine::add_changes},
+        {"trust", &CommandLine::add_trust},   {"grants", &CommandLine::add_grants},
+        {"log", &CommandLine::add_log},       {"doctor", &CommandLine::add_doctor},
+        {"verify", &CommandLine::add_verify}, {"explain", &CommandLine::add_explain},
+        {"lint", &CommandLine::add_lint}};
+    const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
+    for (const auto& [name, add_it] : commands) {
+      if (!is_known || name == chosen) (this->*add_it)();
+    }
   }
 
   Result<int> run(std::vector<std::string> words) {
@@ -47,9 +51,9 @@ class CommandLine {
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
-      const auto chosen = app_.get_subcommands();
+      const auto parsed = app_.get_subcommands();
       return fail("{}; see `toolgate {}--help`", error.what(),
-                  chosen.empty() ? "" : chosen.front()->get_name() + " ");
+                  parsed.empty() ? "" : parsed.front()->get_name() + " ");
     }
     if (!action_) return fail("a command is missing\n\n{}", app_.help());
     if (has_dashes && program_.empty()) return fail("a program must follow --");
@@ -137,7 +141,8 @@ class CommandLine {
   void add_serve() {
     CLI::App& command =
         add(app_, "serve", "Be the MCP server for the policy's servers, or for the one after --",
-            "toolgate serve --name fs -- npx -y @modelcontextprotocol/server-filesystem .", Output::plain, [this] {
+            "toolgate serve --name fs -- npx -y @modelcontextprotocol/server-filesystem .",
+            Output::plain, [this] {
               serve_.command = program_;
               return serve_command(common_, serve_);
             });
@@ -174,19 +179,28 @@ class CommandLine {
         ->type_name("");
   }
 
-  void add_reports() {
+  void add_doctor() {
     add_sandbox_options(add(app_, "doctor", "Say what this machine can enforce", "toolgate doctor",
                             Output::report, [this] { return doctor_command(common_); }),
                         Launches::no);
+  }
+
+  void add_verify() {
     add_sandbox_options(
         add(app_, "verify", "Prove it from inside a real sandbox; exit 1 on a failure",
             "toolgate verify --tier landlock", Output::report,
             [this] { return verify_command(common_); }),
         Launches::no);
+  }
+
+  void add_explain() {
     add_sandbox_options(add(app_, "explain", "Show the rules in force, and what the kernel holds",
                             "toolgate explain --agent codex", Output::report,
                             [this] { return explain_command(common_); }),
                         Launches::no);
+  }
+
+  void add_lint() {
     add(app_, "lint", "Find dangerous and dead rules", "toolgate lint --strict", Output::report,
         [this] { return lint_command(common_, strict_); })
         .add_flag("--strict", strict_, "Exit 1 if / or home is opened");
@@ -278,7 +292,8 @@ void prepare_process() {
 
 int main(int argc, char** argv) try {
   toolgate::prepare_process();
-  const auto status = toolgate::CommandLine().run({argv + std::min(argc, 1), argv + argc});
+  const auto status =
+      toolgate::CommandLine(argc > 1 ? argv[1] : "").run({argv + std::min(argc, 1), argv + argc});
   if (!status) toolgate::warn(status.error().message);
   return status.value_or(toolgate::wrong_call);
 } catch (const std::exception& error) {

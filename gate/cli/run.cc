@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/stamps.h"
 #include "base/text.h"
 #include "gate/cli/command_network.h"
 #include "gate/cli/commands.h"
@@ -15,7 +16,6 @@
 #include "gate/sandbox/planner.h"
 #include "gate/sandbox/set_aside.h"
 #include "gate/sandbox/stage.h"
-#include "gate/sandbox/stamps.h"
 #include "sandbox/launch.h"
 
 namespace toolgate {

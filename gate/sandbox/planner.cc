@@ -5,11 +5,11 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/stamps.h"
 #include "base/text.h"
 #include "gate/network/doors.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/private_home.h"
-#include "gate/sandbox/stamps.h"
 #include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 

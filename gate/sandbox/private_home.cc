@@ -10,9 +10,9 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/stamps.h"
 #include "base/text.h"
 #include "gate/audit/secrets.h"
-#include "gate/sandbox/stamps.h"
 #include "ruleset/path.h"
 
 namespace toolgate {

@@ -4,11 +4,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/stamps.h"
 #include "gate/network/install_net.h"
 #include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/closed_paths.h"
-#include "gate/sandbox/stamps.h"
 
 namespace toolgate {
 namespace {

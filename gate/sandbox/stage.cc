@@ -7,9 +7,9 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/stamps.h"
 #include "base/text.h"
 #include "gate/sandbox/overlay_changes.h"
-#include "gate/sandbox/stamps.h"
 
 namespace toolgate {
 namespace {

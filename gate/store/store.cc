@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/stamps.h"
 
 namespace toolgate {
 namespace {
@@ -142,9 +143,13 @@ Result<> Store::revoke_grants(const std::string& project,
 Result<std::vector<Database::Row>> Store::read(
     std::string_view sql, std::initializer_list<std::string_view> values) const {
   if (!path_exists(path_)) return {};
-  auto database = open_migrated(path_);
-  TOOLGATE_CHECK(database);
-  return database->query(sql, values);
+  if (std::string stamp = file_stamp(path_); stamp != reader_stamp_) {
+    auto database = open_migrated(path_);
+    TOOLGATE_CHECK(database);
+    reader_ = std::move(*database);
+    reader_stamp_ = std::move(stamp);
+  }
+  return reader_->query(sql, values);
 }
 
 Result<> Store::write(const std::function<Result<>(Database&)>& change) const {

@@ -22,7 +22,7 @@ struct StoredGrant {
   Grant grant;
 };
 
-// Each operation opens the database for itself, so many gates share it and none holds it. Reading
+// Many gates share the database, and none holds a lock between operations. Reading
 // creates nothing. `project` is a Project's key.
 class Store {
  public:
@@ -50,6 +50,10 @@ class Store {
 
   std::string folder_;
   std::string path_;
+
+  // The last read's connection, which the next one uses unless the file has changed.
+  mutable std::optional<Database> reader_;
+  mutable std::string reader_stamp_;
 };
 
 }  // namespace toolgate

@@ -70,6 +70,16 @@ describe('a credential', needsSandbox, () => {
     assert.ok(!echoed.includes(token));
   });
 
+  test('is masked wherever in the value it stands', async (t) => {
+    const { scratch, api } = await start(t);
+    const usual = credentialFor(api.at('api.test'));
+    const credential = usual.replace('Bearer ${DECOY}', 't=${DECOY}; v');
+    scratch.trustPolicy(netRule('allow', api.hosts('api.test')), credential);
+
+    const echoed = await scratch.outputInside('curl -fsS "$API_URL/headers"');
+    assert.match(JSON.parse(echoed).authorization, /^t=\*+; v$/);
+  });
+
   test('goes to no other allowed host', async (t) => {
     const { scratch, api, other } = await start(t);
     const url = other.url('other.test');

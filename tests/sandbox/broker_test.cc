@@ -1,5 +1,8 @@
+#include <sys/socket.h>
+
 #include <gmock/gmock.h>
 
+#include "sandbox/broker/credential.h"
 #include "sandbox/broker/dns.h"
 #include "sandbox/broker/upstream_proxy.h"
 
@@ -30,6 +33,36 @@ TEST(StubResolver, IgnoresAQueryThatIsCutShortAndAnAnswer) {
   for (std::size_t size = 0; size < query.size(); ++size)
     EXPECT_EQ(answer_dns(query.substr(0, size), known), "") << size;
   EXPECT_EQ(answer_dns(answer_dns(query, known), known), "");
+}
+
+// What a client gets of an answer from a credential's host.
+std::string masked_answer(std::string_view answer) {
+  std::array<int, 2> from{};
+  std::array<int, 2> to{};
+  socketpair(AF_UNIX, SOCK_STREAM, 0, from.data());
+  socketpair(AF_UNIX, SOCK_STREAM, 0, to.data());
+  write_all(Fd(from[0]).get(), answer);
+  const Fd tool(to[1]);
+  {
+    Connection server{Fd(from[1])};
+    Connection client{Fd(to[0])};
+    const auto reader = HttpReader::on(server, HttpReader::Expect::answer);
+    const ResolvedCredential credential{
+        .host = {"a.test", 443}, .secrets = {"decoy-123"}, .base_url = "http://base"};
+    run_to_end(relay_masked(*reader, run_to_end(reader->read_head()).value(), client, credential));
+  }
+  return read_to_end(tool.get());
+}
+
+TEST(Credential, IsMaskedAcrossChunksAndLinksAreLedThroughTheBroker) {
+  EXPECT_EQ(masked_answer("HTTP/1.1 302 Found\r\nLocation: "
+                          "https://a.test/decoy-123\r\nTransfer-Encoding: chunked\r\n\r\n"
+                          "4\r\nadec\r\n8\r\noy-123 d\r\n0\r\n\r\n"),
+            "HTTP/1.1 302 Found\r\nLocation: http://base/*********\r\n\r\na********* d");
+  EXPECT_EQ(masked_answer("HTTP/1.0 200 OK\r\n\r\nto the end dec"),
+            "HTTP/1.0 200 OK\r\n\r\nto the end dec");
+  EXPECT_THAT(masked_answer("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\nx"),
+              testing::StartsWith("HTTP/1.1 502"));
 }
 
 TEST(UpstreamProxy, FollowsTheVariablesAndTheirExceptions) {

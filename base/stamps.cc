@@ -1,4 +1,4 @@
-#include "gate/sandbox/stamps.h"
+#include "base/stamps.h"
 
 #include <sys/stat.h>
 
