@@ -25,6 +25,16 @@ Result<Pipe> make_pipe() {
   return Pipe{.read = Fd(ends[0]), .write = Fd(ends[1])};
 }
 
+Result<StandardPipes> make_standard_pipes() {
+  StandardPipes pipes;
+  for (Pipe* pipe : {&pipes.input, &pipes.output, &pipes.errors}) {
+    auto made = make_pipe();
+    TOOLGATE_CHECK(made);
+    *pipe = std::move(*made);
+  }
+  return pipes;
+}
+
 std::string read_to_end(int fd) {
   std::string text;
   std::array<char, 16384> buffer{};

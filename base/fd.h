@@ -1,6 +1,7 @@
 // An owned file descriptor.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,19 @@ struct Pipe {
 };
 
 Result<Pipe> make_pipe();
+
+// For a child's standard streams.
+struct StandardPipes {
+  Pipe input;
+  Pipe output;
+  Pipe errors;
+
+  std::array<int, 3> childs_ends() const {
+    return {input.read.get(), output.write.get(), errors.write.get()};
+  }
+};
+
+Result<StandardPipes> make_standard_pipes();
 
 // For descriptors that block. On failure errno says why.
 bool write_all(int fd, std::string_view bytes);

@@ -101,19 +101,15 @@ Result<Child> spawn(Launch launch) {
   if (!is_folder(command.cwd)) return fail("the folder {} does not exist", visible(command.cwd));
   if (!launch.body && !path_exists(find_program(command).value_or("")))
     return fail("cannot run \"{}\": there is no such program", visible(command.words.front()));
-  auto input = make_pipe();
-  auto output = make_pipe();
-  auto errors = make_pipe();
-  TOOLGATE_CHECK(input);
-  TOOLGATE_CHECK(output);
-  TOOLGATE_CHECK(errors);
-  launch.streams = {input->read.get(), output->write.get(), errors->write.get()};
+  auto pipes = make_standard_pipes();
+  TOOLGATE_CHECK(pipes);
+  launch.streams = pipes->childs_ends();
   auto process = Process::start(launch);
   TOOLGATE_CHECK(process);
   return Child{.process = std::move(*process),
-               .input = std::move(input->write),
-               .output = std::move(output->read),
-               .errors = std::move(errors->read)};
+               .input = std::move(pipes->input.write),
+               .output = std::move(pipes->output.read),
+               .errors = std::move(pipes->errors.read)};
 }
 
 }  // namespace toolgate

@@ -62,30 +62,26 @@ Result<Keeper> start_bare(const Launch& launch) {
 
 Result<std::vector<Attempt>> observe(Launch launch, const std::vector<Scenario>& chosen,
                                      const Decoys& decoys) {
-  auto input = make_pipe();
-  auto output = make_pipe();
-  auto errors = make_pipe();
-  TOOLGATE_CHECK(input);
-  TOOLGATE_CHECK(output);
-  TOOLGATE_CHECK(errors);
-  launch.streams = {input->read.get(), output->write.get(), errors->write.get()};
+  auto pipes = make_standard_pipes();
+  TOOLGATE_CHECK(pipes);
+  launch.streams = pipes->childs_ends();
   const auto started = launch.plan == nullptr ? start_bare(launch) : start_keeper(launch);
   TOOLGATE_CHECK(started);
-  output->write = Fd();
-  errors->write = Fd();
-  const std::string digits = read_to_end(output->read.get());
+  pipes->output.write = Fd();
+  pipes->errors.write = Fd();
+  const std::string digits = read_to_end(pipes->output.read.get());
   while (waitpid(started->id, nullptr, 0) < 0 && errno == EINTR) {
   }
   if (digits.size() != chosen.size()) {
-    input->write = Fd();
-    const std::string said = replace_all(read_to_end(errors->read.get()), "toolgate: ", "");
+    pipes->input.write = Fd();
+    const std::string said = replace_all(read_to_end(pipes->errors.read.get()), "toolgate: ", "");
     return fail("the trial sandbox did not run: {}", said.substr(0, said.find('\n')));
   }
   std::vector<Attempt> attempts;
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     const Scenario& scenario = chosen[i];
     const bool lasted =
-        scenario.left_a_trace == nullptr || scenario.left_a_trace(decoys, errors->read.get());
+        scenario.left_a_trace == nullptr || scenario.left_a_trace(decoys, pipes->errors.read.get());
     attempts.push_back({scenario.id, scenario.capability, digits[i] == '1' && lasted});
   }
   return attempts;

@@ -72,7 +72,8 @@ Result<int> apply(Stage& stage, const CommonOptions& common) {
 }  // namespace
 
 Result<int> changes_command(const CommonOptions& common, const std::string& action) {
-  auto workspace = open_workspace(common.workspace);
+  auto workspace =
+      action == "apply" ? open_workspace(common.workspace) : load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   auto stage = Stage::open(*workspace);
   TOOLGATE_CHECK(stage);

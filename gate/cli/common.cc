@@ -22,6 +22,16 @@ Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options)
   return policy;
 }
 
+Result<Workspace> load_workspace(const WorkspaceOptions& options) {
+  auto workspace = open_workspace(options);
+  TOOLGATE_CHECK(workspace);
+  for (const PolicySource& source :
+       read_policy_sources(*workspace).value_or(std::vector<PolicySource>())) {
+    if (source.awaits_trust() && source.problem().empty()) warn(source.notice());
+  }
+  return workspace;
+}
+
 std::vector<std::string> unconfined_servers(const Policy& policy) {
   std::vector<std::string> names;
   for (const ServerSettings& server : policy.settings().servers) {

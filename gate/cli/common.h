@@ -15,6 +15,9 @@ namespace toolgate {
 // Also prints its notices, such as that the project is untrusted.
 Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options);
 
+// For a command that needs no policy. It still says if the project's is untrusted.
+Result<Workspace> load_workspace(const WorkspaceOptions& options);
+
 // The names of the servers with `sandbox = false`.
 std::vector<std::string> unconfined_servers(const Policy& policy);
 

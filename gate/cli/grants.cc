@@ -1,11 +1,12 @@
 // toolgate grants: lists and revokes the project's `always` answers.
 #include "gate/cli/commands.h"
+#include "gate/cli/common.h"
 #include "gate/cli/output.h"
 
 namespace toolgate {
 
 Result<int> grants_command(const CommonOptions& common) {
-  auto workspace = open_workspace(common.workspace);
+  auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   auto stored = workspace->store.grants(workspace->project.key);
   TOOLGATE_CHECK(stored);
@@ -39,7 +40,7 @@ Result<int> grants_command(const CommonOptions& common) {
 Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options) {
   if (options.all != options.ids.empty())
     return fail("name the grants to revoke by id, or say --all");
-  auto workspace = open_workspace(common.workspace);
+  auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   std::vector<std::string> ids = options.ids;
   if (options.all) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "gate/audit/audit_reader.h"
 #include "gate/cli/commands.h"
+#include "gate/cli/common.h"
 #include "gate/cli/output.h"
 
 namespace toolgate {
@@ -58,7 +59,7 @@ int verify(AuditReader& reader, bool json) {
 }  // namespace
 
 Result<int> log_command(const CommonOptions& common, const LogOptions& options) {
-  auto workspace = open_workspace(common.workspace);
+  auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   AuditReader reader(audit_folder(workspace->folders.state));
   if (options.verify) return verify(reader, common.json);
