@@ -140,8 +140,9 @@ Task<> Broker::relay_inward(Connection client, std::uint16_t port) {
     if (!socket) continue;
     Connection server(std::move(*socket));
     co_await both_ways(pump(client, server), pump(server, client));
-    break;
+    co_return;
   }
+  client.reset_on_close();  // As near to "refused" as can be, after accepting.
 }
 
 // Each name gets a loopback address of its own, so that a connection to it tells the name. The real

@@ -182,12 +182,16 @@ describe('localhost', needsSandbox, () => {
       require('http').createServer((_, reply) => reply.end('inside')).listen(port, '127.0.0.1');
     }`;
     const gate = scratch.start(['run', '--', 'node', '-e', program], { under: scratch.under });
-    const get = (port) =>
-      fetch(`http://127.0.0.1:${port}/`).then((reply) => reply.text(), () => undefined);
+    // Not Node's fetch, whose first call can wait for ever on a connection that closes at once.
+    const get = (port) => {
+      const curl = ['curl', '-fsm5', `http://127.0.0.1:${port}/`];
+      const { status, stdout } = scratch.execute(curl);
+      return status === 0 ? stdout : undefined;
+    };
 
     assert.equal(await until('the published port', () => get(published)), 'inside');
-    assert.equal(await get(unpublished), undefined);
+    assert.equal(get(unpublished), undefined);
     gate.kill();
-    await until('the port to close', async () => (await get(published)) === undefined);
+    await until('the port to close', () => get(published) === undefined);
   });
 });
