@@ -86,8 +86,8 @@ std::string read_name(Reader& reader, const Value& table, std::string_view key,
                       std::string_view example, char also) {
   const Value* value = reader.required(table, key, example);
   const auto name = value != nullptr ? reader.text(*value) : std::nullopt;
-  const auto is_plain = [&](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == also;
+  const auto is_plain = [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == also;
   };
   if (name && (name->empty() || !std::ranges::all_of(*name, is_plain))) {
     reader.report(value->at, format("{} is no name for {}; write it as in {}", in_quotes(*name),

@@ -131,7 +131,7 @@ Enforcement assess(const Machine& machine, const TierRequest& request) {
 }
 
 Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest& request) {
-  const Enforcement found = of_tier(machine, request);
+  Enforcement found = of_tier(machine, request);
   const std::string_view tier = tier_names[found.tier];
   if (found.tier == Tier::unavailable) {
     return fail(

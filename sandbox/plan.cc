@@ -1,6 +1,7 @@
 #include "sandbox/plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/files.h"
 
@@ -25,8 +26,9 @@ Access Plan::access_to(const std::string& path) const {
 }
 
 const Mount* Plan::mount_of(const std::string& path) const {
-  const auto found = std::find_if(mounts.rbegin(), mounts.rend(),
-                                  [&](const Mount& mount) { return is_within(path, mount.path); });
+  const auto found = std::ranges::find_if(mounts | std::views::reverse, [&](const Mount& mount) {
+    return is_within(path, mount.path);
+  });
   return found == mounts.rend() ? nullptr : &*found;
 }
 

@@ -52,7 +52,8 @@ Result<std::vector<Landmark>> Survey::walk(const std::string& root, const PathRu
     const Landmark folder = std::move(pending.back());
     pending.pop_back();
     const Listing& listing = list(folder.path, folder.stance, rules);
-    if ((entries_seen_ += listing.size) > max_surveyed_entries) {
+    entries_seen_ += listing.size;
+    if (entries_seen_ > max_surveyed_entries) {
       return fail(
           "{} holds more than {} files, too many to search for what the policy closes; allow "
           "smaller folders",

@@ -13,8 +13,8 @@
 namespace toolgate {
 
 FolderEvents::FolderEvents(Interest interest)
-    : mask_(IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR) {
-  if (interest == Interest::names_and_contents) mask_ |= IN_CLOSE_WRITE | IN_ATTRIB;
+    : mask_(IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR |
+            (interest == Interest::names_and_contents ? IN_CLOSE_WRITE | IN_ATTRIB : 0)) {
   if (Fd queue(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)); queue) events_.emplace(std::move(queue));
   is_blind_ = !events_;
 }

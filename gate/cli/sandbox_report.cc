@@ -45,6 +45,7 @@ std::string capabilities_json(const Enforcement& enforcement) {
 
 void print_capabilities(const Enforcement& enforcement) {
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(enforcement.guarantees.size());
   for (const auto& [capability, status, reason] : enforcement.guarantees) {
     rows.push_back(
         {std::string(capability_names[capability]), std::string(status_names[status]), reason});

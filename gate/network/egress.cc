@@ -109,7 +109,7 @@ Task<Result<>> Egress::find_route(Pass& pass) {
   co_return named;
 }
 
-Task<Result<>> Egress::put_to_pipeline(Call call) {
+Task<Result<>> Egress::put_to_pipeline(Call call) const {
   const std::string wanted = call.arguments_text;
   const auto behalf = call.arguments()["for"].string();
   Runner runner = [&](const Permit& permit) {

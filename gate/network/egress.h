@@ -48,7 +48,7 @@ class Egress final : Admission {
 
   Task<> decide(Pass& pass);
   Task<Result<>> find_route(Pass& pass);
-  Task<Result<>> put_to_pipeline(Call call);
+  Task<Result<>> put_to_pipeline(Call call) const;
   Call call_for(const Endpoint& host, bool is_for_install,
                 const std::string& on_behalf_of = "") const;
   Decision judge(const Endpoint& host, bool is_for_install = false) const;

@@ -89,7 +89,8 @@ Task<bool> send_request(Exchange& exchange, Connection& server) {
     if (is_read) is_read = co_await server.write(piece->raw);
   }
   const std::string_view more = co_await exchange.client.read();
-  co_return more.empty();
+  const bool has_ended = more.empty();
+  co_return has_ended;
 }
 
 // It ends the exchange, whatever the client does.
