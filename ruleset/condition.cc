@@ -23,7 +23,7 @@ Fit test_number(const NumberTest& test, Verdict verdict, Json value) {
   return fit_of(*number == test.value);
 }
 
-Fit test_value(const Condition& condition, Verdict verdict, Json value) {
+Fit test_value(const ArgumentTest& condition, Verdict verdict, Json value) {
   if (const auto* number = std::get_if<NumberTest>(&condition.test)) {
     return test_number(*number, verdict, value);
   }
@@ -40,7 +40,7 @@ Fit test_value(const Condition& condition, Verdict verdict, Json value) {
 }
 
 // `depth` keys have been followed to reach `value`.
-Result<Fit> test_at(const Condition& condition, Verdict verdict, Json value, std::size_t depth) {
+Result<Fit> test_at(const ArgumentTest& condition, Verdict verdict, Json value, std::size_t depth) {
   if (value.is_missing()) return Fit::fails;
   if (value.is_array()) {
     bool any = false;
@@ -63,7 +63,7 @@ Result<Fit> test_at(const Condition& condition, Verdict verdict, Json value, std
   return test_at(condition, verdict, *member, depth + 1);
 }
 
-std::string describe_test(const Condition& condition) {
+std::string describe_test(const ArgumentTest& condition) {
   if (const auto* glob = std::get_if<std::string>(&condition.test)) return json_quote(*glob);
   if (const auto* truth = std::get_if<bool>(&condition.test)) return *truth ? "true" : "false";
   if (const auto* number = std::get_if<NumberTest>(&condition.test)) {
@@ -82,10 +82,10 @@ Result<RegexTest> compile_regex(const std::string& regex, Verdict verdict) {
   return compiled;
 }
 
-Result<Fit> evaluate(std::span<const Condition> conditions, Verdict verdict, Json arguments) {
+Result<Fit> evaluate(std::span<const ArgumentTest> conditions, Verdict verdict, Json arguments) {
   // No early exit: the order of conditions must not decide whether a bad argument is noticed.
   Fit worst = Fit::holds;
-  for (const Condition& condition : conditions) {
+  for (const ArgumentTest& condition : conditions) {
     auto fit = test_at(condition, verdict, arguments, 0);
     TOOLGATE_CHECK(fit);
     worst = std::max(worst, *fit);
@@ -93,9 +93,9 @@ Result<Fit> evaluate(std::span<const Condition> conditions, Verdict verdict, Jso
   return worst;
 }
 
-std::string describe(std::span<const Condition> conditions) {
+std::string describe(std::span<const ArgumentTest> conditions) {
   std::vector<std::string> parts;
-  for (const Condition& condition : conditions) {
+  for (const ArgumentTest& condition : conditions) {
     parts.push_back(format("{} = {}", join(condition.argument, "."), describe_test(condition)));
   }
   return join(parts, " and ");

@@ -26,7 +26,7 @@ struct NumberTest {
 
 using RegexTest = std::shared_ptr<const re2::RE2>;
 
-struct Condition {
+struct ArgumentTest {
   std::vector<std::string> argument;                            // The keys that lead to it.
   std::variant<std::string, RegexTest, NumberTest, bool> test;  // A string is a glob.
 };
@@ -38,9 +38,9 @@ enum class Fit : std::uint8_t { holds, fails, wrong_type };
 
 // Whether all conditions hold, for a rule with this verdict. A key that differs only in case from
 // one they name is an error.
-Result<Fit> evaluate(std::span<const Condition> conditions, Verdict verdict, Json arguments);
+Result<Fit> evaluate(std::span<const ArgumentTest> conditions, Verdict verdict, Json arguments);
 
 // One spelling for each set of conditions, given in order of their keys.
-std::string describe(std::span<const Condition> conditions);
+std::string describe(std::span<const ArgumentTest> conditions);
 
 }  // namespace toolgate

@@ -29,7 +29,7 @@ struct RuleList {
   Verdict verdict = Verdict::deny;
   Scope scope;
   std::vector<Pattern> patterns;
-  std::vector<Condition> when;
+  std::vector<ArgumentTest> when;
   std::string reason;
   bool remember = true;
 };

@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint16_t web_ports[] = {80, 443};
 
 std::string cause_of(const Rule& rule) {
-  const std::vector<Condition>& when = rule.list->written->when;
+  const std::vector<ArgumentTest>& when = rule.list->written->when;
   if (when.empty()) return rule.pattern->text;
   return format("{} when {}", rule.pattern->text, describe(when));
 }
