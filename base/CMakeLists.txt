@@ -11,10 +11,17 @@ add_library(toolgate_base STATIC
   json.cc
   json_scanner.cc
   log.cc
+  net/address.cc
+  net/connection.cc
+  net/http.cc
+  net/sockets.cc
+  net/tls.cc
+  net/upstream_proxy.cc
+  net/url.cc
   process.cc
   result.cc
   stamps.cc
   text.cc)
 target_link_libraries(toolgate_base
   PUBLIC dep::fmt
-  PRIVATE dep::asio dep::crypto dep::json dep::spdlog)
+  PRIVATE dep::asio dep::beast dep::json dep::spdlog dep::ssl dep::crypto)

@@ -1,5 +1,4 @@
 add_library(toolgate_ruleset STATIC
-  address.cc
   call_judge.cc
   condition.cc
   decision.cc
@@ -24,6 +23,5 @@ add_library(toolgate_ruleset STATIC
   rulebook.cc
   sandbox_reader.cc
   sandbox_settings.cc
-  servers.cc
-  url.cc)
+  servers.cc)
 target_link_libraries(toolgate_ruleset PUBLIC toolgate_identity PRIVATE dep::re2 dep::toml)

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/files.h"
-#include "ruleset/address.h"
+#include "base/net/address.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/net/url.h"
 #include "base/result.h"
 #include "identity/identity.h"
 #include "ruleset/decision.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "base/net/address.h"
 #include "base/text.h"
-#include "ruleset/address.h"
 #include "ruleset/path.h"
 
 namespace toolgate {

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/net/url.h"
 #include "ruleset/defaults.h"
 #include "ruleset/path_index.h"
 #include "ruleset/pattern_index.h"
 #include "ruleset/rule_pool.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/named.h"
-#include "ruleset/url.h"
+#include "base/net/url.h"
 
 namespace toolgate {
 

@@ -1,15 +1,11 @@
 add_library(toolgate_sandbox STATIC
   access_map.cc
   broker/broker.cc
-  broker/connection.cc
   broker/credential.cc
   broker/dial.cc
   broker/dns.cc
-  broker/http.cc
   broker/relay.cc
   broker/socks.cc
-  broker/tls.cc
-  broker/upstream_proxy.cc
   capabilities.cc
   compile.cc
   essentials.cc
@@ -23,7 +19,6 @@ add_library(toolgate_sandbox STATIC
   linux/namespaces.cc
   linux/scenarios.cc
   linux/seccomp.cc
-  linux/sockets.cc
   path_rules.cc
   plan.cc
   process.cc
@@ -31,4 +26,4 @@ add_library(toolgate_sandbox STATIC
   verify.cc)
 target_link_libraries(toolgate_sandbox
   PUBLIC toolgate_ruleset
-  PRIVATE dep::beast dep::seccomp dep::ssl dep::crypto)
+  PRIVATE dep::seccomp)

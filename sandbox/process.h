@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "base/async/event_loop.h"
+#include "base/net/sockets.h"
 #include "sandbox/launch.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/linux/keeper.h"
-#include "sandbox/linux/sockets.h"
 
 namespace toolgate {
 

@@ -9,7 +9,7 @@ build_packages=(
   g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libdtl-dev libfmt-dev libre2-dev
   libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
-  libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev bubblewrap curl git openssl
+  libbenchmark-dev libgmock-dev libgtest-dev bubblewrap curl git openssl
   postgresql python3 socat tmux)
 
 say() { printf '%s\n' "$*" >&2; }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/net/address.h"
 #include "gate/audit/secrets.h"
 #include "gate/proxy/server_command.h"
-#include "ruleset/address.h"
 
 namespace toolgate {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/net/address.h"
 #include "gate/network/doors.h"
 #include "gate/network/network_state.h"
 #include "gate/network/resolver.h"
-#include "ruleset/address.h"
 #include "ruleset/pattern.h"
 
 namespace toolgate {

@@ -4,10 +4,10 @@
 #include <span>
 
 #include "base/files.h"
+#include "base/net/url.h"
 #include "base/text.h"
 #include "gate/proxy/server_command.h"
 #include "ruleset/launchers.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/net/sockets.h"
 #include "sandbox/broker/admission.h"
-#include "sandbox/linux/sockets.h"
 #include "sandbox/plan.h"
 
 namespace toolgate {

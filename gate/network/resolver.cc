@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/async/line_reader.h"
-#include "ruleset/url.h"
+#include "base/net/url.h"
 #include "sandbox/process.h"
 
 namespace toolgate {

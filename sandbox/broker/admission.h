@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/async/future.h"
+#include "base/net/url.h"
 #include "base/result.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 

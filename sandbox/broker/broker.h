@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/net/sockets.h"
 #include "sandbox/broker/dns.h"
 #include "sandbox/broker/relay.h"
-#include "sandbox/linux/sockets.h"
 #include "sandbox/process.h"
 
 namespace toolgate {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/net/http.h"
+#include "base/net/url.h"
 #include "base/result.h"
-#include "ruleset/url.h"
-#include "sandbox/broker/http.h"
 
 namespace toolgate {
 

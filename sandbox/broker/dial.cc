@@ -1,7 +1,7 @@
 #include "sandbox/broker/dial.h"
 
-#include "sandbox/broker/http.h"
-#include "sandbox/linux/sockets.h"
+#include "base/net/http.h"
+#include "base/net/sockets.h"
 
 namespace toolgate {
 namespace {

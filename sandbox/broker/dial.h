@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "base/net/connection.h"
+#include "base/net/upstream_proxy.h"
 #include "sandbox/broker/admission.h"
-#include "sandbox/broker/connection.h"
-#include "sandbox/broker/upstream_proxy.h"
 
 namespace toolgate {
 

@@ -1,11 +1,11 @@
 #include "sandbox/broker/relay.h"
 
+#include "base/net/address.h"
+#include "base/net/http.h"
+#include "base/net/tls.h"
 #include "base/text.h"
-#include "ruleset/address.h"
 #include "sandbox/broker/dial.h"
-#include "sandbox/broker/http.h"
 #include "sandbox/broker/socks.h"
-#include "sandbox/broker/tls.h"
 
 namespace toolgate {
 namespace {

@@ -1,8 +1,8 @@
 // What the broker does with one connection from a sandbox, by the door that it came through.
 #pragma once
 
+#include "base/net/connection.h"
 #include "sandbox/broker/admission.h"
-#include "sandbox/broker/connection.h"
 #include "sandbox/broker/credential.h"
 
 namespace toolgate {

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
+#include "base/net/connection.h"
+#include "base/net/url.h"
 #include "base/result.h"
-#include "ruleset/url.h"
-#include "sandbox/broker/connection.h"
 
 namespace toolgate {
 

@@ -15,12 +15,12 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "base/net/sockets.h"
 #include "base/text.h"
 #include "sandbox/linux/confine.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
-#include "sandbox/linux/sockets.h"
 
 namespace toolgate {
 namespace {

@@ -1,4 +1,4 @@
-#include "ruleset/address.h"
+#include "base/net/address.h"
 
 #include <gtest/gtest.h>
 

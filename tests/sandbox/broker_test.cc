@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "base/net/upstream_proxy.h"
 #include "sandbox/broker/credential.h"
 #include "sandbox/broker/dns.h"
-#include "sandbox/broker/upstream_proxy.h"
 
 namespace toolgate {
 namespace {

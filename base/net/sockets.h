@@ -3,8 +3,8 @@
 
 #include "base/async/event_loop.h"
 #include "base/fd.h"
+#include "base/net/url.h"
 #include "base/result.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 

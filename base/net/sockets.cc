@@ -1,4 +1,4 @@
-#include "sandbox/linux/sockets.h"
+#include "base/net/sockets.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>

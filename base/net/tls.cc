@@ -1,4 +1,4 @@
-#include "sandbox/broker/tls.h"
+#include "base/net/tls.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "ruleset/url.h"
+#include "base/net/url.h"
 
 #include <arpa/inet.h>
 

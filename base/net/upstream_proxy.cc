@@ -1,4 +1,4 @@
-#include "sandbox/broker/upstream_proxy.h"
+#include "base/net/upstream_proxy.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,8 +6,8 @@
 
 #include <openssl/evp.h>
 
+#include "base/net/address.h"
 #include "base/text.h"
-#include "ruleset/address.h"
 
 namespace toolgate {
 namespace {

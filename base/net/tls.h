@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "base/net/connection.h"
 #include "base/result.h"
-#include "sandbox/broker/connection.h"
 
 namespace toolgate {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "base/net/url.h"
 #include "base/process.h"
 #include "base/result.h"
-#include "ruleset/url.h"
 
 namespace toolgate {
 

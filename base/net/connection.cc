@@ -1,4 +1,4 @@
-#include "sandbox/broker/connection.h"
+#include "base/net/connection.h"
 
 #include <sys/socket.h>
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "sandbox/broker/connection.h"
+#include "base/net/connection.h"
 
 namespace toolgate {
 

@@ -1,4 +1,4 @@
-#include "sandbox/broker/http.h"
+#include "base/net/http.h"
 
 #include <limits>
 
