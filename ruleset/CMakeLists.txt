@@ -1,5 +1,6 @@
 add_library(toolgate_ruleset STATIC
   call_judge.cc
+  command_template.cc
   condition.cc
   decision.cc
   defaults.cc
@@ -23,5 +24,7 @@ add_library(toolgate_ruleset STATIC
   rulebook.cc
   sandbox_reader.cc
   sandbox_settings.cc
-  servers.cc)
+  schema.cc
+  servers.cc
+  tool_reader.cc)
 target_link_libraries(toolgate_ruleset PUBLIC toolgate_identity PRIVATE dep::re2 dep::toml)

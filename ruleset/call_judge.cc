@@ -110,6 +110,9 @@ class CallJudge {
 
     const bool builtin = identity_.source() == Source::builtin;
     if (identity_.source() == Source::mcp) act_for(identity_.origin());
+    if (const auto plugin = context_.plugins.find(identity_.text());
+        plugin != context_.plugins.end())
+      server_ = &plugin->second;
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
 
     const ToolMappings* mappings = builtin   ? &builtin_mappings()

@@ -9,6 +9,7 @@ namespace toolgate {
 struct CallContext {
   const Rulebook& rules;
   const Servers& servers;
+  const Servers& plugins;  // By identity, each as a server with one tool.
   const Places& places;
   const Filesystem& files;
 };

@@ -8,13 +8,12 @@
 #include "ruleset/glob.h"
 #include "ruleset/path.h"
 #include "ruleset/pattern_index.h"
+#include "ruleset/settings.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::array<std::string_view, 4> sources{"mcp", "builtin", "plugin", "host"};
-constexpr std::array<std::string_view, 9> builtin_tools{"read", "write", "edit",  "delete", "list",
-                                                        "glob", "grep",  "fetch", "bash"};
 
 Step step_for(std::string_view glob) {
   std::vector<std::string> literals = glob_literals(glob);

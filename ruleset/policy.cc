@@ -41,6 +41,8 @@ class CompiledPolicy final : public Policy {
       settings_.agents.insert(file.agents.begin(), file.agents.end());
       if (layer.kind == LayerKind::managed)
         settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);
+      settings_.builtins = file.builtins.value_or(settings_.builtins);
+      for (const WrittenPlugin& plugin : file.plugins) add_plugin(plugin, layer);
       for (const WrittenHook& hook : file.hooks) {
         settings_.hooks.emplace_back(hook.settings).cwd = folder_of(layer, inputs_.places);
         written_hooks_.push_back(&hook);
@@ -49,7 +51,7 @@ class CompiledPolicy final : public Policy {
   }
 
   Decision decide(const Identity& identity, Json arguments) const override {
-    return judge_call({rules_, servers_, inputs_.places, files_}, identity, arguments);
+    return judge_call({rules_, servers_, plugins_, inputs_.places, files_}, identity, arguments);
   }
 
   JudgedEffect judge_tool(const Identity& identity) const override {
@@ -80,10 +82,20 @@ class CompiledPolicy final : public Policy {
   const Places& places() const override { return inputs_.places; }
 
  private:
+  void add_plugin(const WrittenPlugin& written, const Layer& layer) {
+    const Identity identity(Source::plugin, written.settings.plugin, written.settings.tool);
+    PluginSettings& settings = settings_.plugins[identity.text()] = written.settings;
+    settings.cwd = folder_of(layer, inputs_.places);
+    for (const MappedArgument& argument : written.effects) settings.effects.insert(argument.kind);
+    Server& plugin = plugins_[identity.text()] = {.start_folder = settings.cwd};
+    if (!written.effects.empty()) plugin.mappings[identity.name()] = written.effects;
+  }
+
   PolicyInputs inputs_;
   const Filesystem& files_;
   Rulebook rules_;
   Servers servers_;
+  Servers plugins_;
   Settings settings_;
   std::vector<const WrittenHook*> written_hooks_;  // Side by side with those of `settings_`.
 };

@@ -44,6 +44,7 @@ struct Places {
   std::string project;  // Empty where there is none: it is never / or home.
   std::string working_folder;
   std::string state;
+  std::string logs;  // Of this session's background commands. Reading there needs no rule.
   std::vector<std::string> git_folders;   // Count as the project's .git, for a linked worktree.
   std::vector<std::string> policy_files;  // Existing or not. Any toolgate.toml counts too.
 };

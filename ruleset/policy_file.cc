@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ruleset/rule_reader.h"
 #include "ruleset/sandbox_reader.h"
+#include "ruleset/tool_reader.h"
 
 namespace toolgate {
 namespace {
@@ -13,13 +14,12 @@ namespace {
 constexpr std::size_t max_problems_shown = 20;
 
 constexpr std::string_view top_keys[] = {
-    "version", "ask_timeout", "tools",  "read",  "write", "delete",  "net",
-    "rule",    "servers",     "agents", "hooks", "level", "sandbox", "credentials"};
+    "version", "ask_timeout", "tools", "read",  "write",   "delete",      "net",      "rule",
+    "servers", "agents",      "hooks", "level", "sandbox", "credentials", "builtins", "plugins"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete", "net", "rule"};
 constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",        "prefix",
                                             "preset",  "effects", "default", "read",       "write",
                                             "delete",  "net",     "sandbox", "install_net"};
-constexpr std::string_view effect_keys[] = {"read", "write", "delete", "net"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
 constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
 
@@ -39,6 +39,10 @@ class FileReader {
         read_sandbox(reader_, member, file_.sandbox);
       } else if (member.key == "credentials") {
         read_credentials(reader_, member, file_.sandbox);
+      } else if (member.key == "builtins") {
+        read_builtins(reader_, member, file_);
+      } else if (member.key == "plugins") {
+        read_plugins(reader_, member, file_);
       } else if (member.key == "servers") {
         for (const Value& server : reader_.members(member)) read_server(server);
       } else if (member.key == "agents") {
@@ -128,7 +132,7 @@ class FileReader {
       server.preset = read_preset(member);
     } else if (member.key == "effects") {
       for (const Value& tool : reader_.members(member))
-        server.effects[tool.key] = read_mapping(tool);
+        server.effects[tool.key] = read_mapping(reader_, tool);
     } else {
       reader_.unknown_key(member, server_keys);
     }
@@ -165,20 +169,6 @@ class FileReader {
     reader_.report(value.at,
                    format("unknown preset {}; {}", in_quotes(*name), suggest(*name, known)));
     return nullptr;
-  }
-
-  Mapping read_mapping(const Value& tool) {
-    Mapping mapping;
-    for (const Value& member : reader_.members(tool)) {
-      const auto kind = effect_kind_named(member.key);
-      if (!kind || kind == EffectKind::tool) {
-        reader_.unknown_key(member, effect_keys);
-        continue;
-      }
-      for (std::string& name : reader_.texts(member)) mapping.push_back({*kind, std::move(name)});
-    }
-    std::ranges::stable_sort(mapping, {}, &MappedArgument::kind);
-    return mapping;
   }
 
   void read_hooks(const Value& stage) {

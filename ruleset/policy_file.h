@@ -55,6 +55,11 @@ struct WrittenServer {
   ToolMappings effects;
 };
 
+struct WrittenPlugin {
+  PluginSettings settings;  // All but `cwd`, which depends on the layer.
+  Mapping effects;
+};
+
 struct WrittenHook {
   HookStage stage = HookStage::before;
   std::vector<Pattern> tools;
@@ -67,6 +72,8 @@ struct PolicyFile {
   std::vector<WrittenDefault> defaults;
   std::vector<std::string> agents;
   std::vector<WrittenServer> servers;
+  std::vector<WrittenPlugin> plugins;
+  std::optional<std::set<std::string>> builtins;
   std::vector<WrittenHook> hooks;
   std::optional<std::chrono::milliseconds> ask_timeout;
   SandboxSettings sandbox;

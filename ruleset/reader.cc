@@ -18,8 +18,9 @@ constexpr std::array<std::string_view, 7> type_names{
 
 // Ignoring one of these would promise a protection that is not there.
 constexpr std::pair<std::string_view, std::string_view> unsupported_keys[] = {
-    {"builtins", "built-in tools"}, {"exec", "command rules"},    {"headers", "servers over HTTP"},
-    {"plugins", "plugins"},         {"url", "servers over HTTP"},
+    {"exec", "command rules"},
+    {"headers", "servers over HTTP"},
+    {"url", "servers over HTTP"},
 };
 
 constexpr std::pair<std::string_view, std::chrono::milliseconds> duration_units[] = {

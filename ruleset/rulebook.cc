@@ -222,7 +222,9 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
                                   const Actor& actor) const {
   const std::vector<RuleId> matches = match_path(kind, path, actor.server);
   Finding finding = weigh(matches, [&](View view) {
-    const bool open = kind == EffectKind::read && counts_as_project(path.resolved, actor);
+    const bool open = kind == EffectKind::read &&
+                      (counts_as_project(path.resolved, actor) ||
+                       (actor.server.empty() && is_within(path.resolved, places_.logs)));
     return default_for(view, kind, actor, open ? Verdict::allow : Verdict::ask);
   });
   const Rule* guard = strictest(matches, is_built_in);

@@ -9,7 +9,8 @@
 namespace toolgate {
 namespace {
 
-constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish"};
+constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish",
+                                             "unsandboxed"};
 constexpr std::string_view credential_keys[] = {"host", "header", "value", "url_env"};
 
 constexpr std::pair<std::string_view, std::uint64_t> size_units[] = {
@@ -134,6 +135,8 @@ void read_sandbox(Reader& reader, const Value& table, SandboxSettings& settings)
       settings.env = reader.texts(member);
     } else if (member.key == "publish") {
       read_ports(reader, member, settings.publish);
+    } else if (member.key == "unsandboxed") {
+      settings.unsandboxed = reader.boolean(member).value_or(false);
     } else if (member.key == "limits") {
       read_limits(reader, member, settings.limits);
     } else if (member.key == "allow_degraded") {

@@ -6,6 +6,7 @@ namespace toolgate {
 
 void SandboxSettings::add(const SandboxSettings& later) {
   if (later.level) level = later.level;
+  unsandboxed = unsandboxed && later.unsandboxed;
   env.insert(env.end(), later.env.begin(), later.env.end());
   allow_degraded.insert(later.allow_degraded.begin(), later.allow_degraded.end());
   publish.insert(later.publish.begin(), later.publish.end());

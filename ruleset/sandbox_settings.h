@@ -56,6 +56,7 @@ struct SandboxSettings {
   Limits limits;
   std::set<std::uint16_t> publish;
   std::vector<Credential> credentials;
+  bool unsandboxed = true;  // Whether a command may ask to leave the sandbox.
 
   // Takes in a later layer: its level wins, the lowest limit wins, and the lists add up.
   void add(const SandboxSettings& later);

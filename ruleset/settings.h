@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <map>
 #include <optional>
@@ -32,6 +33,22 @@ struct ServerSettings {
   bool operator==(const ServerSettings&) const = default;
 };
 
+inline constexpr std::array<std::string_view, 9> builtin_tools{
+    "read", "write", "edit", "delete", "list", "glob", "grep", "bash", "fetch"};
+
+// A command that is declared as the tool `plugin:PLUGIN:TOOL`.
+struct PluginSettings {
+  std::string plugin;
+  std::string tool;
+  std::string description;
+  std::string input_schema = R"({"properties":{},"type":"object"})";
+  std::vector<std::string> command;
+  std::string cwd;  // The folder that its policy file is anchored at.
+  std::chrono::milliseconds timeout = std::chrono::minutes(10);
+  std::string declared_at;
+  std::set<EffectKind> effects;
+};
+
 struct HookSettings {
   std::vector<std::string> command;
   std::string cwd;  // The folder that its policy file is anchored at.
@@ -42,9 +59,11 @@ struct HookSettings {
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   SandboxSettings sandbox;
-  std::set<std::string> agents;         // That have a table.
-  std::vector<HookSettings> hooks;      // Of every stage and tool.
-  std::vector<ServerSettings> servers;  // In order of name.
+  std::set<std::string> agents;     // That have a table.
+  std::vector<HookSettings> hooks;  // Of every stage and tool.
+  std::set<std::string> builtins;
+  std::map<std::string, PluginSettings> plugins;  // By identity.
+  std::vector<ServerSettings> servers;            // In order of name.
 
   // Null if there is none.
   const ServerSettings* server(std::string_view name) const {

@@ -89,9 +89,8 @@ TEST(PolicyFile, EachMistakeNamesItsFix) {
 }
 
 TEST(PolicyFile, WhatThisVersionCannotEnforceIsRefused) {
-  for (const char* text :
-       {"exec.deny = 'rm'", "builtins = true", "plugins.a.b.command = 'c'", "servers.a.url = 'b'",
-        "servers.a.headers = {}", "agents.a.exec.deny = 'rm'"}) {
+  for (const char* text : {"exec.deny = 'rm'", "servers.a.url = 'b'", "servers.a.headers = {}",
+                           "agents.a.exec.deny = 'rm'"}) {
     EXPECT_THAT(error_in(text), HasSubstr("this version does not support")) << text;
   }
 }
