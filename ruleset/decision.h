@@ -14,21 +14,21 @@ namespace toolgate {
 enum class Verdict : std::uint8_t { allow, ask, deny };
 
 // Each kind is judged in the policy's section of that name.
-enum class EffectKind : std::uint8_t { tool, read, write, remove, net };
-inline constexpr std::size_t effect_kind_count = 5;
+enum class EffectKind : std::uint8_t { tool, read, write, remove, net, exec };
+inline constexpr std::size_t effect_kind_count = 6;
 
 inline bool is_path(EffectKind kind) {
   return kind == EffectKind::read || kind == EffectKind::write || kind == EffectKind::remove;
 }
 
 std::string_view name_of(Verdict verdict);
-std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net"
+std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net", "exec"
 std::string_view section_of(EffectKind kind);  // The same, but "tools".
 std::optional<EffectKind> effect_kind_named(std::string_view name);
 
 struct JudgedEffect {
   EffectKind kind = EffectKind::tool;
-  std::string target;  // The identity, the resolved path, or host:port.
+  std::string target;  // The identity, the resolved path, host:port, or a command's words.
   Verdict verdict = Verdict::deny;
   std::string rule;    // "file:line", or "default" or "built-in" where no file speaks.
   std::string reason;  // The rule's own, or a phrase such as `matches read.deny ".env"`.
@@ -37,10 +37,18 @@ struct JudgedEffect {
   std::string cause;
   bool rememberable = true;  // Whether a grant may answer this ask.
   bool is_guess = false;     // Only an argument's name suggests it.
+
+  // For what comes of a command line: the part that has this effect, as it is written there.
+  std::string part;
+  // For a command: the pattern of `exec.allow` that a grant stands for.
+  std::string prefix;
 };
 
 inline constexpr std::string_view built_in_rule = "built-in";
 inline constexpr std::string_view built_in_default = "default";
+
+// The target of the exec effect by which a command asks to run with no sandbox.
+inline constexpr std::string_view outside_sandbox = "(outside the sandbox)";
 
 // A verdict that no file speaks for, and that no grant answers.
 JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,

@@ -91,7 +91,7 @@ void add_list(RuleList list, PolicyFile& file) {
 std::optional<EffectKind> section_named(std::string_view key) {
   if (key == section_of(EffectKind::tool)) return EffectKind::tool;
   const auto kind = effect_kind_named(key);
-  return kind == EffectKind::tool ? std::nullopt : kind;
+  return kind == EffectKind::tool || kind == EffectKind::exec ? std::nullopt : kind;
 }
 
 std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind) {
