@@ -17,6 +17,7 @@ function(toolgate_header_library name header)
 endfunction()
 
 toolgate_static_library(crypto)
+toolgate_static_library(gumbo)
 toolgate_static_library(re2)
 toolgate_static_library(seccomp)
 toolgate_static_library(sqlite3)

@@ -1,3 +1,23 @@
+# What the built-in tools do inside their sandbox. It needs nothing else of the gate.
+add_library(toolgate_tools STATIC
+  tools/files/delete.cc
+  tools/files/edit.cc
+  tools/files/file_access.cc
+  tools/files/file_text.cc
+  tools/files/file_tools.cc
+  tools/files/grep.cc
+  tools/files/ignore_rules.cc
+  tools/files/line_matcher.cc
+  tools/files/list.cc
+  tools/files/path_glob.cc
+  tools/files/read.cc
+  tools/files/replace_file.cc
+  tools/files/tree_search.cc
+  tools/html_text.cc)
+target_link_libraries(toolgate_tools
+  PUBLIC toolgate_mcp toolgate_ruleset
+  PRIVATE dep::crypto dep::gumbo dep::re2)
+
 add_library(toolgate_gate STATIC
   approval/approvals.cc
   approval/diff.cc
@@ -63,7 +83,7 @@ add_library(toolgate_gate STATIC
   store/database.cc
   store/store.cc)
 target_link_libraries(toolgate_gate
-  PUBLIC toolgate_mcp toolgate_sandbox
+  PUBLIC toolgate_mcp toolgate_sandbox toolgate_tools
   PRIVATE dep::dtl dep::sqlite3)
 
 add_executable(toolgate cli/main.cc)

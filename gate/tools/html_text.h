@@ -1,0 +1,14 @@
+// Turns a web page into text that a model reads well, marked up much like Markdown.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace toolgate {
+
+// Links are made absolute from `base_url`. A page whose markup would take the parser more than
+// linear time or memory merely has its tags removed. The parser asserts on some broken markup, so
+// call this in a process that may die.
+std::string html_text(std::string_view utf8_html, std::string_view base_url);
+
+}  // namespace toolgate
