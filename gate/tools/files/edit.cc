@@ -32,6 +32,7 @@ struct Occurrences {
 
   std::string where() const {
     std::vector<std::string> numbers;
+    numbers.reserve(lines.size());
     for (const std::size_t line : lines) numbers.push_back(std::to_string(line));
     numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
     return format("on line{} {}{}", numbers.size() == 1 ? "" : "s", join(numbers, ", "),
@@ -61,7 +62,8 @@ std::string advice_on_no_match(std::string_view text, std::string_view needle) {
   needle = needle.substr(0, needle.find('\n'));
   needle = needle.substr(0, needle.find_last_not_of(" \t") + 1);
   const Occurrences near = needle.empty() ? Occurrences() : find_occurrences(text, needle);
-  if (near.count == 0) return "Read the file again and copy the text exactly, without line numbers.";
+  if (near.count == 0)
+    return "Read the file again and copy the text exactly, without line numbers.";
   return format("Its first line is {}: read from there and compare spaces, tabs and what follows.",
                 near.where());
 }

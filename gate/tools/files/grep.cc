@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstring>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -220,8 +220,9 @@ GrepOptions grep_options(Json arguments) {
 Result<SearchOutput> grep_folder(const FileCall& call, const GrepOptions& options, Fd folder) {
   const std::string glob = call.arguments["glob"].string().value_or("");
   const bool inverted = glob.starts_with('!');
-  const auto filter = glob.empty() ? FileFilter()
-                                   : FileFilter::parse(glob.substr(inverted ? 1 : 0), call.path, inverted);
+  const auto filter = glob.empty()
+                          ? FileFilter()
+                          : FileFilter::parse(glob.substr(inverted ? 1 : 0), call.path, inverted);
   TOOLGATE_CHECK(filter);
   return search_tree(call, std::move(folder), *filter, [&]() -> FileVisitor {
     return [grep = std::make_shared<FileGrep>(call, options)](const VisitedFile& file,
@@ -239,7 +240,8 @@ Result<SearchOutput> grep_folder(const FileCall& call, const GrepOptions& option
 Result<std::string> grep_tool(const FileCall& call) {
   const GrepOptions options = grep_options(call.arguments);
   if (options.pattern.contains('\n')) {
-    return fail("The pattern holds a line break, and a match lies within one line. Search for one.");
+    return fail(
+        "The pattern holds a line break, and a match lies within one line. Search for one.");
   }
   FileGrep grep(call, options);
   TOOLGATE_CHECK(grep.check());
@@ -260,8 +262,7 @@ Result<std::string> grep_tool(const FileCall& call) {
     }
   }
   if (found->lines.empty()) {
-    found->lines =
-        format("No matches in {}.{}\n", path, opened->is_folder() ? what_search_skips(call) : "");
+    found->lines = format("No matches.{}\n", opened->is_folder() ? what_search_skips(call) : "");
   }
   return mcp::tool_text(search_text(
       std::move(*found), "Narrow the pattern, path or glob, or set files_only to true."));

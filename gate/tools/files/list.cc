@@ -17,7 +17,7 @@ Result<std::string> list_tool(const FileCall& call) {
   TOOLGATE_CHECK(folder);
   const auto entries = sorted_entries(folder->fd.get());
   if (!entries) return file_failure(call, "list");
-  if (entries->empty()) return mcp::tool_text(format("[{} is empty.]", shown_path(call, call.path)));
+  if (entries->empty()) return mcp::tool_text("[The folder is empty.]");
 
   std::string text;
   std::size_t shown = 0;
@@ -51,8 +51,7 @@ Result<std::string> glob_tool(const FileCall& call) {
   SearchOutput found =
       search_tree(call, std::move(folder->fd), *filter, [&] { return FileVisitor(show); });
   if (found.lines.empty()) {
-    found.lines =
-        format("No files match in {}.{}\n", shown_path(call, call.path), what_search_skips(call));
+    found.lines = format("No files match the pattern.{}\n", what_search_skips(call));
   }
   return mcp::tool_text(search_text(std::move(found), "Give a narrower pattern or path."));
 }
