@@ -24,10 +24,6 @@ async function start(t, options) {
   return { scratch, agent: await Agent.connect(scratch, options) };
 }
 
-// The server adds some tools only after it has seen what the client can do.
-const untilListed = (agent, name) =>
-  until(name, async () => (await agent.toolNames()).includes(name));
-
 test('tools, prompts, resources and completion equal those of a direct connection', async (t) => {
   const { scratch, agent } = await start(t);
   const direct = await Agent.connect(scratch, { command: everythingCommand });
@@ -74,8 +70,8 @@ test('both real servers stand behind one endpoint', async (t) => {
     declareServer('fs', filesystemCommand),
   );
   const agent = await Agent.connect(scratch);
-  await untilListed(agent, 'all__echo');
-  await untilListed(agent, 'fs__read_text_file');
+  await agent.untilListed('all__echo');
+  await agent.untilListed('fs__read_text_file');
 
   assert.equal(assertSucceeded(await agent.call('all__echo', { message: 'hi' })), 'Echo: hi');
   const read = await agent.call('fs__read_text_file', { path: 'notes.txt' });
@@ -110,7 +106,7 @@ test("a server's sampling request reaches the model only once it is approved", a
     return { model: 'test', role: 'assistant', content: { type: 'text', text: 'forty-two' } };
   });
   const sample = (prompt) => agent.call('all__trigger_sampling_request', { prompt });
-  await untilListed(agent, 'all__trigger_sampling_request');
+  await agent.untilListed('all__trigger_sampling_request');
 
   agent.willAnswer('deny', 'once');
   assertFailed(await sample('first'), 'host::sampling');
@@ -121,7 +117,7 @@ test("a server's sampling request reaches the model only once it is approved", a
 
 test("a server's own question is labelled with its name, and gets the answer", async (t) => {
   const { agent } = await start(t);
-  await untilListed(agent, 'all__trigger_elicitation_request');
+  await agent.untilListed('all__trigger_elicitation_request');
   agent.willAnswer({ action: 'accept', content: { name: 'Ada' } });
 
   assert.match(assertSucceeded(await agent.call('all__trigger_elicitation_request')), /Ada/);
@@ -135,7 +131,7 @@ test("a server sees the agent's roots, and their changes", async (t) => {
     roots: [{ uri: pathToFileURL(scratch.path(folder)).href }],
   }));
   const roots = async () => assertSucceeded(await agent.call('all__get_roots_list'));
-  await untilListed(agent, 'all__get_roots_list');
+  await agent.untilListed('all__get_roots_list');
   assert.match(await roots(), /project\/first/);
 
   folder = 'second';

@@ -27,7 +27,7 @@ describe('a server started by `npx -y`', needsSandbox, () => {
     test(`fetches itself from ${name}, and cannot reach it after its handshake`, async (t) => {
       const { scratch, registry } = await start(t, { name, tls });
       const agent = await scratch.agent();
-      await until('the server', async () => (await agent.toolNames()).includes('fixture__shell'));
+      await agent.untilListed('fixture__shell');
 
       assert.deepEqual(agent.prompts, []);
       assert.ok(registry.requests.some(({ url }) => url === '/sample.tgz'));

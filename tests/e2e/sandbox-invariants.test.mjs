@@ -10,7 +10,7 @@ import {
   noSandbox,
   withoutUserNamespaces,
 } from './support/machine.mjs';
-import { killLeftoversLater, processesOf } from './support/processes.mjs';
+import { commandsOf } from './support/processes.mjs';
 import {
   assertRefused,
   guardedProject,
@@ -147,13 +147,6 @@ describe('invariant 14: no process outlives the gate', () => {
   const scatter = `trap '' HUP INT TERM; exec </dev/null >/dev/null 2>&1
     sleep 61 & (sleep 62 &); (setsid sleep 63 &)`;
 
-  function project(t) {
-    const scratch = guardedProject(t);
-    killLeftoversLater(scratch);
-    return scratch;
-  }
-
-  const commandsOf = (scratch) => processesOf(scratch).map(({ command }) => command);
   const untilScattered = (scratch) =>
     until('the descendants', () =>
       ['sleep 61', 'sleep 62', 'sleep 63'].every((each) => commandsOf(scratch).includes(each)),
@@ -168,7 +161,7 @@ describe('invariant 14: no process outlives the gate', () => {
 
   for (const { tier, flags, skip } of tiers) {
     test(`after SIGKILL of \`run\` (${tier} tier)`, { skip }, async (t) => {
-      const scratch = project(t);
+      const scratch = guardedProject(t);
       const gate = scratch.start(['run', ...flags, '--', 'sh', '-c', `${scatter}; wait`]);
       await untilScattered(scratch);
 
@@ -177,7 +170,7 @@ describe('invariant 14: no process outlives the gate', () => {
     });
 
     test(`after the command of \`run\` has ended (${tier} tier)`, { skip }, async (t) => {
-      const scratch = project(t);
+      const scratch = guardedProject(t);
       const gate = scratch.start(['run', ...flags, '--', 'sh', '-c', `(${scatter}); read -r _`]);
       await untilScattered(scratch);
 
@@ -194,7 +187,7 @@ describe('invariant 14: no process outlives the gate', () => {
     'a hook': { policy: hook },
   })) {
     test(`after SIGKILL of \`serve\`, from ${what}`, { skip }, async (t) => {
-      const scratch = project(t);
+      const scratch = guardedProject(t);
       const server = new FixtureServer(scratch, { sandbox });
       scratch.writeUserPolicy(allowAll, consent, policy, server.declaration);
       const wire = await Wire.connect(scratch, { under });

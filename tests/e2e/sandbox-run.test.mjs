@@ -72,14 +72,17 @@ for (const [tier, flags, skip] of [
   ['landlock', landlockFlags.join(' '), noLandlock()],
 ]) {
   describe(`on a terminal, on the ${tier} tier`, { skip }, () => {
-    // Types the command into a shell outside, and waits until the script prints "ready".
-    async function start(t, script) {
+    // Types the command into a shell outside, and waits until the script has printed "ready" and
+    // `waiter` is blocked: a shell can miss a signal that comes just before it blocks.
+    async function start(t, script, waiter = 'sh script.sh') {
       const scratch = new Scratch(t);
       scratch.write('script.sh', script);
       const terminal = await Terminal.withShell(scratch);
       terminal.type(`$TOOLGATE run ${flags} -- sh script.sh`);
       await terminal.untilShown(/^ready/m);
-      return { scratch, terminal };
+      const state = () => processesOf(scratch).find(({ command }) => command === waiter)?.state;
+      await until(`${waiter} to block`, () => state() === 'S');
+      return { terminal, state };
     }
 
     async function lastStatus(terminal) {
@@ -98,7 +101,7 @@ for (const [tier, flags, skip] of [
     });
 
     test('Ctrl-C ends the command', async (t) => {
-      const { terminal } = await start(t, 'echo ready; exec sleep 60');
+      const { terminal } = await start(t, 'echo ready; exec sleep 60', 'sleep 60');
       terminal.press('C-c');
       assert.equal(await lastStatus(terminal), 130);
     });
@@ -114,9 +117,7 @@ for (const [tier, flags, skip] of [
     });
 
     test('Ctrl-Z stops the command, and `fg` resumes it', async (t) => {
-      const { scratch, terminal } = await start(t, 'echo ready; read -r code; exit $code');
-      const state = () =>
-        processesOf(scratch).find(({ command }) => command === 'sh script.sh').state;
+      const { terminal, state } = await start(t, 'echo ready; read -r code; exit $code');
       terminal.press('C-z');
       await terminal.untilShown(/Stopped.*outer>/s);
       await until('the command to stop', () => state() === 'T');

@@ -25,11 +25,7 @@ async function start(t, options) {
   scratch.env.DECOY_API_KEY = key;
   scratch.writeUserPolicy(allowAll, server.declaration, free.declaration);
   const agent = await Agent.connect(scratch, options);
-  const both = ['fixture__peek', 'free__peek'];
-  await until('both servers', async () => {
-    const names = await agent.toolNames();
-    return both.every((name) => names.includes(name));
-  });
+  await agent.untilListed('fixture__peek', 'free__peek');
   return {
     scratch,
     server,
@@ -123,7 +119,7 @@ describe('a declared server', needsSandbox, () => {
     const advice = /(?=.*read\.allow).*("\/[^"]*")/.exec(status);
     assert.ok(advice, status);
     scratch.writeUserPolicy(allowAll, server.declaration, `read.allow = ${advice[1]}`);
-    await until('the server', async () => (await agent.toolNames()).includes('fixture__mark'));
+    await agent.untilListed('fixture__mark');
     assertSucceeded(await agent.call('fixture__mark', { label: 'mended' }));
   });
 

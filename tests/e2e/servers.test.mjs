@@ -15,7 +15,9 @@ async function start(t, options) {
   const one = new FixtureServer(scratch, { name: 'one', ...options });
   const two = new FixtureServer(scratch, { name: 'two' });
   scratch.trustPolicy(allowAll, one.declaration, two.declaration);
-  return { scratch, one, two, agent: await Agent.connect(scratch) };
+  const agent = await Agent.connect(scratch);
+  if (!options?.startAfter) await agent.untilListed('one__mark', 'two__mark');
+  return { scratch, one, two, agent };
 }
 
 test('tools, prompts and resources each go to the server that listed them', async (t) => {
@@ -104,6 +106,7 @@ test('the status tool says why a server did not start', async (t) => {
   );
   const agent = await Agent.connect(scratch);
 
+  await until('the slowest failure', async () => /ancient/.test(await agent.status()));
   const status = await agent.status();
   for (const cause of [/absent.*no-such-program/, /ancient.*1999-01-01/, /keyless.*UNSET_KEY/]) {
     assert.match(status, cause);
@@ -127,7 +130,7 @@ test('a reload starts and drops servers, and leaves the others running', async (
   const added = new FixtureServer(scratch, { name: 'added' });
 
   scratch.writeUserPolicy(added.declaration);
-  await until('the new server', async () => (await agent.toolNames()).includes('added__mark'));
+  await agent.untilListed('added__mark');
   await agent.call('added__mark', { label: 'declared' });
   scratch.writeUserPolicy('');
   await assert.rejects(agent.call('added__mark', { label: 'dropped' }), { code: -32602 });

@@ -38,7 +38,7 @@ describe('an untrusted file', () => {
     assert.deepEqual(server.received('initialize'), []);
 
     scratch.output(['trust']);
-    await until('the server', async () => (await agent.toolNames()).includes('fixture__control'));
+    await agent.untilListed('fixture__control');
     await assertStrict(agent, server);
     assert.equal(await agent.status(), undefined);
   });
@@ -149,7 +149,7 @@ describe('an edit to a trusted file', () => {
     agent.willAnswer('trust');
     scratch.write('toolgate.toml', `${loose}\n${server.declaration}`);
 
-    await until('the tool', async () => (await agent.toolNames()).includes('fixture__mark'));
+    await agent.untilListed('fixture__mark');
     assertSucceeded(await agent.call('fixture__mark', { label: 'trusted' }));
     assert.deepEqual(server.marks(), ['trusted']);
     scratch.output(['check', 'mcp:fixture:mark']);

@@ -82,6 +82,14 @@ export class Agent {
     return (await this.tools()).map((tool) => tool.name);
   }
 
+  // The gate waits only a few seconds for the slower of two servers, and some add tools late.
+  untilListed(...names) {
+    return until(names.join(' and '), async () => {
+      const listed = await this.toolNames();
+      return names.every((name) => listed.includes(name));
+    });
+  }
+
   // The description of toolgate_status, or undefined while all is well.
   async status() {
     return (await this.tools()).find((tool) => tool.name === 'toolgate_status')?.description;

@@ -1,5 +1,6 @@
 // A project whose gate knows a few names, all of them loopback, and can ask no real resolver.
 import assert from 'node:assert/strict';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -10,7 +11,7 @@ import { outputOf } from './sandbox.mjs';
 import { Scratch } from './scratch.mjs';
 import { FixtureServer } from './servers.mjs';
 import { Site } from './sites.mjs';
-import { patience } from './wait.mjs';
+import { patience, until } from './wait.mjs';
 
 const names = ['ok', 'other', 'no', 'asked', 'api', 'registry'].map((name) => `${name}.test`);
 const caVariables = ['SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO'];
@@ -18,13 +19,24 @@ const caVariables = ['SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS', 'CURL_CA_BUNDLE', '
 // A policy line such as `net.allow = ["ok.test:8080"]`.
 export const netRule = (verdict, ...hosts) => `net.${verdict} = ${JSON.stringify(hosts.flat())}`;
 
-// A port that was free a moment ago.
-export async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
+// Resolves to a server that listens there, or to undefined if the address is taken.
+function tryToListen(address) {
+  const server = net.createServer().listen(address).unref();
+  return once(server, 'listening').then(
+    () => server,
+    (error) => assert.equal(error.code, 'EADDRINUSE'),
+  );
+}
+
+// A port that stays free. It lies below those that the kernel hands out, and an abstract socket
+// keeps it from the other test files for as long as this one runs.
+export function freePort() {
+  return until('a free port', async () => {
+    const port = randomInt(20_000, 30_000);
+    const claim = await tryToListen({ path: `\0toolgate-test-port-${port}` });
+    const server = claim && (await tryToListen({ host: '127.0.0.1', port }));
+    return server && new Promise((resolve) => server.close(() => resolve(port)));
+  });
 }
 
 // The sites live in the test's process, so all that reaches them is started without blocking it.

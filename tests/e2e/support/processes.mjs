@@ -1,16 +1,19 @@
 // The processes that a test started, seen from the host, whatever their parent or namespace.
 import fs from 'node:fs';
 
-function inspect(id) {
+// Empty if the process has ended, or keeps this from us.
+function detail(id, name, read = fs.readFileSync) {
   try {
-    const read = (name) => fs.readFileSync(`/proc/${id}/${name}`, 'utf8');
-    const command = read('cmdline').replaceAll('\0', ' ').trim();
-    const state = read('stat').split(') ').at(-1)[0];
-    const traces = [command, read('environ'), fs.readlinkSync(`/proc/${id}/cwd`)].join('\n');
-    return { id: Number(id), command, state, traces };
+    return read(`/proc/${id}/${name}`, 'utf8');
   } catch {
-    return undefined; // It has ended, or is another user's.
+    return '';
   }
+}
+
+function inspect(id) {
+  const command = detail(id, 'cmdline').replaceAll('\0', ' ').trim();
+  const traces = [command, detail(id, 'environ'), detail(id, 'cwd', fs.readlinkSync)].join('\n');
+  return { id: Number(id), command, traces };
 }
 
 // Those that have the scratch folder in their arguments, environment or working folder.
@@ -19,18 +22,21 @@ export function processesOf(scratch) {
     .readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .map(inspect)
-    .filter((found) => found?.traces.includes(`${scratch.root}/`));
+    .filter(({ traces }) => traces.includes(`${scratch.root}/`))
+    .map(({ id, command }) => ({ id, command, state: detail(id, 'stat').split(') ').at(-1)[0] }));
 }
 
-// So that a failing test leaves none behind.
-export function killLeftoversLater(scratch) {
-  scratch.defer(() => {
-    for (const { id } of processesOf(scratch)) {
-      try {
-        process.kill(id, 'SIGKILL');
-      } catch (error) {
-        if (error.code !== 'ESRCH') throw error;
-      }
+export const commandsOf = (scratch) => processesOf(scratch).map(({ command }) => command);
+
+// Returns how many there were.
+export function killProcessesOf(scratch) {
+  const found = processesOf(scratch);
+  for (const { id } of found) {
+    try {
+      process.kill(id, 'SIGKILL');
+    } catch (error) {
+      if (error.code !== 'ESRCH') throw error;
     }
-  });
+  }
+  return found.length;
 }

@@ -7,7 +7,8 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-import { patience } from './wait.mjs';
+import { killProcessesOf } from './processes.mjs';
+import { patience, until } from './wait.mjs';
 
 export const repository = fileURLToPath(new URL('../../..', import.meta.url));
 export const binary = path.resolve(process.env.TOOLGATE ?? path.join(repository, 'build/toolgate'));
@@ -31,10 +32,25 @@ export class Scratch {
     this.makeFolder(this.home);
     this.makeFolder(this.project);
     t.after(async () => {
-      for (const cleanup of this.#cleanups.reverse()) await cleanup();
-      spawnSync('chmod', ['-R', 'u+rwX', this.root]); // An overlay leaves a folder with no rights.
-      fs.rmSync(this.root, { recursive: true, maxRetries: 3 });
+      try {
+        for (const cleanup of this.#cleanups.reverse()) await cleanup();
+      } finally {
+        await until(`${this.root} to be free of processes`, () => this.#tryToRemove());
+      }
     });
+  }
+
+  // A process that was told to end may still write, as a shell does its history.
+  #tryToRemove() {
+    if (killProcessesOf(this) > 0) return false;
+    spawnSync('chmod', ['-R', 'u+rwX', this.root]); // An overlay leaves a folder with no rights.
+    try {
+      fs.rmSync(this.root, { recursive: true });
+      return true;
+    } catch (error) {
+      if (error.code !== 'ENOTEMPTY') throw error;
+      return false; // One was born while we looked.
+    }
   }
 
   #handOver(file) {
@@ -103,7 +119,7 @@ export class Scratch {
     const options = { ...this.spawnOptions(cwd), input, detached: true, encoding: 'utf8' };
     const limit = { timeout: patience, killSignal: 'SIGKILL' };
     const { error, status, stdout, stderr } = spawnSync(program, args, { ...options, ...limit });
-    assert.ifError(error);
+    if (error?.code !== 'EPIPE') assert.ifError(error); // It need not wait for its input.
     return { status, stdout, stderr };
   }
 
