@@ -26,5 +26,18 @@ add_library(toolgate_ruleset STATIC
   sandbox_settings.cc
   schema.cc
   servers.cc
+  shell/arguments.cc
+  shell/command_index.cc
+  shell/command_pattern.cc
+  shell/command_reader.cc
+  shell/file_commands.cc
+  shell/grammar.cc
+  shell/line_judge.cc
+  shell/line_walker.cc
+  shell/options.cc
+  shell/prefix.cc
+  shell/programs.cc
+  shell/scripts.cc
+  shell/word_reader.cc
   tool_reader.cc)
 target_link_libraries(toolgate_ruleset PUBLIC toolgate_identity PRIVATE dep::re2 dep::toml)

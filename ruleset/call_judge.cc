@@ -8,12 +8,14 @@
 #include "base/text.h"
 #include "ruleset/path.h"
 #include "ruleset/path_judge.h"
+#include "ruleset/shell/line_judge.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
 
+constexpr std::string_view shell_tool = "builtin::bash";
 constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
@@ -25,6 +27,8 @@ constexpr std::string_view path_arguments[] = {
     "path",     "paths",    "file",      "files",     "file_path", "file_paths",  "filepath",
     "filePath", "filename", "fileName",  "file_name", "source",    "destination", "src",
     "dest",     "dir",      "directory", "folder",    "cwd",       "repo_path",   "notebook_path"};
+constexpr std::string_view folder_arguments[] = {"cwd", "workdir", "working_directory",
+                                                 "directory"};
 constexpr std::string_view url_arguments[] = {"url", "urls", "uri"};
 
 struct Text {
@@ -114,6 +118,7 @@ class CallJudge {
         plugin != context_.plugins.end())
       server_ = &plugin->second;
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
+    if (identity_.text() == shell_tool) return lines().judge_bash(arguments_);
 
     const ToolMappings* mappings = builtin   ? &builtin_mappings()
                                    : server_ ? &server_->mappings
@@ -124,6 +129,8 @@ class CallJudge {
     if (builtin) raise_to_ask(effects_.front(), "the gate does not know what this tool does");
     return screen_telling_arguments();
   }
+
+  LineJudge lines() { return {context_, actor_, paths_, effects_}; }
 
   void act_for(std::string_view server) {
     actor_.server = server;
@@ -195,7 +202,8 @@ class CallJudge {
       std::ranges::move(*paths,
                         std::back_inserter(mapped.kind == EffectKind::remove ? deleted : written));
     }
-    for (const Readings& source : deleted) paths_.judge_contents(source, written);
+    for (const Readings& source : deleted)
+      paths_.judge_contents(EffectKind::remove, source, written);
     return {};
   }
 
@@ -211,6 +219,12 @@ class CallJudge {
     auto texts = texts_in(*argument);
     TOOLGATE_CHECK(texts);
     if (!texts->only_strings) add_unknown(mapped.kind, mapped.name);
+    if (mapped.kind == EffectKind::exec && texts->strings.size() > 1) {
+      // The list may be lines, or the words of one command.
+      std::vector<std::string> words;
+      for (const Text& text : texts->strings) words.push_back(text.value);
+      TOOLGATE_CHECK(lines().judge_line(shell_words(words), {line_folder(), ShellKind::other}));
+    }
 
     std::string start = folder();
     if (!mapped.relative_to.empty()) {
@@ -221,6 +235,8 @@ class CallJudge {
     for (const Text& text : texts->strings) {
       if (mapped.kind == EffectKind::net) {
         effects_.push_back(judge_url(text.value));
+      } else if (mapped.kind == EffectKind::exec) {
+        TOOLGATE_CHECK(lines().judge_line(text.value, {line_folder(), ShellKind::other}));
       } else if (std::max(text.value.size(), start.size()) > max_path_bytes) {
         return fail("a path is past the limit of {} bytes", max_path_bytes);
       } else if (auto readings = locate(mapped.kind, text.value, start, dialect)) {
@@ -281,6 +297,19 @@ class CallJudge {
   const std::string& folder() const {
     const bool known = server_ && !server_->settings.cwd.contains("${");
     return known ? server_->start_folder : default_folder(context_.places);
+  }
+
+  // Empty if it is not known. A tool that runs commands often takes their folder as an argument.
+  std::string line_folder() const {
+    if (server_ && server_->settings.cwd.contains("${")) return "";
+    for (const std::string_view key : folder_arguments) {
+      const auto argument = arguments_.unambiguous(key);
+      if (argument && argument->is_missing()) continue;
+      const auto path = argument ? argument->string() : std::nullopt;
+      if (!path || path->size() > max_path_bytes || path->contains('\0')) return "";
+      return absolute_path(*path, folder(), context_.places.home);
+    }
+    return folder();
   }
 
   // Empty after denying a path that no file can have.
@@ -354,7 +383,9 @@ JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& iden
   if (identity.text() == structured_output) return always_allowed(identity);
   ToolUse use;
   if (identity.source() == Source::builtin) {
-    use.unmatched = builtin_mappings().contains(identity.name()) ? Verdict::allow : Verdict::ask;
+    const bool is_known =
+        identity.text() == shell_tool || builtin_mappings().contains(identity.name());
+    use.unmatched = is_known ? Verdict::allow : Verdict::ask;
   } else if (identity.text() == read_resource || identity.text() == sampling) {
     use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.
   }

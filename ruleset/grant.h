@@ -11,7 +11,7 @@ namespace toolgate {
 
 struct Grant {
   EffectKind kind = EffectKind::tool;
-  std::string target;
+  std::string target;           // For a command, its `prefix`.
   bool includes_below = false;  // The target is a folder.
   std::string cause;            // So that an answer to one rule does not silence a stricter one.
 
@@ -35,6 +35,8 @@ inline bool covers(const Grant& grant, const JudgedEffect& effect) {
   if (effect.verdict != Verdict::ask || !effect.rememberable || grant.kind != effect.kind ||
       grant.cause != effect.cause)
     return false;
+  if (grant.kind == EffectKind::exec)
+    return !effect.prefix.empty() && effect.prefix == grant.target;
   if (grant.kind == EffectKind::net && grant.target == any_public_host)
     return is_public_host(effect.target);
   return grant.includes_below ? is_within(effect.target, grant.target)

@@ -76,6 +76,13 @@ constexpr std::string_view run_later[] = {
     "~/.config/fish",
 };
 
+// A policy of the caller's choosing would be trusted as it stands.
+constexpr std::string_view approving_commands[] = {
+    "toolgate approve",       "toolgate lsp",           "toolgate trust",
+    "toolgate pins accept",   "toolgate init",          "toolgate changes apply",
+    "toolgate run --policy",  "toolgate call --policy", "toolgate serve --policy",
+    "toolgate tools --policy"};
+
 Pattern path_pattern(std::string_view text) {
   return parse_pattern(EffectKind::read, text).value();
 }
@@ -85,7 +92,8 @@ RuleList guard(std::vector<EffectKind> kinds, Verdict verdict, std::string_view 
   RuleList list{.kinds = std::move(kinds), .verdict = verdict, .reason = std::string(reason)};
   list.remember = false;
   list.patterns.reserve(patterns.size());
-  for (const std::string_view text : patterns) list.patterns.push_back(path_pattern(text));
+  for (const std::string_view text : patterns)
+    list.patterns.push_back(parse_pattern(list.kinds.front(), text).value());
   return list;
 }
 
@@ -140,6 +148,9 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
       add_hook_files(hook.settings, folder_of(layer, places), places, files, lists.back());
     }
   }
+
+  lists.push_back(guard({EffectKind::exec}, Verdict::deny,
+                        "only the user may approve, trust or choose a policy", approving_commands));
   return lists;
 }
 

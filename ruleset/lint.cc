@@ -6,7 +6,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "ruleset/pattern.h"
 #include "ruleset/reader.h"
+#include "ruleset/shell/prefix.h"
 
 namespace toolgate {
 namespace {
@@ -21,8 +23,23 @@ bool allows(const ListedRule& rule) {
   return rule.verdict == Verdict::allow && !rule.negated && rule.when.empty();
 }
 
+std::optional<LintFinding> too_broad_command(const ListedRule& rule) {
+  const Pattern pattern = parse_pattern(EffectKind::exec, rule.pattern).value_or(Pattern());
+  std::vector<ShellArgument> words;
+  for (const Step& step : pattern.steps) {
+    if (step.kind == Step::Kind::any_depth) break;
+    words.push_back({step.text});
+  }
+  if (pattern.reach == PathReach::entry || !runs_any_code(words)) return std::nullopt;
+  return LintFinding{Severity::warning, rule.origin,
+                     format("{} allows {}, which only the sandbox then holds; name the commands "
+                            "that are needed",
+                            key_of(rule), words.empty() ? "every command" : "any code")};
+}
+
 std::optional<LintFinding> too_broad(const ListedRule& rule, const Places& places) {
   if (!allows(rule)) return std::nullopt;
+  if (rule.kind == EffectKind::exec) return too_broad_command(rule);
   if (!is_path(rule.kind)) {
     if (!rule.server.empty() || (!rule.is_default() && rule.pattern != "*")) return std::nullopt;
     return LintFinding{Severity::warning, rule.origin,

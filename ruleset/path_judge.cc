@@ -108,11 +108,13 @@ void PathJudge::screen(const Readings& path) {
   }
 }
 
-void PathJudge::judge_contents(const Readings& source, std::span<const Readings> destinations) {
+void PathJudge::judge_contents(EffectKind kind, const Readings& source,
+                               std::span<const Readings> destinations) {
   for (const Reading& from : source) {
     const PathSubject& folder = from.subject;
-    std::vector<Place> places{{EffectKind::remove, folder}};
-    if (!destinations.empty()) places.push_back({EffectKind::read, folder});
+    std::vector<Place> places{{kind, folder}};
+    if (!destinations.empty() && kind != EffectKind::read)
+      places.push_back({EffectKind::read, folder});
     for (const Readings& destination : destinations) {
       for (const Reading& to : destination) {
         // The one server that takes look-alikes never moves onto what exists.
@@ -137,7 +139,7 @@ void PathJudge::walk(const std::string& folder, std::span<const Place> places) {
   for (std::deque<std::string> pending{""}; !pending.empty(); pending.pop_front()) {
     const auto entries = files_.list(join_path(folder, pending.front()));
     if (!entries) {
-      note(built_in_effect(EffectKind::remove, folder, Verdict::ask,
+      note(built_in_effect(places.front().kind, folder, Verdict::ask,
                            "the gate cannot list all that is in it"));
       continue;
     }

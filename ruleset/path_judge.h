@@ -39,9 +39,10 @@ class PathJudge {
   // For a path whose use is not known: only a read deny, or a built-in rule on writing, speaks.
   void screen(const Readings& path);
 
-  // Judges all that a deleted folder holds. If there are destinations, it is also read, and
+  // Judges all that a folder holds, as `kind`. If there are destinations, it is also read, and
   // written at each.
-  void judge_contents(const Readings& source, std::span<const Readings> destinations);
+  void judge_contents(EffectKind kind, const Readings& source,
+                      std::span<const Readings> destinations);
 
  private:
   struct Place {

@@ -9,6 +9,7 @@
 #include "ruleset/path.h"
 #include "ruleset/pattern_index.h"
 #include "ruleset/settings.h"
+#include "ruleset/shell/command_pattern.h"
 
 namespace toolgate {
 namespace {
@@ -187,9 +188,10 @@ Result<Pattern> parse_pattern(EffectKind kind, std::string_view written) {
   const bool negated = written.starts_with('!');
   Pattern pattern{.text = std::string(written.substr(negated ? 1 : 0)), .negated = negated};
   if (pattern.text.empty()) return fail("it is empty; remove it");
-  TOOLGATE_CHECK(kind == EffectKind::tool  ? parse_tool(pattern)
-                 : kind == EffectKind::net ? parse_host(pattern)
-                                           : parse_path(pattern));
+  TOOLGATE_CHECK(kind == EffectKind::tool   ? parse_tool(pattern)
+                 : kind == EffectKind::net  ? parse_host(pattern)
+                 : kind == EffectKind::exec ? parse_command_pattern(pattern)
+                                            : parse_path(pattern));
   return pattern;
 }
 

@@ -1,4 +1,4 @@
-// Tool, path and host patterns. All three become steps over a list of names, and match every
+// Tool, path, host and command patterns. All become steps over a list of names, and match every
 // list that starts with what the steps match.
 #pragma once
 

@@ -14,9 +14,11 @@ namespace {
 constexpr std::size_t max_problems_shown = 20;
 
 constexpr std::string_view top_keys[] = {
-    "version", "ask_timeout", "tools", "read",  "write",   "delete",      "net",      "rule",
-    "servers", "agents",      "hooks", "level", "sandbox", "credentials", "builtins", "plugins"};
-constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete", "net", "rule"};
+    "version", "ask_timeout", "tools",    "read",    "write", "delete",
+    "net",     "rule",        "servers",  "agents",  "hooks", "level",
+    "sandbox", "credentials", "builtins", "plugins", "exec"};
+constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
+                                           "net",   "exec", "rule"};
 constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",        "prefix",
                                             "preset",  "effects", "default", "read",       "write",
                                             "delete",  "net",     "sandbox", "install_net"};
@@ -97,7 +99,8 @@ class FileReader {
     WrittenServer server{.name = table.key, .line = table.key_at.line};
     const Scope scope{.server = table.key};
     for (const Value& member : reader_.members(table)) {
-      if (const auto kind = section_named(member.key); kind && kind != EffectKind::tool) {
+      if (const auto kind = section_named(member.key);
+          kind && kind != EffectKind::tool && kind != EffectKind::exec) {
         read_section(reader_, member, *kind, scope, file_);
       } else if (member.key == "default") {
         read_default(reader_, member, EffectKind::tool, scope, file_);

@@ -41,6 +41,12 @@ struct WrittenDefault {
   std::uint32_t line = 0;
 };
 
+// A name in `exec.env`.
+struct WrittenVariable {
+  std::string glob;
+  Scope scope;
+};
+
 struct WrittenServer {
   std::string name;
   std::uint32_t line = 0;
@@ -70,6 +76,7 @@ struct PolicyFile {
   std::string name;
   std::vector<RuleList> lists;  // In order of line; none is empty.
   std::vector<WrittenDefault> defaults;
+  std::vector<WrittenVariable> variables;
   std::vector<std::string> agents;
   std::vector<WrittenServer> servers;
   std::vector<WrittenPlugin> plugins;

@@ -18,7 +18,6 @@ constexpr std::array<std::string_view, 7> type_names{
 
 // Ignoring one of these would promise a protection that is not there.
 constexpr std::pair<std::string_view, std::string_view> unsupported_keys[] = {
-    {"exec", "command rules"},
     {"headers", "servers over HTTP"},
     {"url", "servers over HTTP"},
 };

@@ -4,12 +4,15 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.h"
 #include "ruleset/glob.h"
+#include "ruleset/shell/syntax.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::string_view section_keys[] = {"allow", "ask", "deny", "default"};
+constexpr std::string_view exec_keys[] = {"allow", "ask", "deny", "default", "env"};
 constexpr std::string_view rule_keys[] = {"tool", "when", "verdict", "reason", "remember"};
 
 void read_regex(Reader& reader, const Value& table, const std::vector<std::string>& argument,
@@ -82,6 +85,19 @@ RuleList read_rule(Reader& reader, const Value& table, const Scope& scope) {
   return rule;
 }
 
+void read_settable_variables(Reader& reader, const Value& names, const Scope& scope,
+                             PolicyFile& file) {
+  for (const Value* name : reader.strings(names)) {
+    const std::string example = replace_all(name->text, "*", "_");
+    if (example.empty() || variable_name_length(example) != example.size()) {
+      reader.report(name->at,
+                    format("{} cannot name a variable; write the name alone, as in GOFLAGS",
+                           in_quotes(name->text)));
+    }
+    file.variables.push_back({name->text, scope});
+  }
+}
+
 void add_list(RuleList list, PolicyFile& file) {
   if (!list.patterns.empty()) file.lists.push_back(std::move(list));
 }
@@ -91,7 +107,7 @@ void add_list(RuleList list, PolicyFile& file) {
 std::optional<EffectKind> section_named(std::string_view key) {
   if (key == section_of(EffectKind::tool)) return EffectKind::tool;
   const auto kind = effect_kind_named(key);
-  return kind == EffectKind::tool || kind == EffectKind::exec ? std::nullopt : kind;
+  return kind == EffectKind::tool ? std::nullopt : kind;
 }
 
 std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind) {
@@ -125,8 +141,10 @@ void read_section(Reader& reader, const Value& section, EffectKind kind, const S
       add_list({{kind}, *verdict, scope, read_patterns(reader, member, kind)}, file);
     } else if (member.key == "default") {
       read_default(reader, member, kind, scope, file);
+    } else if (member.key == "env" && kind == EffectKind::exec) {
+      read_settable_variables(reader, member, scope, file);
     } else {
-      reader.unknown_key(member, section_keys);
+      reader.unknown_key(member, kind == EffectKind::exec ? Words(exec_keys) : section_keys);
     }
   }
 }

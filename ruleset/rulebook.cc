@@ -7,11 +7,13 @@
 #include "base/net/address.h"
 #include "base/text.h"
 #include "ruleset/path.h"
+#include "ruleset/shell/prefix.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::uint16_t web_ports[] = {80, 443};
+constexpr std::size_t max_command_shown = 1000;
 
 std::string cause_of(const Rule& rule) {
   const std::vector<ArgumentTest>& when = rule.list->written->when;
@@ -65,7 +67,16 @@ Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
     : places_(inputs.places),
       pool_(inputs, files),
       defaults_{Defaults(inputs, View::trusted), Defaults(inputs, View::current)},
-      paths_(pool_, places_, files) {
+      paths_(pool_, places_, files),
+      commands_(pool_, places_.home) {
+  for (const auto& [file, layer, trust] : source_files(inputs)) {
+    for (const auto& [glob, scope] : file->variables) {
+      for (const View view : {View::trusted, View::current}) {
+        if (counts_in(view, trust) && (scope.agent.empty() || scope.agent == inputs.agent))
+          variables_.at(std::to_underlying(view)).add(glob, 0);
+      }
+    }
+  }
   for (RuleId id = 0; id < pool_.rules().size(); ++id) {
     const EffectKind kind = pool_[id].list->written->kinds.front();
     if (kind == EffectKind::net) index_host(id);
@@ -230,6 +241,43 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
   const Rule* guard = strictest(matches, is_built_in);
   if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
   return explain(kind, path.resolved, finding, matches);
+}
+
+JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::exec;
+  const CommandMatches matches = commands_.match(command);
+  Finding finding = weigh(matches.certain, [&](View view) {
+    if (command.kind == ProgramKind::needs_no_rule) return Finding{Verdict::allow};
+    const bool only_reads = command.kind == ProgramKind::read_only;
+    return default_for(view, kind, actor, only_reads ? Verdict::allow : Verdict::ask);
+  });
+  if (const Rule* guard = strictest(matches.certain, is_built_in))
+    finding = {guard->verdict(), guard};
+  JudgedEffect effect =
+      explain(kind, cut(show_command(command.words), max_command_shown), finding, matches.certain);
+  if (effect.rule == built_in_default && effect.verdict == Verdict::allow) {
+    effect.reason = command.kind == ProgramKind::read_only ? "no rule matches, and it only reads"
+                                                           : "it needs no rule";
+  }
+  if (matches.possible && effect.verdict != Verdict::deny) {
+    const Rule& rule = pool_[*matches.possible];
+    raise_to_ask(effect, format(R"(it might be or run "{}", from exec.{})", rule.pattern->text,
+                                name_of(rule.verdict())));
+    effect.rule = rule.origin();
+  }
+  if (effect.verdict == Verdict::ask && effect.rememberable) {
+    effect.prefix = grant_prefix(command);
+    effect.rememberable = !effect.prefix.empty();
+  }
+  return effect;
+}
+
+bool Rulebook::allows_variable(std::string_view name) const {
+  return std::ranges::all_of(variables_, [&](const GlobIndex& listed) {
+    std::pmr::vector<std::uint32_t> found;
+    listed.match(name, found);
+    return !found.empty();
+  });
 }
 
 std::optional<JudgedEffect> Rulebook::guard_on(EffectKind kind, const PathSubject& path) const {

@@ -13,6 +13,7 @@
 #include "ruleset/path_index.h"
 #include "ruleset/pattern_index.h"
 #include "ruleset/rule_pool.h"
+#include "ruleset/shell/command_index.h"
 
 namespace toolgate {
 
@@ -48,6 +49,9 @@ class Rulebook {
   // that names it, and `localhost` and its usual addresses name each other.
   JudgedEffect judge_connection(const Endpoint& endpoint, const Actor& actor) const;
 
+  JudgedEffect judge_command(const CommandUse& command, const Actor& actor) const;
+  bool allows_variable(std::string_view name) const;  // Whether `exec.env` lists it.
+
   // What the built-in rules alone say, if anything.
   std::optional<JudgedEffect> guard_on(EffectKind kind, const PathSubject& path) const;
 
@@ -82,6 +86,8 @@ class Rulebook {
   PathIndex paths_;
   PatternIndex tools_;
   PatternIndex hosts_;
+  CommandIndex commands_;
+  std::array<GlobIndex, 2> variables_;  // By View.
 };
 
 }  // namespace toolgate

@@ -80,6 +80,10 @@ std::string describe_grants(const std::vector<Grant>& grants, const std::string&
     std::string target = is_path(grant.kind) ? relative_path(grant.target, project) : grant.target;
     if (grant.includes_below)
       target = target == "." ? "anywhere in the project" : format("{}/**", target);
+    if (grant.kind == EffectKind::exec) {
+      target =
+          target.ends_with(" $") ? "exactly " + target.substr(0, target.size() - 2) : target + " …";
+    }
     std::string part = format("{} {}", name_of(grant.kind), target);
     if (parts.empty() || parts.back() != part) parts.push_back(std::move(part));
   }
@@ -132,7 +136,7 @@ std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>&
   exact.reserve(asks.size());
   for (const JudgedEffect& effect : asks) {
     exact.push_back({.kind = effect.kind,
-                     .target = effect.target,
+                     .target = effect.kind == EffectKind::exec ? effect.prefix : effect.target,
                      .cause = effect.cause,
                      .server = call.server,
                      .identity = call.identity.text(),
@@ -143,6 +147,24 @@ std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>&
   if (auto wider = server_scope(exact, call, context.tools)) scopes.push_back(std::move(*wider));
   if (auto wider = hosts_scope(exact)) scopes.push_back(std::move(*wider));
   return scopes;
+}
+
+// The line around the part that asks, with that part between marks. Empty if it is all of the line.
+std::string marked_part(const JudgedEffect& effect, std::string_view line) {
+  constexpr std::size_t around = 40;
+  if (effect.part.empty() || effect.part == line) return "";
+  const std::size_t at = line.find(effect.part);
+  const std::string marked = format(">>> {} <<<", effect.part);
+  // A part that stands twice might be marked at the wrong place.
+  if (at == std::string_view::npos || line.find(effect.part, at + 1) != std::string_view::npos)
+    return marked;
+  // Whole words only, since a secret that is cut in two would not be masked.
+  const std::size_t start = at > around ? std::min(line.find(' ', at - around), at) : 0;
+  std::string_view after = line.substr(at + effect.part.size());
+  const bool goes_on = after.size() > around;
+  if (goes_on) after = after.substr(0, after.rfind(' ', around) + 1);
+  return format("{}{}{}{}{}", start > 0 ? "…" : "", line.substr(start, at - start), marked, after,
+                goes_on ? "…" : "");
 }
 
 }  // namespace
@@ -157,8 +179,12 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
                    const PromptContext& context) {
   std::vector<std::string> reasons;
   reasons.reserve(asks.size());
-  for (const JudgedEffect& effect : asks)
+  const std::string line = call.arguments()["command"].string().value_or("");
+  for (const JudgedEffect& effect : asks) {
     reasons.push_back(describe(effect, context.places.project));
+    const std::string marked = reasons.size() > max_listed ? "" : marked_part(effect, line);
+    if (!marked.empty()) reasons.back() += "\n    in: " + visible(context.secrets.mask(marked));
+  }
 
   Prompt prompt{.question = {.choices = {std::string(deny_choice), "once"}}};
   std::vector<std::string> answers{"once: this call only"};

@@ -27,9 +27,15 @@ Result<CallOptions> call_to_check(const CheckOptions& options, const std::string
   add_file_call("delete", options.remove);
   if (options.net)
     calls.push_back({"builtin::fetch", JsonObject().string("url", *options.net).take()});
+  if (options.exec) {
+    calls.push_back(
+        {"builtin::bash",
+         JsonObject().string("command", *options.exec).string("cwd", working_folder).take()});
+  }
   if (!options.call.identity.empty()) calls.push_back(options.call);
   if (calls.size() == 1) return calls.front();
-  return fail("check takes one call: an identity, or one of --read, --write, --delete and --net");
+  return fail(
+      "check takes one call: an identity, or one of --read, --write, --delete, --net and --exec");
 }
 
 Decision decide_text(const Policy& policy, const std::string& identity_text, Json arguments) {

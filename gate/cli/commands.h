@@ -43,6 +43,7 @@ struct CheckOptions {
   std::optional<std::string> write;
   std::optional<std::string> remove;
   std::optional<std::string> net;
+  std::optional<std::string> exec;
 };
 
 struct TrustOptions {

@@ -16,6 +16,7 @@ namespace {
 constexpr std::string_view only_checked[] = {
     "`tools` rules and `[[rule]]` conditions",
     "`delete` rules: the kernel lets whoever may write in a folder remove from it",
+    "`exec` rules: they see a command's words, and not what the program then runs",
     "asks: a server may use a path that asks, where the gate asks on each call",
     "a closed path that does not exist yet, which a sandbox can create in an open folder",
     "an agent's own tools and shell, which do not pass the gate at all"};
@@ -46,7 +47,8 @@ void print_rules(const std::vector<ListedRule>& rules) {
   print(
       format("  {} built-in rules close credentials, the gate's files and what runs later; --json "
              "lists them.\n"
-             "  With no rule or default, a read inside the project is allowed, and all else asks.",
+             "  With no rule or default, reads inside the project and read-only commands are "
+             "allowed, and all else asks.",
              std::ranges::count_if(rules, &ListedRule::is_built_in)));
 }
 

@@ -216,6 +216,7 @@ class CommandLine {
     add_text(command, "--write", "PATH", check_.write, "Check writing a path");
     add_text(command, "--delete", "PATH", check_.remove, "Check deleting a path");
     add_text(command, "--net", "URL", check_.net, "Check fetching a URL");
+    add_text(command, "--exec", "LINE", check_.exec, "Check running a command line");
   }
 
   void add_tools() {

@@ -1,5 +1,7 @@
 #include "gate/pipeline/refusals.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "ruleset/grant.h"
@@ -8,7 +10,7 @@
 namespace toolgate {
 namespace {
 
-// Only makes sense for a server that the policy declares.
+// Only makes sense for a tool that the policy declares.
 std::string terminal_command(const Call& call, const WorkspaceOptions& options) {
   constexpr std::size_t longest_shown = 400;
   std::vector<std::string> words{"toolgate", "call"};
@@ -28,8 +30,9 @@ std::string terminal_command(const Call& call, const WorkspaceOptions& options) 
 std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) {
   if (!effect.cause.empty()) return format("change the rule at {}", effect.rule);
   const std::string& root = workspace.project.root;
-  const std::string pattern =
+  std::string pattern =
       is_path(effect.kind) ? pattern_for_path(effect.target, root) : effect.target;
+  if (effect.kind == EffectKind::exec) pattern = effect.prefix;
   std::string where = format("{}, then run `toolgate trust`", project_policy_name);
   if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
   if (!workspace.options.policy.empty()) where = workspace.options.policy;
@@ -75,9 +78,13 @@ std::optional<Refusal> closed_by_sandbox(const Call& call, const Decision& decis
 
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
                    const Workspace& workspace) {
-  const JudgedEffect& asking = decision.deciding();
+  // No rule would help while another effect asks every time.
+  const auto lasting = std::ranges::find_if(decision.effects, [](const JudgedEffect& effect) {
+    return effect.verdict == Verdict::ask && !effect.rememberable;
+  });
+  const JudgedEffect& asking = lasting == decision.effects.end() ? decision.deciding() : *lasting;
   std::vector<std::string> ways;
-  if (call.identity.source() == Source::mcp && !workspace.options.wrapped) {
+  if (call.identity.source() != Source::host && !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
   if (asking.rememberable) ways.push_back(rule_change(asking, workspace));

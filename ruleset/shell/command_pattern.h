@@ -1,0 +1,11 @@
+// Reads a pattern of `[exec]`.
+#pragma once
+
+#include "ruleset/pattern.h"
+
+namespace toolgate {
+
+// Fills in the steps, one for each word, and `reach`: `entry` after a last word `$`.
+Result<> parse_command_pattern(Pattern& pattern);
+
+}  // namespace toolgate

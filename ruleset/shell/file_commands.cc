@@ -1,0 +1,328 @@
+#include "ruleset/shell/file_commands.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "ruleset/path.h"
+#include "ruleset/reader.h"
+#include "ruleset/shell/scripts.h"
+
+namespace toolgate {
+namespace {
+
+using Contents = FileUse::Contents;
+
+constexpr std::string_view input_streams = "/dev/null /dev/stdin /dev/fd/0";
+constexpr std::string_view output_streams = "/dev/null /dev/stdout /dev/stderr /dev/fd/1 /dev/fd/2";
+
+constexpr std::string_view find_flags =
+    "( ) ! , -a -and -o -or -not -true -false -print -print0 -ls -prune -quit -empty -depth -xdev "
+    "-mount -daystart -follow -noleaf -readable -writable -executable -nouser -nogroup";
+constexpr std::string_view find_tests =
+    "-name -iname -path -ipath -wholename -iwholename -lname -regex -iregex -regextype -type "
+    "-xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -amin -atime -cmin "
+    "-ctime -mmin -mtime -newermt -printf";
+
+bool is_stream(EffectKind kind, std::string_view path) {
+  if (kind == EffectKind::remove) return false;
+  return path == substituted_stream ||
+         is_listed_in(kind == EffectKind::read ? input_streams : output_streams, path);
+}
+
+// Such a glob has no match, so it stays one word.
+bool may_be_several(const ShellArgument& word) {
+  return word.is_many && word.glob.empty();
+}
+
+ShellArgument path_below(ShellArgument folder, std::string_view name) {
+  folder.text = join_path(folder.text, name);
+  return folder;
+}
+
+}  // namespace
+
+bool OperandReader::is_known(const ShellArgument& path) const {
+  return !path.is_computed() && path.text.size() <= max_operand_bytes &&
+         (!folder_.empty() || path.text.starts_with('/'));
+}
+
+void OperandReader::use(EffectKind kind, const ShellArgument& path, Contents contents,
+                        std::string destination) {
+  if (path.is("") || (!path.is_computed() && is_stream(kind, path.text))) return;
+  only_reads = only_reads && kind == EffectKind::read;
+  const bool known = is_known(path);
+  actions.push_back(
+      {FileUse{kind, known ? join_path(folder_, path.text) : cut(path.text, max_operand_bytes),
+               !known, contents, std::move(destination)}});
+}
+
+void OperandReader::use_all(EffectKind kind, ShellArguments paths, Contents contents) {
+  for (const ShellArgument& path : paths) {
+    if (kind != EffectKind::read || !path.is("-")) use(kind, path, contents);
+  }
+}
+
+void OperandReader::read_redirection(Redirection::Kind kind, const ShellArgument& operand) {
+  using enum Redirection::Kind;
+  const std::string& path = operand.text;
+  if (kind == duplicate && !operand.is_computed() &&
+      path.find_first_not_of("0123456789") == std::string::npos)
+    return;
+  // Bash expands this operand a second time.
+  if (kind == duplicate) doubt("the operand of >& is no descriptor; write &> for a file");
+  if (!operand.is_computed() && (path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/"))) {
+    const std::string place = path.substr(std::string_view("/dev/tcp/").size());
+    const std::size_t slash = place.find('/');
+    const std::string host = place.substr(0, slash);
+    const std::string port = slash == std::string::npos ? "" : place.substr(slash + 1);
+    actions.push_back({HostUse{
+        parse_endpoint((host.contains(':') ? "[" + host + "]" : host) + ":" + port), path}});
+    return;
+  }
+  if (kind == read || kind == read_write) use(EffectKind::read, operand);
+  if (kind != read) use(EffectKind::write, operand);
+}
+
+void OperandReader::read_unknown(ShellArguments words) {
+  for (const ShellArgument& word : words.subspan(1)) {
+    const auto add = [&](std::string_view path) {
+      if (path.starts_with('@')) path.remove_prefix(1);
+      if (path.empty() || path.starts_with('-') || path.size() > max_operand_bytes) return;
+      if (path.starts_with('/') || !folder_.empty())
+        actions.push_back({PossiblePath{join_path(folder_, path)}});
+    };
+    if (word.is_computed() && !word.text.contains('/')) continue;
+    add(word.text);
+    if (word.text.contains('=')) add(std::string_view(word.text).substr(word.text.find('=') + 1));
+  }
+}
+
+void OperandReader::read_command(const FileCommand& command, ShellArguments words) {
+  const std::string_view program = base_name(words.front().text);
+  if (command.operands == Operands::text) return;
+  if (words.size() == 2 && (words[1].is("--version") || words[1].is("--help"))) return;
+  if (command.operands == Operands::find) {
+    read_find(words.subspan(1));
+    return;
+  }
+  const GivenOptions given = read_options(command.options, words, OptionsEnd::never);
+  if (!given.doubt.empty()) doubt(given.doubt);
+  for (const GivenOption& option : given.options) read_option(option);
+  ShellArguments operands = given.operands;
+  only_reads = only_reads && command.operands < Operands::write;
+
+  switch (command.operands) {
+    case Operands::read_or_folder:
+      if (operands.empty()) use(EffectKind::read, {"."});
+      [[fallthrough]];
+    case Operands::read:
+      use_all(EffectKind::read, operands);
+      break;
+    case Operands::search:
+      read_search(program, given);
+      break;
+    case Operands::script:
+      read_script(program, given);
+      break;
+    case Operands::read_then_write:
+      if (operands.empty()) break;
+      use_all(EffectKind::read, operands.first(1));
+      use_all(EffectKind::write, operands.subspan(1));
+      break;
+    case Operands::mode_then_write:
+      // In `chmod -x a b`, the mode was taken for an option.
+      if (!operands.empty() && std::ranges::none_of(words, [](const ShellArgument& word) {
+            return word.text.starts_with('-') && word.text.find_first_of("rwx") == 1;
+          }))
+        operands = operands.subspan(1);
+      [[fallthrough]];
+    case Operands::write:
+      use_all(EffectKind::write, operands,
+              given.find(OptionRole::recursive) ? Contents::all : Contents::none);
+      break;
+    case Operands::remove:
+      use_all(EffectKind::remove, operands, Contents::all);
+      break;
+    case Operands::copy:
+    case Operands::move:
+      read_transfer(command.operands == Operands::move ? EffectKind::remove : EffectKind::read,
+                    given);
+      break;
+    default:
+      read_download(program, given);
+  }
+}
+
+void OperandReader::read_option(const GivenOption& option) {
+  if (!option.value || option.value->is("-")) return;
+  const ShellArgument& value = *option.value;
+  if (option.role == OptionRole::reads || option.role == OptionRole::pattern_file)
+    use(EffectKind::read, value);
+  if (option.role == OptionRole::writes || option.role == OptionRole::output)
+    use(EffectKind::write, value);
+  if (option.role != OptionRole::data) return;
+
+  // `@file`, `name@file`, `name=@file;type=…` or `name=<file`.
+  const std::string_view lead = value.lead();
+  std::size_t sign = lead.find_first_of("@=:{ ");
+  if (sign < lead.size() && lead[sign] == '=') ++sign;
+  if (sign >= lead.size()) {
+    if (value.is_computed()) doubt(format("{} might name a file", in_quotes(value.text)));
+  } else if (lead[sign] == '@' || lead[sign] == '<') {
+    ShellArgument file = value.from(sign + 1);
+    if (file.text.find_first_of(";,\"") != std::string::npos) file.computed_from = 0;
+    if (!file.is("-")) use(EffectKind::read, file);
+  }
+}
+
+void OperandReader::read_search(std::string_view program, const GivenOptions& given) {
+  ShellArguments paths = given.operands;
+  if (!given.find(OptionRole::script) && !given.find(OptionRole::pattern_file) && !paths.empty()) {
+    if (may_be_several(paths.front())) doubt("the pattern is computed, and might be several words");
+    paths = paths.subspan(1);
+  }
+  if (paths.empty() && (program == "rg" || given.find(OptionRole::recursive)))
+    use(EffectKind::read, {"."});
+  use_all(EffectKind::read, paths);
+}
+
+void OperandReader::read_script(std::string_view program, const GivenOptions& given) {
+  ShellArguments paths = given.operands;
+  std::vector<ShellArgument> parts;
+  for (const GivenOption& option : given.options) {
+    if (option.role == OptionRole::script) parts.push_back(*option.value);
+  }
+  if (parts.empty() && !paths.empty()) {
+    parts.push_back(paths.front());
+    paths = paths.subspan(1);
+  }
+  std::string script;
+  for (const ShellArgument& part : parts) script.append(part.text).append("\n");
+  if (std::ranges::any_of(parts, &ShellArgument::is_computed)) {
+    doubt("its script is computed");
+  } else if (!script_only_prints(program, script)) {
+    doubt("its script might run a program or open a file");
+  }
+  use_all(EffectKind::read, paths);
+
+  const GivenOption* in_place = given.find(OptionRole::in_place);
+  if (in_place == nullptr) return;
+  only_reads = false;
+  use_all(EffectKind::write, paths);
+  if (!in_place->value) return;
+  const ShellArgument& suffix = *in_place->value;
+  for (ShellArgument backup : paths) {
+    if (suffix.is_computed() || suffix.text.find_first_of("*/") != std::string::npos)
+      backup.computed_from = 0;
+    backup.text += cut(suffix.text, 256);
+    use(EffectKind::write, backup);
+  }
+}
+
+// `kind` is what happens to the sources.
+void OperandReader::read_transfer(EffectKind kind, const GivenOptions& given) {
+  ShellArguments sources = given.operands;
+  const GivenOption* named_folder = given.find(OptionRole::target_folder);
+  if (sources.empty()) return;
+  ShellArgument target = named_folder ? *named_folder->value : sources.back();
+  if (named_folder == nullptr) sources = sources.first(sources.size() - 1);
+  if (!is_known(target)) target = {cut(target.text, max_operand_bytes), 0};
+  const bool is_into_folder =
+      !given.find(OptionRole::target_file) &&
+      (named_folder || sources.size() > 1 || target.text.ends_with('/') ||
+       (is_known(target) &&
+        resolve_path(files_, join_path(folder_, target.text)).kind == FileKind::folder));
+
+  for (const ShellArgument& source : sources) {
+    std::string_view name = source.text;
+    while (name.size() > 1 && name.ends_with('/')) name.remove_suffix(1);
+    ShellArgument written = is_into_folder ? path_below(target, base_name(name)) : target;
+    if (source.is_computed() && is_into_folder) written.computed_from = 0;
+    if (kind == EffectKind::remove) use(EffectKind::read, source);
+    use(kind, source, Contents::all, is_known(written) ? join_path(folder_, written.text) : "");
+    use(EffectKind::write, written);
+  }
+}
+
+void OperandReader::read_download(std::string_view program, const GivenOptions& given) {
+  std::vector<ShellArgument> urls = given.operands;
+  for (const GivenOption& option : given.options) {
+    if (option.role == OptionRole::url) urls.push_back(*option.value);
+  }
+  const bool keeps_name = program == "wget"
+                              ? !given.find(OptionRole::output) && !given.find(OptionRole::query)
+                              : given.find(OptionRole::remote_name) != nullptr;
+  const GivenOption* folder = given.find(OptionRole::target_folder);
+  for (const ShellArgument& url : urls) {
+    const std::string lead =
+        (url.lead().contains("://") ? "" : "http://") + std::string(url.lead());
+    const std::size_t path = lead.find_first_of("/?#", lead.find("://") + 3);
+    if (url.is_computed() && (path == std::string::npos || !url.lead().contains('.'))) {
+      doubt(format("the host of {} is computed", in_quotes(url.text)));
+    } else {
+      actions.push_back({HostUse{parse_web_url(lead), url.text}});
+    }
+    if (!keeps_name) continue;
+    const std::string file = path == std::string::npos ? "" : lead.substr(lead.rfind('/') + 1);
+    ShellArgument written = path_below(folder ? folder->value->from(0) : ShellArgument{"."},
+                                       file.empty() ? "index.html" : file);
+    if (url.is_computed() || file.find_first_of("?#%{[") != std::string::npos)
+      written.computed_from = 0;
+    use(EffectKind::write, written);
+  }
+}
+
+void OperandReader::read_find(ShellArguments words) {
+  while (!words.empty() && is_listed_in("-H -L -P", words.front().text)) words = words.subspan(1);
+  const auto expression = std::ranges::find_if(words, [](const ShellArgument& word) {
+    return word.lead().starts_with('-') || word.is("(") || word.is("!");
+  });
+  std::vector<ShellArgument> roots(words.begin(), expression);
+  if (roots.empty()) roots.push_back({"."});
+  use_all(EffectKind::read, roots);
+
+  const ShellArguments rest(expression, words.end());
+  bool deletes = false;
+  for (std::size_t at = 0; at < rest.size(); ++at) {
+    const std::string_view name = rest[at].is_computed() ? std::string_view() : rest[at].text;
+    const bool has_value = at + 1 < rest.size();
+    if (name == "-delete") {
+      deletes = true;
+    } else if (is_listed_in("-exec -execdir -ok -okdir", name)) {
+      at += read_find_command(rest.subspan(at));
+    } else if (has_value && is_listed_in("-newer -anewer -cnewer -samefile", name)) {
+      use(EffectKind::read, rest[++at]);
+    } else if (has_value && is_listed_in("-fprint -fprint0 -fls -fprintf", name)) {
+      use(EffectKind::write, rest[++at]);
+      if (name == "-fprintf") ++at;
+    } else if (has_value && is_listed_in(find_tests, name) && !may_be_several(rest[at + 1])) {
+      ++at;
+    } else if (!is_listed_in(find_flags, name)) {
+      doubt(
+          format("{} is computed, or not an option that the gate knows", in_quotes(rest[at].text)));
+    }
+  }
+  if (deletes)
+    use_all(EffectKind::remove, roots, rest.size() == 1 ? Contents::all : Contents::some);
+}
+
+// From `-exec` on. Returns where its last word is.
+std::size_t OperandReader::read_find_command(ShellArguments words) {
+  only_reads = false;
+  FoundCommand command{.changes_folder = words.front().text.ends_with("dir")};
+  std::size_t at = 1;
+  for (; at < words.size() && !words[at].is(";"); ++at) {
+    if (words[at].is("+") && words[at - 1].text.contains("{}")) {
+      command.words.back().is_many = true;
+      break;
+    }
+    ShellArgument& word = command.words.emplace_back(words[at]);
+    if (word.is_computed()) doubt("a computed word might end the command that it runs");
+    word.computed_from = std::min(word.computed_from, word.text.find("{}"));
+  }
+  if (!command.words.empty()) commands.push_back(std::move(command));
+  return at;
+}
+
+}  // namespace toolgate

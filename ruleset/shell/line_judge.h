@@ -1,0 +1,42 @@
+// Turns what a command line would do into judged effects.
+#pragma once
+
+#include "ruleset/call_judge.h"
+#include "ruleset/path_judge.h"
+#include "ruleset/shell/actions.h"
+
+namespace toolgate {
+
+class LineJudge {
+ public:
+  // `paths` must append to `effects`, as each function here does.
+  LineJudge(const CallContext& context, const Actor& actor, PathJudge& paths,
+            std::vector<JudgedEffect>& effects)
+      : context_(context), actor_(actor), paths_(paths), effects_(effects) {}
+
+  // An error denies the call.
+  Result<> judge_line(std::string_view line, const LineStart& start);
+
+  // The arguments of `builtin::bash`.
+  Result<> judge_bash(Json arguments);
+
+ private:
+  void judge(const CommandUse& command);
+  void judge(const FileUse& file);
+  void judge(const HostUse& host);
+  void judge(const PossiblePath& operand);
+  void judge(const VariableUse& variable);
+  void judge(const Doubt& doubt);
+  void judge_computed(const FileUse& file);
+  Result<> judge_needs(Json needs, const std::string& folder);
+  void judge_needed_host(const std::string& text);
+  void drop_repeats(std::size_t from);
+
+  const CallContext& context_;
+  const Actor& actor_;
+  PathJudge& paths_;
+  std::vector<JudgedEffect>& effects_;
+  std::string part_;
+};
+
+}  // namespace toolgate

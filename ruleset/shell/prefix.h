@@ -1,0 +1,17 @@
+// How much of a command an approval may stand for.
+#pragma once
+
+#include <string>
+
+#include "ruleset/shell/actions.h"
+
+namespace toolgate {
+
+// A pattern for `exec.allow`: the program and its subcommand or script, or the exact words where
+// the rest could be any code. Empty if not even those say what runs.
+std::string grant_prefix(const CommandUse& command);
+
+// Whether the words, with any that follow them, can run any code: `bash`, `python -c`, `uv run`.
+bool runs_any_code(ShellArguments words);
+
+}  // namespace toolgate
