@@ -155,6 +155,8 @@ Result<> check_schema(Json schema) {
   if (!schema.is_object())
     return fail("{} is no schema; write a table", visible(cut(schema.raw(), 80)));
   for (const JsonMember& member : schema.members()) TOOLGATE_CHECK(check_keyword(member));
+  if (schema["type"].is_array() && types_of(schema).empty())
+    return fail(R"("type" lists no type; name one, or leave it out)");
   for (const std::string& type : types_of(schema)) {
     if (std::ranges::count(type_words, type) == 0)
       return fail("unknown type {}; {}", in_quotes(type), suggest(type, type_words));
@@ -169,7 +171,11 @@ Result<> check_schema(Json schema) {
   }
   for (const JsonMember& property : schema["properties"].members())
     TOOLGATE_CHECK(check_schema(property.value));
-  return schema["items"].is_missing() ? Result<>() : check_schema(schema["items"]);
+  if (const Json items = schema["items"]; !items.is_missing()) TOOLGATE_CHECK(check_schema(items));
+  // It fills a plugin's command like an argument that passed.
+  const Json usual = schema["default"];
+  return usual.is_missing() || usual.type() == Type::null ? Result<>()
+                                                          : check_value(schema, usual, "default");
 }
 
 Result<> check_arguments(Json schema, Json arguments) {

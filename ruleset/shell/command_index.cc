@@ -275,9 +275,6 @@ CommandMatches CommandIndex::match(const CommandUse& command) const {
   match_written(command.words, matches.certain);
   if (!command.shortened.empty()) match_written(command.shortened, matches.certain);
   Lookup(*this, command, matches).run();
-  // A rule that is sure to match is no guess, whichever other reading also led to it.
-  if (matches.possible && std::ranges::count(matches.certain, *matches.possible) > 0)
-    matches.possible.reset();
   pool_.apply_negations(matches.certain);
   return matches;
 }

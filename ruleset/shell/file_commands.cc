@@ -258,7 +258,8 @@ void OperandReader::read_download(std::string_view program, const GivenOptions& 
     const std::string lead =
         (url.lead().contains("://") ? "" : "http://") + std::string(url.lead());
     const std::size_t path = lead.find_first_of("/?#", lead.find("://") + 3);
-    if (url.is_computed() && (path == std::string::npos || !url.lead().contains('.'))) {
+    const bool may_be_scheme = !url.lead().contains("://") && !url.lead().contains('.');
+    if (url.is_computed() && (path == std::string::npos || may_be_scheme)) {
       doubt(format("the host of {} is computed", in_quotes(url.text)));
     } else {
       actions.push_back({HostUse{parse_web_url(lead), url.text}});

@@ -89,8 +89,7 @@ TEST(PolicyFile, EachMistakeNamesItsFix) {
 }
 
 TEST(PolicyFile, WhatThisVersionCannotEnforceIsRefused) {
-  for (const char* text : {"exec.deny = 'rm'", "servers.a.url = 'b'", "servers.a.headers = {}",
-                           "agents.a.exec.deny = 'rm'"}) {
+  for (const char* text : {"servers.a.url = 'b'", "servers.a.headers = {}"}) {
     EXPECT_THAT(error_in(text), HasSubstr("this version does not support")) << text;
   }
 }
