@@ -12,12 +12,16 @@ add_library(toolgate_base STATIC
   json_scanner.cc
   log.cc
   net/address.cc
+  net/connect.cc
   net/connection.cc
   net/http.cc
+  net/http_client.cc
+  net/local_socket.cc
   net/sockets.cc
   net/tls.cc
   net/upstream_proxy.cc
   net/url.cc
+  net/web_url.cc
   process.cc
   result.cc
   stamps.cc

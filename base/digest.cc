@@ -10,6 +10,7 @@
 #include <system_error>
 #include <vector>
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 namespace toolgate {
@@ -43,6 +44,13 @@ std::string random_hex(std::size_t bytes) {
     throw std::system_error(errno, std::generic_category(), "getentropy");
   }
   return hex(random);
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  text.pop_back();
+  return text;
 }
 
 }  // namespace toolgate

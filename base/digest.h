@@ -1,4 +1,4 @@
-// SHA-256 and random names, both in lower-case hex.
+// SHA-256 and random names, both in lower-case hex, and Base64.
 #pragma once
 
 #include <cstddef>
@@ -12,5 +12,7 @@ namespace toolgate {
 std::string sha256(std::initializer_list<std::string_view> pieces);
 
 std::string random_hex(std::size_t bytes);
+
+std::string base64(std::string_view bytes);
 
 }  // namespace toolgate

@@ -31,8 +31,8 @@ add_library(toolgate_gate STATIC
   cli/call.cc
   cli/changes.cc
   cli/check.cc
-  cli/command_network.cc
   cli/common.cc
+  cli/direct_request.cc
   cli/doctor.cc
   cli/explain.cc
   cli/grants.cc
@@ -40,6 +40,7 @@ add_library(toolgate_gate STATIC
   cli/log.cc
   cli/output.cc
   cli/run.cc
+  cli/run_gate.cc
   cli/sandbox_report.cc
   cli/serve.cc
   cli/tools.cc
@@ -62,6 +63,7 @@ add_library(toolgate_gate STATIC
   proxy/agent_link.cc
   proxy/agent_session.cc
   proxy/catalog.cc
+  proxy/direct_calls.cc
   proxy/fleet.cc
   proxy/gate.cc
   proxy/listings.cc
@@ -70,18 +72,30 @@ add_library(toolgate_gate STATIC
   proxy/server_process.cc
   proxy/server_requests.cc
   proxy/summary.cc
+  proxy/toolbox.cc
   proxy/trust_prompt.cc
   proxy/upstream.cc
   sandbox/closed_paths.cc
+  sandbox/command_sandbox.cc
   sandbox/foreground.cc
+  sandbox/live_sandbox.cc
   sandbox/overlay_changes.cc
   sandbox/planner.cc
   sandbox/private_home.cc
+  sandbox/script_door.cc
   sandbox/server_sandbox.cc
+  sandbox/session_folder.cc
   sandbox/set_aside.cc
   sandbox/stage.cc
   store/database.cc
-  store/store.cc)
+  store/store.cc
+  tools/background_jobs.cc
+  tools/command_run.cc
+  tools/fetch_page.cc
+  tools/file_call.cc
+  tools/hosted_tools.cc
+  tools/output_ends.cc
+  tools/tool_host.cc)
 target_link_libraries(toolgate_gate
   PUBLIC toolgate_mcp toolgate_sandbox toolgate_tools
   PRIVATE dep::dtl dep::sqlite3)

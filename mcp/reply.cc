@@ -20,6 +20,10 @@ std::string RpcError::message() const {
   return Json::trusted(json)["message"].string().value_or(json);
 }
 
+bool RpcError::is(ErrorCode code) const {
+  return Json::trusted(json)["code"].integer() == std::to_underlying(code);
+}
+
 std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message) {
   return std::unexpected(RpcError{
       JsonObject().integer("code", std::to_underlying(code)).string("message", message).take()});
@@ -33,6 +37,14 @@ std::unexpected<RpcError> delivery_error(std::string_view message) {
 
 std::string tool_text(std::string_view text) {
   return text_content(text).take();
+}
+
+std::string with_text(const std::string& result, std::string_view text) {
+  const Json object = Json::trusted(result);
+  std::vector<std::string> content;
+  for (const Json item : object["content"].elements()) content.emplace_back(item.raw());
+  content.push_back(JsonObject().string("type", "text").string("text", text).take());
+  return object.is_object() ? object.with("content", json_array(content)) : result;
 }
 
 std::string tool_error(std::string_view text) {

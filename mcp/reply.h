@@ -23,6 +23,7 @@ struct RpcError {
   bool undelivered = false;  // The connection failed; the other side did not say this.
 
   std::string message() const;
+  bool is(ErrorCode code) const;
 };
 
 using Reply = std::expected<std::string, RpcError>;
@@ -33,5 +34,7 @@ std::unexpected<RpcError> delivery_error(std::string_view message);
 // Results of tools/call that hold one text.
 std::string tool_text(std::string_view text);
 std::string tool_error(std::string_view text);
+// Any such result, with one more text at its end.
+std::string with_text(const std::string& result, std::string_view text);
 
 }  // namespace toolgate::mcp

@@ -9,6 +9,7 @@ add_library(toolgate_sandbox STATIC
   capabilities.cc
   compile.cc
   essentials.cc
+  file_plan.cc
   layout.cc
   linux/confine.cc
   linux/control.cc

@@ -8,14 +8,14 @@
 namespace toolgate {
 namespace {
 
-// The sandbox has its own.
-constexpr std::string_view kernel_folders[] = {"/proc", "/sys", "/dev", "/run"};
-
 enum class Need : std::uint8_t {
   none,
   unless_ruled_out,  // Readable despite a default, but not despite a rule.
   always,
 };
+
+// An approved call may also get a folder that a rule asks about.
+enum class ForCall : std::uint8_t { no, yes };
 
 // A path at which access may change.
 struct Point {
@@ -34,7 +34,7 @@ struct Inherited {
 };
 
 bool is_closed_by_name(Opening opening) {
-  return opening == Opening::closed_by_rule || opening == Opening::guarded;
+  return is_by_rule(opening) || opening == Opening::guarded;
 }
 
 bool any_holds(const auto& folders, const std::string& path) {
@@ -52,8 +52,9 @@ class Mapper {
 
   Result<AccessMap> map() {
     survey_.begin(rules_);
-    add_policy_roots();
-    add_essentials();
+    if (!request_.only_essentials) add_policy_roots();
+ add_essentials();
+ for (const OpenedPath& opened : request_.opened) add_opened(opened);
     add_closures();
     TOOLGATE_CHECK(walk_roots());
     widen_around_files();
@@ -62,6 +63,7 @@ class Mapper {
     guard_link_targets();
     for (const std::string& path : request_.read_only)
       point_at(path).stance.write = Opening::guarded;
+    for (const OpenedPath& opened : request_.opened) apply_opened(opened);
     settle();
     return std::move(map_);
   }
@@ -86,7 +88,7 @@ class Mapper {
   void add_root(const std::string& path, bool has_wildcard = false) {
     if (path == "/") {
       for (const auto& [name, kind] : files_.list("/").value_or(std::vector<FolderEntry>())) {
-        if (!any_holds(kernel_folders, "/" + name)) add_root("/" + name, has_wildcard);
+        if (!is_kernel_path("/" + name)) add_root("/" + name, has_wildcard);
       }
       return;
     }
@@ -107,16 +109,19 @@ class Mapper {
   }
 
   // The kernel grants writes by folder.
-  void widen(const std::string& folder, const std::string& for_what) {
+  void widen(const std::string& folder, const std::string& for_what, ForCall for_call = ForCall::no) {
     const Opening write = rules_.stance(folder, FileKind::folder).write;
-    if (write == Opening::open || is_closed_by_name(write)) return;
+    const bool is_lifted = for_call == ForCall::yes && rules_.judge(EffectKind::write, folder, FileKind::folder).verdict == Verdict::ask;
+    if (write == Opening::open || (is_closed_by_name(write) && !is_lifted)) return;
     if (is_within(home_, folder)) {
       map_.windows.push_back(
           format("{} would open all of {}, so nothing can be created there", for_what, folder));
     } else if (map_.widened.insert(folder).second) {
       map_.windows.push_back(
           format("{} opens {} for writing, less what is closed in it", for_what, folder));
-      point_at(folder).is_widened = true;
+      Point& point = point_at(folder);
+ point.is_widened = true;
+ if (is_closed_by_name(write)) point.stance.write = Opening::closed_by_default;
       add_root(folder);
     }
   }
@@ -144,6 +149,35 @@ class Mapper {
     if (rule.kind == EffectKind::write && !rule.negated && (is_missing || rule.has_wildcard) &&
         files_.kind_of(existing) == FileKind::folder) {
       widen(existing, format("\"{}\" at {}", rule.pattern, rule.origin));
+    }
+  }
+
+  void add_opened(const OpenedPath& opened) {
+    const std::string& path = opened.path;
+    if (is_kernel_path(path) || (opened.effect != EffectKind::read && is_within(home_, path))) return;
+    const FileKind kind = files_.kind_of(path);
+    const bool changes = opened.effect != EffectKind::read;
+    if (kind != FileKind::missing && kind != FileKind::symlink) add_root(path, changes);
+    if (changes && kind == FileKind::folder) to_walk_.insert(path);
+    // A file that exists can be written in place, but only its folder lets it be made or removed.
+    if (changes && (kind != FileKind::folder || opened.effect == EffectKind::remove))
+      widen(nearest_existing(parent_path(path)), path, ForCall::yes);
+  }
+
+  // What is closed below it for another reason than its own stays so.
+  void apply_opened(const OpenedPath& opened) {
+    const bool reads = opened.effect == EffectKind::read;
+    if (is_kernel_path(opened.path) || (!reads && is_within(home_, opened.path))) return;
+    const auto side = reads ? &Stance::read : &Stance::write;
+    const Opening lifted = rules_.stance(opened.path, files_.kind_of(opened.path)).*side;
+    for (auto each = points_.lower_bound(opened.path);
+         each != points_.end() && is_within(each->first, opened.path); ++each) {
+      auto& [path, point] = *each;
+      Opening& opening = point.stance.*side;
+      if ((opening == lifted || opening == Opening::unspoken) &&
+          rules_.judge(reads ? EffectKind::read : EffectKind::write, path, point.kind).verdict != Verdict::deny) {
+        opening = Opening::open;
+      }
     }
   }
 
@@ -295,6 +329,10 @@ class Mapper {
 };
 
 }  // namespace
+
+bool is_kernel_path(const std::string& path) {
+  return any_holds(std::array{"/proc", "/sys", "/dev", "/run"}, path);
+}
 
 bool TreeOrder::operator()(const std::string& a, const std::string& b) const {
   const auto rank = [](char letter) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,11 +36,22 @@ struct AccessMap {
   Access access_to(const std::string& path) const;
 };
 
+// The sandbox has its own such folders.
+bool is_kernel_path(const std::string& path);
+
+// A resolved path that one call may use.
+struct OpenedPath {
+  EffectKind effect = EffectKind::read;
+  std::string path;
+};
+
 struct AccessRequest {
   const PathRules& rules;
   Essentials& essentials;                     // Gains the symlinks that lead to the policy's paths.
   const std::vector<std::string>& read_only;  // Existing, resolved files that run outside.
   const std::set<std::string>& widened;       // Those of a running sandbox, which stay so.
+ std::span<const OpenedPath> opened;
+ bool only_essentials = false;
 };
 
 Result<AccessMap> map_access(const AccessRequest& request, Survey& survey);

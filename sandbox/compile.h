@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "sandbox/access_map.h"
 #include "sandbox/plan.h"
 #include "sandbox/survey.h"
 
@@ -25,7 +26,13 @@ struct PlanRequest {
   std::string user_git_excludes;   // The text of the user's own global excludes.
   std::optional<Overlay> overlay;  // To stage the writes to the project.
   std::set<std::string> widened;   // For a running sandbox, those of its plan.
+  std::vector<OpenedPath> opened;  // For this call alone.
+  bool only_essentials = false;    // It gets none of the policy's paths.
+  std::string shared_temporary;    // The folder that is its /tmp, in place of a new one.
+  std::string gate_socket;         // For `toolgate call`. It is alone in its folder.
 };
+
+Limits limits_of(const Policy& policy, Level level);
 
 Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Survey& survey);
 

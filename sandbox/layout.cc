@@ -43,7 +43,7 @@ bool is_closed_by_its_name(const std::string& path, const Region& region, const 
   const std::string elsewhere =
       join_path(join_path(rules.policy().places().project, "\x01"), base_name(path));
   const Stance moved = rules.stance(elsewhere, region.kind);
-  return (region.access == Access::none ? moved.read : moved.write) == Opening::closed_by_rule;
+  return is_by_rule(region.access == Access::none ? moved.read : moved.write);
 }
 
 // A mount point cannot be renamed, so `mv .git x; cp -r x .git` does not free the hooks.

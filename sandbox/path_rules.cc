@@ -84,7 +84,8 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
     return Opening::open;
   }
   if (is_unspoken) return Opening::unspoken;
-  return judged.cause.empty() ? Opening::closed_by_default : Opening::closed_by_rule;
+  if (judged.cause.empty()) return Opening::closed_by_default;
+ return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
 }
 
 }  // namespace toolgate

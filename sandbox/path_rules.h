@@ -13,9 +13,14 @@ enum class Opening : std::uint8_t {
   open,
   unspoken,           // Only the built-in default asks.
   closed_by_default,  // By a `default` that a layer writes.
-  closed_by_rule,
+  asked_by_rule,
+ closed_by_rule,
   guarded,  // By a built-in rule.
 };
+
+inline bool is_by_rule(Opening opening) {
+  return opening == Opening::asked_by_rule || opening == Opening::closed_by_rule;
+}
 
 struct Stance {
   Opening read = Opening::unspoken;

@@ -19,6 +19,9 @@ namespace toolgate {
 inline constexpr std::string_view own_folder = "/run/toolgate";
 inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-excludes";
 
+// Holds the path of the socket that leads to the gate.
+inline constexpr std::string_view gate_variable = "TOOLGATE_GATE";
+
 // The broker's ports on the sandbox's loopback, above those that the kernel hands out.
 inline constexpr std::uint16_t proxy_port = 61080;
 constexpr std::uint16_t credential_port(std::size_t index) {
@@ -29,11 +32,11 @@ enum class Access : std::uint8_t { none, read, write };
 
 struct Mount {
   enum class Kind : std::uint8_t {
-    read_only,  // The host's path.
+    read_only,  // The host's path, or `source`.
     writable,
     mask,       // A file or folder that cannot be opened.
     empty,      // A read-only folder with nothing but the way to the mounts below it.
-    scratch,    // A new, writable folder in memory.
+    scratch,    // A private, writable folder: `source`, or a new one in memory.
     home,       // `source`, the private home.
     symlink,    // To `source`.
     generated,  // A read-only file in place of the host's, with `source` as its text.
@@ -61,7 +64,9 @@ struct PathGrant {
   std::string path;
   Access access = Access::none;
 
-  bool operator==(const PathGrant&) const = default;
+  bool reaches_sockets = false;
+
+ bool operator==(const PathGrant&) const = default;
 };
 
 struct Overlay {

@@ -1,6 +1,7 @@
 #include "sandbox/process.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "sandbox/linux/namespaces.h"
 
 namespace toolgate {
 namespace {
@@ -52,6 +54,10 @@ Fd Process::new_socket(int family, Protocol protocol) {
     if (answer->kind == Control::Kind::socket) return std::move(answer->fd);
   }
   return {};
+}
+
+Result<Fd> Process::network() {
+ return network_of(new_socket(AF_INET, Protocol::udp));
 }
 
 void Process::signal_group(int signal) {

@@ -28,7 +28,10 @@ class Process {
   // One that belongs to the sandbox's network. Invalid if the keeper has gone.
   Fd new_socket(int family, Protocol protocol);
 
-  // By then none of its descendants is left either.
+  // That network itself, for other launches to join.
+ Result<Fd> network();
+
+ // By then none of its descendants is left either.
   Task<ExitStatus> wait();
 
   // Runs each time that the program is stopped, as by Ctrl-Z, while a task waits for it.

@@ -64,6 +64,17 @@ Task<std::string_view> read_some(Stream& stream) {
   }
 }
 
+Task<Result<std::string>> read_all(Fd fd, std::size_t limit) {
+  Stream stream(std::move(fd));
+  std::string text;
+  while (text.size() <= limit) {
+    const std::string_view bytes = co_await read_some(stream);
+    if (bytes.empty()) co_return text;
+    text += bytes;
+  }
+  co_return fail("printed more than the limit of {} MiB", limit >> 20U);
+}
+
 Task<> read_lines(Fd fd, LineSplitter lines) {
   Stream stream(std::move(fd));
   while (true) {

@@ -44,6 +44,8 @@ class LineSplitter {
 // and then errno tells a failure from a clean one.
 Task<std::string_view> read_some(Stream& stream);
 
+Task<Result<std::string>> read_all(Fd fd, std::size_t limit);
+
 // Feeds the splitter to the end of the stream.
 Task<> read_lines(Fd fd, LineSplitter lines);
 

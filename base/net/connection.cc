@@ -52,6 +52,11 @@ Task<std::string> Connection::take(std::size_t count) {
   co_return taken;
 }
 
+bool Connection::is_quiet() const {
+  char byte = 0;
+  return unread_.empty() && recv(stream_.fd(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
+}
+
 void Connection::end_writing() {
   shutdown(stream_.fd(), SHUT_WR);
 }

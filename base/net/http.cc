@@ -48,8 +48,10 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
 
   bool is_done() const override { return Beast::is_done(); }
 
+  bool keeps_alive() const override { return Beast::keep_alive(); }
+
  protected:
-  void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
+ void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
     head_ = {.method = std::string(method), .target = std::string(target), .version = version};
   }
   void on_response_impl(int status, Text reason, int version, ErrorCode&) override {
@@ -101,6 +103,18 @@ Task<> drain(Connection& client) {
 }
 
 }  // namespace
+
+std::optional<std::string> HttpHead::find(std::string_view name) const {
+  for (const auto& [key, value] : fields) {
+    if (equal_ignoring_case(key, name)) return value;
+  }
+  return std::nullopt;
+}
+
+std::string HttpHead::media_type() const {
+  const std::string type = find("Content-Type").value_or("");
+  return ascii_lower(type.substr(0, type.find_first_of("; ")));
+}
 
 std::optional<std::string> HttpHead::remove(std::string_view name) {
   std::optional<std::string> value;

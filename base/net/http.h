@@ -25,7 +25,11 @@ struct HttpHead {
   int version = 11;
   std::vector<std::pair<std::string, std::string>> fields;
 
-  // Field names ignore case. Returns the value that it had.
+  // Field names ignore case.
+ std::optional<std::string> find(std::string_view name) const;
+ // The Content-Type in lower case, less its parameters.
+ std::string media_type() const;
+ // Returns the value that it had.
   std::optional<std::string> remove(std::string_view name);
   void set(std::string name, std::string value);
   std::string text() const;
@@ -54,6 +58,8 @@ class HttpReader {
   // Nothing if the body is malformed or cut short.
   virtual Task<std::optional<Piece>> read_body() = 0;
   virtual bool is_done() const = 0;
+ // Whether another message may follow on the connection.
+ virtual bool keeps_alive() const = 0;
 };
 
 // Answers with plain text, and waits a moment for the client to take it.

@@ -1,12 +1,12 @@
 #include "base/net/upstream_proxy.h"
 
 #include <algorithm>
-#include <charconv>
 #include <vector>
 
-#include <openssl/evp.h>
 
 #include "base/net/address.h"
+#include "base/digest.h"
+#include "base/net/web_url.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -32,21 +32,6 @@ bool is_excepted(const Endpoint& host, const std::string& exceptions) {
   });
 }
 
-std::string basic_authorization(std::string_view user_and_password) {
-  std::vector<unsigned char> plain;
-  for (std::size_t at = 0; at < user_and_password.size(); ++at) {
-    const std::string_view digits = user_and_password.substr(at + 1, 2);
-    auto byte = static_cast<unsigned char>(user_and_password[at]);
-    if (byte == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end())
-      at += 2;
-    plain.push_back(byte);
-  }
-  std::vector<unsigned char> encoded(plain.size() * 2 + 8);
-  const int size = EVP_EncodeBlock(encoded.data(), plain.data(), static_cast<int>(plain.size()));
-  return "Basic " + std::string(encoded.begin(), encoded.begin() + size);
-}
-
 }  // namespace
 
 Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bool is_plain_http,
@@ -68,7 +53,7 @@ Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bo
   if (!endpoint)
     return fail("the gate's proxy variables cannot be read: {}", endpoint.error().message);
   return UpstreamProxy{std::move(*endpoint),
-                       at == std::string::npos ? "" : basic_authorization(url.substr(0, at))};
+                       at == std::string::npos ? "" : "Basic " + base64(percent_decode(url.substr(0, at)))};
 }
 
 }  // namespace toolgate

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/net/web_url.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -25,21 +26,6 @@ std::string without_blanks(std::string_view url) {
   std::string kept(url);
   std::erase_if(kept, [](char byte) { return byte == '\t' || byte == '\n' || byte == '\r'; });
   return kept;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    std::uint8_t byte = 0;
-    if (text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2) {
-      decoded += static_cast<char>(byte);
-      at += 2;
-    } else {
-      decoded += text[at];
-    }
-  }
-  return decoded;
 }
 
 // An IPv4 address written as IPv6 becomes the IPv4 address, so that one rule holds for both.
@@ -154,8 +140,8 @@ FileUri parse_file_uri(std::string_view uri) {
   std::string_view rest = uri.substr(uri.find(':') + 1);
   if (rest.starts_with("//")) rest.remove_prefix(rest.starts_with("//localhost/") ? 11 : 2);
 
-  FileUri file{.paths = {percent_decoded(parsed)}};
-  if (rest != parsed) file.paths.push_back(percent_decoded(rest));
+  FileUri file{.paths = {percent_decode(parsed)}};
+  if (rest != parsed) file.paths.push_back(percent_decode(rest));
   // With an encoded slash, it matters whether ".." is applied before decoding or after.
   file.certain = rest == parsed && !ascii_lower(rest).contains("%2f");
   return file;

@@ -43,8 +43,14 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
     co_return unanswered_because(
         format("the limit of {} waiting prompts is reached", max_waiting_prompts));
   }
+  const std::size_t held =
+      call.is_from_script || (call.is_connection && call.server.empty()) ? 1 : 0;
   ++waiting_;
-  const ScopeExit leave([this] { --waiting_; });
+  holding_commands_ += held;
+  const ScopeExit leave([&] {
+    --waiting_;
+    holding_commands_ -= held;
+  });
   const Prompt prompt = make_prompt(call, grants_.ungranted(call, decision),
                                     {policy_.loaded()->places(), tools_, secrets_, has_session_});
 

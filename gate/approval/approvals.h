@@ -43,6 +43,9 @@ class Approvals {
   // Any question, with no time limit. Nothing if no channel could answer.
   Task<std::optional<std::string>> ask_everywhere(const Question& question);
 
+  // Whether a running command waits for an answer, to its connection or to its script's call.
+  bool holds_up_a_command() const { return holding_commands_ > 0; }
+
   // The policy or the store changed, so waiting calls may be settled.
   void reconsider();
 
@@ -57,6 +60,7 @@ class Approvals {
   std::vector<Channel*> channels_;
   bool has_session_ = true;
   std::size_t waiting_ = 0;
+  std::size_t holding_commands_ = 0;
   Condition circumstances_;
 };
 

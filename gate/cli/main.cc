@@ -8,10 +8,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/async/event_loop.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/output.h"
+#include "gate/tools/fetch_page.h"
 
 namespace toolgate {
 namespace {
@@ -220,9 +222,9 @@ class CommandLine {
   }
 
   void add_tools() {
-    CLI::App& command = add(app_, "tools", "List the servers' tools with their verdicts",
-                            "toolgate tools --agent codex", Output::report,
-                            [this] { return tools_command(common_); });
+    CLI::App& command =
+        add(app_, "tools", "List all tools with their verdicts", "toolgate tools --agent codex",
+            Output::report, [this] { return tools_command(common_); });
     add_sandbox_options(command, Launches::yes);
   }
 
@@ -293,6 +295,11 @@ void prepare_process() {
 
 int main(int argc, char** argv) try {
   toolgate::prepare_process();
+  if (argc == 2 && argv[1] == toolgate::fetch_page_command) {
+    toolgate::print(
+        toolgate::run_to_end(toolgate::fetch_page(toolgate::read_to_end(STDIN_FILENO))));
+    return 0;
+  }
   const auto status =
       toolgate::CommandLine(argc > 1 ? argv[1] : "").run({argv + std::min(argc, 1), argv + argc});
   if (!status) toolgate::warn(status.error().message);

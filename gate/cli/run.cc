@@ -4,10 +4,10 @@
 #include "base/files.h"
 #include "base/stamps.h"
 #include "base/text.h"
-#include "gate/cli/command_network.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
+#include "gate/cli/run_gate.h"
 #include "gate/cli/sandbox_report.h"
 #include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
@@ -21,29 +21,14 @@
 namespace toolgate {
 namespace {
 
-// A folder that cannot be listed would hide a protected file. Says whether there was one.
-bool unlock_new_folders(const Plan& before, const Plan& now) {
-  bool found = false;
-  for (const Mount& mount : now.mounts) {
-    if (mount.kind != Mount::Kind::mask || !mount.is_folder ||
-        before.access_to(mount.path) != Access::write || disk().list(mount.path))
-      continue;
-    unlock_folders(mount.path);
-    warn(format("{} was left unreadable, and was opened to look for protected files", mount.path));
-    found = true;
-  }
-  return found;
-}
-
 class Run {
  public:
   Run(std::unique_ptr<LivePolicy> policy, Planner::Purpose purpose)
-      : live_(*policy),
-        at_launch_(live_.loaded()),
-        planner_(live_.workspace(), purpose),
+      : at_launch_(policy->loaded()),
+        planner_(policy->workspace(), purpose),
         rules_(*at_launch_, nullptr),
         survey_(disk(), settled_folder_stamp),
-        network_(std::move(policy)) {}
+        gate_(std::move(policy)) {}
 
   Result<int> go(const RunOptions& options, bool json) {
     const Workspace& workspace = planner_.workspace();
@@ -55,7 +40,14 @@ class Run {
       TOOLGATE_CHECK(overlay);
       request->overlay = std::move(*overlay);
     }
-    if (!options.dry_run) TOOLGATE_CHECK(planner_.prepare(*request));
+    if (options.dry_run) {
+      request->gate_socket = join_path(workspace.folders.state, "sessions/SESSION/socket");
+    } else {
+      TOOLGATE_CHECK(planner_.prepare(*request));
+      auto socket = gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no);
+      TOOLGATE_CHECK(socket);
+      request->gate_socket = std::move(*socket);
+    }
     planner_.recall(rules_, survey_);
     auto plan = compile_plan(rules_, *request, survey_);
     TOOLGATE_CHECK(plan);
@@ -83,7 +75,7 @@ class Run {
  private:
   Result<int> run(const Plan& plan) {
     const auto ending =
-        run_in_foreground(plan, [&](Process& process) { return network_.serve(plan, process); });
+        run_in_foreground(plan, [&](Process& process) { return gate_.serve(plan, process); });
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
       for (const std::string& obstacle : likely_obstacles(plan, rules_, ending->last_output))
@@ -92,23 +84,12 @@ class Run {
     return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
   }
 
-  Result<int> run_directly(const Plan& plan, PlanRequest request) {
+  Result<int> run_directly(const Plan& plan, const PlanRequest& request) {
     auto status = run(plan);
-    if (plan.tier() == Tier::seccomp || survey_.is_unchanged()) return status;
-    request.widened = plan.widened;
-    auto now = compile_plan(rules_, request, survey_);
-    if (now && unlock_new_folders(plan, *now)) now = compile_plan(rules_, request, survey_);
-    if (!now) {
-      warn("cannot look for protected files that the command created: " + now.error().message);
-      return status;
+    if (!survey_.is_unchanged()) {
+      set_aside_created(plan, request, rules_, survey_);
+      planner_.remember(rules_, survey_);
     }
-    planner_.remember(rules_, survey_);
-    std::vector<NewFile> created;
-    for (const std::string& path : now->guarded) {
-      if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write)
-        created.push_back({path, path});
-    }
-    set_aside(created, rules_);
     return status;
   }
 
@@ -127,12 +108,11 @@ class Run {
     return status;
   }
 
-  const LivePolicy& live_;
   std::shared_ptr<const Policy> at_launch_;
   Planner planner_;
   PathRules rules_;
   Survey survey_;
-  CommandNetwork network_;
+  RunGate gate_;
 };
 
 Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {

@@ -23,7 +23,7 @@ bool has_source(const Mount& mount) {
 std::vector<Mount> shown_paths(const Plan& plan) {
   if (plan.tier() == Tier::full) return plan.mounts;
   std::vector<Mount> paths;
-  for (const auto& [path, access] : plan.grants) {
+  for (const auto& [path, access, reaches_sockets] : plan.grants) {
     if (access == Access::none) continue;
     paths.push_back(
         {.kind = access == Access::write ? Mount::Kind::writable : Mount::Kind::read_only,

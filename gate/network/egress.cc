@@ -34,14 +34,23 @@ void Egress::follow_policy() {
               return rules_out({address, route.host.port});
             }));
   });
-  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, install_hosts_));
+  change_doors();
+}
+
+void Egress::listen_for(std::vector<std::string> hosts) {
+  call_hosts_ = std::move(hosts);
+  change_doors();
+}
+
+void Egress::change_doors() {
+  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, server_.empty() ? call_hosts_ : install_hosts_));
 }
 
 void Egress::end_install() {
   if (install_hosts_.empty()) return;
   install_hosts_.clear();
   revoke_if([](const Pass& pass) { return pass.is_for_install; });
-  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, install_hosts_));
+  change_doors();
 }
 
 Task<Result<RoutePtr>> Egress::admit(Endpoint host) {

@@ -20,7 +20,9 @@ struct Call {
   std::string server;          // The server that runs it, or that asks for it.
   // Runs now and then while a person is asked, so that the caller does not give up.
   std::function<void()> on_waiting;
-  bool is_connection = false;  // The broker makes it, on behalf of a sandbox.
+  // The broker or a redirect makes it, so what was approved for a running call holds for it.
+  bool is_connection = false;
+  bool is_from_script = false;
 
   Json arguments() const {
     return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));
@@ -47,9 +49,10 @@ class ToolDirectory {
   virtual bool is_ready(const std::string& server) = 0;
   virtual Task<> until_ready(std::string server) = 0;
 
-  // Why its sandbox would refuse the effect whatever a person answers, with the rule to add.
-  virtual std::optional<std::string> obstacle(const std::string& server,
-                                              const JudgedEffect& effect) = 0;
+  // What is wrong with the arguments, where the gate is the one to know.
+  virtual std::optional<std::string> misfit(const Call& call) = 0;
+  // Why its sandbox would refuse the call whatever a person answers, with the rule to add.
+  virtual std::optional<std::string> obstacle(const Call& call, const Decision& decision) = 0;
 
  protected:
   ~ToolDirectory() = default;

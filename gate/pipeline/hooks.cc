@@ -10,17 +10,6 @@
 namespace toolgate {
 namespace {
 
-Task<Result<std::string>> read_all(Fd fd) {
-  Stream stream(std::move(fd));
-  std::string text;
-  while (text.size() <= mcp::max_message_bytes) {
-    const std::string_view bytes = co_await read_some(stream);
-    if (bytes.empty()) co_return text;
-    text += bytes;
-  }
-  co_return fail("printed more than the limit of {} MiB", mcp::max_message_bytes >> 20U);
-}
-
 Task<> write_and_close(Fd fd, std::string text) {
   Writer writer(std::move(fd));
   writer.write(std::move(text));
@@ -34,7 +23,7 @@ Task<Result<std::string>> converse(const HookSettings& hook, const std::string& 
   const Future<Result<std::string>> printed;
   TaskSet streams;
   streams.start(write_and_close(std::move(child->input), std::move(input)));
-  streams.start(deliver(read_all(std::move(child->output)), printed));
+  streams.start(deliver(read_all(std::move(child->output), mcp::max_message_bytes), printed));
   streams.start(read_lines(std::move(child->errors), LineSplitter(4096, [&](Line line) {
                              log_line(format("hook at {}: {}", hook.declared_at, line.text));
                            })));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gate/pipeline/call.h"
+#include "ruleset/policy.h"
 
 namespace toolgate {
 
@@ -12,12 +13,18 @@ class Permit {
   Permit& operator=(const Permit&) = delete;
 
   const Call& call() const { return call_; }
+  const Policy& policy() const { return policy_; }
+  // Each of its effects was allowed or approved.
+  const Decision& decision() const { return decision_; }
 
  private:
   friend class Pipeline;
-  explicit Permit(const Call& call) : call_(call) {}
+  Permit(const Call& call, const Policy& policy, const Decision& decision)
+      : call_(call), policy_(policy), decision_(decision) {}
 
   const Call& call_;
+  const Policy& policy_;
+  const Decision& decision_;
 };
 
 }  // namespace toolgate

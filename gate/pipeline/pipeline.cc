@@ -26,9 +26,11 @@ struct Pipeline::Passage {
   std::vector<JudgedEffect> approved;
   std::string approved_binding;
 
-  bool was_approved(const JudgedEffect& effect) const {
+  // The approval of one rule on a tool is none of another that a further call meets.
+  bool was_approved(const JudgedEffect& effect, const Passage& asker) const {
     return std::ranges::any_of(approved, [&](const JudgedEffect& earlier) {
-      return earlier.kind == effect.kind && earlier.target == effect.target;
+      return earlier.kind == effect.kind && earlier.target == effect.target &&
+             (effect.kind != EffectKind::tool || earlier.cause == effect.cause || &asker == this);
     });
   }
 };
@@ -57,7 +59,7 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
 
   if (!passage.approved.empty()) running_approved_.insert(&passage);
   const ScopeExit ended([&] { running_approved_.erase(&passage); });
-  const Permit permit(passage.call);
+  const Permit permit(passage.call, *passage.policy, passage.decision);
   mcp::Reply reply = co_await runner(permit);
   std::string& answer = reply ? *reply : reply.error().json;
   answer = secrets_.mask_json(std::move(answer));
@@ -89,8 +91,8 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
       co_await tools_.until_ready(call.server);
       continue;
     }
-    if (auto closed = closed_by_sandbox(call, passage.decision, tools_))
-      co_return std::unexpected(std::move(*closed));
+    if (auto futile = cannot_run(call, passage.decision, tools_))
+      co_return std::unexpected(std::move(*futile));
     if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
 
     const std::string binding = tools_.binding(call.server, call.identity.text());
@@ -109,9 +111,9 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
 // One call makes one prompt, also when its server then connects to the host that was approved.
 bool Pipeline::is_approved(const Passage& passage, const JudgedEffect& effect) const {
   const auto approves = [&](const Passage* other) {
-    return other->call.server == passage.call.server && other->was_approved(effect);
+    return other->call.server == passage.call.server && other->was_approved(effect, passage);
   };
-  return passage.was_approved(effect) ||
+  return passage.was_approved(effect, passage) ||
          (passage.call.is_connection && std::ranges::any_of(running_approved_, approves));
 }
 

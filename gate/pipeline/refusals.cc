@@ -63,17 +63,15 @@ Refusal denied_by_person(const Call& call, const Decision& decision, const std::
       call.identity.text(), describe(decision.deciding(), project))};
 }
 
-std::optional<Refusal> closed_by_sandbox(const Call& call, const Decision& decision,
-                                         ToolDirectory& tools) {
-  for (const JudgedEffect& effect : decision.effects) {
-    if (const auto obstacle =
-            effect.kind == EffectKind::tool ? std::nullopt : tools.obstacle(call.server, effect)) {
-      return Refusal{format(
-          "toolgate refused {}: {}\nNo approval changes that. Go on without it, or tell the user.",
-          call.identity.text(), *obstacle)};
-    }
-  }
-  return std::nullopt;
+std::optional<Refusal> cannot_run(const Call& call, const Decision& decision,
+                                  ToolDirectory& tools) {
+  if (const auto misfit = tools.misfit(call))
+    return Refusal{format("toolgate did not run {}: {}.", call.identity.text(), *misfit)};
+  const auto obstacle = tools.obstacle(call, decision);
+  if (!obstacle) return std::nullopt;
+  return Refusal{format(
+      "toolgate refused {}: {}\nNo approval changes that. Go on without it, or tell the user.",
+      call.identity.text(), *obstacle)};
 }
 
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,

@@ -17,8 +17,7 @@ Refusal denied_by_policy(const Call& call, const Decision& decision, const std::
 Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project);
 
 // So that nobody is asked about what could not work, and no write is lost in a private folder.
-std::optional<Refusal> closed_by_sandbox(const Call& call, const Decision& decision,
-                                         ToolDirectory& tools);
+std::optional<Refusal> cannot_run(const Call& call, const Decision& decision, ToolDirectory& tools);
 
 // `why` is a clause such as "nobody answered".
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,

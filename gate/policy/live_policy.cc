@@ -106,7 +106,7 @@ Result<> LivePolicy::compile() {
   PolicyInputs inputs{.places = {.home = workspace_.folders.home,
                                  .project = project.root,
                                  .working_folder = project.working_folder,
-                                 .state = workspace_.folders.state,
+                                 .state = workspace_.folders.state, .logs = workspace_.logs,
                                  .git_folders = project.git_folders,
                                  .policy_files = file_paths()},
                       .agent = workspace_.options.agent,

@@ -1,5 +1,6 @@
 #include "gate/policy/workspace.h"
 
+#include "base/digest.h"
 #include "base/files.h"
 
 namespace toolgate {
@@ -19,7 +20,7 @@ Result<Workspace> open_workspace(WorkspaceOptions options) {
   return Workspace{.options = std::move(options),
                    .folders = std::move(*folders),
                    .store = std::move(store),
-                   .project = std::move(*project)};
+                   .project = std::move(*project), .logs = join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6))};
 }
 
 }  // namespace toolgate

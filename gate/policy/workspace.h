@@ -18,6 +18,8 @@ struct SandboxOptions {
   std::optional<Tier> tier;
   std::set<Capability> allow_degraded;
   bool shadow_verify = false;
+
+  bool operator==(const SandboxOptions&) const = default;
 };
 
 // What every command takes. Empty means not given.
@@ -34,6 +36,7 @@ struct Workspace {
   UserFolders folders;
   Store store;
   Project project;
+  std::string logs;  // Where the logs of background commands go, once there is one.
 };
 
 Result<Workspace> open_workspace(WorkspaceOptions options);

@@ -179,7 +179,7 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
     co_return rpc_error(ErrorCode::invalid_params, R"("arguments" must be an object)");
   }
   const std::string wire_name = name->string().value_or("");
-  const CatalogEntry* tool = gate_.fleet().tools().by_wire_name(wire_name);
+  const CatalogEntry* tool = gate_.tools().by_wire_name(wire_name);
   if (tool == nullptr) {
     gate_.policy().current();
     if (wire_name == status_tool_name) co_return mcp::tool_text(status_text(gate_));
@@ -188,14 +188,14 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
       if (server->is_refreshing(ListKind::tools))
         co_await gate_.fleet().until_ready(server->name());
     }
-    tool = gate_.fleet().tools().by_wire_name(wire_name);
+    tool = gate_.tools().by_wire_name(wire_name);
   }
   if (tool == nullptr) co_return unknown("tool", *name);
 
   CallProgress progress(request.progress);
   Call call{.identity = tool->identity(),
             .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
-            .server = tool->identity().origin(),
+            .server = tool->server(),
             .on_waiting = progress.while_waiting()};
   co_return co_await gate_.call_tool(std::move(call), params["_meta"], progress.from_server());
 }

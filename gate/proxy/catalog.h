@@ -20,6 +20,9 @@ struct CatalogEntry {
   std::string wire_name;
 
   const Identity& identity() const { return naming.identity; }
+  std::string server() const {
+    return identity().source() == Source::mcp ? identity().origin() : "";
+  }
   std::string listed_definition() const;
 };
 

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "base/digest.h"
 #include "base/files.h"
 #include "gate/network/network_state.h"
 #include "gate/proxy/server_command.h"
-#include "identity/definition.h"
 
 namespace toolgate {
 namespace {
@@ -61,15 +59,25 @@ Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
 
 void Fleet::start(FleetOptions options) {
   options_ = std::move(options);
-  follow_policy();
+  want_all();
+}
+
+void Fleet::want(const std::string& server) {
+  if (!wants_all_ && policy_.loaded()->settings().server(server) != nullptr &&
+      wanted_.insert(server).second)
+    follow_policy();
+}
+
+void Fleet::want_all() {
+  if (!std::exchange(wants_all_, true)) follow_policy();
 }
 
 void Fleet::follow_policy() {
-  if (!options_) return;
+  if (has_stopped_) return;
   const std::shared_ptr<const Policy> policy = policy_.loaded();
   const auto is_wanted = [&](const ServerSettings* settings) {
     return settings != nullptr && !settings->command.empty() &&
-           (options_->only.empty() || settings->name == options_->only);
+           (wants_all_ || wanted_.contains(settings->name));
   };
   const auto left = std::erase_if(members_, [&](const auto& named) {
     const auto& [name, member] = named;
@@ -104,7 +112,7 @@ void Fleet::launch(Member& member) {
   const auto advise = [&member](std::string_view output) {
     return member.sandbox ? member.sandbox->advice(output) : "";
   };
-  member.upstream->start(start_process(member), options_->client, options_->agent, advise);
+  member.upstream->start(start_process(member), options_.client, options_.agent, advise);
 }
 
 Result<Child> Fleet::start_process(Member& member) {
@@ -143,10 +151,14 @@ void Fleet::restart(Member& member) {
 }
 
 Task<> Fleet::stop() {
-  options_.reset();
+  has_stopped_ = true;
   std::vector<Task<>> stops;
   for (const Handle& server : servers()) stops.push_back(stop_held(server, "the gate ends"));
   co_await all_of(std::move(stops));
+}
+
+void Fleet::close_brokers() {
+  for (auto& [name, member] : members_) member.sandbox.reset();
 }
 
 Fleet::Handle Fleet::find(const std::string& name) const {
@@ -195,11 +207,6 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
   }
 }
 
-const Catalog& Fleet::tools() {
-  if (!tools_) tools_ = catalog_of(mcp::ListKind::tools);
-  return *tools_;
-}
-
 std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
@@ -207,10 +214,6 @@ std::vector<std::string> Fleet::notices() const {
     found.push_back(
         format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
                member.upstream->problem(), member.settings.declared_at));
-  }
-  if (options_ && options_->only.empty() && members_.empty()) {
-    found.emplace_back(
-        "No trusted policy has a [servers.NAME] table with a command, so there are no tools.");
   }
   return found;
 }
@@ -221,21 +224,11 @@ std::vector<std::string> Fleet::take_network_failures(const std::string& server)
   return found->second.sandbox->take_network_failures();
 }
 
-std::string Fleet::binding(const std::string& server, const std::string& identity) {
+std::optional<std::string> Fleet::fingerprint(const std::string& server) const {
   const auto member = members_.find(server);
-  if (member == members_.end()) return "";
-  const CatalogEntry* tool = tools().by_identity(identity);
+  if (member == members_.end()) return std::nullopt;
   // A change that was announced but could not be fetched may be to any tool.
-  return sha256({member->second.fingerprint, member->second.upstream->knows_its_tools() ? "" : "?",
-                 tool == nullptr ? "" : definition_digest(Json::trusted(tool->definition))});
-}
-
-std::vector<std::string> Fleet::identities_of(const std::string& server) {
-  std::vector<std::string> found;
-  for (const CatalogEntry& tool : tools().entries()) {
-    if (tool.identity().origin() == server) found.push_back(tool.identity().text());
-  }
-  return found;
+  return member->second.fingerprint + (member->second.upstream->knows_its_tools() ? "" : "?");
 }
 
 bool Fleet::is_ready(const std::string& server) {
@@ -273,12 +266,12 @@ void Fleet::changed() {
     if (member.sandbox && member.upstream && member.upstream->has_greeted())
       member.sandbox->end_install();
   }
-  tools_.reset();
+  ++change_count_;
   changes_.notify();
 }
 
 // A dead server keeps its names, so that a call to it is told why it fails.
-Catalog Fleet::catalog_of(mcp::ListKind kind) const {
+std::vector<CatalogEntry> Fleet::entries(mcp::ListKind kind) const {
   std::vector<CatalogEntry> entries;
   for (const auto& [name, member] : members_) {
     const bool restarts = kind == mcp::ListKind::tools && is_starting(*member.upstream);
@@ -289,7 +282,7 @@ Catalog Fleet::catalog_of(mcp::ListKind kind) const {
                          .is_available = member.upstream->state() != Upstream::State::down});
     }
   }
-  return Catalog(std::move(entries));
+  return entries;
 }
 
 bool Fleet::any(const std::function<bool(const Upstream&)>& is_so) const {

@@ -20,10 +20,9 @@ namespace toolgate {
 struct FleetOptions {
   mcp::Hello client;                // What each server is told of its client.
   mcp::Transport* agent = nullptr;  // Whose pace the servers keep.
-  std::string only;                 // If not empty, the one server to start.
 };
 
-class Fleet final : public ToolDirectory {
+class Fleet {
  public:
   // A reload may drop a server at any wait; a handle keeps it valid, though stopped.
   using Handle = std::shared_ptr<Upstream>;
@@ -31,10 +30,15 @@ class Fleet final : public ToolDirectory {
   Fleet(EgressContext context, Secrets& secrets, ServerListener& listener);
 
   void start(FleetOptions options);
+  // For a gate with no agent, whose servers start when they are first needed.
+  void want(const std::string& server);
+  void want_all();
+  bool wants_all() const { return wants_all_; }
 
   // Starts, stops and restarts the servers whose settings or sandbox changed.
   void follow_policy();
   Task<> stop();
+  void close_brokers();
 
   // Null if there is no such server.
   Handle find(const std::string& name) const;
@@ -53,21 +57,22 @@ class Fleet final : public ToolDirectory {
   // Fetches a list from every server, and waits briefly for the slow ones.
   Task<> refresh(mcp::ListKind kind);
 
-  // Stays valid until the caller's next wait.
-  const Catalog& tools();
-  Catalog prompts() const { return catalog_of(mcp::ListKind::prompts); }
+  std::vector<CatalogEntry> entries(mcp::ListKind kind) const;
+  Catalog prompts() const { return Catalog(entries(mcp::ListKind::prompts)); }
+  // Rises whenever a server's state or one of its lists changes.
+  std::uint64_t change_count() const { return change_count_; }
 
   std::vector<std::string> notices() const;
 
   // What its broker refused, or could not reach, since the last time.
   std::vector<std::string> take_network_failures(const std::string& server);
 
-  std::string binding(const std::string& server, const std::string& identity) override;
-  std::vector<std::string> identities_of(const std::string& server) override;
-  bool is_ready(const std::string& server) override;
-  Task<> until_ready(std::string server) override;
-  std::optional<std::string> obstacle(const std::string& server,
-                                      const JudgedEffect& effect) override;
+  // Changes when the server would be another program. Nothing if there is no such server.
+  std::optional<std::string> fingerprint(const std::string& server) const;
+  // As a ToolDirectory has them.
+  bool is_ready(const std::string& server);
+  Task<> until_ready(std::string server);
+  std::optional<std::string> obstacle(const std::string& server, const JudgedEffect& effect);
 
  private:
   struct Member {
@@ -83,7 +88,7 @@ class Fleet final : public ToolDirectory {
   Result<Child> start_process(Member& member);
   void restart(Member& member);
   void changed();
-  Catalog catalog_of(mcp::ListKind kind) const;
+
   bool any(const std::function<bool(const Upstream&)>& is_so) const;
   Task<> while_any(std::function<bool(const Upstream&)> is_so);
 
@@ -92,9 +97,12 @@ class Fleet final : public ToolDirectory {
   Secrets& secrets_;
   ServerListener& listener_;
   Planner planner_;
-  std::optional<FleetOptions> options_;
+  FleetOptions options_;
+  bool wants_all_ = false;
+  bool has_stopped_ = false;
+  std::set<std::string> wanted_;
   std::map<std::string, Member> members_;
-  std::optional<Catalog> tools_;
+  std::uint64_t change_count_ = 0;
   std::chrono::steady_clock::time_point last_launch_;
   Condition changes_;
   TaskSet stopping_;

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "gate/network/doors.h"
+#include "gate/proxy/direct_calls.h"
+#include "gate/tools/hosted_tools.h"
 
 namespace toolgate {
 
@@ -17,11 +19,7 @@ mcp::Reply with_notes(mcp::Reply reply, const std::vector<std::string>& notes) {
         Json::trusted(error.json).with("message", json_quote(error.message() + '\n' + text));
     return reply;
   }
-  const Json result = Json::trusted(*reply);
-  std::vector<std::string> content;
-  for (const Json item : result["content"].elements()) content.emplace_back(item.raw());
-  content.push_back(JsonObject().string("type", "text").string("text", text).take());
-  return result.is_object() ? result.with("content", json_array(content)) : reply;
+  return mcp::with_text(*reply, text);
 }
 
 }  // namespace
@@ -29,20 +27,39 @@ mcp::Reply with_notes(mcp::Reply reply, const std::vector<std::string>& notes) {
 Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
            std::function<void()> on_reload)
     : policy_(std::move(policy)),
-      fleet_({*policy_, [this]() -> Pipeline& { return pipeline_; }}, secrets_, listener),
-      pipeline_(*policy_, fleet_, secrets_) {
+      fleet_(egress_context(), secrets_, listener),
+      host_(std::in_place, egress_context(),
+            [this](const mcp::Request& request) {
+              return answer_direct_request(*this, request, Caller::script);
+            }),
+      toolbox_(*policy_, fleet_, *host_),
+      pipeline_(*policy_, toolbox_, secrets_) {
   secrets_.learn_from(own_environment());
   learn_credentials();
   policy_->watch([this, on_reload = std::move(on_reload)] {
     learn_credentials();
     fleet_.follow_policy();
+    host_->follow_policy();
     pipeline_.approvals().reconsider();
     if (on_reload) on_reload();
   });
 }
 
+// What runs in sandboxes has calls in the pipeline, so it goes first.
+Gate::~Gate() {
+  host_.reset();
+  fleet_.close_brokers();
+}
+
+EgressContext Gate::egress_context() {
+  return {*policy_, [this]() -> Pipeline& { return pipeline_; }};
+}
+
 Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
-  Runner runner = [&](const Permit& permit) { return run_on_server(permit, meta, progress); };
+  Runner runner = [&](const Permit& permit) {
+    return is_hosted(permit.call().identity) ? host_->run(permit, progress)
+                                             : run_on_server(permit, meta, progress);
+  };
   Outcome outcome = co_await pipeline_.run(std::move(call), std::move(runner));
   if (!outcome) co_return mcp::tool_error(outcome.error().text);
   mcp::Reply& reply = *outcome;
@@ -52,9 +69,14 @@ Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
   co_return std::move(reply);
 }
 
-std::vector<std::string> Gate::notices() const {
+std::vector<std::string> Gate::notices() {
   std::vector<std::string> all = policy_->notices();
   for (const std::string& notice : fleet_.notices()) all.push_back(secrets_.mask(notice));
+  if (fleet_.wants_all() && fleet_.servers().empty() && tools().entries().empty()) {
+    all.emplace_back(
+        "No trusted policy has a [servers.NAME] table with a command, `builtins` or a plugin, so "
+        "there are no tools.");
+  }
   return all;
 }
 

@@ -8,7 +8,7 @@
 #include "gate/audit/secrets.h"
 #include "gate/pipeline/pipeline.h"
 #include "gate/policy/live_policy.h"
-#include "gate/proxy/fleet.h"
+#include "gate/proxy/toolbox.h"
 
 namespace toolgate {
 
@@ -18,24 +18,35 @@ class Gate {
   Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
        std::function<void()> on_reload = {});
 
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate();
+
   LivePolicy& policy() { return *policy_; }
   Fleet& fleet() { return fleet_; }
+  ToolHost& host() { return *host_; }
   Pipeline& pipeline() { return pipeline_; }
+  const Secrets& secrets() const { return secrets_; }
+  // Stays valid until the caller's next wait.
+  const Catalog& tools() { return toolbox_.catalog(); }
 
-  // A server's tool, through the pipeline. Refusals and lost connections are results with
+  // Any tool, through the pipeline. Refusals and lost connections are results with
   // `isError`, which models get to read.
   Task<mcp::Reply> call_tool(Call call, Json meta, mcp::Progress progress);
 
   // All that is wrong, each with its fix.
-  std::vector<std::string> notices() const;
+  std::vector<std::string> notices();
 
  private:
+  EgressContext egress_context();
   void learn_credentials();
   Task<mcp::Reply> run_on_server(const Permit& permit, Json meta, mcp::Progress progress);
 
   std::unique_ptr<LivePolicy> policy_;
   Secrets secrets_;
   Fleet fleet_;
+  std::optional<ToolHost> host_;
+  Toolbox toolbox_;
   Pipeline pipeline_;
 };
 

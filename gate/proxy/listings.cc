@@ -9,7 +9,7 @@ namespace toolgate {
 namespace {
 
 // Agents hide a server's standard error, but they show its tools.
-std::string status_tool(const Gate& gate) {
+std::string status_tool(Gate& gate) {
   return JsonObject()
       .string("name", status_tool_name)
       .string("description", status_text(gate))
@@ -21,7 +21,7 @@ std::string status_tool(const Gate& gate) {
 std::vector<std::string> listed_tools(Gate& gate) {
   std::vector<std::string> items;
   const Policy& policy = *gate.policy().loaded();
-  for (const CatalogEntry& tool : gate.fleet().tools().entries()) {
+  for (const CatalogEntry& tool : gate.tools().entries()) {
     if (tool.is_available && policy.judge_tool(tool.identity()).verdict != Verdict::deny) {
       items.push_back(tool.listed_definition());
     }
@@ -60,7 +60,7 @@ std::vector<std::string> listed_items(Gate& gate, mcp::ListKind kind) {
   return listed_resources(gate.fleet(), kind);
 }
 
-std::string status_text(const Gate& gate) {
+std::string status_text(Gate& gate) {
   const std::vector<std::string> notices = gate.notices();
   if (notices.empty()) return "toolgate has nothing to report.";
   return format(
@@ -69,7 +69,7 @@ std::string status_text(const Gate& gate) {
 }
 
 std::string instructions(Gate& gate) {
-  std::vector<std::string> parts{summary_for_model(*gate.policy().loaded(), gate.fleet())};
+  std::vector<std::string> parts{summary_for_model(gate)};
   for (const Fleet::Handle& server : gate.fleet().servers()) {
     const std::string& own = server->hello().instructions;
     if (own.empty()) continue;

@@ -11,7 +11,7 @@ namespace toolgate {
 // Each as JSON. Tools that are denied whatever their arguments are left out.
 std::vector<std::string> listed_items(Gate& gate, mcp::ListKind kind);
 
-std::string status_text(const Gate& gate);
+std::string status_text(Gate& gate);
 std::string instructions(Gate& gate);
 
 }  // namespace toolgate

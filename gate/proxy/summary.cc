@@ -22,6 +22,7 @@ constexpr Section sections[] = {
     {EffectKind::write, "Writing", "ask"},
     {EffectKind::remove, "Deleting", "ask"},
     {EffectKind::net, "Hosts", "ask"},
+    {EffectKind::exec, "Commands", "allow those that only read, ask for others"},
 };
 
 std::string shown(const ListedRule& rule) {
@@ -54,18 +55,21 @@ std::string describe(const Section& section, const std::vector<ListedRule>& rule
   return format("{}{}{}.\n", text, patterns.empty() ? "" : "otherwise ", otherwise);
 }
 
-std::string confinement_of(const Plan* plan, const Policy& policy, const std::string& server) {
-  if (plan == nullptr) return "calls checked, not confined";
+std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
+                           const std::string& server) {
+  if (enforcement == nullptr) return "calls checked, not confined";
   return format("{}. Network: {}",
-                plan->tier() == Tier::seccomp
+                enforcement->tier == Tier::seccomp
                     ? "no file isolation, so path rules are only checked on calls"
                     : "the kernel enforces the read and write rules",
-                network_state(policy, plan->enforcement, server).text());
+                network_state(policy, *enforcement, server).text());
 }
 
 }  // namespace
 
-std::string summary_for_model(const Policy& policy, const Fleet& fleet) {
+std::string summary_for_model(Gate& gate) {
+  const Policy& policy = *gate.policy().loaded();
+  const Fleet& fleet = gate.fleet();
   std::string text =
       "These tools are behind toolgate, which allows each call, asks the user, or denies it. Do "
       "not "
@@ -78,13 +82,20 @@ std::string summary_for_model(const Policy& policy, const Fleet& fleet) {
 
   std::map<std::string, std::vector<std::string>> servers;
   for (const Fleet::Handle& server : fleet.servers()) {
-    if (server->state() != Upstream::State::down)
-      servers[confinement_of(fleet.plan_of(server->name()), policy, server->name())].push_back(
-          server->name());
+    if (server->state() == Upstream::State::down) continue;
+    const Plan* plan = fleet.plan_of(server->name());
+    servers[confinement_of(plan == nullptr ? nullptr : &plan->enforcement, policy, server->name())]
+        .push_back(server->name());
+  }
+  if (const auto& tools = gate.tools().entries();
+      !tools.empty() && tools.front().server().empty()) {
+    const auto enforcement = gate.host().enforcement(policy);
+    servers[enforcement ? confinement_of(&*enforcement, policy, "") : enforcement.error().message]
+        .emplace_back("built-in tools and plugins");
   }
   for (const auto& [confinement, names] : servers)
     text += format("For {}: {}.\n", visible(cut(join(names, ", "), 500)), confinement);
-  return text + "Tool rules, delete rules and asks are only checked on calls.";
+  return text + "Tool, command and delete rules, and asks, are only checked on calls.";
 }
 
 }  // namespace toolgate

@@ -3,11 +3,10 @@
 
 #include <string>
 
-#include "gate/proxy/fleet.h"
-#include "ruleset/policy.h"
+#include "gate/proxy/gate.h"
 
 namespace toolgate {
 
-std::string summary_for_model(const Policy& policy, const Fleet& fleet);
+std::string summary_for_model(Gate& gate);
 
 }  // namespace toolgate

@@ -153,11 +153,12 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
 }
 
 std::vector<std::string> likely_obstacles(const Plan& plan, const PathRules& rules,
-                                          std::string_view output) {
+                                          std::string_view output, Clues clues) {
   if (plan.tier() < Tier::landlock) return {};
   Obstacles obstacles(plan, rules);
   obstacles.search_output(output);
-  if (obstacles.empty()) obstacles.search(join(plan.command.words, " "), false);
+  if (obstacles.empty() && clues == Clues::also_command)
+    obstacles.search(join(plan.command.words, " "), false);
   return obstacles.sentences();
 }
 

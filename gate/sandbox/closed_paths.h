@@ -14,9 +14,12 @@ namespace toolgate {
 std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effect,
                        const std::string& path);
 
-// The same for each closed path that a failed program's output complains of, or else that its
-// command names.
+enum class Clues : std::uint8_t { output, also_command };
+
+// The same for each closed path that a program's output complains of, or else that its command
+// names.
 std::vector<std::string> likely_obstacles(const Plan& plan, const PathRules& rules,
-                                          std::string_view output);
+                                          std::string_view output,
+                                          Clues clues = Clues::also_command);
 
 }  // namespace toolgate

@@ -18,10 +18,6 @@ namespace {
 
 constexpr std::size_t max_survey_bytes = std::size_t{256} << 20U;
 
-std::string own_program() {
-  return real_path("/proc/self/exe").value_or("");
-}
-
 std::string server_name(const PathRules& rules) {
   return rules.server() == nullptr ? "" : rules.server()->name;
 }
@@ -34,6 +30,10 @@ std::string binary_and_kernel() {
 }
 
 }  // namespace
+
+std::string own_program() {
+  return real_path("/proc/self/exe").value_or("");
+}
 
 const Machine& Planner::machine() {
   if (machine_) return *machine_;

@@ -11,6 +11,9 @@
 
 namespace toolgate {
 
+// The path of the gate's binary.
+std::string own_program();
+
 class Planner {
  public:
   // A report always probes the machine. A launch may go by an earlier probe, and fails if that no
@@ -36,12 +39,14 @@ class Planner {
   // done for this binary and kernel.
   Result<> prepare(PlanRequest& request);
 
+  // Only the latter.
+  Result<> verify_once(const PlanRequest& request);
+
   // The survey's memory, from and to the state folder.
   void recall(const PathRules& rules, Survey& survey) const;
   void remember(const PathRules& rules, const Survey& survey) const;
 
  private:
-  Result<> verify_once(const PlanRequest& request);
   std::string cache_path(std::string_view name) const;
   std::string survey_path(const PathRules& rules) const;
 

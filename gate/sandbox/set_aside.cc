@@ -39,6 +39,11 @@ constexpr std::string_view harmless_git_keys[] = {"core.repositoryformatversion"
                                                   "submodule.*.url",
                                                   "submodule.*.active"};
 
+struct NewFile {
+  std::string path;      // As the rules see it.
+  std::string location;  // Where it is: the same, unless it was staged.
+};
+
 // Takes each key that is not known to be harmless out of a new repository's configuration.
 bool disarm_git_config(const NewFile& file, const std::string& project) {
   const auto git_config = [&](std::initializer_list<std::string> words) {
@@ -93,7 +98,8 @@ Result<> move(const std::string& from, const std::string& to) {
   return remove_tree(from);
 }
 
-void sort_out(const NewFile& file, const PathRules& rules, const std::string& shelf) {
+void sort_out(const NewFile& file, const PathRules& rules, const std::string& shelf,
+              std::vector<std::string>& notes) {
   const FileKind kind = disk().kind_of(file.location);
   const std::string& project = rules.policy().places().project;
   const JudgedEffect write = rules.judge(EffectKind::write, file.path, kind);
@@ -103,7 +109,7 @@ void sort_out(const NewFile& file, const PathRules& rules, const std::string& sh
     return;
   if (const auto entries = kind == FileKind::folder ? disk().list(file.location) : std::nullopt) {
     for (const auto& [name, ignored] : *entries)
-      sort_out({join_path(file.path, name), join_path(file.location, name)}, rules, shelf);
+      sort_out({join_path(file.path, name), join_path(file.location, name)}, rules, shelf, notes);
     return;
   }
   const std::string name = relative_path(file.path, project);
@@ -111,17 +117,58 @@ void sort_out(const NewFile& file, const PathRules& rules, const std::string& sh
   const auto moved = move(file.location, place);
   const std::string what = format("{} appeared during the run, but is closed to writing ({}: {})",
                                   name, write.rule, write.reason);
-  log_line(moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
-                 : format("{}, and could not be set aside ({}); look at it before anything runs it",
-                          what, moved.error().message));
+  notes.push_back(
+      moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
+            : format("{}, and could not be set aside ({}); look at it before anything runs it",
+                     what, moved.error().message));
+  log_line(notes.back());
+}
+
+// A folder that cannot be listed would hide a protected file. Says whether there was one.
+bool unlock_new_folders(const Plan& before, const Plan& now) {
+  bool found = false;
+  for (const Mount& mount : now.mounts) {
+    if (mount.kind != Mount::Kind::mask || !mount.is_folder ||
+        before.access_to(mount.path) != Access::write || disk().list(mount.path))
+      continue;
+    unlock_folders(mount.path);
+    log_line(
+        format("{} was left unreadable, and was opened to look for protected files", mount.path));
+    found = true;
+  }
+  return found;
+}
+
+std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules) {
+  const std::string shelf = join_path(rules.policy().places().state, "set-aside/" + random_hex(4));
+  std::vector<std::string> notes;
+  for (const NewFile& file : files) sort_out(file, rules, shelf, notes);
+  return notes;
 }
 
 }  // namespace
 
-void set_aside(const std::vector<NewFile>& files, const PathRules& rules) {
-  const std::string shelf = join_path(rules.policy().places().state, "set-aside/" + random_hex(4));
-
-  for (const NewFile& file : files) sort_out(file, rules, shelf);
+std::vector<std::string> set_aside_created(const Plan& plan, PlanRequest request,
+                                           const PathRules& rules, Survey& survey,
+                                           std::span<const std::string> spared) {
+  if (plan.tier() == Tier::seccomp) return {};
+  request.widened = plan.widened;
+  auto now = compile_plan(rules, request, survey);
+  if (now && unlock_new_folders(plan, *now)) now = compile_plan(rules, request, survey);
+  if (!now) {
+    std::string note =
+        "cannot look for protected files that the command created: " + now.error().message;
+    log_line(note);
+    return {std::move(note)};
+  }
+  std::vector<NewFile> created;
+  for (const std::string& path : now->guarded) {
+    const auto leads_to = [&](const std::string& approved) { return is_within(approved, path); };
+    if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write &&
+        std::ranges::none_of(spared, leads_to))
+      created.push_back({path, path});
+  }
+  return set_aside(created, rules);
 }
 
 Result<> set_aside_staged(const Stage& stage, const PathRules& rules) {

@@ -6,18 +6,14 @@
 #include <vector>
 
 #include "gate/sandbox/stage.h"
-#include "sandbox/path_rules.h"
+#include "sandbox/compile.h"
 
 namespace toolgate {
 
-struct NewFile {
-  std::string path;      // As the rules see it.
-  std::string location;  // Where it is: the same, unless it was staged.
-};
-
 // Leaves alone what is neither protected nor denied, and what `git init`, `clone` and `worktree
-// add` write. Each file that it moves, or cannot, is logged.
-void set_aside(const std::vector<NewFile>& files, const PathRules& rules);
+// add` write. Returns a sentence for each file that it moves, or cannot, and logs it too. `plan` and
+// `request` are the command's.
+std::vector<std::string> set_aside_created(const Plan& plan, PlanRequest request, const PathRules& rules, Survey& survey, std::span<const std::string> spared = {});
 
 // The same for what a stage holds, before it can be applied.
 Result<> set_aside_staged(const Stage& stage, const PathRules& rules);

@@ -173,7 +173,7 @@ class Supervisor {
   if (has_namespaces(launch)) {
     const char* terminal = launch.on_terminal ? ttyname(STDIN_FILENO) : nullptr;
     insist(map_account(account));
-    insist(bring_up_loopback());
+    if (launch.network < 0) insist(bring_up_loopback());
     insist(enter_new_root(*launch.plan, terminal == nullptr ? "" : terminal));
   } else {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -205,7 +205,11 @@ Result<Keeper> start_keeper(const Launch& launch) {
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  keeper.id = has_namespaces(launch) ? fork_into_namespaces() : fork();
+  if (!has_namespaces(launch)) {
+ keeper.id = fork();
+ } else {
+ keeper.id = launch.network < 0 ? fork_into_namespaces() : fork_into_network(launch.network);
+ }
   if (keeper.id == 0) become_keeper(launch, keepers_end.get(), account);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (keeper.id < 0) return fail_errno("cannot start a process");

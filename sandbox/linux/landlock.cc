@@ -39,7 +39,7 @@ struct [[gnu::packed]] PathRule {
   std::int32_t fd;
 };
 
-// No rule ever grants `reach_unix_socket`, which leaves the sandbox only its own sockets.
+// Without `reach_unix_socket` the sandbox has only its own sockets.
 Rights rights_for(Access access) {
   if (access == Access::none) return read_folder;
   if (access == Access::read) return execute_file | read_file | read_folder;
@@ -83,10 +83,11 @@ Result<> apply_landlock(const std::vector<PathGrant>& grants) {
   const Fd ruleset(
       static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
   if (!ruleset) return fail_errno("cannot use Landlock");
-  for (const auto& [path, access] : grants) {
+  for (const auto& [path, access, reaches_sockets] : grants) {
     // What cannot be opened now stays closed.
     const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-    if (file && !add_rule(ruleset, file.get(), rights_for(access) & handled.files)) {
+    const Rights rights = rights_for(access) | (reaches_sockets ? reach_unix_socket : 0);
+ if (file && !add_rule(ruleset, file.get(), rights & handled.files)) {
       return fail_errno(format("Landlock cannot open {}", visible(path)));
     }
   }

@@ -194,12 +194,12 @@ class RootBuilder {
       const std::string path = join_path(own_folder, base_name(each.path));
       if (write_own_file(path, each.source))
         made = copy_of(open_path(root_.get(), path), inert | MOUNT_ATTR_RDONLY);
-    } else if (each.kind == Kind::empty || each.kind == Kind::scratch) {
+    } else if (each.kind == Kind::empty || (each.kind == Kind::scratch && each.source.empty())) {
       made = new_filesystem("tmpfs", {{"mode", each.kind == Kind::empty ? "755" : "1777"}});
     } else {
-      made = copy_of(open_path(AT_FDCWD, each.kind == Kind::home ? each.source : each.path),
+      made = copy_of(open_path(AT_FDCWD, each.source.empty() ? each.path : each.source),
                      attributes_of(each));
-      if (!made && errno == ENOENT && each.kind != Kind::home) return true;
+      if (!made && errno == ENOENT && each.source.empty()) return true;
     }
     if (!attach(made, target)) return false;
     if (each.kind == Kind::empty) to_seal_.push_back(std::move(made));

@@ -1,23 +1,64 @@
 #include "sandbox/linux/namespaces.h"
 
 #include <fcntl.h>
+#include <linux/nsfs.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <tuple>
 
 #include "base/fd.h"
 
 namespace toolgate {
 
-pid_t fork_into_namespaces() {
+namespace {
+
+pid_t fork_with(unsigned long more) {
   constexpr unsigned long flags =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET | SIGCHLD;
-  return static_cast<pid_t>(syscall(SYS_clone, flags, 0, 0, 0, 0));
+      CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUSER | SIGCHLD;
+  return static_cast<pid_t>(syscall(SYS_clone, flags | more, 0, 0, 0, 0));
+}
+
+}  // namespace
+
+pid_t fork_into_namespaces() {
+  return fork_with(CLONE_NEWNET);
+}
+
+// Joining cannot be undone, so a go-between does it, and makes the child its own sibling.
+pid_t fork_into_network(int network) {
+  auto report = make_pipe();
+  const pid_t between = report ? fork() : -1;
+  if (between < 0) return -1;
+  int outcome = -ECHILD;  // The child's id, or else the negated errno.
+  if (between == 0) {
+    const Fd owner(ioctl(network, NS_GET_USERNS));
+    const bool has_joined =
+        setns(owner.get(), CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
+    const pid_t child = has_joined ? fork_with(CLONE_PARENT) : -1;
+    if (child == 0) return 0;
+    outcome = child > 0 ? child : -errno;
+    _exit(write(report->write.get(), &outcome, sizeof outcome) < 0 ? 1 : 0);
+  }
+  report->write = Fd();
+  std::ignore = read(report->read.get(), &outcome, sizeof outcome);
+  waitpid(between, nullptr, 0);
+  if (outcome < 0) errno = -outcome;
+  return std::max(outcome, -1);
+}
+
+Result<Fd> network_of(const Fd& socket) {
+  Fd network(ioctl(socket.get(), SIOCGSKNS));
+  if (!network) return fail_errno("cannot share the sandbox's network");
+  return network;
 }
 
 Result<> map_account(Account account) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/fd.h"
 #include "base/result.h"
 
 namespace toolgate {
@@ -15,6 +16,10 @@ struct Account {
 // Like fork, but the child is the first process of new namespaces. The gate has one thread, so the
 // child may go on to use any library.
 pid_t fork_into_namespaces();
+// The same, but it joins a network that such a child made. 
+pid_t fork_into_network(int network);
+// The namespace that a socket belongs to.
+Result<Fd> network_of(const Fd& socket);
 
 // In that child: keeps the ids that it had outside.
 Result<> map_account(Account account);

@@ -1,36 +1,50 @@
-#include "gate/cli/command_network.h"
+#include "gate/cli/run_gate.h"
 
 #include <unistd.h>
 
 #include "base/scope_exit.h"
 #include "base/text.h"
+#include "gate/proxy/direct_calls.h"
 
 namespace toolgate {
 
-Task<> CommandNetwork::serve(const Plan& plan, Process& process) {
+Result<std::string> RunGate::open_door(Staged staged) {
+  auto door = ScriptDoor::open(
+      policy_.workspace().folders.state, [this, staged](const mcp::Request& request) {
+        if (staged == Staged::no) return answer_direct_request(gate(), request, Caller::script);
+        return ready<mcp::Reply>(mcp::rpc_error(
+            mcp::ErrorCode::refused,
+            "a staged run cannot call tools, since their writes would not be staged"));
+      });
+  TOOLGATE_CHECK(door);
+  door_ = std::move(*door);
+  return door_->path();
+}
+
+Task<> RunGate::serve(const Plan& plan, Process& process) {
   if (!plan.has_broker()) co_return;
-  Egress egress({policy_, [this]() -> Pipeline& { return pipeline(); }}, "", {}, process,
+  Egress egress({policy_, [this]() -> Pipeline& { return gate().pipeline(); }}, "", {}, process,
                 [this](const std::string& failure) { report(failure); });
   egress_ = &egress;
   const ScopeExit forget([this] { egress_ = nullptr; });
   co_await sleep_for(std::chrono::milliseconds(200));
-  pipeline();
+  gate();
   egress.follow_policy();
   const Future<> never;
   co_await never;
 }
 
 // Watching the policy adds milliseconds, which a quick command that wants no host is spared.
-Pipeline& CommandNetwork::pipeline() {
+Gate& RunGate::gate() {
   if (!gate_) {
     gate_ = std::make_unique<Gate>(std::move(not_yet_in_gate_), no_agent_, [this] {
       if (egress_ != nullptr) egress_->follow_policy();
     });
   }
-  return gate_->pipeline();
+  return *gate_;
 }
 
-void CommandNetwork::report(const std::string& failure) {
+void RunGate::report(const std::string& failure) {
   constexpr std::size_t most_reported = 100;
   if (reported_.size() == most_reported || !reported_.insert(failure).second) return;
   // The terminal may be in raw mode.

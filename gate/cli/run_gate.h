@@ -1,4 +1,5 @@
-// The network of `toolgate run`. It has no channel to ask on, since the terminal is the program's.
+// The gate behind `toolgate run`, for the program's connections and calls. It has no channel to ask
+// on, since the terminal is the program's.
 #pragma once
 
 #include <memory>
@@ -10,16 +11,20 @@
 
 namespace toolgate {
 
-class CommandNetwork {
+class RunGate {
  public:
-  explicit CommandNetwork(std::unique_ptr<LivePolicy> policy)
+  explicit RunGate(std::unique_ptr<LivePolicy> policy)
       : policy_(*policy), not_yet_in_gate_(std::move(policy)) {}
 
+  enum class Staged : std::uint8_t { no, yes };
+
+  // For `toolgate call` inside. Returns the path of its socket.
+  Result<std::string> open_door(Staged staged);
   // Is the plan's broker, if it has one, until it is cancelled.
   Task<> serve(const Plan& plan, Process& process);
 
  private:
-  Pipeline& pipeline();
+  Gate& gate();
   void report(const std::string& failure);
 
   LivePolicy& policy_;
@@ -28,6 +33,7 @@ class CommandNetwork {
   std::unique_ptr<Gate> gate_;
   Egress* egress_ = nullptr;
   std::set<std::string> reported_;
+  std::unique_ptr<ScriptDoor> door_;
 };
 
 }  // namespace toolgate

@@ -1,0 +1,14 @@
+// Unix sockets in a folder, whose path may be longer than a socket's address.
+#pragma once
+
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace toolgate {
+
+Result<Fd> listen_at(const std::string& path);
+Result<Fd> connect_at(const std::string& path);
+
+}  // namespace toolgate

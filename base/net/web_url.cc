@@ -1,0 +1,86 @@
+#include "base/net/web_url.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+std::string without_dot_segments(std::string_view target) {
+  const std::size_t end = std::min(target.find('?'), target.size());
+  std::vector<std::string_view> kept;
+  bool ends_in_folder = false;
+  for (const std::string_view name : split(target.substr(1, end - 1), '/')) {
+    ends_in_folder = name == "." || name == "..";
+    if (name == ".." && !kept.empty()) kept.pop_back();
+    if (!ends_in_folder) kept.push_back(name);
+  }
+  if (ends_in_folder) kept.emplace_back();
+  return format("/{}{}", join(kept, "/"), target.substr(end));
+}
+
+}  // namespace
+
+Result<WebUrl> WebUrl::parse(std::string_view url) {
+  auto host = parse_web_url(url);
+  TOOLGATE_CHECK(host);
+  url = url.substr(0, url.find('#'));
+  const std::size_t authority = url.find("//") + 2;
+  const std::string_view rest = url.substr(std::min(url.find_first_of("/?", authority), url.size()));
+  return WebUrl{.is_secure = authority == std::string_view("https://").size(),
+                .host = std::move(*host),
+                .target = (rest.starts_with('/') ? "" : "/") +
+                          percent_encode(rest, "!$%&'()*+,/:;=?@[]")};
+}
+
+std::string WebUrl::authority() const {
+  return host.port == (is_secure ? 443 : 80) ? host.host : host.text();
+}
+
+std::string WebUrl::origin() const {
+  return (is_secure ? "https://" : "http://") + authority();
+}
+
+std::string WebUrl::resolve(std::string_view reference) const {
+  reference = reference.substr(0, reference.find('#'));
+  if (reference.empty()) return text();
+  if (reference.starts_with("//")) return format("{}:{}", is_secure ? "https" : "http", reference);
+  if (reference.find(':') < reference.find_first_of("/?")) return std::string(reference);
+  std::string path = target.substr(0, target.find('?'));
+  if (reference.starts_with('/')) path.clear();
+  if (!reference.starts_with('?')) path.resize(path.rfind('/') + 1);
+  return origin() + without_dot_segments(path.append(reference));
+}
+
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").contains(letter) ||
+        kept.contains(letter)) {
+      encoded += letter;
+    } else {
+      encoded += format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    const bool is_escape =
+        text[at] == '%' && digits.size() == 2 &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    plain += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return plain;
+}
+
+}  // namespace toolgate

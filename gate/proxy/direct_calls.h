@@ -1,0 +1,17 @@
+// What `toolgate call` and `toolgate tools` ask of a gate, be it their own or the one that launched
+// their sandbox. A script can ask nothing else.
+#pragma once
+
+#include "gate/proxy/gate.h"
+
+namespace toolgate {
+
+inline constexpr std::string_view call_method = "toolgate/call";  // {"identity", "arguments"}
+inline constexpr std::string_view tools_method = "toolgate/tools";
+
+enum class Caller : std::uint8_t { person, script };
+
+// A call's answer is its tool's result. A request that is wrong gets `invalid_params`.
+Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Caller caller);
+
+}  // namespace toolgate

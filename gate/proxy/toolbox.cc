@@ -1,0 +1,58 @@
+#include "gate/proxy/toolbox.h"
+
+#include "base/digest.h"
+#include "base/files.h"
+#include "gate/tools/hosted_tools.h"
+#include "identity/definition.h"
+
+namespace toolgate {
+
+const Catalog& Toolbox::catalog() {
+  if (listed_policy_ == policy_.loaded() && listed_changes_ == fleet_.change_count())
+    return catalog_;
+  listed_policy_ = policy_.loaded();
+  listed_changes_ = fleet_.change_count();
+  std::vector<CatalogEntry> entries;
+  if (!policy_.workspace().options.wrapped) entries = hosted_tools(listed_policy_->settings());
+  std::ranges::move(fleet_.entries(mcp::ListKind::tools), std::back_inserter(entries));
+  return catalog_ = Catalog(std::move(entries));
+}
+
+std::string Toolbox::binding(const std::string& server, const std::string& identity) {
+  const CatalogEntry* tool = catalog().by_identity(identity);
+  const auto definition = [&] {
+    return tool == nullptr ? "" : definition_digest(Json::trusted(tool->definition));
+  };
+  if (!server.empty()) {
+    const std::optional<std::string> fingerprint = fleet_.fingerprint(server);
+    return fingerprint ? sha256({*fingerprint, definition()}) : "";
+  }
+  const PluginSettings* plugin =
+      tool == nullptr ? nullptr : find_plugin(listed_policy_->settings(), tool->identity());
+  if (plugin == nullptr) return "";
+  return sha256({json_string_array(plugin->command),
+                 relative_path(plugin->cwd, listed_policy_->places().project), definition()});
+}
+
+std::vector<std::string> Toolbox::identities_of(const std::string& server) {
+  std::vector<std::string> found;
+  for (const CatalogEntry& tool : catalog().entries()) {
+    if (tool.server() == server) found.push_back(tool.identity().text());
+  }
+  return found;
+}
+
+std::optional<std::string> Toolbox::misfit(const Call& call) {
+  return is_hosted(call.identity) ? misfit_of(call, policy_.loaded()->settings()) : std::nullopt;
+}
+
+std::optional<std::string> Toolbox::obstacle(const Call& call, const Decision& decision) {
+  if (is_hosted(call.identity)) return host_.obstacle(*policy_.loaded(), decision);
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::tool) continue;
+    if (auto found = fleet_.obstacle(call.server, effect)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace toolgate

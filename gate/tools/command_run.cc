@@ -1,0 +1,94 @@
+#include "gate/tools/command_run.h"
+
+#include <algorithm>
+
+#include "base/async/line_reader.h"
+#include "base/text.h"
+#include "gate/tools/output_ends.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_printed_bytes = std::size_t{256} << 20U;
+
+// How programs say that they miss a socket, a key or a route that no sandbox has.
+constexpr std::string_view signs_of_closed_socket[] = {".sock",
+                                                       "docker daemon",
+                                                       "authentication agent",
+                                                       "ssh: ",
+                                                       "host key verification",
+                                                       "(publickey",
+                                                       "failed to connect to bus",
+                                                       "unix socket",
+                                                       "network is unreachable"};
+
+// Returns why the command failed, or nothing if it did not.
+Task<std::string> collect_output(RunningCommand& command, OutputEnds& output) {
+  Stream stream(command.take_output());
+  while (output.total() <= max_printed_bytes) {
+    const std::string_view bytes = co_await read_some(stream);
+    if (bytes.empty()) {
+      const ExitStatus status = co_await command.wait();
+      co_return status.succeeded() ? "" : status.describe();
+    }
+    output.add(bytes);
+  }
+  co_return format("stopped, since it printed more than {} MiB", max_printed_bytes >> 20U);
+}
+
+Task<> keep_time(const CommandWatch& watch, const OutputEnds& output) {
+  constexpr Duration tick = std::chrono::seconds(1);
+  Duration counted{};
+  for (int ticks = 1; counted < watch.timeout; ++ticks) {
+    const Duration step = std::min(tick, watch.timeout - counted);
+    co_await sleep_for(step);
+    if (!watch.waits_for_person()) counted += step;
+    if (!watch.progress) continue;
+    // Never the output itself, which has yet to pass the masks and the hooks.
+    const std::string message = format("Running; {} bytes of output so far", output.total());
+    const std::string params =
+        JsonObject().integer("progress", ticks).string("message", message).take();
+    watch.progress(Json::trusted(params));
+  }
+}
+
+bool misses_socket(const std::string& output) {
+  const std::string lowered = ascii_lower(output);
+  return std::ranges::any_of(signs_of_closed_socket,
+                             [&](std::string_view sign) { return lowered.contains(sign); });
+}
+
+}  // namespace
+
+Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
+  OutputEnds output(watch.kept_bytes);
+  const auto ended = co_await unless(collect_output(command, output), keep_time(watch, output));
+  CommandEnd end{.output = output.text(),
+                 .failure = ended.value_or("timed out after " + describe(watch.timeout)),
+                 .notes = command.finish()};
+  // A pipe into `tail` hides a failure's status, so the output is searched either way.
+  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
+  if (!end.failure.empty() && command.is_confined() && misses_socket(end.output))
+    end.obstacles.emplace_back(
+        "the sandbox closes the host's sockets, ssh keys and direct routes.");
+  co_return end;
+}
+
+std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
+  std::string text = end.output;
+  const auto add_line = [&](const std::string& line) {
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    text += line;
+  };
+  for (const std::string& obstacle : end.obstacles) add_line("toolgate: " + obstacle);
+  for (const std::string& note : end.notes) add_line("toolgate: " + note);
+  if (takes_needs == TakesNeeds::yes && !end.obstacles.empty()) {
+    add_line(R"(toolgate: unless a rule denies it, call again with "needs": {"read": [PATH]}, )"
+             R"({"write": [PATH]} or, for a socket or ssh, {"unsandboxed": true}.)");
+  }
+  if (end.failure.empty()) return mcp::tool_text(text.empty() ? "[no output]" : text);
+  add_line(format("[{}]", end.failure));
+  return mcp::tool_error(text);
+}
+
+}  // namespace toolgate

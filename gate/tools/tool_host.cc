@@ -1,0 +1,252 @@
+#include "gate/tools/tool_host.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "gate/network/network_state.h"
+#include "gate/tools/fetch_page.h"
+#include "gate/tools/file_call.h"
+#include "gate/tools/hosted_tools.h"
+#include "ruleset/command_template.h"
+#include "ruleset/path.h"
+#include "ruleset/servers.h"
+
+namespace toolgate {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t max_running_calls = 128;
+constexpr int max_redirects = 10;
+constexpr Duration bash_timeout = 2min;
+constexpr Duration fetch_timeout = 30s;
+constexpr std::size_t longest_argument = 100'000;  // The kernel takes 128 KiB in one word.
+
+bool leaves_sandbox(const Decision& decision) {
+  return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
+}
+
+bool changes_path(const JudgedEffect& effect) {
+  return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
+}
+
+std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
+                                            Level level, bool is_command) {
+  const std::string path = visible(effect.target);
+  if (!is_command && (is_within(effect.target, "/proc") || is_within(effect.target, "/dev")))
+    return format("{} is a device or part of /proc, which no sandbox shares with the host.", path);
+  const auto holds = [&](const std::string& folder) { return is_within(effect.target, folder); };
+  if (level == Level::lockdown) {
+    if (changes_path(effect) && !holds(places.project) &&
+        std::ranges::none_of(places.git_folders, holds))
+      return format("{} is outside the project, where the level lockdown writes nothing.", path);
+    if (is_within(places.home, effect.target))
+      return format("the level lockdown does not open all of {}.", path);
+  }
+  if (!is_command || !changes_path(effect)) return std::nullopt;
+  std::string opened =
+      effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
+  while (!path_exists(opened)) opened = parent_path(opened);
+  if (!is_within(places.home, opened) || opened == "/tmp") return std::nullopt;
+  return format("{} takes all of {}, which no command may write. Use the write or delete tool.",
+                path, visible(opened));
+}
+
+CommandOrder order_for(const Permit& permit, Command command) {
+  CommandOrder order{.command = std::move(command)};
+  for (const JudgedEffect& effect : permit.decision().effects) {
+    if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
+    if (is_path(effect.kind) && effect.target.starts_with('/') && !effect.is_guess)
+      order.paths.push_back({effect.kind, effect.target});
+  }
+  return order;
+}
+
+Result<Fd> input_with(std::string_view text) {
+  Fd file(memfd_create("input", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return fail_errno("cannot hand over its input");
+  return file;
+}
+
+Result<CommandOrder> bash_order(const Permit& permit) {
+  const Json arguments = permit.call().arguments();
+  const Places& places = permit.policy().places();
+  const std::string spelled =
+      absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home);
+  const std::string cwd = real_path(normal_path(spelled)).value_or("");
+  if (!is_folder(cwd)) return fail("there is no folder {}", visible(spelled));
+
+  CommandOrder order = order_for(
+      permit, {.words = {"bash", "-c", arguments["command"].string().value_or("")}, .cwd = cwd});
+  if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
+    auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
+    TOOLGATE_CHECK(input);
+    order.input = std::move(*input);
+  }
+  if (leaves_sandbox(permit.decision())) {
+    order.confinement = Confinement::none;
+    order.command.environment = environment_avoiding(places.project);
+  } else if (arguments["background"].boolean() == true) {
+    order.confinement = Confinement::long_lived;
+  }
+  // Running in a folder outside the project has asked.
+  if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
+    order.paths.push_back({EffectKind::read, cwd});
+  return order;
+}
+
+std::string started_in_background(const std::string& log) {
+  const std::string text = format(
+      "Started in the background. Its output goes to {0}\nIt ends with the session, or when you "
+      "call bash with \"replaces\": \"{0}\".",
+      log);
+  return Json::trusted(mcp::tool_text(text))
+      .with("structuredContent", JsonObject().string("log", log).take());
+}
+
+}  // namespace
+
+ToolHost::ToolHost(EgressContext context, ScriptDoor::Handler for_scripts)
+    : context_(std::move(context)),
+      planner_(context_.policy.workspace(), Planner::Purpose::launch),
+      sandbox_(planner_, context_, std::move(for_scripts)),
+      jobs_(sandbox_, planner_.workspace().logs) {}
+
+Result<Enforcement> ToolHost::enforcement(const Policy& policy) {
+  const auto tier = planner_.tier_request(policy);
+  TOOLGATE_CHECK(tier);
+  return choose_enforcement(planner_.machine(), *tier);
+}
+
+std::optional<std::string> ToolHost::obstacle(const Policy& policy, const Decision& decision) {
+  const SandboxSettings& settings = policy.settings().sandbox;
+  const Level level = settings.level_in_force(planner_.workspace().options.sandbox.level);
+  if (leaves_sandbox(decision)) {
+    if (level == Level::lockdown) return "the level lockdown runs nothing outside the sandbox.";
+    if (!settings.unsandboxed) return "the policy sets sandbox.unsandboxed = false.";
+    return std::nullopt;
+  }
+  const auto enforced = enforcement(policy);
+  if (!enforced) return enforced.error().message;
+  const std::string& tool = decision.effects.front().target;
+  const bool is_command = tool == "builtin::bash" || tool.starts_with("plugin:");
+  for (const JudgedEffect& effect : decision.effects) {
+    std::optional<std::string> found;
+    if (effect.kind == EffectKind::net) found = network_state(policy, *enforced).refusal();
+    if (is_path(effect.kind) && !effect.is_guess)
+      found = obstacle_to_path(effect, policy.places(), level, is_command);
+    if (found) return found;
+  }
+  return std::nullopt;
+}
+
+Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int redirects) {
+  const Identity& identity = permit.call().identity;
+  if (running_ == max_running_calls) {
+    co_return mcp::tool_error(
+        format("toolgate: the limit of {} running calls is reached", max_running_calls));
+  }
+  ++running_;
+  const ScopeExit done([this] { --running_; });
+  sandbox_.refence();
+
+  const auto start = [&] {
+    if (identity.source() == Source::plugin) return run_plugin(permit, std::move(progress));
+    if (identity.name() == "bash") return run_bash(permit, std::move(progress));
+    if (identity.name() == "fetch") return run_fetch(permit, std::move(progress), redirects);
+    const FileTool& tool = *std::ranges::find(file_tools(), identity.name(), &FileTool::name);
+    return run_file_tool(tool, permit, planner_, sandbox_);
+  };
+  Result<std::string> result = co_await start();
+  if (result) co_return std::move(*result);
+  co_return mcp::tool_error(
+      format("toolgate could not run {}: {}", identity.text(), result.error().message));
+}
+
+Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress progress) {
+  const Json arguments = permit.call().arguments();
+  auto order = bash_order(permit);
+  if (!order) co_return std::unexpected(order.error());
+  if (const auto replaced = arguments["replaces"].string()) jobs_.stop(*replaced);
+  std::optional<Duration> timeout;
+  if (const auto given = arguments["timeout_ms"].number())
+    timeout = Duration(static_cast<Duration::rep>(*given));
+
+  if (arguments["background"].boolean() == true) {
+    const auto log = jobs_.start(std::move(*order), timeout.value_or(std::chrono::years(1)));
+    co_return log ? started_in_background(*log) : log;
+  }
+  CommandWatch watch{.timeout = timeout.value_or(bash_timeout), .progress = std::move(progress)};
+  const auto end = co_await run_command(std::move(*order), std::move(watch));
+  if (!end) co_return std::unexpected(end.error());
+  co_return result_of(*end, TakesNeeds::yes);
+}
+
+Task<Result<std::string>> ToolHost::run_plugin(const Permit& permit, mcp::Progress progress) {
+  const PluginSettings& plugin = *find_plugin(permit.policy().settings(), permit.call().identity);
+  auto words =
+      fill_command(plugin.command, Json::trusted(plugin.input_schema), permit.call().arguments());
+  if (!words) co_return std::unexpected(words.error());
+  CommandOrder order = order_for(permit, {.words = std::move(*words), .cwd = plugin.cwd});
+  CommandWatch watch{.timeout = plugin.timeout, .progress = std::move(progress)};
+  const auto end = co_await run_command(std::move(order), std::move(watch));
+  if (!end) co_return std::unexpected(end.error());
+  co_return result_of(*end, TakesNeeds::no);
+}
+
+// A new process, so that what parses a stranger's page holds none of the gate's memory.
+Task<Result<std::string>> ToolHost::run_fetch(const Permit& permit, mcp::Progress progress,
+                                              int redirects) {
+  const Json arguments = permit.call().arguments();
+  auto input = input_with(arguments.raw());
+  if (!input) co_return std::unexpected(input.error());
+  CommandOrder order{
+      .command = {.words = {own_program(), std::string(fetch_page_command)}, .cwd = "/"},
+      .confinement = Confinement::network_only,
+      .input = std::move(*input)};
+  CommandWatch watch{
+      .timeout = fetch_timeout, .kept_bytes = 1U << 20U, .progress = std::move(progress)};
+  auto end = co_await run_command(std::move(order), std::move(watch));
+  if (!end) co_return std::unexpected(end.error());
+
+  const Json report = Json::parse(end->output).value_or(Json());
+  if (const auto text = report["text"].string()) co_return mcp::tool_text(*text);
+  if (const Json next = report["redirect"]; next.string())
+    co_return co_await follow_redirect(arguments.with("url", next.raw()), redirects);
+  if (const auto error = report["error"].string()) {
+    std::erase_if(end->notes, [&](const std::string& note) { return error->contains(note); });
+    end->notes.insert(end->notes.begin(), *error);
+    co_return mcp::tool_error(join(end->notes, "\n"));
+  }
+  end->obstacles.clear();
+  co_return result_of(*end, TakesNeeds::no);
+}
+
+Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int redirects) {
+  if (redirects == max_redirects) co_return fail("it redirects more than {} times", max_redirects);
+  const std::string url = Json::trusted(arguments)["url"].string().value_or("");
+  Call call{.identity = Identity(Source::builtin, "", "fetch"),
+            .arguments_text = std::move(arguments),
+            .is_connection = true};
+  Runner runner = [&](const Permit& permit) { return run(permit, nullptr, redirects + 1); };
+  const Outcome outcome = co_await context_.pipeline().run(std::move(call), std::move(runner));
+  const std::string note = format("[redirected to {}]", visible(cut(url, 500)));
+  if (!outcome) co_return mcp::tool_error(format("{}\n{}", note, outcome.error().text));
+  if (!*outcome) co_return fail("{}", outcome->error().message());
+  co_return mcp::with_text(**outcome, note);
+}
+
+Task<Result<CommandEnd>> ToolHost::run_command(CommandOrder order, CommandWatch watch) {
+  auto command = sandbox_.start(std::move(order));
+  if (!command) co_return std::unexpected(command.error());
+  watch.waits_for_person = [this] { return context_.pipeline().approvals().holds_up_a_command(); };
+  co_return co_await watch_command(**command, std::move(watch));
+}
+
+}  // namespace toolgate
