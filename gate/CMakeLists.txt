@@ -98,7 +98,7 @@ add_library(toolgate_gate STATIC
   tools/tool_host.cc)
 target_link_libraries(toolgate_gate
   PUBLIC toolgate_mcp toolgate_sandbox toolgate_tools
-  PRIVATE dep::dtl dep::sqlite3)
+  PRIVATE dep::dtl dep::re2 dep::sqlite3)
 
 add_executable(toolgate cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)

@@ -120,9 +120,9 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   Environment& environment = plan.command.environment;
   if (plan.tier() == Tier::full) {
     for (Mount& mount : plan.mounts) {
- if (mount.kind == Mount::Kind::scratch) mount.source = request.shared_temporary;
-}
- plan.grants = grants_behind(plan.mounts);
+      if (mount.kind == Mount::Kind::scratch) mount.source = request.shared_temporary;
+    }
+    plan.grants = grants_behind(plan.mounts);
     plan.git_excludes = format("{}\n{}", request.user_git_excludes,
                                git_excludes(plan, from.rules.policy().places().project, files));
     environment.insert({{"GIT_CONFIG_COUNT", "1"},
@@ -130,12 +130,14 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
                         {"GIT_CONFIG_VALUE_0", std::string(git_excludes_path)}});
   } else {
     layout.home = request.private_home;
-    layout.temporary = request.shared_temporary.empty() ? join_path(request.private_home, ".tmp") : request.shared_temporary;
+    layout.temporary = request.shared_temporary.empty() ? join_path(request.private_home, ".tmp")
+                                                        : request.shared_temporary;
   }
   if (plan.tier() == Tier::landlock) {
     plan.grants = grants_alone(from.map, files);
     plan.grants.push_back({request.private_home, Access::write});
- if (!request.shared_temporary.empty()) plan.grants.push_back({request.shared_temporary, Access::write});
+    if (!request.shared_temporary.empty())
+      plan.grants.push_back({request.shared_temporary, Access::write});
   }
   // A staged `git status` would rewrite the index, which would then clash with the user's own.
   if (plan.overlay) environment.try_emplace("GIT_OPTIONAL_LOCKS", "0");
@@ -175,13 +177,14 @@ void add_gate_socket(Plan& plan, const PlanRequest& request) {
   std::string folder = parent_path(request.gate_socket);
   if (plan.tier() == Tier::full) {
     const std::string inside = join_path(own_folder, "gate");
-    plan.mounts.push_back({.kind = Mount::Kind::read_only, .path = inside, .source = std::exchange(folder, inside)});
+    plan.mounts.push_back(
+        {.kind = Mount::Kind::read_only, .path = inside, .source = std::exchange(folder, inside)});
   }
   plan.grants.push_back({.path = folder, .reaches_sockets = true});
   Environment& environment = plan.command.environment;
   environment[std::string(gate_variable)] = join_path(folder, base_name(request.gate_socket));
   std::string& search_path = environment.try_emplace("PATH", default_search_path).first->second;
-  search_path += ':' + parent_path(request.gate_program);
+  search_path += ':' + folder;
 }
 
 void report_windows(Plan& plan) {
@@ -232,8 +235,10 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
       essentials.follow(files, word);
   }
   if (!request.gate_socket.empty()) essentials.own_files.push_back(request.gate_program);
- const OutsideFiles outside = files_run_outside(policy, request, files);
-  auto map = map_access({rules, essentials, outside.existing, request.widened, request.opened, request.only_essentials}, survey);
+  const OutsideFiles outside = files_run_outside(policy, request, files);
+  auto map = map_access({rules, essentials, outside.existing, request.widened, request.opened,
+                         request.only_essentials},
+                        survey);
   TOOLGATE_CHECK(map);
   if (level == Level::lockdown) TOOLGATE_CHECK(check_lockdown(rules, *map));
   for (const auto& [path, hook] : outside.missing) {
@@ -251,7 +256,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   add_file_access(plan, {*map, rules, essentials, request.private_home, plan.command.cwd}, request,
                   files);
   if (plan.has_broker()) add_network(plan, policy, request);
- if (!request.gate_socket.empty()) add_gate_socket(plan, request);
+  if (!request.gate_socket.empty()) add_gate_socket(plan, request);
   if (plan.mounts.size() > max_mounts) {
     return fail(
         "the policy opens and closes {} separate paths, past the limit of {}; write rules for "

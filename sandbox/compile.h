@@ -29,7 +29,7 @@ struct PlanRequest {
   std::vector<OpenedPath> opened;  // For this call alone.
   bool only_essentials = false;    // It gets none of the policy's paths.
   std::string shared_temporary;    // The folder that is its /tmp, in place of a new one.
-  std::string gate_socket;         // For `toolgate call`. It is alone in its folder.
+  std::string gate_socket;         // For `toolgate call`. Beside it is only a link to the gate.
 };
 
 Limits limits_of(const Policy& policy, Level level);

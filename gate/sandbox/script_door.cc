@@ -1,10 +1,13 @@
 #include "gate/sandbox/script_door.h"
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/net/local_socket.h"
 #include "base/net/sockets.h"
 #include "base/process.h"
 #include "base/scope_exit.h"
+#include "gate/sandbox/planner.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/plan.h"
 
@@ -26,6 +29,8 @@ class TakesNoRequests final : public mcp::Peer::Handler {
 Result<std::unique_ptr<ScriptDoor>> ScriptDoor::open(const std::string& state, Handler handler) {
   auto folder = SessionFolder::in_state(state);
   TOOLGATE_CHECK(folder);
+  if (symlink(own_program().c_str(), join_path((*folder)->path(), "toolgate").c_str()) != 0)
+    return fail_errno("cannot make a link in " + (*folder)->path());
   auto listener = listen_at(join_path((*folder)->path(), socket_name));
   TOOLGATE_CHECK(listener);
   return std::make_unique<ScriptDoor>(std::move(*folder), std::move(*listener), std::move(handler));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/async/line_reader.h"
 #include "base/text.h"
 #include "gate/tools/output_ends.h"
@@ -12,15 +14,11 @@ namespace {
 constexpr std::size_t max_printed_bytes = std::size_t{256} << 20U;
 
 // How programs say that they miss a socket, a key or a route that no sandbox has.
-constexpr std::string_view signs_of_closed_socket[] = {".sock",
-                                                       "docker daemon",
-                                                       "authentication agent",
-                                                       "ssh: ",
-                                                       "host key verification",
-                                                       "(publickey",
-                                                       "failed to connect to bus",
-                                                       "unix socket",
-                                                       "network is unreachable"};
+constexpr std::string_view signs_of_closed_socket =
+    R"((?i)\.sock\b|docker daemon|authentication agent|ssh: |host key verification|\(publickey|)"
+    R"(network is unreachable|connect.*(denied|eacces|no such file|enoent))";
+constexpr std::string_view signs_of_closed_port =
+    "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
 
 // Returns why the command failed, or nothing if it did not.
 Task<std::string> collect_output(RunningCommand& command, OutputEnds& output) {
@@ -52,10 +50,18 @@ Task<> keep_time(const CommandWatch& watch, const OutputEnds& output) {
   }
 }
 
-bool misses_socket(const std::string& output) {
-  const std::string lowered = ascii_lower(output);
-  return std::ranges::any_of(signs_of_closed_socket,
-                             [&](std::string_view sign) { return lowered.contains(sign); });
+void add_closed_sockets(CommandEnd& end) {
+  const auto shows = [&](std::string_view signs) {
+    return RE2::PartialMatch(end.output, RE2(std::string(signs), RE2::Latin1));
+  };
+  if (shows(signs_of_closed_socket)) {
+    end.obstacles.emplace_back(
+        "the sandbox closes the host's sockets, ssh keys and direct routes.");
+  } else if (end.notes.empty() && shows(signs_of_closed_port)) {
+    end.obstacles.emplace_back(
+        "localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
+        "\"localhost:5432\".");
+  }
 }
 
 }  // namespace
@@ -68,9 +74,7 @@ Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
                  .notes = command.finish()};
   // A pipe into `tail` hides a failure's status, so the output is searched either way.
   end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
-  if (!end.failure.empty() && command.is_confined() && misses_socket(end.output))
-    end.obstacles.emplace_back(
-        "the sandbox closes the host's sockets, ssh keys and direct routes.");
+  if (!end.failure.empty() && command.is_confined()) add_closed_sockets(end);
   co_return end;
 }
 
@@ -83,8 +87,9 @@ std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
   for (const std::string& obstacle : end.obstacles) add_line("toolgate: " + obstacle);
   for (const std::string& note : end.notes) add_line("toolgate: " + note);
   if (takes_needs == TakesNeeds::yes && !end.obstacles.empty()) {
-    add_line(R"(toolgate: unless a rule denies it, call again with "needs": {"read": [PATH]}, )"
-             R"({"write": [PATH]} or, for a socket or ssh, {"unsandboxed": true}.)");
+    add_line(
+        R"(toolgate: unless a rule denies it, call again with "needs": {"read": [PATH]}, )"
+        R"({"write": [PATH]}, {"net": [HOST]} or, for a socket or ssh, {"unsandboxed": true}.)");
   }
   if (end.failure.empty()) return mcp::tool_text(text.empty() ? "[no output]" : text);
   add_line(format("[{}]", end.failure));

@@ -156,6 +156,15 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
   const ScopeExit done([this] { --running_; });
   sandbox_.refence();
 
+  // Models send several edits of one file at once, and each must see the one before.
+  const bool takes_turns = identity.source() == Source::builtin && identity.name() != "bash" &&
+                           std::ranges::any_of(permit.decision().effects, changes_path);
+  if (takes_turns) changers_.push_back(&permit);
+  const ScopeExit next([&] {
+    if (std::erase(changers_, &permit) > 0) turn_ended_.notify();
+  });
+  while (takes_turns && changers_.front() != &permit) co_await turn_ended_.changed();
+
   const auto start = [&] {
     if (identity.source() == Source::plugin) return run_plugin(permit, std::move(progress));
     if (identity.name() == "bash") return run_bash(permit, std::move(progress));

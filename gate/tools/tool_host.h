@@ -34,6 +34,8 @@ class ToolHost {
   CommandSandbox sandbox_;
   BackgroundJobs jobs_;
   std::size_t running_ = 0;
+  std::vector<const Permit*> changers_;
+  Condition turn_ended_;
 };
 
 }  // namespace toolgate
