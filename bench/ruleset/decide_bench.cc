@@ -49,6 +49,12 @@ std::string filled(std::string_view shape, std::string_view word) {
   return std::string(shape).replace(shape.find('@'), 1, word);
 }
 
+std::string random_word(std::mt19937& random) {
+  std::string word(7, ' ');
+  for (char& letter : word) letter = static_cast<char>('a' + random() % 26);
+  return word;
+}
+
 struct Call {
   Identity identity;
   std::string path;
@@ -68,8 +74,7 @@ Workload make_workload(std::size_t rules) {
   std::vector<std::string> tools;
   std::vector<std::string> paths;
   for (std::size_t rule = 0; rule < rules; ++rule) {
-    std::string word(7, ' ');
-    for (char& letter : word) letter = static_cast<char>('a' + random() % 26);
+    const std::string word = random_word(random);
     const Shape& shape = shapes.at(rule % shapes.size());
     (shape.for_tools ? load.tool_patterns : load.path_patterns)
         .push_back(filled(shape.pattern, word));
@@ -119,6 +124,31 @@ void scan(benchmark::State& state) {
   }
 }
 
+// Most start with the program that the lines run, and some differ in nothing but an option.
+std::string command_policy(std::size_t rules) {
+  constexpr std::array<std::string_view, 5> forms{"git @", "git push --@", "git log @*",
+                                                  "npm run @", "@ -rf"};
+  std::mt19937 random(rules);
+  std::array<std::vector<std::string>, 2> lists{{{"git log", "npm test"}, {}}};
+  for (std::size_t rule = 2; rule < rules; ++rule) {
+    lists.at(rule % 2).push_back(filled(forms.at(rule % forms.size()), random_word(random)));
+  }
+  return format("exec.allow = {}\nexec.deny = {}", json_string_array(lists[0]),
+                json_string_array(lists[1]));
+}
+
+void decide_line(benchmark::State& state) {
+  const auto policy = compile(command_policy(static_cast<std::size_t>(state.range())));
+  const Identity identity(Source::builtin, "", "bash");
+  constexpr std::array<std::string_view, 4> calls{
+      R"({"command":"cd web && npm test 2>&1 | tail -20"})",
+      R"({"command":"git log --oneline -n 5 main"})", R"({"command":"git push -u origin main"})",
+      R"({"command":"grep -rn TODO src | head -50"})"};
+  for (std::size_t next = 0; state.KeepRunning(); ++next)
+    benchmark::DoNotOptimize(
+        policy->decide(identity, Json::trusted(calls.at(next % calls.size()))));
+}
+
 void decide_tool_only(benchmark::State& state) {
   const auto policy = compile("tools.allow = 'mcp:chat'");
   const Identity identity(Source::mcp, "chat", "post_message");
@@ -160,6 +190,8 @@ bool run() {
   add("decide, tool only", decide_tool_only, 1);
   add("decide, 10 rules", decide, 10);
   add("decide, 10,000 rules", decide, 10'000);
+  add("command line, 10 rules", decide_line, 10);
+  add("command line, 10,000 rules", decide_line, 10'000);
   add("fnmatch scan, 10,000 rules", scan, 10'000);
   add("load, 10 rules", load_policy, 10);
   add("load, 10,000 rules", load_policy, 10'000);
@@ -176,7 +208,11 @@ bool run() {
       "a decision among 10,000 rules is {:.0f} times faster than the scan (at least {})\n"
       "and costs {:.2f} times one among 10 rules (at most {})\n",
       speedup, least_speedup, growth, most_growth);
-  return speedup >= least_speedup && growth <= most_growth;
+  const double line_growth =
+      best.times["command line, 10,000 rules"] / best.times["command line, 10 rules"];
+  std::cout << format("a command line costs {:.2f} times as much among 10,000 rules (at most {})\n",
+                      line_growth, most_growth);
+  return speedup >= least_speedup && growth <= most_growth && line_growth <= most_growth;
 }
 
 }  // namespace

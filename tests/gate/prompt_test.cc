@@ -47,6 +47,15 @@ TEST(Prompt, BindsEachToolOfAServerToItsOwnDefinition) {
                                                        testing::Field(&Grant::binding, "mcp:s:b")));
 }
 
+TEST(Prompt, OffersACommandsPrefixAndShowsThePartThatAsked) {
+  const Prompt prompt = prompt_for({.kind = EffectKind::exec,
+                                    .target = "git push -u",
+                                    .part = "git 'push' -u",
+                                    .prefix = "git push"});
+  EXPECT_THAT(prompt.question.text, testing::HasSubstr(">>> git 'push' -u <<<"));
+  EXPECT_THAT(prompt.offers.back().grants, ElementsAre(testing::Field(&Grant::target, "git push")));
+}
+
 TEST(Prompt, ShowsEditsAsDiffsAndKeepsValuesOnTheirLine) {
   const Json arguments = Json::trusted(
       R"({"path":"a\nIt asks\u001b[2J","edits":[{"oldText":"same\nold","newText":"same\nnew"}]})");

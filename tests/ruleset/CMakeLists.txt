@@ -3,10 +3,13 @@ target_link_libraries(test_world PUBLIC toolgate_ruleset GTest::gtest)
 
 toolgate_test(ruleset
   address_test.cc
+  bash_test.cc
+  commands_test.cc
   glob_test.cc
   layers_test.cc
   lint_test.cc
   paths_test.cc
+  plugins_test.cc
   policy_file_test.cc
   specification.cc
   specification_test.cc

@@ -35,6 +35,17 @@ TEST(Lint, HomeOrMoreIsADanger) {
   }
 }
 
+TEST(Lint, WarnsOfCommandRulesThatAllowAnyCode) {
+  for (const char* pattern : {"*", "bash", "python3 *", "node -e", "sudo", "uv run", "npx"}) {
+    EXPECT_THAT(findings_in(format("exec.allow = '{}'", pattern)),
+                ElementsAre(StartsWith("warning")))
+        << pattern;
+  }
+  EXPECT_THAT(findings_in("exec.deny = 'bash'\nexec.allow = ['git', 'python -m pytest', "
+                          "'npx tsc', 'node -v $', 'bash ci.sh', 'xargs']"),
+              IsEmpty());
+}
+
 TEST(Lint, FindsRulesThatDoNothing) {
   EXPECT_THAT(findings_in("write = { allow = 'src/a', deny = 'src' }"),
               ElementsAre(HasSubstr("overruled")));

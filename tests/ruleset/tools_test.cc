@@ -50,7 +50,7 @@ TEST(Tools, OnlyTheAgentsAnswerSurvivesDenyAll) {
 }
 
 TEST(Tools, ABuiltInWithUnknownEffectsIsNeverAllowed) {
-  EXPECT_EQ(World("tools.allow = '*'").call("builtin::bash", R"({"command":"ls"})"), ask);
+  EXPECT_EQ(World("tools.allow = '*'").call("builtin::other", R"({"command":"ls"})"), ask);
 }
 
 TEST(Tools, OnlyWhatIsDeniedWhateverItsArgumentsIsUnlisted) {
