@@ -30,11 +30,6 @@ bool is_stream(EffectKind kind, std::string_view path) {
          is_listed_in(kind == EffectKind::read ? input_streams : output_streams, path);
 }
 
-// Such a glob has no match, so it stays one word.
-bool may_be_several(const ShellArgument& word) {
-  return word.is_many && word.glob.empty();
-}
-
 ShellArgument path_below(ShellArgument folder, std::string_view name) {
   folder.text = join_path(folder.text, name);
   return folder;
@@ -179,7 +174,7 @@ void OperandReader::read_option(const GivenOption& option) {
 void OperandReader::read_search(std::string_view program, const GivenOptions& given) {
   ShellArguments paths = given.operands;
   if (!given.find(OptionRole::script) && !given.find(OptionRole::pattern_file) && !paths.empty()) {
-    if (may_be_several(paths.front())) doubt("the pattern is computed, and might be several words");
+    if (paths.front().is_many) doubt("the pattern is computed, and might be several words");
     paths = paths.subspan(1);
   }
   if (paths.empty() && (program == "rg" || given.find(OptionRole::recursive)))
@@ -297,7 +292,7 @@ void OperandReader::read_find(ShellArguments words) {
     } else if (has_value && is_listed_in("-fprint -fprint0 -fls -fprintf", name)) {
       use(EffectKind::write, rest[++at]);
       if (name == "-fprintf") ++at;
-    } else if (has_value && is_listed_in(find_tests, name) && !may_be_several(rest[at + 1])) {
+    } else if (has_value && is_listed_in(find_tests, name) && !rest[at + 1].is_many) {
       ++at;
     } else if (!is_listed_in(find_flags, name)) {
       doubt(

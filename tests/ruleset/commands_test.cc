@@ -147,6 +147,7 @@ TEST(Commands, WhatIsNotSureAsksWhateverTheRules) {
                         "cat {a,b}",
                         "cat *",
                         "cat none*",
+                        "find . -name *",
                         "a > $f",
                         "cat ~root/a",
                         "ls --new",
