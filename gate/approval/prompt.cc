@@ -81,8 +81,8 @@ std::string describe_grants(const std::vector<Grant>& grants, const std::string&
     if (grant.includes_below)
       target = target == "." ? "anywhere in the project" : format("{}/**", target);
     if (grant.kind == EffectKind::exec) {
-      target =
-          target.ends_with(" $") ? "exactly " + target.substr(0, target.size() - 2) : target + " …";
+      target = target.ends_with(" $") ? format("exactly {}", target.substr(0, target.size() - 2))
+                                      : format("{} …", target);
     }
     std::string part = format("{} {}", name_of(grant.kind), target);
     if (parts.empty() || parts.back() != part) parts.push_back(std::move(part));
@@ -154,7 +154,7 @@ std::string marked_part(const JudgedEffect& effect, std::string_view line) {
   constexpr std::size_t around = 40;
   if (effect.part.empty() || effect.part == line) return "";
   const std::size_t at = line.find(effect.part);
-  const std::string marked = format(">>> {} <<<", effect.part);
+  std::string marked = format(">>> {} <<<", effect.part);
   // A part that stands twice might be marked at the wrong place.
   if (at == std::string_view::npos || line.find(effect.part, at + 1) != std::string_view::npos)
     return marked;

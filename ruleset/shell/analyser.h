@@ -59,6 +59,8 @@ class LineAnalyser {
                         const std::string& folder);
   void run_unknown(ShellArguments words, const std::string& folder);
   bool run_builtin(ShellArguments words, const std::string& folder);
+  void read_assigning_builtin(ShellArguments words);
+  void read_evaluated_text(ShellArguments words, const std::string& folder);
   Outcome change_folder(ShellArguments words, const std::string& folder);
   void add_command(ProgramKind kind, ShellArguments words, const std::string& folder,
                    std::vector<ShellArgument> shortened = {});

@@ -278,6 +278,31 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   add(reader);
 }
 
+void LineAnalyser::read_assigning_builtin(ShellArguments words) {
+  const std::string& name = words.front().text;
+  const std::string_view options = name == "printf" ? "-v=v" : name == "read" ? "-rs -dnpt=" : "-n";
+  const GivenOptions given = read_options(options, words, OptionsEnd::at_operand);
+  if (!given.doubt.empty()) doubt(given.doubt);
+  if (const GivenOption* option = given.find(OptionRole::variable))
+    set_variable(given.options.size() == 1 ? option->value->text : "", true);
+  const ShellArguments rest = given.operands;
+  for (const ShellArgument& variable : name == "read" ? rest : ShellArguments())
+    set_variable(variable.text, false);
+  if (name == "printf" && !rest.empty() && (rest.size() > 1 || rest[0].is_many) &&
+      format_may_assign(rest[0]))
+    doubt("its format might set a variable");
+}
+
+void LineAnalyser::read_evaluated_text(ShellArguments words, const std::string& folder) {
+  const std::string& name = words.front().text;
+  doubt(format("`{}` runs text as commands", name));
+  std::string text;
+  for (const ShellArgument& operand : words.subspan(1)) {
+    if (name == "eval" || text.empty()) text.append(operand.text).append(" ");
+  }
+  walk_script(text, folder, ShellKind::bash);
+}
+
 // False for any other command.
 bool LineAnalyser::run_builtin(ShellArguments words, const std::string& folder) {
   const std::string& name = words.front().text;
@@ -286,19 +311,7 @@ bool LineAnalyser::run_builtin(ShellArguments words, const std::string& folder) 
   if (name == "test" || name == "[") {
     if (test_may_evaluate(words)) doubt("a computed or indexed operand might run a command");
   } else if (name == "printf" || name == "read" || name == "wait") {
-    const std::string_view options = name == "printf" ? "-v=v"
-                                     : name == "read" ? "-rs -dnpt="
-                                                      : "-n";
-    const GivenOptions given = read_options(options, words, OptionsEnd::at_operand);
-    if (!given.doubt.empty()) doubt(given.doubt);
-    if (const GivenOption* option = given.find(OptionRole::variable))
-      set_variable(given.options.size() == 1 ? option->value->text : "", true);
-    const ShellArguments rest = given.operands;
-    for (const ShellArgument& variable : name == "read" ? rest : ShellArguments())
-      set_variable(variable.text, false);
-    if (name == "printf" && !rest.empty() && (rest.size() > 1 || rest[0].is_many) &&
-        format_may_assign(rest[0]))
-      doubt("its format might set a variable");
+    read_assigning_builtin(words);
   } else if (name == "set") {
     const ShellFlags flags = read_shell_flags(words);
     if (!flags.are_harmless || flags.end < words.size()) doubt("it changes how the shell works");
@@ -310,13 +323,8 @@ bool LineAnalyser::run_builtin(ShellArguments words, const std::string& folder) 
     }
     kind = operands.empty() ? ProgramKind::known : ProgramKind::needs_no_rule;
   } else if (name == "eval" || name == "trap") {
-    doubt(format("`{}` runs text as commands", name));
     kind = ProgramKind::known;
-    std::string text;
-    for (const ShellArgument& operand : operands) {
-      if (name == "eval" || text.empty()) text.append(operand.text).append(" ");
-    }
-    walk_script(text, folder, ShellKind::bash);
+    read_evaluated_text(words, folder);
   } else if (!is_listed_in(text_commands, name)) {
     const bool sources_unknown =
         (name == "source" || name == ".") &&

@@ -71,12 +71,12 @@ TEST(Commands, EverydayLinesDoNotPrompt) {
                 "jq -r --arg k v '.a | keys[]' notes.md",
                 "git add -A && git commit -m \"$(cat <<'EOF'\nIt's `done` (1)\nEOF\n)\"",
                 "git --no-pager -C lib log @{u}..HEAD --format='%h' -- \"$file\"",
-                "for f in lib/*.c; do echo \"== $f\"; head -n 3 \"$f\"; done",
+                R"(for f in lib/*.c; do echo "== $f"; head -n 3 "$f"; done)",
                 "for d in web lib; do cd $d; make; cd ..; done",
                 "[ -f notes.md ] && wc -l notes.md; [[ -d web && $? -eq 0 ]]",
                 "if [ -n \"$CI\" ]; then make; elif test -d x; then :; else echo ${a:-b}; fi",
                 "case $x in a|b) make;; *) echo no;; esac",
-                "while IFS= read -r line; do printf '%s\\n' \"$line\"; done < notes.md",
+                R"(while IFS= read -r line; do printf '%s\n' "$line"; done < notes.md)",
                 "set -euo pipefail; export CI=1; command -v make; which -a cc",
                 "mkdir -p out/x && cp lib/*.c out/x/ && rm -f out/*.o",
                 "cat > out/a.txt <<EOF\n$USER\nEOF",
@@ -107,7 +107,7 @@ TEST(Commands, DenyLooksHarder) {
       "exec.default = 'allow'\ndelete.allow = '**'\nexec.deny = ['hg purge', 'git reset --hard', "
       "'tar -xP', 'find -delete', 'aws * delete-*', 'shred ~', 'pip $', '!hg purge --print']");
   expect_lines(world, Verdict::deny,
-               {"/opt/hg purge", "h\\g \"pur\"ge", "hg $'pu\\x72ge'", "hg pu\\\nrge", "hg -v purge",
+               {"/opt/hg purge", R"(h\g "pur"ge)", "hg $'pu\\x72ge'", "hg pu\\\nrge", "hg -v purge",
                 "git -c a=b -C x reset HEAD~ --hard", "tar -P -vx", "find a -delete",
                 "aws --region r ec2 delete-vpc", "shred ~", "pip", "a | b || ! hg purge &",
                 "if a; then { hg purge; }; fi", "until hg purge; do :; done", "x=`hg purge`",
