@@ -6,7 +6,7 @@ namespace {
 constexpr EffectKind reads = EffectKind::read;
 constexpr EffectKind writes = EffectKind::write;
 constexpr EffectKind deletes = EffectKind::remove;
-constexpr EffectKind reaches = EffectKind::net;
+constexpr EffectKind connects = EffectKind::net;
 using enum IfAbsent;
 
 constexpr PresetRow builtin_rows[] = {
@@ -18,7 +18,7 @@ constexpr PresetRow builtin_rows[] = {
     {"list", "path", reads},
     {"glob", "path", reads, working_folder},
     {"grep", "path", reads, working_folder},
-    {"fetch", "url", reaches},
+    {"fetch", "url", connects},
 };
 
 constexpr std::string_view filesystem_programs[] = {"mcp-server-filesystem",
@@ -60,7 +60,7 @@ constexpr PresetRow git_rows[] = {
 };
 
 constexpr std::string_view fetch_programs[] = {"mcp-server-fetch", "mcp_server_fetch"};
-constexpr PresetRow fetch_rows[] = {{"fetch", "url", reaches}};
+constexpr PresetRow fetch_rows[] = {{"fetch", "url", connects}};
 
 // Their `path` is in a remote repository.
 constexpr std::string_view github_programs[] = {"github-mcp-server",
@@ -74,8 +74,8 @@ constexpr PresetRow github_rows[] = {
 
 constexpr std::string_view playwright_programs[] = {"playwright-mcp", "@playwright/mcp"};
 constexpr PresetRow playwright_rows[] = {
-    {"browser_navigate", "url", reaches},
-    {"browser_tabs", "url", reaches, no_effect},
+    {"browser_navigate", "url", connects},
+    {"browser_tabs", "url", connects, no_effect},
     {"browser_file_upload", "paths", reads, no_effect},
     {"browser_drop", "paths", reads, no_effect},
     {"browser_run_code_unsafe", "filename", reads, no_effect},

@@ -11,8 +11,6 @@
 namespace toolgate {
 namespace {
 
-enum class Likelihood : std::uint8_t { no, possible, certain };
-
 bool is_option_word(std::string_view word) {
   return word.size() > 1 && word.starts_with('-');
 }
@@ -74,6 +72,8 @@ class CommandIndex::Lookup {
   }
 
  private:
+  enum class Likelihood : std::uint8_t { no, possible, certain };
+
   using States = std::map<NodeId, Likelihood>;
 
   void enter(NodeId node, Likelihood likelihood) {

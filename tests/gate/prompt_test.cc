@@ -19,8 +19,8 @@ class TwoTools final : public ToolDirectory {
   }
   bool is_ready(const std::string& /*server*/) override { return true; }
   Task<> until_ready(std::string /*server*/) override { co_return; }
-  std::optional<std::string> obstacle(const std::string& /*server*/,
-                                      const JudgedEffect& /*effect*/) override {
+  std::optional<std::string> misfit(const Call& /*call*/) override { return std::nullopt; }
+  std::optional<std::string> obstacle(const Call& /*call*/, const Decision& /*decision*/) override {
     return std::nullopt;
   }
 };
