@@ -5,29 +5,38 @@ import { describe, test } from 'node:test';
 import { Agent, assertFailed, assertSucceeded, choicesOf } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
-import { labelRule, testEachSource, toolsRule } from './support/sources.mjs';
+import {
+  labelRule,
+  redefiner,
+  testEachSource,
+  testEachSourceBut,
+  toolsRule,
+  trustWith,
+} from './support/sources.mjs';
 import { until } from './support/wait.mjs';
 
 // Connects under a policy that asks about the subject and allows the control.
 async function start(source, { rules = '', ...options } = {}) {
-  const { scratch, subject, control } = source;
-  scratch.trustPolicy(
-    toolsRule('ask', subject),
-    toolsRule('allow', control, source.redefiner),
-    rules,
-    source.declaration,
-  );
+  const { subject, control } = source;
+  trustWith(source, toolsRule('ask', subject), toolsRule('allow', control, redefiner), rules);
   return connect(source, options);
 }
 
 async function connect(source, options) {
   const agent = await Agent.connect(source.scratch, options);
+  const mark = (label, callOptions) => agent.call(...source.subject.with(label), callOptions);
   return {
     agent,
-    mark: (label, callOptions) => agent.call(source.subject.name, { label }, callOptions),
+    mark,
+    // Resolves to the open prompt of a new call, with that call as `call`.
+    async hold(label) {
+      const held = agent.holdPrompt();
+      const call = mark(label);
+      return { ...(await held), call };
+    },
     // A call that was forwarded by mistake has run by the time that the control returns.
     async marksAfterControl() {
-      assertSucceeded(await agent.call(source.control.name, { label: 'control' }));
+      assertSucceeded(await agent.call(...source.control.with('control')));
       return source.marks();
     },
   };
@@ -153,31 +162,30 @@ describe('invariant 4: one call, one prompt', () => {
   });
 
   testEachSource('`once` does not release an identical call that is waiting', async (source) => {
-    const { agent, mark, marksAfterControl } = await start(source);
-    const held = [agent.holdPrompt(), agent.holdPrompt()];
-    const calls = [mark('twin'), mark('twin')];
+    const { hold, marksAfterControl } = await start(source);
+    const [first, second] = [await hold('twin'), await hold('twin')];
 
-    (await held[0]).answer('once');
-    assertSucceeded(await calls[0]);
-    (await held[1]).answer('deny');
-    assertFailed(await calls[1]);
+    first.answer('once');
+    assertSucceeded(await first.call);
+    second.answer('deny');
+    assertFailed(await second.call);
     assert.deepEqual(await marksAfterControl(), ['twin', 'control']);
   });
 
   testEachSource('`session` releases the waiting calls that it covers', async (source) => {
-    const { agent, mark } = await start(source);
-    const held = [agent.holdPrompt(), agent.holdPrompt()];
-    const calls = [mark('a'), mark('b')];
-    const [first, second] = await Promise.all(held);
+    const { hold } = await start(source);
+    const [first, second] = [await hold('a'), await hold('b')];
 
     first.answer('session');
-    (await Promise.all(calls)).forEach(assertSucceeded);
+    (await Promise.all([first.call, second.call])).forEach(assertSucceeded);
     await second.withdrawn();
     assert.deepEqual(source.marks().sort(), ['a', 'b']);
   });
 });
 
 describe('invariant 5: a grant only answers an ask', () => {
+  const testEachChangeable = testEachSourceBut('built-in tool');
+
   // Grants `decision`, and shows that the grant works before a test takes it away.
   async function granted(source, decision) {
     const session = await start(source);
@@ -200,7 +208,7 @@ describe('invariant 5: a grant only answers an ask', () => {
       await assertNoLongerRuns(session);
     });
 
-    testEachSource(`a changed definition voids \`${decision}\``, async (source) => {
+    testEachChangeable(`a changed definition voids \`${decision}\``, async (source) => {
       const session = await granted(source, decision);
       await source.redefine(session.agent);
       await assertNoLongerRuns(session);
@@ -227,7 +235,7 @@ describe('invariant 5: a grant only answers an ask', () => {
     await assertNoLongerRuns(await connect(source, { cwd: '../other' }));
   });
 
-  testEachSource('a changed command voids `always`', async (source) => {
+  testEachChangeable('a changed command voids `always`', async (source) => {
     await granted(source, 'always');
     await assertNoLongerRuns(await start({ ...source, declaration: source.relocated }));
   });

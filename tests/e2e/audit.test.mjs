@@ -7,7 +7,7 @@ import { describe, test } from 'node:test';
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
-import { testEachSource, toolsRule } from './support/sources.mjs';
+import { testEachSource, toolsRule, trustWith } from './support/sources.mjs';
 import { until } from './support/wait.mjs';
 import { callLine, Wire } from './support/wire.mjs';
 
@@ -38,17 +38,17 @@ async function finishedTrail(t) {
 describe('invariant 12: a call is recorded before it runs', () => {
   testEachSource('while no record can be written, no call runs', async (source) => {
     const { scratch, subject } = source;
-    scratch.trustPolicy(toolsRule('allow', subject), source.declaration);
+    trustWith(source, toolsRule('allow', subject));
     fs.rmSync(auditFolder(scratch), { recursive: true, force: true });
     scratch.write(auditFolder(scratch), 'a file where the folder should be');
     const wire = await Wire.connect(scratch);
-    assertFailed((await wire.call(subject.name, { label: 'unrecorded' })).result, /audit|record/i);
+    assertFailed((await wire.call(...subject.with('unrecorded'))).result, /audit|record/i);
     await wire.close();
 
     scratch.remove(auditFolder(scratch));
-    scratch.output(['call', subject.identity, '{"label": "recorded"}']);
+    scratch.output(['call', subject.identity, JSON.stringify(subject.args('recorded'))]);
     assert.deepEqual(source.marks(), ['recorded']);
-    assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['recorded']);
+    assert.deepEqual(scratch.log().map((call) => call.arguments), [subject.args('recorded')]);
   });
 
   test('a call that was running when the gate was killed is on record', async (t) => {

@@ -6,25 +6,33 @@ import { pathToFileURL } from 'node:url';
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
-import { labelRule, testEachSource, toolsRule } from './support/sources.mjs';
+import {
+  labelRule,
+  testEachSource,
+  testEachSourceBut,
+  toolsRule,
+  trustWith,
+} from './support/sources.mjs';
 import { callLine, Wire } from './support/wire.mjs';
 
 describe('invariant 1: one choke point', () => {
   testEachSource('no way in runs a denied tool', async (source) => {
     const { scratch, subject, control } = source;
-    scratch.trustPolicy(toolsRule('allow', '*'), toolsRule('deny', subject), source.declaration);
+    trustWith(source, toolsRule('allow', '*'), toolsRule('deny', subject));
     const wire = await Wire.connect(scratch);
 
-    assert.equal(scratch.run(['call', subject.identity, '{"label": "command"}']).status, 1);
-    assertFailed((await wire.call(subject.name, { label: 'request' })).result);
-    wire.sendLine(`[${callLine(1, subject.name, '{"label":"batch"}')}]`);
+    const typed = JSON.stringify(subject.args('command'));
+    assert.equal(scratch.run(['call', subject.identity, typed]).status, 1);
+    assertFailed((await wire.call(...subject.with('request'))).result);
+    const [name, batched] = subject.with('batch');
+    wire.sendLine(`[${callLine(1, name, JSON.stringify(batched))}]`);
     assertFailed((await wire.next(Array.isArray))[0].result);
-    const params = { name: subject.name, arguments: { label: 'notification' } };
+    const params = { name, arguments: subject.with('notification')[1] };
     wire.send({ method: 'tools/call', params });
-    await wire.call(subject.identity, { label: 'identity as name' });
-    await wire.call(subject.name.toUpperCase(), { label: 'other case' });
+    await wire.call(subject.identity, subject.args('identity as name'));
+    await wire.call(subject.name.toUpperCase(), subject.args('other case'));
 
-    assertSucceeded((await wire.call(control.name, { label: 'control' })).result);
+    assertSucceeded((await wire.call(...control.with('control'))).result);
     assert.deepEqual(source.marks(), ['control']);
   });
 
@@ -45,18 +53,18 @@ describe('invariant 1: one choke point', () => {
 describe('invariant 2: the catalog follows the policy', () => {
   testEachSource('a denied tool is not listed, and is refused by name and rule', async (source) => {
     const { scratch, subject, control } = source;
-    scratch.trustPolicy(
+    trustWith(
+      source,
       toolsRule('allow', '*'),
       `rule = [{ tool = "${subject.identity}", verdict = "deny", reason = "Use the other." }]`,
-      source.declaration,
     );
     const agent = await Agent.connect(scratch);
 
     const names = await agent.toolNames();
     assert.ok(names.includes(control.name) && !names.includes(subject.name), `${names}`);
-    const result = await agent.call(subject.name, { label: 'denied' });
+    const result = await agent.call(...subject.with('denied'));
     assertFailed(result, subject.identity, 'toolgate.toml:2', 'Use the other.');
-    assertSucceeded(await agent.call(control.name, { label: 'control' }));
+    assertSucceeded(await agent.call(...control.with('control')));
     assert.deepEqual(source.marks(), ['control']);
     assert.deepEqual(agent.prompts, []);
   });
@@ -64,24 +72,24 @@ describe('invariant 2: the catalog follows the policy', () => {
   testEachSource('a tool that is denied only for some arguments is listed', async (source) => {
     const { scratch, subject } = source;
     const rule = labelRule('deny', subject, 'bad*');
-    scratch.trustPolicy(toolsRule('allow', subject), rule, source.declaration);
+    trustWith(source, toolsRule('allow', subject), rule);
     const agent = await Agent.connect(scratch);
 
     assert.ok((await agent.toolNames()).includes(subject.name));
-    assertFailed(await agent.call(subject.name, { label: 'bad one' }));
-    assertSucceeded(await agent.call(subject.name, { label: 'good one' }));
+    assertFailed(await agent.call(...subject.with('bad one')));
+    assertSucceeded(await agent.call(...subject.with('good one')));
     assert.deepEqual(source.marks(), ['good one']);
   });
 
   testEachSource("an agent's table holds for that agent alone", async (source) => {
     const { scratch, subject } = source;
     const table = `[agents.reviewer]\n${toolsRule('deny', subject)}`;
-    scratch.trustPolicy(toolsRule('allow', subject), table, source.declaration);
+    trustWith(source, toolsRule('allow', subject), table);
     const reviewer = await Agent.connect(scratch, { args: ['--agent', 'reviewer'] });
     const other = await Agent.connect(scratch);
 
-    assertFailed(await reviewer.call(subject.name, { label: 'reviewer' }));
-    assertSucceeded(await other.call(subject.name, { label: 'other' }));
+    assertFailed(await reviewer.call(...subject.with('reviewer')));
+    assertSucceeded(await other.call(...subject.with('other')));
     assert.deepEqual(source.marks(), ['other']);
   });
 });
@@ -89,20 +97,20 @@ describe('invariant 2: the catalog follows the policy', () => {
 describe('invariant 6: every call is decided on the current policy', () => {
   testEachSource('an edit holds from the very next call', async (source) => {
     const { scratch, subject } = source;
-    scratch.trustPolicy(toolsRule('allow', subject), source.declaration);
+    trustWith(source, toolsRule('allow', subject));
     const agent = await Agent.connect(scratch);
 
-    assertSucceeded(await agent.call(subject.name, { label: 'before' }));
+    assertSucceeded(await agent.call(...subject.with('before')));
     scratch.writeUserPolicy(toolsRule('deny', subject));
-    assertFailed(await agent.call(subject.name, { label: 'during' }), 'policy.toml:1');
+    assertFailed(await agent.call(...subject.with('during')), 'policy.toml:1');
     scratch.writeUserPolicy('');
-    assertSucceeded(await agent.call(subject.name, { label: 'after' }));
+    assertSucceeded(await agent.call(...subject.with('after')));
     assert.deepEqual(source.marks(), ['before', 'after']);
   });
 
   testEachSource('an idle agent is told when an edit changes the catalog', async (source) => {
     const { scratch, subject } = source;
-    scratch.trustPolicy(toolsRule('allow', subject), source.declaration);
+    trustWith(source, toolsRule('allow', subject));
     const agent = await Agent.connect(scratch);
 
     await agent.untilToolsChange(() => scratch.writeUserPolicy(toolsRule('deny', subject)));
@@ -111,16 +119,16 @@ describe('invariant 6: every call is decided on the current policy', () => {
 
   testEachSource('a deny written while the prompt is open beats the answer', async (source) => {
     const { scratch, subject, control } = source;
-    scratch.trustPolicy(toolsRule('allow', control), source.declaration);
+    trustWith(source, toolsRule('ask', subject), toolsRule('allow', control));
     const agent = await Agent.connect(scratch);
     const held = agent.holdPrompt();
-    const call = agent.call(subject.name, { label: 'approved' });
+    const call = agent.call(...subject.with('approved'));
     const prompt = await held;
 
     scratch.writeUserPolicy(toolsRule('deny', subject));
     prompt.answer('once');
     assertFailed(await call, 'policy.toml:1');
-    assertSucceeded(await agent.call(control.name, { label: 'control' }));
+    assertSucceeded(await agent.call(...control.with('control')));
     assert.deepEqual(source.marks(), ['control']);
   });
 });
@@ -141,24 +149,26 @@ describe('invariant 9: what the user picks is not a tool call', () => {
 });
 
 describe('invariant 11: unknown is never allow', () => {
-  testEachSource('a tool that no rule names is asked about', async (source) => {
+  // A built-in tool needs no rule, since the gate knows all its effects.
+  testEachSourceBut('built-in tool')('a tool that no rule names is asked about', async (source) => {
     const { scratch, subject, control } = source;
-    scratch.trustPolicy(toolsRule('allow', control), source.declaration);
+    trustWith(source, toolsRule('allow', control));
     const agent = await Agent.connect(scratch);
 
-    assertFailed(await agent.call(subject.name, { label: 'unknown' }));
-    assertSucceeded(await agent.call(control.name, { label: 'control' }));
+    assertFailed(await agent.call(...subject.with('unknown')));
+    assertSucceeded(await agent.call(...control.with('control')));
     assert.equal(agent.prompts.length, 1);
     assert.deepEqual(source.marks(), ['control']);
   });
 
   testEachSource('a bad policy at the start refuses service', (source) => {
     const { scratch, subject } = source;
-    scratch.trustPolicy(toolsRule('allow', subject), source.declaration);
-    scratch.output(['call', subject.identity, '{"label": "before"}']);
+    trustWith(source, toolsRule('allow', subject));
+    const call = (label) => ['call', subject.identity, JSON.stringify(subject.args(label))];
+    scratch.output(call('before'));
     scratch.writeUserPolicy('', 'tools.denny = ["*"]');
 
-    for (const args of [['serve'], ['call', subject.identity, '{"label": "after"}']]) {
+    for (const args of [['serve'], call('after')]) {
       const { status, stdout, stderr } = scratch.run(args);
       assert.deepEqual({ status, stdout }, { status: 2, stdout: '' });
       assert.match(stderr, /policy\.toml:2:\d+.*denny/);
@@ -168,18 +178,18 @@ describe('invariant 11: unknown is never allow', () => {
 
   testEachSource('a bad reload keeps the last good policy and says so', async (source) => {
     const { scratch, subject, control } = source;
-    scratch.trustPolicy(toolsRule('allow', '*'), source.declaration);
+    trustWith(source, toolsRule('allow', '*'));
     scratch.writeUserPolicy(toolsRule('deny', subject));
     const agent = await Agent.connect(scratch);
     assert.equal(await agent.status(), undefined);
 
     scratch.writeUserPolicy('tools.deny = [');
-    assertFailed(await agent.call(subject.name, { label: 'broken' }));
-    assertSucceeded(await agent.call(control.name, { label: 'control' }));
+    assertFailed(await agent.call(...subject.with('broken')));
+    assertSucceeded(await agent.call(...control.with('control')));
     assert.match(await agent.status(), /policy\.toml:1:\d+/);
 
     scratch.writeUserPolicy('');
-    assertSucceeded(await agent.call(subject.name, { label: 'mended' }));
+    assertSucceeded(await agent.call(...subject.with('mended')));
     assert.equal(await agent.status(), undefined);
     assert.deepEqual(source.marks(), ['control', 'mended']);
   });

@@ -5,7 +5,7 @@ import { describe, test } from 'node:test';
 import { Agent, assertFailed, assertSucceeded, textOf } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureHook, FixtureServer } from './support/servers.mjs';
-import { labelRule, testEachSource, toolsRule } from './support/sources.mjs';
+import { labelRule, testEachSource, toolsRule, trustWith } from './support/sources.mjs';
 
 // Connects with hooks on the subject. It is allowed, except with the labels "denied" and "asked".
 async function start(source, stages) {
@@ -14,27 +14,32 @@ async function start(source, stages) {
     stage,
     new FixtureHook(scratch, stage, { tool: subject.identity, ...options }),
   ]);
-  scratch.trustPolicy(
+  trustWith(
+    source,
     toolsRule('allow', subject, control),
     labelRule('deny', subject, 'denied'),
     labelRule('ask', subject, 'asked'),
-    source.declaration,
     ...hooks.map(([, hook]) => hook.declaration),
   );
   const agent = await Agent.connect(scratch);
   return {
     ...Object.fromEntries(hooks),
     agent,
-    mark: (label) => agent.call(subject.name, { label }),
+    mark: (label) => agent.call(...subject.with(label)),
     async marksAfterControl() {
-      assertSucceeded(await agent.call(control.name, { label: 'control' }));
+      assertSucceeded(await agent.call(...control.with('control')));
       return source.marks();
     },
   };
 }
 
-const labelsSeenBy = (hook) => hook.inputs().map((input) => input.arguments.label);
-const rewriteTo = (label) => ({ print: { arguments: { label } } });
+const rewrite = ({ subject }, label, added) => ({
+  print: { arguments: { ...subject.args(label), ...added } },
+});
+
+function assertSaw(hook, { subject }, labels) {
+  assert.deepEqual(hook.inputs().map((input) => input.arguments), labels.map(subject.args));
+}
 
 testEachSource('hooks read the call, and the result after it', async (source) => {
   const { before, after, mark, marksAfterControl } = await start(source, { before: {}, after: {} });
@@ -44,7 +49,7 @@ testEachSource('hooks read the call, and the result after it', async (source) =>
   const [{ session }] = source.scratch.log();
   for (const hook of [before, after]) {
     const seen = hook.inputs().map((input) => [input.identity, input.arguments, input.session]);
-    assert.deepEqual(seen, [[source.subject.identity, { label: 'plain' }, session]]);
+    assert.deepEqual(seen, [[source.subject.identity, source.subject.args('plain'), session]]);
   }
   assert.deepEqual(after.inputs()[0].result, result);
 });
@@ -56,7 +61,7 @@ describe('invariant 3: a denied or unanswered call fires no hook', () => {
     assertFailed(await mark('denied'));
     assertFailed(await mark('asked'));
     assertSucceeded(await mark('allowed'));
-    assert.deepEqual([before, after].map(labelsSeenBy), [['allowed'], ['allowed']]);
+    for (const hook of [before, after]) assertSaw(hook, source, ['allowed']);
     assert.deepEqual(source.marks(), ['allowed']);
   });
 
@@ -67,31 +72,32 @@ describe('invariant 3: a denied or unanswered call fires no hook', () => {
     const prompt = await held;
 
     assertSucceeded(await mark('allowed'));
-    assert.deepEqual(labelsSeenBy(before), ['allowed']);
+    assertSaw(before, source, ['allowed']);
     prompt.answer('once');
     assertSucceeded(await call);
-    assert.deepEqual(labelsSeenBy(before), ['allowed', 'asked']);
+    assertSaw(before, source, ['allowed', 'asked']);
     assert.equal(agent.prompts.length, 1);
   });
 });
 
 describe('invariant 6: a rewritten call is decided again', () => {
   testEachSource('and runs as rewritten if it is allowed', async (source) => {
-    const { mark } = await start(source, { before: rewriteTo('rewritten') });
+    const { mark } = await start(source, { before: rewrite(source, 'rewritten') });
 
     assertSucceeded(await mark('original'));
     assert.deepEqual(source.marks(), ['rewritten']);
   });
 
   testEachSource('and is refused if it is denied', async (source) => {
-    const { mark, marksAfterControl } = await start(source, { before: rewriteTo('denied') });
+    const before = rewrite(source, 'denied');
+    const { mark, marksAfterControl } = await start(source, { before });
 
     assertFailed(await mark('original'), 'toolgate.toml:');
     assert.deepEqual(await marksAfterControl(), ['control']);
   });
 
   testEachSource('and is not covered by a `once` for other arguments', async (source) => {
-    const before = { print: { arguments: { label: 'asked', added: true } } };
+    const before = rewrite(source, 'asked', { timeout_ms: 60_000 });
     const { agent, mark, marksAfterControl } = await start(source, { before });
     agent.willAnswer('once');
 
@@ -102,7 +108,8 @@ describe('invariant 6: a rewritten call is decided again', () => {
 
 describe('invariant 7: hooks refuse or rewrite, and never allow', () => {
   testEachSource('a rewrite does not rescue a denied or asked call', async (source) => {
-    const { mark, marksAfterControl } = await start(source, { before: rewriteTo('harmless') });
+    const before = rewrite(source, 'harmless');
+    const { mark, marksAfterControl } = await start(source, { before });
 
     assertFailed(await mark('denied'));
     assertFailed(await mark('asked'));
@@ -125,7 +132,7 @@ describe('invariant 7: hooks refuse or rewrite, and never allow', () => {
   }
 
   testEachSource('an after-hook can replace the result', async (source) => {
-    const result = { content: [{ type: 'text', text: 'redacted' }] };
+    const result = { content: [{ type: 'text', text: 'redacted\n' }] };
     const { mark } = await start(source, { after: { print: { result } } });
 
     assert.deepEqual(await mark('allowed'), result);

@@ -5,7 +5,7 @@ import { describe, test } from 'node:test';
 import { assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
-import { labelRule, testEachSource, toolsRule } from './support/sources.mjs';
+import { labelRule, testEachSourceBut, toolsRule, trustWith } from './support/sources.mjs';
 import { until } from './support/wait.mjs';
 import { callLine, Wire } from './support/wire.mjs';
 
@@ -45,27 +45,32 @@ describe('invariant 10: what is forwarded is what was judged', () => {
     assert.ok(line.includes(result), line);
   });
 
-  testEachSource('a key that could be read in two ways is refused', async (source) => {
+  // A script's arguments are text within another call.
+  const testEachDirectSource = testEachSourceBut('call from a script');
+
+  testEachDirectSource('a key that could be read in two ways is refused', async (source) => {
     const { scratch, subject, control } = source;
-    const rule = labelRule('deny', subject, 'bad');
-    scratch.trustPolicy(toolsRule('allow', subject, control), rule, source.declaration);
+    trustWith(source, toolsRule('allow', subject, control), labelRule('deny', subject, 'bad'));
     const wire = await Wire.connect(scratch);
     const call = (args) => callLine(1, subject.name, args);
+    const { key } = subject;
+    const [good, bad] = ['good', 'bad'].map((label) => JSON.stringify(subject.args(label)[key]));
+    const escaped = key.replace('a', '\\u0061');
 
     for (const line of [
-      call('{"label":"good","label":"bad"}'),
-      call('{"label":"good","l\\u0061bel":"bad"}'),
-      call('{"l\\u0061bel":"bad"}'),
-      call('{"label":"good","Label":"bad"}'),
-      call('{"LABEL":"bad"}'),
-      call('{"label":"good"},"Arguments":{"label":"bad"}'),
-      call(`{"label":"good"},"NAME":"${control.name}"`),
+      call(`{"${key}":${good},"${key}":${bad}}`),
+      call(`{"${key}":${good},"${escaped}":${bad}}`),
+      call(`{"${escaped}":${bad}}`),
+      call(`{"${key}":${good},"${key.replace('a', 'A')}":${bad}}`),
+      call(`{"${key.toUpperCase()}":${bad}}`),
+      call(`{"${key}":${good}},"Arguments":{"${key}":${bad}}`),
+      call(`{"${key}":${good}},"NAME":"${control.name}"`),
     ]) {
       wire.sendLine(line);
       const reply = await wire.next();
       assert.ok(reply.error ?? reply.result.isError, `${line} was answered with ${reply.line}`);
     }
-    assertSucceeded((await wire.call(subject.name, { label: 'control' })).result);
+    assertSucceeded((await wire.call(...subject.with('control'))).result);
     assert.deepEqual(source.marks(), ['control']);
   });
 });

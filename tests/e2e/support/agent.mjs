@@ -5,7 +5,6 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 
-import { binary } from './scratch.mjs';
 import { patience, until } from './wait.mjs';
 
 const accept = (decision) => ({ action: 'accept', content: { decision } });
@@ -19,7 +18,8 @@ export class Agent {
   // By default to `toolgate serve`, as a client that can show prompts.
   static async connect(scratch, options = {}) {
     const { args = [], under = [], cwd = '.', capabilities = { elicitation: {} } } = options;
-    const [command, ...rest] = options.command ?? [...under, binary, 'serve', ...args];
+    const serve = [...scratch.asOwner, ...under, scratch.binary, 'serve', ...args];
+    const [command, ...rest] = options.command ?? serve;
     const transport = new StdioClientTransport({
       command,
       args: rest,

@@ -28,6 +28,11 @@ export function processesOf(scratch) {
 
 export const commandsOf = (scratch) => processesOf(scratch).map(({ command }) => command);
 
+// In bytes, or 0 if it has ended.
+export function peakMemoryOf(id) {
+  return 1024 * (/^VmHWM:\s*(\d+)/m.exec(detail(id, 'status'))?.[1] ?? 0);
+}
+
 // Returns how many there were.
 export function killProcessesOf(scratch) {
   const found = processesOf(scratch);

@@ -28,6 +28,10 @@ export class Scratch {
     this.env = { HOME: this.home, PATH: process.env.PATH, LANG: 'C.UTF-8' };
     this.binary = ids ? path.join(this.root, 'toolgate') : binary;
     if (ids) fs.copyFileSync(binary, this.binary); // The build may lie in a private home.
+    // Runs a command as that user, for callers that cannot pass `spawnOptions`.
+    this.asOwner = ids
+      ? ['setpriv', `--reuid=${ids.uid}`, `--regid=${ids.gid}`, '--clear-groups']
+      : [];
     this.#handOver(this.root);
     this.makeFolder(this.home);
     this.makeFolder(this.project);
