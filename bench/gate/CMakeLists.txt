@@ -1,7 +1,13 @@
 add_executable(echo_server echo_server.cc)
 target_link_libraries(echo_server PRIVATE toolgate_base)
 
-add_executable(round_trip_bench round_trip_bench.cc shell_command.cc)
-target_link_libraries(round_trip_bench PRIVATE toolgate_base)
+add_library(bench_gate_support STATIC shell_command.cc)
+target_link_libraries(bench_gate_support PUBLIC toolgate_base)
 
-add_dependencies(benchmarks echo_server round_trip_bench)
+add_executable(round_trip_bench round_trip_bench.cc)
+target_link_libraries(round_trip_bench PRIVATE bench_gate_support)
+
+add_executable(host_bench host_bench.cc)
+target_link_libraries(host_bench PRIVATE bench_gate_support bench_sandbox_support)
+
+add_dependencies(benchmarks echo_server host_bench round_trip_bench)

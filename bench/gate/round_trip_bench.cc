@@ -78,12 +78,7 @@ class Route {
 
   void restart() {
     server_.emplace(command_);
-    server_->send(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{},)"
-                  R"("protocolVersion":"2025-11-25","clientInfo":{"name":"bench","version":"1"}}})"
-                  "\n");
-    server_->receive();
-    server_->send(R"({"jsonrpc":"2.0","method":"notifications/initialized"})"
-                  "\n");
+    server_->initialize();
   }
 
   void time_turn() {

@@ -64,4 +64,13 @@ std::string ShellCommand::receive() {
   return line;
 }
 
+void ShellCommand::initialize() {
+  send(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{},)"
+       R"("protocolVersion":"2025-11-25","clientInfo":{"name":"bench","version":"1"}}})"
+       "\n");
+  receive();
+  send(R"({"jsonrpc":"2.0","method":"notifications/initialized"})"
+       "\n");
+}
+
 }  // namespace toolgate

@@ -22,6 +22,9 @@ class ShellCommand {
   // The next line, without its line feed.
   std::string receive();
 
+  // Opens an MCP session with it.
+  void initialize();
+
  private:
   std::string command_;
   pid_t process_ = -1;

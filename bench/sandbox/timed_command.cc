@@ -86,22 +86,28 @@ std::string BackgroundCommand::text_after(std::string_view marker) {
 }
 
 TimedCommand::TimedCommand(std::string name, Words words)
-    : name_(std::move(name)), words_(std::move(words)) {}
+    : Timings(std::move(name)), words_(std::move(words)) {}
 
 void TimedCommand::time_once() {
   Words words = words_;
   const auto before = std::chrono::steady_clock::now();
   output_of(std::move(words));
-  times_.emplace_back(std::chrono::steady_clock::now() - before);
+  add_since(before);
 }
 
-double TimedCommand::percentile(std::size_t percent) {
+Timings::Timings(std::string name) : name_(std::move(name)) {}
+
+void Timings::add_since(std::chrono::steady_clock::time_point start) {
+  times_.emplace_back(std::chrono::steady_clock::now() - start);
+}
+
+double Timings::percentile(std::size_t percent) {
   const auto nth = times_.begin() + static_cast<std::ptrdiff_t>(times_.size() * percent / 100);
   std::ranges::nth_element(times_, nth);
   return nth->count();
 }
 
-std::string TimedCommand::summary() {
+std::string Timings::summary() {
   return format("  {:<22}{:>8.2f} ms{:>8.2f} ms\n", name_, percentile(50), percentile(90));
 }
 

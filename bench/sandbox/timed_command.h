@@ -39,12 +39,11 @@ class BackgroundCommand {
   pid_t id_ = -1;
 };
 
-class TimedCommand {
+class Timings {
  public:
-  TimedCommand(std::string name, Words words);
+  explicit Timings(std::string name);
 
-  // From the start of the process until it has been waited for. It must succeed.
-  void time_once();
+  void add_since(std::chrono::steady_clock::time_point start);
 
   // In milliseconds.
   double percentile(std::size_t percent);
@@ -53,8 +52,18 @@ class TimedCommand {
 
  private:
   std::string name_;
-  Words words_;
   std::vector<std::chrono::duration<double, std::milli>> times_;
+};
+
+class TimedCommand : public Timings {
+ public:
+  TimedCommand(std::string name, Words words);
+
+  // From the start of the process until it has been waited for. It must succeed.
+  void time_once();
+
+ private:
+  Words words_;
 };
 
 }  // namespace toolgate
