@@ -118,6 +118,8 @@ class CallJudge {
         plugin != context_.plugins.end())
       server_ = &plugin->second;
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
+    if (identity_.text() == shell_tool || identity_.source() == Source::plugin)
+      paths_.count_deletes_as_writes();
     if (identity_.text() == shell_tool) return lines().judge_bash(arguments_);
 
     const ToolMappings* mappings = builtin   ? &builtin_mappings()

@@ -13,7 +13,7 @@ namespace toolgate {
 std::vector<std::string> placeholders_in(const std::string& word);
 
 // An argument that is left out takes its schema's default, or else its word is dropped. A list
-// repeats its word for each item.
+// repeats its word for each item. A value that would pass for an option is an error.
 Result<std::vector<std::string>> fill_command(const std::vector<std::string>& words, Json schema,
                                               Json arguments);
 

@@ -89,7 +89,18 @@ void PathJudge::judge(EffectKind kind, const Readings& path) {
     if (kind == EffectKind::remove && !reading.link.empty() && !reading.look_alike) {
       effects_.push_back(rules_.judge_path(kind, {reading.link, {}, FileKind::symlink}, actor_));
     }
+    if (kind == EffectKind::remove && deletes_write_) {
+      add_ask_on_writing(reading.subject);
+      if (!reading.link.empty()) add_ask_on_writing({reading.link, {}, FileKind::symlink});
+    }
   }
+}
+
+void PathJudge::add_ask_on_writing(const PathSubject& deleted) {
+  JudgedEffect write = rules_.judge_path(EffectKind::write, deleted, actor_);
+  if (write.verdict != Verdict::ask || write.cause.empty() || write.rule == built_in_rule) return;
+  write.reason += " (a command that may delete it may also write it)";
+  effects_.push_back(std::move(write));
 }
 
 void PathJudge::screen(const Readings& path) {

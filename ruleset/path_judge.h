@@ -27,6 +27,9 @@ Readings readings_of(const Filesystem& files, const std::string& absolute, PathD
 // How many entries one call may have judged inside the folders that it deletes or moves.
 inline constexpr std::size_t max_walked_entries = 200'000;
 
+// As the last name of an effect's target, it stands for what is in the folder.
+inline constexpr std::string_view folder_contents = "*";
+
 // Each function appends to `effects`.
 class PathJudge {
  public:
@@ -35,6 +38,9 @@ class PathJudge {
       : rules_(rules), files_(files), actor_(actor), effects_(effects) {}
 
   void judge(EffectKind kind, const Readings& path);
+
+  // For a sandboxed command, which can only delete what it could also write.
+  void count_deletes_as_writes() { deletes_write_ = true; }
 
   // For a path whose use is not known: only a read deny, or a built-in rule on writing, speaks.
   void screen(const Readings& path);
@@ -51,6 +57,7 @@ class PathJudge {
   };
 
   JudgedEffect judge_reading(EffectKind kind, const Reading& reading) const;
+  void add_ask_on_writing(const PathSubject& deleted);
   void walk(const std::string& folder, std::span<const Place> places);
   bool judge_entry(const Place& place, const std::string& path, FileKind kind);
   bool spend(const std::string& folder);
@@ -62,6 +69,7 @@ class PathJudge {
   std::vector<JudgedEffect>& effects_;
   std::vector<JudgedEffect> inside_;  // What asks inside the folder being walked.
   std::size_t walked_ = 0;
+  bool deletes_write_ = false;
 };
 
 }  // namespace toolgate

@@ -36,6 +36,8 @@ std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) 
   std::string where = format("{}, then run `toolgate trust`", project_policy_name);
   if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
   if (!workspace.options.policy.empty()) where = workspace.options.policy;
+  if (effect.prefix.ends_with('=') && !effect.prefix.contains(' '))
+    return format("add \"{}\" to exec.env in {}", pattern.substr(0, pattern.size() - 1), where);
   return format("add {} to {}.allow in {}", visible(json_quote(cut(pattern, 400))),
                 section_of(effect.kind), where);
 }

@@ -35,6 +35,7 @@ struct FileUse {
   bool is_computed = false;
   Contents contents = Contents::none;  // How much of a folder's tree it reaches.
   std::string destination;             // Of a copy or a move.
+  bool spares_folder = false;          // If it is a folder, only what is in it is concerned.
 };
 
 struct HostUse {

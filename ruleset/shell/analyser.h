@@ -31,6 +31,13 @@ class LineAnalyser {
   // Whether a command is the shell's own, so that a `cd` or an `exit` has its effect.
   enum class Runner : std::uint8_t { shell, program };
 
+  // One that the line makes. "/" if its place is not known.
+  struct NewLink {
+    std::string spelled;
+    std::string resolved;
+    std::size_t first_action = 0;
+  };
+
   static void merge(Folders& into, const Folders& more);
 
   bool spend(std::size_t work);
@@ -65,11 +72,14 @@ class LineAnalyser {
   void add_command(ProgramKind kind, ShellArguments words, const std::string& folder,
                    std::vector<ShellArgument> shortened = {});
   void set_variable(std::string_view name, bool is_exported);
+  void note_links(ShellArguments words, const std::string& folder);
+  void doubt_paths_through_links();
 
   const Places& places_;
   const Filesystem& files_;
   GlobExpander globs_;
   std::vector<LineAction> actions_;
+  std::vector<NewLink> links_;
   std::string refusal_;
   std::size_t work_ = 0;
   std::size_t unrolled_bytes_ = 0;

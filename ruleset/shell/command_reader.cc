@@ -11,7 +11,7 @@ namespace toolgate {
 namespace {
 
 constexpr std::string_view ruleless_builtins = "true false : pwd exit break continue";
-constexpr std::string_view text_commands = "echo sleep which [[";
+constexpr std::string_view text_commands = "echo sleep which [[ whoami uname nproc seq type";
 // These change what later words mean, or evaluate their own.
 constexpr std::string_view unfollowed_builtins =
     "alias bind compgen complete declare enable fc getopts hash history let local mapfile "
@@ -78,6 +78,16 @@ bool format_may_assign(const ShellArgument& pattern) {
     if (text[at] == 'n') return true;
   }
   return pattern.is_computed();
+}
+
+// An operand that is no format sets the clock.
+bool date_only_prints(ShellArguments words) {
+  const GivenOptions given = read_options(
+      "-uR -d= -I? --utc --universal --date= --iso-8601? --rfc-email --rfc-3339=", words,
+      OptionsEnd::never);
+  return given.doubt.empty() && std::ranges::all_of(given.operands, [](const ShellArgument& word) {
+           return word.lead().starts_with('+');
+         });
 }
 
 // What xargs runs.
@@ -259,6 +269,10 @@ void LineAnalyser::run_file_command(const FileCommand& command, ShellArguments w
 void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) {
   const GivenOptions global = read_global_options(words);
   if (!global.doubt.empty()) doubt(global.doubt);
+  const std::string_view program = base_name(words.front().text);
+  if (program == "git" && git_runs_its_words(global))
+    doubt("git might run some of its words as a command");
+  if (program == "ln") note_links(globs_.expand(words, folder), folder);
   std::string inner_folder = folder;
   std::vector<bool> is_kept(words.size(), true);
   for (const auto& [role, value, first, end] : global.options) {
@@ -276,6 +290,37 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   OperandReader reader(files_, inner_folder);
   reader.read_unknown(globs_.expand(words, folder));
   add(reader);
+}
+
+void LineAnalyser::note_links(ShellArguments words, const std::string& folder) {
+  const GivenOptions given = read_options(
+      "-firsvLP -nT:T -t=t --force --relative --symbolic --verbose --no-dereference:T "
+      "--no-target-directory:T --target-directory=t",
+      words, OptionsEnd::never);
+  const auto note = [&](const std::string& path) {
+    constexpr std::size_t most_links = 64;
+    if (links_.size() > most_links) return;
+    const bool is_known = !path.empty() && given.doubt.empty() && links_.size() < most_links;
+    const std::string link = is_known ? normal_path(path) : "/";
+    links_.push_back({link, resolve_path(files_, link).path, actions_.size()});
+  };
+  ShellArguments sources = given.operands;
+  if (sources.empty()) return;
+  ShellArgument place{"."};
+  if (const GivenOption* named = given.find(OptionRole::target_folder)) {
+    place = *named->value;
+  } else if (sources.size() > 1) {
+    place = sources.back();
+    sources = sources.first(sources.size() - 1);
+  }
+  const std::string path = folder_at(folder, place);
+  if (path.empty() || given.find(OptionRole::target_file) ||
+      resolve_path(files_, path).kind != FileKind::folder) {
+    note(path);
+    return;
+  }
+  for (const ShellArgument& source : sources)
+    note(source.is_computed() ? path : join_path(path, base_name(normal_path("/" + source.text))));
 }
 
 void LineAnalyser::read_assigning_builtin(ShellArguments words) {
@@ -322,6 +367,8 @@ bool LineAnalyser::run_builtin(ShellArguments words, const std::string& folder) 
       set_variable(operand.text.substr(0, equals), name == "export");
     }
     kind = operands.empty() ? ProgramKind::known : ProgramKind::needs_no_rule;
+  } else if (name == "date") {
+    if (!date_only_prints(words)) return false;
   } else if (name == "eval" || name == "trap") {
     kind = ProgramKind::known;
     read_evaluated_text(words, folder);

@@ -299,8 +299,14 @@ void OperandReader::read_find(ShellArguments words) {
           format("{} is computed, or not an option that the gate knows", in_quotes(rest[at].text)));
     }
   }
-  if (deletes)
-    use_all(EffectKind::remove, roots, rest.size() == 1 ? Contents::all : Contents::some);
+  if (!deletes) return;
+  const Contents contents = rest.size() == 1 ? Contents::all : Contents::some;
+  for (const ShellArgument& root : roots) {
+    if (root.is("")) continue;
+    use(EffectKind::remove, root, contents);
+    std::get<FileUse>(actions.back().what).spares_folder =
+        contents == Contents::some || root.is(".") || root.is("./");
+  }
 }
 
 // From `-exec` on. Returns where its last word is.

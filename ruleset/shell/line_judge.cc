@@ -134,7 +134,17 @@ void LineJudge::judge(const FileUse& file) {
   }
   const std::size_t first = effects_.size();
   const Readings path = readings_of(context_.files, file.path, PathDialect::unknown);
-  paths_.judge(file.kind, path);
+  const bool spares_folder =
+      file.spares_folder && path.size() == 1 && path.front().subject.kind == FileKind::folder;
+  const std::string contents = join_path(path.front().subject.resolved, folder_contents);
+  if (spares_folder) {
+    PathSubject any{.resolved = contents, .kind = FileKind::file};
+    for (const std::string& spelling : path.front().subject.spellings)
+      any.spellings.push_back(join_path(spelling, folder_contents));
+    paths_.judge(file.kind, {{.subject = std::move(any), .certain = path.front().certain}});
+  } else {
+    paths_.judge(file.kind, path);
+  }
   const std::size_t inside = effects_.size();
   if (file.contents != FileUse::Contents::none) {
     std::vector<Readings> destinations;
@@ -146,6 +156,7 @@ void LineJudge::judge(const FileUse& file) {
     paths_.judge_contents(file.kind, path, destinations);
   }
   for (JudgedEffect& effect : std::span(effects_).subspan(inside)) {
+    if (spares_folder && effect.verdict == Verdict::ask) effect.target = contents;
     if (file.contents != FileUse::Contents::some || effect.verdict != Verdict::deny) continue;
     effect = built_in_effect(EffectKind::exec, part_, Verdict::ask,
                              format("it might delete {} ({})", effect.target, effect.reason));
@@ -186,8 +197,13 @@ void LineJudge::judge(const PossiblePath& operand) {
 }
 
 void LineJudge::judge(const VariableUse& variable) {
-  if (!context_.rules.allows_variable(variable.name))
-    judge(Doubt{format("it sets {}, which exec.env does not list", cut(variable.name, 100))});
+  if (context_.rules.allows_variable(variable.name)) return;
+  constexpr std::size_t longest_name = 100;
+  judge(
+      Doubt{format("it sets {}, which exec.env does not list", cut(variable.name, longest_name))});
+  if (variable.name.size() > longest_name || steers_programs(variable.name)) return;
+  effects_.back().rememberable = true;
+  effects_.back().prefix = variable.name + '=';
 }
 
 void LineJudge::judge(const Doubt& doubt) {

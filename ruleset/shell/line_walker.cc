@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "ruleset/path.h"
 #include "ruleset/shell/analyser.h"
 
 namespace toolgate {
@@ -61,8 +62,28 @@ void LineAnalyser::enter_part(std::string_view source) {
 Result<std::vector<LineAction>> LineAnalyser::analyse(std::string_view line,
                                                       const LineStart& start) {
   walk_script(line, start.folder, start.shell);
+  doubt_paths_through_links();
   if (!spend(0)) return fail("{}", refusal_);
   return std::move(actions_);
+}
+
+// Paths are judged by the disk as it is before the line runs.
+void LineAnalyser::doubt_paths_through_links() {
+  for (std::size_t at = 0, end = links_.empty() ? 0 : actions_.size(); at < end; ++at) {
+    const auto* file = std::get_if<FileUse>(&actions_[at].what);
+    if (file == nullptr || file->is_computed) continue;
+    const std::string spelled = normal_path(file->path);
+    const std::string resolved = resolve_path(files_, spelled).path;
+    const auto is_passed = [&](const NewLink& link) {
+      // In a loop or a pipe, what stands before it may run after it.
+      if (at < link.first_action) return spelled.starts_with(link.spelled + '/');
+      return is_within(spelled, link.spelled) || is_within(resolved, link.resolved) ||
+             climbs(file->path);
+    };
+    if (std::ranges::none_of(links_, is_passed)) continue;
+    part_ = actions_[at].part;
+    doubt("its path might lead through a link that the line makes");
+  }
 }
 
 void LineAnalyser::walk_script(std::string_view line, const std::string& folder, ShellKind shell) {

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "ruleset/glob.h"
 
 namespace toolgate {
 namespace {
@@ -147,7 +148,17 @@ constexpr std::string_view harmless_variables =
     "CI DEBUG VERBOSE LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME TZ "
     "TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE NODE_ENV RUST_BACKTRACE "
     "RUST_LOG CARGO_TERM_COLOR PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTHONHASHSEED GOOS GOARCH "
-    "CGO_ENABLED GIT_TERMINAL_PROMPT";
+    "CGO_ENABLED GIT_TERMINAL_PROMPT PORT LOG_LEVEL NODE_DEBUG NODE_NO_WARNINGS RAILS_ENV RACK_ENV";
+
+// In lower case, as names are compared.
+constexpr std::string_view steering_variables[] = {
+    "*path",    "*home",    "*_proxy",  "*opt",       "*opts",      "*options",
+    "*flags",   "*config*", "*editor",  "*pager",     "*shell",     "*command",
+    "*askpass", "*wrapper", "*startup", "*lib",       "*rc",        "ld_*",
+    "bash*",    "git_*",    "xdg_*",    "ps?",        "less*",      "ifs",
+    "env",      "pwd",      "oldpwd",   "globignore", "execignore", "posixly_correct",
+    "zdotdir",  "visual",   "browser",  "cc",         "cxx",        "rustc",
+    "random",   "srandom",  "optind",   "histcmd",    "seconds"};
 
 template <typename Row, std::size_t Count>
 const Row* row_naming(const Row (&table)[Count], std::string_view name) {
@@ -182,6 +193,37 @@ bool groups_short_options(std::string_view name) {
 
 bool is_harmless_variable(std::string_view name) {
   return is_listed_in(harmless_variables, name);
+}
+
+bool steers_programs(std::string_view variable) {
+  const std::string name = ascii_lower(variable);
+  return std::ranges::any_of(steering_variables,
+                             [&](auto glob) { return glob_matches(glob, name); });
+}
+
+bool git_runs_its_words(const GivenOptions& global) {
+  for (const GivenOption& option : global.options) {
+    if (option.role != OptionRole::none || !option.value) continue;
+    const std::string key = ascii_lower(option.value->lead());
+    if (key.starts_with("alias.") || (option.value->is_computed() && !key.contains('.')))
+      return true;
+  }
+  if (global.operands.empty()) return false;
+  const ShellArgument& subcommand = global.operands.front();
+  for (const ShellArgument& word : std::span(global.operands).subspan(1)) {
+    if (subcommand.is("rebase")) {
+      const std::string_view lead = word.lead();
+      const bool is_group = lead.starts_with('-') && !lead.starts_with("--");
+      if (lead.starts_with("--ex") ||
+          (word.is_computed() && word.may_be_option() && !lead.contains('=')) ||
+          (is_group && lead.substr(0, lead.find_first_of("sSX")).contains('x')))
+        return true;
+    } else if (word.is_computed() || !word.may_be_option()) {
+      return (subcommand.is("submodule") && (word.is_computed() || word.is("foreach"))) ||
+             (subcommand.is("bisect") && (word.is_computed() || word.is("run")));
+    }
+  }
+  return false;
 }
 
 bool is_script_variable(std::string_view name) {

@@ -48,6 +48,10 @@ GivenOptions read_global_options(ShellArguments words);
 bool is_shell(std::string_view name);
 bool groups_short_options(std::string_view name);  // Whether `-ab` is `-a -b` to it.
 bool is_harmless_variable(std::string_view name);
+// Whether it is known to choose what code runs, or what the shell makes of later words.
+bool steers_programs(std::string_view variable);
+// Whether these words make git run a command that they hold. `global` was read from them.
+bool git_runs_its_words(const GivenOptions& global);
 
 // Also harmless where it is set in the shell alone, since no program and no shell acts on it.
 bool is_script_variable(std::string_view name);

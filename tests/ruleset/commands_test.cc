@@ -170,8 +170,8 @@ TEST(Commands, WhatIsNotSureAsksWhateverTheRules) {
                         "PATH=. a",
                         "path=.",
                         "https_proxy=x",
-                        "x=1 a",
-                        "export A=1",
+                        "http_proxy=1 a",
+                        "export PATH=1",
                         "read PATH",
                         "for PATH in a; do b; done",
                         "cd /srv; ls /work/app",
@@ -221,6 +221,48 @@ TEST(Commands, FilesAndHostsAreEffects) {
                {"grep key a", "cat '~/.aws/x'", "cp a dst", "(cd gen); touch x", "diff /dev/null a",
                 "cd gen & touch x", "nice cd gen; touch x", "curl -d a=b@key ok.test"});
   expect_doubts(world, {"find old -name '*.o' -delete"});
+}
+
+TEST(Commands, APathThroughALinkOfTheSameLineIsInDoubt) {
+  const World world("exec.default = 'allow'\ndelete = { allow = '**', deny = 'keep/**' }",
+                    {"keep/a", "box/b"});
+  expect_doubts(world, {"ln -s keep k; rm k/a", "ln -s ../keep box; rm box/keep/a",
+                        "ln -s keep k; cd k && rm a", "ln -s keep \"$x\"; rm k/a",
+                        "while true; do rm k/a; ln -s keep k; done"});
+  expect_lines(world, Verdict::allow,
+               {"rm -f k; ln -s keep k; rm box/b", "ln -s ../keep box; rm box/b"});
+}
+
+TEST(Commands, FindDeletesWhatIsInItsFolder) {
+  EXPECT_THAT(asked_targets(decide_line(World("exec.allow = 'find'", {"a.pyc"}),
+                                        "find . -name '*.pyc' -delete")),
+              ElementsAre("/work/app/*"));
+}
+
+TEST(Commands, QuestionsAboutTheMachineNeedNoRule) {
+  const World world("");
+  expect_lines(world, Verdict::allow,
+               {"date", "date -u -d yesterday +%F", "whoami; uname -a; nproc", "seq 3", "type ls",
+                "PORT=1 ls"});
+  expect_lines(world, Verdict::ask, {"date -s now", "date 01010000", "date -f key", "date $x"});
+}
+
+TEST(Commands, GitAsksWhereItRunsItsWords) {
+  const World world("exec.default = 'allow'");
+  expect_doubts(world, {"git -c Alias.x='!make' x", "git --config-env=alias.x=V x",
+                        "git rebase -ix make main", "git -C . rebase main --exec=make",
+                        "git submodule -q foreach make", "git bisect run make"});
+  expect_lines(world, Verdict::allow,
+               {"git -c user.name=a commit", "git rebase -i -Xours main", "git submodule update",
+                "git bisect good", "git commit -m run"});
+}
+
+TEST(Commands, AVariableIsGrantedByNameUnlessItChoosesCode) {
+  const World world("");
+  const Grant grant{.kind = EffectKind::exec, .target = "APP_MODE="};
+  EXPECT_TRUE(covers(grant, decide_line(world, "APP_MODE=a ls").deciding()));
+  EXPECT_FALSE(covers(grant, decide_line(world, "APP_MODES=a ls").deciding()));
+  expect_doubts(world, {"PATH=. ls", "LD_PRELOAD=a ls", "NODE_OPTIONS=a ls", "GIT_DIR=a ls"});
 }
 
 TEST(Commands, ExecEnvNeedsTrustAndFollowsTheAgent) {

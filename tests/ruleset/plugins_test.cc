@@ -77,6 +77,18 @@ TEST(CommandTemplate, RefusesWhatNoWordCanHold) {
   EXPECT_THAT(error_of(filled({"{a}{b}"}, R"({"a":[1,2],"b":[1,2]})")), HasSubstr("two lists"));
 }
 
+TEST(CommandTemplate, AValueCannotBecomeAnOption) {
+  for (const char* given : {R"({"a":"-o"})", R"({"a":["x","--"]})"})
+    EXPECT_THAT(error_of(filled({"sort", "{a}.txt", "--"}, given)), HasSubstr("for an option"));
+  EXPECT_THAT(error_of(filled({"{e}{a}"}, R"({"e":"","a":"-o"})")), HasSubstr("for an option"));
+  EXPECT_THAT(*filled({"{n}", "x={a}", "--", "{a}"}, R"({"n":-1,"a":"-o"})"),
+              ElementsAre("-1", "x=-o", "--", "-o"));
+  const Json schema =
+      Json::trusted(R"({"properties":{"a":{"const":"-a"},"l":{"items":{"enum":["-l"]}}}})");
+  EXPECT_THAT(*fill_command({"{a}", "{l}"}, schema, Json::trusted(R"({"a":"-a","l":["-l"]})")),
+              ElementsAre("-a", "-l"));
+}
+
 TEST(ToolReader, ReadsBuiltins) {
   EXPECT_THAT(World("").policy()->settings().builtins, IsEmpty());
   EXPECT_EQ(World("builtins = true").policy()->settings().builtins.size(), builtin_tools.size());
