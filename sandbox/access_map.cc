@@ -14,15 +14,13 @@ enum class Need : std::uint8_t {
   always,
 };
 
-// An approved call may also get a folder that a rule asks about.
-enum class ForCall : std::uint8_t { no, yes };
-
 // A path at which access may change.
 struct Point {
   FileKind kind = FileKind::folder;
   Stance stance;
   Need need = Need::none;
   bool is_widened = false;
+  bool takes_new_names = false;  // For one call. What is in it already gains nothing.
 };
 
 // What a point passes on to those below it.
@@ -53,8 +51,8 @@ class Mapper {
   Result<AccessMap> map() {
     survey_.begin(rules_);
     if (!request_.only_essentials) add_policy_roots();
- add_essentials();
- for (const OpenedPath& opened : request_.opened) add_opened(opened);
+    add_essentials();
+    for (const OpenedPath& opened : request_.opened) add_opened(opened);
     add_closures();
     TOOLGATE_CHECK(walk_roots());
     widen_around_files();
@@ -93,7 +91,8 @@ class Mapper {
       return;
     }
     const Point& point = point_at(path);
-    const bool may_write = point.is_widened || point.stance.write == Opening::open;
+    const bool may_write =
+        point.is_widened || point.takes_new_names || point.stance.write == Opening::open;
     if (point.kind != FileKind::folder ||
         (!may_write && !has_wildcard && !has_floating_read_rule()))
       return;
@@ -109,19 +108,16 @@ class Mapper {
   }
 
   // The kernel grants writes by folder.
-  void widen(const std::string& folder, const std::string& for_what, ForCall for_call = ForCall::no) {
+  void widen(const std::string& folder, const std::string& for_what) {
     const Opening write = rules_.stance(folder, FileKind::folder).write;
-    const bool is_lifted = for_call == ForCall::yes && rules_.judge(EffectKind::write, folder, FileKind::folder).verdict == Verdict::ask;
-    if (write == Opening::open || (is_closed_by_name(write) && !is_lifted)) return;
+    if (write == Opening::open || is_closed_by_name(write)) return;
     if (is_within(home_, folder)) {
       map_.windows.push_back(
           format("{} would open all of {}, so nothing can be created there", for_what, folder));
     } else if (map_.widened.insert(folder).second) {
       map_.windows.push_back(
           format("{} opens {} for writing, less what is closed in it", for_what, folder));
-      Point& point = point_at(folder);
- point.is_widened = true;
- if (is_closed_by_name(write)) point.stance.write = Opening::closed_by_default;
+      point_at(folder).is_widened = true;
       add_root(folder);
     }
   }
@@ -154,14 +150,38 @@ class Mapper {
 
   void add_opened(const OpenedPath& opened) {
     const std::string& path = opened.path;
-    if (is_kernel_path(path) || (opened.effect != EffectKind::read && is_within(home_, path))) return;
+    if (is_kernel_path(path) || (opened.effect != EffectKind::read && is_within(home_, path)))
+      return;
     const FileKind kind = files_.kind_of(path);
     const bool changes = opened.effect != EffectKind::read;
     if (kind != FileKind::missing && kind != FileKind::symlink) add_root(path, changes);
     if (changes && kind == FileKind::folder) to_walk_.insert(path);
-    // A file that exists can be written in place, but only its folder lets it be made or removed.
-    if (changes && (kind != FileKind::folder || opened.effect == EffectKind::remove))
-      widen(nearest_existing(parent_path(path)), path, ForCall::yes);
+    if (!opened.around.empty()) open_around(opened);
+  }
+
+  void open_around(const OpenedPath& opened) {
+    const std::string& folder = opened.around;
+    const Opening write = rules_.stance(folder, FileKind::folder).write;
+    const bool is_lifted =
+        opened.lifts_ask &&
+        rules_.judge(EffectKind::write, folder, FileKind::folder).verdict == Verdict::ask;
+    if (write == Opening::open || (is_closed_by_name(write) && !is_lifted) ||
+        is_within(home_, folder) || point_at(folder).takes_new_names)
+      return;
+    const auto entries = files_.list(folder);
+    if (!entries) return;
+    point_at(folder).takes_new_names = true;
+    add_root(folder);
+    // A running command may have made the folders that lead to its path by now.
+    std::set<std::string> ways;
+    for (const OpenedPath& each : request_.opened) {
+      if (each.around == folder)
+        ways.insert(each.path.substr(0, each.path.find('/', folder.size() + 1)));
+    }
+    for (const auto& [name, kind] : *entries) {
+      const std::string path = join_path(folder, name);
+      if (path == opened.path || !ways.contains(path)) point_at(path);
+    }
   }
 
   // What is closed below it for another reason than its own stays so.
@@ -170,12 +190,14 @@ class Mapper {
     if (is_kernel_path(opened.path) || (!reads && is_within(home_, opened.path))) return;
     const auto side = reads ? &Stance::read : &Stance::write;
     const Opening lifted = rules_.stance(opened.path, files_.kind_of(opened.path)).*side;
+    if (is_closed_by_name(lifted) && !opened.lifts_ask) return;
     for (auto each = points_.lower_bound(opened.path);
          each != points_.end() && is_within(each->first, opened.path); ++each) {
       auto& [path, point] = *each;
       Opening& opening = point.stance.*side;
       if ((opening == lifted || opening == Opening::unspoken) &&
-          rules_.judge(reads ? EffectKind::read : EffectKind::write, path, point.kind).verdict != Verdict::deny) {
+          rules_.judge(reads ? EffectKind::read : EffectKind::write, path, point.kind).verdict !=
+              Verdict::deny) {
         opening = Opening::open;
       }
     }
@@ -308,7 +330,8 @@ class Mapper {
         .path = path,
         .is_needed = parent.is_needed || point.need != Need::none,
         .is_widened = point.is_widened || (parent.is_widened && write <= Opening::unspoken)};
-    const bool can_write = write == Opening::open || (own.is_widened && write != Opening::guarded);
+    const bool can_write = write == Opening::open || point.takes_new_names ||
+                           (own.is_widened && write != Opening::guarded);
     // A folder that can be written but not read is of no use to any program.
     const bool can_read = read == Opening::open || (read == Opening::unspoken && can_write) ||
                           (own.is_needed && !is_closed_by_name(read)) ||
@@ -332,6 +355,16 @@ class Mapper {
 
 bool is_kernel_path(const std::string& path) {
   return any_holds(std::array{"/proc", "/sys", "/dev", "/run"}, path);
+}
+
+// A file that exists can be written in place, but only its folder lets it be made or replaced.
+std::string folder_around(const OpenedPath& opened, const Filesystem& files) {
+  if (opened.effect == EffectKind::read ||
+      (opened.effect == EffectKind::write && files.kind_of(opened.path) == FileKind::folder))
+    return "";
+  std::string folder = parent_path(opened.path);
+  while (folder != "/" && files.kind_of(folder) != FileKind::folder) folder = parent_path(folder);
+  return folder;
 }
 
 bool TreeOrder::operator()(const std::string& a, const std::string& b) const {

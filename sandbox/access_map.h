@@ -43,15 +43,20 @@ bool is_kernel_path(const std::string& path);
 struct OpenedPath {
   EffectKind effect = EffectKind::read;
   std::string path;
+  bool lifts_ask = false;  // A person approved it against the rule that closes it.
+  std::string around;      // The existing folder that must be writable to make or remove it.
 };
+
+// For `OpenedPath::around`. Empty if it takes none.
+std::string folder_around(const OpenedPath& opened, const Filesystem& files);
 
 struct AccessRequest {
   const PathRules& rules;
   Essentials& essentials;                     // Gains the symlinks that lead to the policy's paths.
   const std::vector<std::string>& read_only;  // Existing, resolved files that run outside.
   const std::set<std::string>& widened;       // Those of a running sandbox, which stay so.
- std::span<const OpenedPath> opened;
- bool only_essentials = false;
+  std::span<const OpenedPath> opened;
+  bool only_essentials = false;
 };
 
 Result<AccessMap> map_access(const AccessRequest& request, Survey& survey);

@@ -225,6 +225,8 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
   plan.command.environment.merge(
       allowed_environment(request.outer_environment, policy.settings().sandbox.env));
+  // Its check for a new version would ask for a host that the command has no use for.
+  plan.command.environment.try_emplace("npm_config_update_notifier", "false");
 
   Essentials essentials = find_essentials(plan.command, rules, files);
   plan.command.cwd = essentials.follow(files, request.command.cwd);
@@ -258,6 +260,15 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   if (plan.has_broker()) add_network(plan, policy, request);
   if (!request.gate_socket.empty()) add_gate_socket(plan, request);
   if (plan.mounts.size() > max_mounts) {
+    for (const OpenedPath& opened : request.opened) {
+      if (opened.around.empty() ||
+          rules.stance(opened.around, FileKind::folder).write == Opening::open)
+        continue;
+      return fail(
+          "changing {} takes keeping all else in its folder closed, which passes the limit of {} "
+          "mounts; use the write or delete tool, or ask for the whole folder",
+          visible(opened.path), max_mounts);
+    }
     return fail(
         "the policy opens and closes {} separate paths, past the limit of {}; write rules for "
         "whole folders",

@@ -44,13 +44,13 @@ Result<Plan> compile_file_plan(const Policy& policy, const PlanRequest& request,
 
 bool is_session_temporary(const Policy& policy, const std::string& path, const Filesystem& files) {
   constexpr std::string_view start = "/tmp/";
-  if (!path.starts_with(start)) return false;
+  if (!is_within(path, "/tmp")) return false;
   const std::string first = path.substr(0, path.find('/', start.size()));
   const auto is_allowed = [&](EffectKind effect) {
     return policy.judge_path(effect, first, FileKind::file, "").verdict == Verdict::allow;
   };
-  return files.kind_of(first) == FileKind::missing && !is_allowed(EffectKind::write) &&
-         !is_allowed(EffectKind::read);
+  return (first == "/tmp" || files.kind_of(first) == FileKind::missing) &&
+         !is_allowed(EffectKind::write) && !is_allowed(EffectKind::read);
 }
 
 }  // namespace toolgate

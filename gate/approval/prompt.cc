@@ -167,6 +167,20 @@ std::string marked_part(const JudgedEffect& effect, std::string_view line) {
                 goes_on ? "…" : "");
 }
 
+// With no sandbox behind it, the person's reading is the only check on the line.
+std::string show_whole_command(Json arguments, const Secrets& secrets) {
+  JsonObject others;
+  for (const auto& [key, value] : arguments.members()) {
+    if (key != "command") others.raw(key, value.raw());
+  }
+  const std::string rest = others.take();
+  const std::string command = secrets.mask(arguments["command"].string().value_or(""));
+  std::string text = "  command:\n";
+  for (const std::string_view line : split(command, '\n'))
+    text += format("    {}\n", visible(line));
+  return text + show_arguments(Json::trusted(rest), secrets);
+}
+
 }  // namespace
 
 std::string show_arguments(Json arguments, const Secrets& secrets) {
@@ -199,9 +213,11 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
     offer("always", Lifetime::always);
     answers.push_back(format("{}: {}", join(choices, ", "), scope.description));
   }
+  const bool is_unconfined = std::ranges::count(asks, outside_sandbox, &JudgedEffect::target) > 0;
+  const auto show = is_unconfined ? show_whole_command : show_arguments;
   prompt.question.text = format(
       "toolgate: allow {}?\n{}It asks because of:\n{}An answer covers:\n{}",
-      visible(call.identity.text()), show_arguments(call.arguments(), context.secrets),
+      visible(call.identity.text()), show(call.arguments(), context.secrets),
       context.secrets.mask(bounded_list(reasons)), context.secrets.mask(bounded_list(answers)));
   prompt.question.text.pop_back();
   return prompt;

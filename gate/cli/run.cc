@@ -78,7 +78,7 @@ class Run {
         run_in_foreground(plan, [&](Process& process) { return gate_.serve(plan, process); });
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
-      for (const std::string& obstacle : likely_obstacles(plan, rules_, ending->last_output))
+      for (const auto& [obstacle, is_denied] : likely_obstacles(plan, rules_, ending->last_output))
         warn(obstacle);
     }
     return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;

@@ -69,12 +69,14 @@ class Obstacles {
     }
   }
 
-  std::vector<std::string> sentences() const {
-    std::vector<std::string> texts;
-    texts.reserve(found_.size());
-    for (const auto& [path, effect] : found_)
-      texts.push_back(why_closed(plan_, rules_, effect, path));
-    return texts;
+  std::vector<Obstacle> sentences() const {
+    std::vector<Obstacle> all;
+    all.reserve(found_.size());
+    for (const auto& [path, effect] : found_) {
+      all.push_back({why_closed(plan_, rules_, effect, path),
+                     rules_.judge(effect, path, disk().kind_of(path)).verdict == Verdict::deny});
+    }
+    return all;
   }
 
   bool empty() const { return found_.empty(); }
@@ -152,8 +154,8 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
       visible(table), section_of(effect));
 }
 
-std::vector<std::string> likely_obstacles(const Plan& plan, const PathRules& rules,
-                                          std::string_view output, Clues clues) {
+std::vector<Obstacle> likely_obstacles(const Plan& plan, const PathRules& rules,
+                                       std::string_view output, Clues clues) {
   if (plan.tier() < Tier::landlock) return {};
   Obstacles obstacles(plan, rules);
   obstacles.search_output(output);

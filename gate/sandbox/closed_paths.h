@@ -16,10 +16,14 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
 
 enum class Clues : std::uint8_t { output, also_command };
 
+struct Obstacle {
+  std::string text;
+  bool is_denied = false;  // No approval would open it.
+};
+
 // The same for each closed path that a program's output complains of, or else that its command
 // names.
-std::vector<std::string> likely_obstacles(const Plan& plan, const PathRules& rules,
-                                          std::string_view output,
-                                          Clues clues = Clues::also_command);
+std::vector<Obstacle> likely_obstacles(const Plan& plan, const PathRules& rules,
+                                       std::string_view output, Clues clues = Clues::also_command);
 
 }  // namespace toolgate

@@ -9,9 +9,11 @@
 #include "base/net/address.h"
 #include "base/net/sockets.h"
 #include "base/stamps.h"
+#include "base/text.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/closed_paths.h"
 #include "gate/sandbox/set_aside.h"
+#include "ruleset/path.h"
 #include "sandbox/file_plan.h"
 
 namespace toolgate {
@@ -28,10 +30,25 @@ bool leads_to_host(const std::string& host_and_port) {
   });
 }
 
+constexpr std::string_view keep_choice = "keep";
+constexpr std::size_t most_files_in_question = 20;
+
+Question question_about(const std::vector<std::string>& files, const std::string& project) {
+  std::string text = "toolgate: keep these protected files?\n";
+  for (const std::string& file : files)
+    text += format("  {}\n", visible(relative_path(file, project)));
+  text +=
+      "They appeared while a command ran in the background, and the gate cannot tell who made "
+      "them.\n"
+      "  deny: set them aside now\n  keep: they are yours\n"
+      "With no answer, they are set aside when the command ends.";
+  return {std::move(text), {std::string(deny_choice), std::string(keep_choice)}};
+}
+
 }  // namespace
 
-std::vector<std::string> RunningCommand::obstacles(std::string_view last_output,
-                                                   bool has_failed) const {
+std::vector<Obstacle> RunningCommand::obstacles(std::string_view last_output,
+                                                bool has_failed) const {
   if (!rules_) return {};
   return likely_obstacles(plan_, *rules_, last_output,
                           has_failed ? Clues::also_command : Clues::output);
@@ -44,15 +61,51 @@ void RunningCommand::note(const std::string& text) {
   if (on_note_) on_note_(text);
 }
 
+void RunningCommand::review_new_files() {
+  if (live_ && asking_.empty()) asking_.start(ask_about_new_files());
+}
+
+// In the hours that a job runs, the user makes such files too.
+Task<> RunningCommand::ask_about_new_files() {
+  // A command in the foreground answers for what appears until it ends.
+  const auto is_brief = [](const RunningCommand* other) {
+    return !other->live_ && !other->request_.only_essentials;
+  };
+  while (std::ranges::none_of(owner_.running_, is_brief)) {
+    std::vector<std::string> passed = spared_;
+    for (const RunningCommand* job : owner_.running_)
+      passed.insert(passed.end(), job->asked_about_.begin(), job->asked_about_.end());
+    std::vector<std::string> files = files_to_set_aside(plan_, live_->guarded(), *rules_, passed);
+    if (files.empty()) break;
+    files.resize(std::min(files.size(), most_files_in_question));
+    asked_about_.insert(files.begin(), files.end());
+    const Question question = question_about(files, policy_->places().project);
+    const auto choice = co_await owner_.context_.pipeline().approvals().ask_everywhere(question);
+    if (!choice) break;
+    if (choice != keep_choice) owner_.tell(set_aside_files(files, *rules_));
+    for (const std::string& file : files) {
+      if (disk().kind_of(file) == FileKind::missing) {
+        asked_about_.erase(file);
+      } else if (choice == keep_choice) {
+        owner_.spare(file);
+      }
+    }
+  }
+}
+
 std::vector<std::string> RunningCommand::finish() {
-  live_.reset();
+  asking_.cancel_all();
+  const bool was_long_lived = std::exchange(live_, nullptr) != nullptr;
   process_.reset();
   if (owner_.running_.erase(this) == 0) return {};
   if (!hosts_.empty()) owner_.open_hosts();
-  if (!request_.only_essentials) {
-    for (const std::string& text :
-         set_aside_created(plan_, request_, *rules_, owner_.survey_, spared_))
-      note(text);
+  if (request_.only_essentials) return std::move(notes_);
+  const auto moved = set_aside_created(plan_, request_, *rules_, owner_.survey_, spared_);
+  for (const std::string& text : moved) note(text);
+  if (was_long_lived) {
+    owner_.tell(moved);
+  } else {
+    for (RunningCommand* job : owner_.running_) job->review_new_files();
   }
   return std::move(notes_);
 }
@@ -72,6 +125,10 @@ Result<std::unique_ptr<RunningCommand>> CommandSandbox::start(CommandOrder order
   Launch launch{.command = order.command,
                 .streams = {order.input.get(), output->write.get(), output->write.get()}};
 
+  std::vector<std::string> written;
+  for (const OpenedPath& opened : order.paths) {
+    if (opened.effect == EffectKind::write) written.push_back(opened.path);
+  }
   if (order.confinement != Confinement::none) {
     TOOLGATE_CHECK(make_plan(*running, order));
     TOOLGATE_CHECK(set_up_network(running->plan_));
@@ -81,16 +138,27 @@ Result<std::unique_ptr<RunningCommand>> CommandSandbox::start(CommandOrder order
     std::ranges::copy_if(order.hosts, std::back_inserter(running->hosts_), leads_to_host);
     running_.insert(running.get());
     if (!running->hosts_.empty()) open_hosts();
-    for (const OpenedPath& opened : running->request_.opened) {
-      if (opened.effect != EffectKind::read) spare(opened.path);
-    }
   }
+  for (const std::string& path : written) spare(path);
   auto process = Process::start(launch);
   TOOLGATE_CHECK(process);
   running->process_ = std::move(*process);
   running->output_ = std::move(output->read);
   if (running->live_) running->live_->follow(*running->process_);
   return running;
+}
+
+Result<Plan> CommandSandbox::preview(CommandOrder order) {
+  RunningCommand unstarted(*this);
+  TOOLGATE_CHECK(make_plan(unstarted, order));
+  return std::move(unstarted.plan_);
+}
+
+void CommandSandbox::tell(const std::vector<std::string>& notes) {
+  constexpr std::size_t most_news = 20;
+  for (const std::string& note : notes) {
+    if (news_.size() < most_news) news_.push_back("for a background command, " + note);
+  }
 }
 
 void CommandSandbox::follow_policy() {
@@ -157,8 +225,9 @@ Result<> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order)
       const Stance stance = rules.stance(opened.path, disk().kind_of(opened.path));
       return opened.effect == EffectKind::read && stance.read == Opening::open;
     });
+    for (OpenedPath& opened : request->opened) opened.around = folder_around(opened, disk());
     if (is_folder(policy.places().logs))
-      request->opened.push_back({EffectKind::read, policy.places().logs});
+      request->opened.push_back({.path = policy.places().logs, .lifts_ask = true});
   }
   running.request_ = *request;
 
@@ -166,6 +235,7 @@ Result<> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order)
     running.live_ = std::make_unique<LiveSandbox>(planner_, running.policy_, "");
     TOOLGATE_CHECK(running.live_->make_plan(std::move(*request)));
     running.plan_ = running.live_->plan();
+    running.live_->on_guarded_change([&running] { running.review_new_files(); });
     return {};
   }
   const bool is_first = !request->only_essentials && !std::exchange(has_surveyed_, true);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gate/network/egress.h"
+#include "gate/sandbox/closed_paths.h"
 #include "gate/sandbox/live_sandbox.h"
 #include "gate/sandbox/script_door.h"
 
@@ -45,7 +46,7 @@ class RunningCommand {
   Task<ExitStatus> wait() { return process_->wait(); }
   bool is_confined() const { return rules_ != nullptr; }
   // What the sandbox may have kept it from, going by the end of its output.
-  std::vector<std::string> obstacles(std::string_view last_output, bool has_failed) const;
+  std::vector<Obstacle> obstacles(std::string_view last_output, bool has_failed) const;
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
   // Ends it. Returns what its broker refused, and what was set aside after it.
@@ -55,6 +56,8 @@ class RunningCommand {
   friend class CommandSandbox;
 
   void note(const std::string& text);
+  void review_new_files();
+  Task<> ask_about_new_files();
 
   CommandSandbox& owner_;
   std::shared_ptr<const Policy> policy_;
@@ -68,6 +71,8 @@ class RunningCommand {
   std::unique_ptr<Process> process_;
   std::unique_ptr<LiveSandbox> live_;
   Fd output_;
+  std::set<std::string> asked_about_;
+  TaskSet asking_;
 };
 
 // It must outlive its commands.
@@ -76,6 +81,10 @@ class CommandSandbox {
   CommandSandbox(Planner& planner, EgressContext context, ScriptDoor::Handler for_scripts);
 
   Result<std::unique_ptr<RunningCommand>> start(CommandOrder order);
+  // The plan that `start` would make now.
+  Result<Plan> preview(CommandOrder order);
+  // What was set aside for background commands since the last time.
+  std::vector<std::string> take_news() { return std::exchange(news_, {}); }
   void follow_policy();
   // Closes new denied files to the long-lived commands, and kills one for which that cannot be
   // done.
@@ -91,6 +100,7 @@ class CommandSandbox {
   Result<> make_plan(RunningCommand& running, CommandOrder& order);
   Result<> set_up_network(const Plan& plan);
   void open_hosts();
+  void tell(const std::vector<std::string>& notes);
 
   Planner& planner_;
   EgressContext context_;
@@ -98,6 +108,7 @@ class CommandSandbox {
   Survey survey_;
   bool has_surveyed_ = false;
   std::set<RunningCommand*> running_;
+  std::vector<std::string> news_;
   std::unique_ptr<SessionFolder> temporary_;
   std::unique_ptr<Process> network_holder_;
   Fd network_;

@@ -61,6 +61,7 @@ Result<> LiveSandbox::make_plan(PlanRequest request) {
   auto plan = compile_plan(*rules_, request_, survey_);
   TOOLGATE_CHECK(plan);
   plan_ = std::move(*plan);
+  guarded_ = plan_.guarded;
   return {};
 }
 
@@ -73,10 +74,18 @@ void LiveSandbox::follow(Process& process) {
 bool LiveSandbox::is_current() {
   if (process_ == nullptr) return true;
   bool has_changed = false;
-  events_.drain([&](const FolderEvent& event) { has_changed = matters(event) || has_changed; });
+  bool touches_guarded = false;
+  events_.drain([&](const FolderEvent& event) {
+    has_changed = matters(event) || has_changed;
+    touches_guarded =
+        touches_guarded || (on_guarded_change_ &&
+                            (event.path.empty() || event.is_folder ||
+                             rules_->stance(event.path, FileKind::file).write == Opening::guarded));
+  });
   // Otherwise the server would be restarted for creating the very path that it was opened for.
   request_.widened = plan_.widened;
   if (has_changed) replan();
+  if (touches_guarded) on_guarded_change_();
   return !is_outdated_;
 }
 
@@ -115,6 +124,7 @@ bool LiveSandbox::matters(const FolderEvent& event) {
 // Even a sandbox that is about to be replaced gets its fences, since that may wait for a call.
 void LiveSandbox::replan() {
   auto wanted = compile_plan(*rules_, request_, survey_);
+  if (wanted) guarded_ = wanted->guarded;
   const bool is_fenced =
       wanted && (plan_.tier() != Tier::full || process_->restore_fences(*wanted));
   is_outdated_ = is_outdated_ || !is_fenced || !only_tightens(plan_, *wanted);

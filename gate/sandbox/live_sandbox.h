@@ -29,6 +29,10 @@ class LiveSandbox {
   // Whether it has more than it should, and not merely less.
   bool is_too_open() const { return is_too_open_; }
 
+  // The protected paths that there are now. The handler runs when they, or what is in them, change.
+  const std::set<std::string>& guarded() const { return guarded_; }
+  void on_guarded_change(std::function<void()> handler) { on_guarded_change_ = std::move(handler); }
+
   const Plan& plan() const { return plan_; }
   const PathRules& rules() const { return *rules_; }
   const std::shared_ptr<const Policy>& policy() const { return policy_; }
@@ -47,6 +51,8 @@ class LiveSandbox {
   Survey survey_;
   PlanRequest request_;
   Plan plan_;
+  std::set<std::string> guarded_;
+  std::function<void()> on_guarded_change_;
   Process* process_ = nullptr;
   bool is_outdated_ = false;
   bool is_too_open_ = false;

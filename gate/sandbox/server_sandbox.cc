@@ -11,9 +11,11 @@
 
 namespace toolgate {
 
-
 ServerSandbox::ServerSandbox(Planner& planner, EgressContext context, std::string server)
-    : planner_(planner), context_(std::move(context)), server_(std::move(server)), live_(planner, context_.policy.loaded(), server_) {}
+    : planner_(planner),
+      context_(std::move(context)),
+      server_(std::move(server)),
+      live_(planner, context_.policy.loaded(), server_) {}
 
 Result<Child> ServerSandbox::start(Command command) {
   auto request = planner_.request(live_.rules(), std::move(command));
@@ -26,8 +28,8 @@ Result<Child> ServerSandbox::start(Command command) {
   if (plan().has_broker()) {
     egress_ = std::make_unique<Egress>(
         context_, server_,
-        install_hosts(*live_.rules().server(), plan().enforcement.level, live_.policy()->places()), process,
-        [this](const std::string& failure) { note_network_failure(failure); });
+        install_hosts(*live_.rules().server(), plan().enforcement.level, live_.policy()->places()),
+        process, [this](const std::string& failure) { note_network_failure(failure); });
     process.release();
   }
   live_.follow(process);
@@ -61,7 +63,7 @@ std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) c
 std::string ServerSandbox::advice(std::string_view last_output) const {
   if (!live_.is_running()) return "";
   std::string text;
-  for (const std::string& obstacle : likely_obstacles(plan(), live_.rules(), last_output))
+  for (const auto& [obstacle, is_denied] : likely_obstacles(plan(), live_.rules(), last_output))
     text += "\nIt may be because " + obstacle;
   for (const std::string& failure : network_failures_) text += '\n' + failure;
   return format(

@@ -44,25 +44,43 @@ struct NewFile {
   std::string location;  // Where it is: the same, unless it was staged.
 };
 
-// Takes each key that is not known to be harmless out of a new repository's configuration.
-bool disarm_git_config(const NewFile& file, const std::string& project) {
-  const auto git_config = [&](std::initializer_list<std::string> words) {
-    Command command{{"git", "config", "--file", file.location}, environment_avoiding(project), "/"};
-    command.words.insert(command.words.end(), words);
-    return output_of(command);
-  };
-  const auto listed = git_config({"--name-only", "--list"});
-  if (!listed) return false;
-  const auto keys = split(*listed, '\n');
-  for (const std::string_view key : std::set(keys.begin(), keys.end())) {
-    if (key.empty() ||
-        std::ranges::any_of(harmless_git_keys, [&](auto glob) { return glob_matches(glob, key); }))
-      continue;
-    if (!git_config({"--unset-all", "--", std::string(key)})) return false;
-    log_line(format("{} was taken out of the new {}, since git would act on it outside the sandbox",
-                    key, relative_path(file.path, project)));
+std::optional<std::string> run_git_config(const NewFile& file, const std::string& project,
+                                          std::initializer_list<std::string> words) {
+  Command command{{"git", "config", "--file", file.location}, environment_avoiding(project), "/"};
+  command.words.insert(command.words.end(), words);
+  return output_of(command);
+}
+
+// The keys that are not known to be harmless. Nothing unless it is a repository's configuration.
+std::optional<std::set<std::string>> risky_git_keys(const NewFile& file,
+                                                    const std::string& project) {
+  if (base_name(file.path) != "config" || !file.path.contains("/.git/") ||
+      disk().kind_of(file.location) != FileKind::file)
+    return std::nullopt;
+  const auto listed = run_git_config(file, project, {"--name-only", "--list"});
+  if (!listed) return std::nullopt;
+  std::set<std::string> keys;
+  for (const std::string_view key : split(*listed, '\n')) {
+    if (!key.empty() &&
+        std::ranges::none_of(harmless_git_keys, [&](auto glob) { return glob_matches(glob, key); }))
+      keys.emplace(key);
   }
-  return true;
+  return keys;
+}
+
+// Takes those out, once a copy is at `place`. Returns them.
+std::optional<std::set<std::string>> disarm_git_config(const NewFile& file,
+                                                       const std::string& project,
+                                                       const std::string& place) {
+  auto keys = risky_git_keys(file, project);
+  std::error_code error;
+  if (!keys || !make_private_folders(parent_path(place)) ||
+      !std::filesystem::copy_file(file.location, place, error))
+    return std::nullopt;
+  for (const std::string& key : *keys) {
+    if (!run_git_config(file, project, {"--unset-all", "--", key})) return std::nullopt;
+  }
+  return keys;
 }
 
 // Whether it only leads to a git folder whose own configuration is protected in turn.
@@ -83,7 +101,8 @@ bool can_stay(const NewFile& file, FileKind kind, const std::string& project) {
   const std::string_view name = base_name(file.path);
   if (name == ".git" || name == "commondir") return is_harmless_git_link(file);
   if (!file.path.contains("/.git/")) return false;
-  return name.ends_with(".sample") || (name == "config" && disarm_git_config(file, project));
+  const auto keys = risky_git_keys(file, project);
+  return name.ends_with(".sample") || (keys && keys->empty());
 }
 
 Result<> move(const std::string& from, const std::string& to) {
@@ -98,30 +117,42 @@ Result<> move(const std::string& from, const std::string& to) {
   return remove_tree(from);
 }
 
-void sort_out(const NewFile& file, const PathRules& rules, const std::string& shelf,
-              std::vector<std::string>& notes) {
+void sort_out(const NewFile& file, const PathRules& rules, std::span<const std::string> spared,
+              std::vector<NewFile>& unwanted) {
   const FileKind kind = disk().kind_of(file.location);
-  const std::string& project = rules.policy().places().project;
-  const JudgedEffect write = rules.judge(EffectKind::write, file.path, kind);
+  if (kind == FileKind::missing || std::ranges::count(spared, file.path) > 0) return;
   const bool is_protected = rules.stance(file.path, kind).write == Opening::guarded;
-  if (kind == FileKind::missing ||
-      (is_protected ? can_stay(file, kind, project) : write.verdict != Verdict::deny))
+  if (is_protected ? can_stay(file, kind, rules.policy().places().project)
+                   : rules.judge(EffectKind::write, file.path, kind).verdict != Verdict::deny)
     return;
-  if (const auto entries = kind == FileKind::folder ? disk().list(file.location) : std::nullopt) {
-    for (const auto& [name, ignored] : *entries)
-      sort_out({join_path(file.path, name), join_path(file.location, name)}, rules, shelf, notes);
+  const auto entries = kind == FileKind::folder ? disk().list(file.location) : std::nullopt;
+  if (!entries) {
+    unwanted.push_back(file);
     return;
   }
+  for (const auto& [name, ignored] : *entries)
+    sort_out({join_path(file.path, name), join_path(file.location, name)}, rules, spared, unwanted);
+}
+
+// Returns what it did, as a sentence.
+std::string shelve(const NewFile& file, const PathRules& rules, const std::string& shelf) {
+  const std::string& project = rules.policy().places().project;
+  const JudgedEffect write =
+      rules.judge(EffectKind::write, file.path, disk().kind_of(file.location));
   const std::string name = relative_path(file.path, project);
   const std::string place = join_path(shelf, name.substr(name.starts_with('/') ? 1 : 0));
+  if (const auto keys = disarm_git_config(file, project, place)) {
+    return format(
+        "{} was taken out of the new {}, since git would act on it outside the sandbox; the whole "
+        "file is kept as {}",
+        cut(join(*keys, ", "), 1000), name, place);
+  }
   const auto moved = move(file.location, place);
   const std::string what = format("{} appeared during the run, but is closed to writing ({}: {})",
                                   name, write.rule, write.reason);
-  notes.push_back(
-      moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
-            : format("{}, and could not be set aside ({}); look at it before anything runs it",
-                     what, moved.error().message));
-  log_line(notes.back());
+  return moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
+               : format("{}, and could not be set aside ({}); look at it before anything runs it",
+                        what, moved.error().message);
 }
 
 // A folder that cannot be listed would hide a protected file. Says whether there was one.
@@ -142,7 +173,11 @@ bool unlock_new_folders(const Plan& before, const Plan& now) {
 std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules) {
   const std::string shelf = join_path(rules.policy().places().state, "set-aside/" + random_hex(4));
   std::vector<std::string> notes;
-  for (const NewFile& file : files) sort_out(file, rules, shelf, notes);
+  for (const NewFile& file : files) {
+    std::vector<NewFile> unwanted;
+    sort_out(file, rules, {}, unwanted);
+    for (const NewFile& each : unwanted) log_line(notes.emplace_back(shelve(each, rules, shelf)));
+  }
   return notes;
 }
 
@@ -161,14 +196,28 @@ std::vector<std::string> set_aside_created(const Plan& plan, PlanRequest request
     log_line(note);
     return {std::move(note)};
   }
-  std::vector<NewFile> created;
-  for (const std::string& path : now->guarded) {
-    const auto leads_to = [&](const std::string& approved) { return is_within(approved, path); };
-    if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write &&
-        std::ranges::none_of(spared, leads_to))
-      created.push_back({path, path});
+  return set_aside_files(files_to_set_aside(plan, now->guarded, rules, spared), rules);
+}
+
+std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std::string>& guarded,
+                                            const PathRules& rules,
+                                            std::span<const std::string> spared) {
+  std::vector<NewFile> unwanted;
+  for (const std::string& path : guarded) {
+    if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write)
+      sort_out({path, path}, rules, spared, unwanted);
   }
-  return set_aside(created, rules);
+  std::set<std::string> paths;
+  for (NewFile& file : unwanted) paths.insert(std::move(file.path));
+  return {paths.begin(), paths.end()};
+}
+
+std::vector<std::string> set_aside_files(const std::vector<std::string>& paths,
+                                         const PathRules& rules) {
+  std::vector<NewFile> files;
+  files.reserve(paths.size());
+  for (const std::string& path : paths) files.push_back({path, path});
+  return set_aside(files, rules);
 }
 
 Result<> set_aside_staged(const Stage& stage, const PathRules& rules) {

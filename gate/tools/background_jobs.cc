@@ -14,19 +14,19 @@ namespace {
 constexpr std::size_t max_jobs = 32;
 constexpr std::size_t max_log_bytes = std::size_t{16} << 20U;
 
-Task<std::string> copy_to_log(RunningCommand& command, int log) {
+Task<ExitStatus> copy_to_log(RunningCommand& command, int log) {
   Stream output(command.take_output());
   for (std::size_t size = 0;;) {
     const std::string_view bytes = co_await read_some(output);
     if (bytes.empty()) break;
-    if ((size += bytes.size()) > max_log_bytes && ftruncate(log, 0) == 0) {
+    size += bytes.size();
+    if (size > max_log_bytes && ftruncate(log, 0) == 0) {
       write_all(log, format("[… {} MiB of earlier output left out …]\n", max_log_bytes >> 20U));
       size = bytes.size();
     }
     write_all(log, bytes);
   }
-  const ExitStatus status = co_await command.wait();
-  co_return status.describe();
+  co_return co_await command.wait();
 }
 
 }  // namespace
@@ -51,23 +51,36 @@ Result<std::string> BackgroundJobs::start(CommandOrder order, Duration timeout) 
   return path;
 }
 
-void BackgroundJobs::stop(const std::string& log) {
+Result<> BackgroundJobs::stop(const std::string& log) {
+  if (succeeded_.contains(log)) return {};
   const auto found = running_.find(log);
-  if (found != running_.end()) tasks_.cancel(found->second);
+  if (found == running_.end())
+    return fail("no background command of this session has the log {}", visible(cut(log, 500)));
+  tasks_.cancel(found->second);
+  return {};
+}
+
+Task<bool> BackgroundJobs::until_ended(std::string log) {
+  while (!succeeded_.contains(log)) co_await one_ended_.changed();
+  co_return succeeded_[log];
 }
 
 Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
                               Duration timeout) {
   std::string ending = "stopped";
+  bool has_succeeded = false;
   const ScopeExit close_log([&] {
     command->finish();
     write_all(log.get(), format("[{}]\n", ending));
     running_.erase(path);
+    succeeded_[path] = has_succeeded;
+    one_ended_.notify();
   });
   command->on_note(
       [&](const std::string& note) { write_all(log.get(), format("toolgate: {}\n", note)); });
   const auto ended = co_await within(timeout, copy_to_log(*command, log.get()));
-  ending = ended.value_or("timed out after " + describe(timeout));
+  ending = ended ? ended->describe() : "timed out after " + describe(timeout);
+  has_succeeded = ended && ended->succeeded();
 }
 
 }  // namespace toolgate

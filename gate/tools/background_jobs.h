@@ -16,8 +16,10 @@ class BackgroundJobs {
 
   // Returns the path of its log.
   Result<std::string> start(CommandOrder order, Duration timeout);
-  // Takes the path that `start` returned.
-  void stop(const std::string& log);
+  // Each takes the path that `start` returned.
+  Result<> stop(const std::string& log);
+  // Whether it succeeded.
+  Task<bool> until_ended(std::string log);
 
  private:
   Task<> follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
@@ -28,6 +30,8 @@ class BackgroundJobs {
   std::unique_ptr<SessionFolder> logs_;
   std::size_t started_ = 0;
   std::map<std::string, TaskSet::Id> running_;  // By log.
+  std::map<std::string, bool> succeeded_;       // Of those that ended.
+  Condition one_ended_;
   TaskSet tasks_;
 };
 

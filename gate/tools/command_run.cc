@@ -55,12 +55,11 @@ void add_closed_sockets(CommandEnd& end) {
     return RE2::PartialMatch(end.output, RE2(std::string(signs), RE2::Latin1));
   };
   if (shows(signs_of_closed_socket)) {
-    end.obstacles.emplace_back(
-        "the sandbox closes the host's sockets, ssh keys and direct routes.");
+    end.obstacles.push_back({"the sandbox closes the host's sockets, ssh keys and direct routes."});
   } else if (end.notes.empty() && shows(signs_of_closed_port)) {
-    end.obstacles.emplace_back(
-        "localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
-        "\"localhost:5432\".");
+    end.obstacles.push_back(
+        {"localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
+         "\"localhost:5432\"."});
   }
 }
 
@@ -84,11 +83,11 @@ std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += line;
   };
-  for (const std::string& obstacle : end.obstacles) add_line("toolgate: " + obstacle);
+  for (const Obstacle& obstacle : end.obstacles) add_line("toolgate: " + obstacle.text);
   for (const std::string& note : end.notes) add_line("toolgate: " + note);
-  if (takes_needs == TakesNeeds::yes && !end.obstacles.empty()) {
+  if (takes_needs == TakesNeeds::yes && !std::ranges::all_of(end.obstacles, &Obstacle::is_denied)) {
     add_line(
-        R"(toolgate: unless a rule denies it, call again with "needs": {"read": [PATH]}, )"
+        R"(toolgate: for what no rule denies, call again with "needs": {"read": [PATH]}, )"
         R"({"write": [PATH]}, {"net": [HOST]} or, for a socket or ssh, {"unsandboxed": true}.)");
   }
   if (end.failure.empty()) return mcp::tool_text(text.empty() ? "[no output]" : text);

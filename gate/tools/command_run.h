@@ -21,7 +21,7 @@ struct CommandWatch {
 struct CommandEnd {
   std::string output;
   std::string failure;  // Such as "exited with status 1". Empty if it succeeded.
-  std::vector<std::string> obstacles;
+  std::vector<Obstacle> obstacles;
   std::vector<std::string> notes;
 };
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/json.h"
 #include "base/net/address.h"
 #include "base/net/connect.h"
@@ -37,17 +39,31 @@ Task<Download> download(HttpAnswer& answer) {
   co_return got;
 }
 
-std::string charset_of(const HttpHead& head) {
-  const std::string type =
-      replace_all(ascii_lower(head.find("Content-Type").value_or("")), "\"", "");
-  constexpr std::string_view key = "charset=";
-  const std::size_t at = type.find(key);
-  if (at == std::string::npos) return "utf-8";
-  return type.substr(at + key.size(), type.find_first_of("; ", at) - at - key.size());
+bool is_html(const HttpHead& head) {
+  return head.media_type() == "text/html" || head.media_type() == "application/xhtml+xml";
+}
+
+std::string charset_of(const HttpHead& head, std::string_view bytes) {
+  constexpr std::size_t searched_bytes = 4096;
+  if (bytes.starts_with("\uFEFF")) return "utf-8";
+  const auto named_in = [](std::string_view text, const std::string& lead) {
+    std::string name;
+    RE2::PartialMatch(ascii_lower(text),
+                      RE2(lead + R"(charset\s*=\s*["']?([\w.:-]+))", RE2::Latin1), &name);
+    return name;
+  };
+  std::string name = named_in(head.find("Content-Type").value_or(""), "");
+  if (name.empty() && is_html(head)) {
+    name = named_in(bytes.substr(0, searched_bytes), R"(<meta\s[^>]*?)");
+    if (name.starts_with("utf-16")) name.clear();  // It was just read as ASCII.
+  }
+  // Pages that say Latin-1 use Windows' quotes and dashes, and browsers show them.
+  if (name == "iso-8859-1" || name == "latin1") return "windows-1252";
+  return name.empty() ? "utf-8" : name;
 }
 
 Result<std::string> to_utf8(std::string bytes, const std::string& charset) {
-  iconv_t converter = iconv_open("UTF-8//IGNORE", charset.c_str());
+  iconv_t converter = iconv_open("UTF-8", charset.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
     return fail("its charset {} is not known", visible(cut(charset, 40)));
   const ScopeExit close([&] { iconv_close(converter); });
@@ -56,7 +72,14 @@ Result<std::string> to_utf8(std::string bytes, const std::string& charset) {
   char* to = text.data();
   std::size_t unread = bytes.size();
   std::size_t room = text.size();
-  iconv(converter, &from, &unread, &to, &room);
+  constexpr std::string_view mark = "\uFFFD";
+  while (iconv(converter, &from, &unread, &to, &room) == static_cast<std::size_t>(-1) &&
+         unread > 0 && room >= mark.size()) {
+    to = std::ranges::copy(mark, to).out;
+    room -= mark.size();
+    ++from;
+    --unread;
+  }
   text.resize(text.size() - room);
   return text;
 }
@@ -66,15 +89,15 @@ Result<std::string> text_of_page(const HttpHead& head, std::string bytes, const 
   const std::size_t size = bytes.size();
   if (const auto coding = head.find("Content-Encoding"); coding && coding != "identity")
     return fail("it came packed as {}, which was not asked for", visible(cut(*coding, 40)));
-  auto text = to_utf8(std::move(bytes), charset_of(head));
+  const std::string charset = charset_of(head, bytes);
+  auto text = to_utf8(std::move(bytes), charset);
   TOOLGATE_CHECK(text);
   if (text->contains('\0') || type == "application/pdf" ||
       ((type.starts_with("image/") || type.starts_with("audio/") || type.starts_with("video/")) &&
        !type.ends_with("+xml"))) {
     return fail("it is binary ({}, {} bytes), not text", visible(cut(type, 100)), size);
   }
-  return type == "text/html" || type == "application/xhtml+xml" ? html_text(*text, url.text())
-                                                                : text;
+  return is_html(head) ? html_text(*text, url.text()) : text;
 }
 
 std::string part_of(std::string_view text, std::size_t offset) {

@@ -53,6 +53,20 @@ FileCall file_call_for(const Permit& permit, const JudgedEffect& root) {
   return {permit.call().arguments(), root.target, policy.places().project, may_read};
 }
 
+// The decision saw the host's /tmp, so where such a link leads was not judged.
+Result<> check_no_link(const std::string& temporary, const JudgedEffect& root) {
+  std::string path = root.kind == EffectKind::remove ? parent_path(root.target) : root.target;
+  for (; path.starts_with("/tmp/"); path = parent_path(path)) {
+    if (disk().kind_of(join_path(temporary, relative_path(path, "/tmp"))) != FileKind::symlink)
+      continue;
+    return fail(
+        "{} is a symlink in the session's /tmp, where the file tools follow none. Give the path "
+        "that it leads to",
+        visible(path));
+  }
+  return {};
+}
+
 Task<Result<std::string>> result_from(Child child) {
   Result<std::string> printed = co_await read_all(std::move(child.output), mcp::max_message_bytes);
   const Result<std::string> errors = co_await read_all(std::move(child.errors), 65536);
@@ -75,6 +89,8 @@ Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& perm
       is_session_temporary(policy, root.target, disk())) {
     auto folder = commands.temporary_folder();
     if (!folder) co_return folder;
+    if (const Result<> plain = check_no_link(*folder, root); !plain)
+      co_return std::unexpected(plain.error());
     request.shared_temporary = std::move(*folder);
   }
   const auto plan = compile_file_plan(policy, request, wanted, disk());

@@ -9,13 +9,15 @@
 namespace toolgate {
 namespace {
 
+constexpr std::size_t max_unsandboxed_bytes = std::size_t{16} << 10U;
+
 constexpr std::string_view bash_definition = R"({"name":"bash",
 "description":"Runs a command line in bash, and returns its output and errors together. Each call is a new shell with no input, so `cd` and variables do not last. Prefer read, edit, write, glob and grep for files. Plain commands joined by &&, ; and | are judged one by one; eval and computed paths make the user confirm.\nIt runs in a sandbox: the project is open less what the policy closes, home and /tmp are private, and hosts are reached as the policy allows. If a command fails on a closed path or host, call again with `needs`. All that a command started ends with it, so use `background` for a server. In a script, `toolgate tools` lists the tools of this session and `toolgate call IDENTITY JSON` calls one.",
 "inputSchema":{"type":"object","properties":{
 "command":{"type":"string","minLength":1,"description":"The command line."},
 "cwd":{"type":"string","description":"The folder to run in. By default the project's root."},
 "timeout_ms":{"type":"integer","minimum":1,"maximum":3600000,"description":"When to kill it. By default 120000, and never for a background command."},
-"background":{"type":"boolean","description":"Return at once with the path of a log, and keep it running until the session ends. Later commands reach its ports on localhost."},
+"background":{"type":"boolean","description":"Return at once with the path of a log, and keep it running until the session ends. Later commands reach its ports on localhost. A host that was approved only once asks again when it connects later."},
 "replaces":{"type":"string","description":"The log of a background command to kill first. With the command `true`, that only stops it."},
 "needs":{"type":"object","description":"What to open for this call alone. The user may be asked.","properties":{
 "read":{"type":"array","items":{"type":"string"},"description":"Files or folders."},
@@ -60,6 +62,16 @@ Result<> check_call(const Call& call, const Settings& settings) {
     return fail("no trusted policy turns this tool on");
   if (name == "bash" && call.arguments()["command"].string().value_or("").contains('\0'))
     return fail(R"("command" holds a NUL character)");
+  if (name == "bash" && call.arguments()["needs"]["unsandboxed"].boolean() == true &&
+      call.arguments()["command"].string().value_or("").size() > max_unsandboxed_bytes) {
+    return fail(
+        "the user has to read all of a command that leaves the sandbox, and this one is past the "
+        "limit of {} bytes",
+        max_unsandboxed_bytes);
+  }
+  if (const std::string path = call.arguments()["path"].string().value_or("");
+      name == "write" && (path.ends_with('/') || path.ends_with("/.")))
+    return fail(R"("path" names a folder. Give a file's name; its folders are made with it)");
   return check_arguments(Json::trusted(builtin_definition(name))["inputSchema"], call.arguments());
 }
 

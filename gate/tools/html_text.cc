@@ -1,8 +1,11 @@
 #include "gate/tools/html_text.h"
 
 #include <gumbo.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <memory_resource>
@@ -10,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/fd.h"
+#include "base/files.h"
 #include "base/format.h"
 #include "base/text.h"
 
@@ -20,17 +25,18 @@ constexpr std::string_view html_spaces = " \t\n\r\f";
 constexpr std::size_t max_margin = 24;
 constexpr std::size_t max_base_url = 2048;
 
-constexpr GumboTag unshown_tags[] = {
-    GUMBO_TAG_SCRIPT, GUMBO_TAG_STYLE,    GUMBO_TAG_TEMPLATE, GUMBO_TAG_SVG,     GUMBO_TAG_IFRAME,
-    GUMBO_TAG_SELECT, GUMBO_TAG_DATALIST, GUMBO_TAG_NOFRAMES, GUMBO_TAG_NOEMBED};
+constexpr GumboTag unshown_tags[] = {GUMBO_TAG_SCRIPT,   GUMBO_TAG_STYLE,    GUMBO_TAG_TEMPLATE,
+                                     GUMBO_TAG_SVG,      GUMBO_TAG_IFRAME,   GUMBO_TAG_SELECT,
+                                     GUMBO_TAG_DATALIST, GUMBO_TAG_NOFRAMES, GUMBO_TAG_NOEMBED};
 constexpr GumboTag paragraph_tags[] = {GUMBO_TAG_P,      GUMBO_TAG_TABLE,   GUMBO_TAG_DL,
                                        GUMBO_TAG_FIGURE, GUMBO_TAG_SECTION, GUMBO_TAG_ARTICLE,
                                        GUMBO_TAG_MAIN,   GUMBO_TAG_TITLE,   GUMBO_TAG_HR};
 constexpr GumboTag line_tags[] = {
-    GUMBO_TAG_DIV,     GUMBO_TAG_DT,      GUMBO_TAG_DD,      GUMBO_TAG_HEADER,   GUMBO_TAG_FOOTER,
-    GUMBO_TAG_NAV,     GUMBO_TAG_ASIDE,   GUMBO_TAG_FORM,    GUMBO_TAG_FIELDSET, GUMBO_TAG_ADDRESS,
-    GUMBO_TAG_DETAILS, GUMBO_TAG_SUMMARY, GUMBO_TAG_CAPTION, GUMBO_TAG_CENTER,   GUMBO_TAG_FIGCAPTION,
-    GUMBO_TAG_LEGEND,  GUMBO_TAG_TR,      GUMBO_TAG_TD,      GUMBO_TAG_TH};
+    GUMBO_TAG_DIV,      GUMBO_TAG_DT,      GUMBO_TAG_DD,         GUMBO_TAG_HEADER,
+    GUMBO_TAG_FOOTER,   GUMBO_TAG_NAV,     GUMBO_TAG_ASIDE,      GUMBO_TAG_FORM,
+    GUMBO_TAG_FIELDSET, GUMBO_TAG_ADDRESS, GUMBO_TAG_DETAILS,    GUMBO_TAG_SUMMARY,
+    GUMBO_TAG_CAPTION,  GUMBO_TAG_CENTER,  GUMBO_TAG_FIGCAPTION, GUMBO_TAG_LEGEND,
+    GUMBO_TAG_TR,       GUMBO_TAG_TD,      GUMBO_TAG_TH};
 constexpr GumboTag list_tags[] = {GUMBO_TAG_UL, GUMBO_TAG_OL, GUMBO_TAG_MENU};
 constexpr std::pair<GumboTag, std::string_view> inline_marks[] = {
     {GUMBO_TAG_CODE, "`"}, {GUMBO_TAG_KBD, "`"}, {GUMBO_TAG_TT, "`"},   {GUMBO_TAG_STRONG, "**"},
@@ -155,7 +161,8 @@ std::string absolute_link(std::string_view link, std::string_view base) {
   const std::string_view origin = base.substr(0, base.find('/', slashes + 3));
   const std::string_view path = link.substr(0, link.find_first_of("?#"));
   const std::string_view folder = base.substr(origin.size(), base.rfind('/') - origin.size());
-  const std::string joined = path.starts_with('/') ? std::string(path) : format("{}/{}", folder, path);
+  const std::string joined =
+      path.starts_with('/') ? std::string(path) : format("{}/{}", folder, path);
   const std::vector<std::string_view> steps = split(std::string_view(joined).substr(1), '/');
   std::vector<std::string_view> names;
   for (const std::string_view& step : steps) {
@@ -184,7 +191,8 @@ class PageWriter {
       code_block(node);
       return false;
     }
-    Scope scope{.tag = element->tag, .margin = margin_.size(), .marks = marks_.size(), .closing = ""};
+    Scope scope{
+        .tag = element->tag, .margin = margin_.size(), .marks = marks_.size(), .closing = ""};
     if (!open_table_part(node, scope) && !open_block(*element, scope)) open_inline(*element, scope);
     add_breaks(scope.breaks);
     scope.written = text_.size();
@@ -316,7 +324,8 @@ class PageWriter {
       flatten(scope);
     } else if (is_one_of(tag, list_tags)) {
       scope.breaks = list_numbers_.empty() ? 2 : 1;
-      const auto start = std::strtol(std::string(attribute_of(element, "start")).c_str(), nullptr, 10);
+      const auto start =
+          std::strtol(std::string(attribute_of(element, "start")).c_str(), nullptr, 10);
       list_numbers_.push_back(tag == GUMBO_TAG_OL ? std::clamp(start, 1L, 1'000'000L) : 0);
     } else if (tag == GUMBO_TAG_LI) {
       scope.breaks = 1;
@@ -354,10 +363,12 @@ class PageWriter {
 
   void open_link(const GumboElement& element, Scope& scope) {
     std::string link(attribute_of(element, "href"));
-    link.erase(link.find_last_not_of(html_spaces) + 1).erase(0, link.find_first_not_of(html_spaces));
+    link.erase(link.find_last_not_of(html_spaces) + 1)
+        .erase(0, link.find_first_not_of(html_spaces));
     std::erase_if(link, [](char byte) { return byte != ' ' && html_spaces.contains(byte); });
     const std::string start = ascii_lower(std::string_view(link).substr(0, 11));
-    if (link.empty() || link[0] == '#' || start == "javascript:" || start.starts_with("data:")) return;
+    if (link.empty() || link[0] == '#' || start == "javascript:" || start.starts_with("data:"))
+      return;
     marks_ += '[';
     scope.closing = format("]({})", replace_all(absolute_link(link, base_url_), " ", "%20"));
   }
@@ -393,18 +404,35 @@ std::string without_tags(std::string_view html) {
   return writer.take();
 }
 
+// The exit status of the fork that writes it to `output`.
+int lay_out_page(std::string_view html, std::string_view base_url, int output) {
+  close(STDERR_FILENO);
+  std::ignore = std::signal(SIGABRT, _exit);  // No core dump.
+  HtmlArena arena(html.size());
+  const GumboNode* root = arena.parse(html);
+  if (root == nullptr) return 1;
+  PageWriter writer(base_url);
+  walk_html(
+      *root, [&](const GumboNode& node) { return writer.enter(node); }, [&] { writer.leave(); });
+  return write_all(output, writer.take()) ? 0 : 1;
+}
+
 }  // namespace
 
 std::string html_text(std::string_view utf8_html, std::string_view base_url) {
   if (utf8_html.starts_with("\uFEFF")) utf8_html.remove_prefix(3);
   if (utf8_html.empty()) return "";
-  HtmlArena arena(utf8_html.size());
-  const GumboNode* root = arena.parse(utf8_html);
-  if (root == nullptr) return without_tags(utf8_html);
-  PageWriter writer(base_url);
-  walk_html(
-      *root, [&](const GumboNode& node) { return writer.enter(node); }, [&] { writer.leave(); });
-  return writer.take();
+  auto pipe = make_pipe();
+  const pid_t child = pipe ? fork() : -1;
+  if (child < 0) return without_tags(utf8_html);
+  if (child == 0) _exit(lay_out_page(utf8_html, base_url, pipe->write.get()));
+  pipe->write = Fd();
+  std::string text = read_to_end(pipe->read.get());
+  int status = 1;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (status != 0) return without_tags(utf8_html);
+  return text;
 }
 
 }  // namespace toolgate

@@ -7,8 +7,8 @@
 namespace toolgate {
 
 // Links are made absolute from `base_url`. A page whose markup would take the parser more than
-// linear time or memory merely has its tags removed. The parser asserts on some broken markup, so
-// call this in a process that may die.
+// linear time or memory merely has its tags removed. So has one on which the parser fails an
+// assertion, which is why it runs in a fork.
 std::string html_text(std::string_view utf8_html, std::string_view base_url);
 
 }  // namespace toolgate

@@ -1,5 +1,6 @@
 #include "gate/tools/tool_host.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,12 +10,16 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/network/network_state.h"
+#include "gate/policy/disk.h"
 #include "gate/tools/fetch_page.h"
 #include "gate/tools/file_call.h"
 #include "gate/tools/hosted_tools.h"
+#include "gate/tools/output_ends.h"
 #include "ruleset/command_template.h"
 #include "ruleset/path.h"
+#include "ruleset/path_judge.h"
 #include "ruleset/servers.h"
+#include "sandbox/file_plan.h"
 
 namespace toolgate {
 namespace {
@@ -25,6 +30,7 @@ constexpr std::size_t max_running_calls = 128;
 constexpr int max_redirects = 10;
 constexpr Duration bash_timeout = 2min;
 constexpr Duration fetch_timeout = 30s;
+constexpr Duration early_exit_time = 300ms;
 constexpr std::size_t longest_argument = 100'000;  // The kernel takes 128 KiB in one word.
 
 bool leaves_sandbox(const Decision& decision) {
@@ -57,14 +63,55 @@ std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Pl
                 path, visible(opened));
 }
 
-CommandOrder order_for(const Permit& permit, Command command) {
+CommandOrder order_for(const Decision& decision, Command command) {
+  std::set<std::string_view> asked_writes;
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::write && effect.verdict == Verdict::ask)
+      asked_writes.insert(effect.target);
+  }
   CommandOrder order{.command = std::move(command)};
-  for (const JudgedEffect& effect : permit.decision().effects) {
+  for (const JudgedEffect& effect : decision.effects) {
     if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
-    if (is_path(effect.kind) && effect.target.starts_with('/') && !effect.is_guess)
-      order.paths.push_back({effect.kind, effect.target});
+    if (!is_path(effect.kind) || !effect.target.starts_with('/') || effect.is_guess) continue;
+    OpenedPath opened{
+        .effect = effect.kind, .path = effect.target, .lifts_ask = effect.verdict == Verdict::ask};
+    if (effect.kind == EffectKind::remove) {
+      // What closes it is a rule on writing, which an answer about deleting does not speak to.
+      opened.lifts_ask = (opened.lifts_ask && effect.rule == built_in_rule) ||
+                         asked_writes.contains(effect.target);
+      if (base_name(opened.path) == folder_contents && !path_exists(opened.path)) {
+        opened.effect = EffectKind::write;
+        opened.path = parent_path(opened.path);
+      }
+    }
+    order.paths.push_back(std::move(opened));
   }
   return order;
+}
+
+std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
+                                              const std::string& project) {
+  const bool deletes = opened.effect == EffectKind::remove;
+  const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
+  const bool exists = disk().kind_of(opened.path) != FileKind::missing;
+  if (plan.tier() == Tier::landlock && opened.effect != EffectKind::read && deletes == exists &&
+      plan.access_to(folder_around(opened, disk())) != Access::write) {
+    return format(
+        "on the landlock tier no command can make or remove {}, since its folder holds closed "
+        "paths. "
+        "Use the write or delete tool, or $TMPDIR.",
+        shown(opened.path));
+  }
+  if (!deletes || !exists || plan.tier() == Tier::seccomp) return std::nullopt;
+  for (const Mount& mount : plan.mounts) {
+    if (mount.is_fence && mount.access() != Access::write && is_within(mount.path, opened.path)) {
+      return format(
+          "no command can remove or move {}, since the sandbox keeps {} as it is. The delete tool "
+          "can remove it.",
+          shown(opened.path), shown(mount.path));
+    }
+  }
+  return std::nullopt;
 }
 
 Result<Fd> input_with(std::string_view text) {
@@ -74,16 +121,22 @@ Result<Fd> input_with(std::string_view text) {
   return file;
 }
 
-Result<CommandOrder> bash_order(const Permit& permit) {
+Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
   const Json arguments = permit.call().arguments();
   const Places& places = permit.policy().places();
-  const std::string spelled =
-      absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home);
-  const std::string cwd = real_path(normal_path(spelled)).value_or("");
+  const std::string spelled = normal_path(
+      absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home));
+  std::string cwd = real_path(spelled).value_or("");
+  std::string script = arguments["command"].string().value_or("");
+  if (has_own_temporary && is_session_temporary(permit.policy(), spelled, disk())) {
+    // Only the sandbox has that folder.
+    script.insert(0, format("{} || exit; ", shell_words({"cd", spelled})));
+    cwd = "/tmp";
+  }
   if (!is_folder(cwd)) return fail("there is no folder {}", visible(spelled));
 
-  CommandOrder order = order_for(
-      permit, {.words = {"bash", "-c", arguments["command"].string().value_or("")}, .cwd = cwd});
+  CommandOrder order =
+      order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
   if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
     auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
     TOOLGATE_CHECK(input);
@@ -97,17 +150,24 @@ Result<CommandOrder> bash_order(const Permit& permit) {
   }
   // Running in a folder outside the project has asked.
   if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
-    order.paths.push_back({EffectKind::read, cwd});
+    order.paths.push_back({.path = cwd, .lifts_ask = true});
   return order;
 }
 
 std::string started_in_background(const std::string& log) {
-  const std::string text = format(
+  return mcp::tool_text(format(
       "Started in the background. Its output goes to {0}\nIt ends with the session, or when you "
       "call bash with \"replaces\": \"{0}\".",
-      log);
-  return Json::trusted(mcp::tool_text(text))
-      .with("structuredContent", JsonObject().string("log", log).take());
+      log));
+}
+
+std::string ended_early(const std::string& log, bool has_succeeded) {
+  OutputEnds output(CommandWatch().kept_bytes);
+  const Fd file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  output.add(read_to_end(file.get()));
+  const std::string text =
+      "It ended at once, and is not running in the background.\n" + output.text();
+  return has_succeeded ? mcp::tool_text(text) : mcp::tool_error(text);
 }
 
 }  // namespace
@@ -143,6 +203,26 @@ std::optional<std::string> ToolHost::obstacle(const Policy& policy, const Decisi
       found = obstacle_to_path(effect, policy.places(), level, is_command);
     if (found) return found;
   }
+  const auto may_be_fenced = [&](const JudgedEffect& effect) {
+    return changes_path(effect) &&
+           (effect.verdict == Verdict::ask || effect.kind == EffectKind::remove ||
+            enforced->tier == Tier::landlock);
+  };
+  if (!is_command || std::ranges::none_of(decision.effects, may_be_fenced)) return std::nullopt;
+  return obstacle_in_plan(policy, decision);
+}
+
+// What a person approves must not stop halfway.
+std::optional<std::string> ToolHost::obstacle_in_plan(const Policy& policy,
+                                                      const Decision& decision) {
+  CommandOrder order =
+      order_for(decision, {.words = {"bash"}, .cwd = default_folder(policy.places())});
+  const std::vector<OpenedPath> paths = order.paths;
+  const auto plan = sandbox_.preview(std::move(order));
+  if (!plan) return plan.error().message + '.';
+  for (const OpenedPath& opened : paths) {
+    if (auto found = obstacle_to_change(*plan, opened, policy.places().project)) return found;
+  }
   return std::nullopt;
 }
 
@@ -173,6 +253,10 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
     return run_file_tool(tool, permit, planner_, sandbox_);
   };
   Result<std::string> result = co_await start();
+  if (result && identity.source() == Source::builtin && identity.name() == "bash") {
+    for (const std::string& note : sandbox_.take_news())
+      result = mcp::with_text(*result, "toolgate: " + note);
+  }
   if (result) co_return std::move(*result);
   co_return mcp::tool_error(
       format("toolgate could not run {}: {}", identity.text(), result.error().message));
@@ -180,16 +264,21 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
 
 Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress progress) {
   const Json arguments = permit.call().arguments();
-  auto order = bash_order(permit);
+  const auto enforced = enforcement(permit.policy());
+  auto order = bash_order(
+      permit, enforced && enforced->tier == Tier::full && !leaves_sandbox(permit.decision()));
   if (!order) co_return std::unexpected(order.error());
-  if (const auto replaced = arguments["replaces"].string()) jobs_.stop(*replaced);
+  if (const auto replaced = arguments["replaces"].string()) {
+    if (const Result<> stopped = jobs_.stop(*replaced); !stopped)
+      co_return std::unexpected(stopped.error());
+  }
   std::optional<Duration> timeout;
   if (const auto given = arguments["timeout_ms"].number())
     timeout = Duration(static_cast<Duration::rep>(*given));
 
   if (arguments["background"].boolean() == true) {
-    const auto log = jobs_.start(std::move(*order), timeout.value_or(std::chrono::years(1)));
-    co_return log ? started_in_background(*log) : log;
+    const Duration limit = timeout.value_or(std::chrono::years(1));
+    co_return co_await run_in_background(std::move(*order), limit);
   }
   CommandWatch watch{.timeout = timeout.value_or(bash_timeout), .progress = std::move(progress)};
   const auto end = co_await run_command(std::move(*order), std::move(watch));
@@ -197,12 +286,23 @@ Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress
   co_return result_of(*end, TakesNeeds::yes);
 }
 
+Task<Result<std::string>> ToolHost::run_in_background(CommandOrder order, Duration timeout) {
+  const auto log = jobs_.start(std::move(order), timeout);
+  if (!log) co_return log;
+  const auto succeeded = co_await within(early_exit_time, jobs_.until_ended(*log));
+  const std::string result =
+      succeeded ? ended_early(*log, *succeeded) : started_in_background(*log);
+  co_return Json::trusted(result).with("structuredContent",
+                                       JsonObject().string("log", *log).take());
+}
+
 Task<Result<std::string>> ToolHost::run_plugin(const Permit& permit, mcp::Progress progress) {
   const PluginSettings& plugin = *find_plugin(permit.policy().settings(), permit.call().identity);
   auto words =
       fill_command(plugin.command, Json::trusted(plugin.input_schema), permit.call().arguments());
   if (!words) co_return std::unexpected(words.error());
-  CommandOrder order = order_for(permit, {.words = std::move(*words), .cwd = plugin.cwd});
+  CommandOrder order =
+      order_for(permit.decision(), {.words = std::move(*words), .cwd = plugin.cwd});
   CommandWatch watch{.timeout = plugin.timeout, .progress = std::move(progress)};
   const auto end = co_await run_command(std::move(order), std::move(watch));
   if (!end) co_return std::unexpected(end.error());

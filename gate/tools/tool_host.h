@@ -23,6 +23,8 @@ class ToolHost {
   void follow_policy() { sandbox_.follow_policy(); }
 
  private:
+  std::optional<std::string> obstacle_in_plan(const Policy& policy, const Decision& decision);
+  Task<Result<std::string>> run_in_background(CommandOrder order, Duration timeout);
   Task<Result<std::string>> run_bash(const Permit& permit, mcp::Progress progress);
   Task<Result<std::string>> run_plugin(const Permit& permit, mcp::Progress progress);
   Task<Result<std::string>> run_fetch(const Permit& permit, mcp::Progress progress, int redirects);
@@ -31,11 +33,11 @@ class ToolHost {
 
   EgressContext context_;
   Planner planner_;
-  CommandSandbox sandbox_;
-  BackgroundJobs jobs_;
   std::size_t running_ = 0;
   std::vector<const Permit*> changers_;
   Condition turn_ended_;
+  CommandSandbox sandbox_;  // After those, since it ends the calls of scripts, which use them.
+  BackgroundJobs jobs_;
 };
 
 }  // namespace toolgate

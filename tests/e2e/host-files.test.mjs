@@ -86,6 +86,18 @@ describe('write and edit', needsSandbox, () => {
     }
   });
 
+  test('write says that it kept CRLF, and can then drop it', async (t) => {
+    const { scratch, agent } = await startHost(t, writable);
+    const write = (path) => agent.call('write', { path, content: 'new\n' });
+    scratch.write('src/a', 'old\r\n');
+
+    assert.match(assertSucceeded(await write('src/a')), /CRLF/);
+    assert.doesNotMatch(assertSucceeded(await write('src/a')), /CRLF/);
+    assert.equal(scratch.read('src/a'), 'new\n');
+    assertFailed(await write('src/folder/'), 'names a folder');
+    assert.ok(!scratch.exists('src/folder'));
+  });
+
   test('an edit with no match, or several, changes nothing and says so', async (t) => {
     const { scratch, agent } = await startHost(t, writable);
     const edit = (args) => agent.call('edit', { path: 'src/a', new_string: 'new', ...args });

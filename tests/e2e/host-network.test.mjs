@@ -37,6 +37,18 @@ describe('fetch', needsSandbox, () => {
     });
   }
 
+  for (const [what, page, expected] of [
+    ['a charset in a meta tag', '<meta charset="ISO-8859-1"><p>caf\xe9 \x80', /café €/],
+    ['bytes that are not UTF-8', '<p>caf\xe9 open', /caf\uFFFD open/],
+    ['markup that stops the parser', 'text<table><svg><select><title><select><td>', /text/],
+  ]) {
+    test(`reads a page with ${what}`, async (t) => {
+      const handler = reply(200, 'text/html', Buffer.from(page, 'latin1'));
+      const { fetch } = await start(t, { handler });
+      assert.match(assertSucceeded(await fetch('/')), expected);
+    });
+  }
+
   test('refuses a certificate that it cannot trust', async (t) => {
     const { scratch, site } = await start(t, { tls: true });
     delete scratch.env.SSL_CERT_FILE;

@@ -59,6 +59,7 @@ describe('a plugin', needsSandbox, () => {
       [{}, 'text'],
       [{ text: 1 }, 'text'],
       [{ text: 'a\0b' }, 'text'],
+      [{ text: '-v' }, 'text.*option'],
       [{ text: 'a', size: 0 }, 'size'],
       [{ text: 'a', mode: 'other' }, 'mode'],
       [{ text: 'a', items: [{}] }, 'items'],

@@ -166,6 +166,7 @@ TEST_F(FileTools, WriteKeepsLineEndingsAndTheMark) {
   const std::string cases[][3] = {
       {"\uFEFFa\r\nb\r\n", "x\ny\nz", "\uFEFFx\r\ny\r\nz"},
       {"a\r\n", "a\r\nb\n", "a\r\nb\r\n"},
+      {"a\r\nb\r\n", "a\nb\n", "a\nb\n"},
       {"a\nb\r\nc\nd\n", "x\nb\nc\ny\n", "x\nb\r\nc\ny\n"},
       {"a\r\n\n\r\n", "b\n\n\n", "b\r\n\n\r\n"},
       {"\0\r\n"s, "a\n", "a\n"},

@@ -131,16 +131,27 @@ Result<std::string> write_tool(const FileCall& call) {
   // A file that cannot be read may still be written; replace_file() finds any real obstacle.
   const auto file = open_as_file(call);
   const std::string old = file ? read_start(*file, max_edited_bytes).value_or("") : "";
+  bool keeps_crlf = false;
   if (foreign_format(old).empty()) {
     if (old.starts_with(byte_order_mark) && !content.starts_with(byte_order_mark)) {
       content.insert(0, byte_order_mark);
     }
-    if (old.contains("\r\n")) content = with_endings_of(old, content, mostly_crlf(old));
+    // If nothing else differs, changing the endings is the point of the call.
+    if (old.contains("\r\n") &&
+        replace_all(old, "\r\n", "\n") != replace_all(content, "\r\n", "\n")) {
+      const std::size_t given = content.size();
+      content = with_endings_of(old, content, mostly_crlf(old));
+      keeps_crlf = content.size() != given;
+    }
   }
   const auto existed = replace_file(call, content);
   TOOLGATE_CHECK(existed);
-  return mcp::tool_text(format("{} {} ({}).", *existed ? "Replaced" : "Created",
-                               shown_path(call, call.path), count_of(lines, "line")));
+  return mcp::tool_text(format(
+      "{} {} ({}).{}", *existed ? "Replaced" : "Created", shown_path(call, call.path),
+      count_of(lines, "line"),
+      keeps_crlf
+          ? " Its CRLF line endings were kept. To change them to LF, write the same content again."
+          : ""));
 }
 
 Result<std::string> edit_tool(const FileCall& call) {
@@ -179,7 +190,8 @@ Result<std::string> edit_tool(const FileCall& call) {
     edited.insert(0, byte_order_mark);
   }
   if (edited == *text) {
-    return fail("Nothing changed: the strings differ only in line endings, which edit keeps.");
+    return fail(
+        "Nothing changed: the strings differ only in line endings, which edit keeps. Use write.");
   }
   TOOLGATE_CHECK(replace_file(call, edited));
 

@@ -48,8 +48,8 @@ Fd open_exactly(int folder, const std::string& path, int flags, std::uint64_t re
   return Fd(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
 }
 
-Result<OpenedPath> open_file_or_folder(const FileCall& call) {
-  OpenedPath opened;
+Result<OpenedFile> open_file_or_folder(const FileCall& call) {
+  OpenedFile opened;
   // Looks first, since merely opening a device or a FIFO has effects.
   for (const int flags : {O_PATH, O_RDONLY}) {
     opened.fd = open_exactly(AT_FDCWD, call.path, flags);
@@ -61,13 +61,13 @@ Result<OpenedPath> open_file_or_folder(const FileCall& call) {
   return opened;
 }
 
-Result<OpenedPath> open_as_file(const FileCall& call) {
+Result<OpenedFile> open_as_file(const FileCall& call) {
   auto opened = open_file_or_folder(call);
   if (opened) TOOLGATE_CHECK(check_regular(call, opened->status.st_mode));
   return opened;
 }
 
-Result<OpenedPath> open_as_folder(const FileCall& call) {
+Result<OpenedFile> open_as_folder(const FileCall& call) {
   auto opened = open_file_or_folder(call);
   if (!opened || opened->is_folder()) return opened;
   return fail("{} is a file, not a folder. Use read to see it.", shown_path(call, call.path));
@@ -80,7 +80,8 @@ Result<> check_regular(const FileCall& call, mode_t mode) {
     return file_failure(call, "open");
   }
   const std::string path = shown_path(call, call.path);
-  if (S_ISDIR(mode)) return fail("{} is a folder, not a file. Use list to see what it holds.", path);
+  if (S_ISDIR(mode))
+    return fail("{} is a folder, not a file. Use list to see what it holds.", path);
   const std::string_view kind = S_ISFIFO(mode) ? "FIFO" : S_ISSOCK(mode) ? "socket" : "device";
   return fail("{} is a {}. This tool works only on regular files and folders.", path, kind);
 }
@@ -97,7 +98,7 @@ std::optional<std::string_view> read_at(int fd, std::size_t offset, std::span<ch
   return std::string_view(buffer.data(), filled);
 }
 
-std::optional<std::string> read_start(const OpenedPath& file, std::size_t limit) {
+std::optional<std::string> read_start(const OpenedFile& file, std::size_t limit) {
   // The size is only a hint: the file may grow, and those in /proc report none.
   std::string text;
   for (std::size_t room = file.size() + 1;; room *= 2) {

@@ -20,7 +20,7 @@ namespace toolgate {
 // Fails with ELOOP if any name of `path` is a symlink. `resolve` takes further RESOLVE_ flags.
 Fd open_exactly(int folder, const std::string& path, int flags, std::uint64_t resolve = 0);
 
-struct OpenedPath {
+struct OpenedFile {
   Fd fd;
   struct stat status{};
 
@@ -29,9 +29,9 @@ struct OpenedPath {
 };
 
 // Each opens the call's path for reading. No FIFO, device or socket passes.
-Result<OpenedPath> open_file_or_folder(const FileCall& call);
-Result<OpenedPath> open_as_file(const FileCall& call);
-Result<OpenedPath> open_as_folder(const FileCall& call);
+Result<OpenedFile> open_file_or_folder(const FileCall& call);
+Result<OpenedFile> open_as_file(const FileCall& call);
+Result<OpenedFile> open_as_folder(const FileCall& call);
 
 // Passes only the mode of a regular file.
 Result<> check_regular(const FileCall& call, mode_t mode);
@@ -40,7 +40,7 @@ Result<> check_regular(const FileCall& call, mode_t mode);
 std::optional<std::string_view> read_at(int fd, std::size_t offset, std::span<char> buffer);
 
 // At most `limit` bytes from the start of the file.
-std::optional<std::string> read_start(const OpenedPath& file, std::size_t limit);
+std::optional<std::string> read_start(const OpenedFile& file, std::size_t limit);
 
 // Sorted by name. A FIFO, device or socket has the kind `unknown`.
 std::optional<std::vector<FolderEntry>> sorted_entries(int folder);

@@ -35,7 +35,7 @@ bool has_void_name(std::string_view glob) {
 }  // namespace
 
 IgnoreRules IgnoreRules::with_file(int folder, const std::string& file, std::size_t depth) const {
-  OpenedPath opened{.fd = open_exactly(folder, file, O_RDONLY)};
+  OpenedFile opened{.fd = open_exactly(folder, file, O_RDONLY)};
   if (!opened.fd || fstat(opened.fd.get(), &opened.status) != 0 ||
       !S_ISREG(opened.status.st_mode) || opened.size() > max_ignore_file_bytes) {
     return *this;

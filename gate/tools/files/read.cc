@@ -1,9 +1,9 @@
 // The tool `read`: a page of numbered lines, or an image.
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <limits>
+
+#include <openssl/evp.h>
 
 #include "gate/tools/files/bodies.h"
 #include "gate/tools/files/file_access.h"
@@ -80,7 +80,7 @@ std::string_view image_type(std::string_view start) {
   return webp ? "image/webp" : "";
 }
 
-Result<std::string> image_result(const FileCall& call, const OpenedPath& file,
+Result<std::string> image_result(const FileCall& call, const OpenedFile& file,
                                  std::string_view type) {
   if (file.size() > max_image_bytes) {
     return fail("{} is an image of {} bytes, and the limit is {}. Read a smaller copy of it.",
@@ -140,7 +140,8 @@ Result<std::string> read_tool(const FileCall& call) {
   }
   if (last == 0) return mcp::tool_text(format("[{} is empty.]", path));
   if (page.empty()) {
-    return fail("{} has only {}. Give an offset of at most {}.", path, count_of(last, "line"), last);
+    return fail("{} has only {}. Give an offset of at most {}.", path, count_of(last, "line"),
+                last);
   }
   return mcp::tool_text(page);
 }
