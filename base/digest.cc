@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <span>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include <openssl/evp.h>
@@ -48,9 +49,22 @@ std::string random_hex(std::size_t bytes) {
 
 std::string base64(std::string_view bytes) {
   std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
   text.pop_back();
   return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  const std::size_t padding = text.size() - (text.find_last_not_of('=') + 1);
+  if (size < 0 || std::cmp_less(size, padding)) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(size) - padding);
+  return base64(bytes) == text ? std::optional(bytes) : std::nullopt;
 }
 
 }  // namespace toolgate

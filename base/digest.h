@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,5 +15,7 @@ std::string sha256(std::initializer_list<std::string_view> pieces);
 std::string random_hex(std::size_t bytes);
 
 std::string base64(std::string_view bytes);
+// Nothing unless it is what `base64` gives.
+std::optional<std::string> from_base64(std::string_view text);
 
 }  // namespace toolgate

@@ -25,6 +25,7 @@ add_library(toolgate_ruleset STATIC
   sandbox_reader.cc
   sandbox_settings.cc
   schema.cc
+  server_reader.cc
   servers.cc
   shell/arguments.cc
   shell/command_index.cc

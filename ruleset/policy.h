@@ -53,6 +53,7 @@ struct Places {
 struct WrappedServer {
   std::string name;
   std::vector<std::string> command;
+  std::string url;     // In place of the command.
   std::string policy;  // Its flags, as the text of one more trusted layer.
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ruleset/rule_reader.h"
 #include "ruleset/sandbox_reader.h"
+#include "ruleset/server_reader.h"
 #include "ruleset/tool_reader.h"
 
 namespace toolgate {
@@ -19,9 +20,6 @@ constexpr std::string_view top_keys[] = {
     "sandbox", "credentials", "builtins", "plugins", "exec"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
                                            "net",   "exec", "rule"};
-constexpr std::string_view server_keys[] = {"command", "args",    "env",     "cwd",        "prefix",
-                                            "preset",  "effects", "default", "read",       "write",
-                                            "delete",  "net",     "sandbox", "install_net"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
 constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
 
@@ -46,7 +44,10 @@ class FileReader {
       } else if (member.key == "plugins") {
         read_plugins(reader_, member, file_);
       } else if (member.key == "servers") {
-        for (const Value& server : reader_.members(member)) read_server(server);
+        for (const Value& server : reader_.members(member)) {
+          check_name(server);
+          read_server(reader_, server, file_);
+        }
       } else if (member.key == "agents") {
         for (const Value& agent : reader_.members(member)) read_agent(agent);
       } else if (member.key == "hooks") {
@@ -92,86 +93,6 @@ class FileReader {
     for (const Value& member : reader_.members(table)) {
       read_rules_or_refuse(member, {.agent = table.key}, agent_keys);
     }
-  }
-
-  void read_server(const Value& table) {
-    check_name(table);
-    WrittenServer server{.name = table.key, .line = table.key_at.line};
-    const Scope scope{.server = table.key};
-    for (const Value& member : reader_.members(table)) {
-      if (const auto kind = section_named(member.key);
-          kind && kind != EffectKind::tool && kind != EffectKind::exec) {
-        read_section(reader_, member, *kind, scope, file_);
-      } else if (member.key == "default") {
-        read_default(reader_, member, EffectKind::tool, scope, file_);
-      } else {
-        read_server_setting(member, server);
-      }
-    }
-    file_.servers.push_back(std::move(server));
-  }
-
-  void read_server_setting(const Value& member, WrittenServer& server) {
-    if (member.key == "command") {
-      server.command = read_program(member);
-    } else if (member.key == "args") {
-      server.args = reader_.texts(member);
-    } else if (member.key == "env") {
-      for (const Value& variable : reader_.members(member)) read_variable(variable, server);
-    } else if (member.key == "cwd") {
-      server.cwd = reader_.text(member);
-    } else if (member.key == "prefix") {
-      server.prefix = reader_.boolean(member);
-    } else if (member.key == "sandbox") {
-      server.sandboxed = reader_.boolean(member);
-    } else if (member.key == "install_net") {
-      server.install_net.emplace();
-      for (const Pattern& host : read_patterns(reader_, member, EffectKind::net)) {
-        if (host.negated)
-          reader_.report(member.at, R"("install_net" takes no "!"; deny the host under [net])");
-        server.install_net->push_back(host.text);
-      }
-    } else if (member.key == "preset") {
-      server.preset = read_preset(member);
-    } else if (member.key == "effects") {
-      for (const Value& tool : reader_.members(member))
-        server.effects[tool.key] = read_mapping(reader_, tool);
-    } else {
-      reader_.unknown_key(member, server_keys);
-    }
-  }
-
-  std::optional<std::string> read_program(const Value& command) {
-    if (command.type == Value::Type::list) {
-      reader_.report(command.at, R"("command" takes only the program; put the rest in "args")");
-      return std::nullopt;
-    }
-    auto program = reader_.text(command);
-    if (program && program->empty()) {
-      reader_.report(command.at, R"("command" is empty; name the program)");
-    }
-    return program;
-  }
-
-  void read_variable(const Value& variable, WrittenServer& server) {
-    if (variable.key.empty() || variable.key.contains('=') || variable.key.contains('\0')) {
-      reader_.report(variable.key_at, format(R"({} cannot name a variable; write NAME = "value")",
-                                             in_quotes(variable.key)));
-    }
-    server.env[variable.key] = reader_.text(variable).value_or("");
-  }
-
-  const Preset* read_preset(const Value& value) {
-    const auto name = reader_.text(value);
-    if (!name) return nullptr;
-    std::vector<std::string_view> known;
-    for (const Preset& preset : presets()) {
-      if (preset.name == *name) return &preset;
-      known.push_back(preset.name);
-    }
-    reader_.report(value.at,
-                   format("unknown preset {}; {}", in_quotes(*name), suggest(*name, known)));
-    return nullptr;
   }
 
   void read_hooks(const Value& stage) {

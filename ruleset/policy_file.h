@@ -54,6 +54,12 @@ struct WrittenServer {
   std::optional<std::vector<std::string>> args;
   std::map<std::string, std::string> env;
   std::optional<std::string> cwd;
+  std::optional<std::string> url;
+  std::map<std::string, std::string> headers;
+  std::optional<OAuthSettings> oauth;
+  std::optional<bool> pin;
+  std::optional<std::chrono::milliseconds> start_timeout;
+  std::optional<std::chrono::milliseconds> call_timeout;
   std::optional<bool> prefix;
   std::optional<bool> sandboxed;
   std::optional<std::vector<std::string>> install_net;

@@ -16,12 +16,6 @@ using std::chrono::hours, std::chrono::milliseconds, std::chrono::minutes, std::
 constexpr std::array<std::string_view, 7> type_names{
     "a table", "a list", "a string", "a number", "a number", "a boolean", "a date"};
 
-// Ignoring one of these would promise a protection that is not there.
-constexpr std::pair<std::string_view, std::string_view> unsupported_keys[] = {
-    {"headers", "servers over HTTP"},
-    {"url", "servers over HTTP"},
-};
-
 constexpr std::pair<std::string_view, std::chrono::milliseconds> duration_units[] = {
     {"ms", milliseconds(1)}, {"s", seconds(1)}, {"m", minutes(1)}, {"h", hours(1)}};
 constexpr hours longest_duration{24};
@@ -64,12 +58,6 @@ void Reader::wrong_type(const Value& value, std::string_view wanted, std::string
 }
 
 void Reader::unknown_key(const Value& value, Words known) {
-  for (const auto& [key, feature] : unsupported_keys) {
-    if (key != value.key) continue;
-    report(value.key_at,
-           format("this version does not support {}; remove {}", feature, in_quotes(key)));
-    return;
-  }
   report(value.key_at,
          format("unknown key {}; {}", in_quotes(value.key), suggest(value.key, known)));
 }

@@ -18,16 +18,34 @@ struct Draft {
   const Preset* preset = nullptr;
 };
 
+// Headers and secrets that were meant for one URL never go to another.
+void lead_to(const std::string& url, ServerSettings& settings) {
+  if (settings.is_remote() && settings.url != url) {
+    settings.headers.clear();
+    settings.oauth = {};
+  }
+  settings.url = url;
+  if (url.empty()) return;
+  settings.command.clear();
+  settings.args.clear();
+}
+
 void apply(const WrittenServer& written, const Layer& layer, const Places& places, Draft& draft) {
   ServerSettings& settings = draft.server.settings;
-  if (written.command || settings.declared_at.empty()) {
+  if (written.command || written.url || settings.declared_at.empty()) {
     settings.declared_at = format("{}:{}", layer.trusted->name, written.line);
   }
   if (written.command) {
     settings.command = *written.command;
     settings.args.clear();  // They were meant for another program.
   }
+  if (written.command || written.url) lead_to(written.url.value_or(""), settings);
   if (written.args) settings.args = *written.args;
+  for (const auto& [name, value] : written.headers) settings.headers[name] = value;
+  settings.oauth = written.oauth.value_or(settings.oauth);
+  settings.pin = written.pin.value_or(settings.pin);
+  settings.start_timeout = written.start_timeout.value_or(settings.start_timeout);
+  settings.call_timeout = written.call_timeout.value_or(settings.call_timeout);
   for (const auto& [name, value] : written.env) settings.env[name] = value;
   if (written.cwd) {
     const std::string& cwd = *written.cwd;
@@ -47,6 +65,7 @@ void wrap(const WrappedServer& wrapped, const Places& places, ServerSettings& se
     settings.command = wrapped.command.front();
     settings.args.assign(wrapped.command.begin() + 1, wrapped.command.end());
   }
+  lead_to(wrapped.url, settings);
   settings.prefix = false;
   if (settings.declared_at.empty()) settings.declared_at = "the command line";
   // The command means what it would mean without the gate in front of it.

@@ -15,6 +15,16 @@
 
 namespace toolgate {
 
+// For an authorization server that does not register clients by itself.
+struct OAuthSettings {
+  std::string client_id;  // Or the URL of a client's metadata document.
+  std::string client_secret;
+  std::vector<std::string> scopes;
+  std::uint16_t callback_port = 0;  // Any that is free.
+
+  bool operator==(const OAuthSettings&) const = default;
+};
+
 // `${VAR}` is still unexpanded in every field.
 struct ServerSettings {
   std::string name;
@@ -22,6 +32,12 @@ struct ServerSettings {
   std::vector<std::string> args;
   std::map<std::string, std::string> env;
   std::string cwd;  // Absolute; by default the project root, or else the working folder.
+  std::string url;  // In place of a command.
+  std::map<std::string, std::string> headers;
+  OAuthSettings oauth;
+  std::chrono::milliseconds start_timeout = std::chrono::minutes(1);
+  std::chrono::milliseconds call_timeout = std::chrono::minutes(10);  // With no sign of progress.
+  bool pin = true;
   bool prefix = true;
   bool sandboxed = true;
   std::optional<std::vector<std::string>> install_net;  // Host patterns.
@@ -30,6 +46,7 @@ struct ServerSettings {
   std::vector<std::string> named_paths;  // Its arguments that name existing paths, resolved.
   std::map<std::string, std::set<EffectKind>> effects;  // Of each tool whose arguments are mapped.
 
+  bool is_remote() const { return !url.empty(); }
   bool operator==(const ServerSettings&) const = default;
 };
 

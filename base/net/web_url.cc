@@ -29,11 +29,12 @@ Result<WebUrl> WebUrl::parse(std::string_view url) {
   TOOLGATE_CHECK(host);
   url = url.substr(0, url.find('#'));
   const std::size_t authority = url.find("//") + 2;
-  const std::string_view rest = url.substr(std::min(url.find_first_of("/?", authority), url.size()));
-  return WebUrl{.is_secure = authority == std::string_view("https://").size(),
-                .host = std::move(*host),
-                .target = (rest.starts_with('/') ? "" : "/") +
-                          percent_encode(rest, "!$%&'()*+,/:;=?@[]")};
+  const std::string_view rest =
+      url.substr(std::min(url.find_first_of("/?", authority), url.size()));
+  return WebUrl{
+      .is_secure = authority == std::string_view("https://").size(),
+      .host = std::move(*host),
+      .target = (rest.starts_with('/') ? "" : "/") + percent_encode(rest, "!$%&'()*+,/:;=?@[]")};
 }
 
 std::string WebUrl::authority() const {
@@ -53,6 +54,10 @@ std::string WebUrl::resolve(std::string_view reference) const {
   if (reference.starts_with('/')) path.clear();
   if (!reference.starts_with('?')) path.resize(path.rfind('/') + 1);
   return origin() + without_dot_segments(path.append(reference));
+}
+
+bool is_header_name(std::string_view text) {
+  return !text.empty() && percent_encode(text, "!#$%&'*+^`|") == text;
 }
 
 std::string percent_encode(std::string_view text, std::string_view kept) {

@@ -22,6 +22,8 @@ struct WebUrl {
   std::string resolve(std::string_view reference) const;
 };
 
+bool is_header_name(std::string_view text);
+
 // Escapes all but letters, digits, `-._~` and the characters in `kept`.
 std::string percent_encode(std::string_view text, std::string_view kept = "");
 // An escape that is malformed stays as it is.

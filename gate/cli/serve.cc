@@ -53,7 +53,7 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   if (!options.command.empty()) {
     const std::string name =
         options.name.empty() ? default_server_name(options.command) : options.name;
-    common.workspace.wrapped = {name, options.command, policy_of_flags(name, options)};
+    common.workspace.wrapped = {name, options.command, "", policy_of_flags(name, options)};
   } else if (!options.name.empty() || !policy_of_flags("", options).empty()) {
     return fail(
         "--name, --env, --read, --write, --net and --no-sandbox are for the server after --, as "

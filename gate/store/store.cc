@@ -23,7 +23,12 @@ constexpr std::array<std::string_view, 1> migrations{
          project TEXT NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL,
          includes_below INTEGER NOT NULL, cause TEXT NOT NULL,
          server TEXT NOT NULL, identity TEXT NOT NULL, binding TEXT NOT NULL,
-         UNIQUE (project, kind, target, includes_below, cause, server, identity));)",
+         UNIQUE (project, kind, target, includes_below, cause, server, identity));
+       CREATE TABLE pins (
+         project TEXT NOT NULL, server TEXT NOT NULL, tool TEXT NOT NULL,
+         definition TEXT NOT NULL, changed TEXT NOT NULL DEFAULT '',
+         PRIMARY KEY (project, server, tool));
+       CREATE TABLE logins (url TEXT PRIMARY KEY, login TEXT NOT NULL);)",
 };
 
 Result<std::size_t> schema_version(Database& database, const std::string& path) {
@@ -137,6 +142,44 @@ Result<> Store::revoke_grants(const std::string& project,
       if (revoked->empty()) return fail("this project has no grant {}; see `toolgate grants`", id);
     }
     return {};
+  });
+}
+
+Result<std::vector<Pin>> Store::pins(const std::string& project) const {
+  auto rows = read(
+      "SELECT server, tool, definition, changed FROM pins WHERE project = ? ORDER BY server, tool",
+      {project});
+  TOOLGATE_CHECK(rows);
+  std::vector<Pin> found;
+  for (Database::Row& row : *rows)
+    found.push_back({std::move(row[0]), std::move(row[1]), std::move(row[2]), std::move(row[3])});
+  return found;
+}
+
+Result<> Store::save_pins(const std::string& project, const std::vector<Pin>& pins,
+                          IfPinned if_pinned) const {
+  const std::string sql = format(
+      "INSERT INTO pins VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET changed = "
+      "excluded.changed{}",
+      if_pinned == IfPinned::replace ? ", definition = excluded.definition" : "");
+  return write([&](Database& database) -> Result<> {
+    for (const Pin& pin : pins)
+      TOOLGATE_CHECK(
+          database.query(sql, {project, pin.server, pin.tool, pin.definition, pin.changed}));
+    return {};
+  });
+}
+
+Result<std::optional<std::string>> Store::login(const std::string& url) const {
+  auto rows = read("SELECT login FROM logins WHERE url = ?", {url});
+  TOOLGATE_CHECK(rows);
+  return rows->empty() ? std::nullopt : std::optional(rows->front().front());
+}
+
+Result<> Store::save_login(const std::string& url, const std::optional<std::string>& login) const {
+  return write([&](Database& database) {
+    return dropping_rows(login ? database.query("REPLACE INTO logins VALUES (?, ?)", {url, *login})
+                               : database.query("DELETE FROM logins WHERE url = ?", {url}));
   });
 }
 

@@ -1,4 +1,5 @@
-// What is remembered between sessions, in state.db: trusted policy text and `always` grants.
+// What is remembered between sessions, in state.db: trusted policy text, `always` grants, pinned
+// tools and logins.
 #pragma once
 
 #include <functional>
@@ -22,6 +23,15 @@ struct StoredGrant {
   Grant grant;
 };
 
+struct Pin {
+  std::string server;
+  std::string tool;
+  std::string definition;
+  std::string changed;  // What the server last gave instead, or empty.
+};
+
+enum class IfPinned : std::uint8_t { keep, replace };
+
 // Many gates share the database, and none holds a lock between operations. Reading
 // creates nothing. `project` is a Project's key.
 class Store {
@@ -42,6 +52,16 @@ class Store {
   Result<std::vector<StoredGrant>> grants(const std::string& project) const;
   Result<> add_grants(const std::string& project, const std::vector<Grant>& grants) const;
   Result<> revoke_grants(const std::string& project, const std::vector<std::string>& ids) const;
+
+  Result<std::vector<Pin>> pins(const std::string& project) const;
+  // Either way, it notes what has changed.
+  Result<> save_pins(const std::string& project, const std::vector<Pin>& pins,
+                     IfPinned if_pinned) const;
+
+  // The tokens for a remote server, as JSON. They hold in every project.
+  Result<std::optional<std::string>> login(const std::string& url) const;
+  // Nothing forgets them.
+  Result<> save_login(const std::string& url, const std::optional<std::string>& login) const;
 
  private:
   Result<std::vector<Database::Row>> read(std::string_view sql,

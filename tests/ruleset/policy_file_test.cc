@@ -88,10 +88,12 @@ TEST(PolicyFile, EachMistakeNamesItsFix) {
   }
 }
 
-TEST(PolicyFile, WhatThisVersionCannotEnforceIsRefused) {
-  for (const char* text : {"servers.a.url = 'b'", "servers.a.headers = {}"}) {
-    EXPECT_THAT(error_in(text), HasSubstr("this version does not support")) << text;
-  }
+TEST(PolicyFile, ARemoteServerIsChecked) {
+  EXPECT_THAT(error_in("servers.a.url = 'ftp://a.test'"), HasSubstr("http://"));
+  EXPECT_THAT(error_in("servers.a = { url = 'https://a.test', command = 'a' }"),
+              HasSubstr("not both"));
+  EXPECT_THAT(error_in("servers.a.headers.'A B' = 'c'"), HasSubstr("cannot name a header"));
+  EXPECT_THAT(error_in("servers.a.oauth.callback_port = 70000"), HasSubstr("takes a port"));
 }
 
 TEST(PolicyFile, TextFromAWindowsEditorIsRead) {
