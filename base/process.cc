@@ -32,6 +32,20 @@ const rlimit& usual_file_limit() {
   return usual;
 }
 
+Environment& kept_environment() {
+  static Environment environment = [] {
+    Environment found;
+    for (char* const* entry = environ; *entry != nullptr; ++entry) {
+      const std::string_view text = *entry;
+      if (const std::size_t equals = text.find('='); equals != std::string_view::npos) {
+        found.emplace(text.substr(0, equals), text.substr(equals + 1));
+      }
+    }
+    return found;
+  }();
+  return environment;
+}
+
 }  // namespace
 
 void raise_file_limit() {
@@ -44,17 +58,12 @@ void restore_file_limit() {
 }
 
 const Environment& own_environment() {
-  static const Environment environment = [] {
-    Environment found;
-    for (char* const* entry = environ; *entry != nullptr; ++entry) {
-      const std::string_view text = *entry;
-      if (const std::size_t equals = text.find('='); equals != std::string_view::npos) {
-        found.emplace(text.substr(0, equals), text.substr(equals + 1));
-      }
-    }
-    return found;
-  }();
-  return environment;
+  return kept_environment();
+}
+
+std::string take_environment_variable(const std::string& name) {
+  const auto taken = kept_environment().extract(name);
+  return taken ? taken.mapped() : "";
 }
 
 std::string environment_variable(std::string_view name) {

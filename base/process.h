@@ -16,6 +16,9 @@ const Environment& own_environment();
 // Empty if it is unset.
 std::string environment_variable(std::string_view name);
 
+// The same, and then no program that is started gets it.
+std::string take_environment_variable(const std::string& name);
+
 // The same, less the folders on its PATH that are relative or within `folder`. For what runs
 // outside the sandbox, since a program that one wrote there would be found first.
 Environment environment_avoiding(const std::string& folder);

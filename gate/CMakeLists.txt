@@ -37,8 +37,10 @@ add_library(toolgate_gate STATIC
   cli/explain.cc
   cli/grants.cc
   cli/lint.cc
+  cli/listen.cc
   cli/log.cc
   cli/output.cc
+  cli/pins.cc
   cli/run.cc
   cli/run_gate.cc
   cli/sandbox_report.cc
@@ -67,6 +69,8 @@ add_library(toolgate_gate STATIC
   proxy/fleet.cc
   proxy/gate.cc
   proxy/listings.cc
+  proxy/pins.cc
+  proxy/remote_server.cc
   proxy/resource_routing.cc
   proxy/server_command.cc
   proxy/server_process.cc

@@ -14,24 +14,27 @@ bool is_known(std::string_view version) {
 std::string write_hello(const Hello& hello, std::string_view info_key) {
   JsonObject message;
   message.string("protocolVersion", hello.version).raw("capabilities", hello.capabilities);
-  message.raw(info_key,
-              JsonObject().string("name", "toolgate").string("version", TOOLGATE_VERSION).take());
+  message.raw(info_key, own_info);
   if (!hello.instructions.empty()) message.string("instructions", hello.instructions);
   return message.take();
 }
 
 }  // namespace
 
+std::string relayed_capabilities(Json capabilities) {
+  JsonObject relayed;
+  for (const std::string_view name : {"roots", "sampling", "elicitation"}) {
+    if (const Json capability = capabilities[name]; capability.is_object())
+      relayed.raw(name, capability.raw());
+  }
+  return relayed.take();
+}
+
 Hello read_client_hello(Json params) {
   Hello client;
   const std::string wanted = params["protocolVersion"].string().value_or("");
   if (is_known(wanted)) client.version = wanted;
-  JsonObject relayed;
-  for (const std::string_view name : {"roots", "sampling", "elicitation"}) {
-    const Json capability = params["capabilities"][name];
-    if (capability.is_object()) relayed.raw(name, capability.raw());
-  }
-  client.capabilities = relayed.take();
+  client.capabilities = relayed_capabilities(params["capabilities"]);
   return client;
 }
 
@@ -40,6 +43,7 @@ std::string write_server_hello(const Hello& server) {
 }
 
 Task<Result<Hello>> initialize(Peer& server, Hello client) {
+  if (client.is_stateless()) client.version = protocol_versions.back();
   const Reply reply = co_await server.request("initialize", write_hello(client, "clientInfo"));
   if (!reply) co_return fail("{}", reply.error().message());
   const Json result = Json::trusted(*reply);

@@ -18,12 +18,18 @@ struct Hello {
   std::string capabilities = "{}";
   std::string instructions;  // Only servers give them.
 
+  bool is_stateless() const { return version == stateless_version; }
   Json capability(std::string_view name) const { return Json::trusted(capabilities)[name]; }
   bool has(std::string_view name) const { return capability(name).is_object(); }
 };
 
-// As a server. The version is the client's if it is known, else the newest. Of the capabilities,
-// only those that a proxy can relay are kept.
+inline constexpr std::string_view own_info =
+    R"({"name":"toolgate","version":")" TOOLGATE_VERSION R"("})";
+
+// Those of a client's that a proxy can relay.
+std::string relayed_capabilities(Json capabilities);
+
+// As a server. The version is the client's if it is known, else the newest.
 Hello read_client_hello(Json params);
 std::string write_server_hello(const Hello& server);
 

@@ -10,7 +10,7 @@ constexpr std::size_t page_bytes = std::size_t{4} << 20U;
 
 }  // namespace
 
-Task<Result<std::vector<ListItem>>> fetch_list(Peer& server, ListKind kind) {
+Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind) {
   const ListSpec& spec = spec_of(kind);
   std::vector<ListItem> items;
   std::unordered_set<std::string> seen;

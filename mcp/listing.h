@@ -7,7 +7,7 @@
 #include "base/async/task.h"
 #include "base/json.h"
 #include "base/result.h"
-#include "mcp/peer.h"
+#include "mcp/client.h"
 #include "mcp/protocol.h"
 
 namespace toolgate::mcp {
@@ -20,7 +20,7 @@ struct ListItem {
 };
 
 // Every page. Items with no key, or with one seen before, are left out.
-Task<Result<std::vector<ListItem>>> fetch_list(Peer& server, ListKind kind);
+Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind);
 
 // The page that the request's `params` ask for. Pages are large, since some clients read only one.
 Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params);

@@ -1,6 +1,7 @@
 // One end of a JSON-RPC connection, in either role: ids, batches, progress and cancellation.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,9 +11,9 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "base/async/future.h"
-#include "base/async/task.h"
+#include "base/async/event_loop.h"
 #include "base/json.h"
+#include "mcp/caller.h"
 #include "mcp/message.h"
 #include "mcp/reply.h"
 #include "mcp/transport.h"
@@ -22,12 +23,20 @@ namespace toolgate::mcp {
 // Takes the params of a progress notification, whatever token they hold. Empty if nobody listens.
 using Progress = std::function<void(Json params)>;
 
+class Peer;
+
 struct Request {
   std::string method;
   std::string params_text;  // An object, or empty.
   Progress progress;
+  std::string id;
+  Caller* caller = nullptr;  // Of a stateless request.
+  Peer* peer = nullptr;      // That it came from, if any.
+  LanePtr lane;
 
   Json params() const { return Json::trusted(params_text); }
+  // To its sender, about this request.
+  void notify(std::string_view name, std::string_view params) const;
 };
 
 class Peer final : Transport::Receiver {
@@ -55,13 +64,23 @@ class Peer final : Transport::Receiver {
   // Handles messages until the other side ends.
   Task<> run() { return transport_.receive(*this); }
 
+  // For messages that do not come by `run`.
+  Transport::Receiver& receiver() { return *this; }
+
   // Destroying the task cancels the request.
   Task<Reply> request(std::string method, std::string params, Progress progress = {});
-  void notify(std::string_view method, std::string_view params = {});
+  void notify(std::string_view method, std::string_view params = {}, const LanePtr& lane = nullptr);
+
+  // From now on a request fails after so long with no progress. The time in which the other side
+  // waits for an answer of its own does not count.
+  void limit_silence(Duration limit);
 
   // Fails each request that waits for an answer, and all later ones.
   void close(std::string_view reason);
 
+  bool is_closed() const { return closed_because_.has_value(); }
+  // Whether a request other than a listen waits for its answer.
+  bool is_waiting() const;
   Task<> all_answered();
   void abandon_requests() { answering_.cancel_all(); }
 
@@ -69,22 +88,26 @@ class Peer final : Transport::Receiver {
   struct Outgoing {
     Future<Reply> reply;
     Progress progress;
+    std::chrono::steady_clock::time_point last_sign;  // Of life.
+    bool is_endless = false;
   };
   class Batch;
-  using BatchPtr = std::shared_ptr<Batch>;
 
-  void on_message(std::string_view text) override { dispatch(text, nullptr); }
+  void on_message(std::string_view text, const LanePtr& lane) override;
+  bool awaits(Json id) const override { return outgoing_.contains(id.integer().value_or(0)); }
+  void on_lost(Json id, std::string_view why) override;
   void on_oversize(std::string_view head, std::string_view tail) override;
 
-  void dispatch(std::string_view text, const BatchPtr& batch);
-  void on_batch(Json messages, const BatchPtr& outer);
-  void on_request(Message message, const BatchPtr& batch);
+  void on_batch(Json messages, const LanePtr& outer);
+  void on_request(Message message, const LanePtr& lane);
   void on_notification(const Message& message);
-  void on_unreadable(const Unreadable& bad, std::string_view text, const BatchPtr& batch);
+  void on_unreadable(const Unreadable& bad, std::string_view text, const LanePtr& lane);
 
-  Task<> answer(std::string id, Request request, BatchPtr batch);
-  Progress progress_for(Json token);
-  void respond(std::string_view id, const Reply& reply, const BatchPtr& batch);
+  Task<> answer(Request request);
+  Task<> end_silent_requests(Duration limit);
+  void cancel(std::int64_t id);
+  Progress progress_for(Json token, const LanePtr& lane);
+  void respond(std::string_view id, const Reply& reply, const LanePtr& lane);
   void settle(Json id, Reply reply);
   void send(std::string message);
 
@@ -99,7 +122,9 @@ class Peer final : Transport::Receiver {
 
   std::unordered_map<std::string, TaskSet::Id> incoming_;
   std::size_t incoming_bytes_ = 0;
+  std::chrono::steady_clock::time_point last_answer_;
   Condition answered_;
+  TaskSet watchdog_;
   TaskSet answering_;
 };
 

@@ -9,7 +9,8 @@
 
 namespace toolgate::mcp {
 
-// Oldest first.
+inline constexpr std::string_view stateless_version = "2026-07-28";
+// Those with sessions, oldest first.
 inline constexpr std::array<std::string_view, 4> protocol_versions{"2024-11-05", "2025-03-26",
                                                                    "2025-06-18", "2025-11-25"};
 

@@ -15,6 +15,10 @@ enum class ErrorCode : std::int16_t {
   invalid_params = -32602,
   internal_error = -32603,
   resource_not_found = -32002,
+  header_mismatch = -32020,
+  missing_capability = -32021,
+  unsupported_version = -32022,
+  url_elicitation_required = -32042,
   refused = 403,  // Outside the reserved range, as MCP asks of an application's own codes.
 };
 
@@ -24,11 +28,13 @@ struct RpcError {
 
   std::string message() const;
   bool is(ErrorCode code) const;
+  std::unexpected<RpcError> as(ErrorCode code) const;
 };
 
 using Reply = std::expected<std::string, RpcError>;
 
-std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message);
+std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message,
+                                    std::string_view data = {});
 std::unexpected<RpcError> delivery_error(std::string_view message);
 
 // Results of tools/call that hold one text.

@@ -13,7 +13,7 @@ Task<> StdioTransport::receive(Receiver& receiver) {
     if (line.is_oversize()) {
       receiver.on_oversize(line.text, line.tail);
     } else if (line.text.find_first_not_of(" \t\r") != std::string_view::npos) {
-      receiver.on_message(line.text);
+      receiver.on_message(line.text, nullptr);
     }
   });
   while (true) {
@@ -30,13 +30,7 @@ Task<> StdioTransport::receive(Receiver& receiver) {
 
 void StdioTransport::send(std::string message) {
   if (!output_) return;
-  // Between JSON tokens these are only space. To a reader that ends lines at either, they would
-  // make a message of what was judged as an argument.
-  for (const char line_end : {'\n', '\r'}) {
-    for (std::size_t at = 0; (at = message.find(line_end, at)) != std::string::npos;) {
-      message[at] = ' ';
-    }
-  }
+  put_on_one_line(message);
   message += '\n';
   output_->write(std::move(message));
 }

@@ -23,6 +23,9 @@ class FolderEvents {
   enum class Interest : std::uint8_t { names, names_and_contents };
 
   explicit FolderEvents(Interest interest);
+  FolderEvents(const FolderEvents&) = delete;
+  FolderEvents& operator=(const FolderEvents&) = delete;
+  ~FolderEvents();
 
   // False if there is no such folder. If the kernel refuses for another reason, each `drain` from
   // then on reports lost events, so that nothing goes unnoticed.
@@ -35,9 +38,12 @@ class FolderEvents {
   Task<> activity();
 
  private:
-  std::uint32_t mask_;
-  std::optional<Stream> events_;
+  class Queue;
+
+  std::shared_ptr<Queue> queue_;
   std::unordered_multimap<int, std::string> folders_;  // One folder can have several spellings.
+  std::vector<FolderEvent> pending_;
+  Condition arrived_;
   bool is_blind_ = false;
 };
 

@@ -79,6 +79,10 @@ class Condition {
   std::vector<Future<>> waiters_;
 };
 
+inline Task<> wait_for(Future<> event) {
+  co_await event;
+}
+
 // Runs the task and resolves `result` with its value.
 template <typename T, typename Into>
 Task<> deliver(Task<T> task, Future<Into> result) {

@@ -31,6 +31,11 @@ void LineSplitter::feed(std::string_view bytes) {
   keep(bytes);
 }
 
+void LineSplitter::feed_oversize(Line part) {
+  partial_ = partial_.append(part.text).substr(0, kept_bytes);
+  tail_ = part.tail;
+}
+
 void LineSplitter::finish() {
   if (partial_.empty()) return;
   const std::string text = std::exchange(partial_, {});

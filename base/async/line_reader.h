@@ -28,6 +28,8 @@ class LineSplitter {
 
   void feed(std::string_view bytes);
 
+  // Takes in the two ends of something that was too long already.
+  void feed_oversize(Line part);
   // Hands over a last line that has no line feed.
   void finish();
 

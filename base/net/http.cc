@@ -36,7 +36,9 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
       co_return std::unexpected(HttpProblem{
           431, format("its head is past the limit of {} KiB", max_http_head_bytes >> 10U)});
     }
-    co_return std::unexpected(HttpProblem{400, "it is malformed: " + error_.message()});
+    co_return std::unexpected(error_ == http::error::partial_message
+                                  ? HttpProblem{400, "the connection closed before its end", true}
+                                  : HttpProblem{400, "it is malformed: " + error_.message()});
   }
 
   Task<std::optional<Piece>> read_body() override {
@@ -51,7 +53,7 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
   bool keeps_alive() const override { return Beast::keep_alive(); }
 
  protected:
- void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
+  void on_request_impl(http::verb, Text method, Text target, int version, ErrorCode&) override {
     head_ = {.method = std::string(method), .target = std::string(target), .version = version};
   }
   void on_response_impl(int status, Text reason, int version, ErrorCode&) override {
@@ -134,8 +136,9 @@ void HttpHead::set(std::string name, std::string value) {
 std::string HttpHead::text() const {
   std::string text = status == 0 ? format("{} {} HTTP/1.{}\r\n", method, target, version % 10)
                                  : format("HTTP/1.{} {} {}\r\n", version % 10, status, reason);
-  for (const auto& [name, value] : fields) text += format("{}: {}\r\n", name, value);
-  return text + "\r\n";
+  for (const auto& [name, value] : fields)
+    text.append(name).append(": ").append(value).append("\r\n");
+  return text += "\r\n";
 }
 
 std::unique_ptr<HttpReader> HttpReader::on(Connection& from, Expect expected) {
@@ -143,15 +146,18 @@ std::unique_ptr<HttpReader> HttpReader::on(Connection& from, Expect expected) {
   return std::make_unique<Parser<false>>(from, expected == Expect::answer_without_body);
 }
 
-// Closing with bytes unread would reset the connection, and the client might lose the text.
+Task<> close_gently(Connection& client) {
+  client.end_writing();
+  co_await within(std::chrono::milliseconds(500), drain(client));
+}
+
 Task<> refuse_http(Connection& client, HttpProblem problem) {
   const std::string answer = format(
       "HTTP/1.1 {} Refused by toolgate\r\nContent-Type: text/plain; "
       "charset=utf-8\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}\n",
       problem.status, problem.text.size() + 1, problem.text);
   co_await client.write(answer);
-  client.end_writing();
-  co_await within(std::chrono::milliseconds(500), drain(client));
+  co_await close_gently(client);
 }
 
 }  // namespace toolgate

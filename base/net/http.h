@@ -26,10 +26,10 @@ struct HttpHead {
   std::vector<std::pair<std::string, std::string>> fields;
 
   // Field names ignore case.
- std::optional<std::string> find(std::string_view name) const;
- // The Content-Type in lower case, less its parameters.
- std::string media_type() const;
- // Returns the value that it had.
+  std::optional<std::string> find(std::string_view name) const;
+  // The Content-Type in lower case, less its parameters.
+  std::string media_type() const;
+  // Returns the value that it had.
   std::optional<std::string> remove(std::string_view name);
   void set(std::string name, std::string value);
   std::string text() const;
@@ -38,6 +38,7 @@ struct HttpHead {
 struct HttpProblem {
   int status = 400;
   std::string text;
+  bool is_cut_short = false;
 };
 
 // Reads one message, and not a byte past its end.
@@ -58,9 +59,12 @@ class HttpReader {
   // Nothing if the body is malformed or cut short.
   virtual Task<std::optional<Piece>> read_body() = 0;
   virtual bool is_done() const = 0;
- // Whether another message may follow on the connection.
- virtual bool keeps_alive() const = 0;
+  // Whether another message may follow on the connection.
+  virtual bool keeps_alive() const = 0;
 };
+
+// Closing with bytes unread would reset the connection, and the client might lose the answer.
+Task<> close_gently(Connection& client);
 
 // Answers with plain text, and waits a moment for the client to take it.
 Task<> refuse_http(Connection& client, HttpProblem problem);

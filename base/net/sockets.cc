@@ -62,6 +62,12 @@ Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol) {
   return socket;
 }
 
+std::uint16_t port_of(const Fd& socket) {
+  SocketAddress place;
+  getsockname(socket.get(), place.get(), &place.size);
+  return ntohs(reinterpret_cast<sockaddr_in*>(place.get())->sin_port);  // IPv6 has it there too.
+}
+
 Task<Result<Fd>> connect_to(Fd socket, Endpoint address) {
   SocketAddress place = socket_address(address);
   int error = connect(socket.get(), place.get(), place.size) == 0 ? 0 : errno;

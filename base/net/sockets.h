@@ -18,6 +18,9 @@ Fd new_socket(int family, Protocol protocol);
 // For TCP it also listens.
 Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol);
 
+// The one that the kernel chose, if port 0 was asked for.
+std::uint16_t port_of(const Fd& socket);
+
 Task<Result<Fd>> connect_to(Fd socket, Endpoint address);
 Task<Fd> accept_from(Stream& listener);
 

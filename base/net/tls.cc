@@ -49,7 +49,15 @@ SSL_CTX* verifying_client() {
 
 class TlsConnection final : public Connection {
  public:
-  explicit TlsConnection(Connection plain) : Connection(std::move(plain)) {}
+  TlsConnection(Connection plain, SSL_CTX* context)
+      : Connection(std::move(plain)), session_(SSL_new(context), SSL_free) {}
+
+  Task<bool> accept() {
+    SSL_set_fd(session_.get(), stream().fd());
+    Operation operation = [this] { return SSL_accept(session_.get()); };
+    const int status = co_await complete(std::move(operation));
+    co_return status == 1;
+  }
 
   Task<Result<>> shake_hands(std::string host) {
     SSL* session = session_.get();
@@ -100,7 +108,7 @@ class TlsConnection final : public Connection {
     }
   }
 
-  Session session_{SSL_new(verifying_client()), SSL_free};
+  Session session_;
   std::array<char, 16384> buffer_{};
 };
 
@@ -129,9 +137,29 @@ Task<Result<std::string>> peek_tls_name(Connection& client) {
 }
 
 Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host) {
-  auto secured = std::make_unique<TlsConnection>(std::move(plain));
+  auto secured = std::make_unique<TlsConnection>(std::move(plain), verifying_client());
   const Result<> shaken = co_await secured->shake_hands(std::move(host));
   if (!shaken) co_return std::unexpected(shaken.error());
+  co_return std::move(secured);
+}
+
+Result<TlsServer> TlsServer::load(const std::string& certificate, const std::string& key) {
+  TlsServer server;
+  server.context_ = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
+  SSL_CTX* context = server.context_.get();
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  if (SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) != 1)
+    return fail("{} cannot be read as a certificate in PEM", certificate);
+  if (SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1)
+    return fail("{} cannot be read as the key of {}, in PEM", key, certificate);
+  return server;
+}
+
+Task<Result<std::unique_ptr<Connection>>> TlsServer::accept(Connection plain) const {
+  auto secured = std::make_unique<TlsConnection>(std::move(plain), context_.get());
+  const bool is_shaken = co_await secured->accept();
+  if (!is_shaken) co_return fail("the TLS handshake failed");
   co_return std::move(secured);
 }
 

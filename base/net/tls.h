@@ -1,4 +1,4 @@
-// The broker's two uses of TLS. It never opens a tool's own TLS.
+// TLS as a client and as a server, and a look at another's hello.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,8 @@
 
 #include "base/net/connection.h"
 #include "base/result.h"
+
+struct ssl_ctx_st;
 
 namespace toolgate {
 
@@ -15,5 +17,16 @@ Task<Result<std::string>> peek_tls_name(Connection& client);
 
 // Shakes hands as a client, and holds the certificate against the system's authorities and `host`.
 Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host);
+
+class TlsServer {
+ public:
+  // Both files are PEM. The first holds the whole chain.
+  static Result<TlsServer> load(const std::string& certificate, const std::string& key);
+
+  Task<Result<std::unique_ptr<Connection>>> accept(Connection plain) const;
+
+ private:
+  std::shared_ptr<ssl_ctx_st> context_;
+};
 
 }  // namespace toolgate

@@ -39,6 +39,23 @@ Approvals::Approvals(LivePolicy& policy, ToolDirectory& tools, const Secrets& se
     : policy_(policy), tools_(tools), secrets_(secrets), grants_(policy.workspace(), tools) {}
 
 Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
+  const Prompt prompt = make_prompt(call, grants_.ungranted(call, decision),
+                                    {policy_.loaded()->places(), tools_, secrets_, has_session_});
+  std::function<bool()> is_needless = [&] {
+    const Decision now = policy_.loaded()->decide(call.identity, call.arguments());
+    return now.verdict != Verdict::ask || grants_.ungranted(call, now).empty();
+  };
+  const Answer answer = co_await hold(call, prompt.question, std::move(is_needless));
+  const auto offer = std::ranges::find(prompt.offers, answer.detail, &Offer::choice);
+  if (offer != prompt.offers.end()) {
+    grants_.remember(*offer);
+    circumstances_.notify();
+  }
+  co_return answer;
+}
+
+Task<Answer> Approvals::hold(const Call& call, Question question,
+                             std::function<bool()> is_needless) {
   if (waiting_ == max_waiting_prompts) {
     co_return unanswered_because(
         format("the limit of {} waiting prompts is reached", max_waiting_prompts));
@@ -51,17 +68,9 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
     --waiting_;
     holding_commands_ -= held;
   });
-  const Prompt prompt = make_prompt(call, grants_.ungranted(call, decision),
-                                    {policy_.loaded()->places(), tools_, secrets_, has_session_});
-
-  const auto answer = co_await unless(ask_until_timeout(call, prompt), until_needless(call));
-  if (!answer) co_return Answer{.kind = Answer::Kind::outdated};
-  const auto offer = std::ranges::find(prompt.offers, answer->detail, &Offer::choice);
-  if (offer != prompt.offers.end()) {
-    grants_.remember(*offer);
-    circumstances_.notify();
-  }
-  co_return *answer;
+  question.caller = call.caller;
+  const auto answer = co_await unless(ask_until_timeout(call, question), until(is_needless));
+  co_return answer.value_or(Answer{.kind = Answer::Kind::outdated});
 }
 
 Task<std::optional<std::string>> Approvals::ask_everywhere(const Question& question) {
@@ -78,11 +87,11 @@ void Approvals::reconsider() {
   circumstances_.notify();
 }
 
-Task<Answer> Approvals::ask_until_timeout(const Call& call, const Prompt& prompt) {
+Task<Answer> Approvals::ask_until_timeout(const Call& call, const Question& question) {
   TaskSet meanwhile;
   meanwhile.start(keep_caller_waiting(call));
   const Duration timeout = policy_.loaded()->settings().ask_timeout;
-  const auto asked = co_await within(timeout, ask_everywhere(prompt.question));
+  const auto asked = co_await within(timeout, ask_everywhere(question));
   if (!asked) co_return unanswered_because(format("nobody answered within {}", describe(timeout)));
   const std::optional<std::string>& choice = *asked;
   if (!choice) co_return unanswered_because("nobody could be asked here");
@@ -90,12 +99,10 @@ Task<Answer> Approvals::ask_until_timeout(const Call& call, const Prompt& prompt
   co_return Answer{.kind = Answer::Kind::approved, .detail = *choice};
 }
 
-Task<> Approvals::until_needless(const Call& call) {
-  while (true) {
+Task<> Approvals::until(const std::function<bool()>& holds) {
+  do {
     co_await circumstances_.changed();
-    const Decision now = policy_.loaded()->decide(call.identity, call.arguments());
-    if (now.verdict != Verdict::ask || grants_.ungranted(call, now).empty()) co_return;
-  }
+  } while (!holds());
 }
 
 }  // namespace toolgate

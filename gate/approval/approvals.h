@@ -40,6 +40,8 @@ class Approvals {
 
   Task<Answer> ask(const Call& call, const Decision& decision);
 
+  // Any other question that holds a call up. It is withdrawn once `is_needless`.
+  Task<Answer> hold(const Call& call, Question question, std::function<bool()> is_needless);
   // Any question, with no time limit. Nothing if no channel could answer.
   Task<std::optional<std::string>> ask_everywhere(const Question& question);
 
@@ -50,8 +52,8 @@ class Approvals {
   void reconsider();
 
  private:
-  Task<Answer> ask_until_timeout(const Call& call, const Prompt& prompt);
-  Task<> until_needless(const Call& call);
+  Task<Answer> ask_until_timeout(const Call& call, const Question& question);
+  Task<> until(const std::function<bool()>& holds);
 
   LivePolicy& policy_;
   ToolDirectory& tools_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/async/task.h"
+#include "mcp/caller.h"
 
 namespace toolgate {
 
@@ -15,6 +16,7 @@ inline constexpr std::string_view deny_choice = "deny";
 struct Question {
   std::string text;                  // Safe to show as it is.
   std::vector<std::string> choices;  // `deny_choice` comes first, since front ends preselect it.
+  mcp::Caller* caller = nullptr;     // Of the call that it is about.
 };
 
 class Channel {

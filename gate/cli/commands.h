@@ -21,7 +21,18 @@ struct CallOptions {
   std::string arguments = "{}";
 };
 
+struct ListenOptions {
+  std::string address;
+  bool no_auth = false;
+  std::string tls_certificate;
+  std::string tls_key;
+  std::vector<std::string> allowed_hosts;
+};
+
 struct ServeOptions {
+  ListenOptions listen;
+  std::string url;
+  std::vector<std::string> headers;
   std::string name;
   std::vector<std::string> command;
   std::vector<std::string> env;
@@ -68,6 +79,8 @@ Result<int> call_command(const CommonOptions& common, const CallOptions& options
 Result<int> trust_command(const CommonOptions& common, const TrustOptions& options);
 Result<int> grants_command(const CommonOptions& common);
 Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options);
+Result<int> pins_command(const CommonOptions& common);
+Result<int> accept_pins_command(const CommonOptions& common, const std::vector<std::string>& names);
 Result<int> log_command(const CommonOptions& common, const LogOptions& options);
 int run_command(const CommonOptions& common, const RunOptions& options);
 Result<int> changes_command(const CommonOptions& common, const std::string& action);

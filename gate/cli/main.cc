@@ -29,13 +29,13 @@ class CommandLine {
     // Setting all of them up takes a millisecond, which a launch should not pay.
     using Entry = std::pair<std::string_view, void (CommandLine::*)()>;
     static constexpr Entry commands[] = {
-        {"serve", &CommandLine::add_serve},   {"check", &CommandLine::add_check},
-        {"tools", &CommandLine::add_tools},   {"call", &CommandLine::add_call},
-        {"run", &CommandLine::add_run},       {"changes", &CommandLine::add_changes},
-        {"trust", &CommandLine::add_trust},   {"grants", &CommandLine::add_grants},
-        {"log", &CommandLine::add_log},       {"doctor", &CommandLine::add_doctor},
-        {"verify", &CommandLine::add_verify}, {"explain", &CommandLine::add_explain},
-        {"lint", &CommandLine::add_lint}};
+        {"serve", &CommandLine::add_serve},     {"check", &CommandLine::add_check},
+        {"tools", &CommandLine::add_tools},     {"call", &CommandLine::add_call},
+        {"run", &CommandLine::add_run},         {"changes", &CommandLine::add_changes},
+        {"trust", &CommandLine::add_trust},     {"grants", &CommandLine::add_grants},
+        {"pins", &CommandLine::add_pins},       {"log", &CommandLine::add_log},
+        {"doctor", &CommandLine::add_doctor},   {"verify", &CommandLine::add_verify},
+        {"explain", &CommandLine::add_explain}, {"lint", &CommandLine::add_lint}};
     const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
     for (const auto& [name, add_it] : commands) {
       if (!is_known || name == chosen) (this->*add_it)();
@@ -93,9 +93,9 @@ class CommandLine {
     return command.add_option_function<std::string>(flag, store, help)->type_name(kind);
   }
 
-  static void add_list(CLI::App& command, const std::string& flag, const std::string& kind,
-                       std::vector<std::string>& into, const std::string& help) {
-    command.add_option(flag, into, help + "; can be repeated")
+  static CLI::Option* add_list(CLI::App& command, const std::string& flag, const std::string& kind,
+                               std::vector<std::string>& into, const std::string& help) {
+    return command.add_option(flag, into, help + "; can be repeated")
         ->type_name(kind)
         ->allow_extra_args(false)
         ->check([](const std::string& value) { return value.empty() ? "the value is empty" : ""; });
@@ -149,6 +149,11 @@ class CommandLine {
               return serve_command(common_, serve_);
             });
     add_text(command, "--name", "NAME", serve_.name, "What the policy calls the server after --");
+    CLI::Option* url =
+        add_text(command, "--url", "URL", serve_.url, "A remote server, in place of one after --");
+    add_list(command, "--header", "'NAME: VALUE'", serve_.headers, "Send it this header")
+        ->needs(url);
+    add_listen_options(command);
     add_list(command, "--env", "NAME", serve_.env, "Pass it this variable");
     add_list(command, "--read", "PATH", serve_.read, "Let it read here");
     add_list(command, "--write", "PATH", serve_.write, "Let it write here");
@@ -156,6 +161,30 @@ class CommandLine {
     command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
     add_sandbox_options(command, Launches::yes);
     command.callback([this] { takes_program_ = true; });
+  }
+
+  void add_listen_options(CLI::App& command) {
+    ListenOptions& options = serve_.listen;
+    CLI::Option* listen =
+        add_text(command, "--listen", "HOST:PORT", options.address,
+                 "Serve HTTP at /mcp, to clients with a token from TOOLGATE_TOKEN");
+    command.add_flag("--no-auth", options.no_auth, "On loopback, ask for no token")->needs(listen);
+    add_list(command, "--allow-host", "NAME", options.allowed_hosts, "Also answer to this Host")
+        ->needs(listen);
+    CLI::Option* certificate = add_text(command, "--tls-cert", "FILE", options.tls_certificate,
+                                        "Serve HTTPS with this chain");
+    CLI::Option* key = add_text(command, "--tls-key", "FILE", options.tls_key, "And this key");
+    certificate->needs(listen, key);
+    key->needs(certificate);
+  }
+
+  void add_pins() {
+    CLI::App& pins = add(app_, "pins", "List the pinned tools, and how any has changed",
+                         "toolgate pins", Output::report, [this] { return pins_command(common_); });
+    add(pins, "accept", "Let changed tools run again", "toolgate pins accept github",
+        Output::report, [this] { return accept_pins_command(common_, pins_); })
+        .add_option("names", pins_, "Servers or identities; by default all")
+        ->type_name("");
   }
 
   void add_run() {
@@ -274,6 +303,7 @@ class CommandLine {
   RevokeOptions revoke_;
   LogOptions log_;
   RunOptions run_;
+  std::vector<std::string> pins_;
   std::string changes_action_;
   bool strict_ = false;
 };

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
+#include "gate/cli/listen.h"
 #include "gate/proxy/agent_session.h"
 #include "gate/proxy/server_command.h"
 #include "mcp/stdio_transport.h"
@@ -39,6 +40,12 @@ std::string policy_of_flags(const std::string& name, const ServeOptions& options
   }
   for (const auto& [variable, value] : variables)
     text += format("env.{} = {}\n", json_quote(variable), json_quote(value));
+  for (const std::string& header : options.headers) {
+    const std::size_t colon = std::min(header.find(':'), header.size());
+    const std::size_t value = std::min(header.find_first_not_of(' ', colon + 1), header.size());
+    text += format("headers.{} = {}\n", json_quote(header.substr(0, colon)),
+                   json_quote(header.substr(value)));
+  }
   return text.empty() ? "" : format("[servers.{}]\n{}", json_quote(name), text);
 }
 
@@ -50,7 +57,13 @@ Task<int> serve(AgentSession& session) {
 }  // namespace
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
-  if (!options.command.empty()) {
+  if (!options.url.empty()) {
+    const auto host = parse_web_url(options.url);
+    if (!host) return fail("--url: {}", host.error().message);
+    if (!options.command.empty()) return fail("serve takes --url or a program after --, not both");
+    const std::string name = options.name.empty() ? host->host : options.name;
+    common.workspace.wrapped = {name, {}, options.url, policy_of_flags(name, options)};
+  } else if (!options.command.empty()) {
     const std::string name =
         options.name.empty() ? default_server_name(options.command) : options.name;
     common.workspace.wrapped = {name, options.command, "", policy_of_flags(name, options)};
@@ -60,6 +73,8 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
         "in: "
         "toolgate serve --name fs -- CMD");
   }
+  if (!options.listen.address.empty()) return serve_over_http(common.workspace, options.listen);
+
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
 

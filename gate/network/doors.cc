@@ -12,7 +12,8 @@ namespace {
 // Each name that a program looks up takes a listener for each.
 constexpr std::size_t max_ports = 32;
 
-// What each variable stands for; with none, the last word, since "Bearer" is no secret.
+}  // namespace
+
 std::vector<std::string> secrets_in(const std::string& value) {
   std::vector<std::string> secrets;
   for (std::size_t at = 0; (at = value.find("${", at)) != std::string::npos; ++at) {
@@ -22,8 +23,6 @@ std::vector<std::string> secrets_in(const std::string& value) {
   std::erase_if(secrets, [](const std::string& secret) { return secret.size() < shortest_secret; });
   return secrets;
 }
-
-}  // namespace
 
 std::vector<ResolvedCredential> resolve_credentials(const Policy& policy) {
   std::vector<ResolvedCredential> resolved;

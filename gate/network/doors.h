@@ -9,6 +9,10 @@
 
 namespace toolgate {
 
+// Of a header's value: what each variable stands for; with none, the last word, since "Bearer" is
+// no secret.
+std::vector<std::string> secrets_in(const std::string& value);
+
 // With their variables read from the gate's environment.
 std::vector<ResolvedCredential> resolve_credentials(const Policy& policy);
 

@@ -9,6 +9,7 @@
 
 #include "base/async/task.h"
 #include "base/json.h"
+#include "gate/approval/channel.h"
 #include "identity/identity.h"
 #include "ruleset/decision.h"
 
@@ -23,6 +24,7 @@ struct Call {
   // The broker or a redirect makes it, so what was approved for a running call holds for it.
   bool is_connection = false;
   bool is_from_script = false;
+  mcp::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
 
   Json arguments() const {
     return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));
@@ -37,6 +39,12 @@ struct Refusal {
 template <typename T = void>
 using Refusable = std::expected<T, Refusal>;
 
+// What a person has to accept before a tool runs again.
+struct ToolChange {
+  Question question;  // It has no text if that would be too long to show.
+  std::function<void()> accept;
+};
+
 // What the pipeline needs to know about the tools behind it.
 class ToolDirectory {
  public:
@@ -49,6 +57,7 @@ class ToolDirectory {
   virtual bool is_ready(const std::string& server) = 0;
   virtual Task<> until_ready(std::string server) = 0;
 
+  virtual std::optional<ToolChange> unaccepted_change(const Call& call) = 0;
   // What is wrong with the arguments, where the gate is the one to know.
   virtual std::optional<std::string> misfit(const Call& call) = 0;
   // Why its sandbox would refuse the call whatever a person answers, with the rule to add.

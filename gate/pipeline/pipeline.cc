@@ -93,6 +93,11 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
     }
     if (auto futile = cannot_run(call, passage.decision, tools_))
       co_return std::unexpected(std::move(*futile));
+    if (auto change = tools_.unaccepted_change(call)) {
+      if (Refusable<> accepted = co_await ask_to_accept(call, std::move(*change)); !accepted)
+        co_return accepted;
+      continue;
+    }
     if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
 
     const std::string binding = tools_.binding(call.server, call.identity.text());
@@ -132,6 +137,23 @@ Task<Refusable<>> Pipeline::ask(Passage& passage) {
       break;
     case Answer::Kind::outdated:
       break;
+  }
+  co_return Refusable<>();
+}
+
+Task<Refusable<>> Pipeline::ask_to_accept(const Call& call, ToolChange change) {
+  if (change.question.text.empty())
+    co_return std::unexpected(
+        changed_since_pinned(call, "the difference is too long for a prompt"));
+  std::function<bool()> is_needless = [&] { return !tools_.unaccepted_change(call); };
+  const Answer answer = co_await approvals_.hold(call, change.question, std::move(is_needless));
+  if (answer.kind == Answer::Kind::denied)
+    co_return std::unexpected(changed_since_pinned(call, "the user did not accept that"));
+  if (answer.kind == Answer::Kind::unanswered)
+    co_return std::unexpected(changed_since_pinned(call, answer.detail));
+  if (answer.kind == Answer::Kind::approved) {
+    change.accept();
+    approvals_.reconsider();
   }
   co_return Refusable<>();
 }

@@ -33,6 +33,7 @@ class Pipeline {
 
   Task<Refusable<>> decide_and_ask(Passage& passage);
   Task<Refusable<>> ask(Passage& passage);
+  Task<Refusable<>> ask_to_accept(const Call& call, ToolChange change);
   Task<Refusable<>> run_before_hooks(Passage& passage);
   Task<Outcome> run_after_hooks(const Passage& passage, mcp::Reply reply);
 

@@ -76,6 +76,14 @@ std::optional<Refusal> cannot_run(const Call& call, const Decision& decision,
       call.identity.text(), *obstacle)};
 }
 
+Refusal changed_since_pinned(const Call& call, std::string_view why) {
+  return {
+      format("toolgate refused {}. Its definition has changed since it was pinned, and {}.\nThe "
+             "user can see the difference with `toolgate pins`, and accept it with `{}`.",
+             call.identity.text(), why,
+             visible(shell_words({"toolgate", "pins", "accept", call.server})))};
+}
+
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
                    const Workspace& workspace) {
   // No rule would help while another effect asks every time.

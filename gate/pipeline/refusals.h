@@ -20,6 +20,7 @@ Refusal denied_by_person(const Call& call, const Decision& decision, const std::
 std::optional<Refusal> cannot_run(const Call& call, const Decision& decision, ToolDirectory& tools);
 
 // `why` is a clause such as "nobody answered".
+Refusal changed_since_pinned(const Call& call, std::string_view why);
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
                    const Workspace& workspace);
 

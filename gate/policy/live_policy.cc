@@ -45,6 +45,13 @@ Result<std::unique_ptr<LivePolicy>> LivePolicy::load(WorkspaceOptions options) {
 LivePolicy::LivePolicy(Workspace workspace, std::vector<PolicySource> sources)
     : workspace_(std::move(workspace)), sources_(std::move(sources)) {}
 
+Result<std::unique_ptr<LivePolicy>> LivePolicy::for_another_session() {
+  current();
+  auto other = std::make_unique<LivePolicy>(workspace_.for_another_session(), sources_);
+  TOOLGATE_CHECK(other->compile());
+  return other;
+}
+
 void LivePolicy::watch(std::function<void()> on_change) {
   watcher_ = std::make_unique<FileWatcher>();
   reload();  // Something may have changed before the watch began.
@@ -106,7 +113,8 @@ Result<> LivePolicy::compile() {
   PolicyInputs inputs{.places = {.home = workspace_.folders.home,
                                  .project = project.root,
                                  .working_folder = project.working_folder,
-                                 .state = workspace_.folders.state, .logs = workspace_.logs,
+                                 .state = workspace_.folders.state,
+                                 .logs = workspace_.logs,
                                  .git_folders = project.git_folders,
                                  .policy_files = file_paths()},
                       .agent = workspace_.options.agent,

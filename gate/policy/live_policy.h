@@ -25,6 +25,9 @@ class LivePolicy {
 
   LivePolicy(Workspace workspace, std::vector<PolicySource> sources);
 
+  // With what this one remembers of files that are broken now.
+  Result<std::unique_ptr<LivePolicy>> for_another_session();
+
   // From now on, follows the files and the store. `on_change` runs after each change to either.
   void watch(std::function<void()> on_change);
 

@@ -5,6 +5,18 @@
 
 namespace toolgate {
 
+namespace {
+
+std::string new_log_folder() {
+  return join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6));
+}
+
+}  // namespace
+
+Workspace Workspace::for_another_session() const {
+  return {options, folders, Store(folders.state), project, new_log_folder()};
+}
+
 Result<Workspace> open_workspace(WorkspaceOptions options) {
   auto folders = find_user_folders();
   TOOLGATE_CHECK(folders);
@@ -20,7 +32,8 @@ Result<Workspace> open_workspace(WorkspaceOptions options) {
   return Workspace{.options = std::move(options),
                    .folders = std::move(*folders),
                    .store = std::move(store),
-                   .project = std::move(*project), .logs = join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6))};
+                   .project = std::move(*project),
+                   .logs = new_log_folder()};
 }
 
 }  // namespace toolgate

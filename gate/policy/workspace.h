@@ -37,6 +37,8 @@ struct Workspace {
   Store store;
   Project project;
   std::string logs;  // Where the logs of background commands go, once there is one.
+
+  Workspace for_another_session() const;
 };
 
 Result<Workspace> open_workspace(WorkspaceOptions options);

@@ -4,8 +4,7 @@ namespace toolgate {
 namespace {
 
 // A bare `{}` means forms; only a client that names `url` alone has none.
-bool shows_forms(const mcp::Hello& agent) {
-  const Json modes = agent.capability("elicitation");
+bool shows_forms(Json modes) {
   return modes.is_object() && (modes["form"].is_object() || modes["url"].is_missing());
 }
 
@@ -22,24 +21,54 @@ std::string elicitation_of(const Question& question) {
 
 }  // namespace
 
+void AgentLink::greeted(mcp::Hello hello) {
+  hello_ = std::move(hello);
+  is_open_ = hello_.is_stateless();
+  opened_.notify();
+}
+
 void AgentLink::open() {
   is_open_ = true;
   opened_.notify();
 }
 
-void AgentLink::notify(std::string_view method, std::string_view params) {
-  if (is_open_) peer_.notify(method, params);
+Json AgentLink::capability(std::string_view name, const mcp::Caller* caller) const {
+  return caller == nullptr ? hello_.capability(name) : Json::trusted(caller->capabilities())[name];
 }
 
-Task<mcp::Reply> AgentLink::request(std::string method, std::string params,
-                                    mcp::Progress progress) {
+void AgentLink::notify(std::string_view method, std::string_view params) {
+  stateless_.notify(method, Json::trusted(params));
+  if (is_open_ && !hello_.is_stateless()) peer_.notify(method, params);
+}
+
+Task<mcp::Reply> AgentLink::relay(const mcp::Request& request, std::string params) {
+  std::string key = request.caller == nullptr ? "server" : request.id;
+  if (key.starts_with(mcp::own_input_key)) key.insert(0, "server-");
+  return send({.method = request.method,
+               .params_text = std::move(params),
+               .progress = request.progress,
+               .id = std::move(key),
+               .caller = request.caller});
+}
+
+Task<mcp::Reply> AgentLink::send(mcp::Request request) {
+  if (request.caller != nullptr)
+    co_return co_await request.caller->ask(request.id, request.method, request.params_text);
   while (!is_open_) co_await opened_.changed();
-  co_return co_await peer_.request(std::move(method), std::move(params), std::move(progress));
+  if (hello_.is_stateless())
+    co_return co_await stateless_.rounds().ask_anyone(request.id, request.method,
+                                                      request.params_text);
+  co_return co_await peer_.request(request.method, std::move(request.params_text),
+                                   request.progress);
 }
 
 Task<std::optional<std::string>> AgentLink::ask(const Question& question) {
-  if (!shows_forms(hello_)) co_return std::nullopt;
-  const mcp::Reply reply = co_await request("elicitation/create", elicitation_of(question));
+  if (!shows_forms(capability("elicitation", question.caller))) co_return std::nullopt;
+  mcp::Request request{.method = "elicitation/create",
+                       .params_text = elicitation_of(question),
+                       .id = std::string(mcp::own_input_key),
+                       .caller = question.caller};
+  const mcp::Reply reply = co_await send(std::move(request));
   if (!reply) co_return std::nullopt;
   const Json answer = Json::trusted(*reply);
   const auto action = answer["action"].string();

@@ -5,31 +5,38 @@
 #include <string>
 
 #include "gate/approval/channel.h"
-#include "mcp/handshake.h"
-#include "mcp/peer.h"
+#include "mcp/stateless_server.h"
 
 namespace toolgate {
 
 class AgentLink final : public Channel {
  public:
-  explicit AgentLink(mcp::Peer& peer) : peer_(peer) {}
+  AgentLink(mcp::Peer& peer, mcp::StatelessServer& stateless)
+      : peer_(peer), stateless_(stateless) {}
 
+  // That of its session, or else of its latest request.
   const mcp::Hello& hello() const { return hello_; }
-  void greeted(mcp::Hello hello) { hello_ = std::move(hello); }
-
-  // Until the agent says that it is initialized, requests wait and notifications are dropped.
+  void greeted(mcp::Hello hello);
+  // Until an agent with a session says that it is initialized, requests wait and notifications
+  // are dropped.
   void open();
   bool is_open() const { return is_open_; }
 
+  // `caller` is null where it is not known which of the agent's requests this is for.
+  Json capability(std::string_view name, const mcp::Caller* caller) const;
   void notify(std::string_view method, std::string_view params = {});
-  Task<mcp::Reply> request(std::string method, std::string params, mcp::Progress progress = {});
+  // Passes a server's request on, with these params.
+  Task<mcp::Reply> relay(const mcp::Request& request, std::string params);
 
   // Through MCP elicitation. `decline` denies; `cancel` is no answer, since headless agents send
   // it.
   Task<std::optional<std::string>> ask(const Question& question) override;
 
  private:
+  Task<mcp::Reply> send(mcp::Request request);
+
   mcp::Peer& peer_;
+  mcp::StatelessServer& stateless_;
   mcp::Hello hello_;
   bool is_open_ = false;
   Condition opened_;

@@ -10,6 +10,7 @@
 #include "gate/proxy/listings.h"
 #include "gate/proxy/resource_routing.h"
 #include "gate/proxy/server_requests.h"
+#include "mcp/eras.h"
 
 namespace toolgate {
 namespace {
@@ -29,8 +30,14 @@ Task<Reply> error_now(ErrorCode code, std::string_view message) {
   return ready<Reply>(rpc_error(code, message));
 }
 
-Reply unknown(std::string_view what, Json name, ErrorCode code = ErrorCode::invalid_params) {
-  return rpc_error(code, format("unknown {} {}", what, visible(cut(name.raw(), 200))));
+Reply unknown(std::string_view what, Json name) {
+  return rpc_error(ErrorCode::invalid_params,
+                   format("unknown {} {}", what, visible(cut(name.raw(), 200))));
+}
+
+Reply unknown_resource(Json uri) {
+  return rpc_error(ErrorCode::resource_not_found, unknown("resource", uri).error().message(),
+                   JsonObject().string("uri", uri.string().value_or("")).take());
 }
 
 std::string digest_of(const std::vector<std::string>& items) {
@@ -38,7 +45,8 @@ std::string digest_of(const std::vector<std::string>& items) {
 }
 
 Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) {
-  co_await server->request(method, std::move(params));
+  Task<Reply> reply = server->request(method, std::move(params));
+  co_await reply;
 }
 
 }  // namespace
@@ -46,27 +54,70 @@ Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) 
 AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport)
     : transport_(transport),
       peer_(transport, *this, mcp::Peer::Other::client, "the agent"),
-      agent_(peer_),
+      stateless_(*this),
+      agent_(peer_, stateless_),
       gate_(std::move(policy), *this, [this] { on_reload(); }),
       trust_prompt_(gate_.policy(), gate_.pipeline().approvals()),
       logged_notices_(gate_.policy().notices()) {
   gate_.pipeline().approvals().add_channel(agent_);
 }
 
+// Their work is in the gate's pipeline.
+AgentSession::~AgentSession() {
+  peer_.abandon_requests();
+  stateless_.abandon();
+}
+
 Task<> AgentSession::serve() {
   co_await peer_.run();
   peer_.close("the agent has left");
   agent_.open();
+  stateless_.end_listening();
   co_await within(10s, peer_.all_answered());
 }
 
 Task<> AgentSession::shut_down() {
   peer_.abandon_requests();
+  stateless_.abandon();
   co_await gate_.fleet().stop();
   co_await within(5s, transport_.backlog_below(1));
 }
 
+Json AgentSession::tool_definition(const std::string& name) {
+  const CatalogEntry* tool = gate_.tools().by_wire_name(name);
+  return tool == nullptr ? Json() : Json::trusted(tool->shown());
+}
+
 Task<Reply> AgentSession::on_request(const mcp::Request& request) {
+  if (mcp::is_stateless(request.method, request.params())) return stateless_.answer(request);
+  if (is_greeted_ == (request.method == "initialize")) {
+    return error_now(ErrorCode::invalid_request,
+                     "initialize must be the first request, and sent once");
+  }
+  return dispatch(request);
+}
+
+// The servers are told of the first request's capabilities.
+void AgentSession::meet(const mcp::Hello& client) {
+  if (is_greeted_) return;
+  const bool is_first = !agent_.is_open();
+  agent_.greeted(client);
+  if (!is_first) return;
+  gate_.fleet().start({.client = client, .agent = &transport_});
+  trust_prompt_.update();
+}
+
+Task<mcp::Hello> AgentSession::describe() {
+  co_await within(3s, gate_.fleet().all_started());  // For their instructions.
+  if (known_tools_.empty()) known_tools_ = digest_of(listed_items(gate_, ListKind::tools));
+  co_return mcp::Hello{.version = agent_.hello().version,
+                       .capabilities = std::string(gate_capabilities),
+                       .instructions = instructions(gate_)};
+}
+
+Task<Reply> AgentSession::dispatch(const mcp::Request& request) {
+  if (request.caller != nullptr && !request.caller->log_level().empty())
+    want_logs(request.caller->log_level());
   using Method = std::pair<std::string_view, Task<Reply> (AgentSession::*)(const mcp::Request&)>;
   static constexpr std::array<Method, 8> methods{{
       {"tools/call", &AgentSession::call_tool},
@@ -80,14 +131,10 @@ Task<Reply> AgentSession::on_request(const mcp::Request& request) {
   }};
   const auto* method = std::ranges::find(methods, request.method, &Method::first);
   const auto* listing = std::ranges::find(mcp::lists, request.method, &mcp::ListSpec::method);
-  // For `server/discover`, this is the answer that makes a newer client send `initialize`.
+
   if (method == methods.end() && listing == mcp::lists.end()) {
     return error_now(ErrorCode::method_not_found,
                      format("unknown method {}", visible(cut(request.method, 100))));
-  }
-  if (is_greeted_ == (request.method == "initialize")) {
-    return error_now(ErrorCode::invalid_request,
-                     "initialize must be the first request, and sent once");
   }
   return method != methods.end() ? (this->*method->second)(request) : list(listing->kind, request);
 }
@@ -114,9 +161,8 @@ void AgentSession::on_server_notification(std::string_view method, Json params) 
 void AgentSession::on_list_changed(ListKind kind) {
   pass_log_level();
   // A list that is being made will show the change itself.
-  if (!agent_.is_open() || lists_in_progress_.at(std::to_underlying(kind)) > 0) {
+  if (!agent_.is_open() || (is_greeted_ && lists_in_progress_.at(std::to_underlying(kind)) > 0))
     return;
-  }
   if (kind == ListKind::tools) {
     const std::string now = digest_of(listed_items(gate_, kind));
     if (std::exchange(known_tools_, now) == now) return;
@@ -138,12 +184,8 @@ Task<Reply> AgentSession::initialize(const mcp::Request& request) {
   is_greeted_ = true;
   agent_.greeted(mcp::read_client_hello(request.params()));
   gate_.fleet().start({.client = agent_.hello(), .agent = &transport_});
-  co_await within(3s, gate_.fleet().all_started());  // For their instructions.
-  known_tools_ = digest_of(listed_items(gate_, ListKind::tools));
+  const mcp::Hello hello = co_await describe();
   initialize_answered_.resolve();
-  const mcp::Hello hello{.version = agent_.hello().version,
-                         .capabilities = std::string(gate_capabilities),
-                         .instructions = instructions(gate_)};
   co_return mcp::write_server_hello(hello);
 }
 
@@ -196,7 +238,8 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
   Call call{.identity = tool->identity(),
             .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
             .server = tool->server(),
-            .on_waiting = progress.while_waiting()};
+            .on_waiting = progress.while_waiting(),
+            .caller = request.caller};
   co_return co_await gate_.call_tool(std::move(call), params["_meta"], progress.from_server());
 }
 
@@ -217,14 +260,15 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
   const std::optional<std::string> text = uri->string();
   if (!text) co_return rpc_error(ErrorCode::invalid_params, R"("uri" must be a string)");
   const Fleet::Handle server = co_await server_of_resource(gate_.fleet(), *text);
-  if (!server) co_return unknown("resource", *uri, ErrorCode::resource_not_found);
+  if (!server) co_return unknown_resource(*uri);
 
   CallProgress progress(request.progress);
   Call call{
       .identity = Identity(Source::host, "", "read_resource"),
       .arguments_text = JsonObject().string("server", server->name()).string("uri", *text).take(),
       .server = server->name(),
-      .on_waiting = progress.while_waiting()};
+      .on_waiting = progress.while_waiting(),
+      .caller = request.caller};
   Runner runner = [&](const Permit& permit) {
     // It may have been restarted meanwhile.
     const Fleet::Handle now = gate_.fleet().find(server->name());
@@ -242,10 +286,14 @@ Task<Reply> AgentSession::subscribe(const mcp::Request& request) {
 }
 
 Task<Reply> AgentSession::set_log_level(const mcp::Request& request) {
-  log_level_ = JsonObject().string("level", request.params()["level"].string().value_or("")).take();
-  told_log_level_.clear();
-  pass_log_level();
+  want_logs(request.params()["level"].string().value_or(""));
   return ready<Reply>("{}");
+}
+
+void AgentSession::want_logs(const std::string& level) {
+  const std::string params = JsonObject().string("level", level).take();
+  if (std::exchange(log_level_, params) != params) told_log_level_.clear();
+  pass_log_level();
 }
 
 Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request, Json name) {
@@ -260,14 +308,16 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request,
   const Fleet::Handle server = co_await gate_.fleet().find_ready(prompt->identity().origin());
   if (!server) co_return unknown("prompt", name);
   std::string params = request.params().replacing(name, json_quote(prompt->identity().name()));
-  co_return co_await server->request(method, std::move(params), request.progress);
+  mcp::OnBehalf behalf{request.progress, request.caller};
+  co_return co_await server->request(method, std::move(params), std::move(behalf));
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
   Fleet::Handle server = co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
   if (server) server = co_await gate_.fleet().find_ready(server->name());
-  if (!server) co_return unknown("resource", uri, ErrorCode::resource_not_found);
-  co_return co_await server->request(method, request.params_text, request.progress);
+  if (!server) co_return unknown_resource(uri);
+  mcp::OnBehalf behalf{request.progress};
+  co_return co_await server->request(method, request.params_text, std::move(behalf));
 }
 
 // Also to servers that start later.

@@ -9,17 +9,27 @@
 #include "gate/proxy/agent_link.h"
 #include "gate/proxy/gate.h"
 #include "gate/proxy/trust_prompt.h"
+#include "mcp/http_server.h"
 #include "mcp/peer.h"
 
 namespace toolgate {
 
-class AgentSession final : mcp::Peer::Handler, ServerListener {
+class AgentSession final : public mcp::HttpServer::Service,
+                           mcp::Peer::Handler,
+                           mcp::StatelessServer::Service,
+                           ServerListener {
  public:
   AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport);
+  ~AgentSession() override;
 
   // Until the agent has left and what it asked is answered.
-  Task<> serve();
-  Task<> shut_down();
+  Task<> serve() override;
+  Task<> shut_down() override;
+  mcp::Peer::Handler& handler() override { return *this; }
+  Json tool_definition(const std::string& name) override;
+
+  // For clients that cannot be told apart.
+  void offer_no_session() { gate_.pipeline().approvals().offer_no_session(); }
 
  private:
   Task<mcp::Reply> on_request(const mcp::Request& request) override;
@@ -28,6 +38,9 @@ class AgentSession final : mcp::Peer::Handler, ServerListener {
   Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) override;
   void on_server_notification(std::string_view method, Json params) override;
   void on_list_changed(mcp::ListKind kind) override;
+  void meet(const mcp::Hello& client) override;
+  Task<mcp::Hello> describe() override;
+  Task<mcp::Reply> dispatch(const mcp::Request& request) override;
   void on_reload();
 
   Task<mcp::Reply> initialize(const mcp::Request& request);
@@ -42,14 +55,16 @@ class AgentSession final : mcp::Peer::Handler, ServerListener {
 
   Task<mcp::Reply> to_prompt(Ungated method, const mcp::Request& request, Json name);
   Task<mcp::Reply> to_resource(Ungated method, const mcp::Request& request, Json uri);
+  void want_logs(const std::string& level);
   void pass_log_level();
 
   mcp::Transport& transport_;
   mcp::Peer peer_;
+  mcp::StatelessServer stateless_;
   AgentLink agent_;
   Gate gate_;
   TrustPrompt trust_prompt_;
-  bool is_greeted_ = false;
+  bool is_greeted_ = false;  // By `initialize`.
   bool agent_is_initialized_ = false;
   Future<> initialize_answered_;
   std::string known_tools_;  // A digest of the list that the agent has, or was told to fetch.

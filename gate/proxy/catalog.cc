@@ -5,7 +5,7 @@
 namespace toolgate {
 
 std::string CatalogEntry::listed_definition() const {
-  return Json::trusted(definition).with("name", json_quote(wire_name));
+  return Json::trusted(shown()).with("name", json_quote(wire_name));
 }
 
 Catalog::Catalog(std::vector<CatalogEntry> entries) : entries_(std::move(entries)) {

@@ -17,12 +17,14 @@ struct CatalogEntry {
   Naming naming;
   std::string definition;  // As its server gave it.
   bool is_available = true;
+  std::string pinned;  // Shown in its place, if it has changed since.
   std::string wire_name;
 
   const Identity& identity() const { return naming.identity; }
   std::string server() const {
     return identity().source() == Source::mcp ? identity().origin() : "";
   }
+  const std::string& shown() const { return pinned.empty() ? definition : pinned; }
   std::string listed_definition() const;
 };
 

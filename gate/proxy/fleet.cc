@@ -4,13 +4,20 @@
 
 #include "base/files.h"
 #include "gate/network/network_state.h"
+#include "gate/proxy/remote_server.h"
 #include "gate/proxy/server_command.h"
+#include "gate/proxy/server_process.h"
 
 namespace toolgate {
 namespace {
 
 // How long a slow server may hold up the others. Some agents list tools only once, so not zero.
 constexpr Duration patience = std::chrono::seconds(3);
+
+constexpr Duration first_pause = std::chrono::milliseconds(100);
+constexpr Duration longest_pause = std::chrono::minutes(1);
+constexpr Duration steady_run =
+    std::chrono::seconds(30);  // After this its earlier crashes are forgotten.
 
 bool is_starting(const Upstream& server) {
   return server.state() == Upstream::State::starting;
@@ -22,7 +29,8 @@ bool has_started(const Upstream& server) {
 
 bool launches_alike(const ServerSettings& a, const ServerSettings& b) {
   return a.command == b.command && a.args == b.args && a.env == b.env && a.cwd == b.cwd &&
-         a.sandboxed == b.sandboxed;
+         a.sandboxed == b.sandboxed && a.url == b.url && a.headers == b.headers &&
+         a.oauth == b.oauth;
 }
 
 Level level_of(const Policy& policy, const Workspace& workspace) {
@@ -58,7 +66,13 @@ Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
       planner_(policy_.workspace(), Planner::Purpose::launch) {}
 
 void Fleet::start(FleetOptions options) {
+  // A client may open a session after all, and with more to offer than it said before.
+  const bool differs = options.client.capabilities != options_.client.capabilities ||
+                       options.client.is_stateless() != options_.client.is_stateless();
   options_ = std::move(options);
+  for (auto& [name, member] : members_) {
+    if (differs) restart(member);
+  }
   want_all();
 }
 
@@ -76,7 +90,7 @@ void Fleet::follow_policy() {
   if (has_stopped_) return;
   const std::shared_ptr<const Policy> policy = policy_.loaded();
   const auto is_wanted = [&](const ServerSettings* settings) {
-    return settings != nullptr && !settings->command.empty() &&
+    return settings != nullptr && (!settings->command.empty() || settings->is_remote()) &&
            (wants_all_ || wanted_.contains(settings->name));
   };
   const auto left = std::erase_if(members_, [&](const auto& named) {
@@ -93,10 +107,10 @@ void Fleet::follow_policy() {
     member.settings = settings;
     if (!member.upstream) {
       launch(member);
-    } else if (member.sandbox ? !member.sandbox->fits(policy)
-                              : member.level != level_of(*policy, policy_.workspace())) {
+    } else if (must_restart(member)) {
       restart(member);
     }
+    member.upstream->limit_calls(settings.call_timeout);
   }
   changed();
   if (left == 0) return;
@@ -104,21 +118,57 @@ void Fleet::follow_policy() {
   listener_.on_list_changed(mcp::ListKind::resources);
 }
 
+bool Fleet::must_restart(Member& member) {
+  const std::shared_ptr<const Policy>& policy = policy_.loaded();
+  if (member.sandbox) return !member.sandbox->fits(policy);
+  const Level level = level_of(*policy, policy_.workspace());
+  if (!member.settings.is_remote()) return member.level != level;
+  // One that is down may have got a login.
+  return (member.upstream->state() == Upstream::State::down) ==
+         check_remote(member.settings, *policy, level).has_value();
+}
+
 void Fleet::launch(Member& member) {
-  const std::string& name = member.settings.name;
-  member.upstream = std::make_shared<Upstream>(name, listener_, [this] { changed(); });
-  last_launch_ = std::chrono::steady_clock::now();
+  Upstream::Start how{.client = options_.client, .timeout = member.settings.start_timeout};
+  if (!member.takes_discovery && how.client.is_stateless())
+    how.client.version = mcp::protocol_versions.back();
   // Only a server that is still a member can fail to start.
-  const auto advise = [&member](std::string_view output) {
+  how.advise = [&member](std::string_view output) {
     return member.sandbox ? member.sandbox->advice(output) : "";
   };
-  member.upstream->start(start_process(member), options_.client, options_.agent, advise);
+  if (const Handle former = member.upstream) {
+    how.subscriptions = former->subscriptions();
+    if (!former->ready_since()) how.known_problem = former->problem();
+  }
+  if (member.failures == 0) last_launch_ = std::chrono::steady_clock::now();
+  member.restart_at.reset();
+  member.upstream =
+      std::make_shared<Upstream>(member.settings.name, listener_, [this] { changed(); });
+  member.upstream->limit_calls(member.settings.call_timeout);
+  auto link = link_to(member);
+  if (link && options_.agent != nullptr) (*link)->keep_pace_with(*options_.agent);
+  member.upstream->start(std::move(link), std::move(how));
+}
+
+Result<std::unique_ptr<ServerLink>> Fleet::link_to(Member& member) {
+  const ServerSettings& settings = member.settings;
+  member.level = level_of(*policy_.loaded(), policy_.workspace());
+  if (settings.is_remote()) {
+    TOOLGATE_CHECK(check_remote(settings, *policy_.loaded(), member.level));
+    auto remote = link_to_remote(settings, policy_, secrets_);
+    TOOLGATE_CHECK(remote);
+    member.fingerprint = std::move(remote->fingerprint);
+    return std::move(remote->link);
+  }
+  auto child = start_process(member);
+  TOOLGATE_CHECK(child);
+  return std::make_unique<ServerProcess>(options_.agent != nullptr ? settings.name : "",
+                                         std::move(*child));
 }
 
 Result<Child> Fleet::start_process(Member& member) {
   const ServerSettings& settings = member.settings;
   const Workspace& workspace = policy_.workspace();
-  member.level = level_of(*policy_.loaded(), workspace);
   auto command = server_command(
       settings, workspace.options.wrapped ? Words::literal : Words::from_policy, own_environment());
   TOOLGATE_CHECK(command);
@@ -142,12 +192,45 @@ Result<Child> Fleet::start_process(Member& member) {
 }
 
 void Fleet::restart(Member& member) {
-  if (has_started(*member.upstream))
+  if (member.upstream->ready_since())
     member.former_tools = member.upstream->items(mcp::ListKind::tools);
   drop_sandbox(std::move(member.sandbox), member.upstream);
   stopping_.start(stop_held(member.upstream, "its sandbox had to change, so it restarts"));
   launch(member);
   changed();
+}
+
+// A program that never started will not do so by being tried again.
+void Fleet::supervise(Member& member) {
+  using enum Upstream::Fate;
+  const Upstream& server = *member.upstream;
+  member.has_run = member.has_run || server.ready_since();
+  if (has_stopped_ || server.state() != Upstream::State::down || member.restart_at) return;
+  // Some servers exit on any first request but `initialize`.
+  const bool choked = !member.has_run && server.fate() > not_started &&
+                      options_.client.is_stateless() &&
+                      std::exchange(member.takes_discovery, false);
+  if (!member.has_run && !choked && !(member.settings.is_remote() && server.fate() != not_launched))
+    return;
+
+  const auto now = std::chrono::steady_clock::now();
+  if (now - server.ready_since().value_or(now) > steady_run) member.failures = 0;
+  if (server.ready_since() && server.fate() == ended_unseen)
+    member.note = format("toolgate: before this call, {}\nIt was restarted.", server.problem());
+  const Duration pause =
+      std::min(first_pause * (1 << std::min(member.failures++, 16)), longest_pause);
+  member.restart_at = now + pause;
+  restarts_.start(restart_after(pause, member.upstream));
+}
+
+Task<> Fleet::restart_after(Duration pause, Handle server) {
+  co_await sleep_for(pause);
+  if (!has_stopped_ && find(server->name()) == server) restart(members_.at(server->name()));
+}
+
+bool Fleet::Member::is_back_soon() const {
+  return restart_at && (has_run || !takes_discovery) &&
+         first_pause * (1 << std::min(failures - 1, 16)) < patience;
 }
 
 Task<> Fleet::stop() {
@@ -185,7 +268,12 @@ const Plan* Fleet::plan_of(const std::string& name) const {
 }
 
 Task<> Fleet::settle() {
-  while (any(is_starting) && !any(std::not_fn(is_starting))) co_await changes_.changed();
+  const auto is_coming = [](const auto& named) {
+    const Member& member = named.second;
+    return member.former_tools.empty() && !member.upstream->ready_since() &&
+           (is_starting(*member.upstream) || member.is_back_soon());
+  };
+  while (!members_.empty() && std::ranges::all_of(members_, is_coming)) co_await changes_.changed();
   const auto left = last_launch_ + patience - std::chrono::steady_clock::now();
   if (any(is_starting) && left.count() > 0) {
     co_await within(std::chrono::ceil<Duration>(left), all_started());
@@ -193,7 +281,9 @@ Task<> Fleet::settle() {
 }
 
 Task<> Fleet::all_started() {
-  return while_any(is_starting);
+  return while_any([this](const Upstream& each) {
+    return is_starting(each) || members_.at(each.name()).is_back_soon();
+  });
 }
 
 Task<> Fleet::refresh(mcp::ListKind kind) {
@@ -210,7 +300,12 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
 std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
-    if (member.upstream->state() != Upstream::State::down) continue;
+    if (member.upstream->state() != Upstream::State::down || member.is_back_soon()) continue;
+    if (member.restart_at) {
+      found.push_back(member.upstream->problem() +
+                      "\nThe gate keeps trying it, at least once a minute.");
+      continue;
+    }
     found.push_back(
         format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
                member.upstream->problem(), member.settings.declared_at));
@@ -218,10 +313,15 @@ std::vector<std::string> Fleet::notices() const {
   return found;
 }
 
-std::vector<std::string> Fleet::take_network_failures(const std::string& server) {
+std::vector<std::string> Fleet::take_notes(const std::string& server) {
+  std::vector<std::string> notes;
   const auto found = members_.find(server);
-  if (found == members_.end() || !found->second.sandbox) return {};
-  return found->second.sandbox->take_network_failures();
+  if (found == members_.end()) return notes;
+  Member& member = found->second;
+  if (member.sandbox) notes = member.sandbox->take_network_failures();
+  if (!member.note.empty() && has_started(*member.upstream))
+    notes.push_back(std::exchange(member.note, {}));
+  return notes;
 }
 
 std::optional<std::string> Fleet::fingerprint(const std::string& server) const {
@@ -237,12 +337,14 @@ bool Fleet::is_ready(const std::string& server) {
   Member& member = found->second;
   if (has_started(*member.upstream) && member.sandbox && !member.sandbox->is_current())
     restart(member);
-  return !is_starting(*member.upstream) && wait_left_for(*member.upstream) == Duration();
+  return !member.is_back_soon() && !is_starting(*member.upstream) &&
+         wait_left_for(*member.upstream) == Duration();
 }
 
 Task<> Fleet::until_ready(std::string server) {
-  Task<> starting =
-      while_any([&](const Upstream& each) { return each.name() == server && is_starting(each); });
+  Task<> starting = while_any([&](const Upstream& each) {
+    return each.name() == server && (is_starting(each) || members_.at(server).is_back_soon());
+  });
   co_await starting;
   const Handle started = find(server);
   if (!started || wait_left_for(*started) == Duration()) co_return;
@@ -262,9 +364,10 @@ std::optional<std::string> Fleet::obstacle(const std::string& server, const Judg
 }
 
 void Fleet::changed() {
-  for (const auto& [name, member] : members_) {
-    if (member.sandbox && member.upstream && member.upstream->has_greeted())
-      member.sandbox->end_install();
+  for (auto& [name, member] : members_) {
+    if (!member.upstream) continue;
+    if (member.sandbox && member.upstream->has_greeted()) member.sandbox->end_install();
+    supervise(member);
   }
   ++change_count_;
   changes_.notify();
@@ -274,12 +377,13 @@ void Fleet::changed() {
 std::vector<CatalogEntry> Fleet::entries(mcp::ListKind kind) const {
   std::vector<CatalogEntry> entries;
   for (const auto& [name, member] : members_) {
-    const bool restarts = kind == mcp::ListKind::tools && is_starting(*member.upstream);
+    const bool restarts = kind == mcp::ListKind::tools && !member.upstream->ready_since();
     for (const mcp::ListItem& item :
          restarts ? member.former_tools : member.upstream->items(kind)) {
       entries.push_back({.naming = {Identity(Source::mcp, name, item.key), member.settings.prefix},
                          .definition = item.json,
-                         .is_available = member.upstream->state() != Upstream::State::down});
+                         .is_available = member.upstream->state() != Upstream::State::down ||
+                                         member.is_back_soon()});
     }
   }
   return entries;

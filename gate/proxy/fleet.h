@@ -1,4 +1,5 @@
-// The policy's servers, started side by side and kept in step with the policy.
+// The policy's servers, started side by side, kept in step with the policy, and restarted when they
+// end.
 #pragma once
 
 #include <functional>
@@ -64,8 +65,8 @@ class Fleet {
 
   std::vector<std::string> notices() const;
 
-  // What its broker refused, or could not reach, since the last time.
-  std::vector<std::string> take_network_failures(const std::string& server);
+  // Since the last time: that it restarted, and what its broker refused or could not reach.
+  std::vector<std::string> take_notes(const std::string& server);
 
   // Changes when the server would be another program. Nothing if there is no such server.
   std::optional<std::string> fingerprint(const std::string& server) const;
@@ -82,10 +83,21 @@ class Fleet {
     Handle upstream;
     std::shared_ptr<ServerSandbox> sandbox;
     std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
+    bool has_run = false;
+    bool takes_discovery = true;
+    int failures = 0;  // In a row.
+    std::optional<std::chrono::steady_clock::time_point> restart_at;
+    std::string note;
+
+    bool is_back_soon() const;
   };
 
   void launch(Member& member);
+  Result<std::unique_ptr<ServerLink>> link_to(Member& member);
   Result<Child> start_process(Member& member);
+  bool must_restart(Member& member);
+  void supervise(Member& member);
+  Task<> restart_after(Duration pause, Handle server);
   void restart(Member& member);
   void changed();
 
@@ -106,6 +118,7 @@ class Fleet {
   std::chrono::steady_clock::time_point last_launch_;
   Condition changes_;
   TaskSet stopping_;
+  TaskSet restarts_;
 };
 
 }  // namespace toolgate

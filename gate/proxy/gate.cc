@@ -38,6 +38,7 @@ Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
   learn_credentials();
   policy_->watch([this, on_reload = std::move(on_reload)] {
     learn_credentials();
+    toolbox_.store_changed();
     fleet_.follow_policy();
     host_->follow_policy();
     pipeline_.approvals().reconsider();
@@ -72,9 +73,11 @@ Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
 std::vector<std::string> Gate::notices() {
   std::vector<std::string> all = policy_->notices();
   for (const std::string& notice : fleet_.notices()) all.push_back(secrets_.mask(notice));
+  std::ranges::move(toolbox_.notices(), std::back_inserter(all));
   if (fleet_.wants_all() && fleet_.servers().empty() && tools().entries().empty()) {
     all.emplace_back(
-        "No trusted policy has a [servers.NAME] table with a command, `builtins` or a plugin, so "
+        "No trusted policy has a [servers.NAME] table with a command or a URL, `builtins` or a "
+        "plugin, so "
         "there are no tools.");
   }
   return all;
@@ -85,7 +88,7 @@ Task<mcp::Reply> Gate::run_on_server(const Permit& permit, Json meta, mcp::Progr
   const Fleet::Handle server = fleet_.find(name);
   if (!server) co_return mcp::delivery_error(format("the policy has no server \"{}\"", name));
   mcp::Reply reply = co_await server->call_tool(permit, meta, std::move(progress));
-  co_return with_notes(std::move(reply), fleet_.take_network_failures(name));
+  co_return with_notes(std::move(reply), fleet_.take_notes(name));
 }
 
 void Gate::learn_credentials() {

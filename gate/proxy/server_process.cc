@@ -14,10 +14,6 @@ using namespace std::chrono_literals;
 constexpr std::size_t kept_lines = 24;
 constexpr std::size_t max_line_bytes = 4096;
 
-Task<> wait_for(Future<> event) {
-  co_await event;
-}
-
 }  // namespace
 
 ServerProcess::ServerProcess(std::string name, Child child)

@@ -5,27 +5,23 @@
 #include <memory>
 #include <string>
 
+#include "gate/proxy/server_link.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/process.h"
 
 namespace toolgate {
 
-class ServerProcess {
+class ServerProcess final : public ServerLink {
  public:
   // What it prints on standard error is logged under `name`, unless that is empty.
   ServerProcess(std::string name, Child child);
 
-  mcp::StdioTransport& transport() { return transport_; }
-
-  // Runs `conversation` until the process is gone, and says how it went, as in "exited with
-  // status 1".
-  Task<std::string> supervise(Task<> conversation);
-
-  // The last lines of its standard error, indented; empty if it printed nothing.
-  std::string last_output() const;
-
+  mcp::Transport& transport() override { return transport_; }
+  void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }
+  Task<std::string> supervise(Task<> conversation) override;
+  std::string last_output() const override;
   // Closes its input, then asks it to end, then makes it.
-  Task<> stop();
+  Task<> stop() override;
 
  private:
   std::string name_;

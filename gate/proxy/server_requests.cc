@@ -16,13 +16,14 @@ Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, 
                         Pipeline& pipeline) {
   Call call{.identity = Identity(Source::host, "", "sampling"),
             .arguments_text = request.params().with("server", json_quote(server)),
-            .server = server};
+            .server = server,
+            .caller = request.caller};
   Runner runner = [&](const Permit& permit) {
     JsonObject params;
     for (const auto& [key, value] : permit.call().arguments().members()) {
       if (key != "server") params.raw(key, value.raw());
     }
-    return agent.request(request.method, params.take(), request.progress);
+    return agent.relay(request, params.take());
   };
   Outcome outcome = co_await pipeline.run(std::move(call), std::move(runner));
   co_return as_reply(std::move(outcome));
@@ -33,13 +34,16 @@ Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, 
 Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& request,
                                       AgentLink& agent, Pipeline& pipeline) {
   const std::string& method = request.method;
-  if (method == "roots/list" && agent.hello().has("roots")) {
-    co_return co_await agent.request(method, request.params_text, request.progress);
+  const auto offers = [&](std::string_view name) {
+    return agent.capability(name, request.caller).is_object();
+  };
+  if (method == "roots/list" && offers("roots")) {
+    co_return co_await agent.relay(request, request.params_text);
   }
-  if (method == "elicitation/create" && agent.hello().has("elicitation")) {
-    co_return co_await agent.request(method, labelled(server, request.params()), request.progress);
+  if (method == "elicitation/create" && offers("elicitation")) {
+    co_return co_await agent.relay(request, labelled(server, request.params()));
   }
-  if (method == "sampling/createMessage" && agent.hello().has("sampling")) {
+  if (method == "sampling/createMessage" && offers("sampling")) {
     co_return co_await sample(server, request, agent, pipeline);
   }
   co_return mcp::rpc_error(mcp::ErrorCode::method_not_found,

@@ -2,6 +2,8 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/text.h"
+#include "gate/approval/diff.h"
 #include "gate/tools/hosted_tools.h"
 #include "identity/definition.h"
 
@@ -15,7 +17,49 @@ const Catalog& Toolbox::catalog() {
   std::vector<CatalogEntry> entries;
   if (!policy_.workspace().options.wrapped) entries = hosted_tools(listed_policy_->settings());
   std::ranges::move(fleet_.entries(mcp::ListKind::tools), std::back_inserter(entries));
+  pins_.apply(entries, listed_policy_->settings());
   return catalog_ = Catalog(std::move(entries));
+}
+
+void Toolbox::store_changed() {
+  pins_.store_changed();
+  listed_policy_.reset();
+}
+
+std::vector<std::string> Toolbox::notices() {
+  catalog();
+  std::vector<std::string> found;
+  for (const auto& [server, changes] : pins_.changes()) {
+    std::vector<std::string> names;
+    for (const Pin& pin : changes) names.push_back(pin.tool);
+    found.push_back(visible(
+        format("server \"{}\" has changed these tools since they were pinned: {}. They do not run "
+               "until that is accepted; see `toolgate pins`, then `toolgate pins accept`.",
+               server, cut(join(names, ", "), 500))));
+  }
+  return found;
+}
+
+std::optional<ToolChange> Toolbox::unaccepted_change(const Call& call) {
+  constexpr std::size_t max_shown_bytes = std::size_t{32} << 10U;
+  const Catalog& tools = catalog();
+  const CatalogEntry* tool =
+      pins_.changes().empty() ? nullptr : tools.by_identity(call.identity.text());
+  if (tool == nullptr || tool->pinned.empty()) return std::nullopt;
+
+  const std::vector<Pin>& changes = pins_.changes().at(call.server);
+  std::string text =
+      format("toolgate: the server {} has changed its tools since they were pinned.\n",
+             visible(call.server));
+  for (const Pin& pin : changes)
+    text += format("{}:\n{}", visible(pin.tool),
+                   line_diff(definition_lines(pin.definition), definition_lines(pin.changed)));
+  text += "They do not run until you accept that.";
+  if (text.size() > max_shown_bytes) text.clear();
+  return ToolChange{{std::move(text), {std::string(deny_choice), "accept"}}, [this, changes] {
+                      pins_.accept(changes);
+                      listed_policy_.reset();
+                    }};
 }
 
 std::string Toolbox::binding(const std::string& server, const std::string& identity) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "gate/proxy/fleet.h"
+#include "gate/proxy/pins.h"
 #include "gate/tools/tool_host.h"
 
 namespace toolgate {
@@ -13,15 +14,19 @@ namespace toolgate {
 class Toolbox final : public ToolDirectory {
  public:
   Toolbox(LivePolicy& policy, Fleet& fleet, ToolHost& host)
-      : policy_(policy), fleet_(fleet), host_(host) {}
+      : policy_(policy), fleet_(fleet), host_(host), pins_(policy.workspace()) {}
 
   // Stays valid until the caller's next wait.
   const Catalog& catalog();
+  void store_changed();
+  // About the tools that have changed since they were pinned.
+  std::vector<std::string> notices();
 
   std::string binding(const std::string& server, const std::string& identity) override;
   std::vector<std::string> identities_of(const std::string& server) override;
   bool is_ready(const std::string& server) override { return fleet_.is_ready(server); }
   Task<> until_ready(std::string server) override { return fleet_.until_ready(std::move(server)); }
+  std::optional<ToolChange> unaccepted_change(const Call& call) override;
   std::optional<std::string> misfit(const Call& call) override;
   std::optional<std::string> obstacle(const Call& call, const Decision& decision) override;
 
@@ -29,6 +34,7 @@ class Toolbox final : public ToolDirectory {
   LivePolicy& policy_;
   Fleet& fleet_;
   ToolHost& host_;
+  Pins pins_;
   Catalog catalog_;
   // What the catalog was made from.
   std::shared_ptr<const Policy> listed_policy_;

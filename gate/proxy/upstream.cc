@@ -8,13 +8,11 @@ namespace {
 
 using mcp::ListKind;
 
-constexpr Duration start_timeout = std::chrono::seconds(60);
-
 constexpr std::array<std::string_view, 5> ungated_methods{
     "prompts/get", "completion/complete", "resources/subscribe", "resources/unsubscribe",
     "logging/setLevel"};
 
-std::string with_meta(JsonObject& params, Json meta) {
+std::string passing_meta(JsonObject& params, Json meta) {
   if (meta.is_object()) params.raw("_meta", meta.raw());
   return params.take();
 }
@@ -24,27 +22,30 @@ std::string with_meta(JsonObject& params, Json meta) {
 Upstream::Upstream(std::string name, ServerListener& listener, std::function<void()> on_change)
     : name_(std::move(name)), listener_(listener), on_change_(std::move(on_change)) {}
 
-void Upstream::start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent,
-                     Advisor advisor) {
-  advisor_ = std::move(advisor);
-  if (!child) {
-    go_down("could not start: " + child.error().message);
+void Upstream::start(Result<std::unique_ptr<ServerLink>> link, Start how) {
+  how_ = std::move(how);
+  if (!link) {
+    go_down("could not start: " + link.error().message, Fate::not_launched);
     return;
   }
-  process_ = std::make_unique<ServerProcess>(agent != nullptr ? name_ : "", std::move(*child));
-  if (agent != nullptr) process_->transport().keep_pace_with(*agent);
-  peer_ = std::make_unique<mcp::Peer>(process_->transport(), static_cast<Handler&>(*this),
-                                      mcp::Peer::Other::server, format("server \"{}\"", name_));
+  link_ = std::move(*link);
+  client_ = std::make_unique<mcp::Client>(link_->transport(), static_cast<Handler&>(*this),
+                                          format("server \"{}\"", name_), how_.client);
   tasks_.start(converse());
-  tasks_.start(greet(client));
+  tasks_.start(greet());
+}
+
+void Upstream::limit_calls(Duration timeout) {
+  if (std::exchange(call_timeout_, timeout) != timeout && state_ == State::ready)
+    client_->peer().limit_silence(timeout);
 }
 
 Task<> Upstream::stop(std::string_view why) {
   state_ = State::down;
   if (problem_.empty()) problem_ = format("server \"{}\" was stopped: {}", name_, why);
-  if (!process_) co_return;
-  peer_->close(problem_);
-  co_await process_->stop();
+  if (!link_) co_return;
+  client_->peer().close(problem_);
+  co_await link_->stop();
 }
 
 void Upstream::refresh(ListKind kind) {
@@ -61,22 +62,26 @@ Task<mcp::Reply> Upstream::call_tool(const Permit& permit, Json meta, mcp::Progr
   JsonObject params;
   params.string("name", call.identity.name());
   if (!call.arguments_text.empty()) params.raw("arguments", call.arguments_text);
-  return send("tools/call", with_meta(params, meta), std::move(progress));
+  return send("tools/call", passing_meta(params, meta), {std::move(progress), call.caller});
 }
 
 Task<mcp::Reply> Upstream::read_resource(const Permit& permit, Json meta, mcp::Progress progress) {
   JsonObject params;
   params.string("uri", permit.call().arguments()["uri"].string().value_or(""));
-  return send("resources/read", with_meta(params, meta), std::move(progress));
+  return send("resources/read", passing_meta(params, meta),
+              {std::move(progress), permit.call().caller});
 }
 
-Task<mcp::Reply> Upstream::request(Ungated method, std::string params, mcp::Progress progress) {
+Task<mcp::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBehalf behalf) {
+  const std::string uri = Json::trusted(params)["uri"].string().value_or("");
+  if (method == Ungated::subscribe) how_.subscriptions.insert(uri);
+  if (method == Ungated::unsubscribe) how_.subscriptions.erase(uri);
   return send(std::string(ungated_methods.at(std::to_underlying(method))), std::move(params),
-              std::move(progress));
+              std::move(behalf));
 }
 
 void Upstream::notify_roots_changed() {
-  if (state_ == State::ready) peer_->notify("notifications/roots/list_changed");
+  if (state_ == State::ready) client_->notify("notifications/roots/list_changed");
 }
 
 Task<mcp::Reply> Upstream::on_request(const mcp::Request& request) {
@@ -98,9 +103,9 @@ void Upstream::on_notification(std::string_view method, Json params) {
   if (!is_list_change) listener_.on_server_notification(method, params);
 }
 
-Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::Progress progress) {
+Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::OnBehalf behalf) {
   if (state_ == State::ready) {
-    return peer_->request(std::move(method), std::move(params), std::move(progress));
+    return client_->request(std::move(method), std::move(params), std::move(behalf));
   }
   const bool is_down = state_ == State::down;
   return ready<mcp::Reply>(
@@ -108,26 +113,31 @@ Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::Pro
 }
 
 Task<> Upstream::converse() {
-  const std::string ending = co_await process_->supervise(peer_->run());
-  go_down(state_ == State::starting ? ending + " while starting" : ending);
-  peer_->abandon_requests();
+  const std::string ending = co_await link_->supervise(client_->peer().run());
+  go_down(state_ == State::starting ? ending + " while starting" : ending,
+          client_->peer().is_waiting() ? Fate::ended_in_call : Fate::ended_unseen);
+  client_->peer().abandon_requests();
 }
 
-Task<> Upstream::greet(mcp::Hello client) {
-  const auto greeted = co_await within(start_timeout, handshake(std::move(client)));
+Task<> Upstream::greet() {
+  const auto greeted = co_await within(how_.timeout, handshake());
   if (state_ == State::down) co_return;
   if (greeted && *greeted) {
     state_ = State::ready;
+    ready_since_ = std::chrono::steady_clock::now();
+    client_->peer().limit_silence(call_timeout_);
+    for (const std::string& uri : how_.subscriptions) tasks_.start(subscribe_again(uri));
     announce_lists();
     co_return;
   }
   go_down(greeted ? "failed to start: " + greeted->error().message
-                  : format("did not start within {}", describe(start_timeout)));
-  co_await process_->stop();
+                  : format("did not start within {} (start_timeout)", describe(how_.timeout)),
+          Fate::not_started);
+  co_await link_->stop();
 }
 
-Task<Result<>> Upstream::handshake(mcp::Hello client) {
-  auto hello = co_await mcp::initialize(*peer_, std::move(client));
+Task<Result<>> Upstream::handshake() {
+  auto hello = co_await client_->open();
   if (!hello) co_return std::unexpected(hello.error());
   hello_ = std::move(*hello);
   has_greeted_ = true;
@@ -142,7 +152,7 @@ Task<Result<>> Upstream::fetch(ListKind kind) {
   List& wanted = list(kind);
   for (int round = 0; round == 0 || (wanted.stale && round < max_rounds); ++round) {
     wanted.stale = false;
-    auto items = co_await mcp::fetch_list(*peer_, kind);
+    auto items = co_await mcp::fetch_list(*client_, kind);
     if (!items) co_return std::unexpected(items.error());
     wanted.items = std::move(*items);
     wanted.fetched = true;
@@ -152,8 +162,8 @@ Task<Result<>> Upstream::fetch(ListKind kind) {
 
 Task<> Upstream::fetch_and_report(ListKind kind) {
   const std::vector<mcp::ListItem> before = items(kind);
-  const std::optional<Result<>> in_time = co_await within(start_timeout, fetch(kind));
-  const Result<> fetched = in_time.value_or(fail("no answer within {}", describe(start_timeout)));
+  const std::optional<Result<>> in_time = co_await within(how_.timeout, fetch(kind));
+  const Result<> fetched = in_time.value_or(fail("no answer within {}", describe(how_.timeout)));
   list(kind).refreshing = false;
   list(kind).failed = !fetched;
   // Many servers with resources have no templates, and say so with an error.
@@ -165,15 +175,26 @@ Task<> Upstream::fetch_and_report(ListKind kind) {
   if (items(kind) != before) listener_.on_list_changed(kind);
 }
 
-void Upstream::go_down(std::string_view what) {
+Task<> Upstream::subscribe_again(std::string uri) {
+  Task<mcp::Reply> subscribing =
+      send("resources/subscribe", JsonObject().string("uri", uri).take(), {});
+  co_await subscribing;
+}
+
+void Upstream::go_down(std::string_view what, Fate fate) {
   if (state_ == State::down) return;
+  fate_ = fate;
   const bool was_starting = std::exchange(state_, State::down) == State::starting;
   problem_ = format("server \"{}\" {}", name_, visible_lines(cut(what, 2000)));
-  const std::string output = process_ ? process_->last_output() : "";
+  const std::string output = link_ ? link_->last_output() : "";
   if (!output.empty()) problem_ += ". Its last output:" + output;
-  if (was_starting) problem_ += advisor_(output);
-  log_line(problem_);
-  if (peer_) peer_->close(problem_);
+  if (was_starting) problem_ += how_.advise(output);
+  if (problem_ != how_.known_problem) log_line(problem_);
+  if (client_)
+    client_->peer().close(was_starting ? problem_
+                                       : problem_ +
+                                             "\nThe call may or may not have taken effect, and is "
+                                             "not sent again. The server restarts.");
   announce_lists();
 }
 

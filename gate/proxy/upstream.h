@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gate/pipeline/permit.h"
-#include "gate/proxy/server_process.h"
+#include "gate/proxy/server_link.h"
+#include "mcp/client.h"
 #include "mcp/handshake.h"
 #include "mcp/listing.h"
 #include "mcp/peer.h"
@@ -37,16 +39,30 @@ class Upstream final : mcp::Peer::Handler {
   // `on_change` runs whenever its state or one of its lists has changed.
   Upstream(std::string name, ServerListener& listener, std::function<void()> on_change);
 
-  // From its last output, what to tell the user about a server that ended while starting.
-  using Advisor = std::function<std::string(std::string_view last_output)>;
-
-  // `agent`, if there is one, is the transport whose pace the server's output must keep.
-  void start(Result<Child> child, const mcp::Hello& client, mcp::Transport* agent, Advisor advisor);
+  struct Start {
+    mcp::Hello client;
+    Duration timeout;
+    // From its last output, what to tell the user about a server that ended while starting.
+    std::function<std::string(std::string_view last_output)> advise;
+    // Of the one that it replaces.
+    std::set<std::string> subscriptions;
+    std::string known_problem;  // Which is not logged again.
+  };
+  void start(Result<std::unique_ptr<ServerLink>> link, Start how);
+  void limit_calls(Duration timeout);
   Task<> stop(std::string_view why);
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
   bool has_greeted() const { return has_greeted_; }
+  // Since when it was ready, if it ever was.
+  const std::optional<std::chrono::steady_clock::time_point>& ready_since() const {
+    return ready_since_;
+  }
+  // What became of it, once it is down.
+  enum class Fate : std::uint8_t { not_launched, not_started, ended_unseen, ended_in_call };
+  Fate fate() const { return fate_; }
+  const std::set<std::string>& subscriptions() const { return how_.subscriptions; }
   const mcp::Hello& hello() const { return hello_; }
   bool offers(std::string_view capability) const {
     return state_ == State::ready && hello_.has(capability);
@@ -69,7 +85,7 @@ class Upstream final : mcp::Peer::Handler {
   // `meta` is the request's `_meta`, or missing.
   Task<mcp::Reply> call_tool(const Permit& permit, Json meta, mcp::Progress progress);
   Task<mcp::Reply> read_resource(const Permit& permit, Json meta, mcp::Progress progress);
-  Task<mcp::Reply> request(Ungated method, std::string params, mcp::Progress progress = {});
+  Task<mcp::Reply> request(Ungated method, std::string params, mcp::OnBehalf behalf = {});
   void notify_roots_changed();
 
  private:
@@ -87,26 +103,30 @@ class Upstream final : mcp::Peer::Handler {
 
   const List& list(mcp::ListKind kind) const { return lists_.at(std::to_underlying(kind)); }
   List& list(mcp::ListKind kind) { return lists_.at(std::to_underlying(kind)); }
-  Task<mcp::Reply> send(std::string method, std::string params, mcp::Progress progress);
+  Task<mcp::Reply> send(std::string method, std::string params, mcp::OnBehalf behalf);
   Task<> converse();
-  Task<> greet(mcp::Hello client);
-  Task<Result<>> handshake(mcp::Hello client);
+  Task<> greet();
+  Task<Result<>> handshake();
   Task<Result<>> fetch(mcp::ListKind kind);
   Task<> fetch_and_report(mcp::ListKind kind);
-  void go_down(std::string_view what);
+  Task<> subscribe_again(std::string uri);
+  void go_down(std::string_view what, Fate fate);
   void announce_lists();
 
   std::string name_;
   ServerListener& listener_;
   std::function<void()> on_change_;
-  Advisor advisor_;
+  Start how_;
+  Duration call_timeout_{};
+  std::optional<std::chrono::steady_clock::time_point> ready_since_;
+  Fate fate_ = Fate::not_launched;
   State state_ = State::starting;
   std::string problem_;
   bool has_greeted_ = false;
   mcp::Hello hello_;
   std::array<List, mcp::lists.size()> lists_;
-  std::unique_ptr<ServerProcess> process_;
-  std::unique_ptr<mcp::Peer> peer_;
+  std::unique_ptr<ServerLink> link_;
+  std::unique_ptr<mcp::Client> client_;
   TaskSet tasks_;
 };
 

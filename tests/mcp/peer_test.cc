@@ -22,7 +22,7 @@ class Conversation final : Transport, Peer::Handler {
   }
 
   std::vector<std::string> hears(std::string_view text) {
-    receiver_->on_message(text);
+    receiver_->on_message(text, nullptr);
     return take_sent();
   }
 

@@ -1,0 +1,230 @@
+#include "mcp/client.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "mcp/eras.h"
+
+namespace toolgate::mcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Some servers with sessions never answer a request that comes before `initialize`.
+constexpr Duration discovery_patience = 2s;
+constexpr Duration acknowledgement_patience = 2s;
+constexpr int max_input_rounds = 32;
+constexpr std::size_t max_inputs = 256;
+
+bool offers_stateless(Json versions) {
+  return std::ranges::any_of(versions.elements(),
+                             [](Json version) { return version.string() == stateless_version; });
+}
+
+Task<> until_set(const std::optional<Result<Hello>>& outcome, Condition& changed) {
+  while (!outcome) co_await changed.changed();
+}
+
+Task<> keep_outcome(Task<Result<Hello>> task, std::optional<Result<Hello>>& outcome,
+                    Condition& changed) {
+  outcome = co_await task;
+  changed.notify();
+}
+
+Task<> until_erased(const std::set<std::string>& set, const std::string& key, Condition& changed) {
+  while (set.contains(key)) co_await changed.changed();
+}
+
+std::string list_filter(const Hello& server) {
+  JsonObject filter;
+  for (const std::string_view list : {"tools", "prompts", "resources"}) {
+    if (server.capability(list)["listChanged"].boolean() == true)
+      filter.boolean(format("{}ListChanged", list), true);
+  }
+  return filter.take();
+}
+
+}  // namespace
+
+Client::Client(Transport& transport, Peer::Handler& handler, std::string name, Hello own)
+    : handler_(handler),
+      own_(std::move(own)),
+      peer_(transport, *this, Peer::Other::server, std::move(name)) {}
+
+Task<Result<Hello>> Client::open() {
+  Result<Hello> server = co_await negotiate();
+  is_stateless_ = server && server->is_stateless();
+  if (!is_stateless_) co_return server;
+  if (const std::string filter = list_filter(*server); filter != "{}")
+    co_await start_listening("", filter);
+  co_return server;
+}
+
+Task<Result<Hello>> Client::negotiate() {
+  std::optional<Result<Hello>> discovered;
+  Condition answered;
+  TaskSet probing;
+  if (own_.is_stateless()) {
+    probing.start(keep_outcome(discover(), discovered, answered));
+    co_await within(discovery_patience, until_set(discovered, answered));
+    if (discovered && *discovered) co_return *discovered;
+  }
+  Result<Hello> initialized = co_await initialize(peer_, own_);
+  if (initialized) co_return initialized;
+
+  if (!own_.is_stateless()) probing.start(keep_outcome(discover(), discovered, answered));
+  co_await within(discovery_patience, until_set(discovered, answered));
+  co_return discovered && *discovered ? *discovered : initialized;
+}
+
+Task<Result<Hello>> Client::discover() {
+  const std::string params = stateless_params(Json(), own_.capabilities, "");
+  Reply reply = co_await peer_.request(std::string(discover_method), params);
+  // The specification has a client try again with a version that the error names.
+  if (!reply && offers_stateless(Json::trusted(reply.error().json)["data"]["supported"]))
+    reply = co_await peer_.request(std::string(discover_method), params);
+  if (!reply) co_return fail("{}", reply.error().message());
+  const Json result = Json::trusted(*reply);
+  if (!offers_stateless(result["supportedVersions"])) co_return fail("it has no version in common");
+  co_return Hello{.version = std::string(stateless_version),
+                  .capabilities = std::string(result["capabilities"].raw()),
+                  .instructions = result["instructions"].string().value_or("")};
+}
+
+Task<Reply> Client::request(std::string method, std::string params, OnBehalf behalf) {
+  if (!is_stateless_)
+    return peer_.request(std::move(method), std::move(params), std::move(behalf.progress));
+
+  const auto text_of = [&](std::string_view key) {
+    return Json::trusted(params)[key].string().value_or("");
+  };
+  if (method == "resources/subscribe") return subscribe(text_of("uri"));
+  if (method == "logging/setLevel") {
+    log_level_ = text_of("level");
+  } else if (method != "resources/unsubscribe") {
+    return request_statelessly(std::move(method), std::move(params), std::move(behalf));
+  } else if (const std::string uri = text_of("uri"); !uri.empty()) {
+    if (const auto listener = listening_.extract(uri)) tasks_.cancel(listener.mapped());
+  }
+  return ready<Reply>("{}");
+}
+
+void Client::notify(std::string_view method) {
+  if (!is_stateless_) peer_.notify(method);
+}
+
+void Client::on_notification(std::string_view method, Json params) {
+  if (method == acknowledged_method) {
+    const std::vector<Json> uris = params["notifications"]["resourceSubscriptions"].elements();
+    unacknowledged_.erase(uris.empty() ? "" : uris.front().string().value_or(""));
+    acknowledged_.notify();
+  } else if (is_stateless_) {
+    const std::string plain = without_stateless_fields(params);
+    handler_.on_notification(method, Json::trusted(plain));
+  } else {
+    handler_.on_notification(method, params);
+  }
+}
+
+Task<Reply> Client::request_statelessly(std::string method, std::string params, OnBehalf behalf) {
+  Caller* caller = behalf.caller;
+  params =
+      stateless_params(Json::trusted(params), caller ? caller->capabilities() : own_.capabilities,
+                       caller ? caller->log_level() : log_level_);
+  std::string sent = params;
+  for (int round = 0; round < max_input_rounds; ++round) {
+    Reply reply = co_await peer_.request(method, std::move(sent), behalf.progress);
+    if (!reply && method == "resources/read" && reply.error().is(ErrorCode::invalid_params))
+      co_return reply.error().as(ErrorCode::resource_not_found);
+    if (!reply) co_return reply;
+
+    const Json result = Json::trusted(*reply);
+    const std::string type = result["resultType"].string().value_or("complete");
+    if (type == "complete") {
+      std::string plain = without_stateless_fields(result);
+      co_return own_.is_stateless() ? std::move(plain)
+                                    : with_object_output(method, std::move(plain));
+    }
+    if (type != "input_required")
+      co_return delivery_error(
+          format("the server's result has the unknown type {}", visible(cut(type, 40))));
+
+    sent = params;
+    if (const Json requests = result["inputRequests"]; requests.is_object()) {
+      Reply responses = co_await gather_input(requests, caller);
+      if (!responses) co_return responses;
+      sent = Json::trusted(sent).with("inputResponses", *responses);
+    } else {
+      co_await sleep_for(round * 100ms);
+    }
+    if (const Json state = result["requestState"]; !state.is_missing())
+      sent = Json::trusted(sent).with("requestState", state.raw());
+  }
+  co_return delivery_error(
+      format("the server asked for input more than {} times", max_input_rounds));
+}
+
+Task<Reply> Client::gather_input(Json requests, Caller* caller) {
+  const std::vector<JsonMember> wanted = requests.members();
+  if (wanted.size() > max_inputs)
+    co_return delivery_error(format("the server asked more than {} things at once", max_inputs));
+  std::vector<Reply> answers(wanted.size());
+  std::vector<Task<>> asking;
+  asking.reserve(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i)
+    asking.push_back(answer_input(wanted[i], caller, answers[i]));
+  co_await all_of(std::move(asking));
+
+  JsonObject responses;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    // This era has no way to tell the server.
+    if (!answers[i])
+      co_return delivery_error("the server asked for input, but " + answers[i].error().message());
+    responses.raw(wanted[i].key, *answers[i]);
+  }
+  co_return responses.take();
+}
+
+Task<> Client::answer_input(JsonMember wanted, Caller* caller, Reply& answer) {
+  const Json params = wanted.value["params"];
+  Request request{.method = wanted.value["method"].string().value_or(""),
+                  .params_text = std::string(params.is_object() ? params.raw() : "{}"),
+                  .id = wanted.key,
+                  .caller = caller};
+  if (caller == nullptr && params["mode"].string() == "url")
+    request.params_text = params.with("elicitationId", json_quote(random_hex(8)));
+  answer = co_await handler_.on_request(request);
+}
+
+Task<Reply> Client::subscribe(std::string uri) {
+  if (!uri.empty() && !listening_.contains(uri)) {
+    const std::string filter =
+        JsonObject().raw("resourceSubscriptions", json_string_array({uri})).take();
+    co_await start_listening(uri, filter);
+  }
+  co_return "{}";
+}
+
+Task<> Client::start_listening(std::string uri, std::string filter) {
+  unacknowledged_.insert(uri);
+  listening_[uri] = tasks_.start(listen(std::move(filter), uri.empty()));
+  co_await within(acknowledgement_patience, until_erased(unacknowledged_, uri, acknowledged_));
+  unacknowledged_.erase(uri);
+}
+
+Task<> Client::listen(std::string filter, bool is_for_lists) {
+  const std::string wanted = JsonObject().raw("notifications", filter).take();
+  const std::string params = stateless_params(Json::trusted(wanted), own_.capabilities, "");
+  for (Duration pause = 500ms; !peer_.is_closed(); pause = std::min<Duration>(2 * pause, 30s)) {
+    const Reply ended = co_await peer_.request(std::string(listen_method), params);
+    if (!ended && !ended.error().undelivered) break;
+    co_await sleep_for(pause);
+    // A change may have been missed meanwhile.
+    if (is_for_lists) handler_.on_notification(spec_of(ListKind::tools).changed, Json());
+  }
+  unacknowledged_.clear();
+  acknowledged_.notify();
+}
+
+}  // namespace toolgate::mcp

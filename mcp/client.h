@@ -1,0 +1,56 @@
+// The client role, towards a server of either era. Its user speaks as if in a session.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "base/async/event_loop.h"
+#include "mcp/handshake.h"
+#include "mcp/peer.h"
+
+namespace toolgate::mcp {
+
+// Whom a request is passed on for.
+struct OnBehalf {
+  Progress progress;
+  Caller* caller = nullptr;
+};
+
+class Client final : Peer::Handler {
+ public:
+  // `handler` gets the server's requests and notifications, in whichever way they came.
+  Client(Transport& transport, Peer::Handler& handler, std::string name, Hello own);
+
+  Peer& peer() { return peer_; }
+
+  // Tries the era of its own hello first, and then the other.
+  Task<Result<Hello>> open();
+  Task<Reply> request(std::string method, std::string params, OnBehalf behalf = {});
+  void notify(std::string_view method);
+
+ private:
+  Task<Reply> on_request(const Request& request) override { return handler_.on_request(request); }
+  void on_notification(std::string_view method, Json params) override;
+
+  Task<Result<Hello>> negotiate();
+  Task<Result<Hello>> discover();
+  Task<Reply> request_statelessly(std::string method, std::string params, OnBehalf behalf);
+  Task<Reply> gather_input(Json requests, Caller* caller);
+  Task<> answer_input(JsonMember wanted, Caller* caller, Reply& answer);
+  Task<Reply> subscribe(std::string uri);
+  Task<> start_listening(std::string uri, std::string filter);
+  Task<> listen(std::string filter, bool is_for_lists);
+
+  Peer::Handler& handler_;
+  Hello own_;
+  Peer peer_;
+  bool is_stateless_ = false;
+  std::string log_level_;
+  std::map<std::string, TaskSet::Id> listening_;  // By URI, which is empty for the lists.
+  std::set<std::string> unacknowledged_;
+  Condition acknowledged_;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate::mcp

@@ -1,0 +1,277 @@
+#include "mcp/http_client_transport.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "mcp/eras.h"
+
+namespace toolgate::mcp {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view event_stream_type = "text/event-stream";
+constexpr std::string_view initialized_method = "notifications/initialized";
+constexpr Duration usual_pause = 1s;
+constexpr Duration longest_pause = 30s;
+constexpr int max_failed_resumptions = 5;
+
+bool is_event_stream(const Result<HttpAnswer>& answer) {
+  return answer && answer->head.status == 200 && answer->head.media_type() == event_stream_type;
+}
+
+Duration pause_before(const Resumption& resumption, int failures) {
+  const Duration pause = std::max<Duration>(resumption.pause.value_or(usual_pause), 10ms);
+  return std::min(pause * (1 << std::min(failures, 12)), longest_pause);
+}
+
+}  // namespace
+
+HttpClientTransport::HttpClientTransport(WebUrl url, HttpHead fields, HttpClient::Lookup lookup,
+                                         std::unique_ptr<Authorizer> authorizer)
+    : url_(std::move(url)),
+      fields_(std::move(fields)),
+      client_(std::move(lookup)),
+      authorizer_(std::move(authorizer)) {}
+
+Task<> HttpClientTransport::end_session() {
+  if (session_.empty() || has_lost_session_) co_return;
+  HttpHead head = head_for("DELETE");
+  co_await request(std::move(head), "");
+}
+
+Task<> HttpClientTransport::receive(Receiver& receiver) {
+  receiver_ = &receiver;
+  while (!has_lost_session_) co_await lost_.changed();
+}
+
+void HttpClientTransport::send(std::string message) {
+  const Json view = Json::trusted(message);
+  Sent sent{.method = view["method"].string().value_or("")};
+  if (!sent.method.empty()) sent.id = view["id"].raw();
+  if (sent.method == "notifications/cancelled") {
+    tasks_.start(drop(std::string(view["params"]["requestId"].raw())));
+    if (is_stateless_) return;  // There, closing the request's stream says it.
+  }
+  if (!sent.id.empty()) is_stateless_ = is_stateless(sent.method, view["params"]);
+  if (sent.method == initialized_method) is_opening_ = true;
+
+  const std::string id = sent.id;
+  if (!id.empty()) requests_[id] = 0;
+  const TaskSet::Id task = tasks_.start(post(std::move(message), std::move(sent)));
+  if (const auto running = requests_.find(id); running != requests_.end()) running->second = task;
+}
+
+Task<> HttpClientTransport::backlog_below(std::size_t bytes) {
+  while (backlog_ >= bytes) co_await changed_.changed();
+}
+
+HttpHead HttpClientTransport::head_for(std::string method) const {
+  HttpHead head = fields_;
+  head.method = std::move(method);
+  head.set("Accept",
+           head.method == "GET" ? "text/event-stream" : "application/json, text/event-stream");
+  if (head.method == "POST") head.set("Content-Type", "application/json");
+  if (!session_.empty()) head.set(std::string(session_header), session_);
+  if (!version_.empty()) head.set(std::string(version_header), version_);
+  return head;
+}
+
+Task<> HttpClientTransport::post(std::string message, Sent sent) {
+  const std::size_t size = message.size();
+  const bool opens = sent.method == initialized_method;
+  backlog_ += size;
+  const ScopeExit done([&] {
+    backlog_ -= size;
+    requests_.erase(sent.id);
+    if (opens) is_opening_ = false;
+    changed_.notify();
+  });
+  while (is_opening_ && !opens) co_await changed_.changed();
+
+  const Result<> outcome = co_await exchange(std::move(message), sent);
+  if (awaits(sent)) {
+    receiver_->on_lost(Json::trusted(sent.id),
+                       outcome ? "its stream ended before the answer; the request may have run"
+                               : outcome.error().message);
+  }
+  if (!opens) co_return;
+  const Future<> is_open;
+  tasks_.start(follow_stream(is_open));
+  co_await within(500ms, wait_for(is_open));  // Or what the first request sets off could be missed.
+}
+
+Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
+  HttpHead head = head_for("POST");
+  const bool stateless = is_stateless_ && !sent.id.empty();
+  if (stateless) {
+    const Json params = Json::trusted(message)["params"];
+    const auto tool = sent.method == "tools/call"
+                          ? mirrored_.find(params["name"].string().value_or(""))
+                          : mirrored_.end();
+    add_mirrored_headers(head, sent.method, params,
+                         tool == mirrored_.end() ? MirroredArguments() : tool->second);
+  }
+  auto answer = co_await request(std::move(head), std::move(message));
+  if (!answer) co_return std::unexpected(answer.error());
+  if (answer->head.status >= 300) co_return co_await read_refusal(*answer, sent);
+  if (sent.method == "initialize") session_ = answer->head.find(session_header).value_or("");
+
+  if (!is_event_stream(answer)) {
+    const Result<std::string> body = co_await answer->read_all(max_message_bytes);
+    if (!body) co_return std::unexpected(body.error());
+    if (awaits(sent) && answer->head.media_type() != "application/json")
+      co_return fail("it answered with \"{}\", and so is no MCP endpoint",
+                     visible(cut(answer->head.media_type(), 80)));
+    if (awaits(sent)) deliver(*body, sent);
+    co_return Result<>();
+  }
+
+  Result<> outcome = co_await read_events(*answer, sent);
+  for (int failures = 0; awaits(sent) && !stateless && !sent.resumption.last_id.empty() &&
+                         failures < max_failed_resumptions;) {
+    co_await sleep_for(pause_before(sent.resumption, failures));
+    auto resumed = co_await open_stream(sent.resumption);
+    if (resumed && !is_event_stream(resumed)) break;
+    failures = resumed ? 0 : failures + 1;
+    if (resumed) outcome = co_await read_events(*resumed, sent);
+  }
+  co_return outcome;
+}
+
+// Only a request that was turned away unread goes out a second time: for its token, or its path.
+Task<Result<HttpAnswer>> HttpClientTransport::request(HttpHead head, std::string body) {
+  for (bool was_renewed = false, was_moved = false;;) {
+    std::string token;
+    if (authorizer_) token = co_await authorizer_->authorization();
+    if (!token.empty()) head.set("Authorization", token);
+    auto answer = co_await client_.send(url_, head, body);
+    if (!answer) co_return answer;
+
+    const int status = answer->head.status;
+    const bool wants_token =
+        status == 401 || (status == 403 && answer->head.find("WWW-Authenticate"));
+    if (wants_token && authorizer_ && !std::exchange(was_renewed, true)) {
+      const Result<> renewed = co_await authorizer_->renew(answer->head, token);
+      if (!renewed) co_return std::unexpected(renewed.error());
+      continue;
+    }
+    if (status != 307 && status != 308) co_return answer;
+    const auto place = WebUrl::parse(url_.resolve(answer->head.find("Location").value_or("")));
+    if (!place || place->origin() != url_.origin() || std::exchange(was_moved, true))
+      co_return answer;
+    url_ = *place;
+  }
+}
+
+Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent& sent) {
+  const int status = answer.head.status;
+  const Result<std::string> read = co_await answer.read_all(max_message_bytes);
+  const std::string body = read.value_or("");
+  const Json response = Json::parse(body).value_or(Json());
+  const bool is_answer = !sent.id.empty() && response["id"].raw() == sent.id;
+  // The specification says 404, but many servers say 400.
+  if (!session_.empty() && (status == 404 || (status == 400 && !is_answer && !sent.id.empty()))) {
+    lose_session();
+  } else if (is_answer) {
+    deliver(body, sent);
+  }
+  if (const auto place = answer.head.find("Location"); place && status < 400)
+    co_return fail("it has moved to {}; if you trust that, make it the URL",
+                   visible(cut(*place, 300)));
+  const std::string detail = response["error"]["message"].string().value_or(answer.head.reason);
+  co_return fail("it answered with the status {} ({})", status, visible(cut(detail, 300)));
+}
+
+Task<Result<>> HttpClientTransport::read_events(HttpAnswer& answer, Sent& sent) {
+  EventReader events(max_message_bytes, sent.resumption, [&](Line data) {
+    data.is_oversize() ? receiver_->on_oversize(data.text, data.tail) : deliver(data.text, sent);
+  });
+  while (sent.method.empty() || awaits(sent)) {
+    if (downstream_ != nullptr && downstream_->backlog() >= max_message_bytes)
+      co_await downstream_->backlog_below(max_message_bytes);
+    const Result<std::string> bytes = co_await answer.read();
+    if (!bytes) co_return fail("{}; the request may have run", bytes.error().message);
+    if (bytes->empty()) co_return Result<>();
+    events.feed(*bytes);
+  }
+  co_await within(1s, answer.read_all(4096));  // Its end frees the connection for another request.
+  co_return Result<>();
+}
+
+Task<Result<HttpAnswer>> HttpClientTransport::open_stream(const Resumption& resumption) {
+  HttpHead head = head_for("GET");
+  if (!resumption.last_id.empty()) head.set("Last-Event-ID", resumption.last_id);
+  return request(std::move(head), "");
+}
+
+// For what a server with a session sends outside any request.
+Task<> HttpClientTransport::follow_stream(Future<> is_open) {
+  Sent nothing;
+  bool has_had_one = false;
+  for (int failures = 0;; ++failures) {
+    auto stream = co_await open_stream(nothing.resumption);
+    is_open.resolve();
+    if (is_event_stream(stream)) {
+      has_had_one = true;
+      failures = 0;
+      co_await read_events(*stream, nothing);
+    } else if (const int status = stream ? stream->head.status : 503;
+               status < 500 && status != 409) {
+      if (has_had_one && !session_.empty() && (status == 404 || status == 400)) lose_session();
+      co_return;
+    }
+    co_await sleep_for(pause_before(nothing.resumption, failures));
+  }
+}
+
+// Not at once, since that request's own task may be what cancels it.
+Task<> HttpClientTransport::drop(std::string id) {
+  co_await idle();
+  if (const auto running = requests_.find(id); running != requests_.end())
+    tasks_.cancel(running->second);
+}
+
+void HttpClientTransport::deliver(std::string_view text, const Sent& sent) {
+  const bool lists_tools = is_stateless_ && sent.method == "tools/list";
+  const Json response =
+      lists_tools || sent.method == "initialize" ? Json::parse(text).value_or(Json()) : Json();
+  if (const auto version = response["result"]["protocolVersion"].string(); version && !lists_tools)
+    version_ = *version;
+  if (lists_tools && response["result"]["tools"].is_array()) {
+    receiver_->on_message(with_valid_tools(response), nullptr);
+  } else {
+    receiver_->on_message(text, nullptr);
+  }
+}
+
+std::string HttpClientTransport::with_valid_tools(Json response) {
+  const Json tools = response["result"]["tools"];
+  std::vector<std::string> valid;
+  for (const Json tool : tools.elements()) {
+    const std::string name = tool["name"].string().value_or("");
+    auto arguments = mirrored_arguments(tool);
+    if (!arguments) {
+      log_line(format("the tool {} of {} is left out: {}", name, url_.origin(),
+                      arguments.error().message));
+      continue;
+    }
+    valid.emplace_back(tool.raw());
+    mirrored_.erase(name);
+    if (!arguments->empty()) mirrored_[name] = std::move(*arguments);
+  }
+  return response.replacing(tools, json_array(valid));
+}
+
+bool HttpClientTransport::awaits(const Sent& sent) const {
+  return !sent.id.empty() && receiver_->awaits(Json::trusted(sent.id));
+}
+
+void HttpClientTransport::lose_session() {
+  has_lost_session_ = true;
+  lost_.notify();
+}
+
+}  // namespace toolgate::mcp

@@ -1,0 +1,72 @@
+// Streamable HTTP towards a server, in both eras. A request that may have run is never sent again.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/net/http_client.h"
+#include "mcp/authorizer.h"
+#include "mcp/event_stream.h"
+#include "mcp/mirrored_headers.h"
+#include "mcp/transport.h"
+
+namespace toolgate::mcp {
+
+class HttpClientTransport final : public Transport {
+ public:
+  // `fields` has the user's own headers. `authorizer` may be null.
+  HttpClientTransport(WebUrl url, HttpHead fields, HttpClient::Lookup lookup,
+                      std::unique_ptr<Authorizer> authorizer);
+
+  // Stops reading whenever `downstream`, where what is read ends up, is far behind.
+  void keep_pace_with(Transport& downstream) { downstream_ = &downstream; }
+  Task<> end_session();
+
+  // Ends when the server no longer knows the session.
+  Task<> receive(Receiver& receiver) override;
+  void send(std::string message) override;
+  std::size_t backlog() const override { return backlog_; }
+  Task<> backlog_below(std::size_t bytes) override;
+
+ private:
+  struct Sent {
+    std::string method;  // Empty for a response.
+    std::string id;      // Empty unless it is a request.
+    Resumption resumption;
+  };
+
+  HttpHead head_for(std::string method) const;
+  Task<> post(std::string message, Sent sent);
+  Task<Result<>> exchange(std::string message, Sent& sent);
+  Task<Result<HttpAnswer>> request(HttpHead head, std::string body);
+  Task<Result<>> read_refusal(HttpAnswer& answer, const Sent& sent);
+  Task<Result<>> read_events(HttpAnswer& answer, Sent& sent);
+  Task<Result<HttpAnswer>> open_stream(const Resumption& resumption);
+  Task<> follow_stream(Future<> is_open);
+  Task<> drop(std::string id);
+  void deliver(std::string_view text, const Sent& sent);
+  std::string with_valid_tools(Json response);
+  bool awaits(const Sent& sent) const;
+  void lose_session();
+
+  WebUrl url_;
+  HttpHead fields_;
+  HttpClient client_;
+  std::unique_ptr<Authorizer> authorizer_;
+  Receiver* receiver_ = nullptr;
+  Transport* downstream_ = nullptr;
+  bool is_stateless_ = false;
+  bool is_opening_ = false;  // Nothing may overtake `notifications/initialized`.
+  bool has_lost_session_ = false;
+  std::string session_;
+  std::string version_;
+  std::map<std::string, MirroredArguments> mirrored_;  // By tool.
+  std::map<std::string, TaskSet::Id> requests_;        // By id.
+  std::size_t backlog_ = 0;
+  Condition changed_;
+  Condition lost_;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate::mcp
