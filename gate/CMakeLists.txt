@@ -39,6 +39,7 @@ add_library(toolgate_gate STATIC
   cli/lint.cc
   cli/listen.cc
   cli/log.cc
+  cli/login.cc
   cli/output.cc
   cli/pins.cc
   cli/run.cc
@@ -52,6 +53,13 @@ add_library(toolgate_gate STATIC
   network/install_net.cc
   network/network_state.cc
   network/resolver.cc
+  oauth/browser.cc
+  oauth/challenge.cc
+  oauth/discovery.cc
+  oauth/guarded_request.cc
+  oauth/issuer_requests.cc
+  oauth/login_record.cc
+  oauth/stored_login.cc
   pipeline/hooks.cc
   pipeline/pipeline.cc
   pipeline/refusals.cc

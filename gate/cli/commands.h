@@ -67,6 +67,12 @@ struct RevokeOptions {
   bool all = false;
 };
 
+struct LoginOptions {
+  std::string server;  // Its name or its URL.
+  bool logout = false;
+  bool no_browser = false;
+};
+
 struct LogOptions {
   bool follow = false;
   bool verify = false;
@@ -81,6 +87,7 @@ Result<int> grants_command(const CommonOptions& common);
 Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options);
 Result<int> pins_command(const CommonOptions& common);
 Result<int> accept_pins_command(const CommonOptions& common, const std::vector<std::string>& names);
+Result<int> login_command(const CommonOptions& common, const LoginOptions& options);
 Result<int> log_command(const CommonOptions& common, const LogOptions& options);
 int run_command(const CommonOptions& common, const RunOptions& options);
 Result<int> changes_command(const CommonOptions& common, const std::string& action);

@@ -28,14 +28,25 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     // Setting all of them up takes a millisecond, which a launch should not pay.
     using Entry = std::pair<std::string_view, void (CommandLine::*)()>;
+    // clang-format off
     static constexpr Entry commands[] = {
-        {"serve", &CommandLine::add_serve},     {"check", &CommandLine::add_check},
-        {"tools", &CommandLine::add_tools},     {"call", &CommandLine::add_call},
-        {"run", &CommandLine::add_run},         {"changes", &CommandLine::add_changes},
-        {"trust", &CommandLine::add_trust},     {"grants", &CommandLine::add_grants},
-        {"pins", &CommandLine::add_pins},       {"log", &CommandLine::add_log},
-        {"doctor", &CommandLine::add_doctor},   {"verify", &CommandLine::add_verify},
-        {"explain", &CommandLine::add_explain}, {"lint", &CommandLine::add_lint}};
+        {"serve", &CommandLine::add_serve},
+        {"check", &CommandLine::add_check},
+        {"tools", &CommandLine::add_tools},
+        {"call", &CommandLine::add_call},
+        {"run", &CommandLine::add_run},
+        {"changes", &CommandLine::add_changes},
+        {"trust", &CommandLine::add_trust},
+        {"grants", &CommandLine::add_grants},
+        {"pins", &CommandLine::add_pins},
+        {"login", &CommandLine::add_login},
+        {"log", &CommandLine::add_log},
+        {"doctor", &CommandLine::add_doctor},
+        {"verify", &CommandLine::add_verify},
+        {"explain", &CommandLine::add_explain},
+        {"lint", &CommandLine::add_lint},
+    };
+    // clang-format on
     const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
     for (const auto& [name, add_it] : commands) {
       if (!is_known || name == chosen) (this->*add_it)();
@@ -282,6 +293,17 @@ class CommandLine {
     revoke.add_flag("--all", revoke_.all, "All of this project's");
   }
 
+  void add_login() {
+    CLI::App& command = add(
+        app_, "login", "Log in to a remote server with OAuth; exit 1 if that fails",
+        "toolgate login linear", Output::plain, [this] { return login_command(common_, login_); });
+    add_text(command, "server", "", login_.server, "Its name in the policy, or its URL")
+        ->required();
+    command.add_flag("--logout", login_.logout, "Forget its tokens");
+    command.add_flag("--no-browser", login_.no_browser, "Only print the URL to open")
+        ->excludes("--logout");
+  }
+
   void add_log() {
     CLI::App& command = add(app_, "log", "Show the audit trail; --project and --agent narrow it",
                             "toolgate log --follow --project .", Output::report,
@@ -301,6 +323,7 @@ class CommandLine {
   CallOptions call_;
   TrustOptions trust_;
   RevokeOptions revoke_;
+  LoginOptions login_;
   LogOptions log_;
   RunOptions run_;
   std::vector<std::string> pins_;
