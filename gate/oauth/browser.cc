@@ -17,11 +17,15 @@ namespace {
 constexpr std::string_view callback_path = "/callback";
 constexpr Duration callback_request_timeout = std::chrono::seconds(30);
 
+bool can_start_browser(const Command& command) {
+  return !command.words.empty() && access(find_program(command).value_or("").c_str(), X_OK) == 0;
+}
+
 // An entry of $BROWSER is a program, or words in which %s stands for the URL.
 Command browser_command(std::string_view entry, const std::string& url,
                         const Environment& environment) {
   Command command{.words = {std::string(entry), url}, .environment = environment, .cwd = "/"};
-  if (find_program(command)) return command;
+  if (can_start_browser(command)) return command;
   command.words.clear();
   for (const std::string_view word : split(entry, ' ')) {
     if (!word.empty()) command.words.emplace_back(word);
@@ -93,7 +97,7 @@ Result<> open_browser(const WebUrl& url, const Environment& environment) {
   for (const std::string_view entry : split(entries, ':')) {
     if (entry.empty()) continue;
     const Command command = browser_command(entry, url.text(), environment);
-    if (command.words.empty() || !find_program(command)) continue;
+    if (!can_start_browser(command)) continue;
     const pid_t child = fork();
     if (child == 0) become_browser(command);
     if (child < 0) return fail_errno("cannot start a browser");

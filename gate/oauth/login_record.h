@@ -28,7 +28,7 @@ struct LoginRecord {
   std::string access_token;
   std::string refresh_token;
   std::int64_t refresh_at = 0;
-  std::int64_t refused_at = 0;  // When this access token took the place of a refused one.
+  std::int64_t refused_at = 0;  // When a refused token was last replaced.
 };
 
 std::int64_t login_clock();

@@ -142,7 +142,7 @@ class StoredLogin final : public mcp::Authorizer {
     grant["refresh_token"] = login_.refresh_token;
     auto renewed = co_await request_tokens(login_, grant);
     if (renewed) {
-      renewed->refused_at = was_refused ? login_clock() : 0;
+      if (was_refused) renewed->refused_at = login_clock();
       adopt(std::move(*renewed));
       co_return write_login(store_, url_, login_);
     }
