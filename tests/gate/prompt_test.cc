@@ -19,6 +19,9 @@ class TwoTools final : public ToolDirectory {
   }
   bool is_ready(const std::string& /*server*/) override { return true; }
   Task<> until_ready(std::string /*server*/) override { co_return; }
+  std::optional<ToolChange> unaccepted_change(const Call& /*call*/) override {
+    return std::nullopt;
+  }
   std::optional<std::string> misfit(const Call& /*call*/) override { return std::nullopt; }
   std::optional<std::string> obstacle(const Call& /*call*/, const Decision& /*decision*/) override {
     return std::nullopt;
