@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "mcp/eras.h"
+#include "mcp/http_client_transport.h"
 
 namespace toolgate::mcp {
 namespace {
@@ -14,6 +15,7 @@ using namespace std::chrono_literals;
 // Some servers with sessions never answer a request that comes before `initialize`.
 constexpr Duration discovery_patience = 2s;
 constexpr Duration acknowledgement_patience = 2s;
+constexpr std::string_view unknown_discovery = "it does not know server/discover";
 constexpr int max_input_rounds = 32;
 constexpr std::size_t max_inputs = 256;
 
@@ -50,7 +52,8 @@ std::string list_filter(const Hello& server) {
 Client::Client(Transport& transport, Peer::Handler& handler, std::string name, Hello own)
     : handler_(handler),
       own_(std::move(own)),
-      peer_(transport, *this, Peer::Other::server, std::move(name)) {}
+      peer_(transport, *this, Peer::Other::server, std::move(name)),
+      may_keep_silent_(dynamic_cast<HttpClientTransport*>(&transport) == nullptr) {}
 
 Task<Result<Hello>> Client::open() {
   Result<Hello> server = co_await negotiate();
@@ -62,20 +65,29 @@ Task<Result<Hello>> Client::open() {
 }
 
 Task<Result<Hello>> Client::negotiate() {
+  const bool is_first = own_.is_stateless();
+  const Duration unbounded = std::chrono::days(1);  // Its user bounds the whole start.
   std::optional<Result<Hello>> discovered;
   Condition answered;
   TaskSet probing;
-  if (own_.is_stateless()) {
+  if (is_first) {
     probing.start(keep_outcome(discover(), discovered, answered));
-    co_await within(discovery_patience, until_set(discovered, answered));
+    co_await within(may_keep_silent_ ? discovery_patience : unbounded,
+                    until_set(discovered, answered));
     if (discovered && *discovered) co_return *discovered;
   }
   Result<Hello> initialized = co_await initialize(peer_, own_);
   if (initialized) co_return initialized;
 
-  if (!own_.is_stateless()) probing.start(keep_outcome(discover(), discovered, answered));
-  co_await within(discovery_patience, until_set(discovered, answered));
-  co_return discovered && *discovered ? *discovered : initialized;
+  if (!is_first) probing.start(keep_outcome(discover(), discovered, answered));
+  co_await within(may_keep_silent_ ? 5 * discovery_patience : unbounded,
+                  until_set(discovered, answered));
+  if (!discovered) co_return initialized;
+  if (*discovered) co_return *discovered;
+  const std::string& other = discovered->error().message;
+  if (other == initialized.error().message || other == unknown_discovery) co_return initialized;
+  co_return fail("{}\nAs a server of {}: {}", initialized.error().message, stateless_version,
+                 other);
 }
 
 Task<Result<Hello>> Client::discover() {
@@ -84,6 +96,8 @@ Task<Result<Hello>> Client::discover() {
   // The specification has a client try again with a version that the error names.
   if (!reply && offers_stateless(Json::trusted(reply.error().json)["data"]["supported"]))
     reply = co_await peer_.request(std::string(discover_method), params);
+  if (!reply && reply.error().is(ErrorCode::method_not_found))
+    co_return fail("{}", unknown_discovery);
   if (!reply) co_return fail("{}", reply.error().message());
   const Json result = Json::trusted(*reply);
   if (!offers_stateless(result["supportedVersions"])) co_return fail("it has no version in common");

@@ -45,6 +45,7 @@ class Client final : Peer::Handler {
   Peer::Handler& handler_;
   Hello own_;
   Peer peer_;
+  bool may_keep_silent_;  // Over HTTP each request gets some answer.
   bool is_stateless_ = false;
   std::string log_level_;
   std::map<std::string, TaskSet::Id> listening_;  // By URI, which is empty for the lists.

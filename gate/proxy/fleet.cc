@@ -205,13 +205,19 @@ void Fleet::supervise(Member& member) {
   using enum Upstream::Fate;
   const Upstream& server = *member.upstream;
   member.has_run = member.has_run || server.ready_since();
+  if (has_started(server)) member.trouble.clear();
   if (has_stopped_ || server.state() != Upstream::State::down || member.restart_at) return;
   // Some servers exit on any first request but `initialize`.
   const bool choked = !member.has_run && server.fate() > not_started &&
                       options_.client.is_stateless() &&
                       std::exchange(member.takes_discovery, false);
-  if (!member.has_run && !choked && !(member.settings.is_remote() && server.fate() != not_launched))
+  if (!member.has_run && !choked &&
+      !(member.settings.is_remote() && server.fate() != not_launched)) {
+    member.trouble =
+        format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
+               server.problem(), member.settings.declared_at);
     return;
+  }
 
   const auto now = std::chrono::steady_clock::now();
   if (now - server.ready_since().value_or(now) > steady_run) member.failures = 0;
@@ -220,6 +226,8 @@ void Fleet::supervise(Member& member) {
   const Duration pause =
       std::min(first_pause * (1 << std::min(member.failures++, 16)), longest_pause);
   member.restart_at = now + pause;
+  if (!member.is_back_soon())
+    member.trouble = server.problem() + "\nThe gate keeps trying it, at least once a minute.";
   restarts_.start(restart_after(pause, member.upstream));
 }
 
@@ -270,7 +278,8 @@ const Plan* Fleet::plan_of(const std::string& name) const {
 Task<> Fleet::settle() {
   const auto is_coming = [](const auto& named) {
     const Member& member = named.second;
-    return member.former_tools.empty() && !member.upstream->ready_since() &&
+    return member.trouble.empty() && member.former_tools.empty() &&
+           !member.upstream->ready_since() &&
            (is_starting(*member.upstream) || member.is_back_soon());
   };
   while (!members_.empty() && std::ranges::all_of(members_, is_coming)) co_await changes_.changed();
@@ -300,15 +309,7 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
 std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
-    if (member.upstream->state() != Upstream::State::down || member.is_back_soon()) continue;
-    if (member.restart_at) {
-      found.push_back(member.upstream->problem() +
-                      "\nThe gate keeps trying it, at least once a minute.");
-      continue;
-    }
-    found.push_back(
-        format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
-               member.upstream->problem(), member.settings.declared_at));
+    if (!member.trouble.empty()) found.push_back(member.trouble);
   }
   return found;
 }
@@ -382,8 +383,7 @@ std::vector<CatalogEntry> Fleet::entries(mcp::ListKind kind) const {
          restarts ? member.former_tools : member.upstream->items(kind)) {
       entries.push_back({.naming = {Identity(Source::mcp, name, item.key), member.settings.prefix},
                          .definition = item.json,
-                         .is_available = member.upstream->state() != Upstream::State::down ||
-                                         member.is_back_soon()});
+                         .is_available = member.trouble.empty()});
     }
   }
   return entries;

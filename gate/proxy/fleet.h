@@ -88,6 +88,8 @@ class Fleet {
     int failures = 0;  // In a row.
     std::optional<std::chrono::steady_clock::time_point> restart_at;
     std::string note;
+    std::string
+        trouble;  // Why it is down for longer than a moment. It stays while it is tried again.
 
     bool is_back_soon() const;
   };

@@ -1,5 +1,6 @@
 #include "gate/proxy/pins.h"
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -47,9 +48,8 @@ void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
     const bool has_changed = pin.definition != tool.definition &&
                              pinned_part(pin.definition) != pinned_part(tool.definition);
     const std::string change = has_changed ? tool.definition : "";
-    const auto [seen, is_first_look] = seen_.try_emplace(key);
-    const bool is_news =
-        (std::exchange(seen->second, change) != change || is_first_look) && pin.changed != change;
+    const std::string sight = sha256({pin.definition, change});
+    const bool is_news = std::exchange(seen_[key], sight) != sight && pin.changed != change;
     pin.changed = change;
     if (is_new || is_news) news.push_back(pin);
     if (!has_changed) continue;
