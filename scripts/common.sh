@@ -79,6 +79,31 @@ need_node_modules() {
   PATH=$node_bin:$PATH
 }
 
+# Installs the official conformance suite and inspector. The suite needs Node 22: unless the PATH
+# has that, it is put in build-node, and without micromamba the suite's tests are skipped.
+need_official_clients() {
+  need_npm_packages tests/e2e/official
+  (($(node -p 'parseInt(process.versions.node)') < 22)) || return 0
+  if [[ ! -x $root/build-node/bin/node && -z ${TOOLGATE_NO_INSTALL:-} ]] && have micromamba; then
+    say "Installing Node 22 from conda-forge into build-node"
+    micromamba create --yes --quiet --prefix "$root/build-node" --channel conda-forge nodejs=22 \
+      </dev/null >&2
+  fi
+}
+
+# Puts nginx on the PATH. Installing Debian's package would start a web server, now and at
+# every boot, so a missing one is only unpacked, into the build folder.
+need_nginx() {
+  local folder=$root/build/nginx
+  PATH=$PATH:/usr/sbin:$folder/usr/sbin
+  have nginx && return
+  [[ -z ${TOOLGATE_NO_INSTALL:-} ]] || die "there is no nginx here"
+  say "Unpacking Debian's nginx into build/nginx"
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get -qq download nginx && dpkg-deb --extract nginx_*.deb .) </dev/null >&2 ||
+    die "could not download nginx. As root, run: apt-get update"
+}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
   local folder=$root/$1 output

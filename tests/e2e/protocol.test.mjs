@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { assertSucceeded, textOf } from './support/agent.mjs';
+import { modernMeta, modernVersion } from './support/modern.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer } from './support/servers.mjs';
 import { until } from './support/wait.mjs';
@@ -38,16 +39,15 @@ test('an agent with an unknown version is offered the newest', async (t) => {
   assert.equal((await wire.initialize('2099-01-01')).protocolVersion, versions.at(-1));
 });
 
-test('an agent that opens with server/discover can fall back to initialize', async (t) => {
+test('an agent that opens with server/discover can still choose initialize', async (t) => {
   const { wire } = launch(t);
-  const _meta = {
-    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-    'io.modelcontextprotocol/clientCapabilities': {},
-  };
+  const { result } = await wire.request('server/discover', { _meta: modernMeta() });
+  assert.ok(result.supportedVersions.includes(modernVersion));
 
-  assert.equal((await wire.request('server/discover', { _meta })).error.code, -32601);
   await wire.initialize();
-  assertSucceeded((await wire.call('fixture__mark', { label: 'x' })).result);
+  assert.deepEqual((await wire.call('fixture__mark', { label: 'x' })).result, {
+    content: [{ type: 'text', text: 'marked x' }],
+  });
 });
 
 test('a wrong request gets the error code that the protocol names', async (t) => {

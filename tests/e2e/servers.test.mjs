@@ -1,8 +1,8 @@
-// Several servers behind one endpoint, some of them slow, dead or changing.
+// Several servers behind one endpoint, some of them slow, broken or changing.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
+import { Agent, assertSucceeded } from './support/agent.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { declareServer, FixtureServer } from './support/servers.mjs';
 import { until } from './support/wait.mjs';
@@ -76,21 +76,6 @@ test('a server that is slow to start holds up no other, and joins later', async 
 
   await agent.untilToolsChange(() => scratch.write('go', ''));
   assertSucceeded(await agent.call('one__mark', { label: 'late' }));
-});
-
-test('a server that dies fails its calls by name, and the others go on', async (t) => {
-  const { two, agent } = await start(t);
-  const waiting = agent.call('one__hang');
-  assertSucceeded(await agent.call('one__mark', { label: 'not held up' }));
-  assert.equal(await agent.status(), undefined);
-
-  assertFailed(await agent.call('one__die'), /\bone\b/);
-  assertFailed(await waiting, /\bone\b/);
-  assertFailed(await agent.call('one__mark', { label: 'dead' }), /\bone\b/);
-  assert.match(await agent.status(), /\bone\b/);
-  assert.match(assertSucceeded(await agent.call('toolgate_status')), /\bone\b/);
-  await agent.call('two__mark', { label: 'alive' });
-  assert.deepEqual(two.marks(), ['alive']);
 });
 
 test('the status tool says why a server did not start', async (t) => {

@@ -1,10 +1,8 @@
 // An agent built on the official SDK's client, with a scripted user behind its prompts.
 import assert from 'node:assert/strict';
 
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-
+import { clients } from './clients.mjs';
+import { tokens } from './listener.mjs';
 import { patience, until } from './wait.mjs';
 
 const accept = (decision) => ({ action: 'accept', content: { decision } });
@@ -14,12 +12,32 @@ export class Agent {
   notifications = [];
   stderr = '';
   #answers = [];
+  #sdk;
 
-  // By default to `toolgate serve`, as a client that can show prompts.
+  // By default to `toolgate serve` on stdio, as a legacy client that can show prompts. With a
+  // `listener` it connects to that, and sends `token` unless it is null.
   static async connect(scratch, options = {}) {
-    const { args = [], under = [], cwd = '.', capabilities = { elicitation: {} } } = options;
+    const { era = 'legacy', capabilities = { elicitation: {} }, listener } = options;
+    const agent = new Agent();
+    agent.#sdk = await clients[era](capabilities, ({ params }, request) => {
+      agent.prompts.push(params);
+      return agent.#answers.shift()?.(request) ?? accept('deny');
+    });
+    agent.client = agent.#sdk.client;
+    agent.client.fallbackNotificationHandler = (message) => agent.notifications.push(message);
+
+    const opening = listener ? agent.#overHttp(options) : agent.#onStdio(scratch, options);
+    scratch.defer(() => agent.client.close());
+    await agent.client.connect(await opening, { timeout: patience }).catch((cause) => {
+      throw new Error(`could not connect: ${(listener || agent).stderr}`, { cause });
+    });
+    return agent;
+  }
+
+  async #onStdio(scratch, { args = [], under = [], cwd = '.', ...options }) {
     const serve = [...scratch.asOwner, ...under, scratch.binary, 'serve', ...args];
     const [command, ...rest] = options.command ?? serve;
+    const { StdioClientTransport } = await this.#sdk.stdio();
     const transport = new StdioClientTransport({
       command,
       args: rest,
@@ -27,23 +45,14 @@ export class Agent {
       env: scratch.env,
       stderr: 'pipe',
     });
-    const agent = new Agent(capabilities);
-    transport.stderr.on('data', (chunk) => (agent.stderr += chunk));
-    scratch.defer(() => agent.client.close());
-    await agent.client.connect(transport, { timeout: patience }).catch((cause) => {
-      throw new Error(`could not connect: ${agent.stderr}`, { cause });
-    });
-    return agent;
+    transport.stderr.on('data', (chunk) => (this.stderr += chunk));
+    return transport;
   }
 
-  constructor(capabilities) {
-    this.client = new Client({ name: 'test-agent', version: '1' }, { capabilities });
-    this.client.fallbackNotificationHandler = (message) => this.notifications.push(message);
-    if (!capabilities.elicitation) return;
-    this.client.setRequestHandler(ElicitRequestSchema, ({ params }, request) => {
-      this.prompts.push(params);
-      return this.#answers.shift()?.(request) ?? accept('deny');
-    });
+  async #overHttp({ listener, token = tokens[0] }) {
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const { StreamableHTTPClientTransport } = await this.#sdk.http();
+    return new StreamableHTTPClientTransport(new URL(listener.url), { requestInit: { headers } });
   }
 
   // Queues answers to the next prompts: decisions, or whole results. Any other prompt is denied.
@@ -70,8 +79,7 @@ export class Agent {
   }
 
   call(name, args = {}, options = {}) {
-    const params = { name, arguments: args };
-    return this.client.callTool(params, undefined, { timeout: patience, ...options });
+    return this.#sdk.callTool({ name, arguments: args }, { timeout: patience, ...options });
   }
 
   async tools() {

@@ -7,6 +7,7 @@ import net from 'node:net';
 import { text } from 'node:stream/consumers';
 
 import { Agent, textOf } from './agent.mjs';
+import { Authority } from './certificates.mjs';
 import { outputOf } from './sandbox.mjs';
 import { Scratch } from './scratch.mjs';
 import { FixtureServer } from './servers.mjs';
@@ -56,23 +57,11 @@ export class NetworkScratch extends Scratch {
 
   // A key and a certificate for every name, from an authority that the environment trusts.
   #certify() {
-    const request = (name, ...options) => {
-      const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes'];
-      const files = ['-keyout', `${name}.key`, '-out', `${name}.pem`, '-subj', `/CN=${name}`];
-      const command = ['openssl', 'req', '-x509', ...key, ...files, ...options];
-      outputOf(this.execute(command, { cwd: '../tls' }));
-    };
-    this.makeFolder('../tls');
-    request('authority', '-addext', 'keyUsage=critical,keyCertSign');
-    request(
-      ...['site', '-CA', 'authority.pem', '-CAkey', 'authority.key'],
-      ...['-addext', 'basicConstraints=CA:FALSE'],
-      ...['-addext', `subjectAltName=${[...names, 'far.test'].map((name) => `DNS:${name}`)}`],
-    );
-    for (const name of caVariables) this.env[name] = this.path('../tls/authority.pem');
+    const authority = new Authority(this);
+    for (const name of caVariables) this.env[name] = authority.file;
     // A `cafile` in the machine's npm settings would win over those.
     this.write('../home/.npmrc', `cafile=${this.env.SSL_CERT_FILE}\n`);
-    return { key: this.read('../tls/site.key'), cert: this.read('../tls/site.pem') };
+    return authority.issue(...[...names, 'far.test'].map((name) => `DNS:${name}`));
   }
 
   site({ tls = false, handler } = {}) {

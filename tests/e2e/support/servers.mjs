@@ -47,6 +47,11 @@ export class FixtureServer {
     return this.scratch.lines(`markers/${this.name}.marks`);
   }
 
+  // When it started, each time, in milliseconds.
+  starts() {
+    return this.scratch.lines(`markers/${this.name}.starts`).map(Number);
+  }
+
   // The lines that reached the server with this method.
   receivedLines(method) {
     const lines = this.scratch.lines(`markers/${this.name}.received`);

@@ -36,7 +36,10 @@ function server(scratch) {
     declaration: fixture.declaration,
     relocated: new FixtureServer(scratch, { pageSize: 100 }).declaration,
     marks: () => fixture.marks(),
-    redefine: (agent) => agent.untilToolsChange(() => agent.call('fixture__redefine')),
+    async redefine(agent) {
+      await agent.untilToolsChange(() => agent.call('fixture__redefine'));
+      await agent.untilToolsChange(() => scratch.output(['pins', 'accept']));
+    },
   };
 }
 
