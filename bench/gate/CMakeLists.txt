@@ -1,4 +1,4 @@
-add_executable(echo_server echo_server.cc)
+add_executable(echo_server echo_server.cc http_stream.cc)
 target_link_libraries(echo_server PRIVATE toolgate_base)
 
 add_library(bench_gate_support STATIC shell_command.cc)
@@ -10,4 +10,7 @@ target_link_libraries(round_trip_bench PRIVATE bench_gate_support)
 add_executable(host_bench host_bench.cc)
 target_link_libraries(host_bench PRIVATE bench_gate_support bench_sandbox_support)
 
-add_dependencies(benchmarks echo_server host_bench round_trip_bench)
+add_executable(http_bench echo_client.cc http_bench.cc http_stream.cc)
+target_link_libraries(http_bench PRIVATE bench_sandbox_support)
+
+add_dependencies(benchmarks echo_server http_bench host_bench round_trip_bench)
