@@ -238,12 +238,13 @@ test('a gate for one URL names that URL in its advice', async (t) => {
   await agent.untilListed('look');
 });
 
-test('a token stays out of the audit trail and the log', async (t) => {
+test('a token stays out of results, the audit trail and the log', async (t) => {
   const { scratch, issuer, agent } = await startLoggedIn(t);
-  assertSucceeded(await agent.call('far__look', { note: `seen ${issuer.issued.join(' ')}` }));
+  const note = `seen ${issuer.issued.join(' ')}`;
+  const result = assertSucceeded(await agent.call('far__look', { note }));
   const trail = await until('the record', () => scratch.log().at(0));
-  const shown = JSON.stringify(trail) + agent.stderr;
-  assert.match(shown, /seen /);
+  const shown = result + JSON.stringify(trail) + agent.stderr;
+  assert.match(shown, /you are .*seen /);
   for (const token of issuer.issued) assert.ok(!shown.includes(token));
 });
 
