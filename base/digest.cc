@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
@@ -45,6 +46,10 @@ std::string random_hex(std::size_t bytes) {
     throw std::system_error(errno, std::generic_category(), "getentropy");
   }
   return hex(random);
+}
+
+bool are_same_secret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
 std::string base64(std::string_view bytes) {

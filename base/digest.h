@@ -14,6 +14,9 @@ std::string sha256(std::initializer_list<std::string_view> pieces);
 
 std::string random_hex(std::size_t bytes);
 
+// Its time tells nothing but whether their lengths are the same.
+bool are_same_secret(std::string_view a, std::string_view b);
+
 std::string base64(std::string_view bytes);
 // Nothing unless it is what `base64` gives.
 std::optional<std::string> from_base64(std::string_view text);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/fd.h"
@@ -63,6 +64,8 @@ const Environment& own_environment() {
 
 std::string take_environment_variable(const std::string& name) {
   const auto taken = kept_environment().extract(name);
+  // Or it would still show in /proc.
+  if (char* value = std::getenv(name.c_str())) std::memset(value, 0, std::strlen(value));
   return taken ? taken.mapped() : "";
 }
 

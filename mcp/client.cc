@@ -157,8 +157,7 @@ Task<Reply> Client::request_statelessly(std::string method, std::string params, 
     const std::string type = result["resultType"].string().value_or("complete");
     if (type == "complete") {
       std::string plain = without_stateless_fields(result);
-      co_return own_.is_stateless() ? std::move(plain)
-                                    : with_object_output(method, std::move(plain));
+      co_return own_.is_stateless() ? std::move(plain) : with_object_output(std::move(plain));
     }
     if (type != "input_required")
       co_return delivery_error(
@@ -231,7 +230,9 @@ Task<> Client::listen(std::string filter, bool is_for_lists) {
   const std::string wanted = JsonObject().raw("notifications", filter).take();
   const std::string params = stateless_params(Json::trusted(wanted), own_.capabilities, "");
   for (Duration pause = 500ms; !peer_.is_closed(); pause = std::min<Duration>(2 * pause, 30s)) {
+    const auto began = std::chrono::steady_clock::now();
     const Reply ended = co_await peer_.request(std::string(listen_method), params);
+    if (std::chrono::steady_clock::now() - began > 5s) pause = 250ms;
     if (!ended && !ended.error().undelivered) break;
     co_await sleep_for(pause);
     // A change may have been missed meanwhile.

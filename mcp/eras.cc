@@ -41,15 +41,6 @@ bool is_cacheable(std::string_view method) {
          std::ranges::count(lists, method, &ListSpec::method) > 0;
 }
 
-std::string tools_with_object_output(Json result) {
-  std::vector<std::string> tools;
-  for (const Json tool : result["tools"].elements()) {
-    const bool fits = tool["outputSchema"]["type"].string() == "object";
-    tools.push_back(fits ? std::string(tool.raw()) : without_key(tool, "outputSchema"));
-  }
-  return result.with("tools", json_array(tools));
-}
-
 }  // namespace
 
 bool is_stateless(std::string_view method, Json params) {
@@ -123,10 +114,19 @@ Reply stateless_reply(std::string_view method, Reply reply) {
   return Json::trusted(result).with("cacheScope", R"("private")");
 }
 
-std::string with_object_output(std::string_view method, std::string result) {
+std::string with_object_schemas(const std::string& tool_list) {
+  std::vector<std::string> tools;
+  for (const Json tool : Json::trusted(tool_list)["tools"].elements()) {
+    const Json schema = tool["outputSchema"];
+    const bool fits = schema.is_missing() || schema["type"].string() == "object";
+    tools.push_back(fits ? std::string(tool.raw()) : without_key(tool, "outputSchema"));
+  }
+  return Json::trusted(tool_list).with("tools", json_array(tools));
+}
+
+std::string with_object_output(std::string result) {
   const Json object = Json::trusted(result);
-  if (method == "tools/list" && object.is_object()) return tools_with_object_output(object);
-  const Json output = method == "tools/call" ? object["structuredContent"] : Json();
+  const Json output = object["structuredContent"];
   if (output.is_missing() || output.is_object()) return result;
   const std::string rest = without_key(object, "structuredContent");
   return object["content"].elements().empty() ? with_text(rest, output.raw()) : rest;

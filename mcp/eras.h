@@ -39,6 +39,7 @@ std::string stateless_params(Json params, std::string_view capabilities,
 Reply stateless_reply(std::string_view method, Reply reply);
 
 // For a client with a session, which takes only an object as structured output.
-std::string with_object_output(std::string_view method, std::string result);
+std::string with_object_schemas(const std::string& tool_list);
+std::string with_object_output(std::string result);
 
 }  // namespace toolgate::mcp

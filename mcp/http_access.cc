@@ -33,11 +33,11 @@ std::expected<std::string, HttpProblem> HttpAccess::admit(const HttpHead& reques
 
   constexpr std::string_view scheme = "bearer ";
   const std::string field = request.find("Authorization").value_or("");
-  // Comparing digests tells nothing of a token by the time that it takes.
+
   const std::string given =
-      ascii_lower(field).starts_with(scheme) ? sha256({field.substr(scheme.size())}) : "";
-  const auto known =
-      std::ranges::find(tokens, given, [](const std::string& token) { return sha256({token}); });
+      ascii_lower(field).starts_with(scheme) ? field.substr(scheme.size()) : "";
+  const auto known = std::ranges::find_if(
+      tokens, [&](const std::string& token) { return are_same_secret(token, given); });
   if (known != tokens.end()) return *known;
   return std::unexpected(HttpProblem{
       401, "the request needs Authorization: Bearer, with a token from TOOLGATE_TOKEN"});

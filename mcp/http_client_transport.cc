@@ -6,6 +6,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "mcp/eras.h"
+#include "mcp/message.h"
 
 namespace toolgate::mcp {
 namespace {
@@ -37,14 +38,21 @@ HttpClientTransport::HttpClientTransport(WebUrl url, HttpHead fields, HttpClient
       authorizer_(std::move(authorizer)) {}
 
 Task<> HttpClientTransport::end_session() {
-  if (session_.empty() || has_lost_session_) co_return;
+  if (authorizer_) co_await within(8s, authorizer_->settle());
+  if (session_.empty() || has_lost_server_) co_return;
   HttpHead head = head_for("DELETE");
-  co_await request(std::move(head), "");
+  if (!last_token_.empty()) head.set("Authorization", last_token_);
+  co_await within(1s, client_.send(url_, std::move(head)));
 }
 
 Task<> HttpClientTransport::receive(Receiver& receiver) {
   receiver_ = &receiver;
-  while (!has_lost_session_) co_await lost_.changed();
+  while (!has_lost_server_) co_await lost_.changed();
+  co_await within(longest_pause, until_calls_end());
+}
+
+Task<> HttpClientTransport::until_calls_end() {
+  while (calls_ > 0) co_await changed_.changed();
 }
 
 void HttpClientTransport::send(std::string message) {
@@ -82,8 +90,11 @@ HttpHead HttpClientTransport::head_for(std::string method) const {
 Task<> HttpClientTransport::post(std::string message, Sent sent) {
   const std::size_t size = message.size();
   const bool opens = sent.method == initialized_method;
+  const std::size_t call = sent.id.empty() || sent.method == listen_method ? 0 : 1;
+  calls_ += call;
   backlog_ += size;
   const ScopeExit done([&] {
+    calls_ -= call;
     backlog_ -= size;
     requests_.erase(sent.id);
     if (opens) is_opening_ = false;
@@ -121,7 +132,7 @@ Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
 
   if (!is_event_stream(answer)) {
     const Result<std::string> body = co_await answer->read_all(max_message_bytes);
-    if (!body) co_return std::unexpected(body.error());
+    if (!body) co_return fail("{}; the request may have run", body.error().message);
     if (awaits(sent) && answer->head.media_type() != "application/json")
       co_return fail("it answered with \"{}\", and so is no MCP endpoint",
                      visible(cut(answer->head.media_type(), 80)));
@@ -146,9 +157,12 @@ Task<Result<HttpAnswer>> HttpClientTransport::request(HttpHead head, std::string
   for (bool was_renewed = false, was_moved = false;;) {
     std::string token;
     if (authorizer_) token = co_await authorizer_->authorization();
-    if (!token.empty()) head.set("Authorization", token);
+    if (!token.empty()) head.set("Authorization", last_token_ = token);
     auto answer = co_await client_.send(url_, head, body);
+    // Whatever answers there next may have other tools.
+    if (!answer && is_stateless_ && has_had_answer_) lose_server();
     if (!answer) co_return answer;
+    has_had_answer_ = true;
 
     const int status = answer->head.status;
     const bool wants_token =
@@ -172,17 +186,26 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
   const std::string body = read.value_or("");
   const Json response = Json::parse(body).value_or(Json());
   const bool is_answer = !sent.id.empty() && response["id"].raw() == sent.id;
-  // The specification says 404, but many servers say 400.
-  if (!session_.empty() && (status == 404 || (status == 400 && !is_answer && !sent.id.empty()))) {
-    lose_session();
-  } else if (is_answer) {
-    deliver(body, sent);
-  }
+  if (!session_.empty() && status == 400 && !is_answer && !sent.id.empty())
+    co_await check_session();
+  if (!session_.empty() && status == 404) lose_server();
+  if (has_lost_server_ && !session_.empty())
+    co_return fail(
+        "it had lost the session, so the request did not run. The gate connects anew; try again");
+  if (is_answer) deliver(body, sent);
   if (const auto place = answer.head.find("Location"); place && status < 400)
     co_return fail("it has moved to {}; if you trust that, make it the URL",
                    visible(cut(*place, 300)));
   const std::string detail = response["error"]["message"].string().value_or(answer.head.reason);
-  co_return fail("it answered with the status {} ({})", status, visible(cut(detail, 300)));
+  co_return fail("{}{} answered with the status {} ({})", url_.origin(),
+                 url_.target.substr(0, url_.target.find('?')), status, visible(cut(detail, 300)));
+}
+
+// The specification says 404 for a lost session, but many servers say 400.
+Task<> HttpClientTransport::check_session() {
+  HttpHead head = head_for("POST");
+  const auto answer = co_await request(std::move(head), write_request(R"("session?")", "ping", ""));
+  if (answer && (answer->head.status == 400 || answer->head.status == 404)) lose_server();
 }
 
 Task<Result<>> HttpClientTransport::read_events(HttpAnswer& answer, Sent& sent) {
@@ -219,8 +242,8 @@ Task<> HttpClientTransport::follow_stream(Future<> is_open) {
       failures = 0;
       co_await read_events(*stream, nothing);
     } else if (const int status = stream ? stream->head.status : 503;
-               status < 500 && status != 409) {
-      if (has_had_one && !session_.empty() && (status == 404 || status == 400)) lose_session();
+               status < 500 && status != 408 && status != 409 && status != 429) {
+      if (has_had_one && !session_.empty() && (status == 404 || status == 400)) lose_server();
       co_return;
     }
     co_await sleep_for(pause_before(nothing.resumption, failures));
@@ -269,8 +292,8 @@ bool HttpClientTransport::awaits(const Sent& sent) const {
   return !sent.id.empty() && receiver_->awaits(Json::trusted(sent.id));
 }
 
-void HttpClientTransport::lose_session() {
-  has_lost_session_ = true;
+void HttpClientTransport::lose_server() {
+  has_lost_server_ = true;
   lost_.notify();
 }
 

@@ -23,7 +23,7 @@ class HttpClientTransport final : public Transport {
   void keep_pace_with(Transport& downstream) { downstream_ = &downstream; }
   Task<> end_session();
 
-  // Ends when the server no longer knows the session.
+  // Ends when the server no longer knows the session or, if it has none, cannot be reached.
   Task<> receive(Receiver& receiver) override;
   void send(std::string message) override;
   std::size_t backlog() const override { return backlog_; }
@@ -44,11 +44,13 @@ class HttpClientTransport final : public Transport {
   Task<Result<>> read_events(HttpAnswer& answer, Sent& sent);
   Task<Result<HttpAnswer>> open_stream(const Resumption& resumption);
   Task<> follow_stream(Future<> is_open);
+  Task<> check_session();
+  Task<> until_calls_end();
   Task<> drop(std::string id);
   void deliver(std::string_view text, const Sent& sent);
   std::string with_valid_tools(Json response);
   bool awaits(const Sent& sent) const;
-  void lose_session();
+  void lose_server();
 
   WebUrl url_;
   HttpHead fields_;
@@ -58,11 +60,14 @@ class HttpClientTransport final : public Transport {
   Transport* downstream_ = nullptr;
   bool is_stateless_ = false;
   bool is_opening_ = false;  // Nothing may overtake `notifications/initialized`.
-  bool has_lost_session_ = false;
+  bool has_lost_server_ = false;
+  bool has_had_answer_ = false;
+  std::string last_token_;
   std::string session_;
   std::string version_;
   std::map<std::string, MirroredArguments> mirrored_;  // By tool.
   std::map<std::string, TaskSet::Id> requests_;        // By id.
+  std::size_t calls_ = 0;  // The requests under way, less those that listen.
   std::size_t backlog_ = 0;
   Condition changed_;
   Condition lost_;

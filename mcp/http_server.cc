@@ -12,7 +12,6 @@ namespace toolgate::mcp {
 namespace {
 
 using namespace std::chrono_literals;
-using Moment = std::chrono::steady_clock::time_point;
 
 constexpr std::size_t max_http_sessions = 1024;
 constexpr std::size_t max_http_connections = 8192;
@@ -40,6 +39,11 @@ int stateless_status(Json answer) {
              : 200;
 }
 
+// One slow timer for a connection, so that no request pays for its own.
+Task<> until_past(const Moment& deadline) {
+  while (std::chrono::steady_clock::now() < deadline) co_await sleep_for(keep_alive_period);
+}
+
 Task<bool> answer_with_error(Connection& client, int status, Json id, const Reply& error) {
   HttpHead head{.status = status};
   if (status == 401) head.set("WWW-Authenticate", "Bearer");
@@ -62,18 +66,19 @@ Task<bool> turn_away_and_close(Connection& client, HttpProblem problem) {
 Task<std::expected<std::string, HttpProblem>> read_request_body(HttpReader& reader,
                                                                 const HttpHead& head,
                                                                 Connection& client) {
-  const HttpProblem too_long{
-      413, format("the message is longer than the limit of {} MiB", max_message_bytes >> 20U)};
+  const auto too_long = [] {
+    return std::unexpected(HttpProblem{
+        413, format("the message is longer than the limit of {} MiB", max_message_bytes >> 20U)});
+  };
   const std::string length = head.find("Content-Length").value_or("0");
-  if (Json::trusted(length).number() > static_cast<double>(max_message_bytes))
-    co_return std::unexpected(too_long);
+  if (Json::trusted(length).number() > static_cast<double>(max_message_bytes)) co_return too_long();
   if (head.find("Expect")) co_await client.write("HTTP/1.1 100 Continue\r\n\r\n");
   std::string body;
   while (!reader.is_done()) {
     const std::optional<HttpReader::Piece> piece = co_await reader.read_body();
     if (!piece) co_return std::unexpected(HttpProblem{400, "the body is malformed or cut short"});
     body += piece->decoded;
-    if (body.size() > max_message_bytes) co_return std::unexpected(too_long);
+    if (body.size() > max_message_bytes) co_return too_long();
   }
   co_return body;
 }
@@ -85,6 +90,7 @@ struct HttpServer::Session {
   std::unique_ptr<Service> service;
   bool has_id = false;
   bool has_listened = false;
+  bool has_come_back = false;  // After `initialize`.
   std::size_t visits = 0;
   Moment last_visit = std::chrono::steady_clock::now();
 
@@ -133,22 +139,28 @@ Task<> HttpServer::converse(Fd socket) {
     if (!secured || !*secured) co_return;
     client = std::move(**secured);
   }
-  for (bool goes_on = true; goes_on;) goes_on = co_await serve_request(*client);
+  Moment deadline = Moment::max();
+  co_await unless(serve_requests(*client, deadline), until_past(deadline));
 }
 
-Task<bool> HttpServer::serve_request(Connection& client) {
+Task<> HttpServer::serve_requests(Connection& client, Moment& deadline) {
+  for (bool goes_on = true; goes_on;) goes_on = co_await serve_request(client, deadline);
+}
+
+Task<bool> HttpServer::serve_request(Connection& client, Moment& deadline) {
+  deadline = std::chrono::steady_clock::now() + request_patience;
   const auto reader = HttpReader::on(client, HttpReader::Expect::request);
-  auto head = co_await within(request_patience, reader->read_head());
-  if (!head || (!*head && head->error().is_cut_short)) co_return false;
-
-  if (!*head) co_return co_await turn_away_and_close(client, head->error());
-  auto token = access_.admit(**head);
+  auto head = co_await reader->read_head();
+  if (!head && head.error().is_cut_short) co_return false;
+  if (!head) co_return co_await turn_away_and_close(client, head.error());
+  auto token = access_.admit(*head);
   if (!token) co_return co_await turn_away_and_close(client, token.error());
-  auto body = co_await within(request_patience, read_request_body(*reader, **head, client));
-  if (!body) co_return false;
-  if (!*body) co_return co_await turn_away_and_close(client, body->error());
+  deadline += request_patience;
+  auto body = co_await read_request_body(*reader, *head, client);
+  if (!body) co_return co_await turn_away_and_close(client, body.error());
+  deadline = Moment::max();
 
-  Visit visit{client, std::move(**head), std::move(*token), std::move(**body)};
+  Visit visit{client, std::move(*head), std::move(*token), std::move(*body)};
   const std::string& target = visit.head.target;
   const std::string path = target.substr(0, target.find('?'));
   const auto version = visit.head.find(version_header);
@@ -236,6 +248,7 @@ Task<bool> HttpServer::serve_in_session(Visit& visit, bool opens) {
   if (method != "GET" && method != "POST")
     co_return co_await turn_away(client, 405, "the method is not known");
   session.has_listened = session.has_listened || method == "GET";
+  session.has_come_back = !opens;
   HttpStreams& streams = session.streams;
   auto response = method == "GET" ? streams.listen() : streams.post(visit.body);
   co_return co_await streams.write(std::move(response), client, std::move(head), status_in_session);
@@ -264,7 +277,7 @@ Result<HttpServer::SessionPtr> HttpServer::open_session(const std::string& token
 
 Task<> HttpServer::run_session(SessionPtr session) {
   ++running_sessions_;
-  co_await session->service->serve();
+  co_await unless(session->service->serve(), session->streams.until_closed());
   co_await session->service->shut_down();
   --running_sessions_;
   one_ended_.notify();
@@ -282,7 +295,8 @@ Task<> HttpServer::tend_sessions() {
       session->streams.keep_alive();
       const auto idle_for = std::chrono::steady_clock::now() - session->last_visit;
       if (session->is_idle() &&
-          idle_for > (session->has_listened ? idle_after_listening : longest_idle_session))
+          idle_for > (session->has_listened || !session->has_come_back ? idle_after_listening
+                                                                       : longest_idle_session))
         expired.push_back(key);
     }
     for (const std::string& key : expired) end_session(key);

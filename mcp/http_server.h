@@ -14,6 +14,8 @@
 
 namespace toolgate::mcp {
 
+using Moment = std::chrono::steady_clock::time_point;
+
 inline constexpr std::string_view endpoint_path = "/mcp";
 
 class HttpServer {
@@ -43,7 +45,8 @@ class HttpServer {
   using SessionPtr = std::shared_ptr<Session>;
 
   Task<> converse(Fd socket);
-  Task<bool> serve_request(Connection& client);
+  Task<> serve_requests(Connection& client, Moment& deadline);
+  Task<bool> serve_request(Connection& client, Moment& deadline);
   Task<bool> serve_statelessly(Visit& visit, Message message);
   Task<bool> serve_in_session(Visit& visit, bool opens);
   Result<SessionPtr> open_session(const std::string& token, const std::string& id);

@@ -56,6 +56,7 @@ class HttpStreams::ResponseLane final : public Lane {
   void send(std::string message) override {
     streams_.queue(*response_, event_of(std::move(message)));
   }
+  bool is_open() const override { return !response_->is_abandoned; }
   void answer(std::string response) override {
     if (response_->is_abandoned) return;
     response_->held += response.size();
@@ -149,6 +150,10 @@ void HttpStreams::close() {
 
 Task<> HttpStreams::receive(Receiver& receiver) {
   receiver_ = &receiver;
+  return until_closed();
+}
+
+Task<> HttpStreams::until_closed() {
   while (!is_closed_) co_await closed_.changed();
 }
 
@@ -189,8 +194,8 @@ void HttpStreams::queue(Response& response, std::string event) {
 Task<bool> write_whole_response(Connection& client, HttpHead head, std::string body) {
   if (!body.empty()) head.set("Content-Type", "application/json");
   head.set("Content-Length", std::to_string(body.size()));
-  body.insert(0, head.text());
-  co_return co_await client.write(body);
+  const std::string message = head.text() + body;
+  co_return co_await client.write(message);
 }
 
 }  // namespace toolgate::mcp

@@ -28,6 +28,7 @@ class HttpStreams final : public Transport {
   // Sends a comment on each open response, so that nothing on the way closes it as idle.
   void keep_alive();
   void close();
+  Task<> until_closed();
 
   Task<> receive(Receiver& receiver) override;
   void send(std::string message) override;

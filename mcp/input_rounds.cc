@@ -59,6 +59,11 @@ class InputRounds::Errand final : public Caller {
   const std::string& capabilities() const override { return declared; }
   const std::string& log_level() const override { return level; }
 
+  Task<> until_attended() override {
+    while (attending == nullptr) co_await taken_up.changed();
+  }
+  void set_topic(const std::string& name) override { topic = name; }
+
   Task<Reply> ask(std::string key, std::string method, std::string params) override {
     const Json early =
         key.starts_with(own_input_key) ? Json() : Json::trusted(early_responses)[key];
@@ -71,6 +76,10 @@ class InputRounds::Errand final : public Caller {
   Task<> run(const Work& work) {
     reply = co_await work(plain);
     changed.notify();
+  }
+
+  bool takes(const std::string& method) const {
+    return Json::trusted(declared)[method.substr(0, method.find('/'))].is_object();
   }
 
   bool has_questions() {
@@ -102,6 +111,8 @@ class InputRounds::Errand final : public Caller {
   Inputs inputs;
   std::optional<Reply> reply;
   Condition changed;
+  Condition taken_up;
+  std::string topic;
   std::string state;
   std::chrono::steady_clock::time_point expiry;
   TaskSet task;
@@ -115,6 +126,7 @@ Task<Reply> InputRounds::answer(const Request& request, std::string capabilities
   if (!taken) co_return std::unexpected(taken.error());
   Errand& errand = **taken;
   errand.attending = &request;
+  errand.taken_up.notify();
   errand.declared = std::move(capabilities);
   errand.level = request.params()["_meta"][meta::log_level].string().value_or("");
   const auto place = attended_.insert(attended_.end(), &errand);
@@ -133,7 +145,19 @@ Task<Reply> InputRounds::answer(const Request& request, std::string capabilities
   co_return result.string("requestState", park(std::move(*taken))).take();
 }
 
-Task<Reply> InputRounds::ask_anyone(std::string key, std::string method, std::string params) {
+Task<Reply> InputRounds::ask_anyone(const std::string& topic, std::string key, std::string method,
+                                    std::string params) {
+  std::vector<Errand*> candidates;
+  for (const auto& errand : parked_) candidates.push_back(errand.get());
+  candidates.insert(candidates.end(), attended_.begin(), attended_.end());
+  std::erase_if(candidates, [&](const Errand* errand) {
+    return topic.empty() || errand->topic != topic || errand->reply || !errand->takes(method);
+  });
+  // One that has a question already is likely waiting for that one's answer.
+  std::ranges::stable_partition(candidates, &Errand::has_questions);
+  if (!candidates.empty())
+    return candidates.back()->ask(std::move(key), std::move(method), std::move(params));
+
   std::erase_if(unassigned_, [](const auto& input) { return input->is_over(); });
   return wait_for_answer(unassigned_, {std::move(key), std::move(method), std::move(params)},
                          [this] {
@@ -208,8 +232,7 @@ std::expected<std::unique_ptr<InputRounds::Errand>, RpcError> InputRounds::take_
 
 void InputRounds::adopt_questions(Errand& errand) {
   std::erase_if(unassigned_, [&](const auto& input) {
-    const std::string capability = input->method.substr(0, input->method.find('/'));
-    if (!Json::trusted(errand.declared)[capability].is_object()) return false;
+    if (!errand.takes(input->method)) return false;
     errand.inputs.push_back(input);
     return true;
   });

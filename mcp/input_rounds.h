@@ -23,8 +23,10 @@ class InputRounds {
 
   // For a first request or a retry. `capabilities` are those that it declares.
   Task<Reply> answer(const Request& request, std::string capabilities);
-  // For a question that belongs to no known request. It goes out with the next that can take it.
-  Task<Reply> ask_anyone(std::string key, std::string method, std::string params);
+  // For a question that belongs to no known request. It goes out with the latest on its
+  // topic, or else with the next that can take it.
+  Task<Reply> ask_anyone(const std::string& topic, std::string key, std::string method,
+                         std::string params);
   // To the latest request that wants a message of that level.
   void log(Json params);
   void abandon_parked();

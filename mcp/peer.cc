@@ -33,6 +33,7 @@ class Peer::Batch final : public Lane {
   void send(std::string message) override {
     outer_ ? outer_->send(std::move(message)) : peer_.send(std::move(message));
   }
+  bool is_open() const override { return !outer_ || outer_->is_open(); }
   void answer(std::string response) override { responses_.push_back(std::move(response)); }
 
  private:
@@ -40,6 +41,11 @@ class Peer::Batch final : public Lane {
   LanePtr outer_;
   std::vector<std::string> responses_;
 };
+
+Task<bool> Request::until_attended() const {
+  if (caller != nullptr) co_await caller->until_attended();
+  co_return !lane || lane->is_open();
+}
 
 void Request::notify(std::string_view name, std::string_view params) const {
   if (peer != nullptr) peer->notify(name, params, lane);
@@ -102,7 +108,7 @@ Task<> Peer::end_silent_requests(Duration limit) {
     auto next = now + limit;
     std::vector<std::int64_t> silent;
     for (const auto& [id, waiting] : outgoing_) {
-      if (waiting.is_endless || !incoming_.empty()) continue;
+      if (waiting.is_endless || (!incoming_.empty() && id <= last_id_when_asked_)) continue;
       const auto deadline = std::max(waiting.last_sign, last_answer_) + limit;
       if (deadline > now) next = std::min(next, deadline);
       if (deadline <= now) silent.push_back(id);
@@ -209,6 +215,7 @@ Task<> Peer::answer(Request request) {
   const std::string& id = request.id;
   const std::size_t held = id.size() + request.params_text.size() + request_overhead_bytes;
   incoming_bytes_ += held;
+  last_id_when_asked_ = last_id_;
   const ScopeExit forget([&] {
     incoming_bytes_ -= held;
     incoming_.erase(id);

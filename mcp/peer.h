@@ -35,6 +35,8 @@ struct Request {
   LanePtr lane;
 
   Json params() const { return Json::trusted(params_text); }
+  // Waits until its sender is there to take an answer. False if it never will be.
+  Task<bool> until_attended() const;
   // To its sender, about this request.
   void notify(std::string_view name, std::string_view params) const;
 };
@@ -118,6 +120,7 @@ class Peer final : Transport::Receiver {
   std::optional<std::string> closed_because_;
 
   std::int64_t last_id_ = 0;
+  std::int64_t last_id_when_asked_ = 0;  // No later request can be what the other side asks for.
   std::unordered_map<std::int64_t, Outgoing> outgoing_;
 
   std::unordered_map<std::string, TaskSet::Id> incoming_;

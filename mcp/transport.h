@@ -16,6 +16,7 @@ namespace toolgate::mcp {
 class Lane {
  public:
   virtual ~Lane() = default;
+  virtual bool is_open() const = 0;
   virtual void send(std::string message) = 0;
   virtual void answer(std::string response) = 0;
 };

@@ -47,9 +47,13 @@ Task<std::string_view> Connection::peek(std::size_t count) {
 
 Task<std::string> Connection::take(std::size_t count) {
   co_await peek(count);
+  co_return take_peeked(count);
+}
+
+std::string Connection::take_peeked(std::size_t count) {
   std::string taken = unread_.substr(0, count);
   unread_.erase(0, count);
-  co_return taken;
+  return taken;
 }
 
 bool Connection::is_quiet() const {

@@ -25,11 +25,12 @@ class Connection {
 
   // The same, but takes exactly those.
   Task<std::string> take(std::size_t count);
+  std::string take_peeked(std::size_t count);
 
   // Whether it is still open, with nothing to read.
- bool is_quiet() const;
+  bool is_quiet() const;
 
- void end_writing();
+  void end_writing();
 
   // So that a stream that was cut short does not pass for a whole one.
   void reset_on_close();

@@ -1,5 +1,7 @@
 #include "base/net/http.h"
 
+#include <strings.h>
+
 #include <limits>
 
 #include <boost/beast/http/basic_parser.hpp>
@@ -60,6 +62,8 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
     head_ = {.status = status, .reason = std::string(reason), .version = version};
   }
   void on_field_impl(http::field, Text name, Text value, ErrorCode&) override {
+    constexpr std::size_t usual_fields = 12;
+    head_.fields.reserve(usual_fields);
     if (!Beast::is_header_done()) head_.fields.emplace_back(name, value);
   }
   std::size_t on_body_impl(Text body, ErrorCode&) override {
@@ -86,7 +90,7 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
       if (error_ == http::error::need_more) error_ = {};
       if (!error_ && used == 0 && bytes.size() >= max_http_head_bytes)
         error_ = http::error::header_limit;
-      if (error_ || used > 0) co_return co_await from_.take(used);
+      if (error_ || used > 0) co_return from_.take_peeked(used);
       wanted = bytes.size() + 1;
     }
   }
@@ -96,6 +100,10 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
   HttpHead head_;
   std::string decoded_;
 };
+
+bool is_same_field(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+}
 
 Task<> drain(Connection& client) {
   for (bool is_open = true; is_open;) {
@@ -108,7 +116,7 @@ Task<> drain(Connection& client) {
 
 std::optional<std::string> HttpHead::find(std::string_view name) const {
   for (const auto& [key, value] : fields) {
-    if (equal_ignoring_case(key, name)) return value;
+    if (is_same_field(key, name)) return value;
   }
   return std::nullopt;
 }
@@ -121,7 +129,7 @@ std::string HttpHead::media_type() const {
 std::optional<std::string> HttpHead::remove(std::string_view name) {
   std::optional<std::string> value;
   std::erase_if(fields, [&](const auto& field) {
-    const bool is_it = equal_ignoring_case(field.first, name);
+    const bool is_it = is_same_field(field.first, name);
     if (is_it) value = field.second;
     return is_it;
   });
@@ -136,6 +144,7 @@ void HttpHead::set(std::string name, std::string value) {
 std::string HttpHead::text() const {
   std::string text = status == 0 ? format("{} {} HTTP/1.{}\r\n", method, target, version % 10)
                                  : format("HTTP/1.{} {} {}\r\n", version % 10, status, reason);
+  text.reserve(1024);
   for (const auto& [name, value] : fields)
     text.append(name).append(": ").append(value).append("\r\n");
   return text += "\r\n";

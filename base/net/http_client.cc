@@ -17,7 +17,7 @@ constexpr Duration handshake_timeout = std::chrono::seconds(30);
 Result<> check_fields(const HttpHead& head) {
   for (const auto& [name, value] : head.fields) {
     const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t'; };
-    if (std::ranges::any_of(name + value, is_control))
+    if (std::ranges::any_of(name, is_control) || std::ranges::any_of(value, is_control))
       return fail("the header {} holds a line break or a control character", visible(name));
   }
   return {};
@@ -72,14 +72,16 @@ Task<Result<HttpAnswer>> HttpClient::send(WebUrl url, HttpHead head, std::string
   if (proxy_reads_it && !proxy->authorization.empty())
     head.set("Proxy-Authorization", proxy->authorization);
   if (head.method == "POST") head.set("Content-Length", std::to_string(body.size()));
-  body.insert(0, head.text());
+  const std::string message = head.text() + body;
   // A server that stops reading may have answered already.
-  co_await answer.connection_->write(body);
+  co_await answer.connection_->write(message);
 
   while (answer.head.status < 200) {
     answer.reader_ = HttpReader::on(*answer.connection_, HttpReader::Expect::answer);
     auto read = co_await answer.reader_->read_head();
-    if (!read) co_return fail("its answer is missing or refused, since {}", read.error().text);
+    if (!read)
+      co_return fail("it gave no usable answer, since {}; the request may have run",
+                     read.error().text);
     answer.head = std::move(*read);
   }
   co_return answer;
@@ -116,6 +118,7 @@ Task<Result<std::unique_ptr<Connection>>> HttpClient::connect(
   }
   auto secured = co_await within(handshake_timeout, start_tls(std::move(plain), url.host.host));
   if (!secured) co_return fail("the TLS handshake timed out");
+  if (!*secured) co_return fail("{}: {}", url.origin(), secured->error().message);
   co_return std::move(*secured);
 }
 

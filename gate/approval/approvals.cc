@@ -69,7 +69,7 @@ Task<Answer> Approvals::hold(const Call& call, Question question,
     holding_commands_ -= held;
   });
   question.caller = call.caller;
-  const auto answer = co_await unless(ask_until_timeout(call, question), until(is_needless));
+  const auto answer = co_await unless(ask_until_timeout(call, question), until(is_needless, call));
   co_return answer.value_or(Answer{.kind = Answer::Kind::outdated});
 }
 
@@ -99,10 +99,13 @@ Task<Answer> Approvals::ask_until_timeout(const Call& call, const Question& ques
   co_return Answer{.kind = Answer::Kind::approved, .detail = *choice};
 }
 
-Task<> Approvals::until(const std::function<bool()>& holds) {
+// If the caller comes back with an answer, that still counts.
+Task<> Approvals::until(const std::function<bool()>& holds, const Call& call) {
   do {
     co_await circumstances_.changed();
   } while (!holds());
+  if (call.until_attended) co_await call.until_attended();
+  co_await idle();
 }
 
 }  // namespace toolgate

@@ -53,7 +53,7 @@ class Approvals {
 
  private:
   Task<Answer> ask_until_timeout(const Call& call, const Question& question);
-  Task<> until(const std::function<bool()>& holds);
+  Task<> until(const std::function<bool()>& holds, const Call& call);
 
   LivePolicy& policy_;
   ToolDirectory& tools_;

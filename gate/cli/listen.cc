@@ -91,10 +91,11 @@ Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptio
     auto own = last_good.for_another_session();
     TOOLGATE_CHECK(own);
     auto session = std::make_unique<AgentSession>(std::move(*own), transport);
+    for (const std::string& token : access->tokens) session->keep_secret(token);
     if (identified == Server::Identified::no) session->offer_no_session();
     return session;
   };
-  Server server(std::move(*access), std::move(tls), open_session);
+  Server server(*access, std::move(tls), open_session);
   return run_until_signal(accept_clients(server, std::move(*listener)), server.shut_down());
 }
 

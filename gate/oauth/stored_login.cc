@@ -1,6 +1,5 @@
 #include "gate/oauth/stored_login.h"
 
-#include "base/stamps.h"
 #include "base/text.h"
 #include "gate/oauth/issuer_requests.h"
 
@@ -24,20 +23,18 @@ std::string login_command_line(const WorkspaceOptions& options, const ServerSett
 
 class StoredLogin final : public mcp::Authorizer {
  public:
-  StoredLogin(const Workspace& workspace, const ServerSettings& server, const WebUrl& url,
+  StoredLogin(const LivePolicy& policy, const ServerSettings& server, const WebUrl& url,
               Secrets& secrets)
-      : folder_(workspace.folders.state),
+      : policy_(policy),
+        folder_(policy.workspace().folders.state),
         store_(folder_),
         url_(url.text()),
-        command_(login_command_line(workspace.options, server)),
+        command_(login_command_line(policy.workspace().options, server)),
         has_own_scopes_(!server.oauth.scopes.empty()),
         secrets_(secrets) {}
 
   Task<std::string> authorization() override {
-    // Every commit makes and deletes a journal in the folder.
-    if (std::string stamp = settled_folder_stamp(folder_); stamp.empty() || stamp != stamp_) {
-      if (reread()) stamp_ = std::move(stamp);
-    }
+    if (read_at_ != policy_.change_count() && reread()) read_at_ = policy_.change_count();
     const std::int64_t now = login_clock();
     if (login_.refresh_at != 0 && now >= login_.refresh_at && now >= next_try_ &&
         !login_.refresh_token.empty()) {
@@ -45,6 +42,10 @@ class StoredLogin final : public mcp::Authorizer {
       std::ignore = co_await shared_refresh(header(), RefreshCause::expiry);
     }
     co_return header();
+  }
+
+  Task<> settle() override {
+    while (is_refreshing_) co_await refreshed_.changed();
   }
 
   Task<Result<>> renew(HttpHead refusal, std::string used) override {
@@ -156,6 +157,7 @@ class StoredLogin final : public mcp::Authorizer {
     co_return ask_for_login(format("its login has ended, since {}", problem.message));
   }
 
+  const LivePolicy& policy_;
   std::string folder_;
   Store store_;
   std::string url_;
@@ -163,7 +165,7 @@ class StoredLogin final : public mcp::Authorizer {
   bool has_own_scopes_;
   Secrets& secrets_;
   LoginRecord login_;
-  std::string stamp_;
+  std::optional<std::uint64_t> read_at_;  // The count of changes at which the store was last read.
   std::int64_t next_try_ = 0;
   bool is_refreshing_ = false;
   Result<> last_refresh_;
@@ -173,10 +175,10 @@ class StoredLogin final : public mcp::Authorizer {
 
 }  // namespace
 
-std::unique_ptr<mcp::Authorizer> stored_login(const Workspace& workspace,
+std::unique_ptr<mcp::Authorizer> stored_login(const LivePolicy& policy,
                                               const ServerSettings& server, const WebUrl& url,
                                               Secrets& secrets) {
-  return std::make_unique<StoredLogin>(workspace, server, url, secrets);
+  return std::make_unique<StoredLogin>(policy, server, url, secrets);
 }
 
 }  // namespace toolgate

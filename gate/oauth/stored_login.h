@@ -5,14 +5,14 @@
 
 #include "base/net/web_url.h"
 #include "gate/audit/secrets.h"
-#include "gate/policy/workspace.h"
+#include "gate/policy/live_policy.h"
 #include "mcp/authorizer.h"
 #include "ruleset/settings.h"
 
 namespace toolgate {
 
 // `url` is the server's, expanded. `secrets` learns each token, and must outlive the result.
-std::unique_ptr<mcp::Authorizer> stored_login(const Workspace& workspace,
+std::unique_ptr<mcp::Authorizer> stored_login(const LivePolicy& policy,
                                               const ServerSettings& server, const WebUrl& url,
                                               Secrets& secrets);
 

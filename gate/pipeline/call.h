@@ -21,6 +21,8 @@ struct Call {
   std::string server;          // The server that runs it, or that asks for it.
   // Runs now and then while a person is asked, so that the caller does not give up.
   std::function<void()> on_waiting;
+  // Waits until its maker is there to take the result. False if it never will be.
+  std::function<Task<bool>()> until_attended;
   // The broker or a redirect makes it, so what was approved for a running call holds for it.
   bool is_connection = false;
   bool is_from_script = false;

@@ -77,7 +77,13 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
 // The world may change while a person thinks, so each answer leads back to a new decision.
 Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
   Call& call = passage.call;
-  for (int waits = 0;;) {
+  for (int waits = 0, round = 0;; ++round) {
+    // A model that gave up on a call makes it anew, and then both would run.
+    if (round > 0 && call.until_attended) {
+      const bool is_wanted = co_await call.until_attended();
+      if (!is_wanted)
+        co_return std::unexpected(Refusal{"its client had gone by the time that it could run"});
+    }
     passage.policy = policy_.current();
     passage.decision = passage.policy->decide(call.identity, call.arguments());
     if (auto& absolute = passage.decision.arguments) call.arguments_text = std::move(*absolute);

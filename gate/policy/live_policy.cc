@@ -61,6 +61,7 @@ void LivePolicy::watch(std::function<void()> on_change) {
 
 std::shared_ptr<const Policy> LivePolicy::current() {
   if (watcher_ && watcher_->take_changes()) {
+    ++change_count_;
     reload();
     on_change_();
   }

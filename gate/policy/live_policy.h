@@ -37,6 +37,8 @@ class LivePolicy {
   // The same without looking.
   const std::shared_ptr<const Policy>& loaded() const { return policy_; }
 
+  // Rises with each change to a file or to the store.
+  std::uint64_t change_count() const { return change_count_; }
   const Workspace& workspace() const { return workspace_; }
   const std::vector<PolicySource>& sources() const { return sources_; }
   std::vector<std::string> notices() const;
@@ -52,6 +54,7 @@ class LivePolicy {
   std::vector<PolicySource> sources_;
   std::shared_ptr<const Policy> policy_;
   std::string reload_problem_;
+  std::uint64_t change_count_ = 0;
   std::unique_ptr<FileWatcher> watcher_;
   std::function<void()> on_change_;
   TaskSet tasks_;

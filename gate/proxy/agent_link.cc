@@ -41,22 +41,23 @@ void AgentLink::notify(std::string_view method, std::string_view params) {
   if (is_open_ && !hello_.is_stateless()) peer_.notify(method, params);
 }
 
-Task<mcp::Reply> AgentLink::relay(const mcp::Request& request, std::string params) {
+Task<mcp::Reply> AgentLink::relay(const std::string& server, const mcp::Request& request,
+                                  std::string params) {
   std::string key = request.caller == nullptr ? "server" : request.id;
   if (key.starts_with(mcp::own_input_key)) key.insert(0, "server-");
-  return send({.method = request.method,
-               .params_text = std::move(params),
-               .progress = request.progress,
-               .id = std::move(key),
-               .caller = request.caller});
+  return send(server, {.method = request.method,
+                       .params_text = std::move(params),
+                       .progress = request.progress,
+                       .id = std::move(key),
+                       .caller = request.caller});
 }
 
-Task<mcp::Reply> AgentLink::send(mcp::Request request) {
+Task<mcp::Reply> AgentLink::send(std::string server, mcp::Request request) {
   if (request.caller != nullptr)
     co_return co_await request.caller->ask(request.id, request.method, request.params_text);
   while (!is_open_) co_await opened_.changed();
   if (hello_.is_stateless())
-    co_return co_await stateless_.rounds().ask_anyone(request.id, request.method,
+    co_return co_await stateless_.rounds().ask_anyone(server, request.id, request.method,
                                                       request.params_text);
   co_return co_await peer_.request(request.method, std::move(request.params_text),
                                    request.progress);
@@ -68,7 +69,7 @@ Task<std::optional<std::string>> AgentLink::ask(const Question& question) {
                        .params_text = elicitation_of(question),
                        .id = std::string(mcp::own_input_key),
                        .caller = question.caller};
-  const mcp::Reply reply = co_await send(std::move(request));
+  const mcp::Reply reply = co_await send("", std::move(request));
   if (!reply) co_return std::nullopt;
   const Json answer = Json::trusted(*reply);
   const auto action = answer["action"].string();

@@ -26,14 +26,15 @@ class AgentLink final : public Channel {
   Json capability(std::string_view name, const mcp::Caller* caller) const;
   void notify(std::string_view method, std::string_view params = {});
   // Passes a server's request on, with these params.
-  Task<mcp::Reply> relay(const mcp::Request& request, std::string params);
+  Task<mcp::Reply> relay(const std::string& server, const mcp::Request& request,
+                         std::string params);
 
   // Through MCP elicitation. `decline` denies; `cancel` is no answer, since headless agents send
   // it.
   Task<std::optional<std::string>> ask(const Question& question) override;
 
  private:
-  Task<mcp::Reply> send(mcp::Request request);
+  Task<mcp::Reply> send(std::string server, mcp::Request request);
 
   mcp::Peer& peer_;
   mcp::StatelessServer& stateless_;

@@ -203,12 +203,12 @@ Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {
     gate_.policy().current();
     ++in_progress;
     const ScopeExit done([&] { --in_progress; });
-    Task<> fresh = kind == ListKind::tools ? gate_.fleet().settle() : gate_.fleet().refresh(kind);
-    co_await fresh;
+    co_await gate_.fleet().refresh(kind);
   }
   const std::vector<std::string> items = listed_items(gate_, kind);
   if (kind == ListKind::tools) known_tools_ = digest_of(items);
-  co_return mcp::list_page(kind, items, request.params());
+  Reply page = mcp::list_page(kind, items, request.params());
+  co_return page && is_greeted_ && kind == ListKind::tools ? mcp::with_object_schemas(*page) : page;
 }
 
 Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
@@ -239,6 +239,7 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
             .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
             .server = tool->server(),
             .on_waiting = progress.while_waiting(),
+            .until_attended = [&] { return request.until_attended(); },
             .caller = request.caller};
   co_return co_await gate_.call_tool(std::move(call), params["_meta"], progress.from_server());
 }
@@ -268,6 +269,7 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
       .arguments_text = JsonObject().string("server", server->name()).string("uri", *text).take(),
       .server = server->name(),
       .on_waiting = progress.while_waiting(),
+      .until_attended = [&] { return request.until_attended(); },
       .caller = request.caller};
   Runner runner = [&](const Permit& permit) {
     // It may have been restarted meanwhile.

@@ -28,6 +28,7 @@ class AgentSession final : public mcp::HttpServer::Service,
   mcp::Peer::Handler& handler() override { return *this; }
   Json tool_definition(const std::string& name) override;
 
+  void keep_secret(const std::string& value) { gate_.secrets().learn(value); }
   // For clients that cannot be told apart.
   void offer_no_session() { gate_.pipeline().approvals().offer_no_session(); }
 

@@ -27,6 +27,10 @@ bool has_started(const Upstream& server) {
   return server.state() == Upstream::State::ready;
 }
 
+bool has_just_started(const Upstream& server) {
+  return server.ready_since() > std::chrono::steady_clock::now() - std::chrono::seconds(1);
+}
+
 bool launches_alike(const ServerSettings& a, const ServerSettings& b) {
   return a.command == b.command && a.args == b.args && a.env == b.env && a.cwd == b.cwd &&
          a.sandboxed == b.sandboxed && a.url == b.url && a.headers == b.headers &&
@@ -222,7 +226,8 @@ void Fleet::supervise(Member& member) {
   const auto now = std::chrono::steady_clock::now();
   if (now - server.ready_since().value_or(now) > steady_run) member.failures = 0;
   if (server.ready_since() && server.fate() == ended_unseen)
-    member.note = format("toolgate: before this call, {}\nIt was restarted.", server.problem());
+    member.note = format("toolgate: before this call, {}\nThe gate {} it.", server.problem(),
+                         member.settings.is_remote() ? "has reconnected to" : "restarted");
   const Duration pause =
       std::min(first_pause * (1 << std::min(member.failures++, 16)), longest_pause);
   member.restart_at = now + pause;
@@ -237,7 +242,8 @@ Task<> Fleet::restart_after(Duration pause, Handle server) {
 }
 
 bool Fleet::Member::is_back_soon() const {
-  return restart_at && (has_run || !takes_discovery) &&
+  return restart_at && upstream->fate() != Upstream::Fate::not_started &&
+         (has_run || !takes_discovery) &&
          first_pause * (1 << std::min(failures - 1, 16)) < patience;
 }
 
@@ -246,6 +252,7 @@ Task<> Fleet::stop() {
   std::vector<Task<>> stops;
   for (const Handle& server : servers()) stops.push_back(stop_held(server, "the gate ends"));
   co_await all_of(std::move(stops));
+  while (!stopping_.empty()) co_await sleep_for(std::chrono::milliseconds(10));
 }
 
 void Fleet::close_brokers() {
@@ -297,9 +304,14 @@ Task<> Fleet::all_started() {
 
 Task<> Fleet::refresh(mcp::ListKind kind) {
   co_await settle();
-  for (const Handle& server : servers()) server->refresh(kind);
+  for (const auto& [name, member] : members_) {
+    // A program's tools are kept current, but a URL may lead to a new version unannounced.
+    const bool is_known = kind == mcp::ListKind::tools &&
+                          (!member.settings.is_remote() || has_just_started(*member.upstream));
+    if (!is_known) member.upstream->refresh(kind);
+  }
   Task<> fetching = while_any([kind](const Upstream& each) { return each.is_refreshing(kind); });
-  if (members_.size() == 1) {
+  if (members_.size() == 1 && kind != mcp::ListKind::tools) {
     co_await fetching;
   } else {
     co_await within(patience, std::move(fetching));

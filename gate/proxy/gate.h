@@ -26,7 +26,7 @@ class Gate {
   Fleet& fleet() { return fleet_; }
   ToolHost& host() { return *host_; }
   Pipeline& pipeline() { return pipeline_; }
-  const Secrets& secrets() const { return secrets_; }
+  Secrets& secrets() { return secrets_; }
   // Stays valid until the caller's next wait.
   const Catalog& tools() { return toolbox_.catalog(); }
 

@@ -47,6 +47,10 @@ void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
     Pin& pin = place->second;
     const bool has_changed = pin.definition != tool.definition &&
                              pinned_part(pin.definition) != pinned_part(tool.definition);
+    // Another gate's newer server may have moved the pin. This one's has not changed by that.
+    const std::string digest = sha256({tool.definition});
+    if (has_changed && held_[key] == digest) continue;
+    held_[key] = has_changed ? "" : digest;
     const std::string change = has_changed ? tool.definition : "";
     const std::string sight = sha256({pin.definition, change});
     const bool is_news = std::exchange(seen_[key], sight) != sight && pin.changed != change;

@@ -30,6 +30,7 @@ class Pins {
   const Workspace& workspace_;
   bool is_loaded_ = false;
   std::map<Key, Pin> pins_;
+  std::map<Key, std::string> held_;  // Digests of the definitions that last fitted their pins.
   std::map<Key, std::string> seen_;  // So that two gates that see different ones do not take turns.
   std::map<std::string, std::vector<Pin>> changes_;
 };

@@ -1,6 +1,8 @@
 #include "gate/proxy/remote_server.h"
 
 #include "base/digest.h"
+#include "base/log.h"
+#include "base/net/address.h"
 #include "gate/network/doors.h"
 #include "gate/network/resolver.h"
 #include "gate/oauth/stored_login.h"
@@ -20,10 +22,10 @@ class HttpLink final : public ServerLink {
 
   Task<std::string> supervise(Task<> conversation) override {
     co_await conversation;
-    co_return "no longer knows the session";
+    co_return "went away, or lost the session";
   }
 
-  Task<> stop() override { co_await within(std::chrono::seconds(1), transport_.end_session()); }
+  Task<> stop() override { return transport_.end_session(); }
 
  private:
   mcp::HttpClientTransport transport_;
@@ -48,9 +50,12 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePoli
     if (!value.contains("${") && !is_secret_name(name)) continue;
     for (const std::string& secret : secrets_in(value)) secrets.learn(secret);
   }
-  auto authorizer = fields.find("Authorization")
-                        ? nullptr
-                        : stored_login(policy.workspace(), server, *url, secrets);
+  if (!server.headers.empty() && !url->is_secure &&
+      locality_of(url->host.host) != Locality::loopback)
+    log_line(format("the headers for server \"{}\" cross the network in the clear; use https",
+                    server.name));
+  auto authorizer =
+      fields.find("Authorization") ? nullptr : stored_login(policy, server, *url, secrets);
   return RemoteServer{std::make_unique<HttpLink>(*url, std::move(fields), std::move(authorizer)),
                       sha256({*text, "\n", declared.take()})};
 }

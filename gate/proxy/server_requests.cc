@@ -23,7 +23,7 @@ Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, 
     for (const auto& [key, value] : permit.call().arguments().members()) {
       if (key != "server") params.raw(key, value.raw());
     }
-    return agent.relay(request, params.take());
+    return agent.relay(server, request, params.take());
   };
   Outcome outcome = co_await pipeline.run(std::move(call), std::move(runner));
   co_return as_reply(std::move(outcome));
@@ -38,10 +38,10 @@ Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& re
     return agent.capability(name, request.caller).is_object();
   };
   if (method == "roots/list" && offers("roots")) {
-    co_return co_await agent.relay(request, request.params_text);
+    co_return co_await agent.relay(server, request, request.params_text);
   }
   if (method == "elicitation/create" && offers("elicitation")) {
-    co_return co_await agent.relay(request, labelled(server, request.params()));
+    co_return co_await agent.relay(server, request, labelled(server, request.params()));
   }
   if (method == "sampling/createMessage" && offers("sampling")) {
     co_return co_await sample(server, request, agent, pipeline);

@@ -105,6 +105,7 @@ void Upstream::on_notification(std::string_view method, Json params) {
 
 Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::OnBehalf behalf) {
   if (state_ == State::ready) {
+    if (behalf.caller != nullptr) behalf.caller->set_topic(name_);
     return client_->request(std::move(method), std::move(params), std::move(behalf));
   }
   const bool is_down = state_ == State::down;
@@ -130,7 +131,8 @@ Task<> Upstream::greet() {
     announce_lists();
     co_return;
   }
-  go_down(greeted ? "failed to start: " + greeted->error().message
+  go_down(greeted ? "failed to start: " +
+                        replace_all(greeted->error().message, format("server \"{}\": ", name_), "")
                   : format("did not start within {} (start_timeout)", describe(how_.timeout)),
           Fate::not_started);
   co_await link_->stop();

@@ -13,7 +13,7 @@ namespace toolgate {
 namespace {
 
 // Entry N takes the schema from version N to the next. Never change one that was released.
-constexpr std::array<std::string_view, 1> migrations{
+constexpr std::array<std::string_view, 2> migrations{
     R"(CREATE TABLE trust (
          project TEXT NOT NULL, worktree TEXT NOT NULL, path TEXT NOT NULL, text TEXT NOT NULL,
          PRIMARY KEY (project, worktree, path));
@@ -23,8 +23,8 @@ constexpr std::array<std::string_view, 1> migrations{
          project TEXT NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL,
          includes_below INTEGER NOT NULL, cause TEXT NOT NULL,
          server TEXT NOT NULL, identity TEXT NOT NULL, binding TEXT NOT NULL,
-         UNIQUE (project, kind, target, includes_below, cause, server, identity));
-       CREATE TABLE pins (
+         UNIQUE (project, kind, target, includes_below, cause, server, identity));)",
+    R"(CREATE TABLE pins (
          project TEXT NOT NULL, server TEXT NOT NULL, tool TEXT NOT NULL,
          definition TEXT NOT NULL, changed TEXT NOT NULL DEFAULT '',
          PRIMARY KEY (project, server, tool));
