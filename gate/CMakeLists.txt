@@ -27,6 +27,7 @@ add_library(toolgate_gate STATIC
   audit/audit_log.cc
   audit/audit_reader.cc
   audit/chain.cc
+  audit/circumstances.cc
   audit/secrets.cc
   cli/call.cc
   cli/changes.cc
@@ -42,12 +43,20 @@ add_library(toolgate_gate STATIC
   cli/login.cc
   cli/output.cc
   cli/pins.cc
+  cli/replay.cc
   cli/run.cc
   cli/run_gate.cc
   cli/sandbox_report.cc
   cli/serve.cc
+  cli/suggest.cc
   cli/tools.cc
   cli/trust.cc
+  history/past_calls.cc
+  history/past_files.cc
+  history/replayer.cc
+  history/rule_choice.cc
+  history/rule_text.cc
+  history/suggestions.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc

@@ -16,6 +16,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "gate/audit/audit_reader.h"
+#include "gate/audit/circumstances.h"
 
 namespace toolgate {
 namespace {
@@ -104,8 +105,12 @@ bool AuditLog::was_deleted() const {
   return statx(file_.get(), "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 && status.stx_nlink == 0;
 }
 
+Result<> AuditLog::have_file() {
+  return file_ && file_bytes_ < limits_.file_bytes ? Result<>() : open_next_file();
+}
+
 Result<> AuditLog::append(std::string record) {
-  if (!file_ || file_bytes_ >= limits_.file_bytes) TOOLGATE_CHECK(open_next_file());
+  TOOLGATE_CHECK(have_file());
   const std::string line = chain_.seal(std::move(record));
   if (write_all(file_.get(), line)) {
     file_bytes_ += line.size();
@@ -125,6 +130,7 @@ Result<> AuditLog::open_next_file() {
   if (!file_) return fail_errno(format("cannot create {}", path));
   flock(file_.get(), LOCK_SH | LOCK_NB);
   file_bytes_ = 0;
+  file_has_launch_ = false;
   chain_ = Chain();
   return {};
 }
@@ -158,6 +164,7 @@ void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
 }
 
 Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
+  TOOLGATE_CHECK(log_.have_file());
   const SessionInfo& session = log_.session_;
   JsonObject record = log_.open_record(number_);
   record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
@@ -166,6 +173,10 @@ Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
   record.string("verdict", name_of(decision_.verdict));
   record.raw("effects", effects_json(decision_, log_.secrets_));
   if (!approval_.empty()) record.string("approval", approval_);
+  if (const std::string folders = deleted_folders_json(decision_, log_.secrets_); !folders.empty())
+    record.raw("folders", folders);
+  if (!std::exchange(log_.file_has_launch_, true) && !log_.launch_.empty())
+    record.raw("launch", log_.launch_);
   return log_.append(log_.close_record(std::move(record), outcome, detail));
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/async/task.h"
@@ -31,6 +32,9 @@ class AuditLog {
            AuditLimits limits = {});
   ~AuditLog() { write_endings(); }
 
+  // Takes `launch_json`. It goes with the first call of each file, since files are removed singly.
+  void set_launch(std::string launch) { launch_ = std::move(launch); }
+
  private:
   friend class AuditEntry;
 
@@ -50,6 +54,7 @@ class AuditLog {
 
   Result<> append(std::string record);
   bool was_deleted() const;
+  Result<> have_file();
   Result<> open_next_file();
 
   std::string folder_;
@@ -60,6 +65,8 @@ class AuditLog {
   Fd file_;
   std::size_t file_bytes_ = 0;
   Chain chain_;
+  std::string launch_;
+  bool file_has_launch_ = false;
   std::vector<Ending> endings_;
   TaskSet tasks_;
 };

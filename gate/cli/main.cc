@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/output.h"
+#include "gate/cli/replay.h"
+#include "gate/cli/suggest.h"
 #include "gate/tools/fetch_page.h"
 
 namespace toolgate {
@@ -45,6 +47,8 @@ class CommandLine {
         {"verify", &CommandLine::add_verify},
         {"explain", &CommandLine::add_explain},
         {"lint", &CommandLine::add_lint},
+        {"suggest", &CommandLine::add_suggest},
+        {"replay", &CommandLine::add_replay},
     };
     // clang-format on
     const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
@@ -248,6 +252,25 @@ class CommandLine {
         .add_flag("--strict", strict_, "Exit 1 if / or home is opened");
   }
 
+  void add_suggest() {
+    CLI::App& command =
+        add(app_, "suggest", "Propose rules that would have saved the prompts that were approved",
+            "toolgate suggest --apply", Output::report,
+            [this] { return suggest_command(common_, suggest_); });
+    command.add_flag("--apply", suggest_.apply, "Merge them into the policy file");
+    command.add_flag("--merged", suggest_.merged, "Print the policy file with them merged in")
+        ->excludes("--apply", "--json");
+  }
+
+  void add_replay() {
+    CLI::App& command =
+        add(app_, "replay", "Show the recorded calls that another policy would decide otherwise",
+            "toolgate replay draft.toml", Output::report,
+            [this] { return replay_command(common_, replayed_file_); });
+    add_text(command, "file", "", replayed_file_, "It takes the place of the project's files")
+        ->required();
+  }
+
   void add_check() {
     CLI::App& command =
         add(app_, "check", "Say what the policy decides: exit 0 allow, 1 deny, 3 ask",
@@ -328,6 +351,8 @@ class CommandLine {
   RunOptions run_;
   std::vector<std::string> pins_;
   std::string changes_action_;
+  SuggestOptions suggest_;
+  std::string replayed_file_;
   bool strict_ = false;
 };
 

@@ -1,0 +1,57 @@
+// The calls that the audit trail holds for one project, with what was decided and answered.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ruleset/decision.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+// How a session was started. All is empty if its records do not say.
+struct PastLaunch {
+  std::string folder;
+  std::string logs;
+  std::optional<WrappedServer> wrapped;  // Good for deciding, not for running.
+};
+
+enum class PastAnswer : std::uint8_t { none, approved, granted, denied };
+
+struct PastCall {
+  Identity identity;
+  std::string agent;
+  std::string arguments;  // As recorded: masked, and with long parts left out.
+  Decision decision;      // Of each effect, only what a record holds.
+  PastAnswer answer = PastAnswer::none;
+  std::shared_ptr<const PastLaunch> launch;  // Never null.
+  // What was in each folder that it deleted or moved, if that was recorded.
+  std::map<std::string, std::optional<std::vector<std::string>>> folders;
+
+  bool was_approved() const {
+    return decision.verdict == Verdict::ask &&
+           (answer == PastAnswer::approved || answer == PastAnswer::granted);
+  }
+  bool was_denied() const {
+    return decision.verdict == Verdict::deny || answer == PastAnswer::denied;
+  }
+
+  // Whether the effect stands for what is in a folder, as that of `find -delete` does.
+  bool is_for_contents(const JudgedEffect& effect) const;
+
+  // The server whose sections hold for it, or empty.
+  std::string server() const;
+};
+
+struct PastCalls {
+  std::vector<PastCall> calls;  // Oldest first.
+  std::vector<std::string> problems;
+};
+
+PastCalls read_past_calls(const std::string& state_folder, const std::string& project);
+
+}  // namespace toolgate
