@@ -1,0 +1,63 @@
+// The approver's side of the prompt board: sees every gate's prompts, and answers them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace toolgate {
+
+struct PostedPrompt {
+  struct Choice {
+    std::string word;  // "deny", "once", "session", "always", or a wider scope.
+    std::string description;
+  };
+
+  // A file's text, with secrets masked. Control characters are left in.
+  struct Edit {
+    std::string path;
+    std::string before;
+    std::string after;
+  };
+
+  std::string id;
+  std::string project;
+  std::string agent;
+  std::string identity;         // Empty for a question about trust or pins.
+  std::string arguments;        // JSON, whole, with secrets masked.
+  std::string effects;          // JSON.
+  std::string text;             // Safe to show. Long values are cut.
+  std::string whole_text;       // Safe to show. Nothing is cut.
+  std::vector<Choice> choices;  // Deny comes first.
+  std::optional<Edit> edit;
+};
+
+// While one exists, the gates of its workspaces wait for an answer.
+class Approver {
+ public:
+  // Called from the event loop, never from inside `open` or `answer`. Older prompts come first.
+  struct Listener {
+    std::function<void(const PostedPrompt&)> on_posted;
+    // Not called for a prompt that this approver answered.
+    std::function<void(const std::string& id)> on_withdrawn;
+  };
+
+  // Takes the prompts of projects that hold, or lie in, one of `workspaces`; with none, of all.
+  // Fails inside a sandbox.
+  static Result<std::unique_ptr<Approver>> open(const std::string& state_folder,
+                                                std::vector<std::string> workspaces,
+                                                Listener listener);
+  virtual ~Approver() = default;
+
+  // Fails if the prompt is gone, was answered elsewhere, or has no such choice. A note goes only
+  // with a deny.
+  virtual Result<> answer(std::string_view id, std::string_view decision,
+                          std::string_view note = {}) = 0;
+};
+
+}  // namespace toolgate
