@@ -20,9 +20,14 @@ target_link_libraries(toolgate_tools
 
 add_library(toolgate_gate STATIC
   approval/approvals.cc
+  approval/approver.cc
+  approval/board_files.cc
   approval/diff.cc
+  approval/edit_preview.cc
   approval/grants.cc
+  approval/posted_call.cc
   approval/prompt.cc
+  approval/prompt_board.cc
   approval/terminal_channel.cc
   audit/audit_log.cc
   audit/audit_reader.cc

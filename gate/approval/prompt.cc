@@ -207,7 +207,7 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
     const auto offer = [&](std::string_view word, Lifetime lifetime) {
       choices.push_back(format("{}{}", word, scope.suffix));
       prompt.question.choices.push_back(choices.back());
-      prompt.offers.push_back({choices.back(), lifetime, scope.grants});
+      prompt.offers.push_back({choices.back(), lifetime, scope.grants, scope.description});
     };
     if (context.has_session) offer("session", Lifetime::session);
     offer("always", Lifetime::always);
@@ -220,6 +220,7 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
       visible(call.identity.text()), show(call.arguments(), context.secrets),
       context.secrets.mask(bounded_list(reasons)), context.secrets.mask(bounded_list(answers)));
   prompt.question.text.pop_back();
+  prompt.reasons = std::move(reasons);
   return prompt;
 }
 

@@ -19,11 +19,13 @@ struct Offer {
   std::string choice;
   Lifetime lifetime = Lifetime::session;
   std::vector<Grant> grants;
+  std::string description;
 };
 
 struct Prompt {
   Question question;
-  std::vector<Offer> offers;  // For each choice after `deny` and `once`.
+  std::vector<Offer> offers;         // For each choice after `deny` and `once`.
+  std::vector<std::string> reasons;  // All of them, not masked yet.
 };
 
 struct PromptContext {

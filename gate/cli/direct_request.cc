@@ -44,6 +44,7 @@ Result<int> run_direct_request(const CommonOptions& common, const mcp::Request& 
   Gate gate(std::move(*policy), no_agent);
   gate.pipeline().approvals().add_channel(terminal);
   gate.pipeline().approvals().offer_no_session();
+  gate.pipeline().approvals().outlive_process();
   return run_until_signal(ask_own_gate(gate, request, show), gate.fleet().stop());
 }
 

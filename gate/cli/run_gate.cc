@@ -40,6 +40,7 @@ Gate& RunGate::gate() {
     gate_ = std::make_unique<Gate>(std::move(not_yet_in_gate_), no_agent_, [this] {
       if (egress_ != nullptr) egress_->follow_policy();
     });
+    gate_->pipeline().approvals().outlive_process();
   }
   return *gate_;
 }

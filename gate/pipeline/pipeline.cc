@@ -133,10 +133,11 @@ Task<Refusable<>> Pipeline::ask(Passage& passage) {
   switch (answer.kind) {
     case Answer::Kind::denied:
       passage.approval = "deny";
-      co_return std::unexpected(denied_by_person(passage.call, passage.decision, session_.project));
-    case Answer::Kind::unanswered:
       co_return std::unexpected(
-          unanswered(passage.call, passage.decision, answer.detail, policy_.workspace()));
+          denied_by_person(passage.call, passage.decision, session_.project, answer.detail));
+    case Answer::Kind::unanswered:
+      co_return std::unexpected(unanswered(passage.call, passage.decision, answer.detail,
+                                           answer.stays_open, policy_.workspace()));
     case Answer::Kind::approved:
       passage.approval = answer.detail;
       passage.approved = passage.decision.effects;
@@ -151,10 +152,15 @@ Task<Refusable<>> Pipeline::ask_to_accept(const Call& call, ToolChange change) {
   if (change.question.text.empty())
     co_return std::unexpected(
         changed_since_pinned(call, "the difference is too long for a prompt"));
-  std::function<bool()> is_needless = [&] { return !tools_.unaccepted_change(call); };
+  std::function<bool(const Call&)> is_needless = [this](const Call& held) {
+    return !tools_.unaccepted_change(held);
+  };
   const Answer answer = co_await approvals_.hold(call, change.question, std::move(is_needless));
-  if (answer.kind == Answer::Kind::denied)
-    co_return std::unexpected(changed_since_pinned(call, "the user did not accept that"));
+  if (answer.kind == Answer::Kind::denied) {
+    Refusal refusal = changed_since_pinned(call, "the user did not accept that");
+    refusal.text += quoted_note(answer.detail);
+    co_return std::unexpected(std::move(refusal));
+  }
   if (answer.kind == Answer::Kind::unanswered)
     co_return std::unexpected(changed_since_pinned(call, answer.detail));
   if (answer.kind == Answer::Kind::approved) {

@@ -58,11 +58,16 @@ Refusal denied_by_policy(const Call& call, const Decision& decision, const std::
       call.identity.text(), describe(decision.deciding(), project))};
 }
 
-Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project) {
+std::string quoted_note(std::string_view note) {
+  return note.empty() ? "" : format("\nThe user's note: {}", visible_lines(note));
+}
+
+Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project,
+                         std::string_view note) {
   return {format(
       "toolgate refused {}. The user was asked and denied it: {}.\nDo not retry it. Go on without "
-      "it, or ask the user what they want instead.",
-      call.identity.text(), describe(decision.deciding(), project))};
+      "it, or ask the user what they want instead.{}",
+      call.identity.text(), describe(decision.deciding(), project), quoted_note(note))};
 }
 
 std::optional<Refusal> cannot_run(const Call& call, const Decision& decision,
@@ -85,13 +90,15 @@ Refusal changed_since_pinned(const Call& call, std::string_view why) {
 }
 
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
-                   const Workspace& workspace) {
+                   bool stays_open, const Workspace& workspace) {
   // No rule would help while another effect asks every time.
   const auto lasting = std::ranges::find_if(decision.effects, [](const JudgedEffect& effect) {
     return effect.verdict == Verdict::ask && !effect.rememberable;
   });
   const JudgedEffect& asking = lasting == decision.effects.end() ? decision.deciding() : *lasting;
   std::vector<std::string> ways;
+  if (stays_open)
+    ways.emplace_back("answer it in `toolgate approve` within an hour (then repeat the same call)");
   if (call.identity.source() != Source::host && !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }

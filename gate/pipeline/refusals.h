@@ -14,7 +14,11 @@ namespace toolgate {
 std::string describe(const JudgedEffect& effect, const std::string& project);
 
 Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project);
-Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project);
+Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project,
+                         std::string_view note);
+
+// A further line for a refusal. Empty if there is no note.
+std::string quoted_note(std::string_view note);
 
 // So that nobody is asked about what could not work, and no write is lost in a private folder.
 std::optional<Refusal> cannot_run(const Call& call, const Decision& decision, ToolDirectory& tools);
@@ -22,6 +26,6 @@ std::optional<Refusal> cannot_run(const Call& call, const Decision& decision, To
 // `why` is a clause such as "nobody answered".
 Refusal changed_since_pinned(const Call& call, std::string_view why);
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
-                   const Workspace& workspace);
+                   bool stays_open, const Workspace& workspace);
 
 }  // namespace toolgate

@@ -1,0 +1,164 @@
+#include "gate/approval/approver.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/async/folder_events.h"
+#include "base/digest.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "gate/approval/board_files.h"
+#include "gate/approval/channel.h"
+#include "sandbox/plan.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_prompt_file_bytes = std::size_t{256} << 20U;
+
+// Only for a clear message. What keeps a sandbox out is that it cannot open the board.
+bool seems_sandboxed() {
+  return !environment_variable(gate_variable).empty() ||
+         path_exists(std::string(git_excludes_path)) ||
+         environment_variable("HOME").contains("/toolgate/homes/");
+}
+
+class BoardApprover final : public Approver {
+ public:
+  BoardApprover(const std::string& state_folder, std::vector<std::string> workspaces,
+                Listener listener)
+      : folder_(state_folder), workspaces_(std::move(workspaces)), listener_(std::move(listener)) {}
+  BoardApprover(const BoardApprover&) = delete;
+  BoardApprover& operator=(const BoardApprover&) = delete;
+  ~BoardApprover() override { folder_.remove(presence_name_); }
+
+  Result<> start() {
+    TOOLGATE_CHECK(announce());
+    folder_.sweep();
+    tasks_.start(follow());
+    return {};
+  }
+
+  Result<> answer(std::string_view id, std::string_view decision, std::string_view note) override {
+    const auto gone = [&] {
+      return fail("the prompt {} is not open: it was answered elsewhere or withdrawn",
+                  visible(cut(id, 60)));
+    };
+    const std::vector<BoardFile> files = open_prompts();
+    const auto file = std::ranges::find(files, id, &BoardFile::id);
+    const auto prompt = file == files.end() ? std::nullopt : read(*file);
+    if (!prompt) return gone();
+    std::vector<std::string_view> words;
+    for (const auto& choice : prompt->choices) words.push_back(choice.word);
+    if (std::ranges::count(words, decision) == 0) {
+      return fail("\"{}\" is not a choice of this prompt: give one of {}",
+                  visible(cut(decision, 60)), join(words, ", "));
+    }
+    if (!note.empty() && decision != deny_choice) return fail("a note goes only with a deny");
+    if (note.size() > max_note_bytes)
+      return fail("the note is past the limit of {} bytes", max_note_bytes);
+
+    const std::string tag = random_hex(8);
+    if (!note.empty()) TOOLGATE_CHECK(folder_.publish(tag + ".note", note));
+    const std::string answered = folder_.path_of(format("{}.answer.{}.{}", id, decision, tag));
+    if (rename(folder_.path_of(file->name).c_str(), answered.c_str()) != 0) {
+      auto error = errno == ENOENT ? gone() : fail_errno("cannot answer");
+      folder_.remove(tag + ".note");
+      return error;
+    }
+    seen_.erase(file->id);
+    return {};
+  }
+
+ private:
+  Result<> announce() {
+    auto presence = folder_.publish(presence_name_, json_string_array(workspaces_));
+    TOOLGATE_CHECK(presence);
+    presence_ = std::move(*presence);
+    events_.watch(folder_.path());
+    return {};
+  }
+
+  // A gate that is killed leaves no event behind, hence the clock.
+  Task<> follow() {
+    co_await idle();
+    while (true) {
+      events_.drain([](const FolderEvent&) {});
+      // Somebody has cleared the state folder.
+      if (!path_exists(folder_.path_of(presence_name_))) std::ignore = announce();
+      look();
+      co_await within(std::chrono::seconds(seen_.empty() ? 60 : 1), events_.activity());
+    }
+  }
+
+  std::vector<BoardFile> open_prompts() const {
+    std::vector<BoardFile> files = folder_.list();
+    std::erase_if(files, [&](const BoardFile& file) {
+      return file.kind != "prompt" || folder_.is_stale(file);
+    });
+    return files;
+  }
+
+  // Nothing for another workspace's.
+  std::optional<PostedPrompt> read(const BoardFile& file) const {
+    auto prompt = decode_posted(
+        read_file(folder_.path_of(file.name), max_prompt_file_bytes).value_or("").value_or(""));
+    if (!prompt || !workspaces_cover(workspaces_, prompt->project)) return std::nullopt;
+    prompt->id = file.id;
+    return prompt;
+  }
+
+  void look() {
+    std::set<std::string> open;
+    std::multimap<std::pair<std::time_t, long>, BoardFile> fresh;
+    for (BoardFile& file : open_prompts()) {
+      open.insert(file.id);
+      struct stat status{};
+      if (!seen_.contains(file.id) && lstat(folder_.path_of(file.name).c_str(), &status) == 0)
+        fresh.emplace(std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec), std::move(file));
+    }
+    // A listener may answer, which changes what was seen.
+    for (const auto& [id, was_shown] : std::map(seen_)) {
+      if (!open.contains(id) && seen_.erase(id) > 0 && was_shown) listener_.on_withdrawn(id);
+    }
+    for (const auto& [time, file] : fresh) {
+      const auto prompt = read(file);
+      seen_[file.id] = prompt.has_value();
+      if (prompt) listener_.on_posted(*prompt);
+    }
+  }
+
+  BoardFolder folder_;
+  std::vector<std::string> workspaces_;
+  Listener listener_;
+  std::string presence_name_ = random_hex(8) + ".approver";
+  Fd presence_;
+  std::map<std::string, bool> seen_;  // By id, whether the listener was told.
+  FolderEvents events_{FolderEvents::Interest::names};
+  TaskSet tasks_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Approver>> Approver::open(const std::string& state_folder,
+                                                 std::vector<std::string> workspaces,
+                                                 Listener listener) {
+  constexpr std::string_view rule = "prompts cannot be answered from inside a sandbox";
+  if (seems_sandboxed()) return fail("{}; run this in a terminal or editor of your own", rule);
+  for (std::string& workspace : workspaces) workspace = real_path(workspace).value_or(workspace);
+  auto approver =
+      std::make_unique<BoardApprover>(state_folder, std::move(workspaces), std::move(listener));
+  if (const auto started = approver->start(); !started)
+    return fail("{} ({})", started.error().message, rule);
+  return approver;
+}
+
+}  // namespace toolgate

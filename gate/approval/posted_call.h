@@ -1,0 +1,16 @@
+// A question as approvers get it: with nothing cut, and with secrets masked.
+#pragma once
+
+#include "gate/approval/approver.h"
+#include "gate/approval/prompt.h"
+#include "gate/policy/workspace.h"
+
+namespace toolgate {
+
+// One that is not about a call.
+PostedPrompt posted_question(const Question& question, const Workspace& workspace);
+
+PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
+                         const Policy& policy, const Workspace& workspace, const Secrets& secrets);
+
+}  // namespace toolgate
