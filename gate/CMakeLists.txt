@@ -34,6 +34,9 @@ add_library(toolgate_gate STATIC
   audit/chain.cc
   audit/circumstances.cc
   audit/secrets.cc
+  cli/approve.cc
+  cli/approve_page.cc
+  cli/approve_terminal.cc
   cli/call.cc
   cli/changes.cc
   cli/check.cc

@@ -11,6 +11,7 @@
 #include "base/async/event_loop.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "gate/cli/approve.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/output.h"
 #include "gate/cli/replay.h"
@@ -38,6 +39,7 @@ class CommandLine {
         {"call", &CommandLine::add_call},
         {"run", &CommandLine::add_run},
         {"changes", &CommandLine::add_changes},
+        {"approve", &CommandLine::add_approve},
         {"trust", &CommandLine::add_trust},
         {"grants", &CommandLine::add_grants},
         {"pins", &CommandLine::add_pins},
@@ -299,6 +301,14 @@ class CommandLine {
     add_sandbox_options(command, Launches::yes);
   }
 
+  void add_approve() {
+    CLI::App& command = add(app_, "approve", "Answer waiting prompts; --project narrows them",
+                            "toolgate approve --project .", Output::report,
+                            [this] { return approve_command(common_, approve_); });
+    command.add_flag("--withdrawals", approve_.withdrawals, "Also print a line when a prompt goes")
+        ->needs("--json");
+  }
+
   void add_trust() {
     CLI::App& command = add(app_, "trust", "Put the project's toolgate.toml in force as it is now",
                             "toolgate trust --dry-run", Output::report,
@@ -344,6 +354,7 @@ class CommandLine {
   ServeOptions serve_;
   CheckOptions check_;
   CallOptions call_;
+  ApproveOptions approve_;
   TrustOptions trust_;
   RevokeOptions revoke_;
   LoginOptions login_;

@@ -29,8 +29,9 @@ export class Terminal {
     return execFileSync('tmux', ['-S', socket, '-f', '/dev/null', ...args], options);
   }
 
-  screen() {
-    return this.#tmux('capture-pane', '-p', '-J', '-S', '-');
+  // With '-e', colours are kept as escapes.
+  screen(...flags) {
+    return this.#tmux('capture-pane', '-p', '-J', '-S', '-', ...flags);
   }
 
   untilShown(pattern) {
