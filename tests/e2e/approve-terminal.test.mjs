@@ -21,8 +21,7 @@ async function openApprove(scratch) {
 }
 
 function processOfApprove(scratch) {
-  const isApprove = ({ id }) => scratch.read(`/proc/${id}/cmdline`) === `${scratch.binary}\0approve\0`;
-  return processesOf(scratch).find(isApprove).id;
+  return processesOf(scratch).find(({ command }) => command === `${scratch.binary} approve`).id;
 }
 
 async function start(t) {

@@ -355,10 +355,13 @@ for (const user of users) {
           assertSucceeded(await agent.call('kit__attempt')),
           inside(scratch, `sh -c '. src/attempt.sh' ${copy} ${scratch.home}`, { flags }).stdout,
         ];
-        const asServer = command.with(2, '(. src/attempt.sh) >src/said </dev/null');
-        const server = `[servers.tries]\ncommand = ${JSON.stringify(asServer)}\nwrite.allow = "src"`;
-        scratch.write('../server.toml', server);
-        scratch.run(['tools', '--policy', '../server.toml', ...flags]);
+        const line = `cd ${scratch.project}; (. src/attempt.sh) >src/said </dev/null`;
+        const args = JSON.stringify(command.with(2, line).slice(1));
+        const server = `[servers.tries]\ncommand = "sh"\nargs = ${args}`;
+        const rights = ['read', 'write'].map((kind) => `${kind}.allow = "${scratch.path('src')}"`);
+        scratch.write('../server.toml', [server, ...rights].join('\n'));
+        const { stderr } = scratch.run(['tools', '--policy', '../server.toml', ...flags]);
+        assert.ok(scratch.exists('src/said'), stderr);
         outputs.push(scratch.read('src/said'));
         for (const output of outputs) {
           assert.equal(output.match(/from inside a sandbox.*\nstatus 2/g)?.length, 3, output);
