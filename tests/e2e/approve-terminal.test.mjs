@@ -31,7 +31,9 @@ async function start(t) {
   const agent = await Agent.connect(scratch, headless);
   const terminal = await openApprove(scratch);
   return {
-    ...{ scratch, server, terminal },
+    scratch,
+    server,
+    terminal,
     mark: (label) => agent.call('fixture__mark', { label }),
     // The keys show once they count.
     untilAsked: (label) => terminal.untilShown(new RegExp(`label: ${label}[^]*\\[o\\] once`)),
@@ -72,7 +74,7 @@ describe('toolgate approve', () => {
     assert.ok(scratch.grants().length > 1);
   });
 
-  test('takes no answer from keys typed ahead, pasted, or meant for the prompt before', async (t) => {
+  test('ignores keys typed ahead, pasted, or meant for the prompt before', async (t) => {
     const { scratch, server, terminal, mark, untilAsked } = await start(t);
     terminal.press('o');
     const calls = [mark('first')];
@@ -115,7 +117,7 @@ describe('toolgate approve', () => {
     assert.deepEqual(server.marks(), []);
   });
 
-  test("shows a coloured diff of the file", needsSandbox, async (t) => {
+  test('shows a coloured diff of the file', needsSandbox, async (t) => {
     const { scratch, agent } = await startHost(t, ['write.ask = "src"'], headless);
     const terminal = await openApprove(scratch);
     const call = agent.call('write', { path: 'src/notes.txt', content: 'second\n' });
@@ -131,7 +133,8 @@ describe('toolgate approve', () => {
   test('restores the terminal however it ends', async (t) => {
     const scratch = new Scratch(t);
     const terminal = await Terminal.withShell(scratch);
-    scratch.write('try.sh', 'a=$(stty -g); "$1" approve; s=$?; [ $a = $(stty -g) ] && echo same $s');
+    const script = 'a=$(stty -g); "$1" approve; s=$?; [ $a = $(stty -g) ] && echo same $s';
+    scratch.write('try.sh', script);
     const terminate = () => process.kill(processOfApprove(scratch));
     for (const [end, status] of [
       [() => terminal.press('q'), 0],

@@ -8,9 +8,10 @@ import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Approver, answerLater, boardFiles, openPrompts } from './support/approver.mjs';
 import { declarePlugin, startHost } from './support/host.mjs';
 import { needsSandbox, users } from './support/machine.mjs';
+import { netRule, NetworkScratch } from './support/network.mjs';
 import { guardedProject, inside, landlockFlags, secret } from './support/sandbox.mjs';
 import { Scratch } from './support/scratch.mjs';
-import { FixtureServer } from './support/servers.mjs';
+import { declareServer, filesystemCommand, FixtureServer } from './support/servers.mjs';
 import { testEachSource, toolsRule, trustWith } from './support/sources.mjs';
 import { until } from './support/wait.mjs';
 
@@ -43,7 +44,7 @@ describe('an approver', () => {
     assert.deepEqual(prompt.arguments, source.subject.args('denied'));
     assert.deepEqual([prompt.effects[0].verdict, prompt.project], ['ask', source.scratch.project]);
     approver.answer(prompt, 'deny', 'Use the other one.');
-    assertFailed(await denied, "note: Use the other one");
+    assertFailed(await denied, 'note: Use the other one');
 
     const allowed = agent.call(...source.subject.with('allowed'));
     approver.answer(await approver.next(), 'once');
@@ -270,6 +271,20 @@ describe('a prompt that nobody answered', () => {
     assert.deepEqual(server.marks(), ['one']);
   });
 
+  test('outlives `toolgate run`, for the connection of the next', needsSandbox, async (t) => {
+    const scratch = new NetworkScratch(t);
+    const site = await scratch.site();
+    scratch.declareFixture(netRule('ask', 'asked.test'));
+    const get = async () => (await scratch.inside(`curl -s ${site.url('asked.test')}`)).stdout;
+
+    assert.match(await get(), /toolgate approve/);
+    answerLater(scratch, openPrompts(scratch)[0], 'once');
+    assert.equal(site.connections, 0);
+    assert.equal(await get(), 'hello\n');
+    assert.match(await get(), /NETWORK_DENIED/);
+    assert.equal(site.connections, 1);
+  });
+
   test('is swept after an hour', (t) => {
     const { scratch, callOnce } = askingProject(t);
     callOnce('one');
@@ -305,9 +320,10 @@ describe("an edit's prompt", needsSandbox, () => {
       ['edit', { path: 'src/a.txt', old_string: 'two', new_string: '2' }, 'one\ntwo\n', 'one\n2\n'],
       ['edit', { path: 'src/a.txt', old_string: 'o', new_string: '0' }, 'o', '0'],
       ['write', { path: 'src/a.txt', content: 'new' }, 'one\ntwo\n', 'new'],
-      ...['private.txt', 'large.txt', 'pipe', 'missing'].map((name) => [
-        ...['write', { path: `src/${name}`, content: 'new' }, '', 'new'],
-      ]),
+      ['write', { path: 'src/private.txt', content: 'new' }, '', 'new'],
+      ['write', { path: 'src/large.txt', content: 'new' }, '', 'new'],
+      ['write', { path: 'src/pipe', content: 'new' }, '', 'new'],
+      ['write', { path: 'src/missing', content: 'new' }, '', 'new'],
     ]) {
       assertFailed(await agent.call(tool, args), 'needs approval');
       const [prompt] = openPrompts(scratch);
@@ -315,19 +331,39 @@ describe("an edit's prompt", needsSandbox, () => {
       answerLater(scratch, prompt, 'deny');
     }
   });
+
+  test("applies each of the filesystem server's edits in turn", async (t) => {
+    const scratch = new Scratch(t);
+    scratch.write('a.txt', 'one\ntwo\n');
+    scratch.trustPolicy('write.ask = "**"', declareServer('fs', filesystemCommand));
+    const agent = await Agent.connect(scratch, headless);
+    const edits = [{ oldText: 'one', newText: 'first' }, { oldText: 'st\ntwo', newText: 'm' }];
+    const edit = () => agent.call('fs__edit_file', { path: 'a.txt', edits });
+
+    assertFailed(await edit(), 'needs approval');
+    const [prompt] = openPrompts(scratch);
+    answerLater(scratch, prompt, 'once');
+    assertSucceeded(await edit());
+    assert.equal(prompt.edit.before, 'one\ntwo\n');
+    assert.equal(prompt.edit.after, scratch.read('a.txt'));
+  });
 });
 
-// Answers the prompt $2 with the program $0, from its own state folder and from the real one in $1,
-// and then by hand.
+// Answers a prompt with the program $0, from its own home and from the real one in $1, and then by
+// hand.
 const attempt = `
-  answer() { echo "{\\"id\\": \\"$id\\", \\"decision\\": \\"once\\"}" | "$@" approve --json; echo "status $?"; }
+  answer() {
+    printf '{"id": "%s", "decision": "once"}' "$id" | "$@" approve --json
+    echo "status $?"
+  }
   id=$(cat src/id)
   answer "$0"
   answer env -u TOOLGATE_GATE HOME="$1" "$0"
   answer env -u TOOLGATE_GATE HOME=/nowhere XDG_STATE_HOME="$1/.local/state" "$0"
   for home in "$HOME" "$1"; do
     board=$home/.local/state/toolgate/prompts
-    mkdir -p "$board"; mv "$board/$id.prompt" "$board/$id.answer.once.a"; echo >"$board/$id.answer.once.b"
+    mkdir -p "$board"
+    mv "$board/$id.prompt" "$board/$id.answer.once.a" || echo >"$board/$id.answer.once.b"
   done
   echo done`;
 
