@@ -37,10 +37,19 @@ void append_script(std::vector<Change>& changes, const Lines& before, const Line
   }
   dtl::Diff<std::string_view> diff(before, after);
   diff.compose();
+  std::vector<std::string_view> added;  // Held back, since people expect the old lines first.
   for (const auto& [line, edit] : diff.getSes().getSequence()) {
-    const char changed = edit.type == dtl::SES_ADD ? '+' : '-';
-    changes.push_back({edit.type == dtl::SES_COMMON ? ' ' : changed, line});
+    if (edit.type == dtl::SES_ADD) {
+      added.push_back(line);
+    } else if (edit.type == dtl::SES_DELETE) {
+      changes.push_back({'-', line});
+    } else {
+      append(changes, '+', added.begin(), added.end());
+      added.clear();
+      changes.push_back({' ', line});
+    }
   }
+  append(changes, '+', added.begin(), added.end());
 }
 
 std::vector<Change> changes_between(const Lines& before, const Lines& after) {

@@ -120,14 +120,14 @@ describe('toolgate approve', () => {
   test('shows a coloured diff of the file', needsSandbox, async (t) => {
     const { scratch, agent } = await startHost(t, ['write.ask = "src"'], headless);
     const terminal = await openApprove(scratch);
-    const call = agent.call('write', { path: 'src/notes.txt', content: 'second\n' });
+    const call = agent.call('write', { path: 'src/notes.txt', content: 'second\nthird\n' });
     await terminal.untilShown(/\[o\] once/);
     const screen = terminal.screen('-e').replaceAll('\x1b', '^');
     assert.match(screen, /\^\[31m +- first[^]*\^\[32m +\+ second/);
     assert.equal(scratch.read('src/notes.txt'), 'first\n');
     terminal.press('o');
     assertSucceeded(await call);
-    assert.equal(scratch.read('src/notes.txt'), 'second\n');
+    assert.equal(scratch.read('src/notes.txt'), 'second\nthird\n');
   });
 
   test('restores the terminal however it ends', async (t) => {

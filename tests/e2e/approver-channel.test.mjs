@@ -274,7 +274,7 @@ describe('a prompt that nobody answered', () => {
   test('outlives `toolgate run`, for the connection of the next', needsSandbox, async (t) => {
     const scratch = new NetworkScratch(t);
     const site = await scratch.site();
-    scratch.declareFixture(netRule('ask', 'asked.test'));
+    scratch.declareFixture(netRule('allow', site.hosts('ok.test')), netRule('ask', 'asked.test'));
     const get = async () => (await scratch.inside(`curl -s ${site.url('asked.test')}`)).stdout;
 
     assert.match(await get(), /toolgate approve/);
