@@ -49,6 +49,7 @@ add_library(toolgate_gate STATIC
   cli/listen.cc
   cli/log.cc
   cli/login.cc
+  cli/lsp.cc
   cli/output.cc
   cli/pins.cc
   cli/replay.cc
@@ -65,6 +66,12 @@ add_library(toolgate_gate STATIC
   history/rule_choice.cc
   history/rule_text.cc
   history/suggestions.cc
+  lsp/editor_prompts.cc
+  lsp/file_uris.cc
+  lsp/framed_transport.cc
+  lsp/language_server.cc
+  lsp/plain_message.cc
+  lsp/policy_documents.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc

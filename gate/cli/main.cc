@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "gate/cli/approve.h"
 #include "gate/cli/commands.h"
+#include "gate/cli/lsp.h"
 #include "gate/cli/output.h"
 #include "gate/cli/replay.h"
 #include "gate/cli/suggest.h"
@@ -51,6 +52,7 @@ class CommandLine {
         {"lint", &CommandLine::add_lint},
         {"suggest", &CommandLine::add_suggest},
         {"replay", &CommandLine::add_replay},
+        {"lsp", &CommandLine::add_lsp},
     };
     // clang-format on
     const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
@@ -271,6 +273,12 @@ class CommandLine {
             [this] { return replay_command(common_, replayed_file_); });
     add_text(command, "file", "", replayed_file_, "It takes the place of the project's files")
         ->required();
+  }
+
+  void add_lsp() {
+    add(app_, "lsp", "Be an editor's language server: prompts, and help with policy files",
+        "toolgate lsp", Output::plain, [this] { return lsp_command(common_); })
+        .add_flag("--stdio", "Changes nothing; some editors pass it");
   }
 
   void add_check() {
