@@ -66,12 +66,17 @@ add_library(toolgate_gate STATIC
   history/rule_choice.cc
   history/rule_text.cc
   history/suggestions.cc
+  lsp/draft_context.cc
   lsp/editor_prompts.cc
   lsp/file_uris.cc
   lsp/framed_transport.cc
   lsp/language_server.cc
   lsp/plain_message.cc
+  lsp/policy_completion.cc
   lsp/policy_documents.cc
+  lsp/policy_hover.cc
+  lsp/policy_keys.cc
+  lsp/text_positions.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc

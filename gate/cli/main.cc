@@ -278,7 +278,8 @@ class CommandLine {
   void add_lsp() {
     add(app_, "lsp", "Be an editor's language server: prompts, and help with policy files",
         "toolgate lsp", Output::plain, [this] { return lsp_command(common_); })
-        .add_flag("--stdio", "Changes nothing; some editors pass it");
+        .add_flag("--stdio")
+        ->description("Changes nothing; some editors pass it");
   }
 
   void add_check() {

@@ -21,9 +21,9 @@ std::string rich_prompt_params(const PostedPrompt& prompt) {
     choices.push_back(JsonObject().string("word", word).string("description", description).take());
   JsonObject params;
   params.string("id", prompt.id)
-      .string("project", prompt.project)
-      .string("agent", prompt.agent)
-      .string("identity", prompt.identity)
+      .string("project", visible(prompt.project))
+      .string("agent", visible(prompt.agent))
+      .string("identity", visible(prompt.identity))
       .string("text", prompt.text)
       .string("wholeText", prompt.whole_text)
       .raw("choices", json_array(choices));

@@ -65,7 +65,7 @@ std::string without_markup(std::string_view text) {
     const bool may_define_link = first != std::string_view::npos && line[first] == '[';
     for (std::size_t at = 0; at < line.size(); ++at) {
       if (starts_markup(line, at, may_define_link)) {
-        plain += format("\\x{:02x}", static_cast<int>(line[at]));
+        plain += format("\\x{:02X}", static_cast<int>(line[at]));
       } else {
         plain += line[at];
       }

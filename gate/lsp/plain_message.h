@@ -12,7 +12,7 @@ namespace toolgate {
 inline constexpr std::string_view show_all_action = "Show all";
 
 // Some editors render a message as Markdown or HTML. The one character that would start a link's
-// target, a tag or an entity becomes an escape such as \x3c.
+// target, a tag or an entity becomes an escape such as \x3C.
 std::string without_markup(std::string_view text);
 
 // The params of window/showMessageRequest.

@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "gate/lsp/draft_context.h"
 #include "mcp/peer.h"
 
 namespace toolgate {
-
-struct PolicyFile;
 
 struct PolicyDraft {
   std::string path;
@@ -33,8 +32,10 @@ class PolicyDocuments {
   mcp::Reply hover(Json params);
 
  private:
-  PolicyDraft* draft_of(Json params);
-  std::string main_folder() const { return folders_.empty() ? "/" : folders_.front(); }
+  using Service = std::string (*)(std::string_view text, std::size_t cursor, const DraftContext&);
+
+  mcp::Reply serve_at_cursor(Json params, Service service);
+  Result<DraftContext> context_of(const PolicyDraft& draft) const;
   void check(const std::string& uri, PolicyDraft& draft);
   void publish(const std::string& uri, const std::vector<std::string>& diagnostics);
 

@@ -1,0 +1,152 @@
+#include "gate/lsp/policy_keys.h"
+
+#include <algorithm>
+
+#include "ruleset/presets.h"
+#include "ruleset/rule_reader.h"
+#include "ruleset/settings.h"
+
+namespace toolgate {
+namespace {
+
+std::span<const PolicyKey> all_policy_keys() {
+  using enum KeyHolds;
+  // clang-format off
+  static constexpr PolicyKey keys[] = {
+      {top, "version", other, "The version of the format: 1."},
+      {top, "ask_timeout", other, "How long a prompt waits, as in \"5m\"."},
+      {top, "level", level, "How tight the sandbox is."},
+      {top, "builtins", builtin, "The gate's own tools to serve: true, or a list."},
+      {top, "servers", servers, "The MCP servers behind the gate, by name."},
+      {top, "agents", agents, "Rules that hold for one agent, by name."},
+      {top, "plugins", plugins, "Commands declared as tools, as in [plugins.NAME.TOOL]."},
+      {top, "hooks", hooks, "Programs that may refuse or rewrite calls."},
+      {top, "sandbox", sandbox, "What sandboxes get, and their limits."},
+      {top, "credentials", credential, "Secrets that the broker adds to requests."},
+      {agent, "tools", section, "Which tools may be used."},
+      {agent, "read", section, "Which paths may be read."},
+      {agent, "write", section, "Which paths may be written."},
+      {agent, "delete", section, "Which paths may be deleted."},
+      {agent, "net", section, "Which hosts may be reached."},
+      {agent, "exec", exec_section, "Which commands may run."},
+      {agent, "rule", rule, "A rule on tools that can look at the arguments."},
+      {section, "allow", patterns, "What runs with no prompt, unless an ask or deny also matches."},
+      {section, "ask", patterns, "What asks first, unless a deny also matches."},
+      {section, "deny", patterns, "What is refused, whatever else matches."},
+      {section, "default", verdict, "The verdict where no rule matches."},
+      {exec_section, "env", other, "The variables that a command line may set."},
+      {rule, "tool", patterns, "The tools that the rule is about."},
+      {rule, "when", other, "Argument names, each with a test. All must hold."},
+      {rule, "verdict", verdict, "What happens to a call that matches."},
+      {rule, "reason", other, "Shown with the verdict."},
+      {rule, "remember", other, "If false, a call that matches can only be approved once."},
+      {servers, "", server, "A server. Its tools are mcp:NAME:TOOL."},
+      {server, "command", other, "The program."},
+      {server, "args", other, "The program's arguments."},
+      {server, "env", other, "A table of variables for it."},
+      {server, "cwd", other, "Where it runs; by default the project root."},
+      {server, "url", other, "Where a remote server is, in place of a command."},
+      {server, "headers", other, "A table of HTTP headers to send it."},
+      {server, "oauth", oauth, "For an authorization server that does not register clients."},
+      {server, "prefix", other, "false keeps the server's own tool names."},
+      {server, "preset", preset, "What a well-known server's arguments mean."},
+      {server, "effects", server_effects, "What its tools' arguments mean, by tool."},
+      {server, "default", verdict, "The verdict on its tools where no rule matches."},
+      {server, "read", section, "Which paths this server may read."},
+      {server, "write", section, "Which paths this server may write."},
+      {server, "delete", section, "Which paths this server may delete."},
+      {server, "net", section, "Which hosts this server may reach."},
+      {server, "sandbox", other, "false runs it unconfined."},
+      {server, "install_net", other, "Hosts that it may reach while it starts."},
+      {server, "pin", other, "false lets its tools change with no question."},
+      {server, "start_timeout", other, "How long it may take to start."},
+      {server, "call_timeout", other, "How long a call may go with no progress."},
+      {oauth, "client_id", other, "The client's id, or the URL of its metadata document."},
+      {oauth, "client_secret", other, "The client's secret, best as ${VARIABLE}."},
+      {oauth, "scopes", other, "The scopes to ask for."},
+      {oauth, "callback_port", other, "The loopback port that the browser returns to."},
+      {server_effects, "", effects, "What this tool's arguments mean."},
+      {effects, "read", other, "The arguments that name paths that it reads."},
+      {effects, "write", other, "The arguments that name paths that it writes."},
+      {effects, "delete", other, "The arguments that name paths that it deletes."},
+      {effects, "net", other, "The arguments that hold URLs that it reaches."},
+      {effects, "exec", other, "The arguments that hold command lines that it runs."},
+      {agents, "", agent, "Rules that hold with --agent NAME."},
+      {hooks, "before", hook, "Runs before each call that was allowed or approved."},
+      {hooks, "after", hook, "Runs on each result, before the agent gets it."},
+      {hook, "tool", patterns, "The tools that it runs for; by default all."},
+      {hook, "command", other, "The program and its arguments."},
+      {hook, "timeout", other, "After this long the call is refused; by default 30s."},
+      {sandbox, "env", other, "The variables to pass into sandboxes."},
+      {sandbox, "allow_degraded", capability, "What you accept losing on a machine that cannot enforce it."},
+      {sandbox, "limits", limits, "Limits on resources."},
+      {sandbox, "publish", other, "Ports inside a sandbox that this machine may connect to."},
+      {sandbox, "unsandboxed", other, "false refuses commands that ask to leave the sandbox."},
+      {limits, "processes", other, "The most processes."},
+      {limits, "open_files", other, "The most open files."},
+      {limits, "memory", other, "The most memory, as in \"512MiB\"."},
+      {limits, "file_size", other, "The largest file that may be written."},
+      {limits, "cpu_time", other, "The most processor time, as in \"10m\"."},
+      {credential, "host", other, "The one host that gets it."},
+      {credential, "header", other, "The header that carries it."},
+      {credential, "value", other, "The header's value, as in \"Bearer ${TOKEN}\"."},
+      {credential, "url_env", other, "The variable that tells programs where to send requests."},
+      {plugins, "", plugin_tools, "A plugin. Its tools are plugin:NAME:TOOL."},
+      {plugin_tools, "", plugin, "A command that is declared as a tool."},
+      {plugin, "description", other, "What the model is told about it."},
+      {plugin, "input_schema", other, "The JSON Schema of its arguments."},
+      {plugin, "effects", effects, "What its arguments mean."},
+      {plugin, "command", other, "The program and its words; {name} stands for an argument."},
+      {plugin, "timeout", other, "How long it may run; by default 10m."},
+  };
+  // clang-format on
+  return keys;
+}
+
+}  // namespace
+
+std::vector<PolicyKey> keys_in(KeyHolds table) {
+  // Two tables have all the keys of another, and more.
+  KeyHolds included = table;
+  if (table == KeyHolds::top) included = KeyHolds::agent;
+  if (table == KeyHolds::exec_section) included = KeyHolds::section;
+  std::vector<PolicyKey> keys;
+  for (const PolicyKey& key : all_policy_keys()) {
+    if (key.table == table || key.table == included) keys.push_back(key);
+  }
+  return keys;
+}
+
+KeyMeaning meaning_of(std::span<const std::string> path) {
+  KeyMeaning meaning;
+  for (const std::string& name : path) {
+    const std::vector<PolicyKey> keys = keys_in(meaning.holds);
+    const auto key = std::ranges::find_if(
+        keys, [&](const PolicyKey& each) { return each.name.empty() || each.name == name; });
+    if (key == keys.end()) return {.holds = KeyHolds::other};
+    meaning = {key->holds, key->about, section_named(key->name).value_or(meaning.kind)};
+  }
+  return meaning;
+}
+
+std::vector<std::string_view> words_for(KeyHolds holds) {
+  switch (holds) {
+    case KeyHolds::verdict:
+      return {name_of(Verdict::allow), name_of(Verdict::ask), name_of(Verdict::deny)};
+    case KeyHolds::level:
+      return {level_names.words.begin(), level_names.words.end()};
+    case KeyHolds::capability:
+      return {capability_names.words.begin(), capability_names.words.end()};
+    case KeyHolds::builtin:
+      return {builtin_tools.begin(), builtin_tools.end()};
+    case KeyHolds::preset: {
+      std::vector<std::string_view> names;
+      for (const Preset& preset : presets()) names.push_back(preset.name);
+      return names;
+    }
+    default:
+      return {};
+  }
+}
+
+}  // namespace toolgate
