@@ -1,0 +1,57 @@
+-- A prompt as lines of text, each with its highlight. The server has made all text safe to show.
+local M = {}
+
+---@class toolgate.Prompt
+---@field id string
+---@field project string
+---@field agent string
+---@field identity string Empty for a question about trust or pins.
+---@field wholeText string
+---@field choices { word: string, description: string }[] Deny comes first.
+---@field edit? { path: string, before: string, after: string }
+
+---@class toolgate.Line
+---@field text string
+---@field highlight? string
+
+local diff_highlights = { ['+'] = 'ToolgateAdded', ['-'] = 'ToolgateRemoved', ['@'] = 'Comment' }
+
+---@param text string
+---@return string[]
+local function split(text)
+  return vim.split(text:gsub('\n$', ''), '\n', { plain = true })
+end
+
+---@param line string
+---@return string?
+local function highlight_of(line)
+  if line:find('^toolgate: ') then return 'Title' end
+  if line:find('^%a.*:$') then return 'Label' end
+  return diff_highlights[line:match('^    (.)') or line:sub(1, 1)]
+end
+
+---@param prompt toolgate.Prompt
+---@param heading string
+---@return toolgate.Line[]
+function M.lines(prompt, heading)
+  local asker = prompt.agent ~= '' and prompt.agent or 'An agent'
+  local lines = {
+    { text = heading, highlight = 'Question' },
+    { text = asker .. ' in ' .. prompt.project, highlight = 'Comment' },
+  }
+  for _, line in ipairs(split(prompt.wholeText)) do
+    table.insert(lines, { text = line, highlight = highlight_of(line) })
+  end
+  local edit = prompt.edit
+  if not edit then return lines end
+
+  table.insert(lines, { text = 'The change to ' .. edit.path .. ':', highlight = 'Label' })
+  local diff = (vim.text and vim.text.diff or vim.diff)(edit.before, edit.after, { ctxlen = 3 })
+  for _, line in ipairs(split(diff)) do
+    -- Indented, so that no line of the file can pass for a line of the prompt.
+    table.insert(lines, { text = '    ' .. line, highlight = diff_highlights[line:sub(1, 1)] })
+  end
+  return lines
+end
+
+return M
