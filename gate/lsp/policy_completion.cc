@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "gate/lsp/policy_keys.h"
 #include "gate/lsp/text_positions.h"
@@ -66,7 +67,7 @@ std::expected<CursorSpot, std::uint32_t> try_endings(std::string_view head) {
           parse_document(format("{}{}{}{}{}", head, before, cursor_mark, after, closer));
       if (!document) {
         const std::uint32_t line = document.error().at.line;
-        if (line <= earlier_lines) return std::unexpected(line);
+        if (std::cmp_less_equal(line, earlier_lines)) return std::unexpected(line);
         continue;
       }
       CursorSpot spot{.needs_quotes = !before.empty()};

@@ -85,7 +85,7 @@ test('with the snippet: allow runs the tool, and deny and closing do not', async
 
   const denied = await answer(hostileText, '1<CR>');
   assertPlain(denied.shown);
-  assert.match(denied.shown, /1\. Deny\n2\. Allow once\n3\. Allow for session\n4\. Always allow/);
+  assert.match(denied.shown, /1. Deny\n2. Allow once\n3. Allow for session\n4. Always allow$/);
   assertFailed(await denied.call);
   await answer('closed', '<Esc>');
   assertSucceeded(await (await answer('allowed', '2<CR>')).call);

@@ -53,7 +53,7 @@ local function keys_for(prompt)
     forget(prompt.id, true)
   end
   for _, choice in ipairs(prompt.choices) do
-    local key = choice_keys[choice.word] or (prompt.identity == '' and not keys.y and 'y')
+    local key = choice_keys[choice.word] or (prompt.identity == '' and not keys.a and 'a')
     if key then
       bind(key, choice.word, function() answer(choice.word) end)
     else

@@ -27,7 +27,21 @@ end
 local function highlight_of(line)
   if line:find('^toolgate: ') then return 'Title' end
   if line:find('^%a.*:$') then return 'Label' end
-  return diff_highlights[line:match('^    (.)') or line:sub(1, 1)]
+  return diff_highlights[line:sub(1, 1)] -- A question about trust or pins holds a diff.
+end
+
+---@param lines toolgate.Line[]
+---@param prompt toolgate.Prompt
+local function add_diff(lines, prompt)
+  local edit, root = prompt.edit, prompt.project .. '/'
+  local path = vim.startswith(edit.path, root) and edit.path:sub(#root + 1) or edit.path
+  table.insert(lines, { text = 'The change to ' .. path .. ':', highlight = 'Label' })
+  local diff = (vim.text and vim.text.diff or vim.diff)(edit.before, edit.after, { ctxlen = 3 })
+  for _, line in ipairs(split(diff)) do
+    -- Indented, so that no line of the file can pass for a line of the prompt.
+    table.insert(lines, { text = '    ' .. line, highlight = diff_highlights[line:sub(1, 1)] })
+  end
+  table.insert(lines, { text = 'Its arguments:', highlight = 'Label' })
 end
 
 ---@param prompt toolgate.Prompt
@@ -39,17 +53,9 @@ function M.lines(prompt, heading)
     { text = heading, highlight = 'Question' },
     { text = asker .. ' in ' .. prompt.project, highlight = 'Comment' },
   }
-  for _, line in ipairs(split(prompt.wholeText)) do
+  for row, line in ipairs(split(prompt.wholeText)) do
     table.insert(lines, { text = line, highlight = highlight_of(line) })
-  end
-  local edit = prompt.edit
-  if not edit then return lines end
-
-  table.insert(lines, { text = 'The change to ' .. edit.path .. ':', highlight = 'Label' })
-  local diff = (vim.text and vim.text.diff or vim.diff)(edit.before, edit.after, { ctxlen = 3 })
-  for _, line in ipairs(split(diff)) do
-    -- Indented, so that no line of the file can pass for a line of the prompt.
-    table.insert(lines, { text = '    ' .. line, highlight = diff_highlights[line:sub(1, 1)] })
+    if row == 1 and prompt.edit then add_diff(lines, prompt) end
   end
   return lines
 end
