@@ -16,6 +16,7 @@ add_library(toolgate_ruleset STATIC
   pattern.cc
   pattern_index.cc
   policy.cc
+  policy_edit.cc
   policy_file.cc
   presets.cc
   reader.cc

@@ -10,6 +10,7 @@ toolgate_test(ruleset
   lint_test.cc
   paths_test.cc
   plugins_test.cc
+  policy_edit_test.cc
   policy_file_test.cc
   specification.cc
   specification_test.cc
