@@ -71,6 +71,10 @@ add_library(toolgate_gate STATIC
   lsp/file_uris.cc
   lsp/framed_transport.cc
   lsp/language_server.cc
+  lsp/panel.cc
+  lsp/panel_calls.cc
+  lsp/panel_edits.cc
+  lsp/panel_tools.cc
   lsp/plain_message.cc
   lsp/policy_completion.cc
   lsp/policy_documents.cc

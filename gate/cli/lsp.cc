@@ -14,7 +14,8 @@ Result<int> lsp_command(const CommonOptions& common) {
   const Project& project = workspace->project;
   FramedTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   LanguageServer server(transport, workspace->folders,
-                        project.root.empty() ? project.working_folder : project.root);
+                        project.root.empty() ? project.working_folder : project.root,
+                        common.workspace);
   return run_until_signal(server.serve(), all_of({}));
 }
 

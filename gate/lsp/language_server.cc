@@ -22,15 +22,21 @@ std::optional<std::string> resolved_folder(Json uri) {
   return path ? real_path(*path).value_or(*path) : path;
 }
 
+mcp::Reply panel_reply(Result<std::string> result) {
+  if (!result) return mcp::rpc_error(mcp::ErrorCode::invalid_params, result.error().message);
+  return std::move(*result);
+}
+
 }  // namespace
 
 LanguageServer::LanguageServer(mcp::Transport& transport, const UserFolders& user,
-                               std::string project)
+                               std::string project, WorkspaceOptions options)
     : transport_(transport),
       project_(std::move(project)),
       peer_(transport, *this, mcp::Peer::Other::client, "the editor"),
       prompts_(peer_, user.state),
-      documents_(peer_, folders_) {}
+      documents_(peer_, folders_),
+      panel_(std::move(options), [this] { peer_.notify("toolgate/changed", "{}"); }) {}
 
 LanguageServer::Method LanguageServer::method_named(std::string_view name) {
   using Self = LanguageServer&;
@@ -49,6 +55,11 @@ LanguageServer::Method LanguageServer::method_named(std::string_view name) {
       {"textDocument/completion", [](Self self, Json params) { return self.documents_.complete(params); }},
       {"textDocument/hover", [](Self self, Json params) { return self.documents_.hover(params); }},
       {"toolgate/answer", [](Self self, Json params) { return self.prompts_.take_answer(params); }},
+      {"toolgate/state", [](Self self, Json params) { return panel_reply(self.panel_.state(params)); }},
+      {"toolgate/calls", [](Self self, Json params) { return panel_reply(self.panel_.calls(params)); }},
+      {"toolgate/setVerdict", [](Self self, Json params) { return panel_reply(self.panel_.set_verdict(params)); }},
+      {"toolgate/setNetwork", [](Self self, Json params) { return panel_reply(self.panel_.set_network(params)); }},
+      {"toolgate/revoke", [](Self self, Json params) { return panel_reply(self.panel_.revoke(params)); }},
   };
   // clang-format on
   const auto* found = std::ranges::find(methods, name, &Entry::first);

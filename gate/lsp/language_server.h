@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gate/lsp/editor_prompts.h"
+#include "gate/lsp/panel.h"
 #include "gate/lsp/policy_documents.h"
 #include "gate/policy/user_folders.h"
 #include "mcp/peer.h"
@@ -16,7 +17,8 @@ namespace toolgate {
 class LanguageServer final : mcp::Peer::Handler {
  public:
   // `project` stands in for the folders of an editor that names none.
-  LanguageServer(mcp::Transport& transport, const UserFolders& user, std::string project);
+  LanguageServer(mcp::Transport& transport, const UserFolders& user, std::string project,
+                 WorkspaceOptions options);
 
   // Until the editor says `exit` or goes away. The exit status is 0 only after a `shutdown`.
   Task<int> serve();
@@ -45,6 +47,7 @@ class LanguageServer final : mcp::Peer::Handler {
   mcp::Peer peer_;
   EditorPrompts prompts_;
   PolicyDocuments documents_;
+  Panel panel_;
 };
 
 }  // namespace toolgate

@@ -87,7 +87,10 @@ Result<std::vector<std::string>> Store::trusted_projects() const {
 
 Result<> Store::trust(const std::string& project, const std::string& worktree,
                       const std::string& path, const std::optional<std::string>& text) const {
-  return write([&](Database& database) {
+  return write([&](Database& database) -> Result<> {
+    // A copy of no worktree is text that is about to be written, and only bridges to this one.
+    TOOLGATE_CHECK(database.query(
+        "DELETE FROM trust WHERE project = ? AND worktree = '' AND path = ?", {project, path}));
     return dropping_rows(
         text ? database.query("REPLACE INTO trust VALUES (?, ?, ?, ?)",
                               {project, worktree, path, *text})
