@@ -65,6 +65,18 @@ for (const [transport, connect] of Object.entries(transports)) {
       assert.deepEqual(await marksAfterControl(), ['control', 'x', 'control']);
     });
 
+    test('starts nothing before its retry, whatever is granted meanwhile', async (t) => {
+      const { mark, prompt, marksAfterControl } = await start(t, connect);
+      const [kept, denied] = [await prompt('kept'), await prompt('denied')];
+      await prompt('abandoned');
+      assertSucceeded((await mark('anew', answerTo(await prompt('anew'), 'session'))).result);
+      assert.deepEqual(await marksAfterControl(), ['anew', 'control']);
+
+      assertFailed((await mark('denied', answerTo(denied, 'deny'))).result);
+      assertSucceeded((await mark('kept', answerTo(kept, 'once'))).result);
+      assert.deepEqual(await marksAfterControl(), ['anew', 'control', 'kept', 'control']);
+    });
+
     test('is spent by a refusal too', async (t) => {
       const { mark, prompt, marksAfterControl } = await start(t, connect);
       const asked = await prompt('x');

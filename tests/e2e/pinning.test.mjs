@@ -166,3 +166,15 @@ test('`pin = false` lets a change through', async (t) => {
   assertSucceeded(await mark(agent, 'changed'));
   assert.deepEqual([one.marks(), await agent.status()], [['changed'], undefined]);
 });
+
+test('a gate whose server has not changed goes on when another gate moves the pin', async (t) => {
+  const { scratch, one } = prepare(t);
+  const [older, newer] = [await connect(scratch), await connect(scratch)];
+  await redefine(newer, 'one', ['mark']);
+  scratch.output(['pins', 'accept']);
+
+  assertSucceeded(await mark(older, 'older'));
+  assertSucceeded(await mark(newer, 'newer'));
+  assert.deepEqual(one.marks(), ['older', 'newer']);
+  assert.deepEqual(changedPins(scratch), []);
+});

@@ -34,6 +34,18 @@ TEST(Store, RevokesAllThatIsNamedOrNothing) {
   EXPECT_TRUE(store.grants("/p")->empty());
 }
 
+TEST(Store, AnOlderSchemaIsMigratedAndKeepsItsRows) {
+  const ScratchFolder scratch;
+  ASSERT_TRUE(Store(scratch.path()).trust("/p", "/p", "toolgate.toml", "x"));
+  ASSERT_TRUE(Database::open(scratch.path() + "/state.db")
+                  ->execute("DROP TABLE pins; DROP TABLE logins; PRAGMA user_version = 1"));
+
+  const Store store(scratch.path());
+  ASSERT_TRUE(store.save_pins("/p", {{"s", "t", "{}"}}, IfPinned::keep));
+  EXPECT_EQ(store.pins("/p")->size(), 1U);
+  EXPECT_EQ(store.trusted_copies("/p", "/p")->size(), 1U);
+}
+
 TEST(Store, RefusesASchemaFromTheFuture) {
   const ScratchFolder scratch;
   const Store store(scratch.path());

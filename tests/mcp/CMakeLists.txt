@@ -1,1 +1,1 @@
-toolgate_test(mcp peer_test.cc)
+toolgate_test(mcp http_test.cc peer_test.cc)
