@@ -3,10 +3,12 @@ project(toolgate VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOOLGATE_TESTS "Build the tests and benchmarks" OFF)
 option(TOOLGATE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TOOLGATE_UNITY "Compile each folder as one unit; turn it off for quick rebuilds" ON)
 option(TOOLGATE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(base)

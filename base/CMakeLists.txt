@@ -29,3 +29,4 @@ add_library(toolgate_base STATIC
 target_link_libraries(toolgate_base
   PUBLIC dep::fmt
   PRIVATE dep::asio dep::beast dep::json dep::spdlog dep::ssl dep::crypto)
+toolgate_unity(toolgate_base async/event_loop.cc digest.cc format.cc json.cc log.cc)

@@ -145,7 +145,10 @@ target_link_libraries(toolgate_gate
   PUBLIC toolgate_mcp toolgate_sandbox toolgate_tools
   PRIVATE dep::dtl dep::re2 dep::sqlite3)
 
-add_executable(toolgate cli/main.cc)
+toolgate_unity(toolgate_gate)
+toolgate_unity(toolgate_tools)
+
+add_executable(toolgate  cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)
 if(NOT TOOLGATE_SANITIZE)
   target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)

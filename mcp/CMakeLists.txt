@@ -17,3 +17,4 @@ add_library(toolgate_mcp STATIC
   stdio_transport.cc
   transport.cc)
 target_link_libraries(toolgate_mcp PUBLIC toolgate_base)
+toolgate_unity(toolgate_mcp)

@@ -43,3 +43,4 @@ add_library(toolgate_ruleset STATIC
   shell/word_reader.cc
   tool_reader.cc)
 target_link_libraries(toolgate_ruleset PUBLIC toolgate_identity PRIVATE dep::re2 dep::toml)
+toolgate_unity(toolgate_ruleset document.cc)

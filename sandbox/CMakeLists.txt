@@ -28,3 +28,4 @@ add_library(toolgate_sandbox STATIC
 target_link_libraries(toolgate_sandbox
   PUBLIC toolgate_ruleset
   PRIVATE dep::seccomp)
+toolgate_unity(toolgate_sandbox)

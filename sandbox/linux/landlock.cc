@@ -16,14 +16,14 @@ namespace {
 
 // Debian 12's headers stop at ABI 2, so the kernel's interface is spelled out here.
 using Rights = std::uint64_t;
-constexpr Rights execute_file = 1U << 0U;
-constexpr Rights write_file = 1U << 1U;
-constexpr Rights read_file = 1U << 2U;
-constexpr Rights read_folder = 1U << 3U;
+constexpr Rights may_execute = 1U << 0U;
+constexpr Rights may_write_file = 1U << 1U;
+constexpr Rights may_read_file = 1U << 2U;
+constexpr Rights may_list = 1U << 3U;
 constexpr Rights make_device = (1U << 6U) | (1U << 11U);
 constexpr Rights of_first_abi = (1U << 13U) - 1;
 constexpr Rights move_between_folders = 1U << 13U;  // ABI 2
-constexpr Rights truncate_file = 1U << 14U;         // ABI 3
+constexpr Rights may_truncate = 1U << 14U;          // ABI 3
 constexpr Rights reach_unix_socket = 1U << 16U;     // ABI 9
 constexpr Rights scope_sockets_and_signals = 3;     // ABI 6
 constexpr int rule_for_path = 1;
@@ -41,15 +41,16 @@ struct [[gnu::packed]] PathRule {
 
 // Without `reach_unix_socket` the sandbox has only its own sockets.
 Rights rights_for(Access access) {
-  if (access == Access::none) return read_folder;
-  if (access == Access::read) return execute_file | read_file | read_folder;
-  return (of_first_abi & ~make_device) | move_between_folders | truncate_file;
+  if (access == Access::none) return may_list;
+  if (access == Access::read) return may_execute | may_read_file | may_list;
+  return (of_first_abi & ~make_device) | move_between_folders | may_truncate;
 }
 
 bool add_rule(const Fd& ruleset, int fd, Rights rights) {
   struct stat status{};
   if (fstat(fd, &status) != 0) return false;
-  if (!S_ISDIR(status.st_mode)) rights &= execute_file | write_file | read_file | truncate_file;
+  if (!S_ISDIR(status.st_mode))
+    rights &= may_execute | may_write_file | may_read_file | may_truncate;
   const PathRule rule{rights, fd};
   return rights == 0 || syscall(SYS_landlock_add_rule, ruleset.get(), rule_for_path, &rule, 0) == 0;
 }
@@ -61,8 +62,8 @@ void add_standard_streams(const Fd& ruleset, Rights handled) {
     if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode)) continue;
     const int mode = fcntl(fd, F_GETFL) & O_ACCMODE;
     add_rule(ruleset, fd,
-             handled & ((mode != O_WRONLY ? read_file : 0) |
-                        (mode != O_RDONLY ? write_file | truncate_file : 0)));
+             handled & ((mode != O_WRONLY ? may_read_file : 0) |
+                        (mode != O_RDONLY ? may_write_file | may_truncate : 0)));
   }
 }
 
@@ -77,7 +78,7 @@ int landlock_abi() {
 Result<> apply_landlock(const std::vector<PathGrant>& grants) {
   const int abi = landlock_abi();
   const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
-                                           (abi >= 3 ? truncate_file : 0) |
+                                           (abi >= 3 ? may_truncate : 0) |
                                            (abi >= 9 ? reach_unix_socket : 0),
                                   .scoped = abi >= 6 ? scope_sockets_and_signals : 0};
   const Fd ruleset(
@@ -87,7 +88,7 @@ Result<> apply_landlock(const std::vector<PathGrant>& grants) {
     // What cannot be opened now stays closed.
     const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     const Rights rights = rights_for(access) | (reaches_sockets ? reach_unix_socket : 0);
- if (file && !add_rule(ruleset, file.get(), rights & handled.files)) {
+    if (file && !add_rule(ruleset, file.get(), rights & handled.files)) {
       return fail_errno(format("Landlock cannot open {}", visible(path)));
     }
   }
