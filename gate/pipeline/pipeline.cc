@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/scope_exit.h"
+#include "gate/audit/circumstances.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/refusals.h"
 
@@ -43,7 +44,9 @@ Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secr
                .agent = policy.workspace().options.agent,
                .project = policy.workspace().project.root},
       approvals_(policy, tools, secrets),
-      audit_(policy.workspace().folders.state, session_, secrets) {}
+      audit_(policy.workspace().folders.state, session_, secrets) {
+  audit_.set_launch(launch_json(*policy.loaded(), policy.workspace().options.wrapped));
+}
 
 Task<Outcome> Pipeline::run(Call call, Runner runner) {
   Passage passage{.call = std::move(call)};

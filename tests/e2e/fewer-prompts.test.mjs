@@ -7,7 +7,7 @@ import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { quote } from './support/host.mjs';
 import { needsSandbox } from './support/machine.mjs';
 import { guardedProject } from './support/sandbox.mjs';
-import { declareServer, filesystemCommand } from './support/servers.mjs';
+import { declareServer, filesystemCommand, wrapServer } from './support/servers.mjs';
 
 const write = (path, content = 'text') => ['write', { path, content }];
 const bash = (command) => ['bash', { command }];
@@ -376,6 +376,28 @@ describe('replay', needsSandbox, () => {
     ];
     assert.match(skipped(replayUnder(scratch, ...open, ...rule)), /builtin::write: a rule tests/);
     assert.doesNotMatch(scratch.output(['suggest']), /decoy-token|masked"|git tag/);
+  });
+
+  test("knows a wrapped server's preset, paths and flags, but not its variables", async (t) => {
+    const scratch = project(t);
+    const flags = ['--write', 'src', '--env', 'SETTING=decoy-setting'];
+    const put = (path) => ['write_file', { path, content: '' }];
+    await work(
+      scratch,
+      approved(put('src/a'), put('b'), ['list_directory', { path: '../outside' }]),
+      wrapServer('fs', [...filesystemCommand, '../outside'], ...flags),
+    );
+    assert.doesNotMatch(scratch.output(['log', '--json']), /decoy-setting/);
+
+    const { changes, summary } = replayUnder(scratch, 'tools.allow = "mcp:fs"');
+    assert.deepEqual(
+      changes.map(({ identity }) => identity),
+      ['mcp:fs:list_directory', 'mcp:fs:write_file'],
+    );
+    assert.deepEqual(
+      [summary.changed, summary.approved_but_asking, summary.not_replayed],
+      [2, 1, 0],
+    );
   });
 
   test('refuses a file that is missing or broken', (t) => {
