@@ -48,7 +48,8 @@ Task<bool> Request::until_attended() const {
 }
 
 void Request::notify(std::string_view name, std::string_view params) const {
-  if (peer != nullptr) peer->notify(name, params, lane);
+  std::string message = write_notification(name, params);
+  lane ? lane->send(std::move(message)) : transport->send(std::move(message));
 }
 
 Peer::Peer(Transport& transport, Handler& handler, Other other, std::string name)
@@ -204,7 +205,7 @@ void Peer::on_request(Message message, const LanePtr& lane) {
                     .params_text = std::string(message.body.raw()),
                     .progress = progress_for(message.body["_meta"]["progressToken"], lane),
                     .id = id,
-                    .peer = this,
+                    .transport = &transport_,
                     .lane = lane};
     const TaskSet::Id task = answering_.start(answer(std::move(request)));
     if (const auto running = incoming_.find(id); running != incoming_.end()) running->second = task;

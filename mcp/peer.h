@@ -23,21 +23,19 @@ namespace toolgate::mcp {
 // Takes the params of a progress notification, whatever token they hold. Empty if nobody listens.
 using Progress = std::function<void(Json params)>;
 
-class Peer;
-
 struct Request {
   std::string method;
   std::string params_text;  // An object, or empty.
   Progress progress;
   std::string id;
-  Caller* caller = nullptr;  // Of a stateless request.
-  Peer* peer = nullptr;      // That it came from, if any.
+  Caller* caller = nullptr;        // Of a stateless request.
+  Transport* transport = nullptr;  // That it came from, if any.
   LanePtr lane;
 
   Json params() const { return Json::trusted(params_text); }
   // Waits until its sender is there to take an answer. False if it never will be.
   Task<bool> until_attended() const;
-  // To its sender, about this request.
+  // To its sender, about this request, which must have come over a transport.
   void notify(std::string_view name, std::string_view params) const;
 };
 

@@ -78,10 +78,12 @@ constexpr std::string_view run_later[] = {
 
 // A policy of the caller's choosing would be trusted as it stands.
 constexpr std::string_view approving_commands[] = {
-    "toolgate approve",       "toolgate lsp",           "toolgate trust",
-    "toolgate pins accept",   "toolgate init",          "toolgate changes apply",
-    "toolgate run --policy",  "toolgate call --policy", "toolgate serve --policy",
-    "toolgate tools --policy"};
+    "toolgate approve",        "toolgate lsp",
+    "toolgate trust",          "toolgate pins accept",
+    "toolgate init",           "toolgate changes apply",
+    "toolgate run --policy",   "toolgate call --policy",
+    "toolgate serve --policy", "toolgate tools --policy",
+    "toolgate suggest --apply"};
 
 Pattern path_pattern(std::string_view text) {
   return parse_pattern(EffectKind::read, text).value();
