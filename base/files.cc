@@ -36,6 +36,10 @@ Result<std::optional<std::string>> read_file(const std::string& path, std::size_
   return fail("{} is larger than the limit of {} MiB", path, limit >> 20U);
 }
 
+std::string text_or_empty(const std::string& path, std::size_t limit) {
+  return read_file(path, limit).value_or(std::nullopt).value_or("");
+}
+
 Result<> write_file(const std::string& path, std::string_view text) {
   std::string draft = path + ".XXXXXX";
   const Fd file(mkostemp(draft.data(), O_CLOEXEC));

@@ -13,6 +13,9 @@ namespace toolgate {
 // Empty if there is no such file. A folder, a FIFO or a file past `limit` bytes is an error.
 Result<std::optional<std::string>> read_file(const std::string& path, std::size_t limit);
 
+// The same, for a file that may as well be empty as missing or unreadable.
+std::string text_or_empty(const std::string& path, std::size_t limit);
+
 // Replaces the file in one step, private to the user. A symlink at `path` is not followed.
 Result<> write_file(const std::string& path, std::string_view text);
 

@@ -16,7 +16,7 @@ add_library(toolgate_tools STATIC
   tools/html_text.cc)
 target_link_libraries(toolgate_tools
   PUBLIC toolgate_mcp toolgate_ruleset
-  PRIVATE dep::crypto dep::gumbo dep::re2)
+  PRIVATE dep::gumbo dep::re2)
 
 add_library(toolgate_gate STATIC
   approval/approvals.cc
@@ -114,9 +114,11 @@ add_library(toolgate_gate STATIC
   proxy/remote_server.cc
   proxy/resource_routing.cc
   proxy/server_command.cc
+  proxy/server_launcher.cc
   proxy/server_process.cc
   proxy/server_requests.cc
   proxy/summary.cc
+  proxy/supervision.cc
   proxy/toolbox.cc
   proxy/trust_prompt.cc
   proxy/upstream.cc

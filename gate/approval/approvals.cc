@@ -50,6 +50,7 @@ std::string subject_of(const std::vector<JudgedEffect>& asks, const Question& qu
 struct Approvals::Poll {
   const Question& question;
   PromptBoard::Posting* posting = nullptr;
+  std::function<Task<bool>()> until_attended;
   bool waits_for_approver = false;  // Even while none is there.
   std::size_t open_channels = 0;
   std::optional<std::string> choice;
@@ -164,7 +165,9 @@ Task<Answer> Approvals::post_and_wait(const Call& call, Question question, Board
       fail("its arguments are past the limit of {} MiB", max_posted_argument_bytes >> 20U);
   if (!request.key.empty()) posted = board_->post(std::move(request));
   question.caller = call.caller;
-  Poll poll{.question = question, .posting = posted.value_or(nullptr)};
+  Poll poll{.question = question,
+            .posting = posted.value_or(nullptr),
+            .until_attended = call.until_attended};
 
   const std::size_t held =
       call.is_from_script || (call.is_connection && call.server.empty()) ? 1 : 0;
@@ -220,6 +223,10 @@ Task<Answer> Approvals::first_answer(Poll& poll) {
     if (poll.open_channels == 0 && (!poll.is_posted() || now >= patient_until))
       co_return unanswered_because("nobody could be asked here");
     co_await news_.changed();
+    // An approver's answer is left for the retry, unless this call's maker still wants the result.
+    if (!poll.until_attended) continue;
+    const bool is_wanted = co_await poll.until_attended();
+    if (!is_wanted) co_return unanswered_because("its client had gone");
   }
 }
 

@@ -109,8 +109,7 @@ class BoardApprover final : public Approver {
 
   // Nothing for another workspace's.
   std::optional<PostedPrompt> read(const BoardFile& file) const {
-    auto prompt = decode_posted(
-        read_file(folder_.path_of(file.name), max_prompt_file_bytes).value_or("").value_or(""));
+    auto prompt = decode_posted(text_or_empty(folder_.path_of(file.name), max_prompt_file_bytes));
     if (!prompt || !workspaces_cover(workspaces_, prompt->project)) return std::nullopt;
     prompt->id = file.id;
     return prompt;

@@ -129,8 +129,7 @@ void BoardFolder::sweep() const {
 bool BoardFolder::is_attended(const std::vector<BoardFile>& files, std::string_view project) const {
   return std::ranges::any_of(files, [&](const BoardFile& file) {
     if (file.kind != "approver" || !is_held(file)) return false;
-    const std::string text =
-        read_file(path_of(file.name), std::size_t{1} << 20U).value_or("").value_or("");
+    const std::string text = text_or_empty(path_of(file.name), std::size_t{1} << 20U);
     const auto listed = Json::parse(text);
     if (!listed) return false;
     std::vector<std::string> workspaces;

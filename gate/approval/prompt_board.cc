@@ -84,9 +84,8 @@ std::optional<BoardAnswer> PromptBoard::take_answer(Posting& posting) {
   if (!posting.answer || posting.is_gone) return std::nullopt;
   posting.is_gone = true;
   const std::string note_name = posting.answer->tag + ".note";
-  BoardAnswer answer{
-      posting.answer->choice,
-      read_file(folder_.path_of(note_name), max_note_bytes).value_or("").value_or("")};
+  BoardAnswer answer{posting.answer->choice,
+                     text_or_empty(folder_.path_of(note_name), max_note_bytes)};
   folder_.remove(note_name);
   if (!folder_.remove(posting.answer->name)) return std::nullopt;
   return answer;

@@ -96,11 +96,7 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call, const std::st
     TOOLGATE_CHECK(layer);
     if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
   }
-  if (inputs.wrapped && !inputs.wrapped->policy.empty()) {
-    auto flags = parse_policy("the command line", inputs.wrapped->policy);
-    TOOLGATE_CHECK(flags);
-    inputs.layers.push_back({.anchor = project.root, .trusted = std::move(*flags)});
-  }
+  TOOLGATE_CHECK(add_flags_layer(inputs));
   files_.forget();
   auto policy = Policy::compile(inputs, files_);
   TOOLGATE_CHECK(policy);

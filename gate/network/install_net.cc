@@ -26,7 +26,7 @@ void add_urls_after(std::string_view mark, std::string_view text, std::vector<st
 }
 
 std::string file_text(const std::string& path) {
-  return read_file(path, max_settings_bytes).value_or(std::nullopt).value_or("");
+  return text_or_empty(path, max_settings_bytes);
 }
 
 // Each client is asked outside the project, whose own settings anybody may have written.

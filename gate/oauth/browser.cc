@@ -109,12 +109,8 @@ Result<> open_browser(const WebUrl& url, const Environment& environment) {
 Result<CallbackPort> open_callback_port(std::uint16_t port) {
   auto listener = bind_to(new_socket(AF_INET, Protocol::tcp), {"127.0.0.1", port}, Protocol::tcp);
   TOOLGATE_CHECK(listener);
-  sockaddr_in address{};
-  socklen_t size = sizeof address;
-  if (getsockname(listener->get(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
-    return fail_errno("cannot find the port for the browser's answer");
-  return CallbackPort{std::move(*listener),
-                      format("http://127.0.0.1:{}{}", ntohs(address.sin_port), callback_path)};
+  std::string url = format("http://127.0.0.1:{}{}", port_of(*listener), callback_path);
+  return CallbackPort{std::move(*listener), std::move(url)};
 }
 
 Task<OAuthForm> await_callback(Fd listener, std::string state, std::function<void()> on_stray) {

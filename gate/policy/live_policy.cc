@@ -23,6 +23,14 @@ Result<bool> refresh_sources(std::vector<PolicySource>& sources, const Workspace
 
 }  // namespace
 
+Result<> add_flags_layer(PolicyInputs& inputs) {
+  if (!inputs.wrapped || inputs.wrapped->policy.empty()) return {};
+  auto flags = parse_policy("the command line", inputs.wrapped->policy);
+  TOOLGATE_CHECK(flags);
+  inputs.layers.push_back({.anchor = inputs.places.project, .trusted = std::move(*flags)});
+  return {};
+}
+
 Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace) {
   std::vector<PolicySource> sources;
   for (PolicyLocation& location : policy_locations(workspace)) {
@@ -125,11 +133,7 @@ Result<> LivePolicy::compile() {
     TOOLGATE_CHECK(layer);
     if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
   }
-  if (inputs.wrapped && !inputs.wrapped->policy.empty()) {
-    auto flags = parse_policy("the command line", inputs.wrapped->policy);
-    TOOLGATE_CHECK(flags);
-    inputs.layers.push_back({.anchor = project.root, .trusted = std::move(*flags)});
-  }
+  TOOLGATE_CHECK(add_flags_layer(inputs));
   auto compiled = Policy::compile(std::move(inputs), disk());
   TOOLGATE_CHECK(compiled);
   policy_ = std::move(*compiled);

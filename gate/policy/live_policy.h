@@ -15,6 +15,9 @@
 
 namespace toolgate {
 
+// A wrapped server's flags are the last layer.
+Result<> add_flags_layer(PolicyInputs& inputs);
+
 // Each file as it is now, with its trusted copy.
 Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace);
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_git_file_bytes = std::size_t{1} << 20U;
 
 std::string git_file(const std::string& path) {
-  return read_file(path, max_git_file_bytes).value_or(std::nullopt).value_or("");
+  return text_or_empty(path, max_git_file_bytes);
 }
 
 // The existing path that a one-line file such as `commondir` names, or empty.

@@ -2,22 +2,14 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "gate/network/network_state.h"
 #include "gate/proxy/remote_server.h"
-#include "gate/proxy/server_command.h"
-#include "gate/proxy/server_process.h"
 
 namespace toolgate {
 namespace {
 
 // How long a slow server may hold up the others. Some agents list tools only once, so not zero.
 constexpr Duration patience = std::chrono::seconds(3);
-
-constexpr Duration first_pause = std::chrono::milliseconds(100);
-constexpr Duration longest_pause = std::chrono::minutes(1);
-constexpr Duration steady_run =
-    std::chrono::seconds(30);  // After this its earlier crashes are forgotten.
 
 bool is_starting(const Upstream& server) {
   return server.state() == Upstream::State::starting;
@@ -35,10 +27,6 @@ bool launches_alike(const ServerSettings& a, const ServerSettings& b) {
   return a.command == b.command && a.args == b.args && a.env == b.env && a.cwd == b.cwd &&
          a.sandboxed == b.sandboxed && a.url == b.url && a.headers == b.headers &&
          a.oauth == b.oauth;
-}
-
-Level level_of(const Policy& policy, const Workspace& workspace) {
-  return policy.settings().sandbox.level_in_force(workspace.options.sandbox.level);
 }
 
 // Grants are bound to definitions, so a change that was announced is worth a short wait.
@@ -63,11 +51,7 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 }  // namespace
 
 Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
-    : context_(std::move(context)),
-      policy_(context_.policy),
-      secrets_(secrets),
-      listener_(listener),
-      planner_(policy_.workspace(), Planner::Purpose::launch) {}
+    : policy_(context.policy), listener_(listener), launcher_(std::move(context), secrets) {}
 
 void Fleet::start(FleetOptions options) {
   // A client may open a session after all, and with more to offer than it said before.
@@ -101,7 +85,7 @@ void Fleet::follow_policy() {
     const auto& [name, member] = named;
     const ServerSettings* now = policy->settings().server(name);
     if (is_wanted(now) && launches_alike(member.settings, *now)) return false;
-    drop_sandbox(member.sandbox, member.upstream);
+    drop_sandbox(member.launched.sandbox, member.upstream);
     stopping_.start(stop_held(member.upstream, "the policy changed"));
     return true;
   });
@@ -124,9 +108,9 @@ void Fleet::follow_policy() {
 
 bool Fleet::must_restart(Member& member) {
   const std::shared_ptr<const Policy>& policy = policy_.loaded();
-  if (member.sandbox) return !member.sandbox->fits(policy);
-  const Level level = level_of(*policy, policy_.workspace());
-  if (!member.settings.is_remote()) return member.level != level;
+  if (member.launched.sandbox) return !member.launched.sandbox->fits(policy);
+  const Level level = launcher_.level();
+  if (!member.settings.is_remote()) return member.launched.level != level;
   // One that is down may have got a login.
   return (member.upstream->state() == Upstream::State::down) ==
          check_remote(member.settings, *policy, level).has_value();
@@ -134,117 +118,37 @@ bool Fleet::must_restart(Member& member) {
 
 void Fleet::launch(Member& member) {
   Upstream::Start how{.client = options_.client, .timeout = member.settings.start_timeout};
-  if (!member.takes_discovery && how.client.is_stateless())
+  if (!member.supervision.takes_discovery() && how.client.is_stateless())
     how.client.version = mcp::protocol_versions.back();
   // Only a server that is still a member can fail to start.
   how.advise = [&member](std::string_view output) {
-    return member.sandbox ? member.sandbox->advice(output) : "";
+    return member.launched.sandbox ? member.launched.sandbox->advice(output) : "";
   };
   if (const Handle former = member.upstream) {
     how.subscriptions = former->subscriptions();
     if (!former->ready_since()) how.known_problem = former->problem();
   }
-  if (member.failures == 0) last_launch_ = std::chrono::steady_clock::now();
-  member.restart_at.reset();
+  if (!member.supervision.has_failed()) last_launch_ = std::chrono::steady_clock::now();
+  member.supervision.relaunched();
   member.upstream =
       std::make_shared<Upstream>(member.settings.name, listener_, [this] { changed(); });
   member.upstream->limit_calls(member.settings.call_timeout);
-  auto link = link_to(member);
-  if (link && options_.agent != nullptr) (*link)->keep_pace_with(*options_.agent);
+  auto link = launcher_.launch(member.settings, options_.agent, member.launched);
   member.upstream->start(std::move(link), std::move(how));
-}
-
-Result<std::unique_ptr<ServerLink>> Fleet::link_to(Member& member) {
-  const ServerSettings& settings = member.settings;
-  member.level = level_of(*policy_.loaded(), policy_.workspace());
-  if (settings.is_remote()) {
-    TOOLGATE_CHECK(check_remote(settings, *policy_.loaded(), member.level));
-    auto remote = link_to_remote(settings, policy_, secrets_);
-    TOOLGATE_CHECK(remote);
-    member.fingerprint = std::move(remote->fingerprint);
-    return std::move(remote->link);
-  }
-  auto child = start_process(member);
-  TOOLGATE_CHECK(child);
-  return std::make_unique<ServerProcess>(options_.agent != nullptr ? settings.name : "",
-                                         std::move(*child));
-}
-
-Result<Child> Fleet::start_process(Member& member) {
-  const ServerSettings& settings = member.settings;
-  const Workspace& workspace = policy_.workspace();
-  auto command = server_command(
-      settings, workspace.options.wrapped ? Words::literal : Words::from_policy, own_environment());
-  TOOLGATE_CHECK(command);
-  member.fingerprint = server_fingerprint(settings, *command, workspace.project.root);
-  secrets_.learn_from(command->environment);
-  if (settings.sandboxed) {
-    if (const std::string_view program = base_name(command->words.front());
-        program == "docker" || program == "podman") {
-      return fail(
-          "{}'s socket is never opened to a sandbox; set sandbox = false for it, or pass "
-          "--no-sandbox",
-          program);
-    }
-    member.sandbox = std::make_shared<ServerSandbox>(planner_, context_, settings.name);
-    return member.sandbox->start(std::move(*command));
-  }
-  if (member.level == Level::lockdown)
-    return fail("the level lockdown runs no server without a sandbox");
-  command->environment.insert(own_environment().begin(), own_environment().end());
-  return spawn({.command = std::move(*command)});
 }
 
 void Fleet::restart(Member& member) {
   if (member.upstream->ready_since())
     member.former_tools = member.upstream->items(mcp::ListKind::tools);
-  drop_sandbox(std::move(member.sandbox), member.upstream);
+  drop_sandbox(std::move(member.launched.sandbox), member.upstream);
   stopping_.start(stop_held(member.upstream, "its sandbox had to change, so it restarts"));
   launch(member);
   changed();
 }
 
-// A program that never started will not do so by being tried again.
-void Fleet::supervise(Member& member) {
-  using enum Upstream::Fate;
-  const Upstream& server = *member.upstream;
-  member.has_run = member.has_run || server.ready_since();
-  if (has_started(server)) member.trouble.clear();
-  if (has_stopped_ || server.state() != Upstream::State::down || member.restart_at) return;
-  // Some servers exit on any first request but `initialize`.
-  const bool choked = !member.has_run && server.fate() > not_started &&
-                      options_.client.is_stateless() &&
-                      std::exchange(member.takes_discovery, false);
-  if (!member.has_run && !choked &&
-      !(member.settings.is_remote() && server.fate() != not_launched)) {
-    member.trouble =
-        format("{}\nIt starts again when its settings ({}) change, or the gate restarts.",
-               server.problem(), member.settings.declared_at);
-    return;
-  }
-
-  const auto now = std::chrono::steady_clock::now();
-  if (now - server.ready_since().value_or(now) > steady_run) member.failures = 0;
-  if (server.ready_since() && server.fate() == ended_unseen)
-    member.note = format("toolgate: before this call, {}\nThe gate {} it.", server.problem(),
-                         member.settings.is_remote() ? "has reconnected to" : "restarted");
-  const Duration pause =
-      std::min(first_pause * (1 << std::min(member.failures++, 16)), longest_pause);
-  member.restart_at = now + pause;
-  if (!member.is_back_soon())
-    member.trouble = server.problem() + "\nThe gate keeps trying it, at least once a minute.";
-  restarts_.start(restart_after(pause, member.upstream));
-}
-
 Task<> Fleet::restart_after(Duration pause, Handle server) {
   co_await sleep_for(pause);
   if (!has_stopped_ && find(server->name()) == server) restart(members_.at(server->name()));
-}
-
-bool Fleet::Member::is_back_soon() const {
-  return restart_at && upstream->fate() != Upstream::Fate::not_started &&
-         (has_run || !takes_discovery) &&
-         first_pause * (1 << std::min(failures - 1, 16)) < patience;
 }
 
 Task<> Fleet::stop() {
@@ -256,7 +160,7 @@ Task<> Fleet::stop() {
 }
 
 void Fleet::close_brokers() {
-  for (auto& [name, member] : members_) member.sandbox.reset();
+  for (auto& [name, member] : members_) member.launched.sandbox.reset();
 }
 
 Fleet::Handle Fleet::find(const std::string& name) const {
@@ -278,16 +182,16 @@ Task<Fleet::Handle> Fleet::find_ready(std::string name) {
 }
 
 const Plan* Fleet::plan_of(const std::string& name) const {
-  const ServerSandbox* sandbox = members_.at(name).sandbox.get();
+  const ServerSandbox* sandbox = members_.at(name).launched.sandbox.get();
   return sandbox == nullptr ? nullptr : &sandbox->plan();
 }
 
 Task<> Fleet::settle() {
   const auto is_coming = [](const auto& named) {
     const Member& member = named.second;
-    return member.trouble.empty() && member.former_tools.empty() &&
+    return member.supervision.trouble().empty() && member.former_tools.empty() &&
            !member.upstream->ready_since() &&
-           (is_starting(*member.upstream) || member.is_back_soon());
+           (is_starting(*member.upstream) || member.supervision.is_back_soon());
   };
   while (!members_.empty() && std::ranges::all_of(members_, is_coming)) co_await changes_.changed();
   const auto left = last_launch_ + patience - std::chrono::steady_clock::now();
@@ -298,7 +202,7 @@ Task<> Fleet::settle() {
 
 Task<> Fleet::all_started() {
   return while_any([this](const Upstream& each) {
-    return is_starting(each) || members_.at(each.name()).is_back_soon();
+    return is_starting(each) || members_.at(each.name()).supervision.is_back_soon();
   });
 }
 
@@ -321,7 +225,7 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
 std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
-    if (!member.trouble.empty()) found.push_back(member.trouble);
+    if (!member.supervision.trouble().empty()) found.push_back(member.supervision.trouble());
   }
   return found;
 }
@@ -331,9 +235,10 @@ std::vector<std::string> Fleet::take_notes(const std::string& server) {
   const auto found = members_.find(server);
   if (found == members_.end()) return notes;
   Member& member = found->second;
-  if (member.sandbox) notes = member.sandbox->take_network_failures();
-  if (!member.note.empty() && has_started(*member.upstream))
-    notes.push_back(std::exchange(member.note, {}));
+  if (member.launched.sandbox) notes = member.launched.sandbox->take_network_failures();
+  if (!has_started(*member.upstream)) return notes;
+  if (std::string note = member.supervision.take_note(); !note.empty())
+    notes.push_back(std::move(note));
   return notes;
 }
 
@@ -341,22 +246,25 @@ std::optional<std::string> Fleet::fingerprint(const std::string& server) const {
   const auto member = members_.find(server);
   if (member == members_.end()) return std::nullopt;
   // A change that was announced but could not be fetched may be to any tool.
-  return member->second.fingerprint + (member->second.upstream->knows_its_tools() ? "" : "?");
+  return member->second.launched.fingerprint +
+         (member->second.upstream->knows_its_tools() ? "" : "?");
 }
 
 bool Fleet::is_ready(const std::string& server) {
   const auto found = members_.find(server);
   if (found == members_.end()) return true;
   Member& member = found->second;
-  if (has_started(*member.upstream) && member.sandbox && !member.sandbox->is_current())
+  if (has_started(*member.upstream) && member.launched.sandbox &&
+      !member.launched.sandbox->is_current())
     restart(member);
-  return !member.is_back_soon() && !is_starting(*member.upstream) &&
+  return !member.supervision.is_back_soon() && !is_starting(*member.upstream) &&
          wait_left_for(*member.upstream) == Duration();
 }
 
 Task<> Fleet::until_ready(std::string server) {
   Task<> starting = while_any([&](const Upstream& each) {
-    return each.name() == server && (is_starting(each) || members_.at(server).is_back_soon());
+    return each.name() == server &&
+           (is_starting(each) || members_.at(server).supervision.is_back_soon());
   });
   co_await starting;
   const Handle started = find(server);
@@ -370,7 +278,7 @@ Task<> Fleet::until_ready(std::string server) {
 std::optional<std::string> Fleet::obstacle(const std::string& server, const JudgedEffect& effect) {
   const auto found = members_.find(server);
   if (found == members_.end()) return std::nullopt;
-  if (found->second.sandbox) return found->second.sandbox->obstacle(effect);
+  if (found->second.launched.sandbox) return found->second.launched.sandbox->obstacle(effect);
   if (effect.kind != EffectKind::net) return std::nullopt;
   const auto lock = outer_lock();
   return lock ? NetworkState{.lock = lock}.refusal() : std::nullopt;
@@ -379,8 +287,12 @@ std::optional<std::string> Fleet::obstacle(const std::string& server, const Judg
 void Fleet::changed() {
   for (auto& [name, member] : members_) {
     if (!member.upstream) continue;
-    if (member.sandbox && member.upstream->has_greeted()) member.sandbox->end_install();
-    supervise(member);
+    if (member.launched.sandbox && member.upstream->has_greeted())
+      member.launched.sandbox->end_install();
+    if (has_stopped_) continue;
+    if (const auto pause = member.supervision.observe(*member.upstream, member.settings,
+                                                      options_.client.is_stateless()))
+      restarts_.start(restart_after(*pause, member.upstream));
   }
   ++change_count_;
   changes_.notify();
@@ -395,7 +307,7 @@ std::vector<CatalogEntry> Fleet::entries(mcp::ListKind kind) const {
          restarts ? member.former_tools : member.upstream->items(kind)) {
       entries.push_back({.naming = {Identity(Source::mcp, name, item.key), member.settings.prefix},
                          .definition = item.json,
-                         .is_available = member.trouble.empty()});
+                         .is_available = member.supervision.trouble().empty()});
     }
   }
   return entries;

@@ -6,15 +6,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "gate/audit/secrets.h"
 #include "gate/pipeline/call.h"
 #include "gate/policy/live_policy.h"
 #include "gate/proxy/catalog.h"
-#include "gate/proxy/upstream.h"
-#include "gate/sandbox/server_sandbox.h"
+#include "gate/proxy/server_launcher.h"
+#include "gate/proxy/supervision.h"
 
 namespace toolgate {
 
@@ -78,27 +78,15 @@ class Fleet {
  private:
   struct Member {
     ServerSettings settings;
-    std::string fingerprint;
-    Level level = Level::standard;  // When it was started.
     Handle upstream;
-    std::shared_ptr<ServerSandbox> sandbox;
+    ServerLaunch launched;
+    Supervision supervision;
     std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
-    bool has_run = false;
-    bool takes_discovery = true;
-    int failures = 0;  // In a row.
-    std::optional<std::chrono::steady_clock::time_point> restart_at;
-    std::string note;
-    std::string
-        trouble;  // Why it is down for longer than a moment. It stays while it is tried again.
-
-    bool is_back_soon() const;
   };
 
   void launch(Member& member);
-  Result<std::unique_ptr<ServerLink>> link_to(Member& member);
-  Result<Child> start_process(Member& member);
   bool must_restart(Member& member);
-  void supervise(Member& member);
+
   Task<> restart_after(Duration pause, Handle server);
   void restart(Member& member);
   void changed();
@@ -106,11 +94,9 @@ class Fleet {
   bool any(const std::function<bool(const Upstream&)>& is_so) const;
   Task<> while_any(std::function<bool(const Upstream&)> is_so);
 
-  EgressContext context_;
   LivePolicy& policy_;
-  Secrets& secrets_;
   ServerListener& listener_;
-  Planner planner_;
+  ServerLauncher launcher_;
   FleetOptions options_;
   bool wants_all_ = false;
   bool has_stopped_ = false;

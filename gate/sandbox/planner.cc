@@ -90,8 +90,7 @@ Result<> Planner::prepare(PlanRequest& request) {
 }
 
 void Planner::recall(const PathRules& rules, Survey& survey) const {
-  survey.restore(
-      read_file(survey_path(rules), max_survey_bytes).value_or(std::nullopt).value_or(""));
+  survey.restore(text_or_empty(survey_path(rules), max_survey_bytes));
 }
 
 // A cache that cannot be written only costs time.

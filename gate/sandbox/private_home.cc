@@ -29,7 +29,7 @@ constexpr std::string_view dropped_git_keys[] = {
     "core.excludesfile", "core.askpass", "commit.gpgsign", "tag.gpgsign"};
 
 std::string settings_in(const std::string& path) {
-  return read_file(path, max_settings_bytes).value_or(std::nullopt).value_or("");
+  return text_or_empty(path, max_settings_bytes);
 }
 
 // Sandboxes write in the private home, so no symlink in it is followed.

@@ -85,7 +85,7 @@ std::optional<std::set<std::string>> disarm_git_config(const NewFile& file,
 
 // Whether it only leads to a git folder whose own configuration is protected in turn.
 bool is_harmless_git_link(const NewFile& file) {
-  const std::string text = read_file(file.location, 4096).value_or(std::nullopt).value_or("");
+  const std::string text = text_or_empty(file.location, 4096);
   if (base_name(file.path) == "commondir")
     return text == "../..\n" && file.path.contains("/.git/worktrees/");
   constexpr std::string_view start = "gitdir: ";

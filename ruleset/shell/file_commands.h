@@ -32,7 +32,7 @@ class OperandReader {
   bool only_reads = true;
 
  private:
-  void doubt(std::string reason) { actions.push_back({Doubt{std::move(reason)}}); }
+  void doubt(std::string reason) { actions.emplace_back().what = Doubt{std::move(reason)}; }
   bool is_known(const ShellArgument& path) const;
   void use_all(EffectKind kind, ShellArguments paths,
                FileUse::Contents contents = FileUse::Contents::none);

@@ -7,6 +7,7 @@ import { describe, test } from 'node:test';
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Approver, answerLater, boardFiles, openPrompts } from './support/approver.mjs';
 import { declarePlugin, startHost } from './support/host.mjs';
+import { HttpWire, Listener } from './support/listener.mjs';
 import { needsSandbox, users } from './support/machine.mjs';
 import { netRule, NetworkScratch } from './support/network.mjs';
 import { guardedProject, inside, landlockFlags, secret } from './support/sandbox.mjs';
@@ -50,6 +51,24 @@ describe('an approver', () => {
     approver.answer(await approver.next(), 'once');
     assertSucceeded(await allowed);
     assert.deepEqual(source.marks(), ['allowed']);
+  });
+
+  test('answers the retry of a client that dropped its connection', async (t) => {
+    const { scratch, server } = askingProject(t);
+    const approver = await Approver.start(scratch);
+    const wire = await HttpWire.connect(await Listener.start(scratch), 'legacy');
+    const drop = new AbortController();
+    const dropped = wire.call('fixture__mark', { label: 'x' }, {}, drop.signal);
+    const prompt = await approver.next();
+    drop.abort();
+    await assert.rejects(dropped);
+    await wire.request('ping');
+
+    approver.answer(prompt, 'once');
+    await until('the first call to end', () => scratch.log().length === 1);
+    assert.deepEqual(server.marks(), []);
+    await wire.call('fixture__mark', { label: 'x' });
+    assert.deepEqual(server.marks(), ['x']);
   });
 
   test('beside another, for two gates, has each prompt answered once', async (t) => {

@@ -3,8 +3,7 @@
 #include <cerrno>
 #include <limits>
 
-#include <openssl/evp.h>
-
+#include "base/digest.h"
 #include "gate/tools/files/bodies.h"
 #include "gate/tools/files/file_access.h"
 #include "gate/tools/files/file_text.h"
@@ -88,13 +87,8 @@ Result<std::string> image_result(const FileCall& call, const OpenedFile& file,
   }
   const auto bytes = read_start(file, max_image_bytes);
   if (!bytes) return file_failure(call, "read");
-  std::string data((bytes->size() + 2) / 3 * 4 + 1, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(data.data()),
-                  reinterpret_cast<const unsigned char*>(bytes->data()),
-                  static_cast<int>(bytes->size()));
-  data.pop_back();
   JsonObject image;
-  image.string("type", "image").string("mimeType", type).string("data", data);
+  image.string("type", "image").string("mimeType", type).string("data", base64(*bytes));
   return JsonObject().raw("content", json_array({image.take()})).take();
 }
 
