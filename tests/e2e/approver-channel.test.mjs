@@ -58,7 +58,8 @@ describe('an approver', () => {
     const approver = await Approver.start(scratch);
     const wire = await HttpWire.connect(await Listener.start(scratch), 'legacy');
     const drop = new AbortController();
-    const dropped = wire.call('fixture__mark', { label: 'x' }, {}, drop.signal);
+    wire.nextSignal = drop.signal;
+    const dropped = wire.call('fixture__mark', { label: 'x' });
     const prompt = await approver.next();
     drop.abort();
     await assert.rejects(dropped);

@@ -30,6 +30,7 @@ export class Listener {
 
 export class HttpWire {
   #lastId = 0;
+  nextSignal; // Drops the next exchange's connection.
 
   // With `token: null` it sends none. `tls` is for https.request.
   static async connect({ url }, era, { token = tokens[0], tls } = {}) {
@@ -54,7 +55,8 @@ export class HttpWire {
   async exchange(method, message, changes = {}) {
     const fields = Object.entries({ ...this.headers, ...changes }).filter(([, value]) => value);
     const options = { method, headers: Object.fromEntries(fields), agent: false, ...this.tls };
-    options.signal = AbortSignal.timeout(patience);
+    options.signal = this.nextSignal ?? AbortSignal.timeout(patience);
+    this.nextSignal = undefined;
     const request = (this.url.startsWith('https:') ? https : http).request(this.url, options);
     request.end(message && JSON.stringify({ jsonrpc: '2.0', ...message }));
     const [response] = await once(request, 'response');
