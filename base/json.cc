@@ -22,7 +22,7 @@ std::optional<Number> read_number(std::string_view text) {
 
 // `storage` is only used for a key with escapes.
 std::string_view decode_key(std::string_view quoted, std::string& storage) {
-  if (!key_has_escape(quoted)) return quoted.substr(1, quoted.size() - 2);
+  if (!quoted.contains('\\')) return quoted.substr(1, quoted.size() - 2);
   storage = Json::trusted(quoted).string().value_or("");
   return storage;
 }
@@ -121,7 +121,9 @@ Json Json::operator[](std::string_view key) const {
   std::string storage;
   JsonCursor cursor(text_);
   for (JsonRange child; cursor.next(child);) {
-    if (decode_key(child.key, storage) == key) return Json(child.value);
+    // An escape only makes a key's spelling longer.
+    if (child.key.size() >= key.size() + 2 && decode_key(child.key, storage) == key)
+      return Json(child.value);
   }
   return {};
 }
@@ -158,7 +160,12 @@ std::string Json::with(std::string_view key, std::string_view raw_value) const {
   if (JsonRange first; !JsonCursor(text_).next(first)) {
     return JsonObject().raw(key, raw_value).take();
   }
-  return format("{},{}:{}}}", text_.substr(0, text_.size() - 1), json_quote(key), raw_value);
+  std::string longer;
+  longer.reserve(text_.size() + key.size() + raw_value.size() + 4);
+  longer.append(text_.substr(0, text_.size() - 1)).push_back(',');
+  append_quoted(longer, key);
+  longer.append(":").append(raw_value).push_back('}');
+  return longer;
 }
 
 std::string json_quote(std::string_view text) {

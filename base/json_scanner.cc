@@ -138,7 +138,7 @@ class Scanner {
   }
 
   bool push_key(std::string_view quoted) {
-    if (!key_has_escape(quoted)) {
+    if (!quoted.contains('\\')) {
       keys_.push_back(quoted.substr(1, quoted.size() - 2));
       return true;
     }
@@ -225,8 +225,6 @@ class Scanner {
 
 // The position after the string that opens at `quote`.
 std::size_t string_end(std::string_view text, std::size_t quote) {
-  quote += plain_json_bytes(text.substr(quote + 1));
-  if (quote + 1 < text.size() && text[quote + 1] == '"') return quote + 2;
   while ((quote = text.find('"', quote + 1)) != npos) {
     std::size_t backslashes = 0;
     while (text[quote - 1 - backslashes] == '\\') ++backslashes;
@@ -266,8 +264,9 @@ bool JsonCursor::next(JsonRange& child) {
 
 std::string_view JsonCursor::take_value() {
   while (!rest_.empty() && is_separator(rest_.front())) rest_.remove_prefix(1);
-  std::size_t end = 0;
-  for (std::size_t depth = 0; end < rest_.size();) {
+  const bool is_string = rest_.starts_with('"');
+  std::size_t end = is_string ? string_end(rest_, 0) : 0;
+  for (std::size_t depth = 0; !is_string && end < rest_.size();) {
     const char byte = rest_[end];
     const bool closes = byte == '}' || byte == ']';
     if (depth == 0 && (closes || is_separator(byte))) break;

@@ -2,7 +2,6 @@
 // without rebuilding numbers; the tests hold this one against nlohmann/json.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -26,11 +25,6 @@ struct ScannedJson {
 };
 
 Result<ScannedJson> scan_json(std::string_view text);
-
-// Keys are so short that a plain loop beats a call to memchr.
-inline bool key_has_escape(std::string_view quoted) {
-  return std::ranges::find(quoted, '\\') != quoted.end();
-}
 
 // How many bytes at the start are ASCII that stands for itself in a string.
 std::size_t plain_json_bytes(std::string_view text);

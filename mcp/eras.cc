@@ -50,17 +50,17 @@ bool is_stateless(std::string_view method, Json params) {
 std::expected<Hello, RpcError> read_stateless_hello(Json params) {
   const Json fields = params["_meta"];
   const auto version = fields[meta::version].string();
+  const Json capabilities = fields[meta::capabilities];
   if (version && version != stateless_version) {
     const std::string data =
         JsonObject().raw("supported", supported_versions()).string("requested", *version).take();
     return rpc_error(ErrorCode::unsupported_version, "unsupported protocol version", data);
   }
-  if (!version || !fields[meta::capabilities].is_object()) {
+  if (!version || !capabilities.is_object()) {
     return rpc_error(ErrorCode::invalid_params,
                      format("_meta must hold {} and {}", meta::version, meta::capabilities));
   }
-  return Hello{.version = *version,
-               .capabilities = relayed_capabilities(fields[meta::capabilities])};
+  return Hello{.version = *version, .capabilities = relayed_capabilities(capabilities)};
 }
 
 std::string write_discovery(const Hello& server) {

@@ -63,7 +63,11 @@ void HttpClientTransport::send(std::string message) {
     tasks_.start(drop(std::string(view["params"]["requestId"].raw())));
     if (is_stateless_) return;  // There, closing the request's stream says it.
   }
-  if (!sent.id.empty()) is_stateless_ = is_stateless(sent.method, view["params"]);
+  if (!sent.id.empty()) {
+    const Json params = view["params"];
+    is_stateless_ = is_stateless(sent.method, params);
+    if (is_stateless_) sent.stateless_head = stateless_head_for(sent.method, params);
+  }
   if (sent.method == initialized_method) is_opening_ = true;
 
   const std::string id = sent.id;
@@ -77,13 +81,25 @@ Task<> HttpClientTransport::backlog_below(std::size_t bytes) {
 }
 
 HttpHead HttpClientTransport::head_for(std::string method) const {
+  constexpr std::size_t usual_fields = 12;
   HttpHead head = fields_;
+  head.fields.reserve(usual_fields);
   head.method = std::move(method);
   head.set("Accept",
            head.method == "GET" ? "text/event-stream" : "application/json, text/event-stream");
   if (head.method == "POST") head.set("Content-Type", "application/json");
   if (!session_.empty()) head.set(std::string(session_header), session_);
   if (!version_.empty()) head.set(std::string(version_header), version_);
+  return head;
+}
+
+HttpHead HttpClientTransport::stateless_head_for(const std::string& method, Json params) const {
+  HttpHead head = head_for("POST");
+  const auto tool = method == "tools/call" && !mirrored_.empty()
+                        ? mirrored_.find(params["name"].string().value_or(""))
+                        : mirrored_.end();
+  add_mirrored_headers(head, method, params,
+                       tool == mirrored_.end() ? MirroredArguments() : tool->second);
   return head;
 }
 
@@ -115,16 +131,8 @@ Task<> HttpClientTransport::post(std::string message, Sent sent) {
 }
 
 Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
-  HttpHead head = head_for("POST");
-  const bool stateless = is_stateless_ && !sent.id.empty();
-  if (stateless) {
-    const Json params = Json::trusted(message)["params"];
-    const auto tool = sent.method == "tools/call"
-                          ? mirrored_.find(params["name"].string().value_or(""))
-                          : mirrored_.end();
-    add_mirrored_headers(head, sent.method, params,
-                         tool == mirrored_.end() ? MirroredArguments() : tool->second);
-  }
+  const bool stateless = sent.stateless_head.has_value();
+  HttpHead head = stateless ? std::move(*sent.stateless_head) : head_for("POST");
   auto answer = co_await request(std::move(head), std::move(message));
   if (!answer) co_return std::unexpected(answer.error());
   if (answer->head.status >= 300) co_return co_await read_refusal(*answer, sent);

@@ -34,9 +34,11 @@ class HttpClientTransport final : public Transport {
     std::string method;  // Empty for a response.
     std::string id;      // Empty unless it is a request.
     Resumption resumption;
+    std::optional<HttpHead> stateless_head;
   };
 
   HttpHead head_for(std::string method) const;
+  HttpHead stateless_head_for(const std::string& method, Json params) const;
   Task<> post(std::string message, Sent sent);
   Task<Result<>> exchange(std::string message, Sent& sent);
   Task<Result<HttpAnswer>> request(HttpHead head, std::string body);

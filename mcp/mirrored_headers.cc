@@ -92,7 +92,8 @@ Mirrored mirrored_values(std::string_view method, Json params, const MirroredArg
 Result<MirroredArguments> mirrored_arguments(Json tool) {
   MirroredArguments found;
   std::vector<std::string> path;
-  TOOLGATE_CHECK(find_marks(tool["inputSchema"], path, found));
+  if (tool.raw().contains(header_mark))
+    TOOLGATE_CHECK(find_marks(tool["inputSchema"], path, found));
   return found;
 }
 
