@@ -79,14 +79,15 @@ bool is_directory(const Fd& fd) {
   return fstat(fd.get(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-// In the new root, or in the private home, where an earlier sandbox may have left anything.
+// In the new root, or in a private home or /tmp. There an earlier sandbox may have left anything,
+// and another may be making the same place, which it would lose if that were removed.
 Fd make_place(int root, const std::string& path, bool is_folder) {
   if (Fd found = open_path(root, path); found && is_directory(found) == is_folder) return found;
   const Fd parent = make_place(root, parent_path(path), true);
   if (!parent) return {};
   const std::string name(base_name(path));
-  if (unlinkat(parent.get(), name.c_str(), 0) != 0)
-    unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
+  // Each way of removing fails on the kind that is wanted.
+  unlinkat(parent.get(), name.c_str(), is_folder ? 0 : AT_REMOVEDIR);
   if (is_folder ? mkdirat(parent.get(), name.c_str(), 0755) != 0
                 : mknodat(parent.get(), name.c_str(), S_IFREG | 0644, 0) != 0) {
     if (errno != EEXIST) return {};
@@ -98,6 +99,11 @@ bool make_symlink(int root, const std::string& path, const std::string& target) 
   const Fd parent = make_place(root, parent_path(path), true);
   const std::string name(base_name(path));
   if (!parent) return false;
+  std::string present(target.size() + 1, '\0');
+  if (readlinkat(parent.get(), name.c_str(), present.data(), present.size()) ==
+          std::ssize(target) &&
+      present.starts_with(target))
+    return true;
   unlinkat(parent.get(), name.c_str(), 0);
   return symlinkat(target.c_str(), parent.get(), name.c_str()) == 0 || errno == EEXIST;
 }

@@ -214,3 +214,12 @@ describe('`needs`', needsSandbox, () => {
     });
   }
 });
+
+test("a session's first commands can all start at once", needsSandbox, async (t) => {
+  const { scratch } = await start(t);
+  for (let session = 0; session < 4; ++session) {
+    const agent = await Agent.connect(scratch);
+    const calls = Array.from({ length: 8 }, () => agent.call('bash', { command: 'ls' }));
+    (await Promise.all(calls)).forEach(assertSucceeded);
+  }
+});
