@@ -100,6 +100,7 @@ add_library(toolgate_gate STATIC
   policy/file_watcher.cc
   policy/live_policy.cc
   policy/policy_source.cc
+  policy/policy_writer.cc
   policy/project.cc
   policy/user_folders.cc
   policy/workspace.cc

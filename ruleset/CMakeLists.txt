@@ -18,6 +18,7 @@ add_library(toolgate_ruleset STATIC
   policy.cc
   policy_edit.cc
   policy_file.cc
+  policy_text.cc
   presets.cc
   reader.cc
   rule_pool.cc

@@ -7,128 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include "base/json.h"
 #include "base/text.h"
-#include "ruleset/document.h"
 #include "ruleset/policy.h"
+#include "ruleset/policy_text.h"
 
 namespace toolgate {
 namespace {
-
-using KeyPath = std::vector<std::string>;
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-struct WrittenElement {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  std::optional<std::size_t> comma;
-};
-
-struct WrittenList {
-  std::vector<WrittenElement> elements;
-  std::size_t close = 0;
-};
-
-// Finds its way in text that is known to be a valid policy.
-class PolicyText {
- public:
-  explicit PolicyText(std::string_view text) : text_(text) {}
-
-  char at(std::size_t offset) const { return offset < text_.size() ? text_[offset] : '\0'; }
-  std::string_view line_break() const { return text_.contains("\r\n") ? "\r\n" : "\n"; }
-
-  std::size_t offset_of(Position position) const {
-    std::size_t offset = line_start(0);
-    for (std::uint32_t line = 1; line < position.line; ++line)
-      offset = text_.find('\n', offset) + 1;
-    for (std::uint32_t column = 1; column < position.column; ++column)
-      offset += utf8_length(text_.substr(offset));
-    return offset;
-  }
-
-  std::size_t line_start(std::size_t offset) const {
-    const std::size_t feed = text_.substr(0, offset).rfind('\n');
-    if (feed != std::string_view::npos) return feed + 1;
-    return text_.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  }
-
-  std::size_t line_end(std::size_t offset) const {
-    return std::min(text_.find_first_of("\r\n", offset), text_.size());
-  }
-
-  std::size_t after_blanks(std::size_t offset) const {
-    return std::min(text_.find_first_not_of(" \t", offset), text_.size());
-  }
-
-  std::size_t before_blanks(std::size_t offset) const {
-    return text_.substr(0, offset).find_last_not_of(" \t") + 1;
-  }
-
-  // Of a string, or a list of strings.
-  std::size_t value_end(std::size_t begin) const {
-    return at(begin) == '[' ? list_at(begin).close + 1 : string_end(begin);
-  }
-
-  WrittenList list_at(std::size_t open) const {
-    WrittenList list{.close = next_token(open + 1)};
-    while (at(list.close) == '"' || at(list.close) == '\'') {
-      WrittenElement element{.begin = list.close, .end = string_end(list.close)};
-      list.close = next_token(element.end);
-      if (at(list.close) == ',')
-        element.comma = std::exchange(list.close, next_token(list.close + 1));
-      list.elements.push_back(element);
-    }
-    return list;
-  }
-
-  std::string slice(std::size_t begin, std::size_t end) const {
-    return std::string(text_.substr(begin, end - begin));
-  }
-
-  std::string replacing(std::size_t begin, std::size_t end, std::string_view piece) const {
-    return format("{}{}{}", text_.substr(0, begin), piece, text_.substr(end));
-  }
-
-  std::string inserting(std::size_t offset, std::string_view piece) const {
-    return replacing(offset, offset, piece);
-  }
-
-  std::string adding_line_after(std::size_t offset, std::string_view line) const {
-    return inserting(line_end(offset), format("{}{}", line_break(), line));
-  }
-
- private:
-  std::size_t next_token(std::size_t offset) const {
-    while (true) {
-      offset = std::min(text_.find_first_not_of(" \t\r\n", offset), text_.size());
-      if (at(offset) != '#') return offset;
-      offset = line_end(offset);
-    }
-  }
-
-  std::size_t string_end(std::size_t begin) const {
-    const char quote = at(begin);
-    const std::string fence(at(begin + 1) == quote && at(begin + 2) == quote ? 3 : 1, quote);
-    std::size_t offset = begin + fence.size();
-    while (offset < text_.size() && !text_.substr(offset).starts_with(fence))
-      offset += quote == '"' && at(offset) == '\\' ? 2 : 1;
-    while (fence.size() > 1 && at(offset + fence.size()) == quote) ++offset;
-    return std::min(offset + fence.size(), text_.size());
-  }
-
-  std::string_view text_;
-};
-
-std::string dotted_key(std::span<const std::string> path) {
-  constexpr std::string_view bare = "abcdefghijklmnopqrstuvwxyz0123456789_-";
-  std::vector<std::string> parts;
-  for (const std::string& part : path) {
-    const bool is_bare = ascii_lower(part).find_first_not_of(bare) == std::string::npos;
-    parts.push_back(is_bare ? part : json_quote(part));
-  }
-  return join(parts, ".");
-}
 
 // The root, then the value of each key for as long as there is one.
 std::vector<const Value*> values_along(const Value& root, const KeyPath& path) {
@@ -217,6 +101,32 @@ std::string with_element(const PolicyText& text, const Value& list, const std::s
   return draft;
 }
 
+// What goes before the closing bracket, with each element on a line of its own.
+std::string element_lines(std::span<const NewElement> elements, std::string_view line_break) {
+  std::string lines(line_break);
+  for (const auto& [pattern, comment] : elements)
+    lines += format("  {},  # {}{}", toml_string(pattern), visible(comment), line_break);
+  return lines;
+}
+
+std::string with_element_lines(const PolicyText& text, const Value& list, std::string_view lines) {
+  const std::size_t open = text.offset_of(list.at);
+  const std::size_t end = text.value_end(open);
+  std::string kept;
+  if (list.type == Value::Type::string) {
+    kept = text.slice(open, end) + ",";
+  } else {
+    const auto [elements, close] = text.list_at(open);
+    kept = text.slice(open + 1, close);
+    if (!elements.empty() && !elements.back().comma)
+      kept.insert(elements.back().end - open - 1, ",");
+    kept.erase(kept.find_last_not_of(" \t\r\n") + 1);
+  }
+  if (kept.starts_with('"') || kept.starts_with('\''))
+    kept = format("{}  {}", text.line_break(), kept);
+  return text.replacing(open, end, format("[{}{}]", kept, lines));
+}
+
 // The ways to write a key that is not there yet, the neatest first.
 std::vector<std::string> drafts_with_key(std::string_view whole, const Value& root,
                                          const KeyPath& path, const std::string& value) {
@@ -257,21 +167,17 @@ std::vector<std::string> drafts_with_key(std::string_view whole, const Value& ro
 
 class PolicyEditor {
  public:
-  static Result<PolicyEditor> open(const std::string& name, std::string text,
-                                   const PolicySection& section) {
+  static Result<PolicyEditor> open(const std::string& name, std::string text) {
     TOOLGATE_CHECK(parse_policy(name, text));
     PolicyEditor editor;
     editor.name_ = name;
     editor.root_ = parse_document(text).value_or(Value());
     editor.text_ = std::move(text);
-    if (!section.agent.empty()) editor.section_ = {"agents", section.agent};
-    editor.section_.emplace_back(section_of(section.kind));
     return editor;
   }
 
-  Result<> remove(Verdict verdict, const std::string& pattern) {
-    const KeyPath path = path_to(name_of(verdict));
-    const Value* list = find(path);
+  Result<> remove(const KeyPath& path, const std::string& pattern) {
+    const Value* list = value_at(root_, path);
     if (!holds(list, pattern)) return {};
     Value intended = root_;
     std::erase_if(list_made_at(intended, path).children,
@@ -279,24 +185,34 @@ class PolicyEditor {
     return take_first({without_elements(text_, *list, pattern)}, intended, path);
   }
 
-  Result<> add(Verdict verdict, const std::string& pattern) {
-    const KeyPath path = path_to(name_of(verdict));
-    const Value* list = find(path);
+  Result<> add(const KeyPath& path, const std::string& pattern) {
+    const Value* list = value_at(root_, path);
     if (holds(list, pattern)) return {};
     Value intended = root_;
     list_made_at(intended, path).children.push_back(string_at(path, pattern));
-    const std::string quoted = json_quote(pattern);
+    const std::string quoted = toml_string(pattern);
     if (list != nullptr)
       return take_first({with_element(PolicyText(text_), *list, quoted)}, intended, path);
     return take_first(drafts_with_key(text_, root_, path, format("[{}]", quoted)), intended, path);
   }
 
-  Result<> set_default(Verdict verdict) {
-    const KeyPath path = path_to("default");
+  Result<> append(const KeyPath& path, std::span<const NewElement> elements) {
     Value intended = root_;
-    value_made_at(intended, path) = string_at(path, name_of(verdict));
-    const std::string quoted = json_quote(name_of(verdict));
-    const Value* old = find(path);
+    Value& longer = list_made_at(intended, path);
+    for (const NewElement& element : elements)
+      longer.children.push_back(string_at(path, element.pattern));
+    const PolicyText text(text_);
+    const std::string lines = element_lines(elements, text.line_break());
+    if (const Value* list = value_at(root_, path))
+      return take_first({with_element_lines(text, *list, lines)}, intended, path);
+    return take_first(drafts_with_key(text_, root_, path, format("[{}]", lines)), intended, path);
+  }
+
+  Result<> set(const KeyPath& path, std::string_view value) {
+    Value intended = root_;
+    value_made_at(intended, path) = string_at(path, value);
+    const std::string quoted = toml_string(value);
+    const Value* old = value_at(root_, path);
     if (old == nullptr)
       return take_first(drafts_with_key(text_, root_, path, quoted), intended, path);
     const PolicyText text(text_);
@@ -304,10 +220,12 @@ class PolicyEditor {
     return take_first({text.replacing(begin, text.value_end(begin), quoted)}, intended, path);
   }
 
+  std::string take_text() { return std::move(text_); }
+
   Result<std::string> finish() {
     if (const auto parsed = parse_policy(name_, text_); !parsed)
       return fail("the change would break the policy: {}", parsed.error().message);
-    return std::move(text_);
+    return take_text();
   }
 
  private:
@@ -329,17 +247,6 @@ class PolicyEditor {
     return std::ranges::count(list->children, pattern, &Value::text) > 0;
   }
 
-  KeyPath path_to(std::string_view key) const {
-    KeyPath path = section_;
-    path.emplace_back(key);
-    return path;
-  }
-
-  const Value* find(const KeyPath& path) const {
-    const std::vector<const Value*> values = values_along(root_, path);
-    return values.size() > path.size() ? values.back() : nullptr;
-  }
-
   Result<> take_first(std::vector<std::string> drafts, const Value& intended, const KeyPath& path) {
     for (std::string& draft : drafts) {
       auto parsed = parse_document(draft);
@@ -349,36 +256,57 @@ class PolicyEditor {
       return {};
     }
     return fail("{}: {} cannot be changed as the file is laid out; edit it by hand", name_,
-                visible(dotted_key(path)));
+                dotted_key(path));
   }
 
   std::string name_;
   std::string text_;
   Value root_;
-  KeyPath section_;
 };
 
+KeyPath key_in_section(const PolicySection& section, std::string_view key) {
+  KeyPath path;
+  if (!section.agent.empty()) path = {"agents", section.agent};
+  path.emplace_back(section_of(section.kind));
+  path.emplace_back(key);
+  return path;
+}
+
 }  // namespace
+
+const Value* value_at(const Value& root, const KeyPath& path) {
+  const std::vector<const Value*> values = values_along(root, path);
+  return values.size() > path.size() ? values.back() : nullptr;
+}
 
 Result<std::string> with_pattern(const std::string& name, std::string text,
                                  const PolicySection& section, const std::string& pattern,
                                  std::optional<Verdict> verdict) {
-  auto editor = PolicyEditor::open(name, std::move(text), section);
+  auto editor = PolicyEditor::open(name, std::move(text));
   TOOLGATE_CHECK(editor);
   for (const Verdict list : {Verdict::allow, Verdict::ask, Verdict::deny}) {
     // In its own list, an exception would cancel it.
-    TOOLGATE_CHECK(editor->remove(list, list == verdict ? "!" + pattern : pattern));
+    TOOLGATE_CHECK(editor->remove(key_in_section(section, name_of(list)),
+                                  list == verdict ? "!" + pattern : pattern));
   }
-  if (verdict) TOOLGATE_CHECK(editor->add(*verdict, pattern));
+  if (verdict) TOOLGATE_CHECK(editor->add(key_in_section(section, name_of(*verdict)), pattern));
   return editor->finish();
 }
 
 Result<std::string> with_default(const std::string& name, std::string text,
                                  const PolicySection& section, Verdict verdict) {
-  auto editor = PolicyEditor::open(name, std::move(text), section);
+  auto editor = PolicyEditor::open(name, std::move(text));
   TOOLGATE_CHECK(editor);
-  TOOLGATE_CHECK(editor->set_default(verdict));
+  TOOLGATE_CHECK(editor->set(key_in_section(section, "default"), name_of(verdict)));
   return editor->finish();
+}
+
+Result<std::string> with_longer_lists(const std::string& name, std::string text,
+                                      const std::vector<ListAddition>& additions) {
+  auto editor = PolicyEditor::open(name, std::move(text));
+  TOOLGATE_CHECK(editor);
+  for (const auto& [path, elements] : additions) TOOLGATE_CHECK(editor->append(path, elements));
+  return editor->take_text();
 }
 
 }  // namespace toolgate

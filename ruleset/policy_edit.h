@@ -1,14 +1,20 @@
-// Changes one thing in a policy's text, and leaves its comments and layout as they are.
+// Changes values in a policy's text, and leaves its comments and layout as they are.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "ruleset/decision.h"
+#include "ruleset/document.h"
 
 namespace toolgate {
+
+using KeyPath = std::vector<std::string>;
+
+// Null if the document has no such key.
+const Value* value_at(const Value& root, const KeyPath& path);
 
 // `[tools]`, or `[agents.NAME.tools]`, however the file spells it.
 struct PolicySection {
@@ -16,8 +22,18 @@ struct PolicySection {
   std::string agent;  // Empty for all.
 };
 
-// Each returns new text only if that parses as a policy and differs in nothing else. `name` is how
-// errors refer to the file.
+struct NewElement {
+  std::string pattern;
+  std::string comment;
+};
+
+struct ListAddition {
+  KeyPath path;
+  std::vector<NewElement> elements;
+};
+
+// Each takes a valid policy, and returns new text only if that differs in nothing else. What is
+// added is safe to show in a terminal. `name` is how errors refer to the file.
 
 // Puts the pattern into the verdict's list, and takes it out of the section's other lists. With no
 // verdict it leaves them all.
@@ -27,5 +43,10 @@ Result<std::string> with_pattern(const std::string& name, std::string text,
 
 Result<std::string> with_default(const std::string& name, std::string text,
                                  const PolicySection& section, Verdict verdict);
+
+// Appends each element on a line of its own, and parses the text once for each list. Unlike with
+// the others, the result need not be a whole policy: it may have rules for an undeclared server.
+Result<std::string> with_longer_lists(const std::string& name, std::string text,
+                                      const std::vector<ListAddition>& additions);
 
 }  // namespace toolgate

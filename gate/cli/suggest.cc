@@ -1,5 +1,6 @@
 #include "gate/cli/suggest.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,14 +11,15 @@
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
 #include "gate/history/suggestions.h"
+#include "gate/policy/policy_writer.h"
 
 namespace toolgate {
 namespace {
 
 // The --policy file, the one at the project's root, or with no project the user's.
-const PolicySource& source_to_extend(const LivePolicy& live) {
-  const std::string root_file = join_path(live.workspace().project.root, project_policy_name);
-  const std::vector<PolicySource>& sources = live.sources();
+const PolicySource& source_to_extend(const std::vector<PolicySource>& sources,
+                                     const Project& project) {
+  const std::string root_file = join_path(project.root, project_policy_name);
   const auto found = std::ranges::find_if(
       sources, [&](const PolicySource& source) { return source.location().path == root_file; });
   return found == sources.end() ? sources.back() : *found;
@@ -30,21 +32,51 @@ bool output_goes_to(const std::string& path) {
          output.st_dev == file.st_dev && output.st_ino == file.st_ino;
 }
 
-// The file keeps its mode, and a symlink to it stays one.
-Result<> rewrite_policy(const PolicySource& source, const std::string& text) {
-  const PolicyLocation& location = source.location();
-  // Until it is trusted, it may be a symlink that leads to any other policy.
+// `>` empties a file before the command starts, and `>>` does not.
+bool was_emptied_for_output(const PolicySource& source) {
+  return source.disk_text() == "" && output_goes_to(source.location().path) &&
+         (fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND) == 0;
+}
+
+std::string emptied_policy_advice(const PolicySource& source) {
+  const std::string& name = source.location().name;
+  if (source.trusted_text().value_or("").empty()) {
+    return format(
+        "the shell emptied {} for this output, and toolgate has no copy of it. Restore any text "
+        "that it had from version control or a backup, then use --apply",
+        name);
+  }
+  return format(
+      "the shell emptied {} for this output. Do not trust it now: its trusted copy is still in "
+      "force, and `toolgate trust --dry-run` shows that text. Restore the file from there or from "
+      "version control, then use --apply",
+      name);
+}
+
+// Before the policy is loaded, which would advise trusting an emptied file, or fail for it.
+Result<> check_output_spares_policy(const WorkspaceOptions& options) {
+  const auto workspace = open_workspace(options);
+  TOOLGATE_CHECK(workspace);
+  const auto sources = read_policy_sources(*workspace);
+  TOOLGATE_CHECK(sources);
+  const PolicySource& extended = source_to_extend(*sources, workspace->project);
+  for (const PolicySource& source : *sources) {
+    if ((&source == &extended || source.trusted_text()) && was_emptied_for_output(source))
+      return fail("{}", emptied_policy_advice(source));
+  }
+  if (!output_goes_to(extended.location().path)) return {};
+  return fail("TOML takes each table once, so the rules cannot be appended to {}; use --apply",
+              extended.location().name);
+}
+
+Result<> rewrite_policy(const PolicySource& source, const Project& project,
+                        const std::string& text) {
+  const auto writer = PolicyWriter::open(source.location(), project);
+  TOOLGATE_CHECK(writer);
   if (source.awaits_trust())
     return fail("{} has text that is not trusted; review it and run `toolgate trust` first",
-                location.name);
-  const std::string path = real_path(location.path).value_or(location.path);
-  struct stat status{};
-  status.st_mode = 0644;
-  if (stat(path.c_str(), &status) != 0) TOOLGATE_CHECK(make_private_folders(parent_path(path)));
-  TOOLGATE_CHECK(write_file(path, text));
-  if (chmod(path.c_str(), status.st_mode & 0777U) != 0)
-    return fail_errno(format("cannot set the mode of {}", path));
-  return {};
+                source.location().name);
+  return writer->write(text);
 }
 
 std::string suggestions_json(const Suggestions& suggestions, const std::string& file,
@@ -87,7 +119,7 @@ std::string suggestions_json(const Suggestions& suggestions, const std::string& 
 // All of it is TOML.
 Result<> print_suggestions(const Suggestions& suggestions, const std::string& heading,
                            const std::string& project) {
-  const auto snippet = with_rules("", suggestions.rules);
+  const auto snippet = with_rules("the suggested rules", "", suggestions.rules);
   TOOLGATE_CHECK(snippet);
   print("# " + visible(heading));
   if (!snippet->empty()) print("\n" + snippet->substr(0, snippet->size() - 1));
@@ -115,16 +147,13 @@ std::string suggestions_heading(const Suggestions& suggestions, const PolicyLoca
 }  // namespace
 
 Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& options) {
+  TOOLGATE_CHECK(check_output_spares_policy(common.workspace));
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
   const Workspace& workspace = (*live)->workspace();
-  const PolicySource& source = source_to_extend(**live);
+  const PolicySource& source = source_to_extend((*live)->sources(), workspace.project);
   const PolicyLocation& location = source.location();
   if (!source.problem().empty()) return fail("fix {} first", location.name);
-  if (output_goes_to(location.path)) {
-    return fail("TOML takes each table once, so the rules cannot be appended to {}; use --apply",
-                location.name);
-  }
 
   const PastCalls past = read_past_calls(workspace.folders.state, workspace.project.root);
   for (const std::string& problem : past.problems) warn(problem);
@@ -133,7 +162,7 @@ Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& o
   TOOLGATE_CHECK(suggestions);
 
   const bool applies = options.apply && !suggestions->rules.empty();
-  if (applies) TOOLGATE_CHECK(rewrite_policy(source, suggestions->merged));
+  if (applies) TOOLGATE_CHECK(rewrite_policy(source, workspace.project, suggestions->merged));
   if (options.merged) {
     print_untrusted(suggestions->merged);
   } else if (common.json) {

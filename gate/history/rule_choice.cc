@@ -92,6 +92,10 @@ bool RuleChoice::covers_denied(const RulePlace& place, const std::string& target
 }
 
 bool RuleChoice::is_usable(EffectKind kind, const std::string& pattern) const {
+  // TOML can spell nothing but UTF-8.
+  for (std::string_view rest = pattern; !rest.empty(); rest.remove_prefix(utf8_length(rest))) {
+    if (utf8_length(rest) == 0) return false;
+  }
   const auto parsed = parse_pattern(kind, pattern);
   const auto is_literal = [&](const Step& step) { return step.kind == Step::Kind::name; };
   return parsed && !parsed->negated && std::ranges::all_of(parsed->steps, is_literal) &&

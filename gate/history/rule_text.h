@@ -7,7 +7,6 @@
 
 #include "base/result.h"
 #include "ruleset/decision.h"
-#include "ruleset/document.h"
 
 namespace toolgate {
 
@@ -30,11 +29,9 @@ struct SuggestedRule {
   std::int64_t calls = 0;  // Also those that an earlier answer covered.
 };
 
-// Null if the document has no such list.
-const Value* written_list(const Value& document, const RulePlace& place);
-
 // `rules` are in order of place. With empty `text`, the result is the rules alone. What is added is
 // safe to show in a terminal.
-Result<std::string> with_rules(std::string text, const std::vector<SuggestedRule>& rules);
+Result<std::string> with_rules(const std::string& name, std::string text,
+                               const std::vector<SuggestedRule>& rules);
 
 }  // namespace toolgate

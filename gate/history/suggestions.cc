@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "gate/history/replayer.h"
 #include "gate/history/rule_choice.h"
+#include "ruleset/policy_edit.h"
 
 namespace toolgate {
 namespace {
@@ -125,7 +126,7 @@ class Suggester {
          std::set<RulePlace>{{"", "", effect.kind, Verdict::ask},
                              {scope.agent, "", effect.kind, Verdict::ask},
                              {"", scope.server, effect.kind, Verdict::ask}}) {
-      const Value* list = written_list(document_, place);
+      const Value* list = value_at(document_, place.keys());
       if (list && (asked(*list) || std::ranges::any_of(list->children, asked)))
         known->second.push_back(place);
     }
@@ -204,8 +205,8 @@ class Suggester {
     }
     for (const auto& [listed, rule] : rules)
       suggestions.rules.push_back({listed.first, listed.second, rule.prompts, rule.calls});
-    auto merged = with_rules(text_, suggestions.rules);
-    if (!merged) return fail("{}: {}", location_.name, merged.error().message);
+    auto merged = with_rules(location_.name, text_, suggestions.rules);
+    TOOLGATE_CHECK(merged);
     suggestions.merged = std::move(*merged);
     return suggestions;
   }

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "gate/tools/files/replace_file.h"
+#include "gate/policy/policy_writer.h"
 
 namespace toolgate {
 
@@ -19,11 +18,8 @@ Result<> edit_project_policy(const LivePolicy& policy, const PolicyEdit& edit) {
   const std::optional<std::string>& old_text = source->disk_text();
   if (!source->problem().empty()) return fail("{}", source->problem());
   if (!old_text && source->trusted_text()) return fail("{}", source->notice());
-
-  // A repository could link its file to the user's policy, which needs no trust.
-  const std::string path = real_path(location.path).value_or(location.path);
-  if (location.needs_trust && !is_within(path, project.root))
-    return fail("{} is a link that leads out of the project; edit it by hand", location.name);
+  const auto writer = PolicyWriter::open(location, project);
+  TOOLGATE_CHECK(writer);
 
   const auto text = edit(location.name, old_text.value_or(""));
   TOOLGATE_CHECK(text);
@@ -36,11 +32,10 @@ Result<> edit_project_policy(const LivePolicy& policy, const PolicyEdit& edit) {
   // While the file is replaced both texts are trusted, so a running gate has nothing to ask about.
   // The copy of no worktree lasts until the next one is stored.
   if (keeps_trust && old_text) TOOLGATE_CHECK(trust("", *text));
-  const auto written = replace_file({.path = path, .project = project.root}, *text);
+  auto written = writer->write(*text);
   if (keeps_trust && written) return trust(project.root, *text);
   if (keeps_trust && old_text) TOOLGATE_CHECK(trust(project.root, *old_text));
-  TOOLGATE_CHECK(written);
-  return {};
+  return written;
 }
 
 }  // namespace toolgate

@@ -13,8 +13,8 @@ const write = (path, content = 'text') => ['write', { path, content }];
 const bash = (command) => ['bash', { command }];
 
 // Makes the calls in one session. Each is [answer, tool, arguments]; the answer may go unused.
-async function work(scratch, calls, args = []) {
-  const agent = await Agent.connect(scratch, { args });
+async function work(scratch, calls, args = [], cwd = '.') {
+  const agent = await Agent.connect(scratch, { args, cwd });
   const content = {};
   agent.willAnswer(...calls.map(() => ({ action: 'accept', content })));
   for (const [decision, tool, input] of calls) {
@@ -274,6 +274,69 @@ describe('suggest', needsSandbox, () => {
     assert.equal(scratch.run(['check', '--write', 'a']).status, 3);
     scratch.output(['trust']);
     assert.equal(scratch.run(['check', '--write', 'a']).status, 0);
+  });
+
+  test('writes through a link only to a file in the project', async (t) => {
+    const scratch = project(t);
+    await work(scratch, approved(write('a')));
+    const before = scratch.read('toolgate.toml');
+    const applyThrough = (target) => {
+      fs.unlinkSync(scratch.path('toolgate.toml'));
+      fs.symlinkSync(target, scratch.path('toolgate.toml'));
+      scratch.output(['trust']);
+      const result = scratch.run(['suggest', '--apply']);
+      assert.equal(fs.readlinkSync(scratch.path('toolgate.toml')), target);
+      return result;
+    };
+
+    const userPolicy = '../home/.config/toolgate/policy.toml';
+    scratch.writeUserPolicy(before);
+    const outward = applyThrough(userPolicy);
+    assert.equal(outward.status, 2);
+    assert.match(outward.stderr, /leads out of the project/);
+    assert.equal(scratch.read(userPolicy), before);
+
+    const dangling = applyThrough('shared.toml');
+    assert.equal(dangling.status, 2);
+    assert.match(dangling.stderr, /leads to no file/);
+    assert.ok(!scratch.exists('shared.toml'));
+
+    scratch.write('shared.toml', before);
+    assert.equal(applyThrough('shared.toml').status, 0);
+    assert.match(scratch.read('shared.toml'), /"\.\/a"/);
+  });
+
+  test("makes the user's policy where there is no project, also behind a link", async (t) => {
+    const scratch = project(t);
+    scratch.writeUserPolicy('builtins = true');
+    await work(scratch, approved(write('notes/a')), [], '../home');
+    scratch.remove('../home/.config');
+    scratch.makeFolder('../dotfiles');
+    fs.symlinkSync('../dotfiles', scratch.path('../home/.config'));
+
+    scratch.output(['suggest', '--apply'], { cwd: '../home' });
+    assert.match(scratch.read('../dotfiles/toolgate/policy.toml'), /notes\/a/);
+  });
+
+  test('says that `>` emptied the policy, and where its text still is', (t) => {
+    const scratch = project(t);
+    const before = scratch.read('toolgate.toml');
+    const redirect = (rest) =>
+      scratch.execute(['sh', '-c', `"$0" suggest --merged ${rest}`, scratch.binary]);
+    assert.equal(redirect('> ../draft.toml').status, 0);
+    assert.equal(scratch.read('../draft.toml').trimEnd(), before);
+
+    const { status, stderr } = redirect('> toolgate.toml');
+    assert.deepEqual([status, scratch.read('toolgate.toml')], [2, '']);
+    assert.match(stderr, /emptied toolgate\.toml.*`toolgate trust --dry-run`/);
+    assert.doesNotMatch(stderr, /`toolgate trust`/);
+    const shown = scratch.output(['trust', '--dry-run']).match(/(?<=^- ).*/gm);
+    assert.equal(shown.join('\n'), before);
+
+    assert.match(
+      redirect('--policy ../draft.toml > ../draft.toml').stderr,
+      /emptied \S*draft\.toml.*no copy/,
+    );
   });
 });
 

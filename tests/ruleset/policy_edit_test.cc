@@ -112,6 +112,43 @@ TEST(PolicyEdit, SetsADefault) {
   EXPECT_EQ(denying("net = { ask = 'a.test' }"), "net = { default = \"deny\", ask = 'a.test' }");
 }
 
+TEST(PolicyEdit, EscapesWhatTomlRefusesOrATerminalWouldActOn) {
+  const std::string override_mark{'\xE2', '\x80', '\xAE'};
+  EXPECT_EQ(text_or_error(with_pattern("p.toml", "", {.kind = EffectKind::write},
+                                       "é\x7F" + override_mark, Verdict::deny)),
+            "[write]\ndeny = [\"é\\u007F\\u202E\"]\n");
+}
+
+std::string with_x_and_y(const std::string& text, const std::string& agent = "",
+                         const std::string& x = "mcp:x") {
+  ListAddition addition{{"tools", "deny"}, {{x, "one"}, {"mcp:y", "two"}}};
+  if (!agent.empty()) addition.path = {"agents", agent, "tools", "deny"};
+  return text_or_error(with_longer_lists("p.toml", text, {addition}));
+}
+
+TEST(PolicyEdit, AppendsElementsWithTheirComments) {
+  const std::string lines = "\n  \"mcp:x\",  # one\n  \"mcp:y\",  # two\n]";
+  EXPECT_EQ(with_x_and_y(""), "[tools]\ndeny = [" + lines + "\n");
+  const std::vector<EditRow> rows{
+      {"[]", "["},
+      {"'mcp:a'", "[\n  'mcp:a',"},
+      {"['mcp:a', 'mcp:b',]", "[\n  'mcp:a', 'mcp:b',"},
+      {"[\n  'mcp:a' # ]\n]", "[\n  'mcp:a', # ]"},
+  };
+  for (const EditRow& row : rows)
+    EXPECT_EQ(with_x_and_y("tools.deny = " + row.before), "tools.deny = " + row.after + lines);
+  for (const EditRow& row : denying_rows()) {
+    const std::string text = with_x_and_y(row.before, row.agent);
+    EXPECT_THAT(text, testing::HasSubstr(lines));
+    EXPECT_EQ(std::ranges::count(text, '#'), std::ranges::count(row.before, '#') + 2) << text;
+  }
+}
+
+TEST(PolicyEdit, AppendsNothingUnlessEveryElementReadsBack) {
+  EXPECT_THAT(with_x_and_y("", "", "mcp:\xFF"),
+              testing::StartsWith("error: p.toml: tools.deny cannot be changed"));
+}
+
 TEST(PolicyEdit, SaysWhyItChangesNothing) {
   using testing::StartsWith;
   EXPECT_THAT(with_x("[tools", Verdict::deny), StartsWith("error: p.toml:1:"));
