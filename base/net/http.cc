@@ -1,6 +1,5 @@
 #include "base/net/http.h"
 
-#include <strings.h>
 
 #include <limits>
 
@@ -8,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include <boost/beast/core/string.hpp>
 
 namespace toolgate {
 namespace {
@@ -102,7 +102,7 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
 };
 
 bool is_same_field(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  return a.size() == b.size() && boost::beast::iequals({a.data(), a.size()}, {b.data(), b.size()});
 }
 
 Task<> drain(Connection& client) {
