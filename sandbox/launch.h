@@ -17,9 +17,9 @@ struct Launch {
   std::array<int, 3> streams{0, 1, 2};
   bool on_terminal = false;  // Its standard input is a new terminal, which becomes its own.
   bool is_held =
-      false;  // The program waits for `Process::release`, so that its broker is there first.
+      false;         // The program waits for `Process::release`, so that its broker is there first.
   int network = -1;  // From `Process::network`, to share that one's loopback.
- std::function<int()> body;  // If set, it runs in place of the command's program.
+  std::function<int()> body;  // If set, it runs in place of the command's program.
 };
 
 }  // namespace toolgate

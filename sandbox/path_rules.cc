@@ -85,7 +85,7 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
   }
   if (is_unspoken) return Opening::unspoken;
   if (judged.cause.empty()) return Opening::closed_by_default;
- return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
+  return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
 }
 
 }  // namespace toolgate

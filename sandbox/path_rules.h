@@ -14,7 +14,7 @@ enum class Opening : std::uint8_t {
   unspoken,           // Only the built-in default asks.
   closed_by_default,  // By a `default` that a layer writes.
   asked_by_rule,
- closed_by_rule,
+  closed_by_rule,
   guarded,  // By a built-in rule.
 };
 

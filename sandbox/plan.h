@@ -66,7 +66,7 @@ struct PathGrant {
 
   bool reaches_sockets = false;
 
- bool operator==(const PathGrant&) const = default;
+  bool operator==(const PathGrant&) const = default;
 };
 
 struct Overlay {

@@ -57,7 +57,7 @@ Fd Process::new_socket(int family, Protocol protocol) {
 }
 
 Result<Fd> Process::network() {
- return network_of(new_socket(AF_INET, Protocol::udp));
+  return network_of(new_socket(AF_INET, Protocol::udp));
 }
 
 void Process::signal_group(int signal) {

@@ -29,9 +29,9 @@ class Process {
   Fd new_socket(int family, Protocol protocol);
 
   // That network itself, for other launches to join.
- Result<Fd> network();
+  Result<Fd> network();
 
- // By then none of its descendants is left either.
+  // By then none of its descendants is left either.
   Task<ExitStatus> wait();
 
   // Runs each time that the program is stopped, as by Ctrl-Z, while a task waits for it.

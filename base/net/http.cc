@@ -1,13 +1,12 @@
 #include "base/net/http.h"
 
-
 #include <limits>
 
+#include <boost/beast/core/string.hpp>
 #include <boost/beast/http/basic_parser.hpp>
 
 #include "base/format.h"
 #include "base/text.h"
-#include <boost/beast/core/string.hpp>
 
 namespace toolgate {
 namespace {

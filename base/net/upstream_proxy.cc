@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-
-#include "base/net/address.h"
 #include "base/digest.h"
+#include "base/net/address.h"
 #include "base/net/web_url.h"
 #include "base/text.h"
 
@@ -52,8 +51,9 @@ Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bo
   auto endpoint = parse_web_url(format("{}{}", scheme, url.substr(at + 1)));
   if (!endpoint)
     return fail("the gate's proxy variables cannot be read: {}", endpoint.error().message);
-  return UpstreamProxy{std::move(*endpoint),
-                       at == std::string::npos ? "" : "Basic " + base64(percent_decode(url.substr(0, at)))};
+  return UpstreamProxy{
+      std::move(*endpoint),
+      at == std::string::npos ? "" : "Basic " + base64(percent_decode(url.substr(0, at)))};
 }
 
 }  // namespace toolgate

@@ -43,7 +43,8 @@ void Egress::listen_for(std::vector<std::string> hosts) {
 }
 
 void Egress::change_doors() {
-  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, server_.empty() ? call_hosts_ : install_hosts_));
+  broker_.change_doors(doors_for(*context_.policy.loaded(), server_,
+                                 server_.empty() ? call_hosts_ : install_hosts_));
 }
 
 void Egress::end_install() {

@@ -29,8 +29,8 @@ class Egress final : Admission {
   void follow_policy();
 
   // Also listens for these, each as host:port, in place of the last ones.
- void listen_for(std::vector<std::string> hosts);
- // The server has answered `initialize`.
+  void listen_for(std::vector<std::string> hosts);
+  // The server has answered `initialize`.
   void end_install();
 
  private:
@@ -58,13 +58,13 @@ class Egress final : Admission {
   bool is_denied_by_name(const Endpoint& address) const;
   bool rules_out(const Endpoint& address) const;
   void change_doors();
- void revoke_if(const std::function<bool(const Pass&)>& is_due);
+  void revoke_if(const std::function<bool(const Pass&)>& is_due);
 
   EgressContext context_;
   std::string server_;
   std::vector<std::string> install_hosts_;
   std::vector<std::string> call_hosts_;
- Report report_;
+  Report report_;
   std::vector<std::weak_ptr<Pass>> passes_;
   std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
   Broker broker_;

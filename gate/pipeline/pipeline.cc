@@ -107,19 +107,22 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
         co_return accepted;
       continue;
     }
-    if (passage.decision.verdict == Verdict::allow) co_return Refusable<>();
-
-    const std::string binding = tools_.binding(call.server, call.identity.text());
-    if (binding != passage.approved_binding) passage.approved.clear();
-    passage.approved_binding = binding;
-    const auto open = approvals_.ungranted(call, passage.decision);
-    if (std::ranges::all_of(open,
-                            [&](const auto& effect) { return is_approved(passage, effect); })) {
-      if (passage.approval.empty()) passage.approval = "grant";
-      co_return Refusable<>();
-    }
+    if (passage.decision.verdict == Verdict::allow || is_answered(passage)) co_return Refusable<>();
     if (Refusable<> answered = co_await ask(passage); !answered) co_return answered;
   }
+}
+
+// By grants, or by an approval of this call while the tool was what it is now.
+bool Pipeline::is_answered(Passage& passage) {
+  const Call& call = passage.call;
+  const std::string binding = tools_.binding(call.server, call.identity.text());
+  if (binding != passage.approved_binding) passage.approved.clear();
+  passage.approved_binding = binding;
+  const auto open = approvals_.ungranted(call, passage.decision);
+  if (!std::ranges::all_of(open, [&](const auto& effect) { return is_approved(passage, effect); }))
+    return false;
+  if (passage.approval.empty()) passage.approval = "grant";
+  return true;
 }
 
 // One call makes one prompt, also when its server then connects to the host that was approved.

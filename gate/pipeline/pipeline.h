@@ -37,6 +37,7 @@ class Pipeline {
   Task<Refusable<>> run_before_hooks(Passage& passage);
   Task<Outcome> run_after_hooks(const Passage& passage, mcp::Reply reply);
 
+  bool is_answered(Passage& passage);
   bool is_approved(const Passage& passage, const JudgedEffect& effect) const;
 
   LivePolicy& policy_;

@@ -1,5 +1,5 @@
-// The socket by which `toolgate call` and `toolgate tools` in a sandbox reach the gate that launched
-// it. It carries requests one way, and nothing is ever asked over it.
+// The socket by which `toolgate call` and `toolgate tools` in a sandbox reach the gate that
+// launched it. It carries requests one way, and nothing is ever asked over it.
 #pragma once
 
 #include <functional>

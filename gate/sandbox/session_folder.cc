@@ -24,7 +24,7 @@ void remove_abandoned(const std::string& parent, std::string_view prefix) {
   for (const auto& [name, kind] : disk().list(parent).value_or(std::vector<FolderEntry>())) {
     if (!name.starts_with(prefix)) continue;
     const std::string path = join_path(parent, name);
-    struct stat status {};
+    struct stat status{};
     if (lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
         status.st_mtime + time_to_lock < std::time(nullptr) && lock_folder(path)) {
       std::ignore = remove_tree(path);

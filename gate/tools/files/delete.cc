@@ -69,7 +69,8 @@ Result<std::string> delete_tool(const FileCall& call) {
   }
   errno = error;
   auto failure = file_failure(stuck, "delete");
-  if (removed > 0) failure.error().message += format(" Already deleted: {}.", count_of(removed, "item"));
+  if (removed > 0)
+    failure.error().message += format(" Already deleted: {}.", count_of(removed, "item"));
   return failure;
 }
 

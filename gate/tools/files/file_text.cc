@@ -111,7 +111,8 @@ std::string with_endings_of(std::string_view old, std::string_view fresh, bool c
       wants_crlf = known->second.back();
       known->second.pop_back();
     }
-    text.append(body).append(wants_crlf && line.ends_with('\n') ? "\r\n" : line.substr(body.size()));
+    text.append(body).append(wants_crlf && line.ends_with('\n') ? "\r\n"
+                                                                : line.substr(body.size()));
   }
   return text.append(all.substr(all.size() - tail));
 }

@@ -20,7 +20,8 @@ std::string_view without_ending(std::string_view line);
 // What a file that starts so is, as in "a binary file". Empty for text that the tools can handle.
 std::string_view foreign_format(std::string_view start);
 
-// `start` is the line, or at least one byte more of it than is shown. `length` is that of all of it.
+// `start` is the line, or at least one byte more of it than is shown. `length` is that of all of
+// it.
 std::string numbered_line(std::size_t number, std::string_view start, std::size_t length);
 
 bool mostly_crlf(std::string_view text);

@@ -14,10 +14,10 @@ namespace {
 constexpr std::size_t max_brace_choices = 256;
 
 constexpr std::pair<std::string_view, std::string_view> named_glob_classes[] = {
-    {"[:alnum:]", "a-zA-Z0-9"}, {"[:alpha:]", "a-zA-Z"},  {"[:blank:]", " \t"},
-    {"[:cntrl:]", "\1-\37\177"}, {"[:digit:]", "0-9"},     {"[:graph:]", "\\!-~"},
-    {"[:lower:]", "a-z"},       {"[:print:]", " -~"},     {"[:punct:]", ":-@!-/[-`{-~"},
-    {"[:space:]", " \t-\r"},    {"[:upper:]", "A-Z"},     {"[:xdigit:]", "0-9a-fA-F"},
+    {"[:alnum:]", "a-zA-Z0-9"},  {"[:alpha:]", "a-zA-Z"}, {"[:blank:]", " \t"},
+    {"[:cntrl:]", "\1-\37\177"}, {"[:digit:]", "0-9"},    {"[:graph:]", "\\!-~"},
+    {"[:lower:]", "a-z"},        {"[:print:]", " -~"},    {"[:punct:]", ":-@!-/[-`{-~"},
+    {"[:space:]", " \t-\r"},     {"[:upper:]", "A-Z"},    {"[:xdigit:]", "0-9a-fA-F"},
 };
 
 // Where the first group to close has its braces and commas. Empty if there is no group.
@@ -67,15 +67,17 @@ Result<PathGlob> PathGlob::parse(std::string_view text) {
   parsed.anchored_ = text.contains('/');
   std::string spelled(text);
   if (text.contains("[:")) {
-    for (const auto& [name, range] : named_glob_classes) spelled = replace_all(spelled, name, range);
+    for (const auto& [name, range] : named_glob_classes)
+      spelled = replace_all(spelled, name, range);
   }
   for (const std::string_view name : path_names(spelled)) {
     TOOLGATE_CHECK(check_glob(name));
     const std::vector<std::string> literals = glob_literals(name);
-    parsed.steps_.push_back({.any_depth = name.size() > 1 && name.find_first_not_of('*') > name.size(),
-                             .glob = std::string(name),
-                             .prefix = literals.front(),
-                             .suffix = literals.back()});
+    parsed.steps_.push_back(
+        {.any_depth = name.size() > 1 && name.find_first_not_of('*') > name.size(),
+         .glob = std::string(name),
+         .prefix = literals.front(),
+         .suffix = literals.back()});
   }
   if (parsed.steps_.empty()) return fail("it names no file; write * for all");
   // At the end, `**` stands for at least one name.
