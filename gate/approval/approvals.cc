@@ -1,11 +1,13 @@
 #include "gate/approval/approvals.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/async/event_loop.h"
 #include "base/digest.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
+#include "gate/approval/edit_preview.h"
 #include "gate/approval/posted_call.h"
 #include "gate/approval/prompt.h"
 #include "gate/approval/prompt_board.h"
@@ -33,7 +35,7 @@ Answer unanswered_because(std::string why) {
 Answer answer_from(const BoardAnswer& given, const Question& question) {
   if (given.choice == deny_choice || std::ranges::count(question.choices, given.choice) == 0)
     return {.kind = Answer::Kind::denied, .detail = given.note};
-  return {.kind = Answer::Kind::approved, .detail = given.choice};
+  return {.kind = Answer::Kind::approved, .detail = given.choice, .is_from_approver = true};
 }
 
 // What an answer was given to. Line numbers are left out, since they move.
@@ -90,14 +92,21 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
         const Decision now = policy_.loaded()->decide(held.identity, held.arguments());
         return now.verdict != Verdict::ask || grants_.ungranted(held, now).empty();
       });
+  const auto preview_now = [&] { return preview_edit(call, decision, *policy_.loaded()); };
+  std::optional<EditPreview> preview = preview_now();
+  const std::string basis = request.basis = basis_of(preview);
   request.describe = [&] {
-    return posted_call(call, decision, prompt, *policy_.loaded(), policy_.workspace(), secrets_);
+    return posted_call(call, decision, prompt, std::exchange(preview, std::nullopt),
+                       policy_.workspace(), secrets_);
   };
   request.takes_effect = [this, offers = prompt.offers](const std::string& choice) {
     return remember(offers, choice);
   };
   const Answer answer = co_await post_and_wait(call, prompt.question, std::move(request));
-  if (answer.kind == Answer::Kind::approved) remember(prompt.offers, answer.detail);
+  if (answer.kind != Answer::Kind::approved) co_return answer;
+  if (answer.is_from_approver && answer.detail == once_choice && basis_of(preview_now()) != basis)
+    co_return Answer{.kind = Answer::Kind::outdated};
+  remember(prompt.offers, answer.detail);
   co_return answer;
 }
 
@@ -214,7 +223,11 @@ Task<Answer> Approvals::first_answer(Poll& poll) {
     std::optional<BoardAnswer> given = from_board();
     if (!given && poll.choice) {
       if (poll.is_posted()) given = board_->withdraw(*poll.posting);
-      if (!given) given = BoardAnswer{.choice = *poll.choice};
+      if (!given) {
+        Answer own = answer_from({.choice = *poll.choice}, poll.question);
+        own.is_from_approver = false;
+        co_return own;
+      }
     }
     if (given) co_return answer_from(*given, poll.question);
 

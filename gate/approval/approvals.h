@@ -24,12 +24,13 @@ struct Answer {
     approved,    // `detail` is the choice.
     denied,      // `detail` is the person's note, if any.
     unanswered,  // `detail` says why.
-    outdated,    // A new grant or policy made the question needless; decide again.
+    outdated,    // A grant, the policy or the previewed file has changed; decide again.
   };
 
   Kind kind = Kind::denied;
   std::string detail;
-  bool stays_open = false;  // An approver can still answer it, for the retry.
+  bool stays_open = false;        // An approver can still answer it, for the retry.
+  bool is_from_approver = false;  // Only they are shown a file's text.
 };
 
 class Approvals {

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "base/async/folder_events.h"
 #include "base/digest.h"
@@ -79,6 +80,11 @@ class BoardApprover final : public Approver {
   }
 
  private:
+  struct Seen {
+    bool was_shown = false;  // To the listener.
+    off_t size = 0;          // Of its file, which each retry adds to.
+  };
+
   Result<> announce() {
     auto presence = folder_.publish(presence_name_, json_string_array(workspaces_));
     TOOLGATE_CHECK(presence);
@@ -121,17 +127,21 @@ class BoardApprover final : public Approver {
     for (BoardFile& file : open_prompts()) {
       open.insert(file.id);
       struct stat status{};
-      if (!seen_.contains(file.id) && lstat(folder_.path_of(file.name).c_str(), &status) == 0)
+      if (lstat(folder_.path_of(file.name).c_str(), &status) != 0) continue;
+      const auto [seen, is_new] = seen_.try_emplace(file.id);
+      const bool has_grown = std::exchange(seen->second.size, status.st_size) < status.st_size;
+      if (is_new || (has_grown && seen->second.was_shown && listener_.on_retried))
         fresh.emplace(std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec), std::move(file));
     }
     // A listener may answer, which changes what was seen.
-    for (const auto& [id, was_shown] : std::map(seen_)) {
-      if (!open.contains(id) && seen_.erase(id) > 0 && was_shown) listener_.on_withdrawn(id);
+    for (const auto& [id, seen] : std::map(seen_)) {
+      if (!open.contains(id) && seen_.erase(id) > 0 && seen.was_shown) listener_.on_withdrawn(id);
     }
     for (const auto& [time, file] : fresh) {
       const auto prompt = read(file);
-      seen_[file.id] = prompt.has_value();
-      if (prompt) listener_.on_posted(*prompt);
+      if (!prompt) continue;
+      const bool is_retried = std::exchange(seen_[file.id].was_shown, true);
+      (is_retried ? listener_.on_retried : listener_.on_posted)(*prompt);
     }
   }
 
@@ -140,7 +150,7 @@ class BoardApprover final : public Approver {
   Listener listener_;
   std::string presence_name_ = random_hex(8) + ".approver";
   Fd presence_;
-  std::map<std::string, bool> seen_;  // By id, whether the listener was told.
+  std::map<std::string, Seen> seen_;  // By id.
   FolderEvents events_{FolderEvents::Interest::names};
   TaskSet tasks_;
 };

@@ -23,6 +23,7 @@ struct PostedPrompt {
     std::string path;
     std::string before;
     std::string after;
+    std::string caveat;  // What the diff of the two does not show, if anything. Safe to show.
   };
 
   std::string id;
@@ -35,6 +36,7 @@ struct PostedPrompt {
   std::string whole_text;       // Safe to show. Nothing is cut.
   std::vector<Choice> choices;  // Deny comes first.
   std::optional<Edit> edit;
+  bool is_cut = false;  // `text` leaves out something that `whole_text` has.
 };
 
 // While one exists, the gates of its workspaces wait for an answer.
@@ -45,6 +47,8 @@ class Approver {
     std::function<void(const PostedPrompt&)> on_posted;
     // Not called for a prompt that this approver answered.
     std::function<void(const std::string& id)> on_withdrawn;
+    // A retry waits for a prompt that was posted before. May be empty.
+    std::function<void(const PostedPrompt&)> on_retried;
   };
 
   // Takes the prompts of projects that hold, or lie in, one of `workspaces`; with none, of all.

@@ -151,7 +151,8 @@ std::string encode_posted(const PostedPrompt& prompt) {
   for (const auto& [word, description] : prompt.choices) choices.string(word, description);
   object.raw("choices", choices.take());
   if (const auto& edit = prompt.edit)
-    object.raw("edit", json_string_array({edit->path, edit->before, edit->after}));
+    object.raw("edit", json_string_array({edit->path, edit->before, edit->after, edit->caveat}));
+  if (prompt.is_cut) object.raw("is_cut", "true");
   return object.take();
 }
 
@@ -167,8 +168,9 @@ std::optional<PostedPrompt> decode_posted(std::string_view text) {
       for (const auto& [word, description] : value.members())
         prompt.choices.push_back({word, text_in(description)});
     }
-    if (const auto parts = value.elements(); key == "edit" && parts.size() == 3)
-      prompt.edit = {text_in(parts[0]), text_in(parts[1]), text_in(parts[2])};
+    if (const auto parts = value.elements(); key == "edit" && parts.size() == 4)
+      prompt.edit = {text_in(parts[0]), text_in(parts[1]), text_in(parts[2]), text_in(parts[3])};
+    if (key == "is_cut") prompt.is_cut = true;
   }
   if (prompt.choices.empty() || !Json::parse(prompt.arguments) || !Json::parse(prompt.effects))
     return std::nullopt;

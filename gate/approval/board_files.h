@@ -1,7 +1,7 @@
 // The files of the prompt board, which gates and approvers share. It lies in the state folder,
 // which no sandbox can open, so being able to use it is the proof of being the user.
 //
-//   ID.prompt              an open prompt, locked while its gate lives
+//   ID.prompt              an open prompt, locked while its gate lives; each retry appends a space
 //   ID.answer.CHOICE.TAG   the same file, renamed by the approver that was first
 //   TAG.note               that approver's note
 //   TAG.approver           an approver's workspaces, locked while it lives

@@ -12,6 +12,7 @@
 namespace toolgate {
 
 inline constexpr std::string_view deny_choice = "deny";
+inline constexpr std::string_view once_choice = "once";
 
 struct Question {
   std::string text;                  // Safe to show as it is.

@@ -5,6 +5,7 @@
 
 #include <dtl/dtl.hpp>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -17,9 +18,17 @@ struct Change {
   std::string_view line;
 };
 
-Lines lines_of(std::string_view text) {
-  Lines lines = split(text, '\n');
-  if (lines.back().empty()) lines.pop_back();
+bool ends_mid_line(std::string_view text) {
+  return !text.empty() && !text.ends_with('\n');
+}
+
+Lines lines_of(std::string_view text, bool with_breaks) {
+  Lines lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    lines.push_back(text.substr(0, with_breaks ? end + 1 : end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
   return lines;
 }
 
@@ -67,18 +76,28 @@ std::vector<Change> changes_between(const Lines& before, const Lines& after) {
 
 std::string line_diff(std::string_view before, std::string_view after) {
   constexpr std::ptrdiff_t context = 2;
-  const std::vector<Change> changes = changes_between(lines_of(before), lines_of(after));
+  const bool ends_differ = ends_mid_line(before) != ends_mid_line(after);
+  const std::vector<Change> changes =
+      changes_between(lines_of(before, ends_differ), lines_of(after, ends_differ));
   std::string text;
   bool skipping = false;
   for (auto at = changes.begin(); at != changes.end(); ++at) {
     const bool near_change = std::any_of(at - std::min(context, at - changes.begin()),
                                          at + std::min(context + 1, changes.end() - at),
                                          [](const Change& change) { return change.mark != ' '; });
-    if (near_change) text.append({at->mark, ' '}).append(visible_lines(at->line)).append("\n");
+    if (near_change) {
+      text.append({at->mark, ' '}).append(visible_lines(at->line));
+      if (!at->line.ends_with('\n')) text += ends_differ ? "\n\\ No line break at the end\n" : "\n";
+    }
     if (!near_change && !skipping) text += "  …\n";
     skipping = !near_change;
   }
   return text;
+}
+
+std::string fragment_diff(std::string_view before, std::string_view after) {
+  if (!ends_mid_line(before) && !ends_mid_line(after)) return line_diff(before, after);
+  return line_diff(format("{}\n", before), format("{}\n", after));
 }
 
 }  // namespace toolgate

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <ranges>
 
+#include "base/digest.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -66,6 +67,22 @@ std::optional<std::string> after_swap(std::string_view text, const TextSwap& swa
   return result.append(text);
 }
 
+EditPreview whole_file_preview(const std::string& path, std::string before, std::string after) {
+  std::string caveat;
+  if (before == after)
+    caveat = path_exists(path) ? "At most line endings change." : "It makes an empty file.";
+  return {path, std::move(before), std::move(after), std::move(caveat)};
+}
+
+// Empty if there is nothing to replace.
+std::string unseen_file_caveat(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0)
+    return errno == ENOENT ? "" : "It may replace an existing file, not shown.";
+  if (!S_ISREG(status.st_mode)) return "It writes to something that is not a plain file.";
+  return format("It replaces an existing file of {} bytes, not shown.", status.st_size);
+}
+
 }  // namespace
 
 std::optional<EditPreview> preview_edit(const Call& call, const Decision& decision,
@@ -89,9 +106,9 @@ std::optional<EditPreview> preview_edit(const Call& call, const Decision& decisi
   if (writes) {
     const auto content = call.arguments()["content"].string();
     if (!content) return std::nullopt;
-    return EditPreview{
-        {path, before.value_or(""), is_served ? *content : with_line_feeds(*content)},
-        before.has_value()};
+    std::string after = is_served ? *content : with_line_feeds(*content);
+    if (before) return whole_file_preview(path, std::move(*before), std::move(after));
+    return EditPreview{path, "", std::move(after), unseen_file_caveat(path)};
   }
   const std::vector<TextSwap> swaps = swaps_in(call);
   if (swaps.empty()) return std::nullopt;
@@ -100,9 +117,16 @@ std::optional<EditPreview> preview_edit(const Call& call, const Decision& decisi
   for (const TextSwap& swap : swaps) {
     if (after) after = after_swap(*after, swap, all);
   }
-  if (before && after) return EditPreview{{path, std::move(*before), std::move(*after)}, true};
-  return EditPreview{{path, join(swaps | std::views::transform(&TextSwap::from), "\n…\n"),
-                      join(swaps | std::views::transform(&TextSwap::to), "\n…\n")}};
+  if (before && after) return whole_file_preview(path, std::move(*before), std::move(*after));
+  EditPreview pieces{path, join(swaps | std::views::transform(&TextSwap::from), "\n…\n"),
+                     join(swaps | std::views::transform(&TextSwap::to), "\n…\n"),
+                     "The diff is made from the arguments alone, without the file's present text."};
+  if (pieces.before == pieces.after) pieces.caveat += " At most line endings change.";
+  return pieces;
+}
+
+std::string basis_of(const std::optional<EditPreview>& preview) {
+  return preview ? sha256({sha256({preview->before}), preview->caveat}) : "";
 }
 
 }  // namespace toolgate

@@ -9,14 +9,15 @@
 
 namespace toolgate {
 
-struct EditPreview {
-  PostedPrompt::Edit edit;  // Not masked yet.
-  bool is_of_whole_file = false;
-};
+using EditPreview = PostedPrompt::Edit;
 
 // Nothing for other tools. It is made from the arguments alone unless the policy allows reading the
-// file, that is a plain one of modest size, and the edit fits it in just one way.
+// file, that is a plain one of modest size, and the edit fits it in just one way. It is not
+// masked yet.
 std::optional<EditPreview> preview_edit(const Call& call, const Decision& decision,
                                         const Policy& policy);
+
+// Differs between two previews of one call if the file has changed. Empty for no preview.
+std::string basis_of(const std::optional<EditPreview>& preview);
 
 }  // namespace toolgate

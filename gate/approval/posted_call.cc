@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "gate/approval/edit_preview.h"
 #include "gate/audit/audit_log.h"
 
 namespace toolgate {
@@ -38,7 +37,8 @@ PostedPrompt posted_question(const Question& question, const Workspace& workspac
 }
 
 PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
-                         const Policy& policy, const Workspace& workspace, const Secrets& secrets) {
+                         const std::optional<EditPreview>& preview, const Workspace& workspace,
+                         const Secrets& secrets) {
   PostedPrompt posted = posted_question(prompt.question, workspace);
   posted.identity = call.identity.text();
   posted.arguments = secrets.mask_json(std::string(call.arguments().raw()));
@@ -58,16 +58,17 @@ PostedPrompt posted_call(const Call& call, const Decision& decision, const Promp
       format("toolgate: allow {}?\n{}{}", visible(posted.identity),
              uncut_arguments(Json::trusted(posted.arguments), secrets), secrets.mask(rest));
 
-  if (const auto preview = preview_edit(call, decision, policy)) {
-    const auto& [path, before, after] = preview->edit;
-    posted.edit = {secrets.mask(path), secrets.mask(before), secrets.mask(after)};
-    if (!preview->is_of_whole_file) {
-      constexpr std::string_view caveat =
-          "\nThe diff is made from the arguments alone, without the file's present text.";
-      posted.text += caveat;
-      posted.whole_text += caveat;
-    }
+  posted.is_cut = prompt.is_cut;
+  if (!preview) return posted;
+  PostedPrompt::Edit edit{secrets.mask(preview->path), secrets.mask(preview->before),
+                          secrets.mask(preview->after), preview->caveat};
+  if (edit.before == edit.after && preview->before != preview->after)
+    edit.caveat += format("{}Only masked secrets change.", edit.caveat.empty() ? "" : " ");
+  if (!edit.caveat.empty()) {
+    posted.text += '\n' + edit.caveat;
+    posted.whole_text += '\n' + edit.caveat;
   }
+  posted.edit = std::move(edit);
   return posted;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gate/approval/approver.h"
+#include "gate/approval/edit_preview.h"
 #include "gate/approval/prompt.h"
 #include "gate/policy/workspace.h"
 
@@ -11,6 +12,7 @@ namespace toolgate {
 PostedPrompt posted_question(const Question& question, const Workspace& workspace);
 
 PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
-                         const Policy& policy, const Workspace& workspace, const Secrets& secrets);
+                         const std::optional<EditPreview>& preview, const Workspace& workspace,
+                         const Secrets& secrets);
 
 }  // namespace toolgate

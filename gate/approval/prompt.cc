@@ -13,6 +13,7 @@ namespace toolgate {
 namespace {
 
 constexpr std::size_t max_value_bytes = 2000;
+constexpr std::size_t max_shown_key_bytes = 100;
 constexpr std::size_t max_listed = 40;
 
 using KeyPair = std::pair<std::string_view, std::string_view>;
@@ -31,7 +32,7 @@ std::string bounded_list(std::vector<std::string> lines) {
 
 // Indented below its heading, so that no line of a value can pass for a line of the prompt.
 std::string diff_block(std::string_view before, std::string_view after) {
-  std::string diff = line_diff(before, after);
+  std::string diff = fragment_diff(before, after);
   if (diff.ends_with('\n')) diff.pop_back();
   return "edit:\n    " + join(split(cut(diff, max_value_bytes), '\n'), "\n    ");
 }
@@ -43,7 +44,8 @@ bool is_edit(Json value) {
   });
 }
 
-void add_argument_lines(std::vector<std::string>& lines, Json object, const Secrets& secrets) {
+void add_argument_lines(std::vector<std::string>& lines, Json object, const Secrets& secrets,
+                        bool& is_cut) {
   std::vector<JsonMember> members = object.members();
   std::vector<std::string> diffs;
   for (const KeyPair& keys : edit_keys) {
@@ -51,6 +53,7 @@ void add_argument_lines(std::vector<std::string>& lines, Json object, const Secr
     const auto after = object[keys.second].string();
     if (!before || !after) continue;
     diffs.push_back(diff_block(secrets.mask(*before), secrets.mask(*after)));
+    is_cut = true;  // A diff leaves out unchanged lines.
     std::erase_if(members, [&](const JsonMember& member) {
       return member.key == keys.first || member.key == keys.second;
     });
@@ -58,14 +61,22 @@ void add_argument_lines(std::vector<std::string>& lines, Json object, const Secr
   for (const auto& [key, value] : members) {
     if (const auto edits = value.elements();
         !edits.empty() && std::ranges::all_of(edits, is_edit)) {
-      for (const Json edit : edits) add_argument_lines(diffs, edit, secrets);
+      for (const Json edit : edits) add_argument_lines(diffs, edit, secrets, is_cut);
       continue;
     }
-    const std::string text = value.string().value_or(std::string(value.raw()));
-    lines.push_back(format("{}: {}", visible(cut(key, 100)),
-                           visible(cut(secrets.mask(text), max_value_bytes))));
+    const std::string text = secrets.mask(value.string().value_or(std::string(value.raw())));
+    lines.push_back(format("{}: {}", visible(cut(key, max_shown_key_bytes)),
+                           visible(cut(text, max_value_bytes))));
+    if (key.size() > max_shown_key_bytes || text.size() > max_value_bytes) is_cut = true;
   }
   lines.insert(lines.end(), diffs.begin(), diffs.end());
+}
+
+std::string summarize_arguments(Json arguments, const Secrets& secrets, bool& is_cut) {
+  std::vector<std::string> lines;
+  add_argument_lines(lines, arguments, secrets, is_cut);
+  if (lines.size() > max_listed) is_cut = true;
+  return bounded_list(std::move(lines));
 }
 
 struct Scope {
@@ -168,7 +179,7 @@ std::string marked_part(const JudgedEffect& effect, std::string_view line) {
 }
 
 // With no sandbox behind it, the person's reading is the only check on the line.
-std::string show_whole_command(Json arguments, const Secrets& secrets) {
+std::string show_whole_command(Json arguments, const Secrets& secrets, bool& is_cut) {
   JsonObject others;
   for (const auto& [key, value] : arguments.members()) {
     if (key != "command") others.raw(key, value.raw());
@@ -178,15 +189,14 @@ std::string show_whole_command(Json arguments, const Secrets& secrets) {
   std::string text = "  command:\n";
   for (const std::string_view line : split(command, '\n'))
     text += format("    {}\n", visible(line));
-  return text + show_arguments(Json::trusted(rest), secrets);
+  return text + summarize_arguments(Json::trusted(rest), secrets, is_cut);
 }
 
 }  // namespace
 
 std::string show_arguments(Json arguments, const Secrets& secrets) {
-  std::vector<std::string> lines;
-  add_argument_lines(lines, arguments, secrets);
-  return bounded_list(std::move(lines));
+  bool is_cut = false;
+  return summarize_arguments(arguments, secrets, is_cut);
 }
 
 Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
@@ -200,7 +210,8 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
     if (!marked.empty()) reasons.back() += "\n    in: " + visible(context.secrets.mask(marked));
   }
 
-  Prompt prompt{.question = {.choices = {std::string(deny_choice), "once"}}};
+  Prompt prompt{.question = {.choices = {std::string(deny_choice), std::string(once_choice)}},
+                .is_cut = reasons.size() > max_listed};
   std::vector<std::string> answers{"once: this call only"};
   for (const Scope& scope : scopes_for(call, asks, context)) {
     std::vector<std::string> choices;
@@ -214,10 +225,10 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
     answers.push_back(format("{}: {}", join(choices, ", "), scope.description));
   }
   const bool is_unconfined = std::ranges::count(asks, outside_sandbox, &JudgedEffect::target) > 0;
-  const auto show = is_unconfined ? show_whole_command : show_arguments;
+  const auto show = is_unconfined ? show_whole_command : summarize_arguments;
   prompt.question.text = format(
       "toolgate: allow {}?\n{}It asks because of:\n{}An answer covers:\n{}",
-      visible(call.identity.text()), show(call.arguments(), context.secrets),
+      visible(call.identity.text()), show(call.arguments(), context.secrets, prompt.is_cut),
       context.secrets.mask(bounded_list(reasons)), context.secrets.mask(bounded_list(answers)));
   prompt.question.text.pop_back();
   prompt.reasons = std::move(reasons);

@@ -1,12 +1,14 @@
 #include "gate/approval/prompt_board.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <ranges>
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "gate/approval/channel.h"
 
 namespace toolgate {
 namespace {
@@ -14,6 +16,16 @@ namespace {
 // Of one session's prompts that no call waits for.
 constexpr std::size_t max_left_open = 64;
 constexpr std::size_t max_left_open_bytes = std::size_t{32} << 20U;
+
+// Follows the key in a lasting id, for the process that retries.
+std::string basis_mark(const BoardRequest& request) {
+  return request.basis.substr(0, 16);
+}
+
+// Any other answer holds whatever the file's text is.
+bool is_bound_to_basis(const std::optional<BoardFile>& answer) {
+  return !answer || answer->choice == once_choice;
+}
 
 }  // namespace
 
@@ -31,12 +43,14 @@ Result<PromptBoard::Posting*> PromptBoard::post(BoardRequest request) {
   const bool lasts = outlives_process_ && !request.key.empty();
   const std::string id_start =
       lasts ? lasting_prompt_mark + request.key.substr(0, 32) : session_prompt_mark + random_hex(4);
-  Posting* posting = take_up(request.key, id_start);
+  Posting* posting = take_up(request, id_start);
   if (posting == nullptr) {
-    std::string id = id_start + random_hex(4);
+    std::string id = id_start + (lasts ? basis_mark(request) : "") + random_hex(4);
     auto lock = folder_.publish(id + ".prompt", encode_posted(request.describe()));
     TOOLGATE_CHECK(lock);
     posting = &postings_.emplace_back(Posting{.id = std::move(id), .lock = std::move(*lock)});
+  } else if (!posting->answer && lseek(posting->lock.get(), 0, SEEK_END) > 0) {
+    write_all(posting->lock.get(), " ");  // Tells approvers that a call waits again.
   }
   request.describe = nullptr;
   posting->request = std::move(request);
@@ -50,24 +64,33 @@ Result<PromptBoard::Posting*> PromptBoard::post(BoardRequest request) {
   return posting;
 }
 
-PromptBoard::Posting* PromptBoard::take_up(const std::string& key, const std::string& id_start) {
-  if (key.empty()) return nullptr;
+PromptBoard::Posting* PromptBoard::take_up(const BoardRequest& request,
+                                           const std::string& id_start) {
+  if (request.key.empty()) return nullptr;
   look();
   // In each case one with an answer is preferred.
   Posting* own = nullptr;
   for (Posting& posting : postings_) {
-    if (posting.is_awaited || posting.is_gone || posting.request.key != key ||
+    if (posting.is_awaited || posting.is_gone || posting.request.key != request.key ||
         posting.expiry < std::chrono::system_clock::now())
       continue;
-    if (own == nullptr || posting.answer) own = &posting;
+    if (posting.request.basis != request.basis && is_bound_to_basis(posting.answer)) {
+      withdraw(posting);
+    } else if (own == nullptr || posting.answer) {
+      own = &posting;
+    }
   }
   if (own != nullptr || !outlives_process_) return own;
   std::vector<BoardFile> files = folder_.list();
   std::ranges::sort(files, {}, &BoardFile::kind);
   for (const BoardFile& file : files) {
     if (!file.id.starts_with(id_start)) continue;
-    if (Fd lock = folder_.take_over(file))
+    Fd lock = folder_.take_over(file);
+    if (!lock) continue;
+    const auto answer = file.kind == "answer" ? std::optional(file) : std::nullopt;
+    if (file.id.starts_with(id_start + basis_mark(request)) || !is_bound_to_basis(answer))
       return &postings_.emplace_back(Posting{.id = file.id, .lock = std::move(lock)});
+    folder_.remove(file.name);
   }
   return nullptr;
 }

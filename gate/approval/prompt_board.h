@@ -21,6 +21,8 @@ struct BoardAnswer {
 struct BoardRequest {
   // The same for a retry. With none, the prompt is withdrawn as soon as nobody waits for it.
   std::string key;
+  // A digest of the file text that it shows. A retry with another one supersedes the prompt.
+  std::string basis;
   std::function<PostedPrompt()> describe;
 
   // For the time in which no call waits.
@@ -62,7 +64,7 @@ class PromptBoard {
   void withdraw_needless();
 
  private:
-  Posting* take_up(const std::string& key, const std::string& id_start);
+  Posting* take_up(const BoardRequest& request, const std::string& id_start);
   void look();
   void look_for_answer(Posting& posting, const std::vector<BoardFile>& files);
   void tidy();

@@ -50,7 +50,7 @@ void print_posted(const PostedPrompt& prompt) {
   if (const auto& edit = prompt.edit) {
     JsonObject texts;
     texts.string("path", edit->path).string("before", edit->before).string("after", edit->after);
-    object.raw("edit", texts.take());
+    object.raw("edit", texts.string("caveat", edit->caveat).take());
   }
   print(as_ascii_line(object.take()));
 }

@@ -48,6 +48,7 @@ std::vector<std::string> prompt_rows(const PostedPrompt& prompt, bool is_whole,
   };
   const auto add_file_diff = [&](const PostedPrompt::Edit& edit) {
     add(format("  change to {}:", visible(relative_path(edit.path, prompt.project))), Colour::none);
+    if (!edit.caveat.empty()) add("  " + visible(edit.caveat), Colour::red);
     const std::string diff = line_diff(edit.before, edit.after);
     for (const std::string_view line : split(diff, '\n')) {
       if (!line.empty()) add(format("    {}", line), colour_of_change(line));
@@ -59,6 +60,7 @@ std::vector<std::string> prompt_rows(const PostedPrompt& prompt, bool is_whole,
   for (const std::string_view line : split(text, '\n')) {
     is_in_edit = line == "  edit:" || (is_in_edit && line.starts_with("    "));
     if (prompt.edit && line == "It asks because of:") add_file_diff(*prompt.edit);
+    if (prompt.edit && !line.empty() && line == prompt.edit->caveat) continue;
     // The file's diff says the same better.
     if (prompt.edit && !is_whole && (is_in_edit || line.starts_with("  content: "))) continue;
     add(line, colour_of_change(is_in_edit ? line.substr(4) : line));

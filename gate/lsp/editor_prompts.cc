@@ -1,11 +1,10 @@
 #include "gate/lsp/editor_prompts.h"
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "base/named.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
+#include "gate/approval/board_files.h"
 #include "gate/lsp/file_uris.h"
 #include "gate/lsp/plain_message.h"
 
@@ -32,6 +31,7 @@ std::string rich_prompt_params(const PostedPrompt& prompt) {
                            .string("path", visible(edit->path))
                            .string("before", visible_lines(edit->before))
                            .string("after", visible_lines(edit->after))
+                           .string("caveat", edit->caveat)
                            .take());
   }
   return params.take();
@@ -55,19 +55,18 @@ Result<> EditorPrompts::meet_editor(Json params) {
 
 void EditorPrompts::follow(const std::vector<std::string>& folders) {
   for (const auto& [id, shown] : std::map(shown_)) {
-    const auto overlaps = [&project = shown.project](const std::string& folder) {
-      return is_within(project, folder) || is_within(folder, project);
-    };
-    if (std::ranges::none_of(folders, overlaps)) withdraw(id);
+    if (folders.empty() || !workspaces_cover(folders, shown.project)) withdraw(id);
   }
   if (folders.empty()) {
     approver_.reset();
     return;
   }
   // The earlier one stays until this one is there, or a gate would see nobody to wait for.
-  auto opened = Approver::open(state_folder_, folders,
-                               {.on_posted = [this](const PostedPrompt& prompt) { show(prompt); },
-                                .on_withdrawn = [this](const std::string& id) { withdraw(id); }});
+  auto opened =
+      Approver::open(state_folder_, folders,
+                     {.on_posted = [this](const PostedPrompt& prompt) { show(prompt); },
+                      .on_withdrawn = [this](const std::string& id) { withdraw(id); },
+                      .on_retried = [this](const PostedPrompt& prompt) { show_again(prompt); }});
   if (!opened) warn_on_failure(std::unexpected(opened.error()), "no prompts can be shown here");
   approver_ = std::move(opened).value_or(nullptr);
 }
@@ -78,8 +77,14 @@ void EditorPrompts::show(const PostedPrompt& prompt) {
     editor_.notify("toolgate/posted", rich_prompt_params(prompt));
     return;
   }
-  shown_[prompt.id].asking =
-      asking_.start(delivery_ == PromptDelivery::rich ? ask_richly(prompt) : ask_plainly(prompt));
+  shown_[prompt.id].asking = asking_.start(ask(prompt));
+}
+
+void EditorPrompts::show_again(const PostedPrompt& prompt) {
+  const auto shown = shown_.find(prompt.id);
+  if (shown == shown_.end() || !shown->second.is_dismissed) return;
+  shown_.erase(shown);
+  show(prompt);
 }
 
 void EditorPrompts::withdraw(const std::string& id) {
@@ -90,6 +95,15 @@ void EditorPrompts::withdraw(const std::string& id) {
   } else {
     asking_.cancel(shown.mapped().asking);
   }
+}
+
+Task<> EditorPrompts::ask(PostedPrompt prompt) {
+  const std::string id = prompt.id;
+  const auto way =
+      delivery_ == PromptDelivery::rich ? &EditorPrompts::ask_richly : &EditorPrompts::ask_plainly;
+  Task<> asking = (this->*way)(std::move(prompt));
+  co_await std::move(asking);
+  if (const auto shown = shown_.find(id); shown != shown_.end()) shown->second.is_dismissed = true;
 }
 
 Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
@@ -109,7 +123,9 @@ Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
     }
     if (shows_documents_) document = document_path(prompt.id);
     const bool was_shown = co_await show_document(document, prompt.whole_text);
-    if (!was_shown) prompt.text = prompt.whole_text;
+    if (was_shown) continue;
+    prompt.text = prompt.whole_text;
+    prompt.is_cut = false;
   }
 }
 

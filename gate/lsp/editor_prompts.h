@@ -37,10 +37,13 @@ class EditorPrompts {
   struct Shown {
     std::string project;
     TaskSet::Id asking = 0;
+    bool is_dismissed = false;
   };
 
   void show(const PostedPrompt& prompt);
+  void show_again(const PostedPrompt& prompt);
   void withdraw(const std::string& id);
+  Task<> ask(PostedPrompt prompt);
   Task<> ask_plainly(PostedPrompt prompt);
   Task<> ask_richly(PostedPrompt prompt);
   Task<bool> show_document(std::string path, std::string text);
@@ -52,7 +55,7 @@ class EditorPrompts {
   std::string state_folder_;
   PromptDelivery delivery_ = PromptDelivery::plain;
   bool shows_documents_ = false;
-  std::map<std::string, Shown> shown_;  // By id. One that was closed stays, or it would come again.
+  std::map<std::string, Shown> shown_;  // By id. A dismissed one stays, until a retry.
   std::unique_ptr<SessionFolder> documents_;
   std::unique_ptr<Approver> approver_;
   TaskSet asking_;

@@ -82,8 +82,7 @@ std::string plain_message_params(const PostedPrompt& prompt) {
     actions.push_back(JsonObject().string("title", title).take());
   };
   for (const MessageAction& action : message_actions(prompt)) add(action.title);
-  // The two texts are laid out differently, so only the mark of a cut tells that there is more.
-  if (prompt.text.contains("… [") && prompt.text != prompt.whole_text) add(show_all_action);
+  if (prompt.is_cut) add(show_all_action);
   return JsonObject()
       .integer("type", 2)  // A warning: editors let lesser messages fade.
       .string("message", without_markup(prompt.text))

@@ -130,6 +130,16 @@ describe('toolgate approve', () => {
     assert.equal(scratch.read('src/notes.txt'), 'second\nthird\n');
   });
 
+  test('says that a write replaces a file which it cannot show', needsSandbox, async (t) => {
+    const { scratch, agent } = await startHost(t, ['write.ask = "src"'], headless);
+    scratch.write('src/logo.bin', 'a\0b');
+    const terminal = await openApprove(scratch);
+    const call = agent.call('write', { path: 'src/logo.bin', content: 'new' });
+    await terminal.untilShown(/existing file of 3 bytes, not shown\.\s+\+ new[^]*\[o\] once/);
+    terminal.press('d');
+    assertFailed(await call);
+  });
+
   test('restores the terminal however it ends', async (t) => {
     const scratch = new Scratch(t);
     const terminal = await Terminal.withShell(scratch);

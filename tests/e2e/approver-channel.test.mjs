@@ -332,24 +332,72 @@ describe("an edit's prompt", needsSandbox, () => {
     const policy = ['read.ask = "src/private.txt"', 'write.ask = "src"'];
     const { scratch, agent } = await startHost(t, policy, headless);
     scratch.write('src/a.txt', 'one\ntwo\n');
+    scratch.write('src/dos.txt', 'a\r\n');
     scratch.write('src/private.txt', secret);
     scratch.write('src/large.txt', 'x'.repeat(2 << 20));
     scratch.execute(['mkfifo', 'src/pipe']);
 
-    for (const [tool, args, before, after] of [
+    for (const [tool, args, before, after, remark = /^$/] of [
       ['edit', { path: 'src/a.txt', old_string: 'two', new_string: '2' }, 'one\ntwo\n', 'one\n2\n'],
-      ['edit', { path: 'src/a.txt', old_string: 'o', new_string: '0' }, 'o', '0'],
+      ['edit', { path: 'src/a.txt', old_string: 'o', new_string: '0' }, 'o', '0', /alone/],
       ['write', { path: 'src/a.txt', content: 'new' }, 'one\ntwo\n', 'new'],
-      ['write', { path: 'src/private.txt', content: 'new' }, '', 'new'],
-      ['write', { path: 'src/large.txt', content: 'new' }, '', 'new'],
-      ['write', { path: 'src/pipe', content: 'new' }, '', 'new'],
+      ['write', { path: 'src/private.txt', content: 'new' }, '', 'new', /existing file/],
+      ['write', { path: 'src/large.txt', content: 'new' }, '', 'new', /of 2097152 bytes/],
+      ['write', { path: 'src/pipe', content: 'new' }, '', 'new', /not a plain file/],
+      ['write', { path: 'src/dos.txt', content: 'a\n' }, 'a\n', 'a\n', /line endings/],
       ['write', { path: 'src/missing', content: 'new' }, '', 'new'],
     ]) {
       assertFailed(await agent.call(tool, args), 'needs approval');
       const [prompt] = openPrompts(scratch);
-      assert.deepEqual(prompt.edit, { path: scratch.path(args.path), before, after });
+      const { caveat, ...edit } = prompt.edit;
+      assert.deepEqual(edit, { path: scratch.path(args.path), before, after });
+      assert.match(caveat, remark);
       answerLater(scratch, prompt, 'deny');
     }
+  });
+
+  test('is superseded when the file changes, and a `once` with it', async (t) => {
+    const { scratch, agent } = await startHost(t, ['write.ask = "src"'], headless);
+    const args = { path: 'src/n.txt', content: 'new' };
+    const ways = [
+      async () => !(await agent.call('write', args)).isError,
+      () => scratch.run(['call', 'builtin::write', JSON.stringify(args)]).status === 0,
+    ];
+    for (const write of ways) {
+      const shownAfter = async (text) => {
+        scratch.write(args.path, text);
+        assert.equal(await write(), false);
+        assert.equal(scratch.read(args.path), text);
+        return openPrompts(scratch).map(({ edit }) => edit.before);
+      };
+      const answer = (decision) => answerLater(scratch, openPrompts(scratch)[0], decision);
+      fs.rmSync(scratch.path(args.path), { force: true });
+      assert.equal(await write(), false);
+      assert.deepEqual(await shownAfter('mine'), ['mine']);
+      answer('once');
+      assert.deepEqual(await shownAfter('more'), ['more']);
+      answer('deny');
+      assert.deepEqual(await shownAfter('most'), []);
+      assert.deepEqual(await shownAfter('most'), ['most']);
+      await agent.call('read', { path: args.path });
+      answer('once');
+      assert.equal(await write(), true);
+    }
+  });
+
+  test('comes again if the file changed while the call waited', async (t) => {
+    const { scratch, agent } = await startHost(t, ['write.ask = "src"'], headless);
+    const approver = await Approver.start(scratch);
+    const call = agent.call('write', { path: 'src/n.txt', content: 'new' });
+    const first = await approver.next();
+    scratch.write('src/n.txt', 'mine');
+    approver.answer(first, 'once');
+
+    const second = await approver.next();
+    assert.deepEqual([second.edit.before, scratch.read('src/n.txt')], ['mine', 'mine']);
+    approver.answer(second, 'once');
+    assertSucceeded(await call);
+    assert.equal(scratch.read('src/n.txt'), 'new');
   });
 
   test("applies each of the filesystem server's edits in turn", async (t) => {

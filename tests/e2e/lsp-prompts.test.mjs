@@ -66,6 +66,37 @@ test('each action does what it says, and no other reply answers', async (t) => {
   assert.equal(scratch.grants().length, 1);
 });
 
+test('a dismissed prompt comes again for a retry', async (t) => {
+  const { scratch, agent, mark } = await askingGate(t);
+  const editor = await Editor.start(scratch);
+  const abort = new AbortController();
+  const first = agent.call('fixture__mark', { label: 'x' }, { signal: abort.signal });
+  (await editor.next(ask)).reply(null);
+  await editor.request('textDocument/hover', {});
+  abort.abort();
+  await assert.rejects(first);
+  await until('the first call to end', () => scratch.log().length === 1);
+  const [{ id }] = openPrompts(scratch);
+  assert.equal(editor.all(ask).length, 1);
+
+  const retry = mark('x');
+  const again = await editor.next(ask);
+  assert.deepEqual(openPrompts(scratch).map((prompt) => prompt.id), [id]);
+  again.reply({ title: 'Allow once' });
+  assertSucceeded(await retry);
+});
+
+test('Show all goes by what is left out, not by what a value looks like', async (t) => {
+  const { scratch, agent, mark } = await askingGate(t);
+  const editor = await Editor.start(scratch);
+  mark('short… [9 more bytes]');
+  assert.ok(!titlesOf(await editor.next(ask)).includes('Show all'));
+
+  const edit = { label: 'x', old_string: '1\n2\n3\n4\n5', new_string: '1\n2\n3\n4\nfive' };
+  agent.call('fixture__mark', edit).catch(() => {});
+  assert.ok(titlesOf(await editor.next(ask)).includes('Show all'));
+});
+
 test('offers only the choices of the prompt, and a question about trust its own', async (t) => {
   const rule = 'rule = [{ tool = "mcp:fixture:mark", verdict = "ask", remember = false }]';
   const { scratch, mark } = await askingGate(t, rule);

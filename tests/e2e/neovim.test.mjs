@@ -146,7 +146,7 @@ describe('with the plugin', () => {
     assert.deepEqual(await marksAfterControl(), ['control', 'first', 'control']);
   });
 
-  test('it follows :cd, and a prompt that is answered elsewhere closes', async (t) => {
+  test('it follows :cd, and a prompt that is answered elsewhere takes no more keys', async (t) => {
     const { scratch, mark } = await askingGate(t);
     scratch.makeFolder('../elsewhere');
     const nvim = await startNeovim(scratch, pluginSetup, { cwd: '../elsewhere' });
@@ -158,8 +158,12 @@ describe('with the plugin', () => {
     nvim.type(':cd ../project<CR>');
     await nvim.openPrompt();
     other.answer(posted, 'deny');
-    await until('the window to close', () => nvim.windows() === 1);
+    await until('the remark', () => nvim.text().startsWith('Answered elsewhere'));
     assert.equal(nvim.status(), '');
+    await nvim.untilReady();
+    nvim.type('osadrq');
+    await until('the window to close', () => nvim.windows() === 1);
+    assert.deepEqual([nvim.text(), nvim.lua('vim.fn.mode()')], ['', 'n']);
   });
 
   test('an edit shows as a diff of the file', needsSandbox, async (t) => {
@@ -172,6 +176,12 @@ describe('with the plugin', () => {
     nvim.type('o');
     assertSucceeded(await call);
     assert.equal(scratch.read('notes.txt'), 'one\n2\nthree\n');
+
+    scratch.write('logo.bin', 'a\0b');
+    const refused = agent.call('write', { path: 'logo.bin', content: 'new' });
+    assert.match(await nvim.openPrompt(), /existing file of 3 bytes, not shown[^]*\+new/);
+    nvim.type('d');
+    assertFailed(await refused);
   });
 
   test('a policy file gets diagnostics at the right bytes', async (t) => {

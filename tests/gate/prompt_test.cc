@@ -88,5 +88,23 @@ TEST(Diff, LeavesOutDistantUnchangedLines) {
   EXPECT_EQ(line_diff("", "a\n"), "+ a\n");
 }
 
+TEST(Diff, ShowsAChangeToTheLastLineBreak) {
+  EXPECT_EQ(line_diff("a\n", "a"), "- a\n+ a\n\\ No line break at the end\n");
+  EXPECT_EQ(line_diff("a", "b"), "- a\n+ b\n");
+  EXPECT_EQ(fragment_diff("# check\n", "# check"), "  # check\n- \n");
+}
+
+TEST(Diff, MarksAChangeWheneverTheTextsDiffer) {
+  const std::vector<std::string> texts{"", "\n", "\n\n", "a", "a\n", "a\r\n", "a\n\n", "\na"};
+  for (const auto diff : {line_diff, fragment_diff}) {
+    for (const std::string& before : texts) {
+      for (const std::string& after : texts) {
+        const std::string shown = diff(before, after);
+        EXPECT_EQ(shown.contains('+') || shown.contains('-'), before != after) << shown;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace toolgate

@@ -154,8 +154,11 @@ export class Prompts {
     const { prompt, folder } = waiting;
     const title = plainLine(`${prompt.agent ? `${prompt.agent}: ` : ''}${titleOf(prompt)}`);
     if (prompt.edit && !asText) {
-      const left = await this.documents.open(`${folder}before`, prompt.edit.before);
-      const right = await this.documents.open(`${folder}after`, prompt.edit.after);
+      const { before, after, caveat } = prompt.edit;
+      // An empty left side would pass for a new file.
+      const remark = caveat ? `[toolgate: ${caveat}]\n` : '';
+      const left = await this.documents.open(`${folder}before`, remark + before);
+      const right = await this.documents.open(`${folder}after`, after);
       await vscode.commands.executeCommand('vscode.diff', left, right, title, options);
     } else {
       const path = folder + title.replaceAll('/', '%2F');

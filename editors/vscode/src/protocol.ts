@@ -10,7 +10,7 @@ export interface Prompt {
   text: string;
   wholeText: string;
   choices: { word: string; description: string }[];
-  edit?: { path: string; before: string; after: string };
+  edit?: { path: string; before: string; after: string; caveat: string };
 }
 
 export interface Answer {

@@ -158,6 +158,16 @@ test('the extension', needsSandbox, async (t) => {
     await editor.untilNoTabs();
   });
 
+  await step('says what a diff does not show', async () => {
+    const ambiguous = { path: 'src/retry.ts', old_string: 'error', new_string: 'fault' };
+    const call = agent.call('edit', ambiguous, slowly);
+    await page.locator('.monaco-diff-editor').getByText(/arguments\salone/).first().waitFor();
+    await editor.answerButton('Deny').click();
+    assertFailed(await call);
+    await page.mouse.move(800, 800);
+    await editor.untilNoTabs();
+  });
+
   await step('revokes a grant', async () => {
     await editor.press(editor.row('Grants', 'tool mcp:tracker:create_ticket'), 'Revoke');
     await until('the grant to go', () => scratch.grants().length === 0);

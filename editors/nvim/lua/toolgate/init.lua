@@ -31,12 +31,10 @@ local function show_next(focus)
 end
 
 ---@param id string
----@param focus boolean Whether the next prompt gets it.
-local function forget(id, focus)
+local function forget(id)
   waiting = vim.tbl_filter(function(prompt) return prompt.id ~= id end, waiting)
   closed[id] = nil
   vim.cmd('redrawstatus!')
-  if shown and shown.id == id then show_next(focus) end
 end
 
 ---@param prompt toolgate.Prompt
@@ -50,7 +48,8 @@ local function keys_for(prompt)
   end
   local function answer(word, note)
     client.answer(prompt.id, word, note)
-    forget(prompt.id, true)
+    forget(prompt.id)
+    if shown == prompt then show_next(true) end
   end
   for _, choice in ipairs(prompt.choices) do
     local key = choice_keys[choice.word] or (prompt.identity == '' and not keys.a and 'a')
@@ -90,6 +89,15 @@ function show(prompt, focus)
   end)
 end
 
+-- The shown prompt is gone. A focused window stays, or an answer key that is on its way would edit
+-- the file below. The focus is not passed on: the person has not read the next one.
+---@param why string
+local function retire_shown(why)
+  if not (shown and window.has_focus()) then return show_next(false) end
+  local inert = vim.tbl_map(function() return function() end end, (keys_for(shown)))
+  window.open(render.lines(shown, why .. ' · q close'), inert, function() show_next(false) end)
+end
+
 local function start()
   client.start(options.cmd, {
     posted = function(prompt)
@@ -98,11 +106,14 @@ local function start()
       if not options.preview then vim.notify('toolgate: a prompt waits; answer with :Toolgate') end
       if not shown then show_next(false) end
     end,
-    -- The focus is not passed on: the person has not read the next one.
-    withdrawn = function(id) forget(id, false) end,
+    withdrawn = function(id)
+      forget(id)
+      if shown and shown.id == id then retire_shown('Answered elsewhere, or withdrawn') end
+    end,
     stopped = function()
       waiting, closed = {}, {}
-      show_next(false)
+      vim.cmd('redrawstatus!')
+      retire_shown('The language server has stopped')
     end,
   })
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do

@@ -8,7 +8,7 @@ local M = {}
 ---@field identity string Empty for a question about trust or pins.
 ---@field wholeText string
 ---@field choices { word: string, description: string }[] Deny comes first.
----@field edit? { path: string, before: string, after: string }
+---@field edit? { path: string, before: string, after: string, caveat: string }
 
 ---@class toolgate.Line
 ---@field text string
@@ -36,6 +36,9 @@ local function add_diff(lines, prompt)
   local edit, root = prompt.edit, prompt.project .. '/'
   local path = vim.startswith(edit.path, root) and edit.path:sub(#root + 1) or edit.path
   table.insert(lines, { text = 'The change to ' .. path .. ':', highlight = 'Label' })
+  if edit.caveat ~= '' then
+    table.insert(lines, { text = edit.caveat, highlight = 'WarningMsg' })
+  end
   local diff = (vim.text and vim.text.diff or vim.diff)(edit.before, edit.after, { ctxlen = 3 })
   for _, line in ipairs(split(diff)) do
     -- Indented, so that no line of the file can pass for a line of the prompt.
@@ -54,7 +57,9 @@ function M.lines(prompt, heading)
     { text = asker .. ' in ' .. prompt.project, highlight = 'Comment' },
   }
   for row, line in ipairs(split(prompt.wholeText)) do
-    table.insert(lines, { text = line, highlight = highlight_of(line) })
+    if not (prompt.edit and line == prompt.edit.caveat) then
+      table.insert(lines, { text = line, highlight = highlight_of(line) })
+    end
     if row == 1 and prompt.edit then add_diff(lines, prompt) end
   end
   return lines
