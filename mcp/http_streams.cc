@@ -75,7 +75,7 @@ HttpStreams::ResponsePtr HttpStreams::post(std::string_view body, Receiver* rece
       ->on_message(body, std::make_shared<ResponseLane>(*this, response));
   response->expects_answer = !response->is_whole;
   if (response->expects_answer) {
-    for (std::string& event : std::exchange(unsent_, {})) queue(*response, std::move(event));
+    for (const std::string& event : std::exchange(unsent_, {})) queue(*response, event);
   }
   return response;
 }
@@ -87,7 +87,7 @@ HttpStreams::ResponsePtr HttpStreams::listen() {
   }
   listening_ = open_.emplace_back(std::make_shared<Response>());
   queue(*listening_, ":\n\n");
-  for (std::string& event : std::exchange(unsent_, {})) queue(*listening_, std::move(event));
+  for (const std::string& event : std::exchange(unsent_, {})) queue(*listening_, event);
   return listening_;
 }
 
@@ -183,7 +183,7 @@ Task<> HttpStreams::backlog_below(std::size_t bytes) {
   while (backlog_ >= bytes) co_await written_.changed();
 }
 
-void HttpStreams::queue(Response& response, std::string event) {
+void HttpStreams::queue(Response& response, const std::string& event) {
   if (response.is_abandoned) return;
   response.held += event.size();
   backlog_ += event.size();

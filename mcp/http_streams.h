@@ -38,7 +38,7 @@ class HttpStreams final : public Transport {
  private:
   class ResponseLane;
 
-  void queue(Response& response, std::string event);
+  void queue(Response& response, const std::string& event);
   Task<bool> write_events(Response& response, Connection& client, HttpHead head);
 
   Receiver* receiver_ = nullptr;

@@ -50,7 +50,7 @@ class InputRounds::Errand final : public Caller {
   Errand() = default;
   Errand(const Errand&) = delete;
   Errand& operator=(const Errand&) = delete;
-  ~Errand() {
+  virtual ~Errand() {
     task.cancel_all();
     for (const auto& input : inputs)
       input->answer.resolve(delivery_error("the client did not answer"));
@@ -148,6 +148,7 @@ Task<Reply> InputRounds::answer(const Request& request, std::string capabilities
 Task<Reply> InputRounds::ask_anyone(const std::string& topic, std::string key, std::string method,
                                     std::string params) {
   std::vector<Errand*> candidates;
+  candidates.reserve(parked_.size() + attended_.size());
   for (const auto& errand : parked_) candidates.push_back(errand.get());
   candidates.insert(candidates.end(), attended_.begin(), attended_.end());
   std::erase_if(candidates, [&](const Errand* errand) {
