@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 Words options_for(Json mount, const fs::path& masks) {
   const std::string kind = mount["kind"].string().value();
   const std::string path = mount["path"].string().value();
+  // The folder of the socket for scripts exists only during a run.
+  if (path == "/run/toolgate/gate") return {"--ro-bind", masks / "folder", path};
   if (kind == "read-only") return {"--ro-bind", path, path};
   if (kind == "writable") return {"--bind", path, path};
   if (kind == "home") return {"--bind", mount["source"].string().value(), path};
