@@ -45,6 +45,7 @@ add_library(toolgate_gate STATIC
   cli/doctor.cc
   cli/explain.cc
   cli/grants.cc
+  cli/init.cc
   cli/lint.cc
   cli/listen.cc
   cli/log.cc
@@ -59,6 +60,7 @@ add_library(toolgate_gate STATIC
   cli/serve.cc
   cli/suggest.cc
   cli/tools.cc
+  cli/translate.cc
   cli/trust.cc
   history/past_calls.cc
   history/past_files.cc

@@ -46,6 +46,7 @@ struct RunOptions {
   std::vector<std::string> command;
   bool stage = false;
   bool dry_run = false;
+  bool yes = false;
 };
 
 struct CheckOptions {

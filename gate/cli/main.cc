@@ -13,10 +13,12 @@
 #include "base/text.h"
 #include "gate/cli/approve.h"
 #include "gate/cli/commands.h"
+#include "gate/cli/init.h"
 #include "gate/cli/lsp.h"
 #include "gate/cli/output.h"
 #include "gate/cli/replay.h"
 #include "gate/cli/suggest.h"
+#include "gate/cli/translate.h"
 #include "gate/tools/fetch_page.h"
 
 namespace toolgate {
@@ -34,6 +36,7 @@ class CommandLine {
     using Entry = std::pair<std::string_view, void (CommandLine::*)()>;
     // clang-format off
     static constexpr Entry commands[] = {
+        {"init", &CommandLine::add_init},
         {"serve", &CommandLine::add_serve},
         {"check", &CommandLine::add_check},
         {"tools", &CommandLine::add_tools},
@@ -52,6 +55,8 @@ class CommandLine {
         {"lint", &CommandLine::add_lint},
         {"suggest", &CommandLine::add_suggest},
         {"replay", &CommandLine::add_replay},
+        {"import", &CommandLine::add_import},
+        {"export", &CommandLine::add_export},
         {"lsp", &CommandLine::add_lsp},
     };
     // clang-format on
@@ -159,6 +164,45 @@ class CommandLine {
     return identity;
   }
 
+  void add_agent_word(CLI::App& command) {
+    const std::string known = join(agent_names.words, ", ");
+    const auto store = [this, known](const std::string& word) {
+      const auto agent = agent_names.find(word);
+      if (!agent) throw CLI::ValidationError("AGENT", format("\"{}\" is none of {}", word, known));
+      agent_ = *agent;
+    };
+    command.add_option_function<std::string>("AGENT", store, known)->type_name("")->required();
+  }
+
+  void add_init() {
+    CLI::App& command = add(app_, "init", "Write a starter policy, and put agents behind the gate",
+                            "toolgate init claude --dry-run", Output::plain,
+                            [this] { return init_command(common_, init_); });
+    command.add_option("AGENT", init_.agents, "By default, all that are installed")->type_name("");
+    command.add_flag("--yes", init_.yes, "Do not ask first");
+    command.add_flag("--dry-run", init_.dry_run, "Only show the change");
+    command.add_flag("--host", init_.host, "Replace the agent's file, shell and web tools");
+    command.add_flag("--shared", init_.shared, "Also change files that git tracks");
+    command.add_flag("--undo", init_.undo, "Take back what init did")
+        ->excludes("--host", "--shared");
+  }
+
+  void add_import() {
+    CLI::App& command = add(app_, "import", "Print an agent's own rules as a policy",
+                            "toolgate import claude .claude/settings.json", Output::report,
+                            [this] { return import_command(common_, agent_, file_); });
+    add_agent_word(command);
+    add_text(command, "FILE", "", file_, "Its settings, rules or policy file")->required();
+  }
+
+  void add_export() {
+    CLI::App& command = add(app_, "export", "Print the policy as an agent's own settings",
+                            "toolgate export codex --part rules", Output::report,
+                            [this] { return export_command(common_, agent_, part_); });
+    add_agent_word(command);
+    add_text(command, "--part", "NAME", part_, "Print only this one of its files");
+  }
+
   void add_serve() {
     CLI::App& command =
         add(app_, "serve", "Be the MCP server for the policy's servers, or for the one after --",
@@ -216,6 +260,7 @@ class CommandLine {
     command.add_flag("--stage", run_.stage,
                      "Hold its writes to the project for `toolgate changes`");
     command.add_flag("--dry-run", run_.dry_run, "Only print the plan");
+    command.add_flag("--yes", run_.yes, "Agree to an agent's preset without being asked");
     command.callback([this] { takes_program_ = true; });
   }
 
@@ -270,9 +315,8 @@ class CommandLine {
     CLI::App& command =
         add(app_, "replay", "Show the recorded calls that another policy would decide otherwise",
             "toolgate replay draft.toml", Output::report,
-            [this] { return replay_command(common_, replayed_file_); });
-    add_text(command, "file", "", replayed_file_, "It takes the place of the project's files")
-        ->required();
+            [this] { return replay_command(common_, file_); });
+    add_text(command, "file", "", file_, "It takes the place of the project's files")->required();
   }
 
   void add_lsp() {
@@ -372,7 +416,10 @@ class CommandLine {
   std::vector<std::string> pins_;
   std::string changes_action_;
   SuggestOptions suggest_;
-  std::string replayed_file_;
+  std::string file_;
+  InitOptions init_;
+  Agent agent_ = Agent::claude;
+  std::string part_;
   bool strict_ = false;
 };
 
