@@ -79,16 +79,28 @@ need_node_modules() {
   PATH=$node_bin:$PATH
 }
 
-# Installs the official conformance suite and inspector. The suite needs Node 22: unless the PATH
-# has that, it is put in build-node, and without micromamba the suite's tests are skipped.
-need_official_clients() {
-  need_npm_packages tests/e2e/official
-  (($(node -p 'parseInt(process.versions.node)') < 22)) || return 0
+# need_node VERSION: if the PATH has an older one, puts Node 22 in build-node. Without micromamba
+# it does not, and the tests that need it are skipped.
+need_node() {
+  (($(node -p 'parseInt(process.versions.node)') < $1)) || return 0
   if [[ ! -x $root/build-node/bin/node && -z ${TOOLGATE_NO_INSTALL:-} ]] && have micromamba; then
     say "Installing Node 22 from conda-forge into build-node"
     micromamba create --yes --quiet --prefix "$root/build-node" --channel conda-forge nodejs=22 \
       </dev/null >&2
   fi
+}
+
+# Installs the official conformance suite and inspector.
+need_official_clients() {
+  need_npm_packages tests/e2e/official
+  need_node 22
+}
+
+# Installs Claude Code, Codex, Gemini CLI and opencode. Only Gemini CLI needs a newer Node.
+need_agent_clis() {
+  need_packages bubblewrap git iproute2 ripgrep tmux
+  need_npm_packages tests/e2e/agents
+  need_node 20
 }
 
 # Puts nginx on the PATH. Installing Debian's package would start a web server, now and at
