@@ -19,6 +19,10 @@ target_link_libraries(toolgate_tools
   PRIVATE dep::gumbo dep::re2)
 
 add_library(toolgate_gate STATIC
+  agents/commented_json.cc
+  agents/wiring/configured_servers.cc
+  agents/wiring/mcp_clients.cc
+  agents/wiring/settings_file.cc
   approval/approvals.cc
   approval/approver.cc
   approval/board_files.cc
