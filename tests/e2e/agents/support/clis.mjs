@@ -67,6 +67,8 @@ export class Codex extends Cli {
     this.appendConfig(
       'model = "gpt-5.5"', // It has apply_patch, and may call MCP tools that it is not shown.
       'model_provider = "scripted"',
+      '[analytics]',
+      'enabled = false', // Or it waits five seconds at its end.
       '[model_providers.scripted]',
       'name = "Scripted"',
       `base_url = "${this.url}/v1"`,
