@@ -35,10 +35,11 @@ Result<StandardPipes> make_standard_pipes() {
   return pipes;
 }
 
-std::string read_to_end(int fd) {
+std::string read_to_end(int fd, std::size_t limit) {
   std::string text;
   std::array<char, 16384> buffer{};
-  for (ssize_t count = 0; (count = read(fd, buffer.data(), buffer.size())) != 0;) {
+  for (ssize_t count = 0;
+       text.size() <= limit && (count = read(fd, buffer.data(), buffer.size())) != 0;) {
     if (count < 0 && errno != EINTR) break;
     if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
   }

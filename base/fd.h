@@ -53,6 +53,7 @@ Result<StandardPipes> make_standard_pipes();
 
 // For descriptors that block. On failure errno says why.
 bool write_all(int fd, std::string_view bytes);
-std::string read_to_end(int fd);
+// It stops once it has more than `limit` bytes.
+std::string read_to_end(int fd, std::size_t limit = std::string::npos);
 
 }  // namespace toolgate

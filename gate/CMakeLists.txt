@@ -23,6 +23,9 @@ add_library(toolgate_gate STATIC
   agents/wiring/configured_servers.cc
   agents/wiring/mcp_clients.cc
   agents/wiring/settings_file.cc
+  agents/hook/answer.cc
+  agents/hook/dialect.cc
+  agents/hook/tool_names.cc
   approval/approvals.cc
   approval/approver.cc
   approval/board_files.cc
@@ -38,6 +41,7 @@ add_library(toolgate_gate STATIC
   audit/chain.cc
   audit/circumstances.cc
   audit/secrets.cc
+  audit/shared_trail.cc
   cli/approve.cc
   cli/approve_page.cc
   cli/approve_terminal.cc
@@ -49,6 +53,7 @@ add_library(toolgate_gate STATIC
   cli/doctor.cc
   cli/explain.cc
   cli/grants.cc
+  cli/hook.cc
   cli/init.cc
   cli/lint.cc
   cli/listen.cc

@@ -1,10 +1,12 @@
 add_library(toolgate_ruleset STATIC
+  agent_tools.cc
   call_judge.cc
   command_template.cc
   condition.cc
   decision.cc
   defaults.cc
   document.cc
+  duration.cc
   glob.cc
   glob_index.cc
   guards.cc

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "ruleset/agent_tools.h"
 #include "ruleset/path.h"
 #include "ruleset/path_judge.h"
 #include "ruleset/shell/line_judge.h"
@@ -112,6 +113,8 @@ class CallJudge {
     if (identity_.text() == connection || identity_.text() == installation)
       return judge_connection();
 
+    if (is_known_agent_tool(identity_)) return judge_agent_tool();
+
     const bool builtin = identity_.source() == Source::builtin;
     if (identity_.source() == Source::mcp) act_for(identity_.origin());
     if (const auto plugin = context_.plugins.find(identity_.text());
@@ -194,6 +197,31 @@ class CallJudge {
     return {};
   }
 
+  Result<> judge_agent_tool() {
+    if (!use_tool(Verdict::allow)) return {};
+    const auto named = agent_tool_effects(identity_, arguments_);
+    TOOLGATE_CHECK(named);
+    for (const auto& [kind, argument, text, own_folder, must_exist] : *named) {
+      if (own_folder.contains('\0')) return fail("the folder holds a NUL character");
+      if (std::max(own_folder.size(), text && is_path(kind) ? text->size() : 0) > max_path_bytes)
+        return fail("a path is past the limit of {} bytes", max_path_bytes);
+      const std::string start = absolute_path(own_folder, folder(), context_.places.home);
+      if (!text) {
+        add_unknown(kind, argument, "the gate cannot tell what it names");
+      } else if (kind == EffectKind::net) {
+        effects_.push_back(judge_url(*text));
+      } else if (kind == EffectKind::exec) {
+        const ShellKind shell = runs_lines_in_bash(identity_) ? ShellKind::bash : ShellKind::other;
+        TOOLGATE_CHECK(lines().judge_line(*text, {lines().enter(start), shell}));
+      } else if (const auto readings = locate(kind, *text, start, PathDialect::unknown)) {
+        paths_.judge(kind, *readings);
+        if (must_exist && readings->front().subject.kind == FileKind::missing)
+          raise_to_ask(effects_.back(), "there is no such file, so the tool may pick another");
+      }
+    }
+    return {};
+  }
+
   Result<> judge_mapped(const Mapping& mapping) {
     std::vector<Readings> deleted;
     std::vector<Readings> written;
@@ -228,7 +256,7 @@ class CallJudge {
       TOOLGATE_CHECK(lines().judge_line(shell_words(words), {line_folder(), ShellKind::other}));
     }
 
-    std::string start = folder();
+    std::string start(folder());
     if (!mapped.relative_to.empty()) {
       const std::string base = arguments_[mapped.relative_to].string().value_or("");
       start = absolute_path(base, start, context_.places.home);
@@ -296,7 +324,8 @@ class CallJudge {
                            format("the URL is refused: {}", endpoint.error().message));
   }
 
-  const std::string& folder() const {
+  std::string_view folder() const {
+    if (!context_.folder.empty() && identity_.source() == Source::host) return context_.folder;
     const bool known = server_ && !server_->settings.cwd.contains("${");
     return known ? server_->start_folder : default_folder(context_.places);
   }
@@ -311,7 +340,7 @@ class CallJudge {
       if (!path || path->size() > max_path_bytes || path->contains('\0')) return "";
       return absolute_path(*path, folder(), context_.places.home);
     }
-    return folder();
+    return std::string(folder());
   }
 
   // Empty after denying a path that no file can have.
@@ -330,10 +359,10 @@ class CallJudge {
     return readings;
   }
 
-  void add_unknown(EffectKind kind, std::string_view argument) {
-    effects_.push_back(built_in_effect(
-        kind, format("(argument {})", argument), Verdict::ask,
-        format(R"("{}" is missing, or is not a string or a list of strings)", argument)));
+  void add_unknown(EffectKind kind, std::string_view argument,
+                   std::string_view problem = "is not a string or a list of strings") {
+    effects_.push_back(built_in_effect(kind, format("(argument {})", argument), Verdict::ask,
+                                       format(R"("{}" is missing, or {})", argument, problem)));
   }
 
   // Leaves the server nothing to interpret in a path.
@@ -388,6 +417,8 @@ JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& iden
     const bool is_known =
         identity.text() == shell_tool || builtin_mappings().contains(identity.name());
     use.unmatched = is_known ? Verdict::allow : Verdict::ask;
+  } else if (is_known_agent_tool(identity)) {
+    use.unmatched = Verdict::allow;
   } else if (identity.text() == read_resource || identity.text() == sampling) {
     use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.
   }

@@ -12,6 +12,7 @@ struct CallContext {
   const Servers& plugins;  // By identity, each as a server with one tool.
   const Places& places;
   const Filesystem& files;
+  std::string_view folder;  // Where an agent's own tool is called, if that is known.
 };
 
 Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);

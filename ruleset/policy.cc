@@ -50,8 +50,10 @@ class CompiledPolicy final : public Policy {
     }
   }
 
-  Decision decide(const Identity& identity, Json arguments) const override {
-    return judge_call({rules_, servers_, plugins_, inputs_.places, files_}, identity, arguments);
+  Decision decide_in(std::string_view folder, const Identity& identity,
+                     Json arguments) const override {
+    return judge_call({rules_, servers_, plugins_, inputs_.places, files_, folder}, identity,
+                      arguments);
   }
 
   JudgedEffect judge_tool(const Identity& identity) const override {

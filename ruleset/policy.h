@@ -75,7 +75,12 @@ class Policy {
   virtual ~Policy() = default;
 
   // `arguments` is an object, or missing.
-  virtual Decision decide(const Identity& identity, Json arguments) const = 0;
+  Decision decide(const Identity& identity, Json arguments) const {
+    return decide_in("", identity, arguments);
+  }
+  // An agent's own tool starts relative paths at `folder`, which is absolute or empty.
+  virtual Decision decide_in(std::string_view folder, const Identity& identity,
+                             Json arguments) const = 0;
 
   // The verdict on using the tool, as far as it can be told without arguments. It is `deny` only
   // if every call would be denied.

@@ -2,23 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/format.h"
 #include "base/text.h"
+#include "ruleset/duration.h"
 
 namespace toolgate {
 namespace {
 
-using std::chrono::hours, std::chrono::milliseconds, std::chrono::minutes, std::chrono::seconds;
-
 constexpr std::array<std::string_view, 7> type_names{
     "a table", "a list", "a string", "a number", "a number", "a boolean", "a date"};
-
-constexpr std::pair<std::string_view, std::chrono::milliseconds> duration_units[] = {
-    {"ms", milliseconds(1)}, {"s", seconds(1)}, {"m", minutes(1)}, {"h", hours(1)}};
-constexpr hours longest_duration{24};
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -131,15 +125,9 @@ std::optional<std::chrono::milliseconds> Reader::duration(const Value& value) {
     wrong_type(value, "a duration", R"("30s")");
     return std::nullopt;
   }
-  std::uint32_t count = 0;
-  const char* end = value.text.data() + value.text.size();
-  const std::string_view unit(std::from_chars(value.text.data(), end, count).ptr, end);
-  for (const auto& [name, length] : duration_units) {
-    if (name == unit && count > 0 && count * length <= longest_duration) return count * length;
-  }
-  report(value.at, format("{} is not a duration from 1ms to 24h; write a whole number and then "
-                          "ms, s, m or h",
-                          in_quotes(value.text)));
+  const auto parsed = parse_duration(value.text);
+  if (parsed) return *parsed;
+  report(value.at, parsed.error().message);
   return std::nullopt;
 }
 

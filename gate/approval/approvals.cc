@@ -80,6 +80,7 @@ Approvals::~Approvals() = default;
 
 void Approvals::outlive_process(std::string session) {
   lasting_session_ = std::move(session);
+  if (!lasting_session_.empty()) grants_.store_session_as(lasting_session_);
   board_->outlive_process();
 }
 
@@ -89,7 +90,8 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
       make_prompt(call, asks, {policy_.loaded()->places(), tools_, secrets_, has_session_});
   BoardRequest request =
       request_for(call, subject_of(asks, prompt.question), [this](const Call& held) {
-        const Decision now = policy_.loaded()->decide(held.identity, held.arguments());
+        const Decision now =
+            policy_.loaded()->decide_in(held.folder, held.identity, held.arguments());
         return now.verdict != Verdict::ask || grants_.ungranted(held, now).empty();
       });
   const auto preview_now = [&] { return preview_edit(call, decision, *policy_.loaded()); };
@@ -141,8 +143,10 @@ void Approvals::reconsider() {
 BoardRequest Approvals::request_for(const Call& call, std::string_view subject,
                                     std::function<bool(const Call&)> is_needless) {
   BoardRequest request{.kept_bytes = call.arguments_text.size()};
-  Call kept{
-      .identity = call.identity, .arguments_text = call.arguments_text, .server = call.server};
+  Call kept{.identity = call.identity,
+            .arguments_text = call.arguments_text,
+            .server = call.server,
+            .folder = call.folder};
   request.is_needless = [kept = std::move(kept), test = std::move(is_needless)] {
     return test(kept);
   };
@@ -203,7 +207,7 @@ Task<Answer> Approvals::post_and_wait(const Call& call, Question question, Board
 Task<Answer> Approvals::ask_until_timeout(const Call& call, Poll& poll) {
   TaskSet meanwhile;
   meanwhile.start(keep_caller_waiting(call));
-  const Duration timeout = policy_.loaded()->settings().ask_timeout;
+  const Duration timeout = std::min(policy_.loaded()->settings().ask_timeout, longest_wait_);
   const auto answer = co_await within(timeout, first_answer(poll));
   co_return answer.value_or(
       unanswered_because(format("nobody answered within {}", describe(timeout))));

@@ -1,6 +1,7 @@
 // Holds a call while a person is asked on every channel there is. The first answer wins.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,8 +44,9 @@ class Approvals {
   void add_channel(Channel& channel) { channels_.push_back(&channel); }
   void offer_no_session() { has_session_ = false; }
   // For a gate whose retry comes in a new process. That one gets the answer if it has the same
-  // project, agent and `session`.
+  // project, agent and `session`, whose grants then outlive the process too.
   void outlive_process(std::string session = "");
+  void wait_at_most(std::chrono::milliseconds limit) { longest_wait_ = limit; }
 
   std::vector<JudgedEffect> ungranted(const Call& call, const Decision& decision) {
     return grants_.ungranted(call, decision);
@@ -85,6 +87,7 @@ class Approvals {
   std::size_t waiting_ = 0;
   std::size_t holding_commands_ = 0;
   std::string lasting_session_;
+  std::chrono::milliseconds longest_wait_ = std::chrono::milliseconds::max();
   Condition circumstances_;
   Condition news_;  // From any channel.
   std::unique_ptr<PromptBoard> board_;

@@ -7,6 +7,11 @@
 
 namespace toolgate {
 
+void Grants::store_session_as(const std::string& id) {
+  session_key_ = json_string_array({workspace_.project.root, workspace_.options.agent, id});
+  store_changed();
+}
+
 void Grants::remember(const Offer& offer) {
   if (offer.lifetime == Lifetime::always) {
     // Kept relative to the project, so that they hold in each of its worktrees.
@@ -20,6 +25,9 @@ void Grants::remember(const Offer& offer) {
     log_line(format("this answer lasts only for the session: {}", added.error().message));
   }
   of_session_.insert(of_session_.end(), offer.grants.begin(), offer.grants.end());
+  if (session_key_.empty()) return;
+  if (const auto added = workspace_.store.add_session_grants(session_key_, offer.grants); !added)
+    log_line(format("this answer lasts only for this call: {}", added.error().message));
 }
 
 std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& decision) {
@@ -40,7 +48,7 @@ std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& de
 const std::vector<Grant>& Grants::stored() {
   if (stored_) return *stored_;
   std::vector<Grant>& loaded = stored_.emplace();
-  auto rows = workspace_.store.grants(workspace_.project.key);
+  auto rows = workspace_.store.grants(workspace_.project.key, session_key_);
   if (!rows) {
     log_line(format("earlier answers are ignored: {}", rows.error().message));
     return loaded;

@@ -15,6 +15,9 @@ class Grants {
  public:
   Grants(const Workspace& workspace, ToolDirectory& tools) : workspace_(workspace), tools_(tools) {}
 
+  // From now on the session's answers are stored too, for its other processes.
+  void store_session_as(const std::string& id);
+
   // If a lasting answer cannot be stored, it holds for the session, and the log says so.
   void remember(const Offer& offer);
 
@@ -28,6 +31,7 @@ class Grants {
 
   const Workspace& workspace_;
   ToolDirectory& tools_;
+  std::string session_key_;
   std::vector<Grant> of_session_;
   std::optional<std::vector<Grant>> stored_;
 };

@@ -118,7 +118,9 @@ std::optional<Scope> server_scope(std::vector<Grant> grants, const Call& call,
                                   ToolDirectory& tools) {
   const Grant own = grants.front();
   if (own.kind != EffectKind::tool || call.identity.source() != Source::mcp) return std::nullopt;
-  for (const std::string& identity : tools.identities_of(call.server)) {
+  const std::vector<std::string> identities = tools.identities_of(call.server);
+  if (identities.empty()) return std::nullopt;
+  for (const std::string& identity : identities) {
     if (identity == own.identity) continue;
     Grant& sibling = grants.emplace_back(own);
     sibling.target = sibling.identity = identity;

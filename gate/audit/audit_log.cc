@@ -17,12 +17,13 @@
 #include "base/text.h"
 #include "gate/audit/audit_reader.h"
 #include "gate/audit/circumstances.h"
+#include "gate/audit/shared_trail.h"
 
 namespace toolgate {
 namespace {
 
-constexpr std::array<std::string_view, 6> outcome_names{"started", "ok",       "error",
-                                                        "refused", "withheld", "cancelled"};
+constexpr std::array<std::string_view, 7> outcome_names{"started",  "ok",        "error", "refused",
+                                                        "withheld", "cancelled", "passed"};
 
 // RFC 3339 in UTC with microseconds, so that times sort as text.
 std::string timestamp() {
@@ -106,6 +107,7 @@ bool AuditLog::was_deleted() const {
 }
 
 Result<> AuditLog::have_file() {
+  if (session_.spans_processes) return file_ ? Result<>() : lock_shared_file();
   return file_ && file_bytes_ < limits_.file_bytes ? Result<>() : open_next_file();
 }
 
@@ -114,6 +116,7 @@ Result<> AuditLog::append(std::string record) {
   const std::string line = chain_.seal(std::move(record));
   if (write_all(file_.get(), line)) {
     file_bytes_ += line.size();
+    if (session_.spans_processes) file_ = Fd();
     return {};
   }
   // The line may be torn, and then must stay the last of its file.
@@ -135,6 +138,22 @@ Result<> AuditLog::open_next_file() {
   return {};
 }
 
+// Its name has no time of day, so that each process finds it without listing the folder.
+Result<> AuditLog::lock_shared_file() {
+  TOOLGATE_CHECK(make_private_folders(folder_));
+  const std::string today = timestamp().substr(0, std::string_view("YYYY-MM-DD").size());
+  auto trail =
+      lock_shared_trail(format("{}/{}-{}", folder_, today, session_.id), limits_.file_bytes);
+  TOOLGATE_CHECK(trail);
+  file_ = std::move(trail->file);
+  file_has_launch_ = !trail->last_line.empty();
+  if (!file_has_launch_) keep_within(folder_, limits_.total_bytes);
+  chain_ = Chain();
+  chain_.verify(trail->last_line);
+  calls_ = Json::parse(trail->last_line).value_or(Json())["call"].integer().value_or(0);
+  return {};
+}
+
 AuditEntry::AuditEntry(AuditLog& log, const Call& call, const Decision& decision,
                        const std::string& approval)
     : log_(log), call_(call), decision_(decision), approval_(approval), number_(++log.calls_) {}
@@ -143,10 +162,11 @@ AuditEntry::~AuditEntry() {
   if (!ended_) end(CallOutcome::cancelled);
 }
 
-Refusable<> AuditEntry::start() {
+Refusable<> AuditEntry::start(CallOutcome outcome) {
   if (log_.was_deleted()) log_.file_ = Fd();
-  const auto written = write_call(CallOutcome::started, {});
+  const auto written = write_call(outcome, {});
   started_ = written.has_value();
+  ended_ = started_ && outcome == CallOutcome::passed;
   if (started_) return {};
   return std::unexpected(Refusal{format(
       "toolgate refused {}: no call runs without a record in the audit trail, and {}. The user "
@@ -166,10 +186,12 @@ void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
 Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
   TOOLGATE_CHECK(log_.have_file());
   const SessionInfo& session = log_.session_;
+  if (session.spans_processes) number_ = log_.calls_ + 1;
   JsonObject record = log_.open_record(number_);
   record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
   record.string("project", session.project).string("identity", call_.identity.text());
   record.raw("arguments", log_.secrets_.redact(call_.arguments()));
+  if (!call_.folder.empty()) record.string("folder", call_.folder);
   record.string("verdict", name_of(decision_.verdict));
   record.raw("effects", effects_json(decision_, log_.secrets_));
   if (!approval_.empty()) record.string("approval", approval_);

@@ -24,7 +24,7 @@ struct AuditLimits {
   std::size_t total_bytes = std::size_t{256} << 20U;
 };
 
-enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled };
+enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled, passed };
 
 class AuditLog {
  public:
@@ -56,6 +56,7 @@ class AuditLog {
   bool was_deleted() const;
   Result<> have_file();
   Result<> open_next_file();
+  Result<> lock_shared_file();
 
   std::string folder_;
   SessionInfo session_;
@@ -81,8 +82,8 @@ class AuditEntry {
   AuditEntry& operator=(const AuditEntry&) = delete;
   ~AuditEntry();
 
-  // If this fails, the call must not run.
-  Refusable<> start();
+  // If this fails, the call must not run. One that is `passed` to its maker has no further record.
+  Refusable<> start(CallOutcome outcome = CallOutcome::started);
   void end(CallOutcome outcome, std::string_view detail = {});
 
  private:

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "gate/cli/approve.h"
 #include "gate/cli/commands.h"
+#include "gate/cli/hook.h"
 #include "gate/cli/init.h"
 #include "gate/cli/lsp.h"
 #include "gate/cli/output.h"
@@ -38,6 +39,7 @@ class CommandLine {
     static constexpr Entry commands[] = {
         {"init", &CommandLine::add_init},
         {"serve", &CommandLine::add_serve},
+        {"hook", &CommandLine::add_hook},
         {"check", &CommandLine::add_check},
         {"tools", &CommandLine::add_tools},
         {"call", &CommandLine::add_call},
@@ -185,6 +187,15 @@ class CommandLine {
     command.add_flag("--shared", init_.shared, "Also change files that git tracks");
     command.add_flag("--undo", init_.undo, "Take back what init did")
         ->excludes("--host", "--shared");
+  }
+
+  void add_hook() {
+    CLI::App& command = add(app_, "hook", "Judge the call that an agent's pre-tool hook is sent",
+                            "toolgate hook codex --deadline 10m", Output::plain,
+                            [this] { return hook_command(common_, agent_, deadline_); });
+    add_agent_word(command);
+    add_text(command, "--deadline", "DURATION", deadline_,
+             "Block the call after this long, 50s by default; the agent must wait longer");
   }
 
   void add_import() {
@@ -420,6 +431,7 @@ class CommandLine {
   InitOptions init_;
   Agent agent_ = Agent::claude;
   std::string part_;
+  std::string deadline_ = "50s";
   bool strict_ = false;
 };
 

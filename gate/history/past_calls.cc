@@ -38,7 +38,7 @@ WrappedServer recorded_server(Json server) {
 }
 
 PastAnswer recorded_answer(const std::string& approval) {
-  if (approval.empty()) return PastAnswer::none;
+  if (approval.empty() || approval == "agent") return PastAnswer::none;
   if (approval == "deny") return PastAnswer::denied;
   return approval == "grant" ? PastAnswer::granted : PastAnswer::approved;
 }
@@ -49,6 +49,7 @@ std::optional<PastCall> recorded_call(Json record) {
   if (!identity || !verdict || record["arguments"].is_missing()) return std::nullopt;
   PastCall call{.identity = std::move(*identity),
                 .agent = recorded_text(record, "agent"),
+                .folder = recorded_text(record, "folder"),
                 .arguments = std::string(record["arguments"].raw()),
                 .decision = {.verdict = *verdict},
                 .answer = recorded_answer(recorded_text(record, "approval"))};

@@ -25,6 +25,7 @@ enum class PastAnswer : std::uint8_t { none, approved, granted, denied };
 struct PastCall {
   Identity identity;
   std::string agent;
+  std::string folder;     // Where an agent's own tool was called.
   std::string arguments;  // As recorded: masked, and with long parts left out.
   Decision decision;      // Of each effect, only what a record holds.
   PastAnswer answer = PastAnswer::none;

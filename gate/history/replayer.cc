@@ -131,7 +131,7 @@ Result<Decision> Replayer::decide(const PastCall& call) {
   const std::string arguments = replace_all(call.arguments, mask_mark, "masked");
   const auto decide_with = [&](PastFiles::Recall how) {
     files_.recall(call, how);
-    return compiled->policy->decide(call.identity, Json::trusted(arguments));
+    return compiled->policy->decide_in(call.folder, call.identity, Json::trusted(arguments));
   };
   const Decision& then = call.decision;
   Decision now = decide_with(PastFiles::Recall::missing);

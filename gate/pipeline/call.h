@@ -28,6 +28,11 @@ struct Call {
   bool is_from_script = false;
   mcp::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
 
+  // For a call that its maker will run itself: where relative paths start, and whether these asks
+  // are left to the maker's own permissions.
+  std::string folder;
+  std::function<bool(const std::vector<JudgedEffect>& asks)> leaves_to_maker;
+
   Json arguments() const {
     return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));
   }

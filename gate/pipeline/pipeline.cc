@@ -26,6 +26,7 @@ struct Pipeline::Passage {
   // What a person approved for this very call, and what the tool was at the time.
   std::vector<JudgedEffect> approved;
   std::string approved_binding;
+  std::vector<JudgedEffect> left_to_maker;
 
   // The approval of one rule on a tool is none of another that a further call meets.
   bool was_approved(const JudgedEffect& effect, const Passage& asker) const {
@@ -36,13 +37,15 @@ struct Pipeline::Passage {
   }
 };
 
-Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets)
+Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets,
+                   const std::string& shared_session)
     : policy_(policy),
       tools_(tools),
       secrets_(secrets),
-      session_{.id = random_hex(8),
+      session_{.id = shared_session.empty() ? random_hex(8) : shared_session,
                .agent = policy.workspace().options.agent,
-               .project = policy.workspace().project.root},
+               .project = policy.workspace().project.root,
+               .spans_processes = !shared_session.empty()},
       approvals_(policy, tools, secrets),
       audit_(policy.workspace().folders.state, session_, secrets) {
   audit_.set_launch(launch_json(*policy.loaded(), policy.workspace().options.wrapped));
@@ -52,13 +55,8 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
   Passage passage{.call = std::move(call)};
   AuditEntry record(audit_, passage.call, passage.decision, passage.approval);
 
-  Refusable<> cleared = co_await decide_and_ask(passage);
-  if (cleared) cleared = co_await run_before_hooks(passage);
-  if (cleared) cleared = record.start();
-  if (!cleared) {
-    record.end(CallOutcome::refused, cleared.error().text);
-    co_return std::unexpected(cleared.error());
-  }
+  const Refusable<> cleared = co_await clear(passage, record, CallOutcome::started);
+  if (!cleared) co_return std::unexpected(cleared.error());
 
   if (!passage.approved.empty()) running_approved_.insert(&passage);
   const ScopeExit ended([&] { running_approved_.erase(&passage); });
@@ -77,6 +75,22 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
   co_return outcome;
 }
 
+Task<Refusable<Handover>> Pipeline::hand_over(Call call) {
+  Passage passage{.call = std::move(call)};
+  AuditEntry record(audit_, passage.call, passage.decision, passage.approval);
+  const Refusable<> cleared = co_await clear(passage, record, CallOutcome::passed);
+  if (!cleared) co_return std::unexpected(cleared.error());
+  co_return Handover{std::move(passage.call.arguments_text), std::move(passage.left_to_maker)};
+}
+
+Task<Refusable<>> Pipeline::clear(Passage& passage, AuditEntry& record, CallOutcome outcome) {
+  Refusable<> cleared = co_await decide_and_ask(passage);
+  if (cleared) cleared = co_await run_before_hooks(passage);
+  if (cleared) cleared = record.start(outcome);
+  if (!cleared) record.end(CallOutcome::refused, cleared.error().text);
+  co_return cleared;
+}
+
 // The world may change while a person thinks, so each answer leads back to a new decision.
 Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
   Call& call = passage.call;
@@ -88,7 +102,8 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
         co_return std::unexpected(Refusal{"its client had gone by the time that it could run"});
     }
     passage.policy = policy_.current();
-    passage.decision = passage.policy->decide(call.identity, call.arguments());
+    passage.decision = passage.policy->decide_in(call.folder, call.identity, call.arguments());
+    passage.left_to_maker.clear();
     if (auto& absolute = passage.decision.arguments) call.arguments_text = std::move(*absolute);
 
     if (passage.decision.verdict == Verdict::deny) {
@@ -112,16 +127,18 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
   }
 }
 
-// By grants, or by an approval of this call while the tool was what it is now.
+// By grants, or by an approval of this call while the tool was what it is now; or its maker will.
 bool Pipeline::is_answered(Passage& passage) {
   const Call& call = passage.call;
   const std::string binding = tools_.binding(call.server, call.identity.text());
   if (binding != passage.approved_binding) passage.approved.clear();
   passage.approved_binding = binding;
-  const auto open = approvals_.ungranted(call, passage.decision);
-  if (!std::ranges::all_of(open, [&](const auto& effect) { return is_approved(passage, effect); }))
-    return false;
+  auto open = approvals_.ungranted(call, passage.decision);
+  std::erase_if(open, [&](const auto& effect) { return is_approved(passage, effect); });
+  if (!open.empty() && !(call.leaves_to_maker && call.leaves_to_maker(open))) return false;
+  if (!open.empty()) passage.approval = "agent";
   if (passage.approval.empty()) passage.approval = "grant";
+  passage.left_to_maker = std::move(open);
   return true;
 }
 

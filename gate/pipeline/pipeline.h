@@ -18,19 +18,31 @@ namespace toolgate {
 using Runner = std::function<Task<mcp::Reply>(const Permit&)>;
 using Outcome = Refusable<mcp::Reply>;
 
+// A call that its maker may now run.
+struct Handover {
+  std::string arguments;
+  std::vector<JudgedEffect> open_asks;  // Those that were left to the maker.
+};
+
 // One for each session.
 class Pipeline {
  public:
-  Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets);
+  // Pipelines with the same `shared_session`, in any process, are one session.
+  Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets,
+           const std::string& shared_session = "");
 
   // Destroying the task cancels the call, wherever it stands.
   Task<Outcome> run(Call call, Runner runner);
+  // The same way up to the record, for a call that its maker runs.
+  Task<Refusable<Handover>> hand_over(Call call);
 
   Approvals& approvals() { return approvals_; }
+  const SessionInfo& session() const { return session_; }
 
  private:
   struct Passage;
 
+  Task<Refusable<>> clear(Passage& passage, AuditEntry& record, CallOutcome outcome);
   Task<Refusable<>> decide_and_ask(Passage& passage);
   Task<Refusable<>> ask(Passage& passage);
   Task<Refusable<>> ask_to_accept(const Call& call, ToolChange change);

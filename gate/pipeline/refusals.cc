@@ -99,7 +99,8 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   std::vector<std::string> ways;
   if (stays_open)
     ways.emplace_back("answer it in `toolgate approve` within an hour (then repeat the same call)");
-  if (call.identity.source() != Source::host && !workspace.options.wrapped) {
+  if (call.identity.source() != Source::host && !call.leaves_to_maker &&
+      !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
   if (asking.rememberable) ways.push_back(rule_change(asking, workspace));

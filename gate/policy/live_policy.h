@@ -33,6 +33,7 @@ class LivePolicy {
 
   // From now on, follows the files and the store. `on_change` runs after each change to either.
   void watch(std::function<void()> on_change);
+  bool is_watched() const { return watcher_ != nullptr; }
 
   // Takes in any change first, so an edit holds for the very next call.
   std::shared_ptr<const Policy> current();

@@ -38,6 +38,8 @@ class PolicySource {
   const std::optional<std::string>& disk_text() const { return disk_text_; }
   const std::optional<std::string>& trusted_text() const { return trusted_text_; }
 
+  bool is_there() const { return disk_text_ || trusted_text_; }
+
   // Why the file on disk cannot be used, or empty.
   const std::string& problem() const { return problem_; }
 

@@ -85,9 +85,9 @@ void link_worktree(Project& project) {
 
 }  // namespace
 
-Result<Project> find_project(const std::string& chosen, const std::string& home,
-                             const Store& store) {
-  Project project{.working_folder = real_path(".").value_or("")};
+Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
+                             const std::string& start) {
+  Project project{.working_folder = real_path(start.empty() ? "." : start).value_or("")};
   if (chosen.empty()) {
     if (project.working_folder.empty()) return fail("the working folder no longer exists");
     auto trusted = store.trusted_projects();

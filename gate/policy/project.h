@@ -25,8 +25,8 @@ struct Project {
   std::vector<std::string> git_folders;
 };
 
-// `chosen` is --project, or empty.
-Result<Project> find_project(const std::string& chosen, const std::string& home,
-                             const Store& store);
+// `chosen` is --project, and `start` stands for the working folder. Both may be empty.
+Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
+                             const std::string& start = "");
 
 }  // namespace toolgate

@@ -21,7 +21,7 @@ Result<Workspace> open_workspace(WorkspaceOptions options) {
   auto folders = find_user_folders();
   TOOLGATE_CHECK(folders);
   Store store(folders->state);
-  auto project = find_project(options.project, folders->home, store);
+  auto project = find_project(options.project, folders->home, store, options.folder);
   TOOLGATE_CHECK(project);
   if (!options.policy.empty()) {
     // Only its folder is resolved: the file may be a symlink that is later pointed elsewhere.

@@ -29,6 +29,7 @@ struct WorkspaceOptions {
   std::string agent;
   std::optional<WrappedServer> wrapped;
   SandboxOptions sandbox;
+  std::string folder;  // In place of the working folder.
 };
 
 struct Workspace {

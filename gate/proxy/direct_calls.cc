@@ -1,6 +1,7 @@
 #include "gate/proxy/direct_calls.h"
 
 #include "base/text.h"
+#include "gate/agents/hook/answer.h"
 #include "gate/tools/hosted_tools.h"
 #include "ruleset/presets.h"
 
@@ -88,11 +89,27 @@ Task<mcp::Reply> call_directly(Gate& gate, Json params, Caller caller) {
   co_return reply ? std::move(reply) : mcp::delivery_error(reply.error().message());
 }
 
+Task<mcp::Reply> answer_relayed_hook(Gate& gate, Json params) {
+  const auto agent = agent_names.find(params["agent"].string().value_or(""));
+  if (!agent) co_return wrong_request("there is no such agent");
+  const auto request = read_hook_request(*agent, params["input"]);
+  if (!request) co_return wrong_request(request.error().message);
+  const HookCircumstances circumstances{*agent, AgentPrompts::must_not_be_used,
+                                        Duration(params["wait_ms"].integer().value_or(0)),
+                                        gate.pipeline().session().id};
+  auto answer = co_await answer_hook(gate.policy(), gate.secrets(), circumstances, *request);
+  if (!answer) co_return mcp::delivery_error(answer.error().message);
+  co_return JsonObject()
+      .string("output", hook_answer_text(*agent, *request, std::move(*answer)))
+      .take();
+}
+
 }  // namespace
 
 Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Caller caller) {
   if (request.method == call_method) return call_directly(gate, request.params(), caller);
   if (request.method == tools_method) return list_directly(gate, caller);
+  if (request.method == hook_method) return answer_relayed_hook(gate, request.params());
   return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found,
                                           format("a script can only call and list tools")));
 }

@@ -1,4 +1,4 @@
-// What `toolgate call` and `toolgate tools` ask of a gate, be it their own or the one that launched
+// What `toolgate call`, `tools` and `hook` ask of a gate, be it their own or the one that launched
 // their sandbox. A script can ask nothing else.
 #pragma once
 
@@ -8,6 +8,8 @@ namespace toolgate {
 
 inline constexpr std::string_view call_method = "toolgate/call";  // {"identity", "arguments"}
 inline constexpr std::string_view tools_method = "toolgate/tools";
+// {"agent", "input", "wait_ms"}, answered by {"output"}.
+inline constexpr std::string_view hook_method = "toolgate/hook";
 
 enum class Caller : std::uint8_t { person, script };
 

@@ -55,6 +55,11 @@ Result<Database> open_migrated(const std::string& path) {
   return database;
 }
 
+// A session's grants stand among those of projects, whose keys all start with a slash.
+std::string session_owner(const std::string& session) {
+  return "session " + session;
+}
+
 Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
   TOOLGATE_CHECK(rows);
   return {};
@@ -98,11 +103,13 @@ Result<> Store::trust(const std::string& project, const std::string& worktree,
   });
 }
 
-Result<std::vector<StoredGrant>> Store::grants(const std::string& project) const {
+Result<std::vector<StoredGrant>> Store::grants(const std::string& project,
+                                               const std::string& session) const {
   auto rows = read(
       "SELECT id, created, kind, target, includes_below, cause, server, identity, binding "
-      "FROM grants WHERE project = ? ORDER BY id",
-      {project});
+      "FROM grants WHERE project = ? OR (project = ? AND created > "
+      "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')) ORDER BY id",
+      {project, session_owner(session)});
   TOOLGATE_CHECK(rows);
   std::vector<StoredGrant> found;
   for (const Database::Row& row : *rows) {
@@ -132,6 +139,17 @@ Result<> Store::add_grants(const std::string& project, const std::vector<Grant>&
            grant.cause, grant.server, grant.identity, grant.binding}));
     }
     return {};
+  });
+}
+
+Result<> Store::add_session_grants(const std::string& session,
+                                   const std::vector<Grant>& grants) const {
+  TOOLGATE_CHECK(add_grants(session_owner(session), grants));
+  return write([&](Database& database) {
+    return dropping_rows(
+        database.query("DELETE FROM grants WHERE project GLOB ? AND created < "
+                       "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')",
+                       {session_owner("*")}));
   });
 }
 

@@ -49,8 +49,12 @@ class Store {
   Result<> trust(const std::string& project, const std::string& worktree, const std::string& path,
                  const std::optional<std::string>& text) const;
 
-  Result<std::vector<StoredGrant>> grants(const std::string& project) const;
+  // With those of `session`, if one is named.
+  Result<std::vector<StoredGrant>> grants(const std::string& project,
+                                          const std::string& session = "") const;
   Result<> add_grants(const std::string& project, const std::vector<Grant>& grants) const;
+  // No agent says when a session is over, so these last a day.
+  Result<> add_session_grants(const std::string& session, const std::vector<Grant>& grants) const;
   Result<> revoke_grants(const std::string& project, const std::vector<std::string>& ids) const;
 
   Result<std::vector<Pin>> pins(const std::string& project) const;

@@ -29,6 +29,15 @@ bool is_left_out(Json value) {
 
 }  // namespace
 
+std::string LineJudge::enter(std::string_view folder) {
+  const ResolvedPath place = resolve_path(context_.files, folder);
+  part_ = format("(in {})", place.path);
+  const bool is_usual = place.path == default_folder(context_.places);
+  if (!place.certain || (!is_usual && !is_within(place.path, context_.places.project)))
+    judge(Doubt{"the working folder is outside the project"});
+  return place.path;
+}
+
 Result<> LineJudge::judge_bash(Json arguments) {
   const Places& places = context_.places;
   for (const std::string_view key : {"command", "cwd", "needs"})
@@ -37,12 +46,7 @@ Result<> LineJudge::judge_bash(Json arguments) {
   if (const Json cwd = arguments["cwd"]; !is_left_out(cwd)) {
     const auto path = text_argument(cwd, "cwd");
     TOOLGATE_CHECK(path);
-    const ResolvedPath place =
-        resolve_path(context_.files, absolute_path(*path, folder, places.home));
-    folder = place.path;
-    part_ = format("(in {})", folder);
-    if (!place.certain || !is_within(folder, places.project))
-      judge(Doubt{"the working folder is outside the project"});
+    folder = enter(absolute_path(*path, folder, places.home));
   }
   if (const auto line = arguments["command"].string()) {
     TOOLGATE_CHECK(judge_line(*line, {folder, ShellKind::bash}));

@@ -14,6 +14,9 @@ class LineJudge {
             std::vector<JudgedEffect>& effects)
       : context_(context), actor_(actor), paths_(paths), effects_(effects) {}
 
+  // Judges running a line in an absolute `folder`, and gives that resolved.
+  std::string enter(std::string_view folder);
+
   // An error denies the call.
   Result<> judge_line(std::string_view line, const LineStart& start);
 

@@ -1,0 +1,292 @@
+#include "ruleset/agent_tools.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "base/net/url.h"
+#include "base/net/web_url.h"
+#include "base/text.h"
+#include "ruleset/presets.h"
+
+namespace toolgate {
+namespace {
+
+// What an argument holds.
+enum class Holds : std::uint8_t {
+  nothing,
+  read_path,
+  written_path,
+  edited_path,
+  sought_path,  // Edited, and looked for all over the project if it is not there.
+  glob,         // Reads the folder in which it starts.
+  line,
+  url,
+  prose_with_urls,
+  patch,
+};
+
+struct AgentToolRow {
+  std::string_view agent;
+  std::string_view tool;
+  std::string_view argument;
+  Holds holds = Holds::nothing;
+  IfAbsent if_absent = IfAbsent::unknown_effect;
+  std::string_view relative_to;
+};
+
+constexpr IfAbsent required = IfAbsent::unknown_effect;
+constexpr IfAbsent may_lack = IfAbsent::no_effect;
+constexpr IfAbsent or_here = IfAbsent::working_folder;
+
+constexpr AgentToolRow agent_tool_rows[] = {
+    {"claude", "Bash", "command", Holds::line},
+    {"claude", "Monitor", "command", Holds::line},
+    {"claude", "Read", "file_path", Holds::read_path},
+    {"claude", "Write", "file_path", Holds::written_path},
+    {"claude", "Edit", "file_path", Holds::edited_path},
+    {"claude", "MultiEdit", "file_path", Holds::edited_path},
+    {"claude", "NotebookEdit", "notebook_path", Holds::edited_path},
+    {"claude", "Glob", "path", Holds::read_path, or_here},
+    {"claude", "Glob", "pattern", Holds::glob, required, "path"},
+    {"claude", "Grep", "path", Holds::read_path, or_here},
+    {"claude", "LSP", "filePath", Holds::read_path},
+    {"claude", "WebFetch", "url", Holds::url},
+    {"claude", "TodoWrite"},
+    {"claude", "TaskCreate"},
+    {"claude", "TaskGet"},
+    {"claude", "TaskList"},
+    {"claude", "TaskUpdate"},
+    {"claude", "ToolSearch"},
+
+    {"codex", "Bash", "command", Holds::line},
+    {"codex", "apply_patch", "command", Holds::patch},
+    {"codex", "view_image", "path", Holds::read_path},
+    {"codex", "update_plan"},
+
+    {"gemini", "run_shell_command", "command", Holds::line, required, "dir_path"},
+    {"gemini", "read_file", "file_path", Holds::read_path},
+    {"gemini", "read_many_files", "include", Holds::glob},
+    {"gemini", "write_file", "file_path", Holds::written_path},
+    {"gemini", "replace", "file_path", Holds::sought_path},
+    {"gemini", "list_directory", "dir_path", Holds::read_path},
+    {"gemini", "glob", "dir_path", Holds::read_path, or_here},
+    {"gemini", "glob", "pattern", Holds::glob, required, "dir_path"},
+    {"gemini", "grep_search", "dir_path", Holds::read_path, or_here},
+    {"gemini", "web_fetch", "prompt", Holds::prose_with_urls, may_lack},
+    {"gemini", "web_fetch", "url", Holds::url, may_lack},
+    {"gemini", "write_todos"},
+    {"gemini", "update_topic"},
+
+    {"opencode", "bash", "command", Holds::line, required, "workdir"},
+    {"opencode", "read", "filePath", Holds::read_path},
+    {"opencode", "write", "filePath", Holds::written_path},
+    {"opencode", "edit", "filePath", Holds::edited_path},
+    {"opencode", "multiedit", "filePath", Holds::edited_path},
+    {"opencode", "apply_patch", "patchText", Holds::patch},
+    {"opencode", "list", "path", Holds::read_path, or_here},
+    {"opencode", "glob", "path", Holds::read_path, or_here},
+    {"opencode", "glob", "pattern", Holds::glob, required, "path"},
+    {"opencode", "grep", "path", Holds::read_path, or_here},
+    {"opencode", "lsp", "filePath", Holds::read_path},
+    {"opencode", "webfetch", "url", Holds::url},
+    {"opencode", "todowrite"},
+};
+
+bool is_row_of(const AgentToolRow& row, const Identity& identity) {
+  return identity.source() == Source::host && row.agent == identity.origin() &&
+         row.tool == identity.name();
+}
+
+// As JavaScript and Rust trim: with Unicode's spaces.
+std::string_view without_spaces_around(std::string_view text) {
+  static constexpr std::string_view spaces[] = {
+      " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u0085", "\u00A0", "\u1680",
+      "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008",
+      "\u2009", "\u200A", "\u2028", "\u2029", "\u202F", "\u205F", "\u3000", "\uFEFF"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+// Agents tidy a path before they open it, each in its own way, so every outcome is judged.
+std::set<std::string> tidied_paths(std::string_view written, std::string_view agent) {
+  std::set<std::string> paths{std::string(written), std::string(without_spaces_around(written))};
+  if (agent != "gemini") return paths;
+  for (std::string_view path : {written, without_spaces_around(written)}) {
+    if (path.starts_with('@')) {
+      paths.emplace(path.substr(1));
+      path.remove_prefix(std::min(path.find_first_not_of("/\\", 1), path.size()));
+    }
+    if (path.starts_with("file://")) path.remove_prefix(std::string_view("file://").size());
+    paths.insert({std::string(path), percent_decode(path)});
+  }
+  return paths;
+}
+
+// The names before the first that has a wildcard. Nothing if a later one could climb out of them.
+std::optional<std::string> start_of_glob(std::string_view pattern) {
+  const std::size_t wildcard = pattern.find_first_of("*?[{(!\\");
+  if (wildcard == std::string_view::npos) return std::string(pattern);
+  const std::string_view rest = pattern.substr(wildcard);
+  if (rest.contains("..") || rest.contains("{/") || rest.contains(",/")) return std::nullopt;
+  return std::string(pattern.substr(0, pattern.rfind('/', wildcard) + 1));
+}
+
+class EffectList {
+ public:
+  EffectList(const AgentToolRow& row, std::string folder, std::vector<NamedEffect>& effects)
+      : row_(row), folder_(std::move(folder)), effects_(effects) {}
+
+  void add(const std::string& text) {
+    switch (row_.holds) {
+      case Holds::nothing:
+        break;
+      case Holds::read_path:
+        add_path({EffectKind::read}, text);
+        break;
+      case Holds::written_path:
+        add_path({EffectKind::write}, text);
+        break;
+      case Holds::edited_path:
+      case Holds::sought_path:
+        add_path({EffectKind::read, EffectKind::write}, text);
+        break;
+      case Holds::glob:
+        add_effect(EffectKind::read, start_of_glob(text));
+        break;
+      case Holds::line:
+        add_effect(EffectKind::exec, text);
+        break;
+      case Holds::url:
+        add_effect(EffectKind::net, text);
+        break;
+      case Holds::prose_with_urls:
+        add_urls(text);
+        break;
+      case Holds::patch:
+        add_patch(text);
+        break;
+    }
+  }
+
+  void add_unknown() {
+    const bool is_read = row_.holds == Holds::read_path || row_.holds == Holds::glob;
+    const bool is_net = row_.holds == Holds::url || row_.holds == Holds::prose_with_urls;
+    const EffectKind other = row_.holds == Holds::line ? EffectKind::exec : EffectKind::write;
+    add_effect(is_read ? EffectKind::read : is_net ? EffectKind::net : other, std::nullopt);
+  }
+
+ private:
+  void add_effect(EffectKind kind, std::optional<std::string> text) {
+    const bool is_sought = row_.holds == Holds::sought_path && text && !text->starts_with('/');
+    effects_.push_back({kind, std::string(row_.argument), std::move(text), folder_, is_sought});
+  }
+
+  void add_path(std::initializer_list<EffectKind> kinds, std::string_view written) {
+    for (const std::string& path : tidied_paths(written, row_.agent)) {
+      for (const EffectKind kind : kinds) add_effect(kind, path);
+    }
+  }
+
+  void add_urls(std::string prose) {
+    const std::size_t known = effects_.size();
+    std::ranges::replace_if(prose, [](unsigned char byte) { return byte < ' '; }, ' ');
+    for (const std::string_view word : split(prose, ' ')) {
+      if (!word.contains("://")) continue;
+      // With anything in front it may be no URL to the agent, or one that the gate cannot see.
+      const bool is_whole = scheme_of(word) == Scheme::web && word.find("://") == word.rfind("://");
+      if (scheme_of(word) == Scheme::web) add_effect(EffectKind::net, std::string(word));
+      if (!is_whole) add_unknown();
+    }
+    if (effects_.size() == known) add_unknown();
+  }
+
+  // A line of context that looks like a heading counts as one, since patchers trim some lines.
+  void add_patch(std::string_view patch) {
+    const std::size_t known = effects_.size();
+    std::string_view updated;
+    for (const std::string_view whole_line : split(patch, '\n')) {
+      std::string_view line = without_spaces_around(whole_line);
+      const auto takes = [&](std::string_view heading) {
+        if (!line.starts_with(heading)) return false;
+        line.remove_prefix(heading.size());
+        if (line.starts_with(' ')) line.remove_prefix(1);
+        return true;
+      };
+      if (takes("*** Add File:")) {
+        add_path({EffectKind::write}, line);
+      } else if (takes("*** Delete File:")) {
+        add_path({EffectKind::remove}, line);
+      } else if (takes("*** Update File:")) {
+        add_path({EffectKind::read, EffectKind::write}, updated = line);
+      } else if (takes("*** Move to:")) {
+        add_path({EffectKind::write}, line);
+        if (!updated.empty()) add_path({EffectKind::remove}, std::exchange(updated, {}));
+      }
+    }
+    if (effects_.size() == known) add_effect(EffectKind::write, std::nullopt);
+  }
+
+  const AgentToolRow& row_;
+  std::string folder_;
+  std::vector<NamedEffect>& effects_;
+};
+
+bool is_given(Json argument) {
+  return !argument.is_missing() && argument.type() != Json::Type::null;
+}
+
+Result<> add_row_effects(const AgentToolRow& row, Json arguments,
+                         std::vector<NamedEffect>& effects) {
+  const auto argument = arguments.unambiguous(row.argument);
+  TOOLGATE_CHECK(argument);
+  const auto folder = row.relative_to.empty() ? Json() : arguments.unambiguous(row.relative_to);
+  TOOLGATE_CHECK(folder);
+  EffectList list(row, folder->string().value_or(""), effects);
+  if (is_given(*folder) && !folder->string()) list.add_unknown();
+  if (!is_given(*argument)) {
+    if (row.if_absent == or_here) list.add(".");
+    if (row.if_absent == required) list.add_unknown();
+    return {};
+  }
+  const bool is_list = argument->is_array() && row.holds == Holds::glob;
+  for (const Json element : is_list ? argument->elements() : std::vector{*argument}) {
+    const auto text = element.string();
+    text ? list.add(*text) : list.add_unknown();
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_known_agent_tool(const Identity& identity) {
+  return std::ranges::any_of(agent_tool_rows,
+                             [&](const AgentToolRow& row) { return is_row_of(row, identity); });
+}
+
+bool runs_lines_in_bash(const Identity& identity) {
+  return identity.origin() == "claude" || identity.origin() == "gemini";
+}
+
+Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments) {
+  std::vector<NamedEffect> effects;
+  const AgentToolRow* last = nullptr;
+  for (const AgentToolRow& row : agent_tool_rows) {
+    if (!is_row_of(row, identity) || row.holds == Holds::nothing) continue;
+    TOOLGATE_CHECK(add_row_effects(row, arguments, effects));
+    last = &row;
+  }
+  // A tool that has effects named none of them.
+  if (last != nullptr && effects.empty()) EffectList(*last, "", effects).add_unknown();
+  return effects;
+}
+
+}  // namespace toolgate

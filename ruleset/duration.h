@@ -1,0 +1,13 @@
+// Durations as a policy writes them: "250ms", "30s", "5m", "1h".
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace toolgate {
+
+Result<std::chrono::milliseconds> parse_duration(std::string_view text);
+
+}  // namespace toolgate
