@@ -10,7 +10,10 @@ target_link_libraries(round_trip_bench PRIVATE bench_gate_support)
 add_executable(host_bench host_bench.cc)
 target_link_libraries(host_bench PRIVATE bench_gate_support bench_sandbox_support)
 
+add_executable(hook_bench hook_bench.cc)
+target_link_libraries(hook_bench PRIVATE bench_sandbox_support)
+
 add_executable(http_bench echo_client.cc http_bench.cc http_stream.cc)
 target_link_libraries(http_bench PRIVATE bench_sandbox_support)
 
-add_dependencies(benchmarks echo_server http_bench host_bench round_trip_bench)
+add_dependencies(benchmarks echo_server hook_bench host_bench http_bench round_trip_bench)

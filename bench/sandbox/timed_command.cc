@@ -19,14 +19,14 @@ namespace toolgate {
 namespace {
 
 // With no terminal on any stream, as an agent would start it.
-pid_t start(Words& words, int output) {
+pid_t start(Words& words, int output, const std::string& input_file) {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input_file.c_str(), O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   pid_t process = -1;
@@ -44,12 +44,12 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-std::string output_of(Words words) {
+std::string output_of(Words words, const std::string& input_file) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     throw std::system_error(errno, std::generic_category(), "pipe");
   }
-  const pid_t process = start(words, ends[1]);
+  const pid_t process = start(words, ends[1], input_file);
   close(ends[1]);
   std::string output;
   std::array<char, 4096> chunk;
@@ -67,7 +67,7 @@ std::string output_of(Words words) {
 
 BackgroundCommand::BackgroundCommand(Words words) {
   Pipe pipe = make_pipe().value();
-  id_ = start(words, pipe.write.get());
+  id_ = start(words, pipe.write.get(), "/dev/null");
   output_ = std::move(pipe.read);
 }
 
@@ -85,13 +85,13 @@ std::string BackgroundCommand::text_after(std::string_view marker) {
   throw std::runtime_error(format("expected \"{}\", but got: {}", marker, text));
 }
 
-TimedCommand::TimedCommand(std::string name, Words words)
-    : Timings(std::move(name)), words_(std::move(words)) {}
+TimedCommand::TimedCommand(std::string name, Words words, std::string input_file)
+    : Timings(std::move(name)), words_(std::move(words)), input_file_(std::move(input_file)) {}
 
 void TimedCommand::time_once() {
   Words words = words_;
   const auto before = std::chrono::steady_clock::now();
-  output_of(std::move(words));
+  output_of(std::move(words), input_file_);
   add_since(before);
 }
 

@@ -19,7 +19,7 @@ using Words = std::vector<std::string>;
 Words operator+(Words first, const Words& second);
 
 // All that a program prints. It must succeed.
-std::string output_of(Words words);
+std::string output_of(Words words, const std::string& input_file = "/dev/null");
 
 // A program that runs until this is destroyed.
 class BackgroundCommand {
@@ -57,13 +57,14 @@ class Timings {
 
 class TimedCommand : public Timings {
  public:
-  TimedCommand(std::string name, Words words);
+  TimedCommand(std::string name, Words words, std::string input_file = "/dev/null");
 
   // From the start of the process until it has been waited for. It must succeed.
   void time_once();
 
  private:
   Words words_;
+  std::string input_file_;
 };
 
 }  // namespace toolgate

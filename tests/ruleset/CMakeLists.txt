@@ -3,6 +3,7 @@ target_link_libraries(test_world PUBLIC toolgate_ruleset GTest::gtest)
 
 toolgate_test(ruleset
   address_test.cc
+  agent_tools_test.cc
   bash_test.cc
   commands_test.cc
   glob_test.cc

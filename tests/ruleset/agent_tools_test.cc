@@ -1,0 +1,143 @@
+// The agents' own tools come under the same path, command and host rules as any other.
+#include <gtest/gtest.h>
+
+#include "tests/ruleset/world.h"
+
+namespace toolgate {
+namespace {
+
+World agents_world() {
+  return World(R"(read.deny = [".env", "vault/**"]
+write = { allow = ["src/**"], deny = ["src/generated/**"] }
+delete = { allow = ["src/old/**"], deny = ["src/keep/**"] }
+exec = { allow = ["make", "apply_patch"], deny = ["git push"] }
+net = { allow = ["docs.example.org"], deny = ["bad.example"] }
+)",
+               {".env", "vault/key", "src/a.c", "src/keep/b.c", "src/old/c.c", "/tmp/"});
+}
+
+std::string patch_of(std::string_view lines, std::string_view key = "command") {
+  return one_argument(key, format("*** Begin Patch\n{}\n*** End Patch\n", lines));
+}
+
+TEST(AgentTools, EachKindOfToolMeetsItsSection) {
+  struct Row {
+    std::string_view tool, argument, allowed, denied;
+  };
+  const Row rows[] = {
+      {"claude:Bash", "command", "make all", "make && git push"},
+      {"claude:Monitor", "command", "make", "cat .env"},
+      {"claude:Read", "file_path", "src/a.c", "/work/app/.env"},
+      {"claude:Write", "file_path", "src/b.c", "src/generated/b.c"},
+      {"claude:Edit", "file_path", "src/a.c", "src/.env"},
+      {"claude:NotebookEdit", "notebook_path", "src/a.ipynb", "src/generated/a.ipynb"},
+      {"claude:Glob", "pattern", "src/**/*.c", "/home/me/.ssh/*"},
+      {"claude:Grep", "path", "src", "~/.aws"},
+      {"claude:WebFetch", "url", "https://docs.example.org/a", "https://bad.example"},
+      {"codex:Bash", "command", "make", "git push"},
+      {"codex:view_image", "path", "a.png", "vault/a.png"},
+      {"gemini:run_shell_command", "command", "make", "git push"},
+      {"gemini:read_file", "file_path", "src/a.c", ".env"},
+      {"gemini:read_many_files", "include", "src/*.c", ".env"},
+      {"gemini:write_file", "file_path", "src/a.c", "toolgate.toml"},
+      {"gemini:replace", "file_path", "src/a.c", "src/generated/a.c"},
+      {"gemini:list_directory", "dir_path", "src", "~/.ssh"},
+      {"gemini:web_fetch", "prompt", "read https://docs.example.org/a please",
+       "compare https://docs.example.org\nhttp://bad.example/x"},
+      {"opencode:bash", "command", "make", "git push"},
+      {"opencode:read", "filePath", "src/a.c", ".env"},
+      {"opencode:write", "filePath", "src/a.c", "src/generated/a.c"},
+      {"opencode:edit", "filePath", "src/a.c", "src/generated/a.c"},
+      {"opencode:grep", "path", "src", "~/.gnupg"},
+      {"opencode:webfetch", "url", "https://docs.example.org", "file:///etc/passwd"}};
+  const World world = agents_world();
+  for (const auto& [tool, argument, allowed, denied] : rows) {
+    const std::string identity = format("host:{}", tool);
+    EXPECT_EQ(world.call(identity, one_argument(argument, allowed)), Verdict::allow) << tool;
+    EXPECT_EQ(world.call(identity, one_argument(argument, denied)), Verdict::deny) << tool;
+    const Decision mistyped = world.decide(identity, format(R"({{"{}":7}})", argument));
+    EXPECT_EQ(mistyped.verdict, Verdict::ask) << tool;
+    EXPECT_EQ(mistyped.deciding().rule, built_in_rule) << tool;
+  }
+}
+
+TEST(AgentTools, TheToolsDefaultHoldsOnlyForThoseThatAreNotKnown) {
+  const World world(R"(tools = { default = "deny", deny = ["host:claude:Grep"] })");
+  EXPECT_EQ(world.call("host:claude:Read", R"({"file_path":"a"})"), Verdict::allow);
+  EXPECT_EQ(world.listed("host:claude:Read"), Verdict::allow);
+  EXPECT_EQ(world.call("host:claude:Grep"), Verdict::deny);
+  EXPECT_EQ(world.call("host:claude:Agent"), Verdict::deny);
+  EXPECT_EQ(world.call("host:codex:Read", R"({"file_path":"a"})"), Verdict::deny);
+}
+
+TEST(AgentTools, RelativePathsStartWhereTheAgentIs) {
+  const auto verdict = [world = agents_world()](const char* folder, const char* agent,
+                                                const char* tool, const char* arguments) {
+    const Identity identity(Source::host, agent, tool);
+    return world.policy()->decide_in(folder, identity, Json::trusted(arguments)).verdict;
+  };
+  EXPECT_EQ(verdict("/work/app", "claude", "Bash", R"({"command":"cat key"})"), Verdict::allow);
+  EXPECT_EQ(verdict("/work/app/vault", "claude", "Bash", R"({"command":"cat key"})"),
+            Verdict::deny);
+  EXPECT_EQ(verdict("/tmp", "claude", "Bash", R"({"command":"make"})"), Verdict::ask);
+  EXPECT_EQ(verdict("/work/app/src", "opencode", "write", R"({"filePath":"b.c"})"), Verdict::allow);
+  EXPECT_EQ(
+      verdict("/work/app/src", "opencode", "bash", R"({"command":"cat key","workdir":"../vault"})"),
+      Verdict::deny);
+  EXPECT_EQ(verdict("", "gemini", "run_shell_command", R"({"command":"make","dir_path":7})"),
+            Verdict::ask);
+}
+
+TEST(AgentTools, APathIsAlsoJudgedAsTheAgentWouldTidyIt) {
+  const World world = agents_world();
+  for (const char* path : {" .env", ".env\n", "\u00A0.env\uFEFF"})
+    EXPECT_EQ(world.call("host:claude:Read", one_argument("file_path", path)), Verdict::deny);
+  for (const char* path : {"@.env", "@/vault/key", "%2Eenv", "file:///work/app/.env"})
+    EXPECT_EQ(world.call("host:gemini:read_file", one_argument("file_path", path)), Verdict::deny);
+}
+
+TEST(AgentTools, AnEditThatGeminiWouldAimElsewhereAsks) {
+  const World world = agents_world();
+  const auto edit = [&](const char* path) {
+    return world.call("host:gemini:replace", one_argument("file_path", path));
+  };
+  EXPECT_EQ(edit("src/b.c"), Verdict::ask);
+  EXPECT_EQ(edit("/work/app/src/b.c"), Verdict::allow);
+}
+
+TEST(AgentTools, AGlobThatMayLeaveItsFolderAsks) {
+  const World world = agents_world();
+  for (const char* glob : {"*/../../*", "{src,/etc}/*", "../*"})
+    EXPECT_EQ(world.call("host:claude:Glob", one_argument("pattern", glob)), Verdict::ask) << glob;
+}
+
+TEST(AgentTools, EveryFileOfAPatchIsJudged) {
+  const std::pair<const char*, Verdict> patches[] = {
+      {"*** Add File: src/b.c\n+*** Add File: .env", Verdict::allow},
+      {"*** Update File: src/a.c\n@@\n-a\n+b\n*** Delete File: src/old/c.c", Verdict::allow},
+      {"*** Update File: src/old/c.c\n*** Move to: src/c.c", Verdict::allow},
+      {"*** Add File: src/b.c\n+a\n*** Add File: src/generated/b.c\n+a", Verdict::deny},
+      {"  *** Add File:   src/generated/b.c \r\n+a", Verdict::deny},
+      {"*** Delete File: src/keep/b.c", Verdict::deny},
+      {"*** Update File: src/keep/b.c\n*** Move to: src/b.c", Verdict::deny},
+      {"*** Update File: src/old/c.c\n*** Move to: src/generated/c.c", Verdict::deny},
+      {"*** Update File: vault/key\n*** Move to: src/key", Verdict::deny},
+      {"no heading", Verdict::ask}};
+  const World world = agents_world();
+  for (const auto& [lines, verdict] : patches) {
+    EXPECT_EQ(world.call("host:codex:apply_patch", patch_of(lines)), verdict) << lines;
+    EXPECT_EQ(world.call("host:opencode:apply_patch", patch_of(lines, "patchText")), verdict)
+        << lines;
+  }
+}
+
+TEST(AgentTools, AFetchWhoseURLCannotBeToldAsks) {
+  const World world = agents_world();
+  for (const char* prompt : {"read bad.example", "https://docs.example.org,https://bad.example",
+                             "https://docs.example.org/ (https://bad.example)"})
+    EXPECT_NE(world.call("host:gemini:web_fetch", one_argument("prompt", prompt)), Verdict::allow);
+  EXPECT_EQ(world.call("host:gemini:web_fetch"), Verdict::ask);
+}
+
+}  // namespace
+}  // namespace toolgate
