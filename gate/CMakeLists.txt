@@ -20,6 +20,22 @@ target_link_libraries(toolgate_tools
 
 add_library(toolgate_gate STATIC
   agents/commented_json.cc
+  agents/rules/command_forms.cc
+  agents/rules/draft.cc
+  agents/rules/export_claude.cc
+  agents/rules/export_codex.cc
+  agents/rules/export_gemini.cc
+  agents/rules/export_opencode.cc
+  agents/rules/import_claude.cc
+  agents/rules/import_codex.cc
+  agents/rules/import_gemini.cc
+  agents/rules/import_opencode.cc
+  agents/rules/overlap.cc
+  agents/rules/projection.cc
+  agents/rules/settings_json.cc
+  agents/rules/starlark.cc
+  agents/rules/translation.cc
+  agents/rules/wildcards.cc
   agents/wiring/configured_servers.cc
   agents/wiring/mcp_clients.cc
   agents/wiring/settings_file.cc

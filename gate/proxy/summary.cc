@@ -67,6 +67,16 @@ std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
 
 }  // namespace
 
+std::string summary_of_rules(const Policy& policy) {
+  std::string text;
+  const std::vector<ListedRule> rules = policy.rules();
+  for (const Section& section : sections) text += describe(section, rules);
+  text +=
+      "- Always closed: credential stores, policy files, and writing git hooks or agents' "
+      "settings.\n";
+  return text;
+}
+
 std::string summary_for_model(Gate& gate) {
   const Policy& policy = *gate.policy().loaded();
   const Fleet& fleet = gate.fleet();
@@ -74,11 +84,7 @@ std::string summary_for_model(Gate& gate) {
       "These tools are behind toolgate, which allows each call, asks the user, or denies it. Do "
       "not "
       "retry a denied call or work around it.\n";
-  const std::vector<ListedRule> rules = policy.rules();
-  for (const Section& section : sections) text += describe(section, rules);
-  text +=
-      "- Always closed: credential stores, policy files, and writing git hooks or agents' "
-      "settings.\n";
+  text += summary_of_rules(policy);
 
   std::map<std::string, std::vector<std::string>> servers;
   for (const Fleet::Handle& server : fleet.servers()) {

@@ -1,0 +1,61 @@
+// Translates between an agent's own rules and a policy. Nothing here touches a file.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "gate/agents/agent.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+inline constexpr std::size_t max_imported_bytes = std::size_t{1} << 20U;
+
+// Something that the other side cannot say.
+struct Loss {
+  std::string origin;  // "file:line", "built-in", or empty if it is about no one rule.
+  std::string message;
+  bool is_looser = false;  // The agent has no means to be as strict.
+
+  std::string text() const;  // One line that is safe to show.
+  auto operator<=>(const Loss&) const = default;
+};
+
+struct ImportedFile {
+  std::string name;
+  bool is_users_own = false;  // It lies in the agent's folder in the home, where some paths start.
+};
+
+struct ImportedPolicy {
+  std::string text;
+  std::vector<Loss> losses;
+};
+
+// The error starts with "NAME:LINE: ".
+Result<ImportedPolicy> import_rules(Agent agent, const ImportedFile& file, std::string_view text);
+
+struct ExportedPart {
+  std::string name;
+  std::string file;  // Where it belongs.
+  std::string text;
+};
+
+struct ExportedPolicy {
+  std::vector<ExportedPart> parts;  // The first holds the rules.
+  std::vector<Loss> losses;
+  bool has_comments = false;  // Whether the first part's format takes lines that start with `#`.
+
+  // The first part and, where it takes comments, all the rest.
+  std::string main_file() const;
+};
+
+// `policy` was compiled for that agent.
+ExportedPolicy export_rules(Agent agent, const Policy& policy);
+
+// Each line of `text` after a `#`.
+std::string commented_lines(std::string_view text);
+
+}  // namespace toolgate
