@@ -42,6 +42,13 @@ add_library(toolgate_gate STATIC
   agents/hook/answer.cc
   agents/hook/dialect.cc
   agents/hook/tool_names.cc
+  agents/sandboxed/agent_launch.cc
+  agents/sandboxed/agent_presets.cc
+  agents/sandboxed/agreement.cc
+  agents/sandboxed/lent_login.cc
+  agents/sandboxed/lent_settings.cc
+  agents/sandboxed/model_access.cc
+  agents/sandboxed/relayed_servers.cc
   approval/approvals.cc
   approval/approver.cc
   approval/board_files.cc
@@ -158,6 +165,9 @@ add_library(toolgate_gate STATIC
   sandbox/planner.cc
   sandbox/private_home.cc
   sandbox/script_door.cc
+  sandbox/serve_door.cc
+  sandbox/serve_relay.cc
+  sandbox/serve_words.cc
   sandbox/server_sandbox.cc
   sandbox/session_folder.cc
   sandbox/set_aside.cc

@@ -22,6 +22,7 @@ constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
 constexpr std::string_view connection = "host::connect";
 constexpr std::string_view installation = "host::install";
+constexpr std::string_view model_connection = "host::model";
 
 // What the arguments of a tool with no mapping are taken to hold.
 constexpr std::string_view path_arguments[] = {
@@ -110,7 +111,8 @@ class CallJudge {
     }
     if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
 
-    if (identity_.text() == connection || identity_.text() == installation)
+    if (identity_.text() == connection || identity_.text() == installation ||
+        identity_.text() == model_connection)
       return judge_connection();
 
     if (is_known_agent_tool(identity_)) return judge_agent_tool();
@@ -181,7 +183,8 @@ class CallJudge {
   }
 
   // The broker's calls, whose one effect is the host. It only makes `installation` for a host of
-  // the server's `install_net`, which needs no further rule.
+  // the server's `install_net`, and `model_connection` for one of an agreed preset. Those need no
+  // further rule.
   Result<> judge_connection() {
     named_server_ = arguments_["server"].string().value_or("");
     act_for(named_server_);
@@ -189,10 +192,12 @@ class CallJudge {
         format("{}:{}", arguments_["host"].string().value_or(""), arguments_["port"].raw()));
     TOOLGATE_CHECK(host);
     JudgedEffect& effect = effects_.emplace_back(context_.rules.judge_connection(*host, actor_));
-    if (identity_.text() == installation &&
+    if (identity_.text() != connection &&
         (effect.verdict != Verdict::deny || effect.cause.empty())) {
-      effect = built_in_effect(EffectKind::net, host->text(), Verdict::allow,
-                               "it is in the server's install_net");
+      effect =
+          built_in_effect(EffectKind::net, host->text(), Verdict::allow,
+                          identity_.text() == installation ? "it is in the server's install_net"
+                                                           : "it is in the agent's preset");
     }
     return {};
   }

@@ -48,6 +48,7 @@ constexpr std::string_view run_later[] = {
     ".claude",
     ".codex",
     ".gemini",
+    ".opencode",
     "opencode.json",
     "opencode.jsonc",
     ".envrc",

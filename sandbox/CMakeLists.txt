@@ -10,6 +10,7 @@ add_library(toolgate_sandbox STATIC
   compile.cc
   essentials.cc
   file_plan.cc
+  graft.cc
   layout.cc
   linux/confine.cc
   linux/control.cc

@@ -70,7 +70,7 @@ struct OutsideFiles {
 // What runs outside the sandbox, with the symlinks that lead to it.
 OutsideFiles files_run_outside(const Policy& policy, const PlanRequest& request,
                                const Filesystem& files) {
-  OutsideFiles found;
+  OutsideFiles found{.existing = request.run_outside};
   if (!request.gate_program.empty()) found.existing.push_back(request.gate_program);
   Essentials way;
   for (const HookSettings& hook : policy.settings().hooks) {
@@ -237,6 +237,9 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
       essentials.follow(files, word);
   }
   if (!request.gate_socket.empty()) essentials.own_files.push_back(request.gate_program);
+  for (const std::string& alias : request.gate_aliases) {
+    if (resolve_path(files, alias).path == request.gate_program) essentials.follow(files, alias);
+  }
   const OutsideFiles outside = files_run_outside(policy, request, files);
   auto map = map_access({rules, essentials, outside.existing, request.widened, request.opened,
                          request.only_essentials},

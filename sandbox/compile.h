@@ -22,14 +22,16 @@ struct PlanRequest {
   Environment outer_environment;
   std::string private_home;
   std::string host_name;
-  std::string gate_program;        // It runs outside, so it is never writable.
-  std::string user_git_excludes;   // The text of the user's own global excludes.
-  std::optional<Overlay> overlay;  // To stage the writes to the project.
-  std::set<std::string> widened;   // For a running sandbox, those of its plan.
-  std::vector<OpenedPath> opened;  // For this call alone.
-  bool only_essentials = false;    // It gets none of the policy's paths.
-  std::string shared_temporary;    // The folder that is its /tmp, in place of a new one.
-  std::string gate_socket;         // For `toolgate call`. Beside it is only a link to the gate.
+  std::string gate_program;               // It runs outside, so it is never writable.
+  std::string user_git_excludes;          // The text of the user's own global excludes.
+  std::optional<Overlay> overlay;         // To stage the writes to the project.
+  std::set<std::string> widened;          // For a running sandbox, those of its plan.
+  std::vector<OpenedPath> opened;         // For this call alone.
+  bool only_essentials = false;           // It gets none of the policy's paths.
+  std::string shared_temporary;           // The folder that is its /tmp, in place of a new one.
+  std::string gate_socket;                // For `toolgate call`. Its whole folder is shown.
+  std::vector<std::string> run_outside;   // Existing, resolved paths that must not be writable.
+  std::vector<std::string> gate_aliases;  // Other paths by which the gate's program is run inside.
 };
 
 Limits limits_of(const Policy& policy, Level level);

@@ -30,6 +30,7 @@ struct ListenOptions {
 };
 
 struct ServeOptions {
+  std::vector<std::string> words;  // All that followed `serve`.
   ListenOptions listen;
   std::string url;
   std::vector<std::string> headers;

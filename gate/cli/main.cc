@@ -69,6 +69,7 @@ class CommandLine {
   }
 
   Result<int> run(std::vector<std::string> words) {
+    if (!words.empty()) serve_.words.assign(words.begin() + 1, words.end());
     // All after `--` belongs to another program, and is never parsed.
     const auto dashes = std::ranges::find(words, "--");
     const bool has_dashes = dashes != words.end();

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/stamps.h"
 #include "base/text.h"
+#include "gate/agents/sandboxed/agent_launch.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
@@ -35,6 +36,7 @@ class Run {
     auto request = planner_.request(
         rules_, {.words = options.command, .cwd = workspace.project.working_folder});
     TOOLGATE_CHECK(request);
+    TOOLGATE_CHECK(apply_preset(options, *request));
     if (options.stage || request->tier.level == Level::lockdown) {
       auto overlay = stage_overlay(workspace);
       TOOLGATE_CHECK(overlay);
@@ -44,17 +46,20 @@ class Run {
       request->gate_socket = join_path(workspace.folders.state, "sessions/SESSION/socket");
     } else {
       TOOLGATE_CHECK(planner_.prepare(*request));
-      auto socket = gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no);
+      auto socket = gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no,
+                                    agent_ ? agent_->declared() : std::vector<DeclaredServe>());
       TOOLGATE_CHECK(socket);
       request->gate_socket = std::move(*socket);
     }
     planner_.recall(rules_, survey_);
     auto plan = compile_plan(rules_, *request, survey_);
     TOOLGATE_CHECK(plan);
+    if (agent_) TOOLGATE_CHECK(agent_->complete(*plan));
     if (options.dry_run) {
-      json ? print(plan_json(*plan)) : print_plan(*plan);
+      show(*plan, json);
       return 0;
     }
+    if (agent_) TOOLGATE_CHECK(agent_->furnish(*plan));
     planner_.remember(rules_, survey_);
     if (const Mount* here = plan->mount_of(plan->command.cwd);
         here != nullptr && here->kind == Mount::Kind::home) {
@@ -73,9 +78,39 @@ class Run {
   }
 
  private:
+  Result<> apply_preset(const RunOptions& options, PlanRequest& request) {
+    const std::optional<Agent> agent = agent_run_by(options.command);
+    if (!agent) return {};
+    auto launch = AgentLaunch::read(*agent, gate_.policy(), rules_, request);
+    TOOLGATE_CHECK(launch);
+    agent_ = std::move(*launch);
+    if (options.dry_run) return {};
+    const auto warnings = agent_->agree(options.yes);
+    TOOLGATE_CHECK(warnings);
+    for (const std::string& warning : *warnings) warn(warning);
+    return {};
+  }
+
+  void show(const Plan& plan, bool json) const {
+    if (!json) {
+      print_plan(plan);
+      if (agent_) print('\n' + agent_->terms().text);
+      return;
+    }
+    const std::string shown = plan_json(plan);
+    print(!agent_ ? shown
+                  : Json::trusted(shown).with("preset",
+                                              JsonObject()
+                                                  .raw("hosts", json_string_array(agent_->hosts()))
+                                                  .string("text", agent_->terms().text)
+                                                  .take()));
+  }
+
   Result<int> run(const Plan& plan) {
-    const auto ending =
-        run_in_foreground(plan, [&](Process& process) { return gate_.serve(plan, process); });
+    const auto ending = run_in_foreground(plan, [&](Process& process) {
+      return gate_.serve(plan, process, agent_ ? agent_->hosts() : std::vector<std::string>());
+    });
+    gate_.wind_down();
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
       for (const auto& [obstacle, is_denied] : likely_obstacles(plan, rules_, ending->last_output))
@@ -113,11 +148,16 @@ class Run {
   PathRules rules_;
   Survey survey_;
   RunGate gate_;
+  std::optional<AgentLaunch> agent_;
 };
 
 Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {
   if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
-  auto policy = load_policy(common.workspace);
+  WorkspaceOptions workspace = common.workspace;
+  // It only ever runs with its preset agreed to.
+  if (const auto agent = agent_run_by(options.command); agent && workspace.agent.empty())
+    workspace.agent = agent_names[*agent];
+  auto policy = load_policy(workspace);
   TOOLGATE_CHECK(policy);
   return Run(std::move(*policy),
              options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)

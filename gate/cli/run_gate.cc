@@ -8,22 +8,34 @@
 
 namespace toolgate {
 
-Result<std::string> RunGate::open_door(Staged staged) {
+Result<std::string> RunGate::open_door(Staged staged, std::vector<DeclaredServe> declared) {
+  static constexpr std::string_view not_staged =
+      "a staged run cannot call tools, since their writes would not be staged";
   auto door = ScriptDoor::open(
       policy_.workspace().folders.state, [this, staged](const mcp::Request& request) {
-        if (staged == Staged::no) return answer_direct_request(gate(), request, Caller::script);
-        return ready<mcp::Reply>(mcp::rpc_error(
-            mcp::ErrorCode::refused,
-            "a staged run cannot call tools, since their writes would not be staged"));
+        const bool uses_tools = request.method == call_method || request.method == tools_method;
+        if (staged == Staged::no || !uses_tools)
+          return answer_direct_request(gate(), request, Caller::script);
+        return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::refused, not_staged));
       });
   TOOLGATE_CHECK(door);
   door_ = std::move(*door);
+  auto serve_door = ServeDoor::open(door_->path(), policy_.workspace(), std::move(declared));
+  TOOLGATE_CHECK(serve_door);
+  serve_door_ = std::move(*serve_door);
+  if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
   return door_->path();
 }
 
-Task<> RunGate::serve(const Plan& plan, Process& process) {
+void RunGate::wind_down() {
+  if (serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
+  serve_door_.reset();
+}
+
+Task<> RunGate::serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts) {
   if (!plan.has_broker()) co_return;
-  Egress egress({policy_, [this]() -> Pipeline& { return gate().pipeline(); }}, "", {}, process,
+  Egress egress({policy_, [this]() -> Pipeline& { return gate().pipeline(); }}, "",
+                std::move(model_hosts), process,
                 [this](const std::string& failure) { report(failure); });
   egress_ = &egress;
   const ScopeExit forget([this] { egress_ = nullptr; });

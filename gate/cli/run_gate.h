@@ -8,6 +8,7 @@
 
 #include "gate/network/egress.h"
 #include "gate/proxy/gate.h"
+#include "gate/sandbox/serve_door.h"
 
 namespace toolgate {
 
@@ -18,10 +19,14 @@ class RunGate {
 
   enum class Staged : std::uint8_t { no, yes };
 
-  // For `toolgate call` inside. Returns the path of its socket.
-  Result<std::string> open_door(Staged staged);
+  const LivePolicy& policy() const { return policy_; }
+
+  // For `toolgate call`, `hook` and `serve` inside. Returns the path of its socket.
+  Result<std::string> open_door(Staged staged, std::vector<DeclaredServe> declared);
   // Is the plan's broker, if it has one, until it is cancelled.
-  Task<> serve(const Plan& plan, Process& process);
+  Task<> serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts);
+  // The program has ended.
+  void wind_down();
 
  private:
   Gate& gate();
@@ -34,6 +39,7 @@ class RunGate {
   Egress* egress_ = nullptr;
   std::set<std::string> reported_;
   std::unique_ptr<ScriptDoor> door_;
+  std::unique_ptr<ServeDoor> serve_door_;
 };
 
 }  // namespace toolgate

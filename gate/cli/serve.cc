@@ -7,6 +7,8 @@
 #include "gate/cli/listen.h"
 #include "gate/proxy/agent_session.h"
 #include "gate/proxy/server_command.h"
+#include "gate/sandbox/script_door.h"
+#include "gate/sandbox/serve_relay.h"
 #include "mcp/stdio_transport.h"
 #include "ruleset/glob.h"
 #include "ruleset/path.h"
@@ -57,6 +59,12 @@ Task<int> serve(AgentSession& session) {
 }  // namespace
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
+  const bool is_relayed = !take_environment_variable(std::string(relayed_variable)).empty();
+  const bool relays = !is_relayed && has_outer_gate();
+  if ((is_relayed || relays) && !options.listen.address.empty())
+    return fail("--listen cannot be used from a sandbox");
+  if (relays) return run_to_end(relay_serve(options.words));
+
   if (!options.url.empty()) {
     const auto host = parse_web_url(options.url);
     if (!host) return fail("--url: {}", host.error().message);
@@ -80,7 +88,8 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
 
   mcp::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   transport.keep_pace_with(transport);
-  AgentSession session(std::move(*policy), transport);
+  AgentSession session(std::move(*policy), transport,
+                       is_relayed ? AgentSession::AsksClient::no : AgentSession::AsksClient::yes);
   return run_until_signal(serve(session), session.shut_down());
 }
 

@@ -43,8 +43,9 @@ void Egress::listen_for(std::vector<std::string> hosts) {
 }
 
 void Egress::change_doors() {
-  broker_.change_doors(doors_for(*context_.policy.loaded(), server_,
-                                 server_.empty() ? call_hosts_ : install_hosts_));
+  std::vector<std::string> hosts = install_hosts_;
+  hosts.insert(hosts.end(), call_hosts_.begin(), call_hosts_.end());
+  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, hosts));
 }
 
 void Egress::end_install() {
@@ -142,7 +143,8 @@ Call Egress::call_for(const Endpoint& host, bool is_for_install,
   if (!server_.empty()) arguments.string("server", server_);
   arguments.string("host", host.host).integer("port", host.port);
   if (!on_behalf_of.empty()) arguments.string("for", on_behalf_of);
-  return {.identity = Identity(Source::host, "", is_for_install ? "install" : "connect"),
+  const char* const needs_no_rule = server_.empty() ? "model" : "install";
+  return {.identity = Identity(Source::host, "", is_for_install ? needs_no_rule : "connect"),
           .arguments_text = arguments.take(),
           .server = server_,
           .is_connection = true};

@@ -21,7 +21,8 @@ class Egress final : Admission {
  public:
   using Report = std::function<void(const std::string& failure)>;
 
-  // `server` is empty for a command. The process must outlive this, and is not yet released.
+  // `server` is empty for a command, whose `install_hosts` are those of an agent's preset. The
+  // process must outlive this, and is not yet released.
   Egress(EgressContext context, std::string server, std::vector<std::string> install_hosts,
          Process& process, Report report);
 

@@ -51,7 +51,8 @@ Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) 
 
 }  // namespace
 
-AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport)
+AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
+                           AsksClient asks_client)
     : transport_(transport),
       peer_(transport, *this, mcp::Peer::Other::client, "the agent"),
       stateless_(*this),
@@ -59,7 +60,7 @@ AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& t
       gate_(std::move(policy), *this, [this] { on_reload(); }),
       trust_prompt_(gate_.policy(), gate_.pipeline().approvals()),
       logged_notices_(gate_.policy().notices()) {
-  gate_.pipeline().approvals().add_channel(agent_);
+  if (asks_client == AsksClient::yes) gate_.pipeline().approvals().add_channel(agent_);
 }
 
 // Their work is in the gate's pipeline.

@@ -19,7 +19,11 @@ class AgentSession final : public mcp::HttpServer::Service,
                            mcp::StatelessServer::Service,
                            ServerListener {
  public:
-  AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport);
+  // Whatever runs beside a sandboxed client could answer in its place.
+  enum class AsksClient : std::uint8_t { no, yes };
+
+  AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
+               AsksClient asks_client = AsksClient::yes);
   ~AgentSession() override;
 
   // Until the agent has left and what it asked is answered.

@@ -210,7 +210,10 @@ Result<> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order)
     if (!door_) {
       auto door = ScriptDoor::open(policy.places().state, for_scripts_);
       TOOLGATE_CHECK(door);
+      auto serve_door = ServeDoor::open((*door)->path(), context_.policy.workspace(), {});
+      TOOLGATE_CHECK(serve_door);
       door_ = std::move(*door);
+      serve_door_ = std::move(*serve_door);
     }
     request->shared_temporary = *temporary;
     request->gate_socket = door_->path();

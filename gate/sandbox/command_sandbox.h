@@ -11,6 +11,7 @@
 #include "gate/sandbox/closed_paths.h"
 #include "gate/sandbox/live_sandbox.h"
 #include "gate/sandbox/script_door.h"
+#include "gate/sandbox/serve_door.h"
 
 namespace toolgate {
 
@@ -113,6 +114,7 @@ class CommandSandbox {
   std::unique_ptr<Process> network_holder_;
   Fd network_;
   std::unique_ptr<Egress> egress_;
+  std::unique_ptr<ServeDoor> serve_door_;
   std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.
 };
 

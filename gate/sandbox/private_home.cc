@@ -32,17 +32,9 @@ std::string settings_in(const std::string& path) {
   return text_or_empty(path, max_settings_bytes);
 }
 
-// Sandboxes write in the private home, so no symlink in it is followed.
 void put(const std::string& private_home, std::string_view name, const std::string& text) {
-  Fd folder(open(private_home.c_str(), O_PATH | O_CLOEXEC));
-  const auto names = split(name, '/');
-  for (std::size_t i = 0; i + 1 < names.size(); ++i) {
-    const std::string next(names[i]);
-    mkdirat(folder.get(), next.c_str(), 0700);
-    folder = Fd(openat(folder.get(), next.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  }
-  if (folder)
-    std::ignore = write_file(format("/proc/self/fd/{}/{}", folder.get(), names.back()), text);
+  if (const auto entry = HomeEntry::reach(private_home, name))
+    std::ignore = write_file(entry->path(), text);
 }
 
 std::string git_quoted(std::string_view text) {
@@ -109,6 +101,36 @@ std::string without_user(std::string line) {
 }
 
 }  // namespace
+
+Result<HomeEntry> HomeEntry::reach(const std::string& private_home, std::string_view name) {
+  Fd folder(open(private_home.c_str(), O_PATH | O_CLOEXEC));
+  const auto names = split(name, '/');
+  for (std::size_t i = 0; folder && i + 1 < names.size(); ++i) {
+    const std::string next(names[i]);
+    unlinkat(folder.get(), next.c_str(), 0);  // It fails on a folder.
+    mkdirat(folder.get(), next.c_str(), 0700);
+    folder = Fd(openat(folder.get(), next.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  }
+  if (!folder) return fail_errno("cannot reach " + join_path(private_home, name));
+  return HomeEntry(std::move(folder), std::string(names.back()));
+}
+
+std::string HomeEntry::path() const {
+  return format("/proc/self/fd/{}/{}", folder_.get(), name_);
+}
+
+std::string HomeEntry::text() const {
+  const Fd file(openat(folder_.get(), name_.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  return settings_in(format("/proc/self/fd/{}", file.get()));
+}
+
+// `remove_tree` could be led astray by a sandbox that runs meanwhile, so a full folder stays.
+void HomeEntry::remove() const {
+  if (unlinkat(folder_.get(), name_.c_str(), 0) != 0)
+    unlinkat(folder_.get(), name_.c_str(), AT_REMOVEDIR);
+}
 
 std::string private_home_of(const Workspace& workspace, const std::string& server) {
   const std::string id = sha256({workspace.project.key, "\n", server}).substr(0, 16);

@@ -7,6 +7,7 @@
 #include "base/net/sockets.h"
 #include "base/process.h"
 #include "base/scope_exit.h"
+#include "base/text.h"
 #include "gate/sandbox/planner.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/plan.h"
@@ -69,12 +70,24 @@ Task<> ScriptDoor::serve(Fd client) {
   co_await peer.run();
 }
 
+// Codex hands its servers only a few variables, but PATH is among them.
+std::string outer_gate_socket() {
+  if (std::string named = environment_variable(gate_variable); !named.empty()) return named;
+  std::string usual = format("{}/gate/{}", own_folder, socket_name);
+  if (path_exists(usual)) return usual;
+  const std::string search_path = environment_variable("PATH");
+  for (const std::string_view folder : split(search_path, ':')) {
+    if (folder.contains("/toolgate/sessions/session-")) return join_path(folder, socket_name);
+  }
+  return "";
+}
+
 bool has_outer_gate() {
-  return !environment_variable(gate_variable).empty();
+  return !outer_gate_socket().empty();
 }
 
 Task<mcp::Reply> ask_outer_gate(std::string method, std::string params) {
-  auto socket = connect_at(environment_variable(gate_variable));
+  auto socket = connect_at(outer_gate_socket());
   if (!socket) {
     co_return mcp::delivery_error(
         format("the gate that {} names is gone: {}", gate_variable, socket.error().message));

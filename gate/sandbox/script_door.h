@@ -34,6 +34,8 @@ class ScriptDoor final : mcp::Peer::Handler {
   TaskSet tasks_;
 };
 
+// That of the sandbox which this process runs in, or empty.
+std::string outer_gate_socket();
 // Whether this process runs in a sandbox that has such a door.
 bool has_outer_gate();
 Task<mcp::Reply> ask_outer_gate(std::string method, std::string params);

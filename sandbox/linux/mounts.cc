@@ -197,7 +197,7 @@ class RootBuilder {
     if (each.kind == Kind::mask) {
       made = new_mask(root_.get(), is_directory(target));
     } else if (each.kind == Kind::generated) {
-      const std::string path = join_path(own_folder, base_name(each.path));
+      const std::string path = format("{}/{}-{}", own_folder, ++generated_, base_name(each.path));
       if (write_own_file(path, each.source))
         made = copy_of(open_path(root_.get(), path), inert | MOUNT_ATTR_RDONLY);
     } else if (each.kind == Kind::empty || (each.kind == Kind::scratch && each.source.empty())) {
@@ -214,6 +214,7 @@ class RootBuilder {
 
   Fd root_;
   std::vector<Fd> to_seal_;
+  int generated_ = 0;
 };
 
 bool is_mount_point(const Fd& place) {
