@@ -56,7 +56,8 @@ AgentPreset codex_preset() {
                          .key_variables = {"OPENAI_API_KEY", "CODEX_API_KEY"},
                          .login_hosts = {"chatgpt.com", "auth.openai.com"}}},
           .first_words = {"--config", "sandbox_mode=danger-full-access", "--config",
-                          "check_for_update_on_startup=false"}};
+                          "check_for_update_on_startup=false", "--config",
+                          "analytics.enabled=false", "--config", "features.plugins=false"}};
 }
 
 AgentPreset gemini_preset() {

@@ -35,9 +35,10 @@ struct AgentPreset {
   std::string_view folder;  // These two are relative to home, inside.
   std::string_view login;
   std::vector<PresetEntry> entries;
-  std::vector<ModelProvider> providers;       // The first is the only one, except for opencode.
-  std::vector<std::string_view> variables;    // Globs. None of them holds a secret.
-  std::vector<std::string_view> first_words;  // These two turn its own sandbox off, and updates.
+  std::vector<ModelProvider> providers;     // The first is the only one, except for opencode.
+  std::vector<std::string_view> variables;  // Globs. None of them holds a secret.
+  // These two turn off its own sandbox, and what would call other hosts unasked.
+  std::vector<std::string_view> first_words;
   std::vector<std::pair<std::string_view, std::string_view>> set_variables;
 };
 

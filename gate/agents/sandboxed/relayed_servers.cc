@@ -44,6 +44,12 @@ RelayedServer relayed_server(const ConfiguredServer& server, const Workspace& wo
   line.insert(line.end(), {"toolgate", "serve"});
   line.insert(line.end(), relayed.serve.written.begin(), relayed.serve.written.end());
   relayed.written = json_string_array(line);
+  for (const std::string& word : relayed.serve.written) {
+    // As in `--header 'Authorization: …'` and `--env TOKEN=…`.
+    const std::size_t end = word.find_first_of(":=");
+    if (end != std::string::npos && is_secret_name(word.substr(0, end)) && !word.contains("${"))
+      secrets.learn(word.substr(end + 1));
+  }
   for (std::string& word : line) word = secrets.mask(word);
   relayed.shown = shell_words(line);
   return relayed;
