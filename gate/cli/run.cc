@@ -85,6 +85,7 @@ class Run {
     TOOLGATE_CHECK(launch);
     agent_ = std::move(*launch);
     if (options.dry_run) return {};
+    if (isatty(STDOUT_FILENO) == 1 && isatty(STDERR_FILENO) == 1) gate_.hold_reports();
     const auto warnings = agent_->agree(options.yes);
     TOOLGATE_CHECK(warnings);
     for (const std::string& warning : *warnings) warn(warning);

@@ -30,6 +30,8 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<DeclaredServe>
 void RunGate::wind_down() {
   if (serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
   serve_door_.reset();
+  if (!std::exchange(holds_reports_, false)) return;
+  for (const std::string& failure : std::exchange(reported_, {})) report(failure);
 }
 
 Task<> RunGate::serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts) {
@@ -59,7 +61,8 @@ Gate& RunGate::gate() {
 
 void RunGate::report(const std::string& failure) {
   constexpr std::size_t most_reported = 100;
-  if (reported_.size() == most_reported || !reported_.insert(failure).second) return;
+  if (reported_.size() == most_reported || !reported_.insert(failure).second || holds_reports_)
+    return;
   // The terminal may be in raw mode.
   const std::string line = format("toolgate: {}\n", visible_lines(failure));
   write_all(STDERR_FILENO, isatty(STDERR_FILENO) == 1 ? replace_all(line, "\n", "\r\n") : line);

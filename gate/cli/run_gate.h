@@ -25,6 +25,8 @@ class RunGate {
   Result<std::string> open_door(Staged staged, std::vector<DeclaredServe> declared);
   // Is the plan's broker, if it has one, until it is cancelled.
   Task<> serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts);
+  // Until the program has ended, for one that draws on the whole terminal.
+  void hold_reports() { holds_reports_ = true; }
   // The program has ended.
   void wind_down();
 
@@ -38,6 +40,7 @@ class RunGate {
   std::unique_ptr<Gate> gate_;
   Egress* egress_ = nullptr;
   std::set<std::string> reported_;
+  bool holds_reports_ = false;
   std::unique_ptr<ScriptDoor> door_;
   std::unique_ptr<ServeDoor> serve_door_;
 };

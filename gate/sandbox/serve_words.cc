@@ -25,6 +25,8 @@ std::map<std::string, std::string> options_of_gate(const Workspace& workspace) {
   std::map<std::string, std::string> flags{{"--policy", options.policy},
                                            {"--project", workspace.project.root},
                                            {"--agent", options.agent}};
+  // Naming the root would drop the policy of a project around it.
+  if (!workspace.project.enclosing.empty()) flags.erase("--project");
   if (sandbox.level) flags["--level"] = level_names[*sandbox.level];
   if (sandbox.tier) flags["--tier"] = tier_names[*sandbox.tier];
   std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });

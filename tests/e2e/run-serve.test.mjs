@@ -143,6 +143,17 @@ describe('a relayed server', needsSandbox, () => {
     assert.deepEqual(server.marks(), ['mark']);
   });
 
+  test('is still tightened by a project around this one', async (t) => {
+    const { scratch, server, words } = setUp(t);
+    scratch.trustPolicy('tools.deny = ["mcp:fixture:control"]');
+    scratch.writeUserPolicy('tools.allow = ["mcp:fixture"]');
+    scratch.git(['init', 'inner']);
+    const agent = await connect(scratch, shellLine(words), { cwd: 'inner' });
+    await agent.call('control', { label: 'control' });
+    await agent.call('mark', { label: 'mark' });
+    assert.deepEqual(server.marks(), ['mark']);
+  });
+
   test('is refused in a staged run', (t) => {
     const { scratch, server, words } = setUp(t);
     const { stderr } = asAgent(scratch, 'claude', greet(words), ['--yes', '--stage']);

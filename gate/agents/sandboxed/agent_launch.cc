@@ -100,6 +100,8 @@ void AgentLaunch::add_to(PlanRequest& request) {
   }
   request.private_home = private_home_;
   request.gate_aliases = settings_.gates_named();
+  if (auto on_path = find_program({{"toolgate"}, request.outer_environment, command.cwd}))
+    request.gate_aliases.push_back(std::move(*on_path));
   for (const RelayedServer& server : servers_) {
     if (server.program.starts_with('/')) request.gate_aliases.push_back(server.program);
   }
@@ -129,7 +131,7 @@ PresetTerms AgentLaunch::terms() const {
     add_term(text, visible(server.name), {server.shown});
     written += server.written;
   }
-  text += "\nThe agent's own sandbox is turned off, since it cannot nest.";
+  text += "\nAny sandbox of the agent's own is turned off, since it cannot nest.";
   return {text, sha256({text, written})};
 }
 

@@ -26,7 +26,7 @@ AgentPreset claude_preset() {
   return {.folder = ".claude",
           .login = ".claude/.credentials.json",
           .entries = {settings_entry("settings.json", "{}"),
-                      settings_entry("settings.local.json", "{}"), settings_entry("CLAUDE.md"),
+                      settings_entry("settings.local.json", "{}"), optional_entry("CLAUDE.md"),
                       optional_entry("keybindings.json"), folder_entry("agents"),
                       folder_entry("commands"), folder_entry("hooks"),
                       folder_entry("output-styles"), folder_entry("plugins"), folder_entry("rules"),
@@ -40,14 +40,15 @@ AgentPreset claude_preset() {
           .variables = {"ANTHROPIC_MODEL", "ANTHROPIC_*_MODEL", "CLAUDE_CODE_DISABLE_*",
                         "ENABLE_TOOL_SEARCH", "IS_SANDBOX", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT"},
           .first_words = {"--settings", R"({"sandbox":{"enabled":false}})"},
-          .set_variables = {{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"}}};
+          .set_variables = {{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
+                            {"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"}}};
 }
 
 AgentPreset codex_preset() {
   return {.folder = ".codex",
           .login = ".codex/auth.json",
           .entries = {settings_entry("config.toml"), settings_entry("hooks.json", "{}"),
-                      settings_entry("AGENTS.md"), settings_entry(".env"), folder_entry("agents"),
+                      optional_entry("AGENTS.md"), settings_entry(".env"), folder_entry("agents"),
                       folder_entry("prompts"), folder_entry("rules"), optional_entry("skills"),
                       optional_entry("~/.agents/skills")},
           .providers = {{.id = "openai",
@@ -63,7 +64,7 @@ AgentPreset codex_preset() {
 AgentPreset gemini_preset() {
   return {.folder = ".gemini",
           .login = ".gemini/oauth_creds.json",
-          .entries = {settings_entry("settings.json", "{}"), settings_entry("GEMINI.md"),
+          .entries = {settings_entry("settings.json", "{}"), optional_entry("GEMINI.md"),
                       optional_entry(".env"), folder_entry("agents"), folder_entry("commands"),
                       folder_entry("extensions"), folder_entry("hooks"), folder_entry("policies"),
                       folder_entry("skills"), optional_entry("~/.agents/skills"),
@@ -87,7 +88,7 @@ AgentPreset opencode_preset() {
       .entries = {settings_entry("config.json", "{}"),
                   settings_entry("opencode.json", "{}"),
                   settings_entry("opencode.jsonc", "{}"),
-                  settings_entry("AGENTS.md"),
+                  optional_entry("AGENTS.md"),
                   optional_entry("tui.json"),
                   optional_entry("package.json"),
                   optional_entry("package-lock.json"),

@@ -34,7 +34,7 @@ struct ModelProvider {
 struct AgentPreset {
   std::string_view folder;  // These two are relative to home, inside.
   std::string_view login;
-  std::vector<PresetEntry> entries;
+  std::vector<PresetEntry> entries;         // For Codex, config.toml comes first.
   std::vector<ModelProvider> providers;     // The first is the only one, except for opencode.
   std::vector<std::string_view> variables;  // Globs. None of them holds a secret.
   // These two turn off its own sandbox, and what would call other hosts unasked.

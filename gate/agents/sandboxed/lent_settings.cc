@@ -31,6 +31,21 @@ std::string without_other_projects(const std::string& text, const Workspace& wor
   return state->with("projects", kept.take());
 }
 
+// Codex asks whether to trust a new folder, and does not go on until it has saved the answer.
+// Returns the text with that answer, or nothing if it has one.
+std::optional<std::string> with_folder_trusted(const std::string& path, const std::string& text,
+                                               const Project& project) {
+  const auto settings = SettingsFile::parse(path, text);
+  if (!settings) return std::nullopt;
+  for (const std::string& folder : {project.working_folder, project.root, project.main_worktree}) {
+    if (!settings->at({"projects", folder}).is_missing()) return std::nullopt;
+  }
+  std::string trusting = format("{}\n[projects.{}]\ntrust_level = \"trusted\"\n", text,
+                                json_quote(project.working_folder));
+  if (!SettingsFile::parse(path, trusting)) return std::nullopt;
+  return trusting;
+}
+
 std::string rule_closing(const PathRules& rules, const std::string& path, FileKind kind) {
   const Opening read = rules.stance(path, kind).read;
   if (!is_by_rule(read) && read != Opening::guarded) return "";
@@ -80,6 +95,12 @@ Result<LentSettings> LentSettings::read(Agent agent, const PathRules& rules,
     lent.text = std::move(*text).value_or("");
     if (entry.name == claude_state_entry) lent.text = without_other_projects(lent.text, workspace);
   }
+  if (agent == Agent::codex) {
+    Lent& config = settings.lent_.front();
+    auto trusting = with_folder_trusted(config.spelled, config.text, workspace.project);
+    settings.trusts_folder_ = trusting.has_value();
+    if (trusting && isatty(STDOUT_FILENO) == 1) config.text = std::move(*trusting);
+  }
   return settings;
 }
 
@@ -105,6 +126,8 @@ std::vector<std::string> LentSettings::remarks() const {
       found.push_back(lent.resolved);
     }
   }
+  if (trusts_folder_)
+    found.emplace_back("on a terminal it trusts this folder, in the sandbox only, without asking");
   return found;
 }
 

@@ -22,7 +22,7 @@ class LentSettings {
   const std::string& folder() const { return folder_; }
   // Those files that may name a model's host.
   Result<std::vector<SettingsFile>> parsed() const;
-  // Where symlinks lead, and what the policy keeps closed.
+  // Where symlinks lead, what the policy keeps closed, and what is added.
   std::vector<std::string> remarks() const;
   // Absolute paths of a toolgate that the files name, as a hook's command does.
   std::vector<std::string> gates_named() const;
@@ -47,6 +47,7 @@ class LentSettings {
   Agent agent_ = Agent::claude;
   std::string folder_;
   std::vector<Lent> lent_;
+  bool trusts_folder_ = false;
 };
 
 }  // namespace toolgate
