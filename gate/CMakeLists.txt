@@ -36,8 +36,16 @@ add_library(toolgate_gate STATIC
   agents/rules/starlark.cc
   agents/rules/translation.cc
   agents/rules/wildcards.cc
+  agents/wiring/bracket_edit.cc
   agents/wiring/configured_servers.cc
+  agents/wiring/hook_wiring.cc
+  agents/wiring/host_mode.cc
+  agents/wiring/json_edit.cc
   agents/wiring/mcp_clients.cc
+  agents/wiring/server_needs.cc
+  agents/wiring/server_trial.cc
+  agents/wiring/server_wrapping.cc
+  agents/wiring/settings_edit.cc
   agents/wiring/settings_file.cc
   agents/hook/answer.cc
   agents/hook/dialect.cc
@@ -49,6 +57,15 @@ add_library(toolgate_gate STATIC
   agents/sandboxed/lent_settings.cc
   agents/sandboxed/model_access.cc
   agents/sandboxed/relayed_servers.cc
+  agents/wiring/starter_policy.cc
+  agents/wiring/toml_edit.cc
+  agents/wiring/toml_outline.cc
+  agents/wiring/tracked_files.cc
+  agents/wiring/wiring_change.cc
+  agents/wiring/wiring_journal.cc
+  agents/wiring/wiring_plan.cc
+  agents/wiring/wiring_record.cc
+  agents/wiring/wiring_report.cc
   approval/approvals.cc
   approval/approver.cc
   approval/board_files.cc
@@ -78,6 +95,8 @@ add_library(toolgate_gate STATIC
   cli/grants.cc
   cli/hook.cc
   cli/init.cc
+  cli/init_dialog.cc
+  cli/init_undo.cc
   cli/lint.cc
   cli/listen.cc
   cli/log.cc
@@ -184,6 +203,13 @@ add_library(toolgate_gate STATIC
 target_link_libraries(toolgate_gate
   PUBLIC toolgate_mcp toolgate_sandbox toolgate_tools
   PRIVATE dep::dtl dep::re2 dep::sqlite3)
+
+# opencode's plugin goes into the program as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS agents/wiring/opencode_plugin.js)
+file(READ agents/wiring/opencode_plugin.js plugin)
+file(CONFIGURE OUTPUT embedded/opencode_plugin.inc CONTENT "R\"js(@plugin@)js\"" @ONLY)
+set_source_files_properties(agents/wiring/hook_wiring.cc
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
 toolgate_unity(toolgate_gate)
 toolgate_unity(toolgate_tools)

@@ -1,8 +1,10 @@
-// toolgate doctor and verify: what this machine can enforce, and the proof of it.
+// toolgate doctor and verify: what this machine can enforce, how its agents are wired, and the
+// proof.
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/agents/wiring/wiring_report.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
@@ -64,6 +66,34 @@ void hold_against(const Result<std::vector<Proof>>& proofs, Enforcement& enforce
   }
 }
 
+std::string wiring_json(const std::vector<ClientWiring>& clients) {
+  std::vector<std::string> objects;
+  std::ranges::transform(clients, std::back_inserter(objects), &ClientWiring::json);
+  return json_array(objects);
+}
+
+void print_wiring(const std::vector<ClientWiring>& clients) {
+  std::vector<std::string> states;
+  std::vector<std::string> bypasses;
+  std::vector<std::string> limits;
+  for (const ClientWiring& wiring : clients) {
+    const std::string_view name = mcp_client_names[wiring.client];
+    std::vector<std::string> parts;
+    if (wiring.hook) parts.push_back(format("hook {}", hook_state_names[*wiring.hook]));
+    if (wiring.is_hosted) parts.emplace_back("own tools off");
+    const auto gated = std::ranges::count_if(wiring.servers, &ConfiguredServer::is_gated);
+    parts.push_back(wiring.servers.empty() ? "no servers"
+                                           : format("servers behind the gate: {} of {}", gated,
+                                                    wiring.servers.size()));
+    states.push_back(format("{}: {}", name, join(parts, ", ")));
+    for (const std::string& one : wiring.bypasses) bypasses.push_back(format("{}: {}", name, one));
+    for (const std::string& one : wiring.limits) limits.push_back(format("{}: {}", name, one));
+  }
+  print_section("Agents", states);
+  print_section("Bypasses the gate", bypasses);
+  print_section("Out of the gate's reach", limits);
+}
+
 }  // namespace
 
 Result<int> doctor_command(const CommonOptions& common) {
@@ -79,6 +109,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   const auto chosen = choose_enforcement(machine, *tier);
   const NetworkState network = network_state(*(*policy)->loaded(), enforcement);
   const std::vector<std::string> unconfined = unconfined_servers(*(*policy)->loaded());
+  const std::vector<ClientWiring> clients = inspect_wiring((*policy)->workspace());
   if (common.json) {
     print(JsonObject()
               .string("tier", tier_names[enforcement.tier])
@@ -86,6 +117,7 @@ Result<int> doctor_command(const CommonOptions& common) {
               .raw("capabilities", capabilities_json(enforcement))
               .raw("unconfined", json_string_array(unconfined))
               .raw("network", network.json())
+              .raw("agents", wiring_json(clients))
               .integer("landlock_abi", machine.landlock_abi)
               .raw("refusal", chosen ? "null" : json_quote(chosen.error().message))
               .take());
@@ -95,6 +127,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   print_capabilities(enforcement);
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
+  print_wiring(clients);
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;
 }

@@ -228,6 +228,7 @@ class CommandLine {
         add_text(command, "--url", "URL", serve_.url, "A remote server, in place of one after --");
     add_list(command, "--header", "'NAME: VALUE'", serve_.headers, "Send it this header")
         ->needs(url);
+    add_variable_options(command, url);
     add_listen_options(command);
     add_list(command, "--env", "NAME", serve_.env, "Pass it this variable");
     add_list(command, "--read", "PATH", serve_.read, "Let it read here");
@@ -236,6 +237,31 @@ class CommandLine {
     command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
     add_sandbox_options(command, Launches::yes);
     command.callback([this] { takes_program_ = true; });
+  }
+
+  // For an agent's configuration, where the agent itself would expand a ${NAME}.
+  void add_variable_options(CLI::App& command, CLI::Option* url) {
+    const auto add_each = [&](const std::string& flag, const std::string& help, auto take) {
+      const auto read = [take](const std::vector<std::string>& all) {
+        std::ranges::for_each(all, take);
+      };
+      return command
+          .add_option_function<std::vector<std::string>>(flag, read, help + "; can be repeated")
+          ->allow_extra_args(false);
+    };
+    const auto add_header = [this](const std::string& pair) {
+      const auto parts = split(pair, '=');
+      if (parts.size() != 2) throw CLI::ValidationError("--header-from", "write NAME=VARIABLE");
+      serve_.headers.push_back(format("{}: ${{{}}}", parts[0], parts[1]));
+    };
+    const auto add_variable = [this](const std::string& name) {
+      if (own_environment().contains(name)) serve_.env.push_back(name);
+    };
+    add_each("--header-from", "Send it this header, with a variable's value", add_header)
+        ->type_name("NAME=VARIABLE")
+        ->needs(url);
+    add_each("--env-if-set", "Pass it this variable, if it is set", add_variable)
+        ->type_name("NAME");
   }
 
   void add_listen_options(CLI::App& command) {
@@ -287,9 +313,10 @@ class CommandLine {
   }
 
   void add_doctor() {
-    add_sandbox_options(add(app_, "doctor", "Say what this machine can enforce", "toolgate doctor",
-                            Output::report, [this] { return doctor_command(common_); }),
-                        Launches::no);
+    add_sandbox_options(
+        add(app_, "doctor", "Say what this machine can enforce, and what bypasses the gate",
+            "toolgate doctor", Output::report, [this] { return doctor_command(common_); }),
+        Launches::no);
   }
 
   void add_verify() {

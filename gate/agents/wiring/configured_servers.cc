@@ -119,7 +119,7 @@ class ServerReading {
     for (const std::string& path :
          {user_settings_path(Agent::claude, workspace_), join_path(root, ".claude/settings.json"),
           join_path(root, ".claude/settings.local.json")}) {
-      const SettingsFile settings = SettingsFile::read(path).value_or(SettingsFile());
+      const SettingsFile settings = settings_or_none(path);
       for (std::string& name : json_strings(settings.at(key))) names.push_back(std::move(name));
     }
     return names;

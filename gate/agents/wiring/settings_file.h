@@ -37,6 +37,11 @@ class SettingsFile {
   std::vector<JsonMember> members_;  // So that a look-up does not pass over the whole of a file.
 };
 
+// One that cannot be read holds nothing.
+inline SettingsFile settings_or_none(const std::string& path) {
+  return SettingsFile::read(path).value_or(SettingsFile());
+}
+
 // The strings among the elements.
 std::vector<std::string> json_strings(Json list);
 

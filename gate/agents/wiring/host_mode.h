@@ -1,0 +1,21 @@
+// Turns an agent's own file, shell and web tools off, and keeps it from asking about the gate's.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gate/agents/agent.h"
+#include "gate/agents/wiring/wiring_change.h"
+#include "gate/policy/workspace.h"
+
+namespace toolgate {
+
+// Nothing if they are off already.
+Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace);
+
+// opencode has no such setting in a server's entry. Nothing unless it asks about every tool.
+std::optional<WiringChange> stop_opencode_asking(const std::vector<std::string>& servers,
+                                                 const Workspace& workspace);
+
+}  // namespace toolgate

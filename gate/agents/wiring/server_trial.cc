@@ -1,0 +1,124 @@
+#include "gate/agents/wiring/server_trial.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "gate/agents/wiring/server_wrapping.h"
+#include "gate/audit/secrets.h"
+#include "gate/proxy/server_process.h"
+#include "mcp/listing.h"
+
+namespace toolgate {
+namespace {
+
+// A little over the gate's own `start_timeout`, whose message says more.
+constexpr Duration trial_limit = std::chrono::seconds(70);
+
+struct TrialListing {
+  std::vector<std::string> tools;
+  std::string problem;
+  std::string output;  // The end of its standard error.
+};
+
+class SilentClient final : public mcp::Peer::Handler {
+  Task<mcp::Reply> on_request(const mcp::Request& request) override {
+    if (request.method == "ping") return ready<mcp::Reply>("{}");
+    return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found, "not supported"));
+  }
+  void on_notification(std::string_view /*method*/, Json /*params*/) override {}
+};
+
+Command command_as_client(const ConfiguredServer& server, const Workspace& workspace) {
+  const auto expand = [&](std::string_view text) {
+    return expand_as_client(server, text, workspace);
+  };
+  Command command{.environment = own_environment(),
+                  .cwd = join_path(workspace.project.working_folder, expand(server.cwd))};
+  for (const std::string& word : server.command) command.words.push_back(expand(word));
+  for (const auto& [name, value] : server.env) command.environment[name] = expand(value);
+  return command;
+}
+
+Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
+  const Result<mcp::Hello> hello = co_await client.open();
+  if (!hello) listing.problem = hello.error().message;
+  if (!hello || !hello->has("tools")) co_return;
+  const auto items = co_await mcp::fetch_list(client, mcp::ListKind::tools);
+  if (!items) listing.problem = items.error().message;
+  if (!items) co_return;
+  for (const mcp::ListItem& item : *items) listing.tools.push_back(item.key);
+}
+
+Task<TrialListing> list_for_trial(Command command) {
+  TrialListing listing;
+  Launch launch{.command = std::move(command)};
+  auto child = spawn(std::move(launch));
+  if (!child) {
+    listing.problem = child.error().message;
+    co_return listing;
+  }
+  ServerProcess process("", std::move(*child));
+  SilentClient silent;
+  const mcp::Hello own;
+  mcp::Client client(process.transport(), silent, "the server", own);
+  const auto ended = co_await within(
+      trial_limit, unless(process.supervise(client.peer().run()), ask_for_tools(client, listing)));
+  if (!ended) listing.problem = format("it gave no answer within {}", describe(trial_limit));
+  if (ended && *ended) listing.problem = "it " + **ended;
+  co_await process.stop();
+  listing.output = process.last_output();
+  co_return listing;
+}
+
+TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                              const Policy& policy, const Workspace& workspace) {
+  const auto list = [&](const ConfiguredServer& server) {
+    return run_to_end(list_for_trial(command_as_client(server, workspace)));
+  };
+  const auto why = [](const TrialListing& listing) {
+    return (listing.problem.empty() ? "" : ": " + listing.problem) + listing.output;
+  };
+  // A remote one cannot be asked as its client would ask, with whatever login that holds.
+  const bool is_remote = !before.url.empty();
+  const TrialListing direct = is_remote ? TrialListing() : list(before);
+  if (!direct.problem.empty())
+    return {true,
+            "not compared, since it does not start here without the gate either" + why(direct)};
+  const TrialListing gated = list(wrapped);
+  if (is_remote && gated.tools.empty()) {
+    return {false, format("it lists no tools through the gate. If it needs a login, that of {} "
+                          "would be lost: run `toolgate login {}` and init again{}",
+                          mcp_client_names[before.client], before.url, why(gated))};
+  }
+  const std::set<std::string> kept(gated.tools.begin(), gated.tools.end());
+  std::vector<std::string> lost;
+  for (const std::string& tool : direct.tools) {
+    if (!kept.contains(tool) &&
+        policy.judge_tool(Identity(Source::mcp, before.name, tool)).verdict != Verdict::deny) {
+      lost.push_back(tool);
+    }
+  }
+  if (lost.empty() && gated.problem.empty())
+    return {true, format("{} tool{}", kept.size(), kept.size() == 1 ? "" : "s")};
+  return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
+                        direct.tools.size() - lost.size(), direct.tools.size(),
+                        cut(join(lost, ", "), 200), why(gated))};
+}
+
+}  // namespace
+
+TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                          const Policy& policy, const Workspace& workspace) {
+  TrialOutcome outcome = compare_listings(before, wrapped, policy, workspace);
+  // What a server prints may hold any of its variables.
+  for (const auto& [name, value] : wrapped.env) {
+    const std::string expanded = expand_as_client(wrapped, value, workspace);
+    if (expanded.size() >= shortest_secret)
+      outcome.remark = replace_all(outcome.remark, expanded, "$" + name);
+  }
+  outcome.remark = without_secrets(wrapped, outcome.remark);
+  return outcome;
+}
+
+}  // namespace toolgate

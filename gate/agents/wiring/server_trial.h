@@ -1,0 +1,20 @@
+// Starts a server as it was and as it would be wrapped, to see that it loses no tool.
+#pragma once
+
+#include <string>
+
+#include "gate/agents/wiring/configured_servers.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+struct TrialOutcome {
+  bool is_fit = false;
+  std::string remark;  // It holds no secret.
+};
+
+// Tools that `policy` denies are no loss. Blocks.
+TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                          const Policy& policy, const Workspace& workspace);
+
+}  // namespace toolgate

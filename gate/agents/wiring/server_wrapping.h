@@ -1,0 +1,39 @@
+// Rewrites a server's entry so that its client starts it through `toolgate serve`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gate/agents/wiring/configured_servers.h"
+#include "gate/agents/wiring/server_needs.h"
+#include "gate/agents/wiring/settings_edit.h"
+
+namespace toolgate {
+
+// How a client is told to start the gate.
+struct GateProgram {
+  std::string path;
+  std::string policy;  // Empty unless init was given --policy.
+
+  // The name on PATH if that leads here, since it outlasts an upgrade.
+  static GateProgram find(const Workspace& workspace);
+
+  std::vector<std::string> words(std::vector<std::string> command) const;
+};
+
+struct Wrapping {
+  ConfiguredServer wrapped;
+  std::vector<SettingsEdit> edits;  // Their keys start within the entry.
+};
+
+// The error says why the server is better left as it is.
+Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& gate,
+                             const ServerNeeds& needs, const std::vector<std::string>& flags);
+
+// An entry for `toolgate serve` alone, as JSON.
+std::string gate_entry(Agent agent, const GateProgram& gate);
+
+// Text about a server, without the values of its variables or anything else that looks secret.
+std::string without_secrets(const ConfiguredServer& server, std::string_view text);
+
+}  // namespace toolgate
