@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const patience = 30_000;
 
 // Resolves to the first truthy value of `condition`. `what` completes "gave up waiting for".
-export async function until(what, condition) {
-  const deadline = Date.now() + patience;
+export async function until(what, condition, limit = patience) {
+  const deadline = Date.now() + limit;
   for (;;) {
     const value = await condition();
     if (value) return value;
