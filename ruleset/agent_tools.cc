@@ -37,7 +37,7 @@ struct AgentToolRow {
   std::string_view relative_to;
 };
 
-constexpr IfAbsent required = IfAbsent::unknown_effect;
+constexpr IfAbsent needed = IfAbsent::unknown_effect;
 constexpr IfAbsent may_lack = IfAbsent::no_effect;
 constexpr IfAbsent or_here = IfAbsent::working_folder;
 
@@ -50,7 +50,7 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"claude", "MultiEdit", "file_path", Holds::edited_path},
     {"claude", "NotebookEdit", "notebook_path", Holds::edited_path},
     {"claude", "Glob", "path", Holds::read_path, or_here},
-    {"claude", "Glob", "pattern", Holds::glob, required, "path"},
+    {"claude", "Glob", "pattern", Holds::glob, needed, "path"},
     {"claude", "Grep", "path", Holds::read_path, or_here},
     {"claude", "LSP", "filePath", Holds::read_path},
     {"claude", "WebFetch", "url", Holds::url},
@@ -66,21 +66,21 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"codex", "view_image", "path", Holds::read_path},
     {"codex", "update_plan"},
 
-    {"gemini", "run_shell_command", "command", Holds::line, required, "dir_path"},
+    {"gemini", "run_shell_command", "command", Holds::line, needed, "dir_path"},
     {"gemini", "read_file", "file_path", Holds::read_path},
     {"gemini", "read_many_files", "include", Holds::glob},
     {"gemini", "write_file", "file_path", Holds::written_path},
     {"gemini", "replace", "file_path", Holds::sought_path},
     {"gemini", "list_directory", "dir_path", Holds::read_path},
     {"gemini", "glob", "dir_path", Holds::read_path, or_here},
-    {"gemini", "glob", "pattern", Holds::glob, required, "dir_path"},
+    {"gemini", "glob", "pattern", Holds::glob, needed, "dir_path"},
     {"gemini", "grep_search", "dir_path", Holds::read_path, or_here},
     {"gemini", "web_fetch", "prompt", Holds::prose_with_urls, may_lack},
     {"gemini", "web_fetch", "url", Holds::url, may_lack},
     {"gemini", "write_todos"},
     {"gemini", "update_topic"},
 
-    {"opencode", "bash", "command", Holds::line, required, "workdir"},
+    {"opencode", "bash", "command", Holds::line, needed, "workdir"},
     {"opencode", "read", "filePath", Holds::read_path},
     {"opencode", "write", "filePath", Holds::written_path},
     {"opencode", "edit", "filePath", Holds::edited_path},
@@ -88,7 +88,7 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"opencode", "apply_patch", "patchText", Holds::patch},
     {"opencode", "list", "path", Holds::read_path, or_here},
     {"opencode", "glob", "path", Holds::read_path, or_here},
-    {"opencode", "glob", "pattern", Holds::glob, required, "path"},
+    {"opencode", "glob", "pattern", Holds::glob, needed, "path"},
     {"opencode", "grep", "path", Holds::read_path, or_here},
     {"opencode", "lsp", "filePath", Holds::read_path},
     {"opencode", "webfetch", "url", Holds::url},
@@ -254,7 +254,7 @@ Result<> add_row_effects(const AgentToolRow& row, Json arguments,
   if (is_given(*folder) && !folder->string()) list.add_unknown();
   if (!is_given(*argument)) {
     if (row.if_absent == or_here) list.add(".");
-    if (row.if_absent == required) list.add_unknown();
+    if (row.if_absent == needed) list.add_unknown();
     return {};
   }
   const bool is_list = argument->is_array() && row.holds == Holds::glob;

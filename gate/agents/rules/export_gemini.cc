@@ -162,7 +162,7 @@ class GeminiWriter {
       add_rule(rule, tools.subspan(1), allowed_path("dir_path", steps));
       if (!steps.empty()) continue;
       add_rule(rule, tools.subspan(1),
-               format(R"(^(?![\s\S]*"dir_path":)|\x00"dir_path":"(\.|{})")", json_regex(projection_.places().project)));
+               format(R"re(^(?![\s\S]*"dir_path":)|\x00"dir_path":"(\.|{})")re", json_regex(projection_.places().project)));
     }
   }
 
