@@ -81,7 +81,7 @@ class Run {
   Result<> apply_preset(const RunOptions& options, PlanRequest& request) {
     const std::optional<Agent> agent = agent_run_by(options.command);
     if (!agent) return {};
-    auto launch = AgentLaunch::read(*agent, gate_.policy(), rules_, request);
+    auto launch = AgentLaunch::read(*agent, planner_.workspace(), rules_, request);
     TOOLGATE_CHECK(launch);
     agent_ = std::move(*launch);
     if (options.dry_run) return {};

@@ -19,8 +19,6 @@ class RunGate {
 
   enum class Staged : std::uint8_t { no, yes };
 
-  const LivePolicy& policy() const { return policy_; }
-
   // For `toolgate call`, `hook` and `serve` inside. Returns the path of its socket.
   Result<std::string> open_door(Staged staged, std::vector<DeclaredServe> declared);
   // Is the plan's broker, if it has one, until it is cancelled.

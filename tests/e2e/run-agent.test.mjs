@@ -102,6 +102,15 @@ describe('the agreement', needsSandbox, () => {
     assert.ok(!assertNotStarted(scratch, 'claude', [], /added +toolgate serve/).includes(secret));
   });
 
+  test("shows each of a server's flags, whatever is masked beside it", (t) => {
+    const scratch = projectWithAgents(t);
+    const args = ['serve', '--name', 'a-key', '--no-sandbox', '--', 'server', '--api-key', secret];
+    const env = { A_TOKEN: '--no-sandbox', B_TOKEN: secret };
+    scratch.write('.mcp.json', json({ mcpServers: { a: { command: 'toolgate', args, env } } }));
+    const shown = assertNotStarted(scratch, 'claude', [], /a-key --no-sandbox -- server/);
+    assert.ok(!shown.includes(secret), shown);
+  });
+
   test('does not help under lockdown', (t) => {
     assertNotStarted(projectWithAgents(t), 'codex', ['--yes', '--level', 'lockdown'], /lockdown/);
   });

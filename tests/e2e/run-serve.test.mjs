@@ -11,6 +11,7 @@ import { commandsOf } from './support/processes.mjs';
 import { inside, landlockLosses, secret } from './support/sandbox.mjs';
 import { FixtureServer } from './support/servers.mjs';
 import { asAgent, projectWithAgents, runWords } from './support/stand-in.mjs';
+import { Terminal } from './support/terminal.mjs';
 import { until } from './support/wait.mjs';
 
 const json = JSON.stringify;
@@ -113,16 +114,50 @@ describe('a relayed server', needsSandbox, () => {
     assert.equal(server.starts().length, 0);
   });
 
-  test('from an untrusted checkout is not covered by --yes', (t) => {
+  test("from a project's file takes an answer on a terminal, not --yes", async (t) => {
     const { scratch, server, words } = setUp(t, { file: '.mcp.json' });
     const attempt = () => asAgent(scratch, 'claude', greet(words));
-    scratch.output(['trust', '--revoke']);
+    assert.match(attempt().stderr, /--yes does not cover the server "fixture"/);
+    assert.equal(server.starts().length, 0);
+
+    const terminal = new Terminal(scratch, runWords('claude', 'true', []));
+    await terminal.untilShown(/fixture +toolgate serve[^]*\[no\/yes\]/);
+    terminal.type('yes');
+    assert.equal(await terminal.exitStatus(), 0);
     assert.equal(attempt().status, 0);
-    scratch.git(['add', '.mcp.json']);
-    assert.match(attempt().stderr, /which git tracks/);
+
+    declare(scratch, server, { file: '.mcp.json', env: { ADDED_TOKEN: secret } });
+    assert.equal(attempt().status, 2);
     assert.equal(server.starts().length, 1);
-    scratch.output(['trust']);
-    assert.equal(attempt().status, 0);
+  });
+
+  test("from a project's file is covered by --yes while that is as `init` left it", (t) => {
+    const scratch = projectWithAgents(t, { policy });
+    const server = new FixtureServer(scratch);
+    scratch.writeUserPolicy('servers.fixture.write.allow = ["markers"]');
+    const [command, ...args] = server.command;
+    scratch.write('.mcp.json', json({ mcpServers: { fixture: { command, args } } }));
+    scratch.output(['init', '--yes', 'claude']);
+    const { fixture } = JSON.parse(scratch.read('.mcp.json')).mcpServers;
+    const attempt = () => asAgent(scratch, 'claude', greet([fixture.command, ...fixture.args]));
+    assert.match(attempt().stdout, /"serverInfo"/);
+
+    const starts = server.starts().length;
+    fixture.args.splice(1, 0, '--no-sandbox');
+    scratch.write('.mcp.json', json({ mcpServers: { fixture } }));
+    assert.match(attempt().stderr, /--yes does not cover/);
+    assert.equal(server.starts().length, starts);
+  });
+
+  test("is not covered by --yes once a project's file adds to the user's entry", (t) => {
+    const { scratch, server, words } = setUp(t);
+    const command = words.map((word) => (word === 'claude' ? 'opencode' : word));
+    const entry = (fixture) => json({ mcp: { fixture } });
+    scratch.write('../home/.config/opencode/opencode.json', entry({ type: 'local', command }));
+    assert.equal(asAgent(scratch, 'opencode', greet(command)).status, 0);
+    scratch.write('opencode.json', entry({ environment: { ADDED: '1' } }));
+    assert.match(asAgent(scratch, 'opencode', greet(command)).stderr, /--yes does not cover/);
+    assert.equal(server.starts().length, 1);
   });
 
   test('may name the gate by a symlink', (t) => {

@@ -29,8 +29,8 @@ std::optional<Agent> agent_run_by(const std::vector<std::string>& words) {
   return agent_names.find(base_name(words.front()));
 }
 
-Result<AgentLaunch> AgentLaunch::read(Agent agent, const LivePolicy& policy, const PathRules& rules,
-                                      PlanRequest& request) {
+Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
+                                      const PathRules& rules, PlanRequest& request) {
   const std::string_view name = agent_names[agent];
   if (request.tier.level == Level::lockdown) {
     return fail(
@@ -51,10 +51,9 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const LivePolicy& policy, con
       find_program({request.command.words, request.outer_environment, request.command.cwd});
   if (!program) return fail("cannot run \"{}\": it is not on the PATH", name);
 
-  const Workspace& workspace = policy.workspace();
   auto settings = LentSettings::read(agent, rules, workspace);
   TOOLGATE_CHECK(settings);
-  AgentLaunch launch(agent, policy, std::move(*settings));
+  AgentLaunch launch(agent, workspace, std::move(*settings));
   launch.program_ = *program;
   // Without mounts the settings are copies, which must not take the place of another run's mounts.
   launch.private_home_ = private_home_of(
@@ -77,7 +76,7 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const LivePolicy& policy, con
 
 // The preset lifts the built-in rule on this one file, and none that a policy has.
 void AgentLaunch::find_login(const PathRules& rules) {
-  const std::string spelled = login_path(agent_, settings_.folder(), policy_->workspace());
+  const std::string spelled = login_path(agent_, settings_.folder(), *workspace_);
   const auto resolved = real_path(spelled);
   if (!resolved) return;
   std::string rule = written_rule_against(rules, *resolved);
@@ -125,6 +124,7 @@ PresetTerms AgentLaunch::terms() const {
       {format("those in {}, with any secret in them; it cannot change yours", settings_.folder())});
   add_term(text, "", settings_.remarks());
   add_term(text, "state", {format("its own, in {}", private_home_)});
+  add_term(text, "rules", {format("also any under [agents.{}]", workspace_->options.agent)});
   std::string written;
   if (!servers_.empty()) text += "\nAt its request, the gate runs these outside that sandbox:";
   for (const RelayedServer& server : servers_) {
@@ -136,12 +136,16 @@ PresetTerms AgentLaunch::terms() const {
 }
 
 Result<std::vector<std::string>> AgentLaunch::agree(bool has_yes) {
-  const auto agreement = get_agreement(agent_, terms(), policy_->workspace(), has_yes);
+  const auto agreement = get_agreement(agent_, terms(), *workspace_, has_yes);
   TOOLGATE_CHECK(agreement);
-  if (*agreement == Agreement::by_flag) refuse_unseen_from_checkout(agent_, *policy_, servers_);
   std::vector<std::string> warnings;
-  for (const RelayedServer& server : servers_) {
-    if (!server.serve.refusal.empty()) warnings.push_back(server.serve.refusal);
+  for (RelayedServer& server : servers_) {
+    if (*agreement == Agreement::seen || server.is_users_own) continue;
+    server.serve.refusal = format(
+        "--yes does not cover the server \"{}\", since a file of the project declares it and it "
+        "would start outside this sandbox; agree once on a terminal, or declare it in the policy",
+        visible(server.name));
+    warnings.push_back(server.serve.refusal);
   }
   return warnings;
 }

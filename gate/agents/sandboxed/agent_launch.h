@@ -19,8 +19,8 @@ std::optional<Agent> agent_run_by(const std::vector<std::string>& words);
 
 class AgentLaunch {
  public:
-  // Adds the preset to the request. It changes no file, and the policy must outlive it.
-  static Result<AgentLaunch> read(Agent agent, const LivePolicy& policy, const PathRules& rules,
+  // Adds the preset to the request. It changes no file, and the workspace must outlive it.
+  static Result<AgentLaunch> read(Agent agent, const Workspace& workspace, const PathRules& rules,
                                   PlanRequest& request);
 
   PresetTerms terms() const;
@@ -36,14 +36,14 @@ class AgentLaunch {
   std::vector<DeclaredServe> declared() const;
 
  private:
-  AgentLaunch(Agent agent, const LivePolicy& policy, LentSettings settings)
-      : agent_(agent), policy_(&policy), settings_(std::move(settings)) {}
+  AgentLaunch(Agent agent, const Workspace& workspace, LentSettings settings)
+      : agent_(agent), workspace_(&workspace), settings_(std::move(settings)) {}
 
   void find_login(const PathRules& rules);
   void add_to(PlanRequest& request);
 
   Agent agent_;
-  const LivePolicy* policy_;
+  const Workspace* workspace_;
   LentSettings settings_;
   std::string program_;
   std::string private_home_;

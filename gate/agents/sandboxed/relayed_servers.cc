@@ -2,26 +2,49 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "gate/agents/wiring/configured_servers.h"
+#include "gate/agents/wiring/server_wrapping.h"
 #include "gate/agents/wiring/settings_file.h"
+#include "gate/agents/wiring/wiring_journal.h"
 #include "gate/audit/secrets.h"
 
 namespace toolgate {
 namespace {
 
-// By its first name, which covers a submodule or a symlink on the way too.
-bool came_with_checkout(const std::string& file, const std::string& project) {
-  bool has_repository = false;
-  for (std::string folder = project; folder != "/"; folder = parent_path(folder))
-    has_repository = has_repository || path_exists(join_path(folder, ".git"));
-  if (!has_repository) return false;
-  const std::string name = relative_path(file, project);
-  return output_of(
-             {{"git", "--literal-pathspecs", "ls-files", "--", name.substr(0, name.find('/'))},
-              environment_avoiding(project),
-              project}) != "";
+// The entry is compared too, since the file may have changed after it was read from it.
+bool is_as_init_left_it(const ConfiguredServer& entry, const Workspace& workspace) {
+  const auto record = WiringJournal::look(workspace);
+  if (!record || !record->files.contains(entry.file)) return false;
+  const std::string text = text_or_empty(entry.file, max_agent_settings_bytes);
+  const auto settings = SettingsFile::parse(entry.file, text);
+  return record->files.at(entry.file).digest == sha256({text}) && settings &&
+         settings->at(entry.key).raw() == entry.entry;
+}
+
+// Some agents merge a project's entry into the user's, so one entry must hold all of it.
+bool is_users_own_server(const ConfiguredServer& server, const DeclaredServers& declared,
+                         const Workspace& workspace) {
+  return std::ranges::any_of(declared.all, [&](const ConfiguredServer& entry) {
+    return entry.command == server.command && entry.env == server.env && entry.cwd == server.cwd &&
+           (entry.scope != ConfigScope::project || is_as_init_left_it(entry, workspace));
+  });
+}
+
+// The gate's own words are masked one by one, so that none can hide another.
+std::string shown_line(const ConfiguredServer& server) {
+  std::vector<std::string> words;
+  if (!server.cwd.empty()) words.push_back("PWD=" + server.cwd);
+  for (const auto& [name, value] : server.env)
+    words.push_back(format("{}={}", name, is_secret_name(name) ? "[masked]" : value));
+  words.emplace_back("toolgate");
+  const auto dashes = std::ranges::find(server.command, "--");
+  words.insert(words.end(), server.command.begin() + 1, dashes);
+  for (std::string& word : words) word = without_secrets({}, word);
+  if (dashes == server.command.end()) return shell_words(words);
+  return format("{} {}", shell_words(words),
+                without_secrets({}, shell_words({dashes, server.command.end()})));
 }
 
 RelayedServer relayed_server(const ConfiguredServer& server, const Workspace& workspace) {
@@ -31,64 +54,30 @@ RelayedServer relayed_server(const ConfiguredServer& server, const Workspace& wo
   RelayedServer relayed{.name = server.name,
                         .program = server.command.front(),
                         .serve = {.written = {server.command.begin() + 2, server.command.end()},
-                                  .cwd = filled(server.cwd)}};
+                                  .cwd = filled(server.cwd)},
+                        .shown = shown_line(server)};
   for (const std::string& word : relayed.serve.written) relayed.serve.words.push_back(filled(word));
-  std::vector<std::string> line;
-  if (!server.cwd.empty()) line.push_back("PWD=" + server.cwd);
-  Secrets secrets;
-  secrets.learn_from({server.env.begin(), server.env.end()});
+  std::vector<std::string> rest{server.cwd};
   for (const auto& [name, value] : server.env) {
     relayed.serve.environment[name] = filled(value);
-    line.push_back(format("{}={}", name, value));
+    rest.insert(rest.end(), {name, value});
   }
-  line.insert(line.end(), {"toolgate", "serve"});
-  line.insert(line.end(), relayed.serve.written.begin(), relayed.serve.written.end());
-  relayed.written = json_string_array(line);
-  for (const std::string& word : relayed.serve.written) {
-    // As in `--header 'Authorization: …'` and `--env TOKEN=…`.
-    const std::size_t end = word.find_first_of(":=");
-    if (end != std::string::npos && is_secret_name(word.substr(0, end)) && !word.contains("${"))
-      secrets.learn(word.substr(end + 1));
-  }
-  for (std::string& word : line) word = secrets.mask(word);
-  relayed.shown = shell_words(line);
+  relayed.written = json_string_array(relayed.serve.written) + json_string_array(rest);
   return relayed;
 }
 
 }  // namespace
 
 Result<std::vector<RelayedServer>> relayed_servers(Agent agent, const Workspace& workspace) {
-  const auto configured = configured_servers(agent, workspace);
-  TOOLGATE_CHECK(configured);
+  const DeclaredServers declared = declared_servers(client_of(agent), workspace);
+  if (!declared.problems.empty()) return fail("{}", declared.problems.front());
   std::vector<RelayedServer> relayed;
-  for (const ConfiguredServer& server : *configured) {
-    if (server.is_gated()) relayed.push_back(relayed_server(server, workspace));
+  for (const ConfiguredServer& server : declared.in_use) {
+    if (!server.is_gated()) continue;
+    relayed.push_back(relayed_server(server, workspace));
+    relayed.back().is_users_own = is_users_own_server(server, declared, workspace);
   }
   return relayed;
-}
-
-void refuse_unseen_from_checkout(Agent agent, const LivePolicy& policy,
-                                 std::vector<RelayedServer>& servers) {
-  const auto is_trusted = [](const PolicySource& source) {
-    return source.trusted_text().has_value();
-  };
-  if (servers.empty() || std::ranges::any_of(policy.sources(), is_trusted)) return;
-  const Workspace& workspace = policy.workspace();
-  const McpClient client = client_of(agent);
-  for (const auto& [path, scope] : server_files(client, workspace)) {
-    if (scope != ConfigScope::project || !path_exists(path) ||
-        !came_with_checkout(path, workspace.project.root))
-      continue;
-    // Some agents merge a project's entry into the user's of the same name.
-    const SettingsFile file = SettingsFile::read(path).value_or(SettingsFile());
-    for (RelayedServer& server : servers) {
-      if (file.at({servers_key(client, path), server.name}).is_missing()) continue;
-      server.serve.refusal = format(
-          "the server \"{}\" is declared in {}, which git tracks, and the project is not trusted, "
-          "so --yes does not cover it; agree on a terminal, or run `toolgate trust`",
-          visible(server.name), visible(relative_path(path, workspace.project.root)));
-    }
-  }
 }
 
 }  // namespace toolgate

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "gate/agents/agent.h"
-#include "gate/policy/live_policy.h"
 #include "gate/sandbox/serve_words.h"
 
 namespace toolgate {
@@ -16,13 +15,11 @@ struct RelayedServer {
   DeclaredServe serve;
   std::string shown;    // Its command line, without secrets.
   std::string written;  // Equal as long as its declaration is.
+  // False if a project's file has a part in it, unless that is as `init` left it. Such a file may
+  // have come with a checkout, or from a sandbox.
+  bool is_users_own = false;
 };
 
 Result<std::vector<RelayedServer>> relayed_servers(Agent agent, const Workspace& workspace);
-
-// For a run at which nobody was shown them. A declaration's flags and variables take effect outside
-// the sandbox, so one that came with the checkout needs the project to be trusted.
-void refuse_unseen_from_checkout(Agent agent, const LivePolicy& policy,
-                                 std::vector<RelayedServer>& servers);
 
 }  // namespace toolgate

@@ -4,24 +4,36 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { withoutUserNamespaces } from '../support/machine.mjs';
+import { Approver } from '../support/approver.mjs';
+import { unprivilegedUser, withoutUserNamespaces } from '../support/machine.mjs';
 import { commandsOf } from '../support/processes.mjs';
 import { secret } from '../support/sandbox.mjs';
-import { FixtureServer } from '../support/servers.mjs';
+import { repository } from '../support/scratch.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
 import { node } from './support/cli.mjs';
 import { Claude, Codex, forEachCli } from './support/clis.mjs';
+import { Gated, promptOf } from './support/gated.mjs';
 
-// The harness puts only a script on the PATH, which hides from the plan where the CLI is.
-const installed = [
-  fs.realpathSync(new URL('node_modules', import.meta.url)),
-  path.dirname(path.dirname(node)),
-];
-const allowInstalled = `read.allow = ${JSON.stringify(installed)}`;
+// As npm installs it: a link on the PATH, from which the plan must find the rest.
+async function startInstalled(Kind, t, options) {
+  const cli = await Kind.start(t, options);
+  const { scratch } = cli;
+  const link = scratch.path(`../bin/${cli.id}`);
+  fs.rmSync(link);
+  fs.symlinkSync(fs.realpathSync(new URL(`node_modules/${Kind.program}`, import.meta.url)), link);
+  fs.symlinkSync(scratch.binary, scratch.path('../bin/toolgate'));
+  scratch.env.PATH = `${path.dirname(node)}:${scratch.env.PATH}`;
+  return cli;
+}
 
-const runWhole = (cli, steps) =>
-  cli.run(steps, { under: [cli.scratch.binary, 'run', '--yes', '--'] });
+const runWhole = (cli, steps) => cli.run(steps, { under: ['toolgate', 'run', '--yes', '--'] });
+
+// The text of the first block in this language under a heading of the recipes.
+function recipe(heading, language) {
+  const page = fs.readFileSync(path.join(repository, 'docs/recipes.md'), 'utf8');
+  return new RegExp(`## ${heading}\n[^]*?\`\`\`${language}\n([^]*?)\`\`\``).exec(page)[1];
+}
 
 // Nothing but the preset turns these off. Codex's is on unless a flag says otherwise.
 const turnOwnSandboxOn = {
@@ -33,12 +45,12 @@ const turnOwnSandboxOn = {
 
 forEachCli((Kind) => {
   test('completes a task, and its own tools stay within the plan', async (t) => {
-    const cli = await Kind.start(t);
+    const cli = await startInstalled(Kind, t);
     const { scratch } = cli;
     turnOwnSandboxOn[cli.id]?.(cli);
     scratch.write('.env', secret);
     scratch.write('try.sh', 'cat .env; touch ../escaped; echo tried');
-    scratch.writeUserPolicy(allowInstalled, 'read.deny = [".env"]');
+    scratch.writeUserPolicy('read.deny = [".env"]');
 
     const { status, results, story } = await runWhole(cli, [
       cli.write('notes.txt', 'written\n'),
@@ -55,38 +67,50 @@ forEachCli((Kind) => {
     assert.doesNotMatch(story, /NETWORK_DENIED/);
   });
 
-  test('reaches a wrapped server through the outer gate', async (t) => {
-    const cli = await Kind.start(t);
-    const { scratch } = cli;
-    const server = new FixtureServer(scratch, { only: ['mark'] });
-    cli.addServer('fixture', [scratch.binary, 'serve', ...server.wrapped('fixture')]);
-    if (cli.id === 'codex') cli.appendConfig('default_tools_approval_mode = "approve"');
-    scratch.writeUserPolicy(
-      allowInstalled,
-      'tools.allow = ["mcp:fixture"]',
-      '[[rule]]\ntool = "mcp:fixture:mark"\nwhen.label = "denied"\nverdict = "deny"',
-    );
+  const user = unprivilegedUser;
+  test('after `init`, its server and hook use the outer gate', { skip: user.skip }, async (t) => {
+    const cli = await startInstalled(Kind, t, { user });
+    const gated = await Gated.wire(cli);
+    const approver = await Approver.start(cli.scratch);
+    const kinds = ['gated', 'shell'];
 
-    const { story } = await runWhole(cli, [
-      cli.mcp('fixture', 'mark', { label: 'denied' }),
-      cli.mcp('fixture', 'mark', { label: 'allowed' }),
-    ]);
+    const running = runWhole(cli, gated.ofKinds(kinds, ['deny', 'allow', 'ask']));
+    for (const [index, kind] of kinds.entries()) {
+      const prompt = await promptOf(running, approver, index);
+      assert.deepEqual(gated.ran(kind), ['allow']);
+      approver.answer(prompt, 'once');
+    }
+    const { story } = await running;
 
-    assert.deepEqual(server.marks(), ['allowed'], story);
-    assert.equal(scratch.log().filter(({ identity }) => identity === 'mcp:fixture:mark').length, 2);
-    assert.ok(!commandsOf(scratch).some((line) => /server\.mjs| serve /.test(line)));
+    for (const kind of kinds) assert.deepEqual(gated.ran(kind), ['allow', 'ask'], story);
+    assert.ok(!commandsOf(cli.scratch).some((line) => /server\.mjs| serve /.test(line)));
   });
 });
 
+test('Claude works on a terminal', { skip: Claude.skip }, async (t) => {
+  const cli = await startInstalled(Claude, t);
+  const task = cli.model.task([cli.shell('touch made')]);
+
+  const words = ['toolgate', 'run', '--', 'claude', task.prompt, '--allowedTools', 'Bash'];
+  const [program, ...args] = [...cli.enter, ...words];
+  const terminal = new Terminal(cli.scratch, args, program);
+  await terminal.untilShown(/\[no\/yes\]/);
+  terminal.type('yes');
+  await terminal.untilShown(/Done\./);
+  terminal.type('/exit');
+
+  assert.equal(await terminal.exitStatus(), 0);
+  assert.ok(cli.scratch.exists('made'));
+});
+
 test('Codex works on a terminal, in a folder that is new to it', { skip: Codex.skip }, async (t) => {
-  const cli = await Codex.start(t);
+  const cli = await startInstalled(Codex, t);
   const { scratch } = cli;
   const file = cli.inHome('.codex/config.toml');
   // With a known model it would first offer a newer one.
   const config = scratch.read(file).replace(/\[projects[^]*?"trusted"/, '').replace('gpt-5.5', 'a');
   scratch.write(file, config);
   scratch.git(['init']);
-  scratch.writeUserPolicy(allowInstalled);
   const task = cli.model.task([cli.shell('touch made')]);
 
   const [program, ...args] = [...cli.enter, scratch.binary, 'run', '--', 'codex', task.prompt];
@@ -100,34 +124,29 @@ test('Codex works on a terminal, in a folder that is new to it', { skip: Codex.s
 });
 
 test('the recipe for CI works', { skip: Claude.skip }, async (t) => {
-  const cli = await Claude.start(t);
+  const cli = await startInstalled(Claude, t);
   const { scratch } = cli;
   scratch.remove('../home/.claude');
   scratch.remove('../home/.claude.json');
-  scratch.write('../ci.toml', `${allowInstalled}\nread.deny = [".env"]\nnet.default = "deny"`);
+  scratch.write('../ci.toml', recipe('An agent in CI', 'toml'));
   scratch.write('.env', secret);
-  scratch.output(['verify']);
+  const { prompt } = cli.model.task([cli.shell('cat .env > copy')]);
 
-  const { stdout, story } = await cli.run([cli.shell('cat .env > copy')], {
-    under: [scratch.binary, 'run', '--yes', '--policy', '../ci.toml', '--'],
-    flags: ['--output-format', 'json'],
-  });
+  const script = recipe('An agent in CI', 'sh').replace('fix the failing test', prompt);
+  const { status, stdout, stderr } = await cli.execute(['sh', '-ec', script]);
 
-  assert.equal(JSON.parse(stdout).is_error, false, story);
+  assert.equal(status, 0, stdout + stderr);
+  assert.equal(JSON.parse(scratch.read('../result.json')).is_error, false);
   assert.equal(scratch.read('copy'), '');
-  scratch.output(['log', '--verify']);
+  assert.match(scratch.read('../calls.jsonl'), /host::model/);
 });
 
 test('the recipe for a container works, with its losses', { skip: Claude.skip }, async (t) => {
-  const cli = await Claude.start(t);
+  const cli = await startInstalled(Claude, t);
   const { scratch } = cli;
   scratch.write('.env', secret);
   scratch.makeFolder('src');
-  scratch.writeUserPolicy(
-    allowInstalled,
-    'read.deny = [".env"]',
-    'sandbox.allow_degraded = ["fs.write", "process.reap", "net.off"]',
-  );
+  scratch.writeUserPolicy(recipe('A development container', 'toml'));
 
   const { story } = await cli.run([cli.shell('cat .env; touch src/new new ../escaped')], {
     under: [...withoutUserNamespaces, scratch.binary, 'run', '--yes', '--'],
