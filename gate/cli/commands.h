@@ -40,6 +40,8 @@ struct ServeOptions {
   std::vector<std::string> read;
   std::vector<std::string> write;
   std::vector<std::string> net;
+  std::string start_timeout;
+  std::string call_timeout;
   bool no_sandbox = false;
 };
 

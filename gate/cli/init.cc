@@ -1,5 +1,7 @@
 #include "gate/cli/init.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "base/files.h"
@@ -13,6 +15,13 @@
 
 namespace toolgate {
 namespace {
+
+// Such as /tmp, which a stray .git or toolgate.toml makes the project of all that is below it.
+bool is_everyones_folder(const std::string& path) {
+  constexpr mode_t shared = S_ISVTX | S_IWOTH;
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && (status.st_mode & shared) == shared;
+}
 
 class InitRun {
  public:
@@ -43,11 +52,11 @@ class InitRun {
       if (!*agrees) return 1;
     }
     TOOLGATE_CHECK(apply(trusted));
-    if (has_changes) {
-      print(
-          "\nDone. Restart any agent that is running.\n"
-          "`toolgate doctor` checks the wiring, and `toolgate init --undo` takes it back.");
-    }
+    if (!has_made_change_) return finish();
+    print(
+        "\nDone. Restart any agent that is running.\n"
+        "Keep `toolgate approve` or your editor open for what an agent cannot ask you itself.\n"
+        "`toolgate doctor` checks the wiring, and `toolgate init --undo` takes it back.");
     return finish();
   }
 
@@ -111,6 +120,7 @@ class InitRun {
       TOOLGATE_CHECK(journal->make(file));
       if (starter) TOOLGATE_CHECK(journal->trust(std::string(project_policy_name), *starter, {}));
     }
+    has_made_change_ = !trusted.empty() || !plan_.policies.empty();
     TOOLGATE_CHECK(try_servers());
     plan_agents(request_, sources_, workspace_, plan_);
     // Host mode must not go in without the gate's entry, which comes before it.
@@ -118,6 +128,7 @@ class InitRun {
     for (const std::vector<WiringChange>& file : changes_by_file(client_changes())) {
       if (failed.contains(file.front().client)) continue;
       const auto made = journal->make(file);
+      has_made_change_ = has_made_change_ || made.has_value();
       if (made) continue;
       failed.insert(file.front().client);
       plan_.problems.push_back(
@@ -137,9 +148,9 @@ class InitRun {
       const TrialOutcome outcome =
           try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
       if (&server == &plan_.servers.front()) print("");
-      print(
-          visible_lines(format("{}: \"{}\" is {}: {}", mcp_client_names[client], server.before.name,
-                               outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));
+      print(visible_lines(format("{}: \"{}\" is {}: {}", mcp_client_names[client],
+                                 visible(server.before.name),
+                                 outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));
       if (outcome.is_fit) fit.push_back(std::move(server));
     }
     std::erase_if(fit, [&](const PlannedServer& server) { return !is_unchanged(server.before); });
@@ -168,6 +179,7 @@ class InitRun {
   const InitOptions& options_;
   WiringRequest request_;
   WiringPlan plan_;
+  bool has_made_change_ = false;
 };
 
 }  // namespace
@@ -182,6 +194,8 @@ Result<int> init_command(const CommonOptions& common, const InitOptions& options
   TOOLGATE_CHECK(clients);
   const auto policy = LivePolicy::load(common.workspace);
   TOOLGATE_CHECK(policy);
+  if (const std::string& root = (*policy)->workspace().project.root; is_everyones_folder(root))
+    return fail("the project would be {}, where every user may write; pass --project DIR", root);
   if (clients->empty()) clients = installed_clients((*policy)->workspace());
   if (options.host &&
       std::ranges::none_of(*clients, [](auto one) { return agent_of(one).has_value(); }))

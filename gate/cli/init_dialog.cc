@@ -40,7 +40,8 @@ std::vector<std::vector<WiringChange>> changes_by_file(std::vector<WiringChange>
 void print_changes(const std::vector<WiringChange>& changes, const Workspace& workspace) {
   for (const std::vector<WiringChange>& file : changes_by_file(changes)) {
     print(visible(short_path(file.front().file, workspace)));
-    for (const WiringChange& change : file) print("  " + visible(change.summary));
+    for (const WiringChange& change : file)
+      print("  " + replace_all(visible_lines(change.summary), "\n", "\n  "));
   }
 }
 

@@ -234,6 +234,9 @@ class CommandLine {
     add_list(command, "--read", "PATH", serve_.read, "Let it read here");
     add_list(command, "--write", "PATH", serve_.write, "Let it write here");
     add_list(command, "--net", "HOST", serve_.net, "Let it reach this host");
+    add_text(command, "--start-timeout", "DURATION", serve_.start_timeout,
+             "Wait so long for it to start");
+    add_text(command, "--call-timeout", "DURATION", serve_.call_timeout, "Wait so long for a call");
     command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
     add_sandbox_options(command, Launches::yes);
     command.callback([this] { takes_program_ = true; });

@@ -34,6 +34,10 @@ std::string policy_of_flags(const std::string& name, const ServeOptions& options
   if (!options.write.empty()) text += format("write.allow = {}\n", path_patterns(options.write));
   if (!options.net.empty()) text += format("net.allow = {}\n", json_string_array(options.net));
   if (options.no_sandbox) text += "sandbox = false\n";
+  if (!options.start_timeout.empty())
+    text += format("start_timeout = {}\n", json_quote(options.start_timeout));
+  if (!options.call_timeout.empty())
+    text += format("call_timeout = {}\n", json_quote(options.call_timeout));
   std::map<std::string, std::string> variables;
   for (const std::string& flag : options.env) {
     const std::size_t equals = flag.find('=');

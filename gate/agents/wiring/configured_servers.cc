@@ -30,8 +30,10 @@ void read_server_entry(Json entry, ConfiguredServer& server) {
   if (is_remote) command.clear();
   if (!is_remote) server.url.clear();
   const Json variables = entry[server.client == McpClient::opencode ? "environment" : "env"];
-  for (const auto& [name, value] : variables.members())
-    server.env[name] = value.string().value_or(std::string(value.raw()));
+  for (const auto& [name, value] : variables.members()) {
+    if (value.type() != Json::Type::null)
+      server.env[name] = value.string().value_or(std::string(value.raw()));
+  }
   if (entry["env_vars"].is_array()) server.passed_variables = json_strings(entry["env_vars"]);
   server.cwd = entry["cwd"].string().value_or(server.cwd);
   server.enabled = entry["enabled"].boolean().value_or(server.enabled) &&

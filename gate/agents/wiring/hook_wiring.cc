@@ -6,7 +6,6 @@
 
 #include "base/digest.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -39,8 +38,7 @@ std::string hook_group(Agent agent, const GateProgram& gate) {
 }
 
 HookWiring check_hook_program(const std::string& program, const std::string& file) {
-  if (program.empty() || find_program({{program}, own_environment(), "/"}))
-    return {HookState::installed};
+  if (program.empty() || is_program_there(program)) return {HookState::installed};
   return {HookState::broken,
           format("the hook in {} runs {}, which is not there; run `toolgate init --undo` and then "
                  "`toolgate init`",

@@ -113,10 +113,14 @@ std::vector<ConfigFile> server_files(McpClient client, const Workspace& workspac
     case McpClient::vscode:
       of_user(join_path(workspace.folders.home, ".copilot/mcp-config.json"));
       of_user("mcp.json");
-      of_project({".vscode/mcp.json"});
+      of_project({".mcp.json", ".vscode/mcp.json"});
       break;
   }
   return files;
+}
+
+bool is_common_file(std::string_view path) {
+  return base_name(path) == ".mcp.json";
 }
 
 std::vector<McpClient> installed_clients(const Workspace& workspace) {
@@ -125,10 +129,12 @@ std::vector<McpClient> installed_clients(const Workspace& workspace) {
     const McpClient client = mcp_client_names.find(name).value_or(McpClient::claude);
     const bool is_agent = agent_of(client).has_value();
     // A project's file tells only that a teammate has the agent. An editor gets nothing but its
-    // servers wrapped, so there any file will do.
+    // servers wrapped, so there any file of its own will do.
     const bool has_file =
         std::ranges::any_of(server_files(client, workspace), [&](const ConfigFile& file) {
-          return (!is_agent || file.scope == ConfigScope::user) && path_exists(file.path);
+          const bool tells =
+              is_agent ? file.scope == ConfigScope::user : !is_common_file(file.path);
+          return tells && path_exists(file.path);
         });
     if (has_file || (is_agent && (is_folder(client_folder(client, workspace)) ||
                                   find_program({{std::string(name)}, own_environment(), "/"})))) {

@@ -50,6 +50,9 @@ std::string claude_project_key(const Workspace& workspace);
 // Those that may declare servers, whether or not they exist. A later one overrides an earlier.
 std::vector<ConfigFile> server_files(McpClient client, const Workspace& workspace);
 
+// Whether both Claude Code and VS Code read it.
+bool is_common_file(std::string_view path);
+
 // Those whose program is on PATH, or that have a configuration.
 std::vector<McpClient> installed_clients(const Workspace& workspace);
 

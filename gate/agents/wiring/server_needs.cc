@@ -61,11 +61,12 @@ void add_path_in(const std::string& name, const std::string& value, const Worksp
   const std::string path = real_path(value).value_or(normal_path(value));
   const std::string& home = workspace.folders.home;
   if (is_within(home, path)) return;
-  const std::string pattern = is_within(path, home) ? "~/" + relative_path(path, home) : path;
+  const bool is_in_project = is_within(path, workspace.project.root);
+  const std::string pattern =
+      is_within(path, home) && !is_in_project ? "~/" + relative_path(path, home) : path;
   const bool is_written = std::ranges::count(written_path_variables, name) > 0;
   if (is_written) needs.write.insert(pattern);
-  if ((is_written || path_exists(path)) && !is_within(path, workspace.project.root))
-    needs.read.insert(pattern);
+  if ((is_written || path_exists(path)) && !is_in_project) needs.read.insert(pattern);
 }
 
 void add_timeouts(Json entry, ServerNeeds& needs) {
@@ -84,14 +85,18 @@ void add_timeouts(Json entry, ServerNeeds& needs) {
 
 }  // namespace
 
-std::string ServerNeeds::table() const {
+std::string ServerNeeds::table(const std::string& project) const {
   JsonObject table;
   const auto allow = [&](JsonKey section, const std::set<std::string>& patterns) {
     if (patterns.empty()) return;
-    const std::string list = json_string_array({patterns.begin(), patterns.end()});
-    table.raw(section, JsonObject().raw("allow", list).take());
+    std::vector<std::string> list(patterns.begin(), patterns.end());
+    for (std::string& one : list) {
+      if (is_within(one, project) && one != project) one = "./" + relative_path(one, project);
+    }
+    table.raw(section, JsonObject().raw("allow", json_string_array(list)).take());
   };
-  if (has_known_effects) table.string("default", "allow");
+  // The preset is named for the hook, which judges a server of this name that is not wrapped.
+  if (!preset.empty()) table.string("preset", preset).string("default", "allow");
   if (is_container) table.boolean("sandbox", false);
   allow("read", read);
   allow("write", write);
@@ -107,6 +112,9 @@ std::vector<std::string> ServerNeeds::flags() const {
   for (const std::string& path : read) words.insert(words.end(), {"--read", path});
   for (const std::string& path : write) words.insert(words.end(), {"--write", path});
   for (const std::string& host : hosts) words.insert(words.end(), {"--net", host});
+  if (start_seconds > 0)
+    words.insert(words.end(), {"--start-timeout", format("{}s", start_seconds)});
+  if (call_seconds > 0) words.insert(words.end(), {"--call-timeout", format("{}s", call_seconds)});
   return words;
 }
 
@@ -120,15 +128,23 @@ ServerNeeds needs_of(const ConfiguredServer& server, const Workspace& workspace)
   const Preset* preset = preset_for_command(server.command);
   for (const PresetNeeds& known : preset_needs) {
     if (preset == nullptr || known.preset != preset->name) continue;
-    needs.has_known_effects = known.has_known_effects;
+    if (known.has_known_effects) needs.preset = known.preset;
     if (!known.host.empty()) needs.hosts.emplace(known.host);
     if (!known.read.empty()) needs.read.emplace(known.read);
     for (const std::string_view name : split(known.variables, ' ')) {
       if (!name.empty()) needs.variables.emplace(name);
     }
   }
-  for (const std::string& word : server.command) add_host_in(word, needs);
-  for (const auto& [name, value] : server.env) {
+  // Of what the user's variables hold, only such a path may get into a project's file.
+  const auto filled = [&](const std::string& text) {
+    const std::string expanded = expand_as_client(server, text, workspace);
+    const bool is_near =
+        is_within(expanded, workspace.folders.home) || is_within(expanded, workspace.project.root);
+    return server.scope != ConfigScope::project || is_near ? expanded : text;
+  };
+  for (const std::string& word : server.command) add_host_in(filled(word), needs);
+  for (const auto& [name, written] : server.env) {
+    const std::string value = filled(written);
     // Such a name may also be that of a key's file, whose path is no secret.
     if (!is_secret_name(name)) add_host_in(value, needs);
     add_path_in(name, value, workspace, needs);

@@ -15,16 +15,16 @@ struct ServerNeeds {
   std::set<std::string> hosts;
   std::set<std::string> variables;  // That it reads if they are set.
   bool is_container = false;        // Then it runs with no sandbox.
-  bool has_known_effects = false;   // Then the path and host rules can decide its calls.
-  std::int64_t start_seconds = 0;   // Its client's timeouts, if they are longer than the gate's.
+  std::string preset;  // If it maps all its tools, so that path and host rules can decide.
+  std::int64_t start_seconds = 0;  // Its client's timeouts, if they are longer than the gate's.
   std::int64_t call_seconds = 0;
 
   bool operator==(const ServerNeeds&) const = default;
 
-  // As `[servers.NAME]` in JSON.
-  std::string table() const;
+  // As `[servers.NAME]` in JSON, for the policy of `project` if that is given.
+  std::string table(const std::string& project = "") const;
 
-  // As options of `serve`, as far as it has them.
+  // As options of `serve`, less the preset.
   std::vector<std::string> flags() const;
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "gate/agents/wiring/server_wrapping.h"
 #include "gate/audit/secrets.h"
+#include "gate/proxy/catalog.h"
 #include "gate/proxy/server_process.h"
 #include "mcp/listing.h"
 
@@ -18,6 +19,7 @@ constexpr Duration trial_limit = std::chrono::seconds(70);
 struct TrialListing {
   std::vector<std::string> tools;
   std::string problem;
+  std::string status;  // What the gate has to say, which it lists as a tool.
   std::string output;  // The end of its standard error.
 };
 
@@ -47,7 +49,14 @@ Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
   const auto items = co_await mcp::fetch_list(client, mcp::ListKind::tools);
   if (!items) listing.problem = items.error().message;
   if (!items) co_return;
-  for (const mcp::ListItem& item : *items) listing.tools.push_back(item.key);
+  for (const mcp::ListItem& item : *items) {
+    if (item.key == status_tool_name) {
+      const std::string text = Json::trusted(item.json)["description"].string().value_or("");
+      listing.status = text.substr(text.find('\n') + 1);  // Its first line is for a model.
+    } else {
+      listing.tools.push_back(item.key);
+    }
+  }
 }
 
 Task<TrialListing> list_for_trial(Command command) {
@@ -77,6 +86,7 @@ TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredSe
     return run_to_end(list_for_trial(command_as_client(server, workspace)));
   };
   const auto why = [](const TrialListing& listing) {
+    if (!listing.status.empty()) return "\n    " + replace_all(listing.status, "\n", "\n    ");
     return (listing.problem.empty() ? "" : ": " + listing.problem) + listing.output;
   };
   // A remote one cannot be asked as its client would ask, with whatever login that holds.
@@ -99,8 +109,11 @@ TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredSe
       lost.push_back(tool);
     }
   }
-  if (lost.empty() && gated.problem.empty())
-    return {true, format("{} tool{}", kept.size(), kept.size() == 1 ? "" : "s")};
+  // One that offers only resources or prompts has no tool to lose.
+  const bool is_down = kept.empty() && gated.status.contains(format("server \"{}\"", before.name));
+  if (lost.empty() && (is_down || !gated.problem.empty()))
+    return {false, "it does not start behind the gate" + why(gated)};
+  if (lost.empty()) return {true, format("{} tool{}", kept.size(), kept.size() == 1 ? "" : "s")};
   return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
                         direct.tools.size() - lost.size(), direct.tools.size(),
                         cut(join(lost, ", "), 200), why(gated))};

@@ -169,6 +169,11 @@ std::vector<std::string> GateProgram::words(std::vector<std::string> command) co
   return command;
 }
 
+bool is_program_there(const std::string& program) {
+  const auto found = find_program({{program}, own_environment(), "/"});
+  return found && real_path(*found);
+}
+
 Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& gate,
                              const ServerNeeds& needs, const std::vector<std::string>& flags) {
   const Json entry = Json::trusted(server.entry);
@@ -181,7 +186,8 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
   std::vector<std::string> words = gate.words({"serve", "--name", server.name});
   if (const auto agent = agent_of(server.client)) {
     words.insert(words.end(), {"--agent", std::string(agent_names[*agent])});
-  } else if (server.scope == ConfigScope::project && server.cwd.empty()) {
+  } else if (server.scope == ConfigScope::project && server.cwd.empty() &&
+             !is_common_file(server.file)) {
     // An editor may start it in any folder.
     words.insert(words.end(), {"--project", "${workspaceFolder}"});
   }

@@ -21,6 +21,9 @@ struct GateProgram {
   std::vector<std::string> words(std::vector<std::string> command) const;
 };
 
+// Whether this path, or this name on PATH, leads to a file.
+bool is_program_there(const std::string& program);
+
 struct Wrapping {
   ConfiguredServer wrapped;
   std::vector<SettingsEdit> edits;  // Their keys start within the entry.

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "gate/agents/wiring/settings_file.h"
+#include "gate/agents/wiring/tracked_files.h"
 #include "ruleset/glob.h"
 #include "ruleset/policy_text.h"
 
@@ -59,10 +60,10 @@ std::string starter_list(std::string_view key, const std::vector<std::string>& p
 
 }  // namespace
 
-std::string starter_policy(const std::string& root, const TrackedFiles& tracked) {
+std::string starter_policy(const std::string& root) {
   // One that git tracks is no secret, and hiding it would break `git commit -a`.
   std::vector<std::string> secrets{".env", ".env.*", "!.env.example"};
-  for (const std::string& path : tracked.names()) {
+  for (const std::string& path : tracked_files(root, "*.env*")) {
     const std::string_view name = base_name(path);
     if ((name == ".env" || name.starts_with(".env.")) && name != ".env.example")
       secrets.push_back("!./" + escape_glob(path));

@@ -3,10 +3,8 @@
 
 #include <string>
 
-#include "gate/agents/wiring/tracked_files.h"
-
 namespace toolgate {
 
-std::string starter_policy(const std::string& root, const TrackedFiles& tracked);
+std::string starter_policy(const std::string& root);
 
 }  // namespace toolgate

@@ -44,8 +44,14 @@ class TomlEditor {
       : text_(text), spelling_(text), outline_(outline_of_toml(text)) {}
 
   std::string set(const KeyPath& key, Json value) const {
-    if (const TomlStatement* old = assignment_of(key))
-      return spliced(text_, {old->value_begin, old->whole.end}, toml_value(value));
+    if (const TomlStatement* old = assignment_of(key)) {
+      std::string spelled = toml_value(value);
+      // The kind of quotes stays, so that setting the old value again gives the old text.
+      if (text_[old->value_begin] == '\'' && value.string() &&
+          spelled.find_first_of("'\\") == std::string::npos)
+        spelled.front() = spelled.back() = '\'';
+      return spliced(text_, {old->value_begin, old->whole.end}, spelled);
+    }
     if (const TomlStatement* table = inline_table_around(key)) {
       const std::string member = toml_assignment(KeyParts(key).subspan(table->key.size()), value);
       return brackets_of(*table).with_items(SettingsEdit::at_end, {member});

@@ -1,28 +1,45 @@
 #include "gate/agents/wiring/tracked_files.h"
 
+#include <optional>
+
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
 
 namespace toolgate {
+namespace {
 
-TrackedFiles::TrackedFiles(std::string root) : root_(std::move(root)) {
-  if (root_.empty()) return;
+// Nothing if git fails.
+std::optional<std::string> git_listing(const std::string& folder, const std::string& pathspec) {
+  std::string top = folder;
+  for (; !path_exists(join_path(top, ".git")); top = parent_path(top)) {
+    if (top == "/") return "";
+  }
   // The repository's own configuration could otherwise name a program to run.
-  const auto listed =
-      output_of({{"git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"},
-                 environment_avoiding(root_),
-                 root_});
-  is_unknown_ = !listed && path_exists(join_path(root_, ".git"));
-  if (!listed) return;
-  for (const std::string_view name : split(*listed, '\0')) names_.emplace(name);
+  return output_of({{"git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", pathspec},
+                    environment_avoiding(top),
+                    folder});
 }
 
-bool TrackedFiles::has(const std::string& path) const {
-  const auto is_listed = [&](const std::string& one) {
-    return is_within(one, root_) && (is_unknown_ || names_.contains(relative_path(one, root_)));
-  };
-  return is_listed(path) || is_listed(real_path(path).value_or(path));
+}  // namespace
+
+bool git_tracks(const std::string& path) {
+  std::string existing = path;
+  while (!real_path(existing)) existing = parent_path(existing);
+  const std::string real = real_path(existing).value_or(existing);
+  // One that is tracked but deleted counts too.
+  if (existing != path)
+    return !tracked_files(real, ":(literal)" + relative_path(path, existing)).empty();
+  return git_listing(parent_path(real), format(":(literal){}", base_name(real))) != "";
+}
+
+std::vector<std::string> tracked_files(const std::string& folder, const std::string& pathspec) {
+  const std::string listed = git_listing(folder, pathspec).value_or("");
+  std::vector<std::string> names;
+  for (const std::string_view name : split(listed, '\0')) {
+    if (!name.empty()) names.emplace_back(name);
+  }
+  return names;
 }
 
 }  // namespace toolgate

@@ -1,26 +1,16 @@
-// Which of a project's files git tracks.
+// Which files git tracks.
 #pragma once
 
-#include <optional>
-#include <set>
 #include <string>
+#include <vector>
 
 namespace toolgate {
 
-class TrackedFiles {
- public:
-  explicit TrackedFiles(std::string root);
+// Whether a write to `path` would change a tracked file of any repository, also through a link. In
+// one that git cannot read, each file is taken to be tracked.
+bool git_tracks(const std::string& path);
 
-  // Also through a link. In a repository that git cannot read, each file is taken to be tracked.
-  bool has(const std::string& path) const;
-
-  // From the root.
-  const std::set<std::string>& names() const { return names_; }
-
- private:
-  std::string root_;
-  std::set<std::string> names_;
-  bool is_unknown_ = false;
-};
+// The tracked files below `folder` that match git's `pathspec`, as paths from there.
+std::vector<std::string> tracked_files(const std::string& folder, const std::string& pathspec);
 
 }  // namespace toolgate

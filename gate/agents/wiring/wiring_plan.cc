@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "gate/agents/wiring/hook_wiring.h"
 #include "gate/agents/wiring/host_mode.h"
 #include "gate/agents/wiring/starter_policy.h"
+#include "gate/agents/wiring/tracked_files.h"
 #include "ruleset/policy_text.h"
 
 namespace toolgate {
@@ -19,8 +19,20 @@ void add_once(std::vector<std::string>& lines, std::string line) {
   if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
 }
 
+bool is_kept_for_others(const std::string& path, const WiringRequest& request) {
+  return !request.shared && git_tracks(path);
+}
+
+std::string why_kept(std::string_view name) {
+  return format("git tracks {}; --shared changes it for everyone who has it", name);
+}
+
 // Whether it can be made on the file as it is. If not, the plan says why.
-bool fits_its_file(WiringChange change, WiringPlan& plan) {
+bool fits_its_file(WiringChange change, const WiringRequest& request, WiringPlan& plan) {
+  if (is_kept_for_others(change.file, request)) {
+    add_once(plan.problems, why_kept(change.file));
+    return false;
+  }
   std::vector<KeyPath> made;
   auto text = read_file(change.file, max_agent_settings_bytes);
   const Result<std::string> changed = text
@@ -28,6 +40,19 @@ bool fits_its_file(WiringChange change, WiringPlan& plan) {
                                           : std::unexpected(text.error());
   if (!changed) add_once(plan.problems, changed.error().message);
   return changed.has_value();
+}
+
+// What a wrapped entry gets beside its command.
+std::string further_settings(const std::vector<SettingsEdit>& edits) {
+  std::string text;
+  for (const SettingsEdit& edit : edits) {
+    const std::string& key = edit.key.front();
+    if (edit.kind == SettingsEdit::Kind::set && edit.key.size() == 1 && key != "command" &&
+        key != "args" && key != "type") {
+      text += format("{}{} = {}", text.empty() ? "\n  and set " : ", ", key, edit.values.front());
+    }
+  }
+  return text;
 }
 
 SettingsFile policy_as_settings(const std::optional<std::string>& text) {
@@ -52,7 +77,7 @@ class ServerPlanner {
  public:
   ServerPlanner(const WiringRequest& request, const std::vector<PolicySource>& sources,
                 const Workspace& workspace)
-      : request_(request), workspace_(workspace), tracked_(workspace.project.root) {
+      : request_(request), workspace_(workspace) {
     bool has_policy = workspace.project.root.empty();
     for (const PolicySource& source : sources) {
       const PolicyLocation& location = source.location();
@@ -60,19 +85,20 @@ class ServerPlanner {
         user_path_ = location.path;
         user_policy_ = policy_as_settings(source.disk_text());
       } else if (location.kind == LayerKind::project && !location.only_tightens) {
-        has_policy =
-            has_policy || source.disk_text() || source.trusted_text() || path_exists(location.path);
+        has_policy = has_policy || source.is_there() || path_exists(location.path) ||
+                     git_tracks(location.path);
       }
     }
-    if (!has_policy) starter_ = starter_policy(workspace.project.root, tracked_);
+    if (!has_policy) starter_ = starter_policy(workspace.project.root);
   }
 
   WiringPlan plan() {
     for (const McpClient client : request_.clients) collect(client);
     for (const ConfiguredServer& server : chosen_) wrap(server);
-    if (request_.host && user_policy_.at({"builtins"}).boolean() != true) {
-      add_to_user_policy("turn the gate's built-in tools on",
-                         {SettingsEdit::Kind::set, {"builtins"}, {"true"}});
+    plan_.has_builtins = user_policy_.at({"builtins"}).boolean() == true;
+    if (request_.host && !plan_.has_builtins) {
+      plan_.has_builtins = add_to_user_policy("turn the gate's built-in tools on",
+                                              {SettingsEdit::Kind::set, {"builtins"}, {"true"}});
     }
     if (starter_) {
       plan_.policies.insert(plan_.policies.begin(),
@@ -91,7 +117,7 @@ class ServerPlanner {
   }
 
   bool needs_override(const ConfiguredServer& server) const {
-    return !request_.shared && tracked_.has(server.file);
+    return is_kept_for_others(server.file, request_);
   }
 
   void collect(McpClient client) {
@@ -101,7 +127,12 @@ class ServerPlanner {
       return a.file == b.file && a.key == b.key;
     };
     for (const ConfiguredServer& server : declared.all) {
-      if (!server.enabled || server.is_gated()) continue;
+      // Claude Code and VS Code share .mcp.json.
+      const auto is_this = [&](const ConfiguredServer& one) { return is_same_entry(one, server); };
+      if (!server.enabled || server.is_gated() ||
+          (std::ranges::any_of(chosen_, is_this) && !needs_override(server))) {
+        continue;
+      }
       const auto used = std::ranges::find(declared.in_use, server.name, &ConfiguredServer::name);
       const bool is_named = used != declared.in_use.end();
       if (needs_override(server) && !(is_named && is_same_entry(*used, server))) continue;
@@ -115,18 +146,21 @@ class ServerPlanner {
       } else if (server.scope == ConfigScope::project &&
                  !is_within(real_path(server.file).value_or(""), workspace_.project.root)) {
         leave(server, format("{} is a link that leads out of the project", name));
-      } else if (needs_override(server) && client != McpClient::claude) {
-        leave(server, format("git tracks {}; --shared changes it for everyone", name));
+      } else if (needs_override(server) &&
+                 (client != McpClient::claude || server.scope != ConfigScope::project)) {
+        leave(server, why_kept(name));
       } else {
         chosen_.push_back(server);
       }
     }
   }
 
-  void add_to_user_policy(std::string summary, SettingsEdit edit) {
+  bool add_to_user_policy(std::string summary, SettingsEdit edit) {
     WiringChange change{
         .file = user_path_, .summary = std::move(summary), .edits = {std::move(edit)}};
-    if (fits_its_file(change, plan_)) plan_.policies.push_back(std::move(change));
+    if (!fits_its_file(change, request_, plan_)) return false;
+    plan_.policies.push_back(std::move(change));
+    return true;
   }
 
   // A table holds for every server of its name, and a project's own policy is never changed.
@@ -137,7 +171,7 @@ class ServerPlanner {
     if (is_ambiguous || server.scope == ConfigScope::local) return false;
     if (server.scope == ConfigScope::project) return starter_.has_value();
     const Json written = user_policy_.at({"servers", server.name});
-    return !tracked_.has(user_path_) &&
+    return !is_kept_for_others(user_path_, request_) &&
            (written.is_missing() ||
             canonical_json(written) == canonical_json(Json::trusted(needs.table())));
   }
@@ -145,18 +179,22 @@ class ServerPlanner {
   ServerNeeds needs_here(const ConfiguredServer& server) const {
     ServerNeeds needs = needs_of(server, workspace_);
     // A server's default would go before the user's own.
-    if (!user_policy_.at({"tools", "default"}).is_missing()) needs.has_known_effects = false;
+    if (!user_policy_.at({"tools", "default"}).is_missing()) needs.preset.clear();
     return needs;
   }
 
   void write_rules(const ConfiguredServer& server, const ServerNeeds& needs) {
-    const SettingsEdit edit{SettingsEdit::Kind::set, {"servers", server.name}, {needs.table()}};
+    const bool is_projects = server.scope == ConfigScope::project;
+    const SettingsEdit edit{SettingsEdit::Kind::set,
+                            {"servers", server.name},
+                            {needs.table(is_projects ? workspace_.project.root : "")}};
     if (edit.values.front() == "{}" || !written_.emplace(server.scope, server.name).second) return;
-    if (server.scope == ConfigScope::project && starter_) {
+    if (is_projects && starter_) {
       starter_ = edited_toml(*starter_, edit);
     } else if (user_policy_.at(edit.key).is_missing()) {
       const std::string table = edited_toml("", edit);
-      add_to_user_policy("add " + replace_all(table.substr(0, table.size() - 1), "\n", "  "), edit);
+      add_to_user_policy("add " + replace_all(table.substr(0, table.size() - 1), "\n", "\n    "),
+                         edit);
     }
   }
 
@@ -177,7 +215,7 @@ class ServerPlanner {
 
   GateProgram gate_for(const ConfiguredServer& server) {
     if (!request_.shared || server.scope != ConfigScope::project) return request_.gate;
-    if (!find_program({{"toolgate"}, own_environment(), "/"}))
+    if (!is_program_there("toolgate"))
       add_once(plan_.notes, "a shared file runs `toolgate` by name, so put it on your PATH");
     return {.path = "toolgate"};
   }
@@ -190,9 +228,10 @@ class ServerPlanner {
     if (!wrapping) return leave(server, wrapping.error().message);
     std::vector<std::string>& words = wrapping->wrapped.command;
     const std::string shown =
-        without_secrets(server, shell_words({words.begin() + 1, words.end()}));
+        visible(without_secrets(server, shell_words({words.begin() + 1, words.end()})));
     WiringChange change{.file = server.file,
-                        .summary = format("wrap \"{}\": toolgate {}", server.name, shown),
+                        .summary = format("wrap \"{}\": toolgate {}{}", visible(server.name), shown,
+                                          further_settings(wrapping->edits)),
                         .client = std::string(mcp_client_names[server.client]),
                         .project = server.scope == ConfigScope::user ? "" : workspace_.project.root,
                         .edits = std::move(wrapping->edits),
@@ -201,12 +240,12 @@ class ServerPlanner {
       if (const auto made = override_locally(change, server); !made)
         return leave(server, made.error().message);
       change.summary = format("override \"{}\" of the tracked {}, for you alone: toolgate {}",
-                              server.name, base_name(server.file), shown);
+                              visible(server.name), base_name(server.file), shown);
     } else {
       for (SettingsEdit& edit : change.edits)
         edit.key.insert(edit.key.begin(), server.key.begin(), server.key.end());
     }
-    if (!fits_its_file(change, plan_)) return;
+    if (!fits_its_file(change, request_, plan_)) return;
     if (in_policy) write_rules(server, needs);
     if (needs.is_container) {
       add_once(plan_.notes, format("\"{}\" starts a container, so it gets sandbox = false: its "
@@ -219,7 +258,6 @@ class ServerPlanner {
 
   const WiringRequest& request_;
   const Workspace& workspace_;
-  TrackedFiles tracked_;
   std::string user_path_;
   SettingsFile user_policy_;
   std::optional<std::string> starter_;
@@ -229,7 +267,7 @@ class ServerPlanner {
 };
 
 // Whether the agent has, or will have, an entry for `toolgate serve` alone.
-bool plan_gate_entry(Agent agent, const GateProgram& gate, const Workspace& workspace,
+bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace& workspace,
                      WiringPlan& plan) {
   const McpClient client = client_of(agent);
   for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
@@ -255,8 +293,8 @@ bool plan_gate_entry(Agent agent, const GateProgram& gate, const Workspace& work
       .client = std::string(agent_names[agent]),
       .edits = {{SettingsEdit::Kind::set,
                  {servers_key(client, file), std::string(gate_entry_name)},
-                 {gate_entry(agent, gate)}}}};
-  if (!fits_its_file(change, plan)) return false;
+                 {gate_entry(agent, request.gate)}}}};
+  if (!fits_its_file(change, request, plan)) return false;
   plan.agents.push_back(std::move(change));
   return true;
 }
@@ -264,9 +302,9 @@ bool plan_gate_entry(Agent agent, const GateProgram& gate, const Workspace& work
 void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
                 const Workspace& workspace, WiringPlan& plan) {
   const auto add = [&](std::optional<WiringChange> change) {
-    if (change && fits_its_file(*change, plan)) plan.agents.push_back(std::move(*change));
+    if (change && fits_its_file(*change, request, plan)) plan.agents.push_back(std::move(*change));
   };
-  const bool has_entry = wants_entry && plan_gate_entry(agent, request.gate, workspace, plan);
+  const bool has_entry = wants_entry && plan_gate_entry(agent, request, workspace, plan);
   const HookWiring hook = inspect_hook(agent, request.gate, workspace);
   add(hook.fix);
   if (hook.state == HookState::broken) add_once(plan.problems, hook.problem);
@@ -281,7 +319,7 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
     }
     asking = stop_opencode_asking(names, workspace);
   }
-  if (request.host && has_entry) {
+  if (request.host && has_entry && plan.has_builtins) {
     auto off = turn_own_tools_off(agent, workspace);
     if (!off) add_once(plan.problems, off.error().message);
     // Both would turn `permission` from a word into a table.
@@ -289,7 +327,8 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
       asking->edits.erase(asking->edits.begin());
     add(off.value_or(std::nullopt));
   }
-  if (asking) plan.agents.push_back(std::move(*asking));
+  if (asking && !is_kept_for_others(asking->file, request))
+    plan.agents.push_back(std::move(*asking));
 }
 
 }  // namespace
@@ -304,7 +343,8 @@ WiringPlan plan_wiring(const WiringRequest& request, const std::vector<PolicySou
 void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& sources,
                  const Workspace& workspace, WiringPlan& plan) {
   plan.agents.clear();
-  const bool wants_entry = request.host || std::ranges::any_of(sources, has_tools_to_serve);
+  const bool wants_entry =
+      (request.host && plan.has_builtins) || std::ranges::any_of(sources, has_tools_to_serve);
   for (const McpClient client : request.clients) {
     if (const auto agent = agent_of(client))
       plan_agent(*agent, request, wants_entry, workspace, plan);

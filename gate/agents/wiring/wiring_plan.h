@@ -27,6 +27,7 @@ struct WiringPlan {
   std::vector<WiringChange> policies;  // One with content is the starter.
   std::vector<PlannedServer> servers;
   std::vector<WiringChange> agents;  // Hooks, the gate's own entry, and host mode.
+  bool has_builtins = false;         // Without them, host mode would leave an agent no tools.
   std::vector<std::string> notes;
   std::vector<std::string> problems;  // Files that had to be left alone.
 };

@@ -44,6 +44,8 @@ void inspect_agent(Agent agent, const Workspace& workspace, ClientWiring& wiring
           "`features.unified_exec_tty = false` ends that");
     }
   }
+  if (agent != Agent::codex && !wiring.is_hosted)
+    wiring.limits.emplace_back("a search of a folder can show it what a denied file there holds");
   if (agent != Agent::gemini) return;
   wiring.limits.emplace_back("it runs no hook under --acp");
   if (!gemini_trusts_folder(workspace)) {
@@ -73,7 +75,7 @@ ClientWiring inspect_client(McpClient client, const Workspace& workspace) {
           wiring.hook == HookState::installed ? "checked by the hook but not confined"
                                               : "neither checked nor confined",
           mcp_client_names[client]));
-    } else if (!find_program({{server.command.front()}, own_environment(), "/"})) {
+    } else if (!is_program_there(server.command.front())) {
       wiring.bypasses.push_back(format("the server \"{}\" cannot start, since {} is not there",
                                        server.name, server.command.front()));
     }
