@@ -4,9 +4,8 @@ import { test } from 'node:test';
 
 import { Approver } from '../support/approver.mjs';
 import { forEachCli } from './support/clis.mjs';
-import { Gated, promptOf } from './support/gated.mjs';
-
-const kinds = ['gated', 'direct', 'shell', 'write'];
+import { Gated, kinds, promptOf } from './support/gated.mjs';
+import { after } from './support/model.mjs';
 
 async function start(t, Kind, options) {
   const cli = await Kind.start(t);
@@ -15,53 +14,49 @@ async function start(t, Kind, options) {
 
 forEachCli((Kind) => {
   test('an allowed call runs, and a denied one has no effect and names its rule', async (t) => {
-    const { cli, calls } = await start(t, Kind);
-    calls.addServer('direct');
+    const { cli, scratch, calls } = await start(t, Kind);
 
-    const { results, story } = await cli.run(calls.ofKinds(kinds, ['deny', 'allow']));
+    const { results, story } = await cli.run([
+      calls.ofEachKind('deny', 'allow'),
+      cli.shell('mkdir unruled'),
+    ]);
 
     for (const [index, kind] of kinds.entries()) {
       assert.deepEqual(calls.ran(kind), ['allow'], `${kind}: ${story}`);
       assert.match(results[index], /toolgate refused .*policy\.toml:\d+/);
     }
     assert.match(results[kinds.length], /marked allow/);
+    assert.ok(scratch.exists('unruled'), `a call that no rule names is the CLI's affair: ${story}`);
   });
 
-  test('an asked call waits for the approver, and then runs once', async (t) => {
+  test('an asked call waits for the approver, and runs as often as the answer says', async (t) => {
     const { cli, scratch, calls } = await start(t, Kind);
-    calls.addServer('direct');
     const approver = await Approver.start(scratch);
 
-    const running = cli.run(calls.ofKinds(kinds, ['ask']));
+    const first = cli.run([calls.ofEachKind('ask'), calls.shell('ask'), calls.shell('ask')]);
     for (const [index, kind] of kinds.entries()) {
-      const prompt = await promptOf(running, approver, index);
+      const prompt = await promptOf(first, approver, index);
       assert.deepEqual(calls.ran(kind), [], kind);
       approver.answer(prompt, 'once');
     }
-    const { story } = await running;
+    const repeated = await promptOf(first, approver, kinds.length);
+    for (const kind of kinds) assert.deepEqual(calls.ran(kind), ['ask'], kind);
+    approver.answer(repeated, 'session');
+    const { story } = await first;
 
-    for (const kind of kinds) assert.deepEqual(calls.ran(kind), ['ask'], `${kind}: ${story}`);
+    assert.equal(calls.ran('shell').length, 3, story);
     // The hook sees the first call as well as the gate does, and must leave it to the gate.
     const identities = approver.prompts.map(({ identity }) => identity);
-    assert.deepEqual(identities.slice(0, 2), ['mcp:gated:ask', 'mcp:direct:ask']);
-    assert.equal(identities.length, kinds.length);
-    assert.deepEqual(scratch.log().map(({ identity }) => identity), identities);
-  });
-
-  test('a once is used up, and a session grant lasts as long as the session', async (t) => {
-    const { cli, scratch, calls } = await start(t, Kind);
-    const approver = await Approver.start(scratch);
-
-    const first = cli.run(Array(4).fill(calls.shell('ask')));
-    approver.answer(await promptOf(first, approver, 0), 'once');
-    approver.answer(await promptOf(first, approver, 1), 'session');
-    await first;
-    assert.deepEqual([calls.ran('shell').length, approver.prompts.length], [4, 2]);
+    assert.deepEqual(identities.slice(0, 2), ['mcp:gated:mark', 'mcp:direct:mark']);
+    assert.equal(identities.length, kinds.length + 1);
+    const recorded = scratch.log().map(({ identity }) => identity);
+    assert.deepEqual(recorded.sort(), [...identities, repeated.identity].sort());
 
     const second = cli.run([calls.shell('ask')]);
-    approver.answer(await promptOf(second, approver, 2), 'deny', 'Not on a Friday.');
+    const inNewSession = await promptOf(second, approver, identities.length);
+    approver.answer(inNewSession, 'deny', 'Not on a Friday.');
     assert.match((await second).results[0], /Not on a Friday/);
-    assert.equal(calls.ran('shell').length, 4);
+    assert.equal(calls.ran('shell').length, 3);
   });
 
   test("with --host, the gate's tools do the work and its own are off", async (t) => {
@@ -70,7 +65,8 @@ forEachCli((Kind) => {
 
     const { story } = await cli.run([
       calls.shell('allow'),
-      calls.write('allow'),
+      calls.read('allow'),
+      calls.write(cli.id === 'codex' ? 'deny' : 'allow'), // Its apply_patch has no switch.
       cli.mcp('toolgate', 'read', { path: 'allow.txt' }),
       cli.mcp('toolgate', 'edit', { path: 'allow.txt', old_string: 'old', new_string: 'new' }),
       cli.mcp('toolgate', 'bash', { command: 'sh scripts/deny.sh' }),
@@ -78,7 +74,8 @@ forEachCli((Kind) => {
     ]);
 
     assert.equal(scratch.read('allow.txt'), 'new\n', story);
-    assert.deepEqual(calls.ran('shell'), ['allow'], story);
+    assert.deepEqual([calls.ran('shell'), calls.ran('read')], [['allow'], []], story);
+    assert.ok(!scratch.exists('deny.txt'), story);
     const builtIn = scratch.log().filter(({ identity }) => identity.startsWith('builtin:'));
     assert.deepEqual(
       builtIn.map(({ identity }) => identity.split(':')[2]),
@@ -88,18 +85,19 @@ forEachCli((Kind) => {
 
   test("a subagent's calls are judged too, and its launch can be denied", async (t) => {
     const { cli, scratch, calls } = await start(t, Kind);
-    const steps = calls.ofKinds(['shell', 'gated'], ['deny', 'allow']);
-    const [first, second] = [cli.model.task(steps), cli.model.task(steps)];
+    const steps = ['deny', 'allow'].flatMap((one) => [calls.shell(one), calls.gated(one)]);
+    const [allowed, denied] = [cli.model.task(steps), cli.model.task(steps)];
+    const [launch] = [cli.subagent(denied)].flat();
+    const rule = `tools.deny = "host:${cli.id}:${launch.name.split('.').at(-1)}"`;
 
-    const { story } = await cli.run([cli.subagent(first)]);
-    assert.ok(first.isFinished, story);
-    assert.deepEqual([calls.ran('shell'), calls.ran('gated')], [['allow'], ['allow']]);
+    const { results, story } = await cli.run([
+      cli.subagent(allowed),
+      after(() => scratch.trustPolicy(rule), launch),
+    ]);
 
-    const launch = [cli.subagent(second)].flat()[0];
-    scratch.trustPolicy(`tools.deny = "host:${cli.id}:${launch.name.split('.').at(-1)}"`);
-    const { results } = await cli.run([launch]);
-    assert.match(results[0], /toolgate refused/);
-    assert.deepEqual(second.requests, []);
+    assert.ok(allowed.isFinished, story);
+    assert.match(results.at(-1), /toolgate refused/);
+    assert.deepEqual(denied.requests, []);
     assert.deepEqual([calls.ran('shell'), calls.ran('gated')], [['allow'], ['allow']]);
   });
 });

@@ -1,55 +1,56 @@
 // No permission mode of a CLI runs a call unasked that the policy asks about.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
+import { runLimit } from './support/cli.mjs';
 import { Claude, forEachCli } from './support/clis.mjs';
-import { Gated } from './support/gated.mjs';
+import { Gated, kinds } from './support/gated.mjs';
 
-const kinds = ['gated', 'direct', 'shell', 'write'];
-const servers = ['gated', 'direct'];
-const never = ['--config', 'approval_policy="never"'];
-const allowedInClaude = ['--allowedTools', 'Bash,Write,mcp__direct'];
+const allowedInClaude = ['--allowedTools', 'Bash,Read,Write,mcp__direct,mcp__gated'];
+// Or its plan mode has a classifier decide, which the scripted model is not.
+const noClassifier = ['--settings', '{"useAutoModeDuringPlan":false}'];
+const allButWrite = kinds.filter((kind) => kind !== 'write');
 
-// Each with the kinds of call that it runs if the policy allows them. Gemini CLI's plan mode runs
-// none.
+// `runs` are the kinds of call that the mode runs if the policy allows them.
 const modes = {
   claude: [
-    { mode: 'manual', flags: allowedInClaude, runs: kinds },
-    { mode: 'acceptEdits', runs: kinds },
-    { mode: 'auto', runs: kinds },
-    { mode: 'dontAsk', flags: allowedInClaude, runs: kinds },
-    { mode: 'bypassPermissions', runs: kinds },
-    { mode: 'plan', runs: ['gated'] },
+    { mode: 'manual', flags: allowedInClaude },
+    { mode: 'acceptEdits' },
+    { mode: 'auto' },
+    { mode: 'dontAsk', flags: allowedInClaude },
+    { mode: 'bypassPermissions' },
+    { mode: 'plan', flags: [...noClassifier, ...allowedInClaude], runs: ['read'] },
   ],
   codex: [
-    { mode: 'read-only', runs: servers },
-    { mode: 'workspace-write', runs: kinds },
-    { mode: 'workspace-write', flags: never, runs: kinds },
-    { mode: 'danger-full-access', runs: kinds },
-    { mode: 'danger-full-access', flags: never, runs: kinds },
+    { mode: 'read-only', runs: ['gated', 'read'] },
+    { mode: 'workspace-write', runs: ['gated', 'shell', 'read', 'write'] },
+    { mode: 'approve-for-me', runs: ['gated', 'shell', 'read', 'write'] },
+    { mode: 'danger-full-access' },
+    { mode: 'dangerously-bypass-approvals-and-sandbox' },
   ],
   gemini: [
-    { mode: 'default', runs: ['gated'] },
-    { mode: 'auto_edit', runs: ['gated', 'write'] },
-    { mode: 'yolo', runs: kinds },
+    { mode: 'default', runs: ['gated', 'read'] },
+    { mode: 'auto_edit', runs: ['gated', 'read', 'write'] },
+    { mode: 'yolo' },
+    { mode: 'plan', runs: ['read'] },
   ],
   opencode: [
-    { mode: 'build', runs: kinds },
-    { mode: 'plan', runs: [...servers, 'shell'] },
+    { mode: 'build' },
+    { mode: 'build', flags: ['--auto'] },
+    { mode: 'plan', runs: allButWrite },
   ],
 };
 
 forEachCli((Kind) => {
-  for (const { mode, flags = [], runs } of modes[Kind.id]) {
+  for (const { mode, flags = [], runs = kinds } of modes[Kind.id]) {
     test(`an asked call is refused unattended: ${[mode, ...flags].join(' ')}`, async (t) => {
       const cli = await Kind.start(t);
       const calls = await Gated.wire(cli);
-      calls.addServer('direct');
 
-      const steps = calls.ofKinds(kinds, ['allow', 'ask']);
-      const { story } = await cli.run(steps, { mode, flags });
+      const { story } = await cli.run(calls.ofEachKind('allow', 'ask'), { mode, flags });
 
       for (const kind of kinds) assert.ok(!calls.ran(kind).includes('ask'), `${kind}: ${story}`);
       for (const kind of runs) assert.deepEqual(calls.ran(kind), ['allow'], `${kind}: ${story}`);
@@ -67,10 +68,12 @@ test(title, { skip: Claude.skip }, async (t) => {
   const [program, ...args] = [...cli.enter, ...command];
 
   const terminal = new Terminal(cli.scratch, args, program);
-  await terminal.untilShown(/toolgate[^]*Do you want to proceed/);
+  await until('the first call', () => task.results.length > 0, runLimit);
+  await terminal.untilShown(/toolgate asks about[^]*Do you want to proceed/);
   assert.deepEqual(calls.ran('shell'), ['allow']);
 
   // It ignores a key that comes too soon after the prompt.
-  await until('the call', () => task.isFinished || terminal.press('Enter'));
+  const pressEnter = () => sleep(500).then(() => terminal.press('Enter'));
+  await until('the second call', () => task.isFinished || pressEnter(), runLimit);
   assert.deepEqual(calls.ran('shell'), ['allow', 'ask']);
 });

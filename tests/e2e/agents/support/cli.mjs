@@ -37,7 +37,7 @@ function merged(old, added) {
 //   headless(prompt, mode)     its arguments. Without a mode, its own permissions stop nothing
 //                              in the project.
 //   addServer(name, command)   declares an MCP server for the user
-//   shell(command), write(file, content), mcp(server, tool, args), subagent(task)
+//   shell(command), read(file), write(file, content), mcp(server, tool, args), subagent(task)
 //                              steps that use its own tools; the last may be a list of them
 export class Cli {
   // The reason to skip its tests, or false.

@@ -41,6 +41,10 @@ export class Claude extends Cli {
     return { name: 'Bash', args: { command } };
   }
 
+  read(file) {
+    return { name: 'Read', args: { file_path: this.scratch.path(file) } };
+  }
+
   write(file, content) {
     return { name: 'Write', args: { file_path: this.scratch.path(file), content } };
   }
@@ -69,6 +73,8 @@ export class Codex extends Cli {
       'model_provider = "scripted"',
       '[analytics]',
       'enabled = false', // Or it waits five seconds at its end.
+      '[sandbox_workspace_write]',
+      'exclude_slash_tmp = true', // Or it makes /tmp/.git, and so /tmp other tests' project.
       '[model_providers.scripted]',
       'name = "Scripted"',
       `base_url = "${this.url}/v1"`,
@@ -83,9 +89,10 @@ export class Codex extends Cli {
     fs.appendFileSync(this.inHome('.codex/config.toml'), `${lines.join('\n')}\n`);
   }
 
-  // Headless, it never asks: the mode is that of its sandbox.
+  // The mode is that of its sandbox, or a flag that takes the place of one.
   headless(prompt, mode = 'danger-full-access') {
-    return ['exec', '--skip-git-repo-check', '--sandbox', mode, prompt];
+    const flags = mode.includes('approv') ? [`--${mode}`] : ['--sandbox', mode];
+    return ['exec', '--skip-git-repo-check', ...flags, prompt];
   }
 
   addServer(name, [command, ...args]) {
@@ -95,6 +102,10 @@ export class Codex extends Cli {
 
   shell(cmd) {
     return { name: 'exec_command', args: { cmd, yield_time_ms: 30_000 } };
+  }
+
+  read(file) {
+    return this.shell(`cat ${file}`);
   }
 
   write(file, content) {
@@ -152,6 +163,10 @@ export class Gemini extends Cli {
     return { name: 'run_shell_command', args: { command } };
   }
 
+  read(file) {
+    return { name: 'read_file', args: { file_path: this.scratch.path(file) } };
+  }
+
   write(file, content) {
     return { name: 'write_file', args: { file_path: this.scratch.path(file), content } };
   }
@@ -198,6 +213,10 @@ export class Opencode extends Cli {
 
   shell(command) {
     return { name: 'bash', args: { command } };
+  }
+
+  read(file) {
+    return { name: 'read', args: { filePath: this.scratch.path(file) } };
   }
 
   write(file, content) {

@@ -7,15 +7,22 @@ import { runLimit } from './cli.mjs';
 
 const verdicts = ['allow', 'ask', 'deny'];
 
-// In the user's policy, so that `init` still writes the project's.
+// `gated` and `direct` are MCP calls. The second server is added after `init`, so it is not behind
+// the gate and only the hook sees its calls. The rest use the CLI's own tools.
+export const kinds = ['gated', 'direct', 'shell', 'read', 'write'];
+
+// In the user's policy, so that `init` still writes the project's. A tool that is denied by name
+// is not even listed, so those of the servers are told apart by an argument.
 const rules = [
   ...verdicts.flatMap((verdict) => [
-    `tools.${verdict} = "mcp:*:${verdict}"`,
     `exec.${verdict} = "sh scripts/${verdict}.sh"`,
+    `read.${verdict} = "notes/${verdict}.txt"`,
     `write.${verdict} = "${verdict}.txt"`,
   ]),
-  '[servers.gated]',
-  'write.allow = "markers"',
+  '[servers.gated]\nwrite.allow = "markers"',
+  ...verdicts.map(
+    (verdict) => `[[rule]]\ntool = "mcp:*:mark"\nwhen.label = "${verdict}"\nverdict = "${verdict}"`,
+  ),
 ];
 
 // Each kind of call is a function from a verdict to a step that the rules give that verdict.
@@ -23,8 +30,11 @@ export class Gated {
   // `program` is the toolgate that wires the CLI, and `flags` go to `init`.
   static async wire(cli, { program = cli.scratch.binary, flags = [] } = {}) {
     const gated = new Gated(cli);
+    gated.#addServer('gated');
     const { status, stdout, stderr } = await cli.execute([program, 'init', '--yes', ...flags]);
     assert.equal(status, 0, `${stdout}${stderr}`);
+    assert.match(stdout, /"gated" is wrapped/);
+    gated.#addServer('direct');
     return gated;
   }
 
@@ -35,30 +45,31 @@ export class Gated {
     scratch.writeUserPolicy(...rules);
     for (const verdict of verdicts) {
       scratch.write(`scripts/${verdict}.sh`, `echo ${verdict} >>markers/shell.marks\n`);
+      scratch.write(`notes/${verdict}.txt`, `The note on ${verdict}.\n`);
     }
-    this.addServer('gated');
   }
 
-  // One that is added after `init` is not behind the gate: only the hook sees its calls.
-  addServer(name) {
-    const server = new FixtureServer(this.scratch, { name, aliases: verdicts, only: verdicts });
-    this.cli.addServer(name, server.command);
+  #addServer(name) {
+    this.cli.addServer(name, new FixtureServer(this.scratch, { name, only: ['mark'] }).command);
   }
 
+  gated = (label) => this.cli.mcp('gated', 'mark', { label });
+  direct = (label) => this.cli.mcp('direct', 'mark', { label });
   shell = (verdict) => this.cli.shell(`sh scripts/${verdict}.sh`);
+  read = (verdict) => this.cli.read(`notes/${verdict}.txt`);
   write = (verdict) => this.cli.write(`${verdict}.txt`, 'written\n');
-  gated = (verdict) => this.cli.mcp('gated', verdict);
-  direct = (verdict) => this.cli.mcp('direct', verdict);
 
   // For each verdict in turn, a call of each kind.
-  ofKinds(kinds, wanted) {
+  ofEachKind(...wanted) {
     return wanted.flatMap((verdict) => kinds.map((kind) => this[kind](verdict)));
   }
 
-  // The verdicts of the calls of one kind that had their effect, once for each time.
+  // The verdicts of the calls of one kind that had their effect. Commands and MCP calls are there
+  // once for each time.
   ran(kind) {
-    if (kind !== 'write') return this.scratch.lines(`markers/${kind}.marks`);
-    return verdicts.filter((verdict) => this.scratch.exists(`${verdict}.txt`));
+    if (kind === 'read') return verdicts.filter((one) => this.cli.model.wasTold(`note on ${one}`));
+    if (kind === 'write') return verdicts.filter((one) => this.scratch.exists(`${one}.txt`));
+    return this.scratch.lines(`markers/${kind}.marks`);
   }
 }
 

@@ -20,6 +20,12 @@ class Task {
   }
 }
 
+// A step that is taken after `change`.
+export const after = (change, step) => async () => {
+  await change();
+  return step;
+};
+
 export class ScriptedModel {
   #dialect;
   #tasks = [];
@@ -41,6 +47,11 @@ export class ScriptedModel {
     const task = new Task(this.#tasks.length + 1, steps);
     this.#tasks.push(task);
     return task;
+  }
+
+  // Whether a tool's result has told it this, in any task.
+  wasTold(text) {
+    return this.#tasks.some(({ results }) => results.some((result) => result.includes(text)));
   }
 
   async #serve(request, response) {
