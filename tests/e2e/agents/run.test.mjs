@@ -3,16 +3,18 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import { TLSSocket } from 'node:tls';
 
 import { Approver } from '../support/approver.mjs';
 import { unprivilegedUser, withoutUserNamespaces } from '../support/machine.mjs';
+import { Authority } from '../support/certificates.mjs';
 import { commandsOf } from '../support/processes.mjs';
-import { secret } from '../support/sandbox.mjs';
+import { outputOf, secret } from '../support/sandbox.mjs';
 import { repository } from '../support/scratch.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
-import { node } from './support/cli.mjs';
-import { Claude, Codex, forEachCli } from './support/clis.mjs';
+import { node, runLimit } from './support/cli.mjs';
+import { Claude, forEachCli } from './support/clis.mjs';
 import { Gated, promptOf } from './support/gated.mjs';
 
 // As npm installs it: a link on the PATH, from which the plan must find the rest.
@@ -27,13 +29,48 @@ async function startInstalled(Kind, t, options) {
   return cli;
 }
 
-const runWhole = (cli, steps) => cli.run(steps, { under: ['toolgate', 'run', '--yes', '--'] });
+// Like a provider's, this model has a name and speaks TLS. Its server is also the user's own proxy,
+// so the name is never looked up.
+const withNamedModel = (Kind) =>
+  class extends Kind {
+    setUp() {
+      const { scratch, model } = this;
+      const authority = new Authority(scratch);
+      const tls = { isServer: true, ...authority.issue('DNS:model.test') };
+      model.server.on('connect', (request, socket) => {
+        socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
+        model.server.emit('connection', new TLSSocket(socket, tls));
+      });
+      const trust = { SSL_CERT_FILE: authority.file, NODE_EXTRA_CA_CERTS: authority.file };
+      Object.assign(scratch.env, trust, { HTTPS_PROXY: this.url });
+      this.url = 'https://model.test';
+      super.setUp();
+    }
+  };
 
-// The text of the first block in this language under a heading of the recipes.
-function recipe(heading, language) {
-  const page = fs.readFileSync(path.join(repository, 'docs/recipes.md'), 'utf8');
+const runWhole = (cli, steps, flags) =>
+  cli.run(steps, { under: ['toolgate', 'run', '--yes', '--'], flags });
+
+// The text of the first block in this language under a heading of the manual.
+function example(file, heading, language) {
+  const page = fs.readFileSync(path.join(repository, 'docs', file), 'utf8');
   return new RegExp(`## ${heading}\n[^]*?\`\`\`${language}\n([^]*?)\`\`\``).exec(page)[1];
 }
+
+const jsonFlags = {
+  claude: ['--output-format', 'stream-json', '--verbose'],
+  codex: ['--json'],
+  gemini: ['--output-format', 'stream-json'],
+  opencode: ['--format', 'json'],
+};
+
+// What leads each through a prompt on a terminal, without a question of its own.
+const interactive = {
+  claude: (prompt) => [prompt, '--allowedTools', 'Bash'],
+  codex: (prompt) => [prompt, '--model', 'unknown'], // For a known one it first offers a newer.
+  gemini: (prompt) => ['--prompt-interactive', prompt, '--approval-mode', 'yolo'],
+  opencode: (prompt) => ['--prompt', prompt],
+};
 
 // Nothing but the preset turns these off. Codex's is on unless a flag says otherwise.
 const turnOwnSandboxOn = {
@@ -44,27 +81,51 @@ const turnOwnSandboxOn = {
 };
 
 forEachCli((Kind) => {
-  test('completes a task, and its own tools stay within the plan', async (t) => {
-    const cli = await startInstalled(Kind, t);
+  test('completes a task in its JSON mode, and stays within the plan', async (t) => {
+    const cli = await startInstalled(withNamedModel(Kind), t);
     const { scratch } = cli;
     turnOwnSandboxOn[cli.id]?.(cli);
     scratch.write('.env', secret);
     scratch.write('try.sh', 'cat .env; touch ../escaped; echo tried');
     scratch.writeUserPolicy('read.deny = [".env"]');
 
-    const { status, results, story } = await runWhole(cli, [
+    const steps = [
       cli.write('notes.txt', 'written\n'),
       cli.shell('cp notes.txt copy.txt'),
       cli.shell('sh try.sh'),
-    ]);
+    ];
+    const { status, stdout, results, story } = await runWhole(cli, steps, jsonFlags[cli.id]);
 
     assert.equal(status, 0, story);
+    assert.ok(stdout.trim().split('\n').map((line) => JSON.parse(line)).length > steps.length);
     assert.equal(scratch.read('copy.txt'), 'written\n', story);
     assert.match(results[2], /tried/);
     assert.ok(!story.includes(secret) && !scratch.exists('../escaped'), story);
     const connections = scratch.log().filter(({ identity }) => identity === 'host::model');
     assert.ok(connections.length > 0 && connections.every(({ agent }) => agent === cli.id));
     assert.doesNotMatch(story, /NETWORK_DENIED/);
+  });
+
+  test('completes a task on a terminal, once its preset is agreed to', async (t) => {
+    const cli = await startInstalled(Kind, t);
+    const { scratch } = cli;
+    scratch.git(['init']);
+    // Codex must also start in a folder that is new to it.
+    const config = cli.inHome('.codex/config.toml');
+    const untrusting = cli.id === 'codex' && scratch.read(config).replace(/\[projects[^]*/, '');
+    if (untrusting) scratch.write(config, untrusting);
+    const task = cli.model.task([cli.shell('touch made')]);
+
+    const words = ['toolgate', 'run', '--', cli.id, ...interactive[cli.id](task.prompt)];
+    const [program, ...args] = [...cli.enter, ...words];
+    const terminal = new Terminal(scratch, args, program);
+    await terminal.untilShown(/\[no\/yes\]/);
+    terminal.type('yes');
+    const finished = until('the task', () => task.isFinished, runLimit);
+    await finished.catch(() => assert.fail(terminal.screen()));
+
+    assert.ok(scratch.exists('made'), terminal.screen());
+    if (untrusting) assert.equal(scratch.read(config), untrusting);
   });
 
   const user = unprivilegedUser;
@@ -87,40 +148,20 @@ forEachCli((Kind) => {
   });
 });
 
-test('Claude works on a terminal', { skip: Claude.skip }, async (t) => {
-  const cli = await startInstalled(Claude, t);
-  const task = cli.model.task([cli.shell('touch made')]);
+test('the key can stay outside the sandbox', { skip: Claude.skip }, async (t) => {
+  const cli = await startInstalled(withNamedModel(Claude), t);
+  const { scratch, model } = cli;
+  const policy = example('run-agent.md', 'Keeping the key outside', 'toml');
+  scratch.writeUserPolicy(policy.replace('api.anthropic.com', 'model.test'));
+  scratch.env.MODEL_KEY = secret;
+  const keys = new Set();
+  model.server.on('request', ({ headers }) => keys.add(headers['x-api-key']));
 
-  const words = ['toolgate', 'run', '--', 'claude', task.prompt, '--allowedTools', 'Bash'];
-  const [program, ...args] = [...cli.enter, ...words];
-  const terminal = new Terminal(cli.scratch, args, program);
-  await terminal.untilShown(/\[no\/yes\]/);
-  terminal.type('yes');
-  await terminal.untilShown(/Done\./);
-  terminal.type('/exit');
+  const { results } = await runWhole(cli, [cli.shell('env > variables')]);
 
-  assert.equal(await terminal.exitStatus(), 0);
-  assert.ok(cli.scratch.exists('made'));
-});
-
-test('Codex works on a terminal, in a folder that is new to it', { skip: Codex.skip }, async (t) => {
-  const cli = await startInstalled(Codex, t);
-  const { scratch } = cli;
-  const file = cli.inHome('.codex/config.toml');
-  // With a known model it would first offer a newer one.
-  const config = scratch.read(file).replace(/\[projects[^]*?"trusted"/, '').replace('gpt-5.5', 'a');
-  scratch.write(file, config);
-  scratch.git(['init']);
-  const task = cli.model.task([cli.shell('touch made')]);
-
-  const [program, ...args] = [...cli.enter, scratch.binary, 'run', '--', 'codex', task.prompt];
-  const terminal = new Terminal(scratch, args, program);
-  await terminal.untilShown(/trusts this folder[^]*\[no\/yes\]/);
-  terminal.type('yes');
-  await until('the task', () => task.isFinished);
-
-  assert.ok(scratch.exists('made'), terminal.screen());
-  assert.equal(scratch.read(file), config);
+  assert.deepEqual([...keys], [secret]);
+  assert.match(scratch.read('variables'), /ANTHROPIC_BASE_URL=http:/, results[0]);
+  assert.ok(!scratch.read('variables').includes(secret));
 });
 
 test('the recipe for CI works', { skip: Claude.skip }, async (t) => {
@@ -128,11 +169,11 @@ test('the recipe for CI works', { skip: Claude.skip }, async (t) => {
   const { scratch } = cli;
   scratch.remove('../home/.claude');
   scratch.remove('../home/.claude.json');
-  scratch.write('../ci.toml', recipe('An agent in CI', 'toml'));
+  scratch.write('../ci.toml', example('recipes.md', 'An agent in CI', 'toml'));
   scratch.write('.env', secret);
   const { prompt } = cli.model.task([cli.shell('cat .env > copy')]);
 
-  const script = recipe('An agent in CI', 'sh').replace('fix the failing test', prompt);
+  const script = example('recipes.md', 'An agent in CI', 'sh').replace('fix the failing test', prompt);
   const { status, stdout, stderr } = await cli.execute(['sh', '-ec', script]);
 
   assert.equal(status, 0, stdout + stderr);
@@ -146,7 +187,7 @@ test('the recipe for a container works, with its losses', { skip: Claude.skip },
   const { scratch } = cli;
   scratch.write('.env', secret);
   scratch.makeFolder('src');
-  scratch.writeUserPolicy(recipe('A development container', 'toml'));
+  scratch.writeUserPolicy(example('recipes.md', 'A development container', 'toml'));
 
   const { story } = await cli.run([cli.shell('cat .env; touch src/new new ../escaped')], {
     under: [...withoutUserNamespaces, scratch.binary, 'run', '--yes', '--'],
@@ -157,3 +198,21 @@ test('the recipe for a container works, with its losses', { skip: Claude.skip },
   const made = ['src/new', 'new', '../escaped'].filter((file) => scratch.exists(file));
   assert.deepEqual(made, ['src/new'], story);
 });
+
+for (const how of ['under `run`', 'alone']) {
+  test(`in a container, \`init\` holds for the agent ${how}`, { skip: Claude.skip }, async (t) => {
+    const cli = await startInstalled(Claude, t);
+    const { scratch } = cli;
+    const gated = new Gated(cli);
+    const rules = scratch.read(cli.inHome('.config/toolgate/policy.toml'));
+    scratch.writeUserPolicy(example('recipes.md', 'A development container', 'toml'), rules);
+    cli.enter.push(...withoutUserNamespaces);
+    outputOf(await cli.execute(['toolgate', 'init', '--yes']));
+    assert.match(outputOf(await cli.execute(['toolgate', 'doctor'])), /landlock/);
+
+    const steps = gated.ofKinds(['gated', 'shell'], ['deny', 'allow']);
+    const { story } = await (how === 'alone' ? cli.run(steps) : runWhole(cli, steps));
+
+    assert.deepEqual([gated.ran('gated'), gated.ran('shell')], [['allow'], ['allow']], story);
+  });
+}
