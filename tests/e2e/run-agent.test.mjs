@@ -45,7 +45,8 @@ const agents = {
 
 // Every file of the home with its text, less the gate's own state.
 function homeFiles(scratch) {
-  const found = scratch.execute(['find', scratch.home, '-path', scratch.state, '-prune', '-o', '-print']);
+  const { home, state } = scratch;
+  const found = scratch.execute(['find', home, '-path', state, '-prune', '-o', '-print']);
   const read = (file) => (fs.statSync(file).isFile() ? fs.readFileSync(file, 'utf8') : null);
   return Object.fromEntries(outputOf(found).trim().split('\n').map((file) => [file, read(file)]));
 }
@@ -97,7 +98,8 @@ describe('the agreement', needsSandbox, () => {
     assertNotStarted(scratch, 'claude', [], /src\/claude has the preset/);
     scratch.env = env;
     asAgent(scratch, 'claude', 'true', []);
-    const args = ['serve', '--header', `Authorization: Bearer ${secret}`, '--url', 'https://a.test'];
+    const header = `Authorization: Bearer ${secret}`;
+    const args = ['serve', '--header', header, '--url', 'https://a.test'];
     scratch.write('.mcp.json', json({ mcpServers: { added: { command: 'toolgate', args } } }));
     assert.ok(!assertNotStarted(scratch, 'claude', [], /added +toolgate serve/).includes(secret));
   });
@@ -134,6 +136,23 @@ describe('the agreement', needsSandbox, () => {
 });
 
 for (const user of users) {
+  test(`an agent of ${user.name} changes nothing of the gate's`, { skip: user.skip }, (t) => {
+    const scratch = projectWithAgents(t, { user });
+    scratch.writeUserPolicy('# Mine');
+    const agreement = `${scratch.state}/presets/new`;
+    scratch.makeFolder(`${scratch.state}/presets`);
+    const policies = ['toolgate.toml', `${scratch.home}/.config/toolgate/policy.toml`];
+    const before = policies.map((file) => scratch.read(file));
+
+    asAgent(scratch, 'claude', `for file in ${policies.join(' ')} ${agreement} src/made; do
+      mkdir -p $(dirname $file); echo x | tee $file
+    done`);
+
+    assert.deepEqual(policies.map((file) => scratch.read(file)), before);
+    assert.ok(!scratch.exists(agreement));
+    assert.equal(scratch.git(['status', '--porcelain', '--ignored']), '?? .env\n?? src/made\n');
+  });
+
   for (const [name, { settings, absent, login, key }] of Object.entries(agents)) {
     test(`${name} of ${user.name} changes no settings`, { skip: user.skip }, (t) => {
       const scratch = projectWithAgents(t, { user });
@@ -145,7 +164,9 @@ for (const user of users) {
         scratch.write(`../home/${other.login}`, other.login === login ? '{"own": 1}' : secret);
         scratch.env[other.key] = other.key === key ? 'own-key' : secret;
       }
-      if (name === 'opencode') scratch.env = { HOME: scratch.home, PATH: scratch.env.PATH, [key]: 'own-key' };
+      // It can use any provider's key.
+      const { HOME, PATH } = scratch.env;
+      if (name === 'opencode') scratch.env = { HOME, PATH, [key]: 'own-key' };
       const before = homeFiles(scratch);
 
       const first = asAgent(scratch, name, `cd ~
@@ -200,7 +221,8 @@ describe('settings', needsSandbox, () => {
     assertNotStarted(scratch, 'codex', ['--yes'], /could write .*dot\/hooks.json/);
 
     scratch.remove('../home/.codex/hooks.json');
-    const { stdout } = asAgent(scratch, 'codex', `cd ~/.codex; cat config.toml rules/a.rules rules/.env
+    const { stdout } = asAgent(scratch, 'codex', `cd ~/.codex
+      cat config.toml rules/a.rules rules/.env
       cd ${scratch.project}; touch dot/rules/b.rules dot/free; echo x >> dot/config.toml`);
     assert.equal(stdout, 'mine = 1\n# rule\n');
     assert.equal(scratch.read('dot/config.toml'), 'mine = 1\n');
@@ -251,8 +273,9 @@ describe('settings', needsSandbox, () => {
     scratch.write('../home/.claude.json', '{}');
     scratch.write(`../home/${agents.claude.login}`, '{"accessToken": "own"}');
     scratch.write('../outside/token.json', json({ accessToken: secret }));
-    outputOf(asAgent(scratch, 'claude', `ln -sf ${scratch.path('../outside/notes.txt')} ~/.claude.json
-      ln -sf ${scratch.path('../outside/token.json')} ~/${agents.claude.login}`));
+    const outside = scratch.path('../outside');
+    outputOf(asAgent(scratch, 'claude', `ln -sf ${outside}/notes.txt ~/.claude.json
+      ln -sf ${outside}/token.json ~/${agents.claude.login}`));
     const { stdout } = asAgent(scratch, 'claude', `cat ~/.claude.json ~/${agents.claude.login}`);
     assert.equal(stdout, '{}{"accessToken": "own"}');
     assert.equal(scratch.read('../outside/notes.txt'), secret);
@@ -287,10 +310,20 @@ test('renewed tokens leave the sandbox, and no more of the login', needsSandbox,
 
 describe("the model's host", needsSandbox, () => {
   const pointAt = {
-    claude: (scratch, url) => scratch.write('../home/.claude/settings.json', json({ env: { ANTHROPIC_BASE_URL: url } })),
-    codex: (scratch, url) => scratch.write('../home/.codex/config.toml', `model_provider = "a"\nmodel_providers.a.base_url = "${url}"`),
-    gemini: (scratch, url) => (scratch.env.GOOGLE_GEMINI_BASE_URL = url),
-    opencode: (scratch, baseURL) => scratch.write('../home/.config/opencode/opencode.jsonc', `// Mine\n${json({ provider: { a: { options: { baseURL } } } })}`),
+    claude(scratch, url) {
+      scratch.write('../home/.claude/settings.json', json({ env: { ANTHROPIC_BASE_URL: url } }));
+    },
+    codex(scratch, url) {
+      const config = `model_provider = "a"\nmodel_providers.a.base_url = "${url}"`;
+      scratch.write('../home/.codex/config.toml', config);
+    },
+    gemini(scratch, url) {
+      scratch.env.GOOGLE_GEMINI_BASE_URL = url;
+    },
+    opencode(scratch, baseURL) {
+      const config = json({ provider: { a: { options: { baseURL } } } });
+      scratch.write('../home/.config/opencode/opencode.jsonc', `// Mine\n${config}`);
+    },
   };
 
   for (const [name, point] of Object.entries(pointAt)) {

@@ -16,7 +16,8 @@ import { until } from './support/wait.mjs';
 
 const json = JSON.stringify;
 const shellLine = (words) => words.map(quote).join(' ');
-const policy = ['tools.allow = ["mcp:fixture:control", "mcp:fixture:variable", "mcp:fixture:peek"]'];
+const allowed = ['control', 'variable', 'peek'].map((tool) => `mcp:fixture:${tool}`);
+const policy = [`tools.allow = ${json(allowed)}`];
 
 const greeting = {
   jsonrpc: '2.0',

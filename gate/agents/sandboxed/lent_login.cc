@@ -32,7 +32,7 @@ std::string with_renewed_tokens(Json original, Json renewed) {
     const bool is_token = std::ranges::count(renewable_keys, key) > 0 &&
                           (fresh.number() || !fresh.string().value_or("").empty());
     if (!is_token && !value.is_object()) continue;
-    merged.append(copied, value.raw().data());
+    merged.append(copied, std::to_address(value.raw().begin()));
     merged += is_token ? std::string(fresh.raw()) : with_renewed_tokens(value, fresh);
     copied = std::to_address(value.raw().end());
   }

@@ -173,7 +173,8 @@ test('the recipe for CI works', { skip: Claude.skip }, async (t) => {
   scratch.write('.env', secret);
   const { prompt } = cli.model.task([cli.shell('cat .env > copy')]);
 
-  const script = example('recipes.md', 'An agent in CI', 'sh').replace('fix the failing test', prompt);
+  const commands = example('recipes.md', 'An agent in CI', 'sh');
+  const script = commands.replace('fix the failing test', prompt);
   const { status, stdout, stderr } = await cli.execute(['sh', '-ec', script]);
 
   assert.equal(status, 0, stdout + stderr);
