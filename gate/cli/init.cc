@@ -74,6 +74,7 @@ class InitRun {
 
   std::vector<WiringChange> client_changes() const {
     std::vector<WiringChange> changes;
+    changes.reserve(plan_.servers.size() + plan_.agents.size());
     for (const PlannedServer& server : plan_.servers) changes.push_back(server.change);
     changes.insert(changes.end(), plan_.agents.begin(), plan_.agents.end());
     return changes;

@@ -70,6 +70,16 @@ describe('the hook', () => {
     assert.match(send('git status').stderr, /toolgate blocked this call/);
   });
 
+  test("Codex's terminals, which it cannot see, go off unless the user has chosen", (t) => {
+    const scratch = new WiringScratch(t);
+    scratch.init('codex');
+    assert.match(scratch.read(clients.codex.user), /\[features\]\nunified_exec_tty = false/);
+    assert.doesNotMatch(scratch.wiringOf('codex').limits.join(), /unified_exec_tty/);
+    scratch.edit(clients.codex.user, (text) => text.replace('tty = false', 'tty = true'));
+    assert.match(scratch.init('codex'), /nothing to change/);
+    assert.match(scratch.wiringOf('codex').limits.join(), /unified_exec_tty/);
+  });
+
   test("goes after the user's own", (t) => {
     const scratch = new WiringScratch(t);
     const own = { matcher: 'Bash', hooks: [{ type: 'command', command: 'mine' }] };
@@ -88,7 +98,7 @@ describe('the hook', () => {
 describe('--host', () => {
   const showsOff = {
     claude: ['~/.claude/settings.json', /"deny": \["Bash",.*"Write".*"WebFetch"/],
-    codex: [clients.codex.user, /^web_search = "disabled"[^]*\[features\]\nshell_tool = false/],
+    codex: [clients.codex.user, /^web_search = "disabled"[^]*\nshell_tool = false/],
     gemini: ['~/.gemini/policies/toolgate-host.toml', /"run_shell_command"[^]*decision = "deny"/],
     opencode: [clients.opencode.user, /"bash": "deny"[^]*"webfetch": "deny"/],
   };

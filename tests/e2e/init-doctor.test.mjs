@@ -105,7 +105,6 @@ test('it names what no hook sees, less what --host closes', (t) => {
   for (const gap of [
     /claude: a search/,
     /codex: .*web search/,
-    /codex: .*unified_exec_tty/,
     /gemini: .*--acp/,
     /cursor: .*no hook/,
   ])

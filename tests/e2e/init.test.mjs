@@ -294,6 +294,15 @@ describe('files that git tracks', () => {
     assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.binary);
   });
 
+  test('where git cannot tell, each is taken to be tracked; an empty .git tracks none', (t) => {
+    const scratch = new WiringScratch(t);
+    scratch.declare('cursor', 'project', 'one', absent);
+    scratch.write('.git/HEAD', 'damaged');
+    assert.match(scratch.init(), /"one" is left unwrapped: git tracks/);
+    scratch.remove('.git/HEAD');
+    assert.match(scratch.init(), /"one" is wrapped/);
+  });
+
   test('a link that leads out of the project is not written through', (t) => {
     const scratch = new WiringScratch(t);
     scratch.write('~/other.json', clients.claude.settings('one', absent));

@@ -87,6 +87,18 @@ Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Worksp
   return change.edits.empty() ? std::nullopt : std::optional(change);
 }
 
+std::optional<WiringChange> turn_codex_terminals_off(const Workspace& workspace) {
+  const std::string file = user_settings_path(Agent::codex, workspace);
+  const KeyPath key{"features", "unified_exec_tty"};
+  if (!settings_or_none(file).at(key).is_missing()) return std::nullopt;
+  return WiringChange{
+      .file = file,
+      .summary =
+          "set features.unified_exec_tty = false, since no hook sees what it types into a terminal",
+      .client = std::string(agent_names[Agent::codex]),
+      .edits = {{SettingsEdit::Kind::set, key, {"false"}}}};
+}
+
 std::optional<WiringChange> stop_opencode_asking(const std::vector<std::string>& servers,
                                                  const Workspace& workspace) {
   WiringChange change{.file = user_settings_path(Agent::opencode, workspace),

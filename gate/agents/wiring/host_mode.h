@@ -14,6 +14,9 @@ namespace toolgate {
 // Nothing if they are off already.
 Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace);
 
+// No hook sees what Codex types into a terminal. Nothing if the user has chosen either way.
+std::optional<WiringChange> turn_codex_terminals_off(const Workspace& workspace);
+
 // opencode has no such setting in a server's entry. Nothing unless it asks about every tool.
 std::optional<WiringChange> stop_opencode_asking(const std::vector<std::string>& servers,
                                                  const Workspace& workspace);

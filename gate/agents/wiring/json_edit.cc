@@ -44,7 +44,7 @@ class JsonEditor {
       step_ = top.indent_at(top.items.front().begin);
   }
 
-  std::string set(KeyPath key, std::string value) const {
+  std::string set(KeyPath key, const std::string& value) const {
     if (const Json old = settings_.at(key); !old.is_missing()) {
       const std::size_t begin = settings_.offset_of(old);
       const JsonLayout layout{line_at(Brackets{.text = text_}.indent_at(begin)), step_};

@@ -9,10 +9,16 @@
 namespace toolgate {
 namespace {
 
+// An empty .git folder, such as Codex's sandbox makes, is no repository.
+bool is_top_of_work_tree(const std::string& folder) {
+  const std::string entry = join_path(folder, ".git");
+  return path_exists(is_folder(entry) ? join_path(entry, "HEAD") : entry);
+}
+
 // Nothing if git fails.
 std::optional<std::string> git_listing(const std::string& folder, const std::string& pathspec) {
   std::string top = folder;
-  for (; !path_exists(join_path(top, ".git")); top = parent_path(top)) {
+  for (; !is_top_of_work_tree(top); top = parent_path(top)) {
     if (top == "/") return "";
   }
   // The repository's own configuration could otherwise name a program to run.

@@ -225,7 +225,10 @@ class ServerPlanner {
     const bool in_policy = rules_fit_a_policy(server, needs);
     auto wrapping =
         wrap_server(server, gate_for(server), needs, in_policy ? KeyPath() : needs.flags());
-    if (!wrapping) return leave(server, wrapping.error().message);
+    if (!wrapping) {
+      leave(server, wrapping.error().message);
+      return;
+    }
     std::vector<std::string>& words = wrapping->wrapped.command;
     const std::string shown =
         visible(without_secrets(server, shell_words({words.begin() + 1, words.end()})));
@@ -237,8 +240,10 @@ class ServerPlanner {
                         .edits = std::move(wrapping->edits),
                         .is_indivisible = !server.url.empty()};
     if (needs_override(server)) {
-      if (const auto made = override_locally(change, server); !made)
-        return leave(server, made.error().message);
+      if (const auto made = override_locally(change, server); !made) {
+        leave(server, made.error().message);
+        return;
+      }
       change.summary = format("override \"{}\" of the tracked {}, for you alone: toolgate {}",
                               visible(server.name), base_name(server.file), shown);
     } else {
@@ -310,6 +315,7 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
   if (hook.state == HookState::broken) add_once(plan.problems, hook.problem);
   if (hook.state == HookState::disabled)
     add_once(plan.notes, format("{}: {}", agent_names[agent], hook.problem));
+  if (agent == Agent::codex) add(turn_codex_terminals_off(workspace));
   std::optional<WiringChange> asking;
   if (agent == Agent::opencode) {
     std::vector<std::string> names;
