@@ -9,7 +9,7 @@ import { Approver } from '../support/approver.mjs';
 import { unprivilegedUser, withoutUserNamespaces } from '../support/machine.mjs';
 import { Authority } from '../support/certificates.mjs';
 import { commandsOf } from '../support/processes.mjs';
-import { outputOf, secret } from '../support/sandbox.mjs';
+import { secret } from '../support/sandbox.mjs';
 import { repository } from '../support/scratch.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
@@ -56,6 +56,11 @@ function example(file, heading, language) {
   const page = fs.readFileSync(path.join(repository, 'docs', file), 'utf8');
   return new RegExp(`## ${heading}\n[^]*?\`\`\`${language}\n([^]*?)\`\`\``).exec(page)[1];
 }
+
+// One passes through `serve`, and one through the hook.
+const kinds = ['gated', 'shell'];
+const stepsFor = (gated, verdicts) =>
+  verdicts.flatMap((verdict) => kinds.map((kind) => gated[kind](verdict)));
 
 const jsonFlags = {
   claude: ['--output-format', 'stream-json', '--verbose'],
@@ -132,10 +137,13 @@ forEachCli((Kind) => {
   test('after `init`, its server and hook use the outer gate', { skip: user.skip }, async (t) => {
     const cli = await startInstalled(Kind, t, { user });
     const gated = await Gated.wire(cli);
+    // The server that is not wrapped starts inside, and Codex stops without it.
+    const fixtures = JSON.stringify(path.join(repository, 'tests/e2e/fixtures'));
+    const policy = cli.inHome('.config/toolgate/policy.toml');
+    fs.appendFileSync(policy, `\n[agents.${cli.id}]\nread.allow = ${fixtures}\n`);
     const approver = await Approver.start(cli.scratch);
-    const kinds = ['gated', 'shell'];
 
-    const running = runWhole(cli, gated.ofKinds(kinds, ['deny', 'allow', 'ask']));
+    const running = runWhole(cli, stepsFor(gated, ['deny', 'allow', 'ask']));
     for (const [index, kind] of kinds.entries()) {
       const prompt = await promptOf(running, approver, index);
       assert.deepEqual(gated.ran(kind), ['allow']);
@@ -204,14 +212,13 @@ for (const how of ['under `run`', 'alone']) {
   test(`in a container, \`init\` holds for the agent ${how}`, { skip: Claude.skip }, async (t) => {
     const cli = await startInstalled(Claude, t);
     const { scratch } = cli;
-    const gated = new Gated(cli);
-    const rules = scratch.read(cli.inHome('.config/toolgate/policy.toml'));
-    scratch.writeUserPolicy(example('recipes.md', 'A development container', 'toml'), rules);
+    scratch.git(['init']);
+    scratch.trustPolicy(example('recipes.md', 'A development container', 'toml'));
     cli.enter.push(...withoutUserNamespaces);
-    outputOf(await cli.execute(['toolgate', 'init', '--yes']));
-    assert.match(outputOf(await cli.execute(['toolgate', 'doctor'])), /landlock/);
+    const gated = await Gated.wire(cli);
+    assert.match((await cli.execute(['toolgate', 'doctor'])).stdout, /landlock/);
 
-    const steps = gated.ofKinds(['gated', 'shell'], ['deny', 'allow']);
+    const steps = stepsFor(gated, ['deny', 'allow']);
     const { story } = await (how === 'alone' ? cli.run(steps) : runWhole(cli, steps));
 
     assert.deepEqual([gated.ran('gated'), gated.ran('shell')], [['allow'], ['allow']], story);
