@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { Approver } from '../support/approver.mjs';
-import { forEachCli } from './support/clis.mjs';
+import { Codex, forEachCli } from './support/clis.mjs';
 import { Gated, kinds, promptOf } from './support/gated.mjs';
 import { after } from './support/model.mjs';
 
@@ -100,4 +100,22 @@ forEachCli((Kind) => {
     assert.deepEqual(denied.requests, []);
     assert.deepEqual([calls.ran('shell'), calls.ran('gated')], [['allow'], ['allow']]);
   });
+});
+
+test('Codex gets no terminal to type past the hook in', { skip: Codex.skip }, async (t) => {
+  const { cli, calls } = await start(t, Codex);
+  const type = ({ results }) => {
+    const session = Number(/session ID (\d+)/.exec(results[0])?.[1] ?? 0);
+    const chars = 'sh scripts/deny.sh; exit\n';
+    return { name: 'write_stdin', args: { session_id: session, chars, yield_time_ms: 30_000 } };
+  };
+
+  const { results, story } = await cli.run([
+    { name: 'exec_command', args: { cmd: 'sh', tty: true, yield_time_ms: 500 } },
+    type,
+    calls.shell('allow'),
+  ]);
+
+  assert.deepEqual(calls.ran('shell'), ['allow'], story);
+  assert.match(results[0], /TTY execution is disabled/);
 });
