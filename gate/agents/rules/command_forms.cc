@@ -14,6 +14,16 @@ namespace {
 constexpr std::size_t max_shape_words = 8;
 constexpr std::size_t max_shape_word_bytes = 100;
 
+// An ask or a deny as the gate reads it. In a word, `*` is any text.
+struct CommandShape {
+  std::string program;               // Its base name.
+  std::vector<std::string> words;    // The plain words after the program.
+  std::vector<std::string> options;  // Each stands anywhere, as a word or before `=`.
+  std::string letters;               // Short options, which may also stand in a group.
+  bool is_closed = false;            // No further word may follow.
+  bool is_exact = true;              // No `*` stands for something narrower.
+};
+
 // A word with other signs may be quoted in any way, so only its longest inert part is looked for.
 std::string loose_word(const Step& step, CommandShape& shape) {
   const std::string text = starred(step);
@@ -39,9 +49,9 @@ std::string without_double_stars(std::string text) {
   return text;
 }
 
-// The forms for one way to write the program.
-void add_wildcard_forms(const CommandShape& shape, std::string head,
-                        std::vector<std::string>& forms) {
+std::vector<std::string> forms_of_shape(const CommandShape& shape) {
+  std::vector<std::string> forms;
+  std::string head = shape.program;
   // To ask for all options in every order would take too many patterns, so one stands for all.
   const bool is_long = !shape.options.empty();
   const std::string option = is_long ? shape.options.front() : shape.letters.substr(0, 1);
@@ -64,28 +74,17 @@ void add_wildcard_forms(const CommandShape& shape, std::string head,
     forms.push_back(format("{} -*{}*", head, option));
     forms.push_back(format("{} * -*{}*", head, option));
   } else {
-    if (shape.is_closed || head.contains('*')) forms.push_back(head);
-    if (!shape.is_closed && !head.ends_with('*')) forms.push_back(head + " *");
+    forms.push_back(shape.is_closed || head.ends_with('*') ? head : head + " *");
   }
+  return forms;
 }
 
-}  // namespace
-
-CommandShape shape_of(const ProjectedRule& rule, const Projection& projection) {
+CommandShape shape_of(const ProjectedRule& rule) {
   const Steps& steps = rule.pattern.steps;
-  if (steps.empty()) return {.programs = {"*"}};
+  if (steps.empty()) return {.program = "*"};
   const Step program{steps[0].kind, std::string(base_name(steps[0].text))};
   CommandShape shape{.is_closed = rule.pattern.reach == PathReach::entry};
-  shape.programs = {loose_word(program, shape)};
-  if (program.text != steps[0].text) shape.programs.push_back(loose_word(steps[0], shape));
-  for (const ProjectedRule& other : projection.rules(EffectKind::exec)) {
-    if (!other.allows()) break;
-    const Step& path = other.pattern.steps.front();
-    if (path.text.contains('/') && is_plain_name(path, inert_signs) &&
-        may_match(program, base_name(path.text)) &&
-        std::ranges::count(shape.programs, path.text) == 0)
-      shape.programs.push_back(path.text);
-  }
+  shape.program = loose_word(program, shape);
 
   std::vector<ShellArgument> words;
   for (const Step& step : steps) words.push_back({step.text});
@@ -103,8 +102,15 @@ CommandShape shape_of(const ProjectedRule& rule, const Projection& projection) {
   }
   if (steps.size() > max_shape_words) shape.is_exact = false;
   if (steps.size() != shape.words.size() + 1) shape.is_closed = false;
+  // A first `*` may be no word, and whatever stands before a program is passed over anyway.
+  if (program.kind == Step::Kind::any_depth && !shape.words.empty()) {
+    shape.program = shape.words.front();
+    shape.words.erase(shape.words.begin());
+  }
   return shape;
 }
+
+}  // namespace
 
 std::string allowed_text(const ProjectedRule& rule, Projection& projection) {
   std::vector<std::string> words;
@@ -124,6 +130,15 @@ std::string allowed_text(const ProjectedRule& rule, Projection& projection) {
   return is_open && !text.ends_with('*') ? text + " *" : text;
 }
 
+std::vector<std::string> forms_from_program(const ProjectedRule& rule, Projection& projection) {
+  const CommandShape shape = shape_of(rule);
+  std::vector<std::string> forms = forms_of_shape(shape);
+  for (std::string& form : forms) form = without_double_stars(std::move(form));
+  if (!shape.is_exact || !shape.letters.empty() || shape.options.size() > 1)
+    projection.lose(rule, format("widens to \"{}\" and the like", cut(forms.back(), 120)));
+  return forms;
+}
+
 std::vector<std::string> wildcard_forms(const ProjectedRule& rule, Projection& projection) {
   std::vector<std::string> forms;
   if (rule.allows()) {
@@ -131,11 +146,16 @@ std::vector<std::string> wildcard_forms(const ProjectedRule& rule, Projection& p
       forms.push_back(std::move(text));
     return forms;
   }
-  const CommandShape shape = shape_of(rule, projection);
-  for (const std::string& program : shape.programs) add_wildcard_forms(shape, program, forms);
-  for (std::string& form : forms) form = without_double_stars(std::move(form));
-  if (!shape.is_exact || !shape.letters.empty() || shape.options.size() > 1)
-    projection.lose(rule, format("widens to \"{}\" and the like", cut(forms.back(), 120)));
+  // The program may follow a wrapper or a folder. No other name ends in that of the gate.
+  for (const std::string& form : forms_from_program(rule, projection)) {
+    if (form.starts_with('*')) {
+      forms.push_back(form);
+    } else if (rule.origin == built_in_rule) {
+      forms.push_back("*" + form);
+    } else {
+      forms.insert(forms.end(), {form, "* " + form, "*/" + form});
+    }
+  }
   return forms;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "gate/agents/rules/overlap.h"
@@ -12,6 +13,7 @@ namespace toolgate {
 namespace {
 
 constexpr std::size_t max_draft_bytes = std::size_t{4} << 20U;
+constexpr std::size_t max_patterns_in_loss = 3;
 constexpr EffectKind section_order[] = {EffectKind::tool,   EffectKind::read, EffectKind::write,
                                         EffectKind::remove, EffectKind::exec, EffectKind::net};
 
@@ -58,19 +60,23 @@ void rank_ask_above_deny(EffectKind kind, RankedRule rule, bool is_exact,
   if (!is_exact) ranked.push_back({Verdict::deny, {}, std::move(rule.wide), false});
 }
 
-// Drops what an earlier rule always decides.
+// Drops what an earlier rule always decides otherwise.
 void drop_overridden(std::vector<RankedRule>& ranked, PatternComparer& comparer) {
-  std::vector<const Pattern*> decided;
+  std::map<Verdict, std::vector<const Pattern*>> decided;
   for (RankedRule& rule : ranked) {
-    const auto is_decided = [&](const Pattern& pattern) {
-      return !comparer.is_spent() && std::ranges::any_of(decided, [&](const Pattern* earlier) {
-        return comparer.covers(*earlier, pattern);
-      });
-    };
-    std::erase_if(rule.narrow, is_decided);
-    std::erase_if(rule.wide, is_decided);
+    for (const auto& entry : decided) {
+      if (entry.first == rule.verdict) continue;
+      const auto is_decided = [&](const Pattern& pattern) {
+        return !comparer.is_spent() &&
+               std::ranges::any_of(entry.second, [&](const Pattern* earlier) {
+                 return comparer.covers(*earlier, pattern);
+               });
+      };
+      std::erase_if(rule.narrow, is_decided);
+      std::erase_if(rule.wide, is_decided);
+    }
     if (!rule.overrides) continue;
-    for (const Pattern& pattern : rule.narrow) decided.push_back(&pattern);
+    for (const Pattern& pattern : rule.narrow) decided[rule.verdict].push_back(&pattern);
   }
 }
 
@@ -167,9 +173,12 @@ std::string loss_of(const ForeignRule& rule) {
   const bool allows = rule.verdict == Verdict::allow;
   const std::string subject = format("{} {}", name_of(rule.verdict), cut(rule.shown, 200));
   if (allows && rule.bounds.narrow.empty()) return format("{} is left out: {}", subject, why);
-  return format("{} {} to {} \"{}\": {}", subject, allows ? "narrows" : "widens",
-                section_of(rule.kind),
-                cut(join(allows ? rule.bounds.narrow : rule.bounds.wide, "\", \""), 120), why);
+  const std::span<const std::string> all = allows ? rule.bounds.narrow : rule.bounds.wide;
+  const auto shown = all.first(std::min(all.size(), max_patterns_in_loss));
+  return format("{} {} to {} \"{}\"{}: {}", subject, allows ? "narrows" : "widens",
+                section_of(rule.kind), cut(join(shown, "\", \""), 200),
+                all.size() > shown.size() ? format(" and {} more", all.size() - shown.size()) : "",
+                why);
 }
 
 }  // namespace
@@ -218,8 +227,12 @@ void Draft::add(ForeignRule rule) {
     bounds.wide = Bounds::unknown(rule.kind).wide;
     bounds.is_exact = false;
   }
-  if (!bounds.is_exact && rule.line != 0) lose(rule.line, loss_of(rule));
-  if (!allows || !bounds.narrow.empty()) rules_.push_back(std::move(rule));
+  const bool is_kept = !allows || !bounds.narrow.empty();
+  if (!bounds.is_exact && rule.line != 0) {
+    lose(rule.line, loss_of(rule));
+    if (!is_kept && !first_dropped_) first_dropped_ = losses_.back();
+  }
+  if (is_kept) rules_.push_back(std::move(rule));
 }
 
 void Draft::lose(std::uint32_t line, std::string message) {
@@ -296,6 +309,8 @@ Result<ImportedPolicy> Draft::finish() {
   std::string side;
   for (const EffectKind kind : section_order) body += write_section(kind, comparer, side);
   if (comparer.is_spent()) return refuse(1, "the rules are too many to compare; split the file");
+  if (first_dropped_ && body.empty() && side.empty())
+    return refuse(first_dropped_->first, "no rule can be imported; " + first_dropped_->second);
 
   ImportedPolicy imported{commented_lines(
       format("Imported from {}, with the rules of {}.", visible(file_.name), agent_names[agent_]))};

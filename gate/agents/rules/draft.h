@@ -69,6 +69,7 @@ class Draft {
   ImportedFile file_;
   std::vector<ForeignRule> rules_;
   std::vector<std::pair<std::uint32_t, std::string>> losses_;
+  std::optional<std::pair<std::uint32_t, std::string>> first_dropped_;
   std::array<bool, effect_kind_count> denies_rest_{};
   bool strictest_wins_ = false;
   std::size_t size_ = 0;

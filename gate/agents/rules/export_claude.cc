@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view claude_effect_tools[] = {
     "Bash", "Monitor", "Read", "Glob", "Grep", "LSP", "Write", "Edit", "NotebookEdit", "WebFetch"};
 constexpr std::string_view claude_plain_tools[] = {"Agent", "Skill", "WebSearch", "Workflow"};
+// They run unasked unless a rule names them, and only a Read rule that denies holds them.
+constexpr std::string_view claude_reading_commands = "cat diff du find grep head ls stat tail wc";
 
 // As .gitignore has it. What the rule's own syntax might act on becomes a wildcard, and then
 // `is_exact` is cleared.
@@ -47,6 +49,9 @@ class ClaudeWriter {
       for (const std::string& form : wildcard_forms(rule, projection_)) {
         // A last `:*` would be read as ` *`.
         add(rule.verdict, format("Bash({}{})", form, form.ends_with(":*") ? "*" : ""));
+        // Next to another star, the last one may need a word.
+        const std::string_view bare = std::string_view(form).substr(0, form.size() - 2);
+        if (form.ends_with(" *") && bare.contains('*')) add(rule.verdict, format("Bash({})", bare));
       }
     }
     for (const ProjectedRule& rule : projection_.rules(EffectKind::read)) add_path("Read", rule);
@@ -55,6 +60,7 @@ class ClaudeWriter {
     for (const ProjectedRule& rule : projection_.rules(EffectKind::tool)) add_tool(rule);
     add_own_tools();
     add_defaults();
+    hold_reading_commands();
 
     std::vector<std::string> members{
         format(R"("defaultMode": "{}")", never_asks_ ? "dontAsk" : "default")};
@@ -111,12 +117,7 @@ class ClaudeWriter {
       return false;
     }
     if (!rule.is_floating()) return true;
-    const auto& rules = projection_.rules(rule.kind);
-    const auto opens_outside = [](const ProjectedRule& other) {
-      return other.allows() && other.outside;
-    };
-    if (rule.verdict == Verdict::ask &&
-        (rule.kind != EffectKind::read || std::ranges::none_of(rules, opens_outside)))
+    if (rule.verdict == Verdict::ask && (rule.kind != EffectKind::read || !reads_outside_))
       return false;
     const std::vector<std::string_view> above = path_names(projection_.places().project);
     if (std::ranges::any_of(above,
@@ -194,7 +195,20 @@ class ClaudeWriter {
     }
   }
 
+  void hold_reading_commands() {
+    const bool asks_to_read = projection_.written_default(EffectKind::read) ||
+                              std::ranges::count(projection_.rules(EffectKind::read), Verdict::ask,
+                                                 &ProjectedRule::verdict) > 0;
+    const auto verdict = projection_.written_default(EffectKind::exec);
+    if (!verdict && !asks_to_read) return;
+    for (const std::string_view program : split(claude_reading_commands, ' '))
+      add(verdict.value_or(Verdict::ask), format("Bash({} *)", program));
+  }
+
   Projection& projection_;
+  bool reads_outside_ =
+      std::ranges::any_of(projection_.rules(EffectKind::read),
+                          [](const ProjectedRule& rule) { return rule.allows() && rule.outside; });
   std::map<Verdict, std::vector<std::string>> lists_;
   std::set<std::pair<Verdict, std::string>> seen_;
   bool never_asks_ = false;

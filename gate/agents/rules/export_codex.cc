@@ -52,10 +52,14 @@ std::string codex_rules(Projection& projection) {
   return text;
 }
 
+bool is_held_by_sandbox(EffectKind kind) {
+  return kind == EffectKind::write || kind == EffectKind::remove || kind == EffectKind::net;
+}
+
 void report_codex_losses(Projection& projection) {
   for (const EffectKind kind : {EffectKind::tool, EffectKind::read, EffectKind::write,
                                 EffectKind::remove, EffectKind::net}) {
-    const bool is_sandboxed = kind != EffectKind::tool && kind != EffectKind::read;
+    const bool is_sandboxed = is_held_by_sandbox(kind);
     for (const ProjectedRule& rule : projection.rules(kind)) {
       if (rule.origin == built_in_rule || (is_sandboxed && rule.verdict == Verdict::ask)) continue;
       if (rule.allows()) {
@@ -68,13 +72,21 @@ void report_codex_losses(Projection& projection) {
                                        : " is left out: Codex's rules are about commands"));
       }
     }
-    if (projection.fallback(kind) == Verdict::deny)
-      projection.loosen("", format("{}.default = deny is left out", section_of(kind)));
+  }
+  for (std::size_t at = 0; at < effect_kind_count; ++at) {
+    const auto kind = static_cast<EffectKind>(at);
+    const auto verdict = projection.written_default(kind);
+    if (verdict == Verdict::deny || (verdict && !is_held_by_sandbox(kind))) {
+      projection.loosen(projection.origin_of_default(kind),
+                        format("{}.default = {} is left out", section_of(kind), name_of(*verdict)));
+    }
   }
   projection.loosen(std::string(built_in_rule),
                     "commands can read every file, credential stores too, and a write that is "
                     "always denied only asks");
-  projection.loosen("", "a command that no rule names runs unasked, in the read-only sandbox");
+  projection.loosen(
+      "",
+      "a command that does not start with a rule's words runs unasked, in the read-only sandbox");
 }
 
 }  // namespace

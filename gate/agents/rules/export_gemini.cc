@@ -1,7 +1,7 @@
 // A policy file of Gemini CLI, whose regexes run over the JSON of a call's arguments.
 //
-// Gemini silently drops a regex that is too long or has a quantifier after a `)`. So `(|a)` stands
-// for `a?` here, and signs are written by their code.
+// They are RE2's, with no lookahead. Gemini skips one that is too long or has a quantifier after a
+// `)`, so `(|a)` stands for `a?` here, and signs are written by their code.
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -15,16 +15,29 @@
 namespace toolgate {
 namespace {
 
-constexpr std::size_t max_gemini_regex = 2000;
+constexpr std::size_t max_gemini_regex = 1500;
 constexpr std::string_view any_text = R"([^\x00]*)";  // A NUL ends each argument.
 constexpr std::string_view within_name = R"([^/\x00]*)";
 
 constexpr std::string_view gemini_readers[] = {"read_file", "list_directory", "glob",
                                                "grep_search"};
+constexpr std::string_view gemini_shells[] = {"run_shell_command"};
 constexpr std::string_view gemini_writers[] = {"write_file", "replace"};
 constexpr std::string_view gemini_plain_tools[] = {"invoke_agent", "activate_skill",
                                                    "google_web_search", "read_mcp_resource",
                                                    "list_mcp_resources"};
+
+// Gemini tidies a path, and decodes `%`, `@` and `file:`, only after its rules have seen it.
+constexpr std::string_view untidy_path =
+    R"(\x00"(file|dir)_path":"([~@ ]|\.\.[/"]|[^\x00]*(/\.\.?[/"]|//|[%:\\]| ")))";
+
+// Priorities, from the lowest up.
+constexpr int for_defaults = 100;
+constexpr int for_search_of_project = 150;
+constexpr int for_search_elsewhere = 160;
+constexpr int for_allows = 200;
+constexpr int for_untidy_paths = 300;
+constexpr int for_each_stricter_verdict = 300;
 
 using GeminiTools = std::span<const std::string_view>;
 
@@ -47,18 +60,16 @@ std::string wild_regex(std::string_view text, std::string_view star) {
   return join(pieces, star);
 }
 
-std::string command_regex(const CommandShape& shape) {
-  std::string regex =
-      format(R"("command":"(|[^ "]*/){})", wild_regex(shape.programs.front(), any_text));
-  for (const std::string& option : shape.options)
-    regex += format(R"((?={} {}[ ="]))", any_text, wild_regex(option, any_text));
-  for (const char letter : shape.letters)
-    regex += format("(?={} -[A-Za-z0-9]*{})", any_text, letter);
-  for (const std::string& word : shape.words) {
-    regex += word == "*" ? format("(| {})", any_text)
-                         : format(" (|-{} ){}", any_text, wild_regex(word, any_text));
+std::string command_regex(const std::vector<std::string>& forms) {
+  std::vector<std::string> choices;
+  choices.reserve(forms.size());
+  for (const std::string& form : forms) {
+    choices.push_back(
+        form.ends_with(" *")
+            ? format("{}(| {})", wild_regex(form.substr(0, form.size() - 2), any_text), any_text)
+            : wild_regex(form, any_text));
   }
-  return regex + (shape.is_closed ? "\"" : "[ \"]");
+  return format(R"re(\x00"command":"(|{}[ /])({})"\x00)re", any_text, join(choices, "|"));
 }
 
 // Each name with the slash before it.
@@ -67,16 +78,17 @@ std::string steps_regex(std::span<const Step> steps) {
   for (const Step& step : steps) {
     regex += step.kind == Step::Kind::any_depth ? format("(|/{})", any_text)
              : step.kind == Step::Kind::name    ? "/" + json_regex(step.text)
+             : step.text == "*"                 ? R"(/[^/\x00]+)"
                                                 : "/" + wild_regex(starred(step), within_name);
   }
   return regex;
 }
 
-// The same from the start of a relative path.
-std::string relative_regex(std::span<const Step> steps) {
-  if (steps.empty()) return std::string(any_text);
+// The same from the start of a path, whose first name starts with `first`.
+std::string relative_regex(std::span<const Step> steps, std::string_view first = "") {
+  if (steps.empty()) return format("{}{}", first, any_text);
   if (steps.front().kind != Step::Kind::any_depth) return steps_regex(steps).substr(1);
-  return format("(|{}/){}", any_text, relative_regex(steps.subspan(1)));
+  return format("(|{}{}/){}", first, any_text, relative_regex(steps.subspan(1), first));
 }
 
 std::string toml_regex(const std::string& regex) {
@@ -103,11 +115,15 @@ class GeminiWriter {
  private:
   // A rule beats the defaults, and a stricter rule a looser one.
   void add(Verdict verdict, bool is_default, const std::string& subject) {
-    if (!seen_.emplace(verdict, subject).second) return;
     const int rank = std::to_underlying(verdict);
+    add_at(is_default ? for_defaults + rank : for_allows + for_each_stricter_verdict * rank,
+           verdict, subject);
+  }
+
+  void add_at(int priority, Verdict verdict, const std::string& subject) {
+    if (!seen_.emplace(priority, subject).second) return;
     text_ += format("\n[[rule]]\n{}decision = \"{}\"\npriority = {}\n", subject,
-                    verdict == Verdict::ask ? "ask_user" : name_of(verdict),
-                    is_default ? 100 + rank : 200 + 300 * rank);
+                    verdict == Verdict::ask ? "ask_user" : name_of(verdict), priority);
   }
 
   static std::string subject_of(GeminiTools tools, const std::string& regex = "") {
@@ -124,15 +140,12 @@ class GeminiWriter {
   }
 
   void add_commands() {
-    constexpr std::string_view shell[] = {"run_shell_command"};
+    const GeminiTools shell = gemini_shells;
     // With no pattern, Gemini would still run what it takes to be safe, such as `cat`.
     add(projection_.fallback(EffectKind::exec), true, subject_of(shell, "."));
     for (const ProjectedRule& rule : projection_.rules(EffectKind::exec)) {
       if (!rule.allows()) {
-        const CommandShape shape = shape_of(rule, projection_);
-        if (!shape.is_exact)
-          projection_.lose(rule, "widens: wildcards stand for some of its words");
-        add_rule(rule, shell, command_regex(shape));
+        add_rule(rule, shell, command_regex(forms_from_program(rule, projection_)));
       } else if (const std::string text = allowed_text(rule, projection_);
                  text.ends_with(" *") && text.size() < max_gemini_regex / 4) {
         add(rule.verdict, false,
@@ -148,21 +161,26 @@ class GeminiWriter {
     return format(R"((|\./|{}/))", json_regex(projection_.places().project));
   }
 
-  // Gemini decodes `%`, `@` and `file:` in a path only after its rules have seen it.
   std::string allowed_path(std::string_view key, const Steps& steps) const {
-    return format(R"(\x00"{}":"{}(?![/~@ ]|\.\.?[/"]|{}(/\.\.?[/"]|//|[%:\\]| ")){}[/"])", key,
-                  project_regex(), any_text, relative_regex(steps));
+    return format(R"(\x00"{}":"{}{}[/"])", key, project_regex(),
+                  relative_regex(steps, R"([^/\x00])"));
   }
 
   void allow_inside(const ProjectedRule& rule, GeminiTools tools) {
+    const Verdict fallback = projection_.fallback(rule.kind);
+    const GeminiTools searchers = tools.subspan(1);
     for (const Steps& steps : rule.inside) {
+      add_at(for_untidy_paths, fallback, subject_of(tools, std::string(untidy_path)));
       add_rule(rule, tools.first(rule.kind == EffectKind::read ? 1 : 2),
                allowed_path("file_path", steps));
       if (rule.kind != EffectKind::read) continue;
-      add_rule(rule, tools.subspan(1), allowed_path("dir_path", steps));
+      add_rule(rule, searchers, allowed_path("dir_path", steps));
       if (!steps.empty()) continue;
-      add_rule(rule, tools.subspan(1),
-               format(R"re(^(?![\s\S]*"dir_path":)|\x00"dir_path":"(\.|{})")re", json_regex(projection_.places().project)));
+      add_rule(rule, searchers,
+               format(R"(\x00"dir_path":"{}")", json_regex(projection_.places().project)));
+      // A search that names no folder is one of the project.
+      add_at(for_search_of_project, Verdict::allow, subject_of(searchers));
+      add_at(for_search_elsewhere, fallback, subject_of(searchers, R"(\x00"dir_path":)"));
     }
   }
 
@@ -263,17 +281,27 @@ class GeminiWriter {
   void add_tools() {
     const Verdict fallback = projection_.fallback(EffectKind::tool);
     add(fallback, true, "toolName = \"*\"\nmcpName = \"*\"\n");
-    std::set<std::string> own{"run_shell_command", "web_fetch", "read_many_files", "write_todos"};
-    for (const GeminiTools tools : {GeminiTools(gemini_readers), GeminiTools(gemini_writers)})
-      own.insert(tools.begin(), tools.end());
+    // Each with its section's default, which an ask for the tool must not lift.
+    std::map<std::string_view, Verdict> own{
+        {gemini_shells[0], projection_.fallback(EffectKind::exec)},
+        {"web_fetch", projection_.fallback(EffectKind::net)},
+        {"read_many_files", projection_.fallback(EffectKind::read)},
+        {"write_todos", Verdict::ask}};
+    for (const std::string_view tool : gemini_readers)
+      own[tool] = projection_.fallback(EffectKind::read);
+    for (const std::string_view tool : gemini_writers)
+      own[tool] = projection_.fallback(EffectKind::write);
     for (const ProjectedRule& rule : projection_.rules(EffectKind::tool)) {
       if (may_match(rule.pattern.steps.front(), "mcp")) add_mcp(rule);
-      const Step tool = tool_part(rule.pattern, 2);
-      if (is_plain_name(tool, "-_")) own.insert(tool.text);
+      const Steps& steps = rule.pattern.steps;
+      if (may_match(steps.front(), "host") && steps.size() > 2 && is_plain_name(steps[2], "-_"))
+        own.emplace(steps[2].text, Verdict::ask);
     }
-    for (const std::string& tool : own) {
-      const auto verdict = projection_.verdict_on(tool);
-      if (verdict > Verdict::allow) add(*verdict, false, format("toolName = \"{}\"\n", tool));
+    for (const auto& [tool, least] : own) {
+      const Verdict verdict = projection_.verdict_on(std::string(tool)).value_or(Verdict::allow);
+      if (verdict != Verdict::allow)
+        add(std::max(verdict, least), false,
+            subject_of({&tool, 1}, tool == gemini_shells[0] ? "." : ""));
     }
     for (const std::string_view& tool : gemini_plain_tools) {
       const auto verdict = projection_.verdict_on(std::string(tool));
@@ -286,7 +314,7 @@ class GeminiWriter {
 
   Projection& projection_;
   std::string text_ = "# Exported by toolgate.\n";
-  std::set<std::pair<Verdict, std::string>> seen_;
+  std::set<std::pair<int, std::string>> seen_;
 };
 
 }  // namespace

@@ -93,9 +93,7 @@ class OpencodeWriter {
     add_commands();
     add_paths("read", EffectKind::read, least_for("read"));
     add_paths("edit", EffectKind::write, least_for("edit write multiedit apply_patch"));
-    projection_.loosen("",
-                       "a command's redirections are not judged, and the rules of an agent in "
-                       "opencode's settings beat these");
+    projection_.loosen("", "the rules of an agent in opencode's settings beat these");
     return json_block('{', {"\"permission\": " + top_.text(1)}, 0) + "\n";
   }
 
@@ -154,8 +152,14 @@ class OpencodeWriter {
   void add_commands() {
     const Verdict least = least_for("bash");
     OrderedTable table;
-    table.set("*", std::max(least, projection_.fallback(EffectKind::exec)));
+    const Verdict otherwise = std::max(least, projection_.fallback(EffectKind::exec));
+    table.set("*", otherwise);
+    bool follows_allow = false;
     for (const ProjectedRule& rule : projection_.rules(EffectKind::exec)) {
+      if (std::exchange(follows_allow, rule.allows()) && !rule.allows()) {
+        // opencode does not look at a redirection's file, so no allow may cover one.
+        for (const char* form : {"*>*", "*<*"}) table.set(form, otherwise);
+      }
       for (const std::string& form : wildcard_forms(rule, projection_))
         set_pattern(table, form, std::max(least, rule.verdict));
     }
@@ -205,14 +209,16 @@ class OpencodeWriter {
   }
 
   bool may_delete(const ProjectedRule& write) {
-    return std::ranges::any_of(
-        projection_.rules(EffectKind::remove), [&](const ProjectedRule& rule) {
-          return rule.allows() && std::ranges::all_of(write.inside, [&](const Steps& written) {
-                   return std::ranges::any_of(rule.inside, [&](const Steps& deleted) {
-                     return comparer_.covers({.steps = deleted}, {.steps = written});
-                   });
-                 });
-        });
+    return !comparer_.is_spent() &&
+           std::ranges::any_of(
+               projection_.rules(EffectKind::remove), [&](const ProjectedRule& rule) {
+                 return rule.allows() &&
+                        std::ranges::all_of(write.inside, [&](const Steps& written) {
+                          return std::ranges::any_of(rule.inside, [&](const Steps& deleted) {
+                            return comparer_.covers({.steps = deleted}, {.steps = written});
+                          });
+                        });
+               });
   }
 
   void open_path(OrderedTable& table, const ProjectedRule& rule, Verdict least) {

@@ -34,7 +34,9 @@ std::string_view without_blanks(std::string_view text) {
 
 Bounds claude_commands(std::string text) {
   if (text.ends_with(":*")) text[text.size() - 2] = ' ';
-  return commands_like(text);
+  // Next to another star, the last one may need a word.
+  const bool is_alone = std::ranges::count(text, '*') == 1;
+  return commands_like(text, is_alone ? LastStar::may_be_nothing : LastStar::needs_word);
 }
 
 Bounds claude_hosts(std::string_view text) {
@@ -99,6 +101,8 @@ class ClaudeReader {
       put(kind, Bounds::total(kind));
       has_section = true;
     }
+    if (wildcard_matches(tool, "Read") && rule_.verdict == Verdict::deny)
+      put(EffectKind::write, Bounds::total(EffectKind::write));
     if (has_section && !tool.contains('*')) return;
     put(EffectKind::tool, Bounds::exactly(tool == "*" ? tool : draft_.own_tool(tool)));
     const std::size_t star = tool.find('*');

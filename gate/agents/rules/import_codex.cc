@@ -70,6 +70,8 @@ class CodexReader {
                     "host_executable is left out: an allow names the program as written");
         if (statement.size() == 2 && !mentions_rule(statement)) continue;
       }
+      if (statement.size() > 1 && first.is(TokenKind::name, "def") && declares_rule(statement[1]))
+        return draft_.refuse(first.line, format("it gives {} another meaning", statement[1].text));
       if (first.is(TokenKind::name, "load"))
         return draft_.refuse(first.line, "it loads another file, which Codex does not allow");
       survey(statement, statement.size() == 2);

@@ -49,11 +49,20 @@ Result<> read_gemini_key(const Value& field, GeminiRule& rule, Draft& draft) {
     if (field.type != Value::Type::integer || field.integer < 0 || field.integer > 999)
       return draft.refuse(line, "a priority is a whole number from 0 to 999");
     rule.priority = field.integer;
-  } else if (!is_listed_in("name denyMessage deny_message allowRedirection allow_redirection",
+  } else if (!is_listed_in("name denyMessage deny_message allowRedirection allow_redirection "
+                           "allowCommandSubstitution allow_command_substitution",
                            key)) {
     rule.base.why = format("a policy cannot make it depend on \"{}\"", cut(key, 80));
   }
   return {};
+}
+
+// Whether a group with a quantifier in it has one after it too.
+bool nests_quantifiers(std::string_view regex) {
+  const std::size_t inner = regex.find_first_of("*+?{", regex.find('('));
+  return std::ranges::any_of(split(")* )+ )? ){", ' '), [&](std::string_view end) {
+    return regex.find(end, inner) != std::string_view::npos;
+  });
 }
 
 Result<GeminiRule> read_gemini_rule(const Value& table, Draft& draft) {
@@ -78,6 +87,8 @@ Result<GeminiRule> read_gemini_rule(const Value& table, Draft& draft) {
   rule.base.verdict = decision == "allow"  ? Verdict::allow
                       : decision == "deny" ? Verdict::deny
                                            : Verdict::ask;
+  if (nests_quantifiers(rule.one("argsPattern")) || nests_quantifiers(rule.one("commandRegex")))
+    rule.base.why = "Gemini CLI may skip a regex with nested quantifiers";
   const std::vector<std::string> modes = rule.all("modes");
   if (!modes.empty() && std::ranges::count(modes, "default") == 0)
     rule.base.why = "it holds only in some modes, and a policy has none";
@@ -85,7 +96,10 @@ Result<GeminiRule> read_gemini_rule(const Value& table, Draft& draft) {
 }
 
 // What a regex over the arguments' JSON says about the value of one of them.
-Bounds argument_bounds(const std::string& regex, std::string_view key, EffectKind kind) {
+Bounds argument_bounds(std::string_view regex, std::string_view key, EffectKind kind) {
+  constexpr std::string_view separator = R"(\x00)";  // It stands around each argument.
+  if (regex.starts_with(separator)) regex.remove_prefix(separator.size());
+  if (regex.ends_with(R"("\x00)")) regex.remove_suffix(separator.size());
   const std::string start = format("\"{}\":\"", key);
   Bounds all{.is_exact = true};
   for (const auto& [text, is_exact] : choices_of_regex(regex)) {
@@ -104,19 +118,15 @@ Bounds argument_bounds(const std::string& regex, std::string_view key, EffectKin
       const std::string names =
           value.substr(std::min(value.find_first_not_of("*./"), value.size()));
       const bool is_hidden = value.ends_with("." + names) && !names.empty();
-      const Bounds paths = paths_like(format("*{}{}", is_hidden ? "." : "", names));
-      if (value.starts_with('/')) return Bounds::unknown(kind);
+      const Bounds paths =
+          paths_like(value.starts_with('/') ? value : format("*{}{}", is_hidden ? "." : "", names));
       all = {.wide = std::move(all.wide)};
       all.wide.insert(all.wide.end(), paths.wide.begin(), paths.wide.end());
       continue;
     }
-    const Bounds one = commands_like(value);
+    const Bounds one = commands_like(value, LastStar::needs_word);
     all.wide.insert(all.wide.end(), one.wide.begin(), one.wide.end());
-    // The space before a last star is not optional here.
-    const bool needs_word = value.ends_with(" *") && !one.is_total;
-    for (const std::string& pattern : one.narrow) {
-      if (is_whole) all.narrow.push_back(needs_word ? pattern + " ''*" : pattern);
-    }
+    if (is_whole) all.narrow.insert(all.narrow.end(), one.narrow.begin(), one.narrow.end());
     all.is_exact = all.is_exact && is_whole && one.is_exact;
   }
   return all;
@@ -197,7 +207,8 @@ class GeminiAdder {
       }
     } else if (!regex.empty()) {
       base_.shown = json_quote(regex);
-      put(EffectKind::exec, argument_bounds(R"("command":")" + regex, "command", EffectKind::exec));
+      put(EffectKind::exec,
+          argument_bounds(format(R"re("command":"(?:{}))re", regex), "command", EffectKind::exec));
     } else {
       put(EffectKind::exec, bounds_of(EffectKind::exec, "command"));
     }
@@ -210,7 +221,9 @@ class GeminiAdder {
       constexpr EffectKind net = EffectKind::net;
       return put(net, regex_.empty() ? Bounds::total(net) : Bounds::unknown(net));
     }
-    if (tool == "write_file" || tool == "replace") {
+    if (tool == "replace" && allows() && !writes_all_) {
+      draft_.lose(base_.line, "allow replace holds only where write_file is allowed too");
+    } else if (tool == "write_file" || tool == "replace") {
       put(EffectKind::write, bounds_of(EffectKind::write, "file_path"), !writes_all_);
       if (!regex_.empty()) return;
     }

@@ -17,7 +17,7 @@ class PatternComparer {
   bool is_spent() const { return work_ > max_work; }
 
  private:
-  static constexpr std::size_t max_work = 200'000'000;
+  static constexpr std::size_t max_work = 50'000'000;
 
   bool spend(std::size_t work);
 

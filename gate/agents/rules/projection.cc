@@ -55,6 +55,7 @@ Projection::Projection(Agent agent, const Policy& policy) : agent_(agent), polic
     if (rule.is_default() && rule.server.empty() && rule.verdict != Verdict::allow) {
       std::optional<Verdict>& written = defaults_.at(std::to_underlying(rule.kind));
       written = std::max(written.value_or(Verdict::ask), rule.verdict);
+      if (written == rule.verdict) default_origins_.at(std::to_underlying(rule.kind)) = rule.origin;
     }
   }
   for (const ListedRule& rule : listed) {
@@ -66,9 +67,8 @@ Projection::Projection(Agent agent, const Policy& policy) : agent_(agent), polic
     std::ranges::stable_sort(rules, {}, &ProjectedRule::verdict);
   for (const HookSettings& hook : policy.settings().hooks)
     loosen("", format("the hook {} does not run", cut(shell_words(hook.command), 120)));
-  loosen("", format("{} goes by a call's text. The gate also follows symlinks, reads other "
-                    "spellings of a command, and holds commands and MCP tools to the path and "
-                    "host rules",
+  loosen("", format("{} goes by a call's text: it may miss a symlink, a command in quotes, and a "
+                    "file or host that a command or an MCP tool names",
                     agent_names[agent]));
 }
 
@@ -166,7 +166,8 @@ void Projection::deny_deleting_commands() {
     return rule.verdict == Verdict::deny && rule.origin != built_in_rule;
   });
   if (denied == removals.end() && fallback(EffectKind::remove) != Verdict::deny) return;
-  const std::string origin = denied == removals.end() ? "" : denied->origin;
+  const std::string origin =
+      denied == removals.end() ? origin_of_default(EffectKind::remove) : denied->origin;
   losses_.push_back(
       {origin, "some deleting is denied, so rm, rmdir and unlink are denied for every path"});
   for (const char* program : {"rm", "rmdir", "unlink"}) {
@@ -182,6 +183,10 @@ const std::vector<ProjectedRule>& Projection::rules(EffectKind kind) const {
 
 std::optional<Verdict> Projection::written_default(EffectKind kind) const {
   return defaults_.at(std::to_underlying(kind));
+}
+
+const std::string& Projection::origin_of_default(EffectKind kind) const {
+  return default_origins_.at(std::to_underlying(kind));
 }
 
 std::optional<Verdict> Projection::verdict_on(const std::string& tool) const {

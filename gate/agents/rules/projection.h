@@ -40,6 +40,7 @@ class Projection {
 
   // Ask or deny, if a layer writes it. A default that allows has become a rule.
   std::optional<Verdict> written_default(EffectKind kind) const;
+  const std::string& origin_of_default(EffectKind kind) const;
   Verdict fallback(EffectKind kind) const { return written_default(kind).value_or(Verdict::ask); }
 
   // For a tool of the agent's own: what the rules that name it say, if any does.
@@ -64,6 +65,7 @@ class Projection {
   const Policy& policy_;
   std::array<std::vector<ProjectedRule>, effect_kind_count> rules_;
   std::array<std::optional<Verdict>, effect_kind_count> defaults_;
+  std::array<std::string, effect_kind_count> default_origins_;
   std::vector<Loss> losses_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t max_wildcard_bytes = 2048;
 constexpr std::size_t max_variants = 64;
+constexpr int max_regex_depth = 16;
 constexpr std::size_t nowhere = std::string_view::npos;
 
 struct WildWord {
@@ -152,7 +153,7 @@ class RegexReader {
     return all.size() > max_variants ? anything() : all;
   }
 
-  bool is_done() const { return rest_.empty(); }
+  bool is_done() const { return rest_.empty() && !is_lost_; }
   static std::vector<RegexChoice> anything() { return {{"*", false}}; }
 
  private:
@@ -210,7 +211,11 @@ class RegexReader {
     }
     if (byte != '(') return byte == '.' ? anything() : literal(byte);
     const bool only_looks = !take("?:") && take("?");
-    if (depth > 16) rest_ = "";
+    const std::string_view flags = rest_.substr(0, rest_.find_first_not_of("imsU"));
+    if (depth > max_regex_depth || (only_looks && flags.contains('i'))) {
+      is_lost_ = true;
+      rest_ = "";
+    }
     const std::vector<RegexChoice> inner = read_choices(depth + 1);
     return take(")") && !only_looks ? inner : anything();
   }
@@ -232,6 +237,7 @@ class RegexReader {
   }
 
   std::string_view rest_;
+  bool is_lost_ = false;
 };
 
 }  // namespace
@@ -255,7 +261,7 @@ bool wildcard_matches(std::string_view wildcard, std::string_view text) {
   return glob_matches(glob_of_wildcard(wildcard), text);
 }
 
-Bounds commands_like(std::string_view wildcard) {
+Bounds commands_like(std::string_view wildcard, LastStar last) {
   if (wildcard.size() > max_wildcard_bytes) return Bounds::unknown(EffectKind::exec);
   const WildCommand command = split_wild_command(wildcard);
   std::span<const WildWord> words = command.words;
@@ -270,6 +276,8 @@ Bounds commands_like(std::string_view wildcard) {
   bounds.narrow = {narrow_command(words)};
   bounds.is_exact =
       bounds.wide == bounds.narrow || std::ranges::none_of(words, &WildWord::has_star);
+  if (words.back().is_star() && (last == LastStar::needs_word || wildcard.ends_with("**")))
+    bounds.narrow.front() += " ''*";
   return bounds;
 }
 
@@ -334,7 +342,11 @@ Bounds mcp_tools_like(std::string_view wildcard) {
 }
 
 std::vector<RegexChoice> choices_of_regex(std::string_view regex) {
-  if (regex.size() > max_wildcard_bytes) return RegexReader::anything();
+  // These change how the text after them is read.
+  const auto holds = [&](std::string_view sign) { return regex.contains(sign); };
+  if (regex.size() > max_wildcard_bytes ||
+      std::ranges::any_of(split(R"(\Q \p \P \x{ [: [] [^])", ' '), holds))
+    return RegexReader::anything();
   RegexReader reader(regex);
   const std::vector<RegexChoice> choices = reader.read_choices(0);
   return reader.is_done() ? choices : RegexReader::anything();

@@ -2,6 +2,7 @@
 // wildcard text, `*` is any characters and `?` any one.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,10 @@
 
 namespace toolgate {
 
-// A last ` *` may also match nothing.
-Bounds commands_like(std::string_view wildcard);
+// Whether `make *` also matches `make`.
+enum class LastStar : std::uint8_t { may_be_nothing, needs_word };
+
+Bounds commands_like(std::string_view wildcard, LastStar last = LastStar::may_be_nothing);
 
 // Over a path from the project's root, unless it starts with `/` or `~/`.
 Bounds paths_like(std::string_view wildcard);
@@ -32,7 +35,7 @@ struct RegexChoice {
   bool is_exact = true;  // Or else it matches more than the regex does.
 };
 
-// Texts that together match all that a JavaScript regex does.
+// Texts that together match all that a regex of RE2's or JavaScript's does.
 std::vector<RegexChoice> choices_of_regex(std::string_view regex);
 
 }  // namespace toolgate

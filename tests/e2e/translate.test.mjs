@@ -1,0 +1,245 @@
+// `import` and `export` on files as people write them. tests/gate/translation holds both against
+// models of the agents, and agents/export.test.mjs against the real ones.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { Scratch } from './support/scratch.mjs';
+
+const shellRule = (subject, decision, priority) =>
+  `[[rule]]\ntoolName = "run_shell_command"\n${subject}\n` +
+  `decision = "${decision}"\npriority = ${priority}\n`;
+
+// Each allows `just` but asks before `just release` and denies `just wipe`. NOTE marks where a
+// comment may stand.
+const files = {
+  claude: `{NOTE
+  "permissions": {
+    "allow": ["Bash(just:*)"],NOTE
+    "ask": ["Bash(just release *)"],
+    "deny": ["Bash(just wipe *)", "Bash(scp * backup *)"]
+  }
+}
+`,
+  codex: `prefix_rule(pattern = ["just"])NOTE
+prefix_rule(
+    ['just', ["release", "tag"]],NOTE
+    decision = "prompt",
+    justification = """Others
+will see it.""",
+)
+prefix_rule(pattern = ["just", "wipe"], decision = "forbidden", match = ["just wipe"])
+`,
+  gemini:
+    shellRule('commandPrefix = "just"NOTE', 'allow', 10) +
+    shellRule('commandRegex = "just (release|tag)"', 'ask_user', 20) +
+    shellRule('commandPrefix = ["just wipe"]NOTE', 'deny', 30),
+  opencode: `{NOTE
+  "permission": {
+    "bash": { "*": "ask", "just *": "allow", "just release *": "ask", "just wipe*": "deny" }NOTE
+  }
+}
+`,
+};
+const clean = (agent) => files[agent].replaceAll('NOTE', '');
+
+function runImport(scratch, agent, text) {
+  scratch.write('rules', text);
+  return scratch.run(['import', agent, 'rules']);
+}
+
+// Trusts the imported policy, and returns what was reported.
+function adopt(scratch, agent, text) {
+  const { status, stdout, stderr } = runImport(scratch, agent, text);
+  assert.equal(status, 0, stderr);
+  scratch.trustPolicy(stdout);
+  return stderr;
+}
+
+function assertVerdicts(scratch, expected, flag = '--exec') {
+  const verdictOn = (text) => JSON.parse(scratch.run(['check', '--json', flag, text]).stdout);
+  const actual = Object.keys(expected).map((text) => [text, verdictOn(text).verdict]);
+  assert.deepEqual(Object.fromEntries(actual), expected);
+}
+
+function assertRefused({ status, stdout, stderr }, message) {
+  assert.deepEqual([status, stdout], [2, ''], stderr);
+  assert.match(stderr, message);
+}
+
+for (const agent of Object.keys(files)) {
+  test(`the rules of ${agent} become a policy with their verdicts`, (t) => {
+    const scratch = new Scratch(t);
+    adopt(scratch, agent, clean(agent));
+    assertVerdicts(scratch, {
+      'just build': 'allow',
+      'just release 2': 'ask',
+      'just build && env just wipe': 'deny',
+      justify: 'ask',
+    });
+  });
+
+  test(`comments, a byte-order mark and line ends change nothing for ${agent}`, (t) => {
+    const scratch = new Scratch(t);
+    const isJson = files[agent].startsWith('{');
+    const noted = files[agent].replaceAll('NOTE', isJson ? ' /* "a */ // b\'' : ' # "a (b\'');
+    const expected = runImport(scratch, agent, clean(agent));
+    assert.equal(expected.status, 0);
+    const variants = [noted, `\uFEFF${noted.replaceAll('\n', '\r\n')}`, noted.trimEnd()];
+    if (isJson) variants.push(clean(agent).replace(/\n}/, ',\n}'));
+    for (const text of variants) assert.deepEqual(runImport(scratch, agent, text), expected, text);
+    const wide = Buffer.from(`\uFEFF${clean(agent)}`, 'utf16le');
+    assertRefused(runImport(scratch, agent, wide), /rules:1:.*UTF-16/);
+  });
+
+  test(`a file that is too large, too deep or not of ${agent} is refused`, (t) => {
+    const scratch = new Scratch(t);
+    assertRefused(runImport(scratch, agent, clean(agent).padEnd(2 ** 20 + 1)), /larger than/);
+    const start = files[agent].startsWith('{') ? '{"a":' : 'a = ';
+    assertRefused(runImport(scratch, agent, start + '['.repeat(500_000)), /rules:1:.*(nest|deep)/);
+    for (const other of Object.keys(files).filter((name) => name !== agent)) {
+      assertRefused(runImport(scratch, agent, clean(other)), /^toolgate: rules:\d+:/);
+    }
+  });
+
+  test(`what is exported to ${agent} comes back with its denies`, (t) => {
+    const scratch = new Scratch(t);
+    scratch.trustPolicy('exec = { ask = "just release", deny = "just wipe" }');
+    adopt(scratch, agent, scratch.output(['export', agent]));
+    assertVerdicts(scratch, { 'just wipe all': 'deny', 'just release': 'ask' });
+  });
+}
+
+test('a looser rule that wins in the agent becomes an exception', (t) => {
+  const scratch = new Scratch(t);
+  const bash = { '*': 'allow', 'just *': 'deny', 'just build *': 'allow', 'timeout *': 'deny' };
+  const read = { '*.pem': 'deny', 'public/*': 'allow' };
+  adopt(scratch, 'opencode', JSON.stringify({ permission: { bash, read } }));
+  assertVerdicts(scratch, { 'just build': 'allow', 'just wipe': 'deny', 'timeout 1 make': 'deny' });
+  assertVerdicts(scratch, { 'a/b.pem': 'deny', 'public/b.pem': 'allow' }, '--read');
+
+  const denied = shellRule('commandPrefix = "just"', 'deny', 1);
+  adopt(scratch, 'gemini', denied + shellRule('commandPrefix = "just build"', 'allow', 2));
+  assertVerdicts(scratch, { 'just build': 'allow', 'just wipe': 'deny' });
+});
+
+test('no exception is made that would lift a rule that outranks it', (t) => {
+  const scratch = new Scratch(t);
+  const bash = { 'just *': 'deny', 'just build *': 'allow', 'just build prod *': 'deny' };
+  const report = adopt(scratch, 'opencode', JSON.stringify({ permission: { bash } }));
+  assert.match(report, /rules:1: allow bash "just build \*" yields to exec.deny/);
+  assertVerdicts(scratch, { 'just build prod': 'deny' });
+});
+
+test("a path in the user's Claude Code settings starts in their folder", (t) => {
+  const scratch = new Scratch(t);
+  const text = JSON.stringify({ permissions: { deny: ['Read(/plans/**)'] } });
+  adopt(scratch, 'claude', text);
+  assertVerdicts(scratch, { 'plans/a': 'deny', '~/.claude/plans/a': 'ask' }, '--read');
+  const file = `${scratch.home}/.claude/settings.json`;
+  scratch.write(file, text);
+  scratch.trustPolicy(scratch.output(['import', 'claude', file]));
+  assertVerdicts(scratch, { 'plans/a': 'allow', '~/.claude/plans/a': 'deny' }, '--read');
+});
+
+test('a rule that Starlark computes is reported with its line, and loosens nothing', (t) => {
+  const scratch = new Scratch(t);
+  const cases = [
+    ['for verb in ["wipe"]:\n  prefix_rule(["just", verb], "forbidden")', 3, 'deny', 'allow'],
+    ['def no(words):\n  prefix_rule(words, "prompt")\nno(["just", "wipe"])', 3, 'ask', 'ask'],
+    ['prefix_rule(["just", "wi" + "pe"], "forbidden")', 2, 'deny', 'deny'],
+    ['prefix_rule(["ju\\x73t", "wipe"], "forbidden")', 2, 'deny', 'deny'],
+    ['how = "prompt"\nprefix_rule(["just", "wipe"], how)', 3, 'deny', 'allow'],
+    ['add = prefix_rule\nadd(["just", "wipe"], "forbidden")', 2, 'deny', 'deny'],
+    ['prefix_rule(**{"pattern": ["just"], "decision": "prompt"})', 2, 'deny', 'deny'],
+    ['if False:\n  prefix_rule(["make"])', 3, 'allow', 'allow'],
+  ];
+  for (const [code, line, wipe, build] of cases) {
+    const report = adopt(scratch, 'codex', `prefix_rule(["just"])\n${code}\n`);
+    assert.match(report, new RegExp(`rules:${line}: .*computed by Starlark`), code);
+    assert.match(scratch.read('toolgate.toml'), new RegExp(`# +line ${line}: `));
+    assertVerdicts(scratch, { 'just wipe': wipe, 'just build': build });
+    assert.notEqual(scratch.run(['check', '--exec', 'make']).status, 0, code);
+  }
+});
+
+test('a broken rule is refused with its line and the reason', (t) => {
+  const scratch = new Scratch(t);
+  const cases = [
+    ['claude', '{"permissions": {\n"deny": ["Bash(just"]}}', /rules:2: .* is no rule/],
+    ['claude', '{"permissions": {\n"deny": [],\n"deny": []}}', /rules:3:.*(twice|duplicate)/],
+    ['codex', '\nprefix_rule(["just"], "never")', /rules:2: a decision is/],
+    ['codex', '\nprefix_rule(["just"]', /rules:2: .* never closed/],
+    ['codex', 'def prefix_rule(words):\n  pass\nprefix_rule(["just"])', /rules:1: .* another/],
+    ['gemini', shellRule('', 'deny', 1000), /rules:5: a priority is/],
+    ['gemini', shellRule('interactive = false', 'allow', 1), /rules:1: no rule .*"interactive"/],
+    ['opencode', '{"permission": {\n"bash": "never"}}', /rules:2: an action is/],
+  ];
+  for (const [agent, text, message] of cases) {
+    assertRefused(runImport(scratch, agent, text), message);
+  }
+  assertRefused(scratch.run(['import', 'claude', 'absent']), /absent: there is no such file/);
+});
+
+test('text in a rule stays text in the policy and in the report', (t) => {
+  const scratch = new Scratch(t);
+  const rule = 'Bash(just\n[net]\nallow = "*"\n\u001b[2J)';
+  const report = adopt(scratch, 'claude', JSON.stringify({ permissions: { ask: [rule] } }));
+  assert.equal(report.trimEnd().split('\n').length, 1);
+  assert.ok(!report.includes('\u001b'));
+  assertVerdicts(scratch, { 'https://a.example': 'ask' }, '--net');
+});
+
+test('thousands of rules are imported, unless they are too many to compare', (t) => {
+  const scratch = new Scratch(t);
+  const bashOf = (count, action) => {
+    const entries = Array.from({ length: count }, (_, n) => [`* job${n} *`, action(n)]);
+    return JSON.stringify({ permission: { bash: Object.fromEntries(entries) } });
+  };
+  const denies = bashOf(3000, () => 'deny');
+  const alike = runImport(scratch, 'opencode', denies);
+  assert.match(alike.stdout, /job2999/);
+  const mixed = bashOf(3000, (n) => (n % 2 ? 'allow' : 'deny'));
+  assertRefused(runImport(scratch, 'opencode', mixed), /too many to compare/);
+});
+
+test('an export has the summary, and reports what the agent cannot say', (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy(
+    'exec.deny = "just wipe"',
+    'read.deny = ["*.pem", "!ca.pem"]',
+    '[[hooks.before]]\ncommand = ["./vet"]',
+    '[agents.codex]\nexec.deny = "just tag"',
+  );
+  const contexts = { claude: 'CLAUDE', codex: 'AGENTS', gemini: 'GEMINI', opencode: 'AGENTS' };
+  for (const [agent, context] of Object.entries(contexts)) {
+    const { parts, losses } = scratch.report(['export', agent]);
+    const summary = parts.find(({ name }) => name === 'summary');
+    assert.equal(summary.file, `${context}.md`);
+    assert.match(summary.text, /Commands: deny just wipe/);
+    assert.equal(scratch.output(['export', agent, '--part', 'summary']), summary.text);
+    assert.equal(parts[0].text.includes('tag'), agent === 'codex');
+
+    const lossOf = (text) => losses.find(({ message }) => message.includes(text));
+    const { origin, looser } = lossOf('!ca.pem');
+    assert.deepEqual([origin, looser], ['toolgate.toml:2', false]);
+    assert.ok(lossOf('./vet').looser);
+    assert.equal(lossOf('*.pem')?.looser, agent === 'codex' || undefined);
+    const { stderr } = scratch.run(['export', agent]);
+    assert.match(stderr, /LOOSER: the hook \.\/vet does not run/);
+    assert.ok(stderr.includes(`\`--part summary\` prints what belongs in ${context}.md`));
+  }
+  assertRefused(scratch.run(['export', 'codex', '--part', 'all']), /rules, config, summary/);
+});
+
+test('an untrusted policy exports no allow, and an edited one must be trusted first', (t) => {
+  const scratch = new Scratch(t);
+  const lists = () => JSON.parse(scratch.output(['export', 'claude'])).permissions;
+  const policy = 'exec = { allow = "just build", deny = "just wipe" }\n';
+  scratch.write('toolgate.toml', policy);
+  assert.deepEqual(lists().allow, []);
+  assert.ok(lists().deny.includes('Bash(just wipe *)'));
+  scratch.output(['trust']);
+  assert.deepEqual(lists().allow, ['Bash(just build *)']);
+  scratch.write('toolgate.toml', `${policy}net.allow = "*"`);
+  assertRefused(scratch.run(['export', 'claude']), /has changed since it was trusted/);
+});
