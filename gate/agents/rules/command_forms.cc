@@ -26,7 +26,7 @@ struct CommandShape {
 
 // A word with other signs may be quoted in any way, so only its longest inert part is looked for.
 std::string loose_word(const Step& step, CommandShape& shape) {
-  const std::string text = starred(step);
+  std::string text = starred(step);
   const std::string signs = format("{}*", inert_signs);
   if (is_plain_name({Step::Kind::name, text},
                     step.kind == Step::Kind::name ? inert_signs : signs) &&
@@ -36,7 +36,8 @@ std::string loose_word(const Step& step, CommandShape& shape) {
   std::string longest;
   std::string run;
   for (const char byte : text) {
-    run = is_plain_name({Step::Kind::name, {byte}}, inert_signs) ? run + byte : "";
+    run += byte;
+    if (!is_plain_name({Step::Kind::name, {byte}}, inert_signs)) run.clear();
     if (run.size() > longest.size()) longest = run;
     if (run.size() == max_shape_word_bytes) break;
   }

@@ -251,9 +251,6 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
   for (const ForeignRule& rule : rules_) {
     if (rule.kind == kind) rules.push_back(&rule);
   }
-  const auto is_aside = [](const ForeignRule* rule) {
-    return !rule->agent.empty() || !rule->argument.empty();
-  };
   std::vector<const ForeignRule*> aside;
   std::ranges::copy_if(rules, std::back_inserter(aside),
                        [](const ForeignRule* rule) { return !rule->agent.empty(); });
@@ -264,7 +261,7 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
   std::vector<RankedRule> ranked;
   std::map<std::string, const ForeignRule*> sources;
   for (const ForeignRule* rule : rules) {
-    if (is_aside(rule)) {
+    if (!rule->argument.empty()) {
       aside.push_back(rule);
       continue;
     }

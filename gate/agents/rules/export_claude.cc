@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "gate/agents/rules/command_forms.h"
@@ -134,8 +135,10 @@ class ClaudeWriter {
     }
     const std::string host = join(labels, ".");
     const bool has_port = steps.back().kind == Step::Kind::name;
-    if (rule.allows() && (has_port || host == "*"))
-      return projection_.lose(rule, "is left out: a domain rule holds for any port and address");
+    if (rule.allows() && (has_port || host == "*")) {
+      projection_.lose(rule, "is left out: a domain rule holds for any port and address");
+      return;
+    }
     if (has_port) projection_.lose(rule, "widens to every port");
     if (rule.allows()) projection_.loosen("", "an allowed domain is allowed on every port");
     add(rule.verdict, format("WebFetch(domain:{})", host));
@@ -146,14 +149,19 @@ class ClaudeWriter {
     const std::string tool = wire_part(pattern, 2);
     if (may_match(pattern.steps.front(), "mcp")) {
       const std::string server = wire_part(pattern, 1);
-      if (rule.allows() && (server.contains("__") || tool != starred(tool_part(pattern, 2))))
-        return projection_.lose(rule, "is left out: other tools could get the same name");
+      if (rule.allows() && (server.contains("__") || tool != starred(tool_part(pattern, 2)))) {
+        projection_.lose(rule, "is left out: other tools could get the same name");
+        return;
+      }
       add(rule.verdict,
           server == "*" && tool == "*" ? "mcp__*" : format("mcp__{}__{}", server, tool));
     }
     if (!may_match(pattern.steps.front(), "host") || !may_match(tool_part(pattern, 1), "claude"))
       return;
-    if (!rule.allows()) return add(rule.verdict, tool);
+    if (!rule.allows()) {
+      add(rule.verdict, tool);
+      return;
+    }
     if (std::ranges::count(claude_plain_tools, tool) +
             std::ranges::count(claude_effect_tools, tool) ==
         0)

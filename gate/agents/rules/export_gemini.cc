@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "gate/agents/rules/command_forms.h"
@@ -133,7 +134,10 @@ class GeminiWriter {
   }
 
   void add_rule(const ProjectedRule& rule, GeminiTools tools, const std::string& regex) {
-    if (regex.size() <= max_gemini_regex) return add(rule.verdict, false, subject_of(tools, regex));
+    if (regex.size() <= max_gemini_regex) {
+      add(rule.verdict, false, subject_of(tools, regex));
+      return;
+    }
     projection_.lose(rule, rule.allows() ? "is left out: it is too long"
                                          : "widens to every call: it is too long");
     if (!rule.allows()) add(rule.verdict, false, subject_of(tools, "."));
@@ -214,12 +218,18 @@ class GeminiWriter {
                        std::vector<std::string>& choices) {
     std::vector<std::string> regexes;
     for (const Steps& steps : rule.inside) {
-      if (steps.empty()) return add(rule.verdict, false, subject_of(tools));
+      if (steps.empty()) {
+        add(rule.verdict, false, subject_of(tools));
+        return;
+      }
       regexes.push_back((rule.is_floating() ? "" : project_regex()) + relative_regex(steps));
     }
     if (rule.outside && !rule.is_floating()) regexes.push_back(steps_regex(*rule.outside));
     for (std::string& regex : regexes) {
-      if (regex.size() > max_gemini_regex / 2) return add_rule(rule, tools, regex + regex);
+      if (regex.size() > max_gemini_regex / 2) {
+        add_rule(rule, tools, regex + regex);
+        return;
+      }
       choices.push_back(std::move(regex));
     }
   }

@@ -1,6 +1,7 @@
 // opencode's `permission`, in which `*` is any text and the last match wins.
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "base/text.h"
 #include "gate/agents/rules/command_forms.h"
@@ -120,8 +121,10 @@ class OpencodeWriter {
     };
     if (rule.allows() &&
         (tool != starred(tool_part(pattern, 2)) ||
-         std::ranges::any_of(projection_.policy().settings().servers, starts_alike)))
-      return projection_.lose(rule, "is left out: other tools could get the same name");
+         std::ranges::any_of(projection_.policy().settings().servers, starts_alike))) {
+      projection_.lose(rule, "is left out: other tools could get the same name");
+      return;
+    }
     top_.set(format("{}_{}", server, tool), rule.verdict);
   }
 
@@ -222,9 +225,10 @@ class OpencodeWriter {
   }
 
   void open_path(OrderedTable& table, const ProjectedRule& rule, Verdict least) {
-    if (rule.kind == EffectKind::write && !may_delete(rule))
-      return projection_.lose(rule,
-                              "is left out: a patch can also delete, so add it to delete.allow");
+    if (rule.kind == EffectKind::write && !may_delete(rule)) {
+      projection_.lose(rule, "is left out: a patch can also delete, so add it to delete.allow");
+      return;
+    }
     if (rule.outside) projection_.lose(rule, "holds only in the project");
     for (const Steps& steps : rule.inside) {
       const std::vector<std::string> texts = opencode_allowed_paths(steps);

@@ -71,7 +71,10 @@ class ClaudeReader {
     std::string inner;
     if (open != std::string::npos) inner = text.substr(open + 1, text.size() - open - 2);
     rule_ = std::move(rule);
-    if (inner.empty() || inner == "*") return add_bare(tool, may_edit);
+    if (inner.empty() || inner == "*") {
+      add_bare(tool, may_edit);
+      return;
+    }
     add_scoped(tool, replace_all(replace_all(inner, "\\(", "("), "\\)", ")"));
   }
 
@@ -88,9 +91,13 @@ class ClaudeReader {
     if (tool.starts_with("mcp__")) {
       Bounds bounds = claude_mcp_tools(std::string_view(tool).substr(5));
       bounds.is_exact = bounds.is_exact || (!allows() && tool == "mcp__*");
-      return put(EffectKind::tool, std::move(bounds));
+      put(EffectKind::tool, std::move(bounds));
+      return;
     }
-    if (allows() && tool.contains('*')) return leave_out("Claude Code skips it too");
+    if (allows() && tool.contains('*')) {
+      leave_out("Claude Code skips it too");
+      return;
+    }
     if (allows() && is_listed_in("Write MultiEdit NotebookEdit", tool)) {
       if (!may_edit) leave_out("a write rule holds for every tool, and Edit is not allowed");
       return;
@@ -119,37 +126,60 @@ class ClaudeReader {
                                 !(tool == "Bash" && inner.ends_with(":*"));
     if (names_argument && !allows()) {
       rule_.why = "the argument may be no text";
-      if (tool != "Agent") return put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
-      return add_condition(tool, argument,
-                           without_blanks(std::string_view(inner).substr(colon + 1)));
+      if (tool != "Agent") {
+        put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
+        return;
+      }
+      add_condition(tool, argument, without_blanks(std::string_view(inner).substr(colon + 1)));
+      return;
     }
-    if (tool == "Bash") return put(EffectKind::exec, claude_commands(inner));
-    if (tool == "WebFetch") return put(EffectKind::net, claude_hosts(inner));
-    if (tool == "Agent") return add_condition(tool, "subagent_type", inner);
-    if (tool == "Skill" && inner.find_first_of("*: ") == std::string::npos)
-      return add_condition(tool, "skill", inner);
-    if (is_listed_in("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool))
-      return add_path(tool, inner);
+    if (tool == "Bash") {
+      put(EffectKind::exec, claude_commands(inner));
+      return;
+    }
+    if (tool == "WebFetch") {
+      put(EffectKind::net, claude_hosts(inner));
+      return;
+    }
+    if (tool == "Agent") {
+      add_condition(tool, "subagent_type", inner);
+      return;
+    }
+    if (tool == "Skill" && inner.find_first_of("*: ") == std::string::npos) {
+      add_condition(tool, "skill", inner);
+      return;
+    }
+    if (is_listed_in("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)) {
+      add_path(tool, inner);
+      return;
+    }
     rule_.why = "the gate does not know this tool's patterns";
-    if (tool.starts_with("mcp__"))
-      return put(EffectKind::tool, {.wide = claude_mcp_tools(tool.substr(5)).wide});
+    if (tool.starts_with("mcp__")) {
+      put(EffectKind::tool, {.wide = claude_mcp_tools(tool.substr(5)).wide});
+      return;
+    }
     put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
   }
 
   void add_condition(const std::string& tool, const std::string& argument, std::string_view value) {
-    if (allows() && value.find_first_of("*?") != std::string_view::npos)
-      return leave_out("Claude Code may take its wildcard for text");
+    if (allows() && value.find_first_of("*?") != std::string_view::npos) {
+      leave_out("Claude Code may take its wildcard for text");
+      return;
+    }
     rule_.argument = argument;
     rule_.value = glob_of_wildcard(value);
     put(EffectKind::tool, Bounds::exactly(draft_.own_tool(tool)));
   }
 
   void add_path(const std::string& tool, std::string_view text) {
-    if (allows() && tool != "Read" && tool != "Edit")
-      return leave_out("Claude Code matches paths for Read and Edit only");
+    if (allows() && tool != "Read" && tool != "Edit") {
+      leave_out("Claude Code matches paths for Read and Edit only");
+      return;
+    }
     if (text.starts_with('!')) {
-      return draft_.lose(rule_.line, format("{} is left out: it may or may not make an exception",
-                                            cut(rule_.shown, 200)));
+      draft_.lose(rule_.line, format("{} is left out: it may or may not make an exception",
+                                     cut(rule_.shown, 200)));
+      return;
     }
     const Bounds bounds = paths_of(text);
     const bool reads = is_listed_in("Read Glob Grep", tool);

@@ -1,6 +1,7 @@
 // Gemini CLI's policy files: of the [[rule]]s that match, the highest priority wins.
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "base/text.h"
 #include "gate/agents/rules/dialects.h"
@@ -100,7 +101,7 @@ Bounds argument_bounds(std::string_view regex, std::string_view key, EffectKind 
   constexpr std::string_view separator = R"(\x00)";  // It stands around each argument.
   if (regex.starts_with(separator)) regex.remove_prefix(separator.size());
   if (regex.ends_with(R"("\x00)")) regex.remove_suffix(separator.size());
-  const std::string start = format("\"{}\":\"", key);
+  const std::string start = format(R"("{}":")", key);
   Bounds all{.is_exact = true};
   for (const auto& [text, is_exact] : choices_of_regex(regex)) {
     const std::size_t at = text.find(start);
@@ -112,7 +113,8 @@ Bounds argument_bounds(std::string_view regex, std::string_view key, EffectKind 
       return Bounds::unknown(kind);
     const bool is_whole =
         at == 0 && is_exact && (end == std::string::npos || end + 1 == value.size());
-    value = end == std::string::npos ? value + "*" : value.substr(0, end);
+    value.resize(std::min(end, value.size()));
+    if (end == std::string::npos) value += '*';
     if (kind != EffectKind::exec) {
       // The path is as the model spelled it, so only its names tell.
       const std::string names =
@@ -215,11 +217,18 @@ class GeminiAdder {
   }
 
   void add_own(std::string_view tool) {
-    if (tool == gemini_shell) return add_commands();
-    if (tool == "read_file") return put(EffectKind::read, bounds_of(EffectKind::read, "file_path"));
+    if (tool == gemini_shell) {
+      add_commands();
+      return;
+    }
+    if (tool == "read_file") {
+      put(EffectKind::read, bounds_of(EffectKind::read, "file_path"));
+      return;
+    }
     if (tool == "web_fetch") {
       constexpr EffectKind net = EffectKind::net;
-      return put(net, regex_.empty() ? Bounds::total(net) : Bounds::unknown(net));
+      put(net, regex_.empty() ? Bounds::total(net) : Bounds::unknown(net));
+      return;
     }
     if (tool == "replace" && allows() && !writes_all_) {
       draft_.lose(base_.line, "allow replace holds only where write_file is allowed too");

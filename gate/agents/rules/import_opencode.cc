@@ -142,13 +142,15 @@ class OpencodeReader {
           rule.with(EffectKind::tool, Bounds::exactly(draft_.own_tool(permission)));
       conditional.argument = permission == "task" ? "subagent_type" : "name";
       conditional.value = glob_of_wildcard(pattern);
-      return draft_.add(std::move(conditional));
+      draft_.add(std::move(conditional));
+      return;
     }
     if (permission == "*") {
       for (const std::string_view tool : opencode_known_tools) {
         if (rule.verdict != Verdict::allow) put(Bounds::exactly(draft_.own_tool(tool)));
       }
-      return put({{"mcp", "host:opencode"}, {"*"}, true, true});
+      put({{"mcp", "host:opencode"}, {"*"}, true, true});
+      return;
     }
     Bounds bounds = mcp_tools_like(permission);
     const std::string own = draft_.own_tool(replace_all(permission, "?", "*"));

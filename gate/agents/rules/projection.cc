@@ -102,8 +102,10 @@ void Projection::add(const ListedRule& listed) {
       loosen(rule.origin, rule.shown + " is left out: no rule holds for one server");
     return;
   }
-  if (listed.negated && !rule.allows())
-    return lose(rule, "is left out: its list holds with no exception");
+  if (listed.negated && !rule.allows()) {
+    lose(rule, "is left out: its list holds with no exception");
+    return;
+  }
   if (listed.negated) rule.verdict = Verdict::ask;
   if (rule.verdict == Verdict::ask && fallback(rule.kind) == Verdict::deny) {
     rule.verdict = Verdict::deny;
@@ -115,8 +117,10 @@ void Projection::add(const ListedRule& listed) {
     if (rule.allows()) return;
   }
   if (is_path(rule.kind)) place(listed, rule);
-  if (const std::string why = rule.allows() ? objection_to(rule) : ""; !why.empty())
-    return lose(rule, "is left out: " + why);
+  if (const std::string why = rule.allows() ? objection_to(rule) : ""; !why.empty()) {
+    lose(rule, "is left out: " + why);
+    return;
+  }
   rules_.at(std::to_underlying(rule.kind)).push_back(std::move(rule));
 }
 

@@ -27,6 +27,7 @@ struct WildWord {
   std::string pattern() const {
     if (!has_star()) return command_word(literals.front());
     std::vector<std::string> pieces;
+    pieces.reserve(literals.size());
     for (const std::string& literal : literals)
       pieces.push_back(literal.empty() ? "" : command_word(literal));
     return join(pieces, "*");
@@ -38,6 +39,11 @@ struct WildCommand {
   bool is_whole = true;  // Or else the words are those before some syntax, and end in a star.
 };
 
+std::string_view signs_of_syntax(char quote) {
+  if (quote == '\0') return "|;&<>()`$\\?[{#\t\r\n";
+  return quote == '"' ? "`$\\*?" : "*?";
+}
+
 WildCommand split_wild_command(std::string_view text) {
   WildCommand command;
   char quote = '\0';
@@ -47,10 +53,7 @@ WildCommand split_wild_command(std::string_view text) {
       in_word = false;
       continue;
     }
-    const std::string_view signs = quote == '\0'  ? "|;&<>()`$\\?[{#\t\r\n"
-                                   : quote == '"' ? "`$\\*?"
-                                                  : "*?";
-    const bool stops = signs.contains(byte);
+    const bool stops = signs_of_syntax(quote).contains(byte);
     if (!std::exchange(in_word, true)) command.words.emplace_back();
     std::vector<std::string>& literals = command.words.back().literals;
     if (byte == '*' || stops) {
@@ -86,6 +89,19 @@ std::string narrow_command(std::span<const WildWord> words) {
   return join(pattern, " ");
 }
 
+std::vector<std::string> ended_commands(std::vector<std::string> patterns,
+                                        std::span<const WildWord> words) {
+  const bool is_closed = std::ranges::none_of(words, [](const WildWord& word) {
+    return word.has_star() || word.literals.front().starts_with('-');
+  });
+  for (std::string& pattern : patterns) {
+    pattern.erase(0, 1);
+    if (pattern.ends_with(" *")) pattern.resize(pattern.size() - 2);
+    if (is_closed) pattern += " $";
+  }
+  return patterns;
+}
+
 // A deny finds options and plain words apart, so a word that starts with a star needs both forms.
 std::vector<std::string> wide_commands(std::span<const WildWord> words) {
   std::vector<std::string> patterns{""};
@@ -114,15 +130,7 @@ std::vector<std::string> wide_commands(std::span<const WildWord> words) {
     for (const std::string& pattern : options) patterns.push_back(format("{} -{}", pattern, rest));
     if (word.literals.size() > 2) append("*");
   }
-  const bool is_closed = std::ranges::none_of(words, [](const WildWord& word) {
-    return word.has_star() || word.literals.front().starts_with('-');
-  });
-  for (std::string& pattern : patterns) {
-    pattern.erase(0, 1);
-    if (pattern.ends_with(" *")) pattern.resize(pattern.size() - 2);
-    if (is_closed) pattern += " $";
-  }
-  return patterns;
+  return ended_commands(std::move(patterns), words);
 }
 
 bool is_assignment(const WildWord& word) {
