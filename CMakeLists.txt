@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(toolgate VERSION 0.1.0 LANGUAGES CXX)
+project(toolgate VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "One policy between AI agents and their tools")
 
 option(TOOLGATE_TESTS "Build the tests and benchmarks" OFF)
 option(TOOLGATE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -17,6 +18,7 @@ add_subdirectory(ruleset)
 add_subdirectory(sandbox)
 add_subdirectory(mcp)
 add_subdirectory(gate)
+add_subdirectory(packaging)
 
 if(TOOLGATE_TESTS)
   enable_testing()

@@ -132,8 +132,11 @@ add_library(toolgate_gate STATIC
   lsp/policy_completion.cc
   lsp/policy_documents.cc
   lsp/policy_hover.cc
-  lsp/policy_keys.cc
   lsp/text_positions.cc
+  manual/completions.cc
+  manual/man_pages.cc
+  manual/manual.cc
+  manual/policy_schema.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc
@@ -152,6 +155,7 @@ add_library(toolgate_gate STATIC
   policy/disk.cc
   policy/file_watcher.cc
   policy/live_policy.cc
+  policy/policy_keys.cc
   policy/policy_source.cc
   policy/policy_writer.cc
   policy/project.cc
@@ -214,11 +218,11 @@ set_source_files_properties(agents/wiring/hook_wiring.cc
 toolgate_unity(toolgate_gate)
 toolgate_unity(toolgate_tools)
 
-add_executable(toolgate  cli/main.cc)
+add_executable(toolgate cli/command_line.cc cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)
 if(NOT TOOLGATE_SANITIZE)
   target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()
 # Parsing options is slow to compile and never hot.
-set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-install(TARGETS toolgate)
+set_source_files_properties(cli/command_line.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "gate/lsp/policy_keys.h"
+#include "gate/policy/policy_keys.h"
 #include "gate/lsp/text_positions.h"
 
 namespace toolgate {

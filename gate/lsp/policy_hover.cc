@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "gate/lsp/plain_message.h"
-#include "gate/lsp/policy_keys.h"
+#include "gate/policy/policy_keys.h"
 #include "gate/lsp/text_positions.h"
 #include "ruleset/pattern.h"
 

@@ -14,6 +14,19 @@ namespace toolgate {
 enum class KeyHolds : std::uint8_t {
   other,
   // Values.
+  version,
+  text,
+  texts,
+  text_table,
+  flag,
+  count,
+  size,
+  duration,
+  seconds,
+  port,
+  ports,
+  conditions,
+  json_schema,
   patterns,
   verdict,
   level,
@@ -47,6 +60,7 @@ struct PolicyKey {
   std::string_view name;  // Empty for a name that the user chooses.
   KeyHolds holds = KeyHolds::other;
   std::string_view about;
+  bool is_required = false;
 };
 
 // Where a path of keys leads.
