@@ -1,4 +1,5 @@
 #define FMT_HEADER_ONLY
+#define SPDLOG_FMT_EXTERNAL
 #include "base/log.h"
 
 #include <poll.h>

@@ -20,22 +20,9 @@ target_link_libraries(toolgate_tools
 
 add_library(toolgate_gate STATIC
   agents/commented_json.cc
-  agents/rules/command_forms.cc
-  agents/rules/draft.cc
-  agents/rules/export_claude.cc
-  agents/rules/export_codex.cc
-  agents/rules/export_gemini.cc
-  agents/rules/export_opencode.cc
-  agents/rules/import_claude.cc
-  agents/rules/import_codex.cc
-  agents/rules/import_gemini.cc
-  agents/rules/import_opencode.cc
-  agents/rules/overlap.cc
-  agents/rules/projection.cc
-  agents/rules/settings_json.cc
-  agents/rules/starlark.cc
-  agents/rules/translation.cc
-  agents/rules/wildcards.cc
+  agents/hook/answer.cc
+  agents/hook/dialect.cc
+  agents/hook/tool_names.cc
   agents/wiring/bracket_edit.cc
   agents/wiring/configured_servers.cc
   agents/wiring/hook_wiring.cc
@@ -47,16 +34,6 @@ add_library(toolgate_gate STATIC
   agents/wiring/server_wrapping.cc
   agents/wiring/settings_edit.cc
   agents/wiring/settings_file.cc
-  agents/hook/answer.cc
-  agents/hook/dialect.cc
-  agents/hook/tool_names.cc
-  agents/sandboxed/agent_launch.cc
-  agents/sandboxed/agent_presets.cc
-  agents/sandboxed/agreement.cc
-  agents/sandboxed/lent_login.cc
-  agents/sandboxed/lent_settings.cc
-  agents/sandboxed/model_access.cc
-  agents/sandboxed/relayed_servers.cc
   agents/wiring/starter_policy.cc
   agents/wiring/toml_edit.cc
   agents/wiring/toml_outline.cc
@@ -82,61 +59,6 @@ add_library(toolgate_gate STATIC
   audit/circumstances.cc
   audit/secrets.cc
   audit/shared_trail.cc
-  cli/approve.cc
-  cli/approve_page.cc
-  cli/approve_terminal.cc
-  cli/call.cc
-  cli/changes.cc
-  cli/check.cc
-  cli/common.cc
-  cli/direct_request.cc
-  cli/doctor.cc
-  cli/explain.cc
-  cli/grants.cc
-  cli/hook.cc
-  cli/init.cc
-  cli/init_dialog.cc
-  cli/init_undo.cc
-  cli/lint.cc
-  cli/listen.cc
-  cli/log.cc
-  cli/login.cc
-  cli/lsp.cc
-  cli/output.cc
-  cli/pins.cc
-  cli/replay.cc
-  cli/run.cc
-  cli/run_gate.cc
-  cli/sandbox_report.cc
-  cli/serve.cc
-  cli/suggest.cc
-  cli/tools.cc
-  cli/translate.cc
-  cli/trust.cc
-  history/past_calls.cc
-  history/past_files.cc
-  history/replayer.cc
-  history/rule_choice.cc
-  history/rule_text.cc
-  history/suggestions.cc
-  lsp/draft_context.cc
-  lsp/editor_prompts.cc
-  lsp/file_uris.cc
-  lsp/framed_transport.cc
-  lsp/language_server.cc
-  lsp/panel.cc
-  lsp/panel_calls.cc
-  lsp/panel_edits.cc
-  lsp/panel_tools.cc
-  lsp/plain_message.cc
-  lsp/policy_completion.cc
-  lsp/policy_documents.cc
-  lsp/policy_hover.cc
-  lsp/text_positions.cc
-  manual/completions.cc
-  manual/man_pages.cc
-  manual/manual.cc
-  manual/policy_schema.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc
@@ -215,14 +137,97 @@ file(CONFIGURE OUTPUT embedded/opencode_plugin.inc CONTENT "R\"js(@plugin@)js\""
 set_source_files_properties(agents/wiring/hook_wiring.cc
   PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 
+# What only the commands need.
+add_library(toolgate_commands STATIC
+  agents/rules/command_forms.cc
+  agents/rules/draft.cc
+  agents/rules/export_claude.cc
+  agents/rules/export_codex.cc
+  agents/rules/export_gemini.cc
+  agents/rules/export_opencode.cc
+  agents/rules/import_claude.cc
+  agents/rules/import_codex.cc
+  agents/rules/import_gemini.cc
+  agents/rules/import_opencode.cc
+  agents/rules/overlap.cc
+  agents/rules/projection.cc
+  agents/rules/settings_json.cc
+  agents/rules/starlark.cc
+  agents/rules/translation.cc
+  agents/rules/wildcards.cc
+  agents/sandboxed/agent_launch.cc
+  agents/sandboxed/agent_presets.cc
+  agents/sandboxed/agreement.cc
+  agents/sandboxed/lent_login.cc
+  agents/sandboxed/lent_settings.cc
+  agents/sandboxed/model_access.cc
+  agents/sandboxed/relayed_servers.cc
+  cli/approve.cc
+  cli/approve_page.cc
+  cli/approve_terminal.cc
+  cli/call.cc
+  cli/changes.cc
+  cli/check.cc
+  cli/common.cc
+  cli/direct_request.cc
+  cli/doctor.cc
+  cli/explain.cc
+  cli/grants.cc
+  cli/hook.cc
+  cli/init.cc
+  cli/init_dialog.cc
+  cli/init_undo.cc
+  cli/lint.cc
+  cli/listen.cc
+  cli/log.cc
+  cli/login.cc
+  cli/lsp.cc
+  cli/output.cc
+  cli/pins.cc
+  cli/replay.cc
+  cli/run.cc
+  cli/run_gate.cc
+  cli/sandbox_report.cc
+  cli/serve.cc
+  cli/suggest.cc
+  cli/tools.cc
+  cli/translate.cc
+  cli/trust.cc
+  history/past_calls.cc
+  history/past_files.cc
+  history/replayer.cc
+  history/rule_choice.cc
+  history/rule_text.cc
+  history/suggestions.cc
+  lsp/draft_context.cc
+  lsp/editor_prompts.cc
+  lsp/file_uris.cc
+  lsp/framed_transport.cc
+  lsp/language_server.cc
+  lsp/panel.cc
+  lsp/panel_calls.cc
+  lsp/panel_edits.cc
+  lsp/panel_tools.cc
+  lsp/plain_message.cc
+  lsp/policy_completion.cc
+  lsp/policy_documents.cc
+  lsp/policy_hover.cc
+  lsp/text_positions.cc
+  manual/completions.cc
+  manual/man_pages.cc
+  manual/manual.cc
+  manual/policy_schema.cc)
+target_link_libraries(toolgate_commands PUBLIC toolgate_gate PRIVATE dep::dtl dep::re2)
+
+toolgate_unity(toolgate_commands)
 toolgate_unity(toolgate_gate)
 toolgate_unity(toolgate_tools)
 
 add_executable(toolgate cli/command_line.cc cli/main.cc)
-target_link_libraries(toolgate PRIVATE toolgate_gate dep::cli11)
+target_link_libraries(toolgate PRIVATE toolgate_commands dep::cli11)
 if(NOT TOOLGATE_SANITIZE)
   target_link_options(toolgate PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()
-# Parsing options is slow to compile and never hot.
-set_source_files_properties(cli/command_line.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# No call passes through these, so they are optimised less, and compile sooner.
+target_compile_options(toolgate_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(toolgate PRIVATE $<$<CONFIG:Release>:-O1>)
