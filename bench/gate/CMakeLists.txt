@@ -2,13 +2,13 @@ add_executable(echo_server echo_server.cc http_stream.cc)
 target_link_libraries(echo_server PRIVATE toolgate_base)
 
 add_library(bench_gate_support STATIC shell_command.cc)
-target_link_libraries(bench_gate_support PUBLIC toolgate_base)
+target_link_libraries(bench_gate_support PUBLIC bench_sandbox_support)
 
-add_executable(round_trip_bench round_trip_bench.cc)
-target_link_libraries(round_trip_bench PRIVATE bench_gate_support)
+add_executable(pipe_bench pipe_bench.cc)
+target_link_libraries(pipe_bench PRIVATE bench_gate_support)
 
 add_executable(host_bench host_bench.cc)
-target_link_libraries(host_bench PRIVATE bench_gate_support bench_sandbox_support)
+target_link_libraries(host_bench PRIVATE bench_gate_support)
 
 add_executable(hook_bench hook_bench.cc)
 target_link_libraries(hook_bench PRIVATE bench_sandbox_support)
@@ -16,4 +16,7 @@ target_link_libraries(hook_bench PRIVATE bench_sandbox_support)
 add_executable(http_bench echo_client.cc http_bench.cc http_stream.cc)
 target_link_libraries(http_bench PRIVATE bench_sandbox_support)
 
-add_dependencies(benchmarks echo_server hook_bench host_bench http_bench round_trip_bench)
+add_executable(scale_bench scale_bench.cc)
+target_link_libraries(scale_bench PRIVATE bench_sandbox_support)
+
+add_dependencies(benchmarks echo_server hook_bench host_bench http_bench pipe_bench scale_bench)

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
+#include "bench/verdicts.h"
 
 namespace toolgate {
 namespace {
@@ -62,7 +63,8 @@ bool compare(const Scratch& scratch, const std::string& toolgate, const std::str
   return ratio <= target;
 }
 
-bool run(const std::string& toolgate) {
+bool run(const Words& programs) {
+  const std::string& toolgate = programs.at(0);
   const Scratch scratch;
   scratch.enter_project("project", policy_of_100_rules(), toolgate);
   const bool runs =
@@ -80,14 +82,5 @@ bool run(const std::string& toolgate) {
 }  // namespace toolgate
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    std::cerr << "Usage: hook_bench TOOLGATE\n";
-    return 2;
-  }
-  try {
-    return toolgate::run(std::filesystem::absolute(argv[1])) ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << "hook_bench: " << error.what() << '\n';
-    return 1;
-  }
+  return toolgate::benchmark_main({argv, argv + argc}, "TOOLGATE", toolgate::run);
 }

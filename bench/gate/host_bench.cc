@@ -14,6 +14,7 @@
 #include "bench/gate/shell_command.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
+#include "bench/verdicts.h"
 
 namespace toolgate {
 namespace {
@@ -51,8 +52,7 @@ class Session {
                       R"("params":{{"name":"{}","arguments":{}}}}})"
                       "\n",
                       ++last_id_, tool, arguments));
-    std::string reply = gate_.receive();
-    while (reply.contains("notifications/")) reply = gate_.receive();
+    std::string reply(gate_.receive_reply());
     return reply;
   }
 
@@ -153,7 +153,8 @@ bool compare_grep(const Scratch& scratch, const std::string& toolgate) {
 }
 
 // Whether both targets are met.
-bool run(const std::string& toolgate) {
+bool run(const Words& programs) {
+  const std::string& toolgate = programs.at(0);
   setenv("TOOLGATE", toolgate.c_str(), 1);
   const Scratch scratch;
   const bool reads_quickly = compare_read(scratch, toolgate);
@@ -165,14 +166,5 @@ bool run(const std::string& toolgate) {
 }  // namespace toolgate
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    std::cerr << "Usage: host_bench TOOLGATE\n";
-    return 2;
-  }
-  try {
-    return toolgate::run(std::filesystem::absolute(argv[1])) ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << "host_bench: " << error.what() << '\n';
-    return 1;
-  }
+  return toolgate::benchmark_main({argv, argv + argc}, "TOOLGATE", toolgate::run);
 }

@@ -20,6 +20,7 @@
 #include "bench/gate/echo_client.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
+#include "bench/verdicts.h"
 
 namespace toolgate {
 namespace {
@@ -191,7 +192,8 @@ bool serve_crowd(const Programs& programs, const Words& server, Era era) {
 }
 
 // Whether all targets are met.
-bool run(const Programs& programs) {
+bool run(const Words& paths) {
+  const Programs programs{paths.at(0), paths.at(1)};
   const Scratch scratch;
   scratch.enter_project("project", policy, programs.toolgate);
   setenv("TOOLGATE_TOKEN", bench_token, 1);
@@ -212,15 +214,5 @@ bool run(const Programs& programs) {
 }  // namespace toolgate
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
-    std::cerr << "Usage: http_bench TOOLGATE ECHO_SERVER\n";
-    return 2;
-  }
-  try {
-    using std::filesystem::absolute;
-    return toolgate::run({absolute(argv[1]), absolute(argv[2])}) ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << "http_bench: " << error.what() << '\n';
-    return 1;
-  }
+  return toolgate::benchmark_main({argv, argv + argc}, "TOOLGATE ECHO_SERVER", toolgate::run);
 }

@@ -4,11 +4,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
+
+#include "bench/sandbox/timed_command.h"
 
 namespace toolgate {
 namespace {
@@ -52,23 +55,38 @@ void ShellCommand::send(std::string_view bytes) const {
   }
 }
 
-std::string ShellCommand::receive() {
-  while (!unread_.contains('\n')) {
-    std::array<char, 4096> chunk;
-    const ssize_t size = checked(read(output_, chunk.data(), chunk.size()), "read");
+std::string_view ShellCommand::receive_line() {
+  constexpr std::size_t least_room = std::size_t{1} << 20U;
+  for (std::size_t searched = taken_;;) {
+    const std::string_view text(buffer_.data(), filled_);
+    if (const std::size_t end = text.find('\n', searched); end != std::string_view::npos) {
+      const std::size_t start = std::exchange(taken_, end + 1);
+      return text.substr(start, end - start);
+    }
+    if (taken_ > 0) std::ranges::copy(text.substr(taken_), buffer_.begin());
+    searched = filled_ -= std::exchange(taken_, 0);
+    if (buffer_.size() < filled_ + least_room) buffer_.resize(2 * (filled_ + least_room));
+    const ssize_t size = checked(read(output_, &buffer_[filled_], least_room), "read");
     if (size == 0) throw std::runtime_error("no answer from: " + command_);
-    unread_.append(chunk.data(), static_cast<std::size_t>(size));
+    filled_ += static_cast<std::size_t>(size);
   }
-  std::string line = unread_.substr(0, unread_.find('\n'));
-  unread_.erase(0, line.size() + 1);
+}
+
+std::string_view ShellCommand::receive_reply() {
+  std::string_view line = receive_line();
+  while (line.substr(0, 100).contains("notifications/")) line = receive_line();
   return line;
+}
+
+double ShellCommand::resident_mb() const {
+  return memory_mb_of(process_, "VmRSS");
 }
 
 void ShellCommand::initialize() {
   send(R"({"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{},)"
        R"("protocolVersion":"2025-11-25","clientInfo":{"name":"bench","version":"1"}}})"
        "\n");
-  receive();
+  receive_reply();
   send(R"({"jsonrpc":"2.0","method":"notifications/initialized"})"
        "\n");
 }

@@ -19,18 +19,24 @@ class ShellCommand {
 
   void send(std::string_view bytes) const;
 
-  // The next line, without its line feed.
-  std::string receive();
+  // The next line that is no notification, valid until the next call.
+  std::string_view receive_reply();
+
+  double resident_mb() const;
 
   // Opens an MCP session with it.
   void initialize();
 
  private:
+  std::string_view receive_line();
+
   std::string command_;
   pid_t process_ = -1;
   int input_ = -1;
   int output_ = -1;
-  std::string unread_;
+  std::string buffer_;
+  std::size_t taken_ = 0;
+  std::size_t filled_ = 0;
 };
 
 }  // namespace toolgate

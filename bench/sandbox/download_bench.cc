@@ -14,6 +14,7 @@
 #include "bench/sandbox/download_server.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
+#include "bench/verdicts.h"
 
 namespace toolgate {
 namespace {
@@ -22,7 +23,7 @@ constexpr int rounds = 5;
 constexpr std::size_t small_bytes = 1'000'000;
 constexpr std::size_t large_bytes = 1'000'000'000;
 constexpr double speed_target = 0.5;
-constexpr double growth_target_mib = 2;
+constexpr double growth_target_mb = 2;
 
 // A way from curl to the server.
 struct Route {
@@ -40,16 +41,8 @@ struct Route {
 
 struct Download {
   double megabytes_per_second = 0;
-  double peak_mib = 0;  // Of the launcher's own process.
+  double peak_mb = 0;  // Of the launcher's own process.
 };
-
-double peak_mib_of(pid_t process) {
-  std::ifstream status(format("/proc/{}/status", process));
-  for (std::string word; status >> word;) {
-    if (double kib = 0; word == "VmHWM:" && status >> kib) return kib / 1024;
-  }
-  throw std::runtime_error("cannot read the peak memory");
-}
 
 // curl does the timing, so a launch is not counted. The `sleep` keeps the launcher there to be
 // looked at.
@@ -60,7 +53,7 @@ Download download(const Route& route, std::size_t bytes) {
       route.curl_options, route.port, bytes);
   BackgroundCommand command(route.launcher + Words{"sh", "-c", line});
   const double speed = std::stod(command.text_after(format("got {} at ", bytes)));
-  return {.megabytes_per_second = speed / 1e6, .peak_mib = peak_mib_of(command.id())};
+  return {.megabytes_per_second = speed / 1e6, .peak_mb = memory_mb_of(command.id(), "VmHWM")};
 }
 
 class Socat {
@@ -103,18 +96,18 @@ bool compare_memory(const std::vector<Route>& routes) {
   double growth = 0;
   for (const Route& route : routes) {
     if (route.launcher.empty()) continue;
-    const double small = download(route, small_bytes).peak_mib;
-    const double large = download(route, large_bytes).peak_mib;
-    std::cout << format("  {:<26}{:>6.1f} MiB{:>6.1f} MiB\n", route.name, small, large);
+    const double small = download(route, small_bytes).peak_mb;
+    const double large = download(route, large_bytes).peak_mb;
+    std::cout << format("  {:<26}{:>6.1f} MB {:>6.1f} MB \n", route.name, small, large);
     growth = std::max(growth, large - small);
   }
-  std::cout << format("largest growth: {:.1f} MiB (target: at most {})\n", growth,
-                      growth_target_mib);
-  return growth <= growth_target_mib;
+  std::cout << format("largest growth: {:.1f} MB (target: at most {})\n", growth, growth_target_mb);
+  return growth <= growth_target_mb;
 }
 
 // Whether both targets are met.
-bool run(const std::string& toolgate) {
+bool run(const Words& programs) {
+  const std::string& toolgate = programs.at(0);
   const Scratch scratch;
   const DownloadServer server;
   const int port = server.port();
@@ -141,14 +134,5 @@ bool run(const std::string& toolgate) {
 }  // namespace toolgate
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    std::cerr << "Usage: download_bench TOOLGATE\n";
-    return 2;
-  }
-  try {
-    return toolgate::run(std::filesystem::absolute(argv[1])) ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << "download_bench: " << error.what() << '\n';
-    return 1;
-  }
+  return toolgate::benchmark_main({argv, argv + argc}, "TOOLGATE", toolgate::run);
 }

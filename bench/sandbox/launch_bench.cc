@@ -14,6 +14,7 @@
 #include "bench/sandbox/bubblewrap.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
+#include "bench/verdicts.h"
 
 namespace toolgate {
 namespace {
@@ -105,7 +106,8 @@ bool compare_with_find(const Scratch& scratch, const std::string& toolgate) {
 }
 
 // Whether both targets are met.
-bool run(const std::string& toolgate) {
+bool run(const Words& programs) {
+  const std::string& toolgate = programs.at(0);
   const Scratch scratch;
   const bool launches_quickly = compare_with_bubblewrap(scratch, toolgate);
   std::cout << '\n';
@@ -116,14 +118,5 @@ bool run(const std::string& toolgate) {
 }  // namespace toolgate
 
 int main(int argc, char** argv) {
-  if (argc != 2) {
-    std::cerr << "Usage: launch_bench TOOLGATE\n";
-    return 2;
-  }
-  try {
-    return toolgate::run(std::filesystem::absolute(argv[1])) ? 0 : 1;
-  } catch (const std::exception& error) {
-    std::cerr << "launch_bench: " << error.what() << '\n';
-    return 1;
-  }
+  return toolgate::benchmark_main({argv, argv + argc}, "TOOLGATE", toolgate::run);
 }

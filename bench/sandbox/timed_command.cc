@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -17,6 +19,8 @@
 
 namespace toolgate {
 namespace {
+
+constexpr double mb_per_kib = 1024 / 1e6;
 
 // With no terminal on any stream, as an agent would start it.
 pid_t start(Words& words, int output, const std::string& input_file) {
@@ -44,7 +48,8 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-std::string output_of(Words words, const std::string& input_file) {
+std::string output_of(Words words, const std::string& input_file, Cost* cost) {
+  const auto before = std::chrono::steady_clock::now();
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     throw std::system_error(errno, std::generic_category(), "pipe");
@@ -59,10 +64,21 @@ std::string output_of(Words words, const std::string& input_file) {
   close(ends[0]);
 
   int status = 0;
-  if (waitpid(process, &status, 0) != process || status != 0) {
+  rusage usage{};
+  if (wait4(process, &status, 0, &usage) != process || status != 0) {
     throw std::runtime_error(format("{} failed: {}", words[0], output));
   }
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - before;
+  if (cost != nullptr) *cost = {time.count(), static_cast<double>(usage.ru_maxrss) * mb_per_kib};
   return output;
+}
+
+double memory_mb_of(pid_t process, std::string_view field) {
+  std::ifstream status(format("/proc/{}/status", process));
+  for (std::string word; status >> word;) {
+    if (double kib = 0; word == format("{}:", field) && status >> kib) return kib * mb_per_kib;
+  }
+  throw std::runtime_error(format("cannot read a process's {}", field));
 }
 
 BackgroundCommand::BackgroundCommand(Words words) {

@@ -18,8 +18,17 @@ using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second);
 
+struct Cost {
+  double milliseconds = 0;
+  double peak_mb = 0;  // Of its largest process.
+};
+
 // All that a program prints. It must succeed.
-std::string output_of(Words words, const std::string& input_file = "/dev/null");
+std::string output_of(Words words, const std::string& input_file = "/dev/null",
+                      Cost* cost = nullptr);
+
+// A field of a running process's status, such as VmRSS, in millions of bytes.
+double memory_mb_of(pid_t process, std::string_view field);
 
 // A program that runs until this is destroyed.
 class BackgroundCommand {
@@ -41,7 +50,7 @@ class BackgroundCommand {
 
 class Timings {
  public:
-  explicit Timings(std::string name);
+  explicit Timings(std::string name = "");
 
   void add_since(std::chrono::steady_clock::time_point start);
 

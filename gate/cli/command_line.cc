@@ -158,7 +158,7 @@ class CommandLine {
   // `take` gets each word of a comma-separated list.
   template <typename Enum, std::size_t Count, typename Take>
   void add_words(CLI::App& command, const std::string& flag, const Names<Enum, Count>& names,
-                        const std::string& help, Take take) {
+                 const std::string& help, Take take) {
     const std::string known = join(names.words, ", ");
     const auto read = [&names, flag, known, take](const std::vector<std::string>& words) {
       for (const std::string& word : words) {

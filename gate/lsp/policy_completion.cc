@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "gate/policy/policy_keys.h"
 #include "gate/lsp/text_positions.h"
+#include "gate/policy/policy_keys.h"
 
 namespace toolgate {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "gate/lsp/plain_message.h"
-#include "gate/policy/policy_keys.h"
 #include "gate/lsp/text_positions.h"
+#include "gate/policy/policy_keys.h"
 #include "ruleset/pattern.h"
 
 namespace toolgate {

@@ -25,8 +25,8 @@ std::string zsh_action(const OptionHelp& option) {
 
 std::string zsh_specification(const OptionHelp& option) {
   if (option.is_positional()) return format(":{}:{}", option.name, zsh_action(option));
-  const std::string flag =
-      format("*{}[{}]", option.name, replace_all(replace_all(option.about, "[", "\\["), "]", "\\]"));
+  const std::string flag = format("*{}[{}]", option.name,
+                                  replace_all(replace_all(option.about, "[", "\\["), "]", "\\]"));
   return option.value.empty() ? flag : format("{}:value:{}", flag, zsh_action(option));
 }
 

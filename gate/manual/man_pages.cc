@@ -114,7 +114,8 @@ std::string command_man_page(const CommandHelp& command) {
     page += format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(option.name), roff(option.value),
                    roff(option.about));
   }
-  if (!command.example.empty()) page += format(".SH EXAMPLE\n.EX\n{}\n.EE\n", roff(command.example));
+  if (!command.example.empty())
+    page += format(".SH EXAMPLE\n.EX\n{}\n.EE\n", roff(command.example));
   return format("{}.SH SEE ALSO\n{}.BR toolgate.toml (5)\n{}", page,
                 is_program ? "" : ".BR toolgate (1),\n", full_manual);
 }
