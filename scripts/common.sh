@@ -10,8 +10,8 @@ build_packages=(
   libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
   nlohmann-json3-dev)
 test_packages=(
-  libbenchmark-dev libgmock-dev libgtest-dev bubblewrap curl git neovim openssh-client
-  openssl postgresql python3 ripgrep socat tmux)
+  libbenchmark-dev libgmock-dev libgtest-dev bubblewrap curl fish git groff-base neovim
+  openssh-client openssl postgresql python3 ripgrep socat tmux zsh)
 
 say() { printf '%s\n' "$*" >&2; }
 
