@@ -28,5 +28,5 @@ add_library(toolgate_base STATIC
   text.cc)
 target_link_libraries(toolgate_base
   PUBLIC dep::fmt
-  PRIVATE dep::asio dep::beast dep::json dep::spdlog dep::ssl dep::crypto)
+  PRIVATE dep::asio dep::beast dep::json dep::spdlog dep::crypto ${CMAKE_DL_LIBS})
 toolgate_unity(toolgate_base async/event_loop.cc digest.cc format.cc json.cc log.cc)

@@ -21,9 +21,6 @@ toolgate_static_library(gumbo)
 toolgate_static_library(re2)
 toolgate_static_library(seccomp)
 toolgate_static_library(sqlite3)
-toolgate_static_library(ssl)
-
-target_link_libraries(dep::ssl INTERFACE dep::crypto)
 
 toolgate_header_library(asio asio/io_context.hpp)
 toolgate_header_library(beast boost/beast/http/basic_parser.hpp)

@@ -2,16 +2,14 @@
 
 #include <array>
 
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
+#include "base/net/libssl.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::size_t max_hello_bytes = std::size_t{64} << 10U;
 
-using Session = std::unique_ptr<SSL, decltype(&SSL_free)>;
+using Session = std::unique_ptr<SSL, decltype(SSL_free)>;
 
 // The extension is a list of one: two bytes of length, a type, two more of length, and the name.
 int note_name(SSL* session, int* /*alert*/, void* /*unused*/) {
@@ -118,6 +116,7 @@ Task<Result<std::string>> peek_tls_name(Connection& client) {
   std::string_view bytes = co_await client.peek(1);
   if (bytes.starts_with('\x16')) bytes = co_await client.peek(2);
   if (!bytes.starts_with("\x16\x03")) co_return "";
+  if (const auto loaded = libssl(); !loaded) co_return std::unexpected(loaded.error());
 
   std::string name;
   const Session session(SSL_new(hello_reader()), SSL_free);
@@ -137,6 +136,7 @@ Task<Result<std::string>> peek_tls_name(Connection& client) {
 }
 
 Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host) {
+  if (const auto loaded = libssl(); !loaded) co_return std::unexpected(loaded.error());
   auto secured = std::make_unique<TlsConnection>(std::move(plain), verifying_client());
   const Result<> shaken = co_await secured->shake_hands(std::move(host));
   if (!shaken) co_return std::unexpected(shaken.error());
@@ -144,6 +144,7 @@ Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::strin
 }
 
 Result<TlsServer> TlsServer::load(const std::string& certificate, const std::string& key) {
+  TOOLGATE_CHECK(libssl());
   TlsServer server;
   server.context_ = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
   SSL_CTX* context = server.context_.get();
