@@ -1,0 +1,107 @@
+// The fault run. scripts/test-faults starts it, in a mount namespace of its own.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+
+import { commandsOf } from '../support/processes.mjs';
+import { Scratch } from '../support/scratch.mjs';
+import { until } from '../support/wait.mjs';
+import { idInRecord, policyFor } from './calls.mjs';
+import { Storm } from './storm.mjs';
+
+const count = Number(process.env.CALLS);
+const seed = Number(process.env.SEED);
+const faults = Math.max(30, Math.round(count / 500));
+const quietCalls = 1000;
+
+const filesIn = (folder) => fs.readdirSync(folder, { recursive: true }).sort();
+const fewOf = (ids) => ids.slice(0, 10);
+
+function tally(words) {
+  const counts = {};
+  for (const word of words) counts[word] = (counts[word] ?? 0) + 1;
+  return counts;
+}
+
+function recordsOf(scratch) {
+  const options = { ...scratch.spawnOptions(), encoding: 'utf8', maxBuffer: 2 ** 29, stdio: 'pipe' };
+  const lines = execFileSync(scratch.binary, ['log', '--json'], options).trimEnd().split('\n');
+  return lines.map((line) => JSON.parse(line));
+}
+
+test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, async (t) => {
+  const scratch = new Scratch(t);
+  scratch.env.TMPDIR = path.join(scratch.root, 'tmp');
+  scratch.makeFolder(scratch.env.TMPDIR);
+  const storm = new Storm(scratch, seed);
+  scratch.trustPolicy(policyFor(scratch));
+  const projectFiles = [...filesIn(scratch.project), 'ran/a', 'ran/b'].sort();
+
+  await storm.send(4 * quietCalls);
+  const usualDescriptors = Math.max(...storm.gates.map((gate) => gate.descriptors()));
+  await storm.send(count, faults);
+  await storm.send(quietCalls);
+
+  await t.test('no gate has more descriptors than before the faults', () =>
+    until('descriptors to close', () =>
+      storm.gates.every((gate) => gate.descriptors() <= usualDescriptors),
+    ),
+  );
+  const statuses = await Promise.all(storm.gates.map((gate) => gate.close()));
+  const ran = ['a', 'b', 'bash'].flatMap((name) => scratch.lines(`ran/${name}`)).map(Number);
+  const hasRun = new Set(ran);
+  const ranKinds = tally(ran.map((id) => storm.calls[id].kind));
+  const sentKinds = tally(storm.calls.map(({ kind }) => kind));
+  t.diagnostic(`faults: ${JSON.stringify(storm.faultCounts)}`);
+  for (const [kind, sent] of Object.entries(sentKinds)) {
+    t.diagnostic(`${kind}: ${ranKinds[kind] ?? 0} of ${sent} ran`);
+  }
+
+  await t.test('no denied call ran, and most others did', () => {
+    assert.deepEqual(fewOf(ran.filter((id) => storm.calls[id].isDenied)), []);
+    assert.ok(sentKinds['denied by a new policy'] > 0);
+    for (const [kind, sent] of Object.entries(sentKinds)) {
+      if (/^(allowed|approved)/.test(kind)) assert.ok(ranKinds[kind] > sent / 2, kind);
+    }
+  });
+
+  await t.test('no call ran twice', () => assert.equal(hasRun.size, ran.length));
+
+  await t.test('each request got one reply, and its own, while its gate lived', () => {
+    for (const gate of [...storm.gates, ...storm.pastGates]) {
+      assert.deepEqual(fewOf(gate.problems), []);
+      if (!gate.wasKilled) assert.deepEqual(fewOf([...gate.waiting.keys()]), [], gate.stderr);
+    }
+    const crashed = storm.pastGates.filter((gate) => gate.isReady);
+    assert.deepEqual(crashed.map((gate) => gate.stderr), []);
+    assert.deepEqual(statuses, Array(8).fill(0));
+    const ids = [...storm.calls.keys()];
+    assert.deepEqual(fewOf(ids.filter((id) => storm.calls[id].saysItRan && !hasRun.has(id))), []);
+  });
+
+  await t.test('each call that ran is in the audit trail', () => {
+    const started = recordsOf(scratch).filter(({ outcome }) => outcome !== 'refused');
+    const recorded = new Set(started.map(idInRecord));
+    assert.deepEqual(fewOf(ran.filter((id) => !recorded.has(id))), []);
+  });
+
+  await t.test('log --verify passes, and fails on an edited record', () => {
+    t.diagnostic(scratch.output(['log', '--verify']).trimEnd().split('\n').at(-1));
+    const audit = path.join(scratch.state, 'audit');
+    const first = path.join(audit, filesIn(audit)[0]);
+    scratch.write(path.join(scratch.root, 'edited'), scratch.read(first).replace('"deny"', '"allow"'));
+    fs.copyFileSync(path.join(scratch.root, 'edited'), first);
+    assert.equal(scratch.run(['log', '--verify']).status, 1);
+  });
+
+  await t.test('no process or file is left over', async () => {
+    await until('all processes to end', () => commandsOf(scratch).length === 0);
+    assert.deepEqual(filesIn(scratch.project), projectFiles);
+    assert.deepEqual(filesIn(scratch.env.TMPDIR), []);
+    // What is meant to last.
+    const kept = /^(state\.(db|commit)[\w-]*|(audit|cache|homes)(\/.*)?|sessions|prompts)$/;
+    assert.deepEqual(filesIn(scratch.state).filter((file) => !kept.test(file)), []);
+  });
+});
