@@ -37,7 +37,10 @@ struct LibsslFunction<Return(Arguments...)> {
 };
 
 // Each hides the function of its name, so that code and OpenSSL's macros read as usual.
-#define TOOLGATE_FROM_LIBSSL(name) inline constinit LibsslFunction<decltype(::name)> name{#name}
+#define TOOLGATE_FROM_LIBSSL(name)                         \
+  inline constinit LibsslFunction<decltype(::name)> name { \
+    #name                                                  \
+  }
 TOOLGATE_FROM_LIBSSL(BIO_new);
 TOOLGATE_FROM_LIBSSL(BIO_s_mem);
 TOOLGATE_FROM_LIBSSL(BIO_s_null);

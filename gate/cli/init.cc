@@ -1,7 +1,5 @@
 #include "gate/cli/init.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "base/files.h"
@@ -15,13 +13,6 @@
 
 namespace toolgate {
 namespace {
-
-// Such as /tmp, which a stray .git or toolgate.toml makes the project of all that is below it.
-bool is_everyones_folder(const std::string& path) {
-  constexpr mode_t shared = S_ISVTX | S_IWOTH;
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && (status.st_mode & shared) == shared;
-}
 
 class InitRun {
  public:

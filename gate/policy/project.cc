@@ -1,5 +1,7 @@
 #include "gate/policy/project.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -55,6 +57,8 @@ std::string find_root(const std::string& working_folder, const std::string& home
   std::string top;
   for (const std::string& folder : folders) {
     if (!path_exists(join_path(folder, ".git"))) continue;
+    // Codex's sandbox makes an empty /tmp/.git for as long as a command runs.
+    if (is_everyones_folder(folder) && !is_repository(folder)) continue;
     if (!top.empty() && is_repository(top) && !is_submodule(top, folder)) break;
     top = folder;
   }
@@ -84,6 +88,12 @@ void link_worktree(Project& project) {
 }
 
 }  // namespace
+
+bool is_everyones_folder(const std::string& path) {
+  constexpr mode_t shared = S_ISVTX | S_IWOTH;
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && (status.st_mode & shared) == shared;
+}
 
 Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
                              const std::string& start) {

@@ -25,6 +25,9 @@ struct Project {
   std::vector<std::string> git_folders;
 };
 
+// Such as /tmp, which a stray .git or toolgate.toml would make the project of all below it.
+bool is_everyones_folder(const std::string& path);
+
 // `chosen` is --project, and `start` stands for the working folder. Both may be empty.
 Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
                              const std::string& start = "");

@@ -132,6 +132,8 @@ describe('the starter policy', () => {
     scratch.makeFolder('.git');
     scratch.makeFolder('mine');
     fs.chmodSync(scratch.project, 0o1777);
+    assert.match(scratch.output(['init', '--dry-run'], { cwd: 'mine' }), /toolgate\.toml/);
+    scratch.write('.git/HEAD', 'ref: refs/heads/main\n');
     const { status, stderr } = scratch.run(['init', '--yes'], { cwd: 'mine' });
     assert.equal(status, 2);
     assert.match(stderr, /every user may write; pass --project/);
