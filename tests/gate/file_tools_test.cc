@@ -66,7 +66,7 @@ TEST_F(FileTools, ReadPagesNumberedLines) {
 }
 
 TEST_F(FileTools, ReadCutsALongLineWhoseEndingStraddlesTwoReads) {
-  put("a", std::string(65535, 'x') + "\r\nnext\n");
+  put("a", format("{:x<65535}\r\nnext\n", ""));
   EXPECT_THAT(call("read", "a"), EndsWith("x… [line cut: 63535 more bytes]\n     2\tnext\n"));
 }
 

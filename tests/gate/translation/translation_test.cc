@@ -379,7 +379,8 @@ TEST_P(Translation, ExportLoosensNoVerdictThatItDoesNotReport) {
       if (probe.is_hidden || (agent == Agent::codex && starts_otherwise))
         before = std::min(before, Verdict::ask);
       const Verdict after = model(probe.call);
-      count(before, after);
+      // Where a default denies, so does an ask.
+      if (before != Verdict::ask || !text.contains(R"(default = "deny")")) count(before, after);
       ASSERT_GE(after, before) << call_in(seed, agent, probe) << text;
     }
   }
