@@ -119,9 +119,15 @@ Result<> AuditLog::append(std::string record) {
     if (session_.spans_processes) file_ = Fd();
     return {};
   }
-  // The line may be torn, and then must stay the last of its file.
-  file_ = Fd();
-  return fail_errno(format("cannot write to {}", folder_));
+  auto error = fail_errno(format("cannot write to {}", folder_));
+  // A file with no whole record is used again, or a full disk would get a new one for each call.
+  if (file_bytes_ == 0 && !session_.spans_processes && ftruncate(file_.get(), 0) == 0) {
+    chain_ = Chain();
+    file_has_launch_ = false;
+  } else {
+    file_ = Fd();  // The line may be torn, and then must stay the last of its file.
+  }
+  return error;
 }
 
 Result<> AuditLog::open_next_file() {

@@ -51,6 +51,24 @@ describe('invariant 12: a call is recorded before it runs', () => {
     assert.deepEqual(scratch.log().map((call) => call.arguments), [subject.args('recorded')]);
   });
 
+  test('a full disk refuses calls, gets no file for each, and breaks no chain', async (t) => {
+    const { scratch, server, wire } = await start(t);
+    const mark = async (label) => (await wire.call('fixture__mark', { label })).result;
+    const limitFiles = (size) =>
+      scratch.execute(['prlimit', `--pid=${wire.process.pid}`, `--fsize=${size}:`]);
+    assertSucceeded(await mark('before'));
+    limitFiles(100);
+    for (let call = 0; call < 10; call += 1) assertFailed(await mark('unrecorded'), 'audit trail');
+    limitFiles('unlimited');
+    assertSucceeded(await mark('after'));
+    await wire.close();
+
+    assert.deepEqual(server.marks(), ['before', 'after']);
+    assert.equal(auditFiles(scratch).length, 2);
+    assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
+    assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['before', 'after']);
+  });
+
   test('a call that was running when the gate was killed is on record', async (t) => {
     const { scratch, server, wire } = await start(t);
     wire.sendLine(callLine(1, 'fixture__hang', '{}'));
