@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdio>
 #include <ctime>
 #include <tuple>
@@ -70,13 +71,16 @@ std::vector<BoardFile> BoardFolder::list() const {
 Result<Fd> BoardFolder::publish(std::string_view name, std::string_view text) const {
   TOOLGATE_CHECK(make_private_folders(path_));
   const std::string draft = path_of(random_hex(8) + ".draft");
-  Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (lock_board_file(file) && write_all(file.get(), text) &&
-      rename(draft.c_str(), path_of(name).c_str()) == 0)
-    return file;
-  auto error = fail_errno(format("cannot write in {}", path_));
-  if (file) unlink(draft.c_str());
-  return error;
+  while (true) {
+    Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (lock_board_file(file) && write_all(file.get(), text) &&
+        rename(draft.c_str(), path_of(name).c_str()) == 0)
+      return file;
+    if (file && errno == ENOENT) continue;  // A sweep saw it before it was locked.
+    auto error = fail_errno(format("cannot write in {}", path_));
+    if (file) unlink(draft.c_str());
+    return error;
+  }
 }
 
 Fd BoardFolder::take_over(const BoardFile& file) const {
@@ -97,7 +101,7 @@ bool BoardFolder::is_held(const BoardFile& file) const {
 
 bool BoardFolder::is_stale(const BoardFile& file) const {
   if (is_held(file)) return false;
-  if (file.kind == "approver") return true;
+  if (file.kind == "approver" || file.kind == "draft") return true;
   if (is_prompt_or_answer(file) && !file.id.starts_with(lasting_prompt_mark)) return true;
   // An answer counts from its renaming, which only the time of change tells.
   struct stat status{};

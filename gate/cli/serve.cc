@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/scope_exit.h"
+#include "gate/approval/board_files.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/listen.h"
@@ -9,6 +11,7 @@
 #include "gate/proxy/server_command.h"
 #include "gate/sandbox/script_door.h"
 #include "gate/sandbox/serve_relay.h"
+#include "gate/sandbox/session_folder.h"
 #include "mcp/stdio_transport.h"
 #include "ruleset/glob.h"
 #include "ruleset/path.h"
@@ -55,6 +58,14 @@ std::string policy_of_flags(const std::string& name, const ServeOptions& options
   return text.empty() ? "" : format("[servers.{}]\n{}", json_quote(name), text);
 }
 
+void clear_up_after_killed_gates(const WorkspaceOptions& options) {
+  const auto workspace = open_workspace(options);
+  if (!workspace) return;
+  BoardFolder(workspace->folders.state).sweep();
+  SessionFolder::remove_abandoned_in_state(workspace->folders.state);
+  SessionFolder::remove_abandoned_beside(workspace->logs);
+}
+
 Task<int> serve(AgentSession& session) {
   co_await session.serve();
   co_return 0;
@@ -85,6 +96,8 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
         "in: "
         "toolgate serve --name fs -- CMD");
   }
+  // At the end, when no agent waits for it.
+  const ScopeExit clear_up([&] { clear_up_after_killed_gates(common.workspace); });
   if (!options.listen.address.empty()) return serve_over_http(common.workspace, options.listen);
 
   auto policy = load_policy(common.workspace);

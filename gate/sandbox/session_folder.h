@@ -16,6 +16,10 @@ class SessionFolder {
   // The same at a new path in the state folder.
   static Result<std::unique_ptr<SessionFolder>> in_state(const std::string& state);
 
+  // The removal alone, beside a path that `make` would take, and in the state folder.
+  static void remove_abandoned_beside(const std::string& path);
+  static void remove_abandoned_in_state(const std::string& state);
+
   SessionFolder(std::string path, Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
   SessionFolder(const SessionFolder&) = delete;
   SessionFolder& operator=(const SessionFolder&) = delete;
