@@ -8,6 +8,20 @@
 #include "gate/policy/disk.h"
 
 namespace toolgate {
+namespace {
+
+std::vector<std::string> oldest_first(std::vector<std::string> calls) {
+  std::vector<std::pair<std::string_view, std::string*>> order;
+  order.reserve(calls.size());
+  for (std::string& call : calls) order.emplace_back(Json::trusted(call)["time"].raw(), &call);
+  std::ranges::stable_sort(order, {}, [](const auto& each) { return each.first; });
+  std::vector<std::string> sorted;
+  sorted.reserve(calls.size());
+  for (const auto& [time, call] : order) sorted.push_back(std::move(*call));
+  return sorted;
+}
+
+}  // namespace
 
 std::vector<std::string> audit_files(const std::string& folder) {
   std::vector<std::string> paths;
@@ -25,9 +39,12 @@ std::vector<std::string> AuditReader::read_calls(bool include_running) {
   if (include_running) {
     for (auto& [key, call] : std::exchange(running_, {})) ended_.push_back(std::move(call));
   }
-  std::ranges::stable_sort(
-      ended_, {}, [](const std::string& call) { return Json::trusted(call)["time"].raw(); });
-  return std::exchange(ended_, {});
+  return oldest_first(std::exchange(ended_, {}));
+}
+
+void AuditReader::verify() {
+  keeps_calls_ = false;
+  read_calls(true);
 }
 
 void AuditReader::read_file_from(const std::string& path, Position& position, bool is_final) {
@@ -61,6 +78,7 @@ void AuditReader::add_record(std::string_view line, const std::string& path, Pos
     complain("a newer toolgate wrote this record");
     return;
   }
+  if (!keeps_calls_) return;
 
   const std::string key = format("{}/{}", record["session"].raw(), record["call"].raw());
   if (record["outcome"].string() == "started") {

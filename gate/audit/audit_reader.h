@@ -27,6 +27,9 @@ class AuditReader {
   // `include_running`, also those of which only the start is recorded.
   std::vector<std::string> read_calls(bool include_running);
 
+  // Reads for the problems alone, and keeps no call.
+  void verify();
+
   std::vector<AuditProblem> take_problems() { return std::exchange(problems_, {}); }
   std::size_t record_count() const { return record_count_; }
 
@@ -46,6 +49,7 @@ class AuditReader {
   std::vector<std::string> ended_;
   std::vector<AuditProblem> problems_;
   std::size_t record_count_ = 0;
+  bool keeps_calls_ = true;
 };
 
 }  // namespace toolgate

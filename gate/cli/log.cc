@@ -41,7 +41,7 @@ bool report_problems(AuditReader& reader, std::vector<std::string>& texts) {
 }
 
 int verify(AuditReader& reader, bool json) {
-  reader.read_calls(true);
+  reader.verify();
   std::vector<std::string> problems;
   const bool holds = report_problems(reader, problems);
   if (json) {
