@@ -135,7 +135,7 @@ void lint_server(const ServerSettings& server, const Places& places,
 
 std::vector<LintFinding> lint(const Policy& policy) {
   std::vector<LintFinding> found;
-  const std::vector<ListedRule> rules = policy.rules();
+  const std::vector<ListedRule>& rules = policy.rules();
   const DeadRules dead(rules, policy);
   for (const ListedRule& rule : rules) {
     if (rule.is_built_in()) continue;

@@ -68,7 +68,10 @@ class CompiledPolicy final : public Policy {
     return rules_.judge_path(kind, {.resolved = path, .kind = file}, actor);
   }
 
-  std::vector<ListedRule> rules() const override { return rules_.list(); }
+  const std::vector<ListedRule>& rules() const override {
+    if (listed_.empty()) listed_ = rules_.list();
+    return listed_;
+  }
 
   std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const override {
     std::vector<HookSettings> found;
@@ -96,6 +99,7 @@ class CompiledPolicy final : public Policy {
   PolicyInputs inputs_;
   const Filesystem& files_;
   Rulebook rules_;
+  mutable std::vector<ListedRule> listed_;  // Made on first use, and shared by all sandboxes.
   Servers servers_;
   Servers plugins_;
   Settings settings_;

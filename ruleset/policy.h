@@ -91,7 +91,7 @@ class Policy {
                                   std::string_view server) const = 0;
 
   // Built-in rules, then rules by layer and line, then the written defaults in force.
-  virtual std::vector<ListedRule> rules() const = 0;
+  virtual const std::vector<ListedRule>& rules() const = 0;
 
   // In the order in which they run.
   virtual std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const = 0;

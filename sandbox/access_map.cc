@@ -39,6 +39,10 @@ bool any_holds(const auto& folders, const std::string& path) {
   return std::ranges::any_of(folders, [&](const auto& folder) { return is_within(path, folder); });
 }
 
+bool is_floating_read_rule(const ListedRule& rule) {
+  return rule.kind == EffectKind::read && rule.is_floating && !rule.loosens();
+}
+
 class Mapper {
  public:
   Mapper(const AccessRequest& request, Survey& survey)
@@ -46,7 +50,8 @@ class Mapper {
         rules_(request.rules),
         survey_(survey),
         files_(survey.files()),
-        home_(request.rules.policy().places().home) {}
+        home_(request.rules.policy().places().home),
+        has_floating_read_rule_(std::ranges::any_of(rules_.rules(), is_floating_read_rule)) {}
 
   Result<AccessMap> map() {
     survey_.begin(rules_);
@@ -82,6 +87,11 @@ class Mapper {
     return path;
   }
 
+  // Thousands of rules may lead to one folder.
+  void depend_on(const std::string& folder) {
+    if (depended_on_.insert(folder).second) survey_.depend_on(folder);
+  }
+
   // The root of the filesystem stands for the folders in it.
   void add_root(const std::string& path, bool has_wildcard = false) {
     if (path == "/") {
@@ -93,18 +103,11 @@ class Mapper {
     const Point& point = point_at(path);
     const bool may_write =
         point.is_widened || point.takes_new_names || point.stance.write == Opening::open;
-    if (point.kind != FileKind::folder ||
-        (!may_write && !has_wildcard && !has_floating_read_rule()))
+    if (point.kind != FileKind::folder || (!may_write && !has_wildcard && !has_floating_read_rule_))
       return;
     // A floating pattern such as *.pem is not about the system's files.
     if (may_write || rules_.is_own(path) || !any_holds(request_.essentials.system, path))
       to_walk_.insert(path);
-  }
-
-  bool has_floating_read_rule() const {
-    return std::ranges::any_of(rules_.rules(), [](const ListedRule& rule) {
-      return rule.kind == EffectKind::read && rule.is_floating && !rule.loosens();
-    });
   }
 
   // The kernel grants writes by folder.
@@ -140,7 +143,7 @@ class Mapper {
     request_.essentials.follow(files_, rule.spelled_start);
     const std::string existing = nearest_existing(rule.start);
     const bool is_missing = existing != rule.start;
-    if (is_missing) survey_.depend_on(existing);
+    if (is_missing) depend_on(existing);
     if (!is_missing) add_root(existing, rule.has_wildcard);
     if (rule.kind == EffectKind::write && !rule.negated && (is_missing || rule.has_wildcard) &&
         files_.kind_of(existing) == FileKind::folder) {
@@ -235,7 +238,7 @@ class Mapper {
         if (rule.has_wildcard && rule.kind == EffectKind::read) add_roots_below(start, roots);
         if (!any_holds(roots, start)) continue;
         const std::string existing = nearest_existing(start);
-        survey_.depend_on(existing == start ? parent_path(start) : existing);
+        depend_on(existing == start ? parent_path(start) : existing);
         if (existing != start ||
             request_.essentials.follow(files_, parent_path(start)) != parent_path(start))
           continue;
@@ -345,6 +348,8 @@ class Mapper {
   Survey& survey_;
   const Filesystem& files_;
   const std::string& home_;
+  bool has_floating_read_rule_;
+  std::set<std::string> depended_on_;
   std::map<std::string, Point, TreeOrder> points_;
   std::set<std::string, TreeOrder> to_walk_;
   std::vector<std::string> walked_;

@@ -8,20 +8,18 @@
 namespace toolgate {
 
 PathRules::PathRules(const Policy& policy, const ServerSettings* server)
-    : policy_(policy),
-      server_(server),
-      own_paths_(policy.places().git_folders),
-      rules_(policy.rules()) {
+    : policy_(policy), server_(server), own_paths_(policy.places().git_folders) {
   if (!policy.places().project.empty()) own_paths_.push_back(policy.places().project);
   if (server != nullptr) {
     own_paths_.insert(own_paths_.end(), server->named_paths.begin(), server->named_paths.end());
     for (const auto& [tool, kinds] : server->effects)
       tool_effects_.insert(kinds.begin(), kinds.end());
   }
-  std::erase_if(rules_, [&](const ListedRule& rule) {
-    return (rule.kind != EffectKind::read && rule.kind != EffectKind::write) ||
-           !rule.holds_for(server == nullptr ? "" : server->name);
-  });
+  for (const ListedRule& rule : policy.rules()) {
+    if ((rule.kind == EffectKind::read || rule.kind == EffectKind::write) &&
+        rule.holds_for(server == nullptr ? std::string_view() : server->name))
+      rules_.emplace_back(rule);
+  }
 }
 
 Stance PathRules::stance(const std::string& path, FileKind kind) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct Stance {
 
 class PathRules {
  public:
+  using Rules = std::vector<std::reference_wrapper<const ListedRule>>;
+
   // With no `server` it is for a command. Both must outlive this.
   PathRules(const Policy& policy, const ServerSettings* server);
 
@@ -46,7 +49,7 @@ class PathRules {
   bool is_own(const std::string& path) const;
 
   // The read and write rules that hold for it.
-  const std::vector<ListedRule>& rules() const { return rules_; }
+  const Rules& rules() const { return rules_; }
 
   // Equal whenever every stance is.
   std::string digest() const;
@@ -60,7 +63,7 @@ class PathRules {
   const Policy& policy_;
   const ServerSettings* server_;
   std::vector<std::string> own_paths_;
-  std::vector<ListedRule> rules_;
+  Rules rules_;
   std::set<EffectKind> tool_effects_;
 };
 

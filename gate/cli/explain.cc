@@ -108,7 +108,7 @@ Result<int> explain_command(const CommonOptions& common) {
   const Enforcement enforcement = plan ? plan->enforcement : assess(planner.machine(), *tier);
   const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
   const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
-  const std::vector<ListedRule> rules = policy.rules();
+  const std::vector<ListedRule>& rules = policy.rules();
   const NetworkReport network = report_network(policy, enforcement, common.workspace);
 
   if (!common.json) {

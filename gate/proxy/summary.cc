@@ -69,7 +69,7 @@ std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
 
 std::string summary_of_rules(const Policy& policy) {
   std::string text;
-  const std::vector<ListedRule> rules = policy.rules();
+  const std::vector<ListedRule>& rules = policy.rules();
   for (const Section& section : sections) text += describe(section, rules);
   text +=
       "- Always closed: credential stores, policy files, and writing git hooks or agents' "

@@ -50,7 +50,7 @@ bool runs_or_touches_more(std::string_view program) {
 }  // namespace
 
 Projection::Projection(Agent agent, const Policy& policy) : agent_(agent), policy_(policy) {
-  const std::vector<ListedRule> listed = policy.rules();
+  const std::vector<ListedRule>& listed = policy.rules();
   for (const ListedRule& rule : listed) {
     if (rule.is_default() && rule.server.empty() && rule.verdict != Verdict::allow) {
       std::optional<Verdict>& written = defaults_.at(std::to_underlying(rule.kind));
