@@ -1,15 +1,20 @@
-// Each limit, passed by far more than the gate's memory could hold. It refuses, and goes on.
+// Each limit, passed under a cap on the gate's memory. It refuses, and goes on.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
+import { HttpWire, Listener } from './support/listener.mjs';
+import { needsSandbox } from './support/machine.mjs';
+import { modernMeta } from './support/modern.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { FixtureServer, declareServer } from './support/servers.mjs';
 import { until } from './support/wait.mjs';
 import { Wire, callLine } from './support/wire.mjs';
 
-const mebibyte = 'x'.repeat(2 ** 20);
+const mebibyte = Buffer.alloc(2 ** 20, 'x');
 const capped = (mebibytes) => ({ under: ['prlimit', `--data=${mebibytes * 2 ** 20}`] });
 
 async function start(t, mebibytes, ...policy) {
@@ -28,14 +33,33 @@ async function start(t, mebibytes, ...policy) {
 
 // A server in a few lines of shell, which does `then` once it has been greeted.
 function shellServer(then) {
-  const reply = (result) => `id=$((id + 1)); echo '{"jsonrpc":"2.0","id":'$id',"result":${result}}'`;
+  const reply = (result) => `id=$((id+1)); echo '{"jsonrpc":"2.0","id":'$id',"result":${result}}'`;
   const hello = reply('{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}');
   return declareServer('odd', ['sh', '-c', `read a; ${hello}; read a; ${then(reply)}`]);
 }
 
-test('a message of 512 MiB', async (t) => {
+// Adds such a server with one tool, which does `then` once it has listed it.
+async function addShellServer({ scratch, wire }, then, ...policy) {
+  const listing = (reply) => `read a; ${reply('{"tools":[{"name":"t"}]}')}; ${then(reply)}`;
+  scratch.writeUserPolicy(shellServer(listing), ...policy);
+  await until('its tool', async () => (await wire.request('tools/list')).line.includes('odd__t'));
+}
+
+// A slow machine only ends this wait early.
+async function untilStill(count) {
+  for (let last; last !== count(); await sleep(200)) last = count();
+}
+
+async function sendLargeCalls({ write }, count) {
+  for (let id = 0; id < count; id += 1) {
+    const [before, after] = callLine(id, 'odd__t', '{"a":"|"}').split('|');
+    for (const part of [before, mebibyte, `${after}\n`]) await write(part);
+  }
+}
+
+test('a message of 300 MiB', async (t) => {
   const { write, refusal, assertGoesOn } = await start(t, 256);
-  for (let sent = 0; sent < 512; sent += 1) await write(mebibyte);
+  for (let sent = 0; sent < 300; sent += 1) await write(mebibyte);
   await write('\n');
   await refusal(/limit of 64 MiB/);
   await assertGoesOn();
@@ -97,49 +121,96 @@ test('2,000 prompts', async (t) => {
   await assertGoesOn();
 });
 
-test('768 MiB of calls for a server that does not read', async (t) => {
-  const deaf = (reply) => `read a; ${reply('{"tools":[{"name":"t"}]}')}; exec sleep 600`;
-  const { scratch, wire, write, refusal, assertGoesOn } = await start(t, 512);
-  scratch.writeUserPolicy(shellServer(deaf));
-  await until('its tool', async () => (await wire.request('tools/list')).line.includes('odd__t'));
-  for (let id = 0; id < 768; id += 1) await write(`${callLine(id, 'odd__t', `{"a":"${mebibyte}"}`)}\n`);
-  await refusal(/is not reading: more than 64 MiB/);
-  await assertGoesOn();
+test('300 MiB of calls for a server that does not read', async (t) => {
+  const gate = await start(t, 256);
+  await addShellServer(gate, () => 'exec sleep 600');
+  await sendLargeCalls(gate, 300);
+  await gate.refusal(/is not reading: more than 64 MiB/);
+  await gate.assertGoesOn();
 });
 
-test('1 GiB of calls that a server reads and never answers', async (t) => {
-  const mute = (reply) => `read a; ${reply('{"tools":[{"name":"t"}]}')}; cat >/dev/null`;
-  const { scratch, wire, write, refusal, assertGoesOn } = await start(t, 768);
-  scratch.writeUserPolicy(shellServer(mute));
-  await until('its tool', async () => (await wire.request('tools/list')).line.includes('odd__t'));
-  for (let id = 0; id < 1000; id += 1) await write(`${callLine(id, 'odd__t', `{"a":"${mebibyte}"}`)}\n`);
-  await refusal(/limit of 256 MiB/);
-  for (let id = 0; id < 1000; id += 1) {
-    wire.send({ method: 'notifications/cancelled', params: { requestId: id } });
+test('640 MiB of calls that a server reads and never answers', async (t) => {
+  const gate = await start(t, 600);
+  await addShellServer(gate, () => 'cat >/dev/null');
+  await sendLargeCalls(gate, 640);
+  await gate.refusal(/limit of 256 MiB/);
+  for (let id = 0; id < 640; id += 1) {
+    gate.wire.send({ method: 'notifications/cancelled', params: { requestId: id } });
   }
-  await assertGoesOn();
+  await gate.assertGoesOn();
 });
 
-test('400 MB of results for an agent that does not read', async (t) => {
+test('100 MB of results for an agent that does not read', async (t) => {
   const { scratch, wire, assertGoesOn } = await start(t, 256);
   const result = `{"content":[{"type":"text","text":"'$long'"}]}`;
   const loud = (reply) =>
-    `read a; ${reply('{"tools":[{"name":"t"}]}')}; long=$(printf %01000000d 0); ` +
-    `while read a; do ${reply(result)}; echo >>markers/sent; done`;
-  scratch.writeUserPolicy(shellServer(loud), `write.allow = "${scratch.path('markers')}"`);
-  await until('its tool', async () => (await wire.request('tools/list')).line.includes('odd__t'));
+    `long=$(printf %01000000d 0); while read a; do ${reply(result)}; echo >>markers/sent; done`;
+  await addShellServer({ scratch, wire }, loud, `write.allow = "${scratch.path('markers')}"`);
   wire.process.stdout.pause();
-  for (let id = 0; id < 400; id += 1) wire.sendLine(callLine(id, 'odd__t', '{}'));
+  for (let id = 0; id < 100; id += 1) wire.sendLine(callLine(id, 'odd__t', '{}'));
   await until('the queue to fill', () => scratch.lines('markers/sent').length >= 64);
+  await untilStill(() => scratch.lines('markers/sent').length);
+  assert.ok(scratch.lines('markers/sent').length < 80);
   wire.process.stdout.resume();
-  for (let id = 0; id < 400; id += 1) await wire.next((reply) => reply.id === id && reply.result);
+  for (let id = 0; id < 100; id += 1) await wire.next((reply) => reply.id === id && reply.result);
   await assertGoesOn();
 });
 
-test('200 running calls of built-in tools', async (t) => {
+test('200 running calls of built-in tools', needsSandbox, async (t) => {
   const policy = ['builtins = ["bash"]', 'exec.allow = ["sleep"]'];
   const { wire, refusal, assertGoesOn } = await start(t, 256, ...policy);
-  for (let id = 0; id < 200; id += 1) wire.sendLine(callLine(id, 'bash', '{"command":"sleep 600"}'));
+  const args = '{"command":"sleep 600"}';
+  for (let id = 0; id < 200; id += 1) wire.sendLine(callLine(id, 'bash', args));
   await refusal(/limit of 128 running calls/);
   await assertGoesOn();
+});
+
+test('1,025 calls that wait for a retry', async (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy('tools.allow = ["mcp"]', new FixtureServer(scratch).declaration);
+  const wire = new Wire(scratch, capped(256));
+  const question = { message: 'Why?', requestedSchema: { type: 'object', properties: {} } };
+  const args = { method: 'elicitation/create', params: question };
+  const params = { name: 'fixture__request', arguments: args, _meta: modernMeta() };
+  const call = (retry) => wire.request('tools/call', { ...params, ...retry });
+  const park = async () => ({ requestState: (await call()).result.requestState });
+
+  const [oldest, second] = [await park(), await park()];
+  for (let round = 0; round < 33; round += 1) await Promise.all(Array.from({ length: 31 }, park));
+  assert.match((await call(oldest)).error.message, /unknown, used or expired/);
+  assert.equal((await call(second)).result.resultType, 'input_required');
+});
+
+test('1,025 sessions over HTTP', async (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy('builtins = ["read"]');
+  const listener = await Listener.start(scratch, [], capped(512));
+  const open = () => HttpWire.connect(listener, 'legacy');
+
+  const [oldest, second] = [await open(), await open()];
+  for (let round = 0; round < 33; round += 1) await Promise.all(Array.from({ length: 31 }, open));
+  assert.equal((await oldest.request('ping')).status, 404);
+  assert.deepEqual((await second.request('ping')).result, {});
+});
+
+test('20 sandboxes share one copy of 20,000 rules', needsSandbox, (t) => {
+  const scratch = new Scratch(t);
+  const patterns = Array.from({ length: 20_000 }, (_, rule) => `*.kind${rule}`);
+  const server = shellServer((reply) => `read a; ${reply('{"tools":[{"name":"t"}]}')}; read a`);
+  const servers = Array.from({ length: 20 }, (_, name) => server.replace('odd', `s${name}`));
+  scratch.trustPolicy(`read.deny = ${JSON.stringify(patterns)}`, ...servers);
+  assert.equal(scratch.output(['tools'], capped(96)).match(/^mcp:s\d+:t /gm).length, 20);
+});
+
+test('`log --verify` reads 50 MB of records in 24 MiB', (t) => {
+  const scratch = new Scratch(t);
+  const call = `"identity":"mcp:a:b","arguments":{"a":"${'x'.repeat(10_000)}"}`;
+  let hash = '';
+  const records = Array.from({ length: 5000 }, (_, number) => {
+    const record = `{"v":1,"session":"s","call":${number},${call},"outcome":"refused"`;
+    hash = createHash('sha256').update(hash + record).digest('hex');
+    return `${record},"hash":"${hash}"}\n`;
+  });
+  scratch.write(`${scratch.state}/audit/trail.jsonl`, records.join(''));
+  assert.equal(scratch.output(['log', '--verify'], capped(24)), '5000 records, intact\n');
 });

@@ -13,9 +13,10 @@ export class Listener {
   stderr = '';
 
   // It takes both `tokens`, unless `args` has --no-auth.
-  static async start(scratch, args = []) {
-    const under = args.includes('--no-auth') ? [] : ['env', `TOOLGATE_TOKEN=${tokens}`];
-    const gate = scratch.start(['serve', '--listen', '127.0.0.1:0', ...args], { under });
+  static async start(scratch, args = [], { under = [] } = {}) {
+    const withTokens = args.includes('--no-auth') ? [] : ['env', `TOOLGATE_TOKEN=${tokens}`];
+    const serve = ['serve', '--listen', '127.0.0.1:0', ...args];
+    const gate = scratch.start(serve, { under: [...under, ...withTokens] });
     const listener = new Listener();
     let ended = false;
     gate.stderr.on('data', (chunk) => (listener.stderr += chunk)).on('end', () => (ended = true));
