@@ -1,5 +1,7 @@
 // Whether time and memory grow faster than the input: each job at its usual size, and at ten times
 // that.
+#include <malloc.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
@@ -74,17 +76,24 @@ void write_audit_trail(const fs::path& folder, int records) {
   }
 }
 
+// A child's peak of memory starts at that of its parent.
+void forget_own_peak() {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
 // The best of three, since noise only adds.
 Cost cost_of(const Job& job, int size) {
   const std::string expected = job.prepare(size);
   Cost best;
   for (int attempt = 0; attempt < 3; ++attempt) {
     Cost cost;
+    forget_own_peak();
     if (!output_of(job.command, "/dev/null", &cost).contains(expected))
       throw std::runtime_error(format("{}: the output lacks {}", job.name, expected));
     if (attempt == 0 || cost.milliseconds < best.milliseconds) best = cost;
   }
-  std::cout << format("  {:<18}{:>9}{:>9.0f} ms{:>9.1f} MB\n", job.name, size, best.milliseconds,
+  std::cout << format("  {:<20}{:>9}{:>9.0f} ms{:>9.1f} MB\n", job.name, size, best.milliseconds,
                       best.peak_mb);
   return best;
 }
@@ -99,6 +108,10 @@ bool run(const Words& programs) {
   const auto rules = [&](int size) {
     enter(many_rules(size));
     return "allow";
+  };
+  const auto linted = [&](int size) {
+    enter(many_rules(size) + "tools.deny = ['mcp:a:twice', 'mcp:a:twice']\n");
+    return "twice";
   };
   const auto servers = [&](int size) {
     enter(echo_servers(programs.at(1), size, 1));
@@ -116,11 +129,14 @@ bool run(const Words& programs) {
     records(size);
     return format(R"("time":"2026-01-01T00:00:00.{:06}Z")", size - 2);
   };
-  const Job jobs[] = {{"rules", 10'000, rules, {toolgate, "check", "--read", "src/main.c"}},
-                      {"servers", 10, servers, {toolgate, "tools"}},
-                      {"tools", 1'000, tools, {toolgate, "tools"}},
-                      {"records verified", 100'000, records, {toolgate, "log", "--verify"}},
-                      {"records shown", 100'000, calls, {toolgate, "log", "--json"}}};
+  const Job jobs[] = {
+      {"rules", 10'000, rules, {toolgate, "check", "--read", "src/main.c"}},
+      {"rules linted", 10'000, linted, {toolgate, "lint"}},
+      {"rules in a sandbox", 10'000, rules, {toolgate, "run", "--", "echo", "allow"}},
+      {"servers", 10, servers, {toolgate, "tools"}},
+      {"tools", 1'000, tools, {toolgate, "tools"}},
+      {"records verified", 100'000, records, {toolgate, "log", "--verify"}},
+      {"records shown", 100'000, calls, {toolgate, "log", "--json"}}};
 
   Verdicts verdicts;
   for (const Job& job : jobs) {
