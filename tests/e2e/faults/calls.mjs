@@ -32,31 +32,36 @@ export function seededChoices(seed) {
   };
 }
 
-const bash = (program, id) => ({ tool: 'bash', args: { command: `${program} >> ran/bash # call ${id}` } });
+function bash(program, id) {
+  return { tool: 'bash', args: { command: `${program} >> ran/bash # call ${id}` } };
+}
 
 // Each with its share of 200 calls.
 const kinds = [
-  [110, () => ({ kind: 'allowed', tool: 'work' })],
-  [4, () => ({ kind: 'allowed, 64 KB', tool: 'work', args: { text: 'x'.repeat(64_000) } })],
+  [113, () => ({ kind: 'allowed', tool: 'work' })],
+  [1, () => ({ kind: 'allowed, 64 KB', tool: 'work', args: { text: 'x'.repeat(64_000) } })],
   [20, () => ({ kind: 'allowed path', tool: 'open', args: { path: 'server.mjs' } })],
   [20, () => ({ kind: 'toggled', tool: 'toggled' })],
   [4, () => ({ kind: 'approved once', tool: 'asked', answer: 'once' })],
   [4, () => ({ kind: 'approved always', tool: 'granted', answer: 'always' })],
   [1, (id) => ({ kind: 'allowed command', ...bash(`echo ${id}`, id) })],
   [16, () => ({ kind: 'denied tool', tool: 'wipe', isDenied: true })],
-  [16, () => ({ kind: 'denied path', tool: 'open', args: { path: 'ran/../.env' }, isDenied: true })],
+  [16, () => ({ kind: 'denied path', tool: 'open', args: { path: './.env' }, isDenied: true })],
   [4, () => ({ kind: 'denied by answer', tool: 'asked', answer: 'deny', isDenied: true })],
   [1, (id) => ({ kind: 'denied command', ...bash(`printf '${id}\\n'`, id), isDenied: true })],
 ].flatMap(([share, make]) => Array(share).fill(make));
 
-export function makeCall(id, below, fault) {
-  const server = 'ab'[below(2)];
-  const call = fault
-    ? { kind: 'allowed', tool: 'work', args: { fault } }
-    : kinds[below(kinds.length)](id);
+function addressed(id, server, call) {
   if (call.tool === 'bash') return { id, ...call };
   return { id, ...call, tool: `${server}__${call.tool}`, args: { call: id, ...call.args } };
 }
+
+export function usualCalls(below) {
+  return (id) => addressed(id, 'ab'[below(2)], kinds[below(kinds.length)](id));
+}
+
+export const callWith = (server, args) => (id) =>
+  addressed(id, server, { kind: 'allowed', tool: 'work', args });
 
 export const idInRecord = ({ arguments: args }) =>
   args?.call ?? Number(/# call (\d+)/.exec(args?.command)?.[1]);

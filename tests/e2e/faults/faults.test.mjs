@@ -16,6 +16,23 @@ const seed = Number(process.env.SEED);
 const faults = Math.max(30, Math.round(count / 500));
 const quietCalls = 1000;
 
+const causes = {
+  'full disk': /No space left on device|disk is full/,
+  'hung server': /call_timeout/,
+  'killed server': /killed by signal KILL/,
+  'changing policy': /tools.deny "mcp:\*:toggled"/,
+};
+const causeOf = (text) => Object.keys(causes).find((cause) => causes[cause].test(text)) ?? text;
+
+const meantToLast = [
+  /^(state\.db|audit|cache|homes|prompts|sessions)$/,
+  /^state\.(db-\w+|commit)$/,
+  /^audit\/.*\.jsonl$/,
+  /^cache\/(survey-.*-\w{16}|verified-\w+|has-namespaces)$/,
+  /^homes\/\w{16}(\.copied|\/\.tmp)?$/,
+];
+const isLeftOver = (file) => !meantToLast.some((name) => name.test(file));
+
 const filesIn = (folder) => fs.readdirSync(folder, { recursive: true }).sort();
 const fewOf = (ids) => ids.slice(0, 10);
 
@@ -26,7 +43,8 @@ function tally(words) {
 }
 
 function recordsOf(scratch) {
-  const options = { ...scratch.spawnOptions(), encoding: 'utf8', maxBuffer: 2 ** 29, stdio: 'pipe' };
+  const output = { encoding: 'utf8', maxBuffer: 2 ** 29, stdio: 'pipe' };
+  const options = { ...scratch.spawnOptions(), ...output };
   const lines = execFileSync(scratch.binary, ['log', '--json'], options).trimEnd().split('\n');
   return lines.map((line) => JSON.parse(line));
 }
@@ -35,20 +53,23 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
   const scratch = new Scratch(t);
   scratch.env.TMPDIR = path.join(scratch.root, 'tmp');
   scratch.makeFolder(scratch.env.TMPDIR);
+  const audit = path.join(scratch.state, 'audit');
   const storm = new Storm(scratch, seed);
   scratch.trustPolicy(policyFor(scratch));
   const projectFiles = [...filesIn(scratch.project), 'ran/a', 'ran/b'].sort();
 
   await storm.send(4 * quietCalls);
-  const usualDescriptors = Math.max(...storm.gates.map((gate) => gate.descriptors()));
+  const most = (what) => Math.max(...storm.gates.map((gate) => gate.holdings()[what]));
+  const usual = { descriptors: most('descriptors'), processes: most('processes') };
+  assert.ok(usual.processes > 0);
   await storm.send(count, faults);
   await storm.send(quietCalls);
 
-  await t.test('no gate has more descriptors than before the faults', () =>
-    until('descriptors to close', () =>
-      storm.gates.every((gate) => gate.descriptors() <= usualDescriptors),
-    ),
-  );
+  for (const [what, before] of Object.entries(usual)) {
+    await t.test(`no gate has more ${what} than the ${before} before the faults`, () =>
+      until(`${what} to go, of which one has ${most(what)}`, () => most(what) <= before),
+    );
+  }
   const statuses = await Promise.all(storm.gates.map((gate) => gate.close()));
   const ran = ['a', 'b', 'bash'].flatMap((name) => scratch.lines(`ran/${name}`)).map(Number);
   const hasRun = new Set(ran);
@@ -67,6 +88,14 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
     }
   });
 
+  await t.test('the faults made calls fail, and nothing else did', () => {
+    const failed = storm.calls.filter(({ isDenied, failure }) => failure && !isDenied);
+    const counts = tally(failed.map(({ failure }) => causeOf(failure)));
+    t.diagnostic(`failed: ${JSON.stringify(counts)}`);
+    delete counts['changing policy']; // That takes luck.
+    assert.deepEqual(Object.keys(counts).sort(), ['full disk', 'hung server', 'killed server']);
+  });
+
   await t.test('no call ran twice', () => assert.equal(hasRun.size, ran.length));
 
   await t.test('each request got one reply, and its own, while its gate lived', () => {
@@ -74,7 +103,9 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
       assert.deepEqual(fewOf(gate.problems), []);
       if (!gate.wasKilled) assert.deepEqual(fewOf([...gate.waiting.keys()]), [], gate.stderr);
     }
-    const crashed = storm.pastGates.filter((gate) => gate.isReady);
+    const crashed = storm.pastGates.filter(
+      (gate) => gate.isReady || !(gate.wasKilled || gate.mayFailToStart),
+    );
     assert.deepEqual(crashed.map((gate) => gate.stderr), []);
     assert.deepEqual(statuses, Array(8).fill(0));
     const ids = [...storm.calls.keys()];
@@ -89,10 +120,8 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
 
   await t.test('log --verify passes, and fails on an edited record', () => {
     t.diagnostic(scratch.output(['log', '--verify']).trimEnd().split('\n').at(-1));
-    const audit = path.join(scratch.state, 'audit');
     const first = path.join(audit, filesIn(audit)[0]);
-    scratch.write(path.join(scratch.root, 'edited'), scratch.read(first).replace('"deny"', '"allow"'));
-    fs.copyFileSync(path.join(scratch.root, 'edited'), first);
+    fs.writeFileSync(first, scratch.read(first).replace('"deny"', '"allow"'));
     assert.equal(scratch.run(['log', '--verify']).status, 1);
   });
 
@@ -100,8 +129,9 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
     await until('all processes to end', () => commandsOf(scratch).length === 0);
     assert.deepEqual(filesIn(scratch.project), projectFiles);
     assert.deepEqual(filesIn(scratch.env.TMPDIR), []);
-    // What is meant to last.
-    const kept = /^(state\.(db|commit)[\w-]*|(audit|cache|homes)(\/.*)?|sessions|prompts)$/;
-    assert.deepEqual(filesIn(scratch.state).filter((file) => !kept.test(file)), []);
+    assert.deepEqual(filesIn(scratch.state).filter(isLeftOver), []);
+    // A gate that is killed may have begun one.
+    const isEmpty = (name) => fs.statSync(path.join(audit, name)).size === 0;
+    assert.ok(filesIn(audit).filter(isEmpty).length <= storm.pastGates.length, 'empty trails');
   });
 });

@@ -3,12 +3,22 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import readline from 'node:readline';
 
+function countBelow(id) {
+  try {
+    const children = fs.readFileSync(`/proc/${id}/task/${id}/children`, 'utf8').match(/\d+/g) ?? [];
+    return children.reduce((count, child) => count + 1 + countBelow(child), 0);
+  } catch {
+    return 0; // It has just ended.
+  }
+}
+
 export class Gate {
   waiting = new Map(); // Calls with no reply yet, by id.
   problems = [];
   isReady = false;
   hasEnded = false;
   wasKilled = false;
+  mayFailToStart = false;
   isDeaf = false;
   stderr = '';
   #process;
@@ -38,19 +48,20 @@ export class Gate {
 
   #receive(line) {
     if (this.wasKilled) return; // Its last line may be cut.
-    const { id, method, params, result } = JSON.parse(line);
+    const { id, method, params, result, error } = JSON.parse(line);
     if (method === 'elicitation/create') return this.#answer(id, params.message);
     if (method !== undefined) return;
     if (id === 'hello') {
       this.#send({ method: 'notifications/initialized' });
       this.isReady = true;
     } else if (this.waiting.has(id)) {
-      const ran = /^ran (\d+)/.exec(result?.content[0].text)?.[1];
+      const text = error?.message ?? result.content[0].text;
+      const ran = /^ran (\d+)/.exec(text)?.[1];
       if (ran && Number(ran) !== id) this.problems.push(`call ${id} got the result of ${ran}`);
-      this.waiting.get(id).onReply(ran !== undefined);
+      this.waiting.get(id).onReply(ran !== undefined, error || result.isError ? text : undefined);
       this.waiting.delete(id);
     } else {
-      this.problems.push(`a reply that no request waits for: ${line}`);
+      this.problems.push(`a reply that no request waits for: ${line.slice(0, 200)}`);
     }
     this.#onChange();
   }
@@ -61,8 +72,9 @@ export class Gate {
   }
 
   call(call) {
+    const params = { name: call.tool, arguments: call.args };
     this.waiting.set(call.id, call);
-    this.#send({ id: call.id, method: 'tools/call', params: { name: call.tool, arguments: call.args } });
+    this.#send({ id: call.id, method: 'tools/call', params });
   }
 
   stopReading(milliseconds) {
@@ -80,8 +92,10 @@ export class Gate {
     this.#process.kill('SIGKILL');
   }
 
-  descriptors() {
-    return fs.readdirSync(`/proc/${this.#process.pid}/fd`).length;
+  // How many descriptors it has, and how many processes below it, with the unreaped ones.
+  holdings() {
+    const { pid } = this.#process;
+    return { descriptors: fs.readdirSync(`/proc/${pid}/fd`).length, processes: countBelow(pid) };
   }
 
   // Resolves to its exit status.

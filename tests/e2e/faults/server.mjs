@@ -23,6 +23,10 @@ const faults = {
     setTimeout(() => lines.resume(), 1000);
     send(reply);
   },
+  'agent stops reading'(reply) {
+    reply.result.content.push({ type: 'text', text: 'more than a pipe holds '.repeat(50_000) });
+    send(reply);
+  },
 };
 
 lines.on('line', (text) => {
@@ -32,7 +36,8 @@ lines.on('line', (text) => {
     const serverInfo = { name: 'faulty', version: '1' };
     send({ id, result: { protocolVersion, capabilities: { tools: {}, logging: {} }, serverInfo } });
   } else if (method === 'tools/list') {
-    send({ id, result: { tools: tools.map((name) => ({ name, inputSchema: { type: 'object' } })) } });
+    const inputSchema = { type: 'object' };
+    send({ id, result: { tools: tools.map((name) => ({ name, inputSchema })) } });
   } else if (method === 'tools/call') {
     const { call, fault } = params.arguments;
     fs.writeSync(notes, `${call}\n`);

@@ -3,27 +3,34 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { makeCall, seededChoices } from './calls.mjs';
+import { patience } from '../support/wait.mjs';
+import { callWith, seededChoices, usualCalls } from './calls.mjs';
 import { Gate } from './gate.mjs';
 
 const gateCount = 8;
 const callsInFlight = 16;
-const userPolicies = { open: '', denying: 'tools.deny = ["mcp:*:toggled"]', broken: 'tools.deny = [' };
-const serverFaults = ['server is killed', 'server hangs', 'server floods', 'server stops reading'];
+const userPolicies = {
+  open: '',
+  denying: 'tools.deny = ["mcp:*:toggled"]',
+  broken: 'tools.deny = [',
+};
 
 export class Storm {
   gates = [];
   pastGates = [];
-  calls = []; // Of each: its kind, whether it must not run, and whether its reply says that it ran.
+  calls = []; // Of each: its kind, whether it must not run, and what its reply says.
   faultCounts = {};
   #scratch;
   #below;
   #total = 0;
+  #steps = 0;
+  #faultsLeft = 0;
   #callsPerFault = Infinity;
   #deck = [];
   #endFault = null; // Of a fault that lasts for some calls.
   #policy = { name: 'open' };
-  #onQuiet = () => {};
+  #onQuiet = null;
+  #watchdog;
 
   constructor(scratch, seed) {
     this.#scratch = scratch;
@@ -38,12 +45,24 @@ export class Storm {
   // Resolves when `count` more calls have been sent, and each living gate has answered all.
   send(count, faults = 0) {
     this.#total += count;
-    this.#callsPerFault = faults === 0 ? Infinity : Math.floor(count / faults);
+    this.#steps = 0;
+    this.#faultsLeft = faults;
+    this.#callsPerFault = Math.floor(count / faults);
     while (this.gates.length < gateCount) this.gates.push(this.#startGate());
-    return new Promise((resolve) => {
+    return new Promise((resolve, reject) => {
       this.#onQuiet = resolve;
+      this.#watchdog = setTimeout(() => reject(new Error(this.#describeStall())), patience);
       this.#advance();
+    }).finally(() => {
+      clearTimeout(this.#watchdog);
+      this.#onQuiet = null;
     });
+  }
+
+  #describeStall() {
+    const stalled = this.gates.filter((gate) => !gate.isReady || gate.waiting.size > 0);
+    const describe = (gate) => `no reply to ${[...gate.waiting.keys()]}\n${gate.stderr}`;
+    return stalled.map(describe).join('\n');
   }
 
   #startGate() {
@@ -54,35 +73,41 @@ export class Storm {
     if (this.#onQuiet === null) return;
     this.#replaceEndedGates();
     // An agent that does not read still writes.
-    const hasRoom = (gate) => gate.isReady && gate.waiting.size < callsInFlight * (gate.isDeaf ? 20 : 1);
+    const room = (gate) => callsInFlight * (gate.isDeaf ? 20 : 1);
+    const hasRoom = (gate) => gate.isReady && gate.waiting.size < room(gate);
     for (let gate; this.calls.length < this.#total && (gate = this.gates.find(hasRoom)); ) {
-      this.#call(gate);
+      this.#step(gate);
     }
     if (this.calls.length < this.#total) return;
     this.#endLastingFault();
-    if (!this.gates.every((gate) => gate.isReady && gate.waiting.size === 0)) return;
-    this.#onQuiet();
-    this.#onQuiet = null;
+    if (this.gates.every((gate) => gate.isReady && gate.waiting.size === 0)) this.#onQuiet();
   }
 
   #replaceEndedGates() {
     for (const [index, gate] of this.gates.entries()) {
       // No gate starts on a broken policy, and perhaps none on a full disk.
-      if (!gate.hasEnded || this.#endFault) continue;
+      if (this.#endFault && !gate.isReady) gate.mayFailToStart = true;
+      if (this.#endFault || !gate.hasEnded) continue;
       this.pastGates.push(gate);
       this.gates[index] = this.#startGate();
     }
   }
 
-  #call(gate) {
-    const id = this.calls.length;
-    if (id % this.#callsPerFault === Math.floor(this.#callsPerFault / 4)) this.#endLastingFault();
-    const fault = id % this.#callsPerFault === 0 && id > 0 ? this.#drawFault() : undefined;
-    const call = makeCall(id, this.#below, serverFaults.includes(fault) ? fault : undefined);
+  #step(gate) {
+    const phase = this.#steps++ % this.#callsPerFault;
+    if (phase === 0 && this.#faultsLeft-- > 0) this.#faults[this.#drawFault()](gate);
+    else this.#call(gate, usualCalls(this.#below));
+    if (phase === Math.floor(this.#callsPerFault / 4)) this.#endLastingFault();
+    if (this.#endFault) this.#replaceEndedGates();
+  }
+
+  #call(gate, make) {
+    const call = make(this.calls.length);
     const note = { kind: call.kind, isDenied: call.isDenied };
     const policy = this.#policy;
-    call.onReply = (hasRun) => {
-      note.saysItRan = hasRun;
+    call.onReply = (saysItRan, failure) => {
+      this.#watchdog.refresh();
+      Object.assign(note, { saysItRan, failure });
       // Only if one policy held from the request to the reply is its verdict known.
       if (note.kind === 'toggled' && policy === this.#policy && policy.name === 'denying') {
         Object.assign(note, { kind: 'denied by a new policy', isDenied: true });
@@ -90,21 +115,43 @@ export class Storm {
     };
     this.calls.push(note);
     gate.call(call);
-    this.#otherFaults[fault]?.(gate);
   }
 
   // Each kind comes once before any comes again.
   #drawFault() {
-    if (this.#deck.length === 0) this.#deck = [...serverFaults, ...Object.keys(this.#otherFaults)];
+    if (this.#deck.length === 0) this.#deck = Object.keys(this.#faults);
     const [fault] = this.#deck.splice(this.#below(this.#deck.length), 1);
     this.faultCounts[fault] = (this.faultCounts[fault] ?? 0) + 1;
     return fault;
   }
 
-  #otherFaults = {
-    'agent stops reading': (gate) => gate.stopReading(1000),
-    'gate is killed': (gate) => gate.kill(),
-    'policy is rewritten': () => this.#writePolicy(this.#policy.name === 'open' ? 'denying' : 'open'),
+  // Returns the server's name.
+  #tellServer(gate, fault, server = 'ab'[this.#below(2)]) {
+    this.#call(gate, callWith(server, { fault }));
+    return server;
+  }
+
+  #faults = {
+    'server is killed': (gate) => this.#tellServer(gate, 'server is killed', 'a'),
+    // The first is where no kill can end the wait before its timeout does.
+    'server hangs': (gate) => {
+      this.#tellServer(this.gates.at(-1), 'server hangs', 'b');
+      this.#tellServer(gate, 'server hangs', 'a');
+    },
+    'server floods': (gate) => this.#tellServer(gate, 'server floods'),
+    'server stops reading': (gate) => {
+      const server = this.#tellServer(gate, 'server stops reading');
+      this.#call(gate, callWith(server, { text: 'more than a pipe holds '.repeat(20_000) }));
+    },
+    'agent stops reading': (gate) => {
+      gate.stopReading(1000);
+      this.#tellServer(gate, 'agent stops reading');
+    },
+    // Half of the gates live through the whole run, so that a leak adds up.
+    'gate is killed': () => this.gates[this.#below(gateCount / 2)].kill(),
+    'policy is rewritten': () => {
+      this.#writePolicy(this.#policy.name === 'open' ? 'denying' : 'open');
+    },
     'policy breaks': () => {
       const { name } = this.#policy;
       this.#writePolicy('broken');
