@@ -1,8 +1,8 @@
 #include "ruleset/lint.h"
 
-#include <map>
 #include <optional>
-#include <tuple>
+#include <unordered_map>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -77,6 +77,7 @@ std::optional<std::string> undeclared_server(const ListedRule& rule, const Setti
 class DeadRules {
  public:
   DeadRules(const std::vector<ListedRule>& rules, const Policy& policy) : policy_(policy) {
+    strictest_.reserve(rules.size());
     for (const ListedRule& rule : rules) {
       if (rule.negated || !rule.trusted) continue;
       const ListedRule*& strictest = strictest_[sameness(rule)];
@@ -105,14 +106,15 @@ class DeadRules {
   }
 
  private:
-  using Sameness = std::tuple<EffectKind, std::string, std::string, std::string, std::string>;
-
-  static Sameness sameness(const ListedRule& rule) {
-    return {rule.kind, rule.pattern, rule.start, rule.when, rule.server};
+  static std::string sameness(const ListedRule& rule) {
+    std::string key(1, static_cast<char>(std::to_underlying(rule.kind)));
+    for (const std::string* field : {&rule.pattern, &rule.start, &rule.when, &rule.server})
+      key.append(*field).push_back('\0');
+    return key;
   }
 
   const Policy& policy_;
-  std::map<Sameness, const ListedRule*> strictest_;
+  std::unordered_map<std::string, const ListedRule*> strictest_;
 };
 
 void lint_server(const ServerSettings& server, const Places& places,
