@@ -29,6 +29,7 @@ add_library(toolgate_ruleset STATIC
   sandbox_reader.cc
   sandbox_settings.cc
   schema.cc
+  search_filter.cc
   server_reader.cc
   servers.cc
   shell/arguments.cc
@@ -36,6 +37,7 @@ add_library(toolgate_ruleset STATIC
   shell/command_pattern.cc
   shell/command_reader.cc
   shell/file_commands.cc
+  shell/git_operands.cc
   shell/grammar.cc
   shell/line_judge.cc
   shell/line_walker.cc

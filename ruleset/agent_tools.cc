@@ -9,6 +9,8 @@
 #include "base/net/url.h"
 #include "base/net/web_url.h"
 #include "base/text.h"
+#include "ruleset/glob.h"
+#include "ruleset/path.h"
 #include "ruleset/presets.h"
 
 namespace toolgate {
@@ -22,8 +24,11 @@ enum class Holds : std::uint8_t {
   edited_path,
   sought_path,  // Edited, and looked for all over the project if it is not there.
   glob,         // Reads the folder in which it starts.
+  read_glob,    // Also reads the files that it matches.
+  filter,       // Globs for the files that a search reads.
   line,
   url,
+  socket,  // A WebSocket's URL, or an object with it.
   prose_with_urls,
   patch,
 };
@@ -43,7 +48,8 @@ constexpr IfAbsent or_here = IfAbsent::working_folder;
 
 constexpr AgentToolRow agent_tool_rows[] = {
     {"claude", "Bash", "command", Holds::line},
-    {"claude", "Monitor", "command", Holds::line},
+    {"claude", "Monitor", "ws", Holds::socket, may_lack},
+    {"claude", "Monitor", "command", Holds::line, may_lack},
     {"claude", "Read", "file_path", Holds::read_path},
     {"claude", "Write", "file_path", Holds::written_path},
     {"claude", "Edit", "file_path", Holds::edited_path},
@@ -52,6 +58,7 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"claude", "Glob", "path", Holds::read_path, or_here},
     {"claude", "Glob", "pattern", Holds::glob, needed, "path"},
     {"claude", "Grep", "path", Holds::read_path, or_here},
+    {"claude", "Grep", "glob", Holds::filter, may_lack, "path"},
     {"claude", "LSP", "filePath", Holds::read_path},
     {"claude", "WebFetch", "url", Holds::url},
     {"claude", "TodoWrite"},
@@ -68,13 +75,14 @@ constexpr AgentToolRow agent_tool_rows[] = {
 
     {"gemini", "run_shell_command", "command", Holds::line, needed, "dir_path"},
     {"gemini", "read_file", "file_path", Holds::read_path},
-    {"gemini", "read_many_files", "include", Holds::glob},
+    {"gemini", "read_many_files", "include", Holds::read_glob},
     {"gemini", "write_file", "file_path", Holds::written_path},
     {"gemini", "replace", "file_path", Holds::sought_path},
     {"gemini", "list_directory", "dir_path", Holds::read_path},
     {"gemini", "glob", "dir_path", Holds::read_path, or_here},
     {"gemini", "glob", "pattern", Holds::glob, needed, "dir_path"},
     {"gemini", "grep_search", "dir_path", Holds::read_path, or_here},
+    {"gemini", "grep_search", "include_pattern", Holds::filter, may_lack, "dir_path"},
     {"gemini", "web_fetch", "prompt", Holds::prose_with_urls, may_lack},
     {"gemini", "web_fetch", "url", Holds::url, may_lack},
     {"gemini", "write_todos"},
@@ -90,9 +98,24 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"opencode", "glob", "path", Holds::read_path, or_here},
     {"opencode", "glob", "pattern", Holds::glob, needed, "path"},
     {"opencode", "grep", "path", Holds::read_path, or_here},
+    {"opencode", "grep", "include", Holds::filter, may_lack, "path"},
     {"opencode", "lsp", "filePath", Holds::read_path},
     {"opencode", "webfetch", "url", Holds::url},
     {"opencode", "todowrite"},
+};
+
+// Where agents keep plans and memories, inside their protected folders.
+struct NotesRow {
+  std::string_view agent;
+  std::string_view folder;
+  std::string_view files;
+  bool is_in_project = false;
+};
+
+constexpr NotesRow notes_rows[] = {
+    {"claude", ".claude", "plans/*.md"},        {"claude", ".claude", "projects/*/memory/*.md"},
+    {"gemini", ".gemini", "tmp/*/plans/*.md"},  {"gemini", ".gemini", "tmp/*/*/plans/*.md"},
+    {"gemini", ".gemini", "tmp/*/memory/*.md"}, {"opencode", ".opencode", "plans/*.md", true},
 };
 
 bool is_row_of(const AgentToolRow& row, const Identity& identity) {
@@ -162,6 +185,15 @@ class EffectList {
       case Holds::glob:
         add_effect(EffectKind::read, start_of_glob(text));
         break;
+      case Holds::read_glob:
+        add_read_glob(text);
+        break;
+      case Holds::filter:
+        add_filters(text);
+        break;
+      case Holds::socket:
+        add_effect(EffectKind::net, text.starts_with("ws") ? "http" + text.substr(2) : text);
+        break;
       case Holds::line:
         add_effect(EffectKind::exec, text);
         break;
@@ -178,8 +210,10 @@ class EffectList {
   }
 
   void add_unknown() {
-    const bool is_read = row_.holds == Holds::read_path || row_.holds == Holds::glob;
-    const bool is_net = row_.holds == Holds::url || row_.holds == Holds::prose_with_urls;
+    const bool is_read = row_.holds == Holds::read_path || row_.holds == Holds::glob ||
+                         row_.holds == Holds::read_glob || row_.holds == Holds::filter;
+    const bool is_net = row_.holds == Holds::url || row_.holds == Holds::socket ||
+                        row_.holds == Holds::prose_with_urls;
     const EffectKind other = row_.holds == Holds::line ? EffectKind::exec : EffectKind::write;
     add_effect(is_read ? EffectKind::read : is_net ? EffectKind::net : other, std::nullopt);
   }
@@ -193,6 +227,27 @@ class EffectList {
   void add_path(std::initializer_list<EffectKind> kinds, std::string_view written) {
     for (const std::string& path : tidied_paths(written, row_.agent)) {
       for (const EffectKind kind : kinds) add_effect(kind, path);
+    }
+  }
+
+  void add_filter(std::string folder, std::string filter) {
+    effects_.push_back({.argument = std::string(row_.argument),
+                        .text = std::move(filter),
+                        .folder = std::move(folder),
+                        .is_filter = true});
+  }
+
+  void add_read_glob(const std::string& glob) {
+    const auto start = start_of_glob(glob);
+    add_effect(EffectKind::read, start);
+    if (start && *start != glob) add_filter(*start, "./" + glob.substr(start->size()));
+  }
+
+  // Claude Code takes several, between spaces or commas.
+  void add_filters(const std::string& text) {
+    for (const std::string_view word : split(text, ' ')) {
+      for (const std::string_view glob : word.contains('{') ? std::vector{word} : split(word, ','))
+        add_filter(folder_, std::string(glob));
     }
   }
 
@@ -257,9 +312,11 @@ Result<> add_row_effects(const AgentToolRow& row, Json arguments,
     if (row.if_absent == needed) list.add_unknown();
     return {};
   }
-  const bool is_list = argument->is_array() && row.holds == Holds::glob;
+  const bool is_list =
+      argument->is_array() && (row.holds == Holds::glob || row.holds == Holds::read_glob);
   for (const Json element : is_list ? argument->elements() : std::vector{*argument}) {
-    const auto text = element.string();
+    const bool holds_url = row.holds == Holds::socket && element.is_object();
+    const auto text = (holds_url ? element["url"] : element).string();
     text ? list.add(*text) : list.add_unknown();
   }
   return {};
@@ -274,6 +331,22 @@ bool is_known_agent_tool(const Identity& identity) {
 
 bool runs_lines_in_bash(const Identity& identity) {
   return identity.origin() == "claude" || identity.origin() == "gemini";
+}
+
+std::string_view guard_around_own_notes(const Identity& identity, std::string_view path,
+                                        const Places& places, const Filesystem& files) {
+  for (const NotesRow& row : notes_rows) {
+    if (row.agent != identity.origin() || !path.ends_with(".md")) continue;
+    // A link in the home is the user's, and one in the project anybody's.
+    const std::string folder = row.is_in_project
+                                   ? join_path(places.project, row.folder)
+                                   : resolve_path(files, join_path(places.home, row.folder)).path;
+    if (is_within(path, folder) &&
+        std::ranges::equal(path_names(row.files), path_names(path.substr(folder.size())),
+                           glob_matches))
+      return row.folder;
+  }
+  return {};
 }
 
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments) {

@@ -9,6 +9,8 @@
 #include "base/result.h"
 #include "identity/identity.h"
 #include "ruleset/decision.h"
+#include "ruleset/filesystem.h"
+#include "ruleset/policy.h"
 
 namespace toolgate {
 
@@ -19,12 +21,18 @@ struct NamedEffect {
   std::optional<std::string> text;  // Empty if the argument does not tell.
   std::string folder;               // Where it starts, if the call says. It may be relative.
   bool must_exist = false;          // Or else the tool picks another file.
+  bool is_filter = false;           // The text is a glob for the files that are read in the folder.
 };
 
 bool is_known_agent_tool(const Identity& identity);
 
 // Whether its command lines always go to bash, and not to a shell of the user's or model's choice.
 bool runs_lines_in_bash(const Identity& identity);
+
+// If a resolved path is a plan or a memory of this tool's agent, the pattern that protects the
+// folder of settings around it. Otherwise empty.
+std::string_view guard_around_own_notes(const Identity& identity, std::string_view path,
+                                        const Places& places, const Filesystem& files);
 
 // An error denies the call.
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments);

@@ -206,25 +206,37 @@ class CallJudge {
     if (!use_tool(Verdict::allow)) return {};
     const auto named = agent_tool_effects(identity_, arguments_);
     TOOLGATE_CHECK(named);
-    for (const auto& [kind, argument, text, own_folder, must_exist] : *named) {
+    for (const auto& [kind, argument, text, own_folder, must_exist, is_filter] : *named) {
       if (own_folder.contains('\0')) return fail("the folder holds a NUL character");
       if (std::max(own_folder.size(), text && is_path(kind) ? text->size() : 0) > max_path_bytes)
         return fail("a path is past the limit of {} bytes", max_path_bytes);
       const std::string start = absolute_path(own_folder, folder(), context_.places.home);
       if (!text) {
         add_unknown(kind, argument, "the gate cannot tell what it names");
+      } else if (is_filter) {
+        paths_.judge_filter(start, *text);
       } else if (kind == EffectKind::net) {
         effects_.push_back(judge_url(*text));
       } else if (kind == EffectKind::exec) {
         const ShellKind shell = runs_lines_in_bash(identity_) ? ShellKind::bash : ShellKind::other;
         TOOLGATE_CHECK(lines().judge_line(*text, {lines().enter(start), shell}));
       } else if (const auto readings = locate(kind, *text, start, PathDialect::unknown)) {
-        paths_.judge(kind, *readings);
-        if (must_exist && readings->front().subject.kind == FileKind::missing)
-          raise_to_ask(effects_.back(), "there is no such file, so the tool may pick another");
+        judge_agents_path(kind, *readings, must_exist);
       }
     }
     return {};
+  }
+
+  void judge_agents_path(EffectKind kind, const Readings& path, bool must_exist) {
+    const PathSubject& file = path.front().subject;
+    if (kind == EffectKind::write && path.size() == 1) {
+      actor_.lifted_guard =
+          guard_around_own_notes(identity_, file.resolved, context_.places, context_.files);
+    }
+    paths_.judge(kind, path);
+    actor_.lifted_guard = {};
+    if (must_exist && file.kind == FileKind::missing)
+      raise_to_ask(effects_.back(), "there is no such file, so the tool may pick another");
   }
 
   Result<> judge_mapped(const Mapping& mapping) {

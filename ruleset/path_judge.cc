@@ -145,6 +145,30 @@ void PathJudge::judge_contents(EffectKind kind, const Readings& source,
   }
 }
 
+void PathJudge::judge_filter(const std::string& folder, std::string_view filter) {
+  const ResolvedPath start = resolve_path(files_, folder);
+  if (start.kind != FileKind::folder) return;
+  const auto judge_read = [&](const std::string& path, FileKind kind) {
+    const PathSubject subject = kind == FileKind::symlink
+                                    ? reading_of(path, resolve_path(files_, path)).subject
+                                    : PathSubject{path, {}, kind};
+    return rules_.judge_path(EffectKind::read, subject, actor_);
+  };
+  const auto is_restricted = [&](const std::string& path, FileKind kind) {
+    return !judge_read(path, kind).cause.empty();
+  };
+  for (const std::string& path :
+       files_named_by(filter, start.path, files_, is_restricted, filtered_entries_left_)) {
+    JudgedEffect effect = judge_read(path, files_.kind_of(path));
+    if (effect.verdict == Verdict::deny) {
+      effects_.push_back(std::move(effect));
+      break;
+    }
+    note(std::move(effect));
+  }
+  for (JudgedEffect& effect : std::exchange(inside_, {})) effects_.push_back(std::move(effect));
+}
+
 // Symlinks inside are not followed: deleting or moving a folder leaves their targets alone.
 void PathJudge::walk(const std::string& folder, std::span<const Place> places) {
   for (std::deque<std::string> pending{""}; !pending.empty(); pending.pop_front()) {

@@ -8,6 +8,7 @@
 
 #include "ruleset/presets.h"
 #include "ruleset/rulebook.h"
+#include "ruleset/search_filter.h"
 
 namespace toolgate {
 
@@ -50,6 +51,9 @@ class PathJudge {
   void judge_contents(EffectKind kind, const Readings& source,
                       std::span<const Readings> destinations);
 
+  // Judges reading each file in an absolute `folder` that `filter` names and a rule restricts.
+  void judge_filter(const std::string& folder, std::string_view filter);
+
  private:
   struct Place {
     EffectKind kind;
@@ -69,6 +73,7 @@ class PathJudge {
   std::vector<JudgedEffect>& effects_;
   std::vector<JudgedEffect> inside_;  // What asks inside the folder being walked.
   std::size_t walked_ = 0;
+  std::size_t filtered_entries_left_ = max_filtered_entries;
   bool deletes_write_ = false;
 };
 

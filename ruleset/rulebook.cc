@@ -231,7 +231,10 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
 
 JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
                                   const Actor& actor) const {
-  const std::vector<RuleId> matches = match_path(kind, path, actor.server);
+  std::vector<RuleId> matches = match_path(kind, path, actor.server);
+  std::erase_if(matches, [&](RuleId id) {
+    return is_built_in(pool_[id].list->trust) && pool_[id].pattern->text == actor.lifted_guard;
+  });
   Finding finding = weigh(matches, [&](View view) {
     const bool open = kind == EffectKind::read &&
                       (counts_as_project(path.resolved, actor) ||

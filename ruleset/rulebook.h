@@ -21,6 +21,7 @@ namespace toolgate {
 struct Actor {
   std::string_view server;                 // Empty for none.
   std::span<const std::string> own_paths;  // Count as project for its defaults.
+  std::string_view lifted_guard;           // The pattern of a built-in ask that does not hold.
 };
 
 // All paths are absolute and normal.

@@ -38,6 +38,12 @@ struct FileUse {
   bool spares_folder = false;          // If it is a folder, only what is in it is concerned.
 };
 
+// A search of a folder that reads only the files that a glob matches.
+struct FilteredSearch {
+  std::string folder;  // Absolute.
+  std::string filter;
+};
+
 struct HostUse {
   Result<Endpoint> host;
   std::string written;
@@ -54,10 +60,11 @@ struct VariableUse {
 
 struct Doubt {
   std::string reason;
+  bool is_moot_if_all_may_run = false;  // Any unknown program could do as much.
 };
 
 struct LineAction {
-  std::variant<CommandUse, FileUse, HostUse, PossiblePath, VariableUse, Doubt> what;
+  std::variant<CommandUse, FileUse, FilteredSearch, HostUse, PossiblePath, VariableUse, Doubt> what;
   std::string part;  // Of the line, as written. A long one is cut.
 };
 

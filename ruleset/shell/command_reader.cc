@@ -288,7 +288,9 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   }
   add_command(ProgramKind::unknown, words, inner_folder, std::move(shortened));
   OperandReader reader(files_, inner_folder);
-  reader.read_unknown(globs_.expand(words, folder));
+  const std::vector<ShellArgument> expanded = globs_.expand(words, folder);
+  reader.read_unknown(expanded);
+  if (program == "git") reader.read_git(read_global_options(expanded).operands);
   add(reader);
 }
 

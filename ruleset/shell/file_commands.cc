@@ -177,9 +177,18 @@ void OperandReader::read_search(std::string_view program, const GivenOptions& gi
     if (paths.front().is_many) doubt("the pattern is computed, and might be several words");
     paths = paths.subspan(1);
   }
-  if (paths.empty() && (program == "rg" || given.find(OptionRole::recursive)))
-    use(EffectKind::read, {"."});
+  const ShellArgument here{"."};
+  if (paths.empty() && (program == "rg" || given.find(OptionRole::recursive))) paths = {&here, 1};
   use_all(EffectKind::read, paths);
+  for (const GivenOption& option : given.options) {
+    if (option.role != OptionRole::filter) continue;
+    for (const ShellArgument& path : paths) {
+      if (searches_left_ == 0 || !is_known(path)) continue;
+      actions.push_back({FilteredSearch{join_path(folder_, path.text),
+                                        cut(option.value->text, max_operand_bytes)}});
+      --searches_left_;
+    }
+  }
 }
 
 void OperandReader::read_script(std::string_view program, const GivenOptions& given) {

@@ -24,6 +24,7 @@ class OperandReader {
   void read_command(const FileCommand& command, ShellArguments words);
   void read_redirection(Redirection::Kind kind, const ShellArgument& operand);
   void read_unknown(ShellArguments words);
+  void read_git(ShellArguments words);  // From its subcommand on.
   void use(EffectKind kind, const ShellArgument& path,
            FileUse::Contents contents = FileUse::Contents::none, std::string destination = "");
 
@@ -41,11 +42,13 @@ class OperandReader {
   void read_script(std::string_view program, const GivenOptions& given);
   void read_transfer(EffectKind kind, const GivenOptions& given);
   void read_download(std::string_view program, const GivenOptions& given);
+  void read_git_diff(ShellArguments words);
   void read_find(ShellArguments words);
   std::size_t read_find_command(ShellArguments words);
 
   const Filesystem& files_;
   const std::string& folder_;
+  std::size_t searches_left_ = 256;  // Filters times folders.
 };
 
 }  // namespace toolgate

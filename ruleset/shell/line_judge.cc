@@ -181,6 +181,10 @@ void LineJudge::judge_computed(const FileUse& file) {
   effects_.push_back(std::move(effect));
 }
 
+void LineJudge::judge(const FilteredSearch& search) {
+  paths_.judge_filter(search.folder, search.filter);
+}
+
 void LineJudge::judge(const HostUse& host) {
   effects_.push_back(host.host
                          ? context_.rules.judge_host(*host.host, actor_)
@@ -211,6 +215,10 @@ void LineJudge::judge(const VariableUse& variable) {
 }
 
 void LineJudge::judge(const Doubt& doubt) {
+  if (doubt.is_moot_if_all_may_run) {
+    const CommandUse unnamed{.words = {{"(any program)"}}};
+    if (context_.rules.judge_command(unnamed, actor_).verdict == Verdict::allow) return;
+  }
   effects_.push_back(built_in_effect(EffectKind::exec, part_, Verdict::ask, doubt.reason));
 }
 

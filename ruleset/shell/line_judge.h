@@ -26,6 +26,7 @@ class LineJudge {
  private:
   void judge(const CommandUse& command);
   void judge(const FileUse& file);
+  void judge(const FilteredSearch& search);
   void judge(const HostUse& host);
   void judge(const PossiblePath& operand);
   void judge(const VariableUse& variable);

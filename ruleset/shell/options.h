@@ -23,6 +23,7 @@ enum class OptionRole : char {
   pattern_file = 'f',  // The same, from a file.
   pair = '2',          // It takes a second value.
   recursive = 'R',
+  filter = 'g',  // A glob for the files that are searched.
   in_place = 'i',
   target_folder = 't',
   target_file = 'T',  // The last operand is the new name, even if it is a folder.

@@ -91,15 +91,15 @@ constexpr FileCommand known_file_commands[] = {
      "--exclude="},
     {"grep egrep fgrep", Operands::search,
      "-0123456789abcEFGhHiIlLnoPqsTUvwxzZ -rR:R -ABCDm= -e=s -f=f --recursive:R "
-     "--dereference-recursive:R --regexp=s --file=f --include= --exclude= --exclude-dir= "
+     "--dereference-recursive:R --regexp=s --file=f --include=g --exclude= --exclude-dir= "
      "--exclude-from=r --color? --colour? --after-context= --before-context= --context= "
      "--max-count= --binary-files= --count --extended-regexp --fixed-strings --perl-regexp "
      "--files-with-matches --files-without-match --ignore-case --invert-match --line-buffered "
      "--line-number --line-regexp --no-filename --with-filename --no-messages --null --null-data "
      "--only-matching --quiet --silent --text --word-regexp --no-group-separator"},
     {"rg", Operands::search,
-     "-.0abcFHiIlLnNopPqsSuUvwx -ABCdEgjmMrtT= -e=s -f=f --regexp=s --file=f --files:s "
-     "--type-list:s --glob= --iglob= --type= --type-not= --type-add= --ignore-file=r --color= "
+     "-.0abcFHiIlLnNopPqsSuUvwx -ABCdEjmMrtT= -g=g -e=s -f=f --regexp=s --file=f --files:s "
+     "--type-list:s --glob=g --iglob=g --type= --type-not= --type-add= --ignore-file=r --color= "
      "--colors= --after-context= --before-context= --context= --max-count= --max-columns= "
      "--max-depth= --max-filesize= --replace= --sort= --sortr= --threads= --case-sensitive "
      "--column --count --count-matches --files-with-matches --files-without-match "

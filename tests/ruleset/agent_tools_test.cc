@@ -111,6 +111,59 @@ TEST(AgentTools, AGlobThatMayLeaveItsFolderAsks) {
     EXPECT_EQ(world.call("host:claude:Glob", one_argument("pattern", glob)), Verdict::ask) << glob;
 }
 
+TEST(AgentTools, ASearchIsJudgedOnTheFilesThatItsFilterNames) {
+  const World world(R"(read = { deny = [".env*", "*.pem", "vault/**"], ask = ["notes.md"] })",
+                    {".env", ".env.ts", "web/tls.pem", "web/a.ts", "vault/key.ts", "notes.md"});
+  const std::pair<const char*, Verdict> filters[] = {
+      {".env", Verdict::deny},       {".e*", Verdict::deny},       {"**/.env", Verdict::deny},
+      {"*.env", Verdict::deny},      {"**/*.pem", Verdict::deny},  {"**/*.{ts,pem}", Verdict::deny},
+      {"vault/*.ts", Verdict::deny}, {"**/key.ts", Verdict::deny}, {"n*.md", Verdict::ask},
+      {"*.ts", Verdict::allow},      {"**/*.ts", Verdict::allow},  {"web/*.ts", Verdict::allow}};
+  for (const auto& [filter, verdict] : filters) {
+    for (const auto& [tool, key] : {std::pair{"host:claude:Grep", "glob"},
+                                    {"host:opencode:grep", "include"},
+                                    {"host:gemini:grep_search", "include_pattern"},
+                                    {"host:gemini:read_many_files", "include"}})
+      EXPECT_EQ(world.call(tool, one_argument(key, filter)), verdict) << tool << " " << filter;
+  }
+  EXPECT_EQ(world.call("host:claude:Grep", R"({"glob":"*.ts,.env"})"), Verdict::deny);
+  EXPECT_EQ(world.call("host:claude:Grep", R"({"glob":".env","path":"web"})"), Verdict::allow);
+  EXPECT_EQ(world.call("host:claude:Grep", R"({"glob":"web/*","path":"web"})"), Verdict::deny);
+}
+
+TEST(AgentTools, OnlyTheUsersRulesSpeakOfAnAgentsOwnPlansAndMemories) {
+  const auto rule = [](const World& world, std::string_view tool, std::string_view path) {
+    const char* key = tool.starts_with("opencode") ? "filePath" : "file_path";
+    return world.decide(format("host:{}", tool), one_argument(key, path)).deciding().rule;
+  };
+  const World world("", {"~/.claude/plans/link.md -> ../CLAUDE.md"});
+  const std::pair<const char*, const char*> notes[] = {
+      {"claude:Write", "~/.claude/plans/a.md"},
+      {"claude:Write", "~/.claude/projects/app/memory/MEMORY.md"},
+      {"gemini:write_file", "~/.gemini/tmp/app/session/plans/a.md"},
+      {"opencode:write", ".opencode/plans/a.md"}};
+  for (const auto& [tool, path] : notes) {
+    EXPECT_EQ(rule(world, tool, path), built_in_default) << path;
+    EXPECT_NE(rule(World("write.ask = '*.md'"), tool, path), built_in_default) << path;
+    EXPECT_EQ(world.decide("builtin::write", one_argument("path", path)).deciding().rule,
+              built_in_rule);
+  }
+  for (const char* path :
+       {"~/.claude/plans/a.sh", "~/.claude/plans/../CLAUDE.md", "~/.claude/plans/link.md",
+        "~/.claude/commands/plans/a.md", ".claude/plans/a.md", ".opencode/plans/a.md"})
+    EXPECT_EQ(rule(world, "claude:Write", path), built_in_rule) << path;
+}
+
+TEST(AgentTools, AMonitoredSocketIsAHost) {
+  const World world = agents_world();
+  EXPECT_EQ(world.call("host:claude:Monitor", R"({"ws":{"url":"wss://docs.example.org/a"}})"),
+            Verdict::allow);
+  EXPECT_EQ(world.call("host:claude:Monitor", R"({"ws":{"url":"ws://bad.example"}})"),
+            Verdict::deny);
+  EXPECT_EQ(world.call("host:claude:Monitor", R"({"ws":{}})"), Verdict::ask);
+  EXPECT_EQ(world.call("host:claude:Monitor"), Verdict::ask);
+}
+
 TEST(AgentTools, EveryFileOfAPatchIsJudged) {
   const std::pair<const char*, Verdict> patches[] = {
       {"*** Add File: src/b.c\n+*** Add File: .env", Verdict::allow},

@@ -51,6 +51,51 @@ std::string repeated(std::string_view text, std::size_t times) {
   return all;
 }
 
+World git_world() {
+  return World(
+      "read.deny = '.env'\nwrite = { allow = 'out/**', deny = 'lib/**' }\n"
+      "exec.allow = ['git log', 'git diff', 'git show', 'git archive']",
+      {".env", "lib/a.c", "lib/b.c", "out/", "etc -> /etc", "/etc/passwd"});
+}
+
+TEST(Commands, GitsOutputIsAWrite) {
+  const World world = git_world();
+  expect_lines(
+      world, Verdict::allow,
+      {"git log --output=out/log", "git log --oneline --output-indicator-new=+", "git diff --ours",
+       "git log main -- --output=lib/a.c", "git log -- \"$file\"", "git log \"--since=$day\""});
+  expect_lines(
+      world, Verdict::deny,
+      {"git log --output=toolgate.toml", "git show --output lib/a.c", "git diff --outp=lib/a.c",
+       "git -C lib --no-pager log --output=a.c", "git log --decorate-refs -- --output=lib/a.c",
+       "git archive -o lib/a.c HEAD", "git archive -olib/a.c HEAD"});
+  expect_lines(world, Verdict::ask,
+               {"git log --output=$HOME/.bashrc", "git log --output ~/.bashrc",
+                "git show --output=.git/hooks/x", "git log --output=\"$file\"",
+                "o=--output=lib/a.c; git log $o", "git show --{output=lib/a.c,stat}"});
+}
+
+TEST(Commands, WhatGitComparesWithoutItsIndexIsRead) {
+  const World world = git_world();
+  expect_lines(world, Verdict::allow,
+               {"git diff main..next lib", "git diff HEAD~1 -- lib/*.c",
+                "git diff --no-index lib/a.c /dev/null"});
+  expect_lines(world, Verdict::ask,
+               {"git diff --no-index /dev/null /etc/passwd", "git diff /dev/null /etc/passwd",
+                "git diff -- lib/a.c ../../etc/passwd", "git diff lib/a.c etc/passwd",
+                "git diff -- /dev/null \"$file\""});
+  expect_lines(world, Verdict::deny, {"git diff /dev/null .env", "git diff --no-index out ."});
+}
+
+TEST(Commands, ASearchFilterThatNamesADeniedFileIsDenied) {
+  const World world("read.deny = '.env'", {"web/.env", "lib/a.c"});
+  expect_lines(world, Verdict::deny,
+               {"grep -r S= . --include=.env", "grep -r --include '.e*' S=", "rg -g '*.env' S= web",
+                "rg --iglob=.ENV S="});
+  expect_lines(world, Verdict::allow,
+               {"grep -r S= . --include=*.c", "grep -r S= lib --include=.env", "rg -g '!.env' S="});
+}
+
 TEST(Commands, EverydayLinesDoNotPrompt) {
   const World world(
       "write.allow = 'out/**'\ndelete.allow = 'out/**'\nnet.allow = 'docs.test'\n"
