@@ -238,8 +238,28 @@ test('an untrusted policy exports no allow, and an edited one must be trusted fi
   scratch.write('toolgate.toml', policy);
   assert.deepEqual(lists().allow, []);
   assert.ok(lists().deny.includes('Bash(just wipe *)'));
+  const summary = () => scratch.run(['export', 'codex', '--part', 'summary']);
+  assert.match(summary().stderr, /the summary leaves out the rules that are not trusted/);
   scratch.output(['trust']);
+  assert.match(summary().stdout, /deny just wipe/);
+  assert.doesNotMatch(summary().stderr, /not trusted/);
   assert.deepEqual(lists().allow, ['Bash(just build *)']);
   scratch.write('toolgate.toml', `${policy}net.allow = "*"`);
   assertRefused(scratch.run(['export', 'claude']), /has changed since it was trusted/);
+});
+
+test('an imported deny holds for each MCP name that the agent would flatten to it', (t) => {
+  const denies = {
+    claude: '{"permissions": {"deny": ["mcp__my_db__drop_all", "mcp__my__db__drop_all"]}}',
+    gemini: '[[rule]]\ntoolName = "mcp_my_db_drop_all"\ndecision = "deny"\npriority = 1\n',
+    opencode: '{"permission": {"my_db_drop_all": "deny"}}',
+  };
+  for (const [agent, text] of Object.entries(denies)) {
+    const scratch = new Scratch(t);
+    assert.match(adopt(scratch, agent, text), /widens/);
+    const verdictOn = (tool) => JSON.parse(scratch.run(['check', '--json', tool]).stdout).verdict;
+    for (const tool of ['my_db:drop_all', 'my.db:drop_all', 'my db:drop.all'])
+      assert.equal(verdictOn(`mcp:${tool}`), 'deny', `${agent} ${tool}`);
+    assert.equal(verdictOn('mcp:my.db:get'), 'ask');
+  }
 });

@@ -181,6 +181,19 @@ std::string loss_of(const ForeignRule& rule) {
                 why);
 }
 
+// Agents match MCP names in which most signs have become `_`, so `my_db` is also `my.db`.
+void widen_over_flattened_names(ForeignRule& rule) {
+  for (std::string& pattern : rule.bounds.wide) {
+    if (!pattern.starts_with("mcp:") || !pattern.contains('_')) continue;
+    std::ranges::replace(pattern, '_', '*');
+    const auto repeats =
+        std::ranges::unique(pattern, [](char a, char b) { return a == '*' && b == '*'; });
+    pattern.erase(repeats.begin(), repeats.end());
+    if (rule.bounds.is_exact && rule.why.empty()) rule.why = "a _ may stand for another sign";
+    rule.bounds.is_exact = false;
+  }
+}
+
 }  // namespace
 
 Bounds Bounds::unknown(EffectKind kind) {
@@ -220,6 +233,8 @@ void Draft::add(ForeignRule rule) {
     if (!overflow_line_) overflow_line_ = rule.line;
     return;
   }
+  if (rule.kind == EffectKind::tool && rule.verdict != Verdict::allow)
+    widen_over_flattened_names(rule);
   const auto is_bad = [&](const std::string& text) { return !is_well_formed(rule.kind, text); };
   const bool allows = rule.verdict == Verdict::allow;
   if (std::erase_if(bounds.narrow, is_bad) > 0 && allows) bounds.is_exact = false;

@@ -53,7 +53,15 @@ Bounds claude_mcp_tools(std::string_view name) {
   const std::string_view server = name.substr(0, end);
   const std::string_view tool = end == std::string_view::npos ? "*" : name.substr(end + 2);
   const std::string rest = tool == "*" ? "" : ":" + tool_segment(tool);
-  if (!server.contains('*')) return Bounds::exactly(format("mcp:{}{}", tool_segment(server), rest));
+  if (!server.contains('*')) {
+    Bounds bounds = Bounds::exactly(format("mcp:{}{}", tool_segment(server), rest));
+    // The server's own name may go on to a later "__".
+    if (const std::size_t last = name.rfind("__"); last != end) {
+      bounds.wide.push_back(
+          format("mcp:{}_*:*{}", tool_segment(server), tool_segment(name.substr(last + 2))));
+    }
+    return bounds;
+  }
   if (server == "*") return {.wide = {rest.empty() ? "mcp" : "mcp:*" + rest}};
   std::string_view lead = server.substr(0, server.find('*'));
   if (lead.ends_with('_')) lead.remove_suffix(1);

@@ -73,6 +73,10 @@ ExportedPolicy export_rules(Agent agent, const Policy& policy) {
   for (const Loss& loss : projection.losses()) {
     if (seen.insert(loss).second) exported.losses.push_back(loss);
   }
+  if (!std::ranges::all_of(policy.rules(), &ListedRule::trusted)) {
+    exported.losses.push_back(
+        {"", "the summary leaves out the rules that are not trusted; run `toolgate trust` first"});
+  }
   std::ranges::stable_sort(exported.losses, {}, &Loss::is_looser);
   return exported;
 }
