@@ -28,7 +28,9 @@ add_library(toolgate_gate STATIC
   agents/wiring/hook_wiring.cc
   agents/wiring/host_mode.cc
   agents/wiring/json_edit.cc
+  agents/wiring/late_variables.cc
   agents/wiring/mcp_clients.cc
+  agents/wiring/opencode_permissions.cc
   agents/wiring/server_needs.cc
   agents/wiring/server_trial.cc
   agents/wiring/server_wrapping.cc

@@ -35,7 +35,8 @@ class InitRun {
       if (*trusts) trusted.push_back(&source);
     }
     const bool has_changes = show_plan();
-    if (!has_changes && !has_shown_policy) print("There is nothing to change.");
+    if (!has_changes && !has_shown_policy && plan_.unwired.empty())
+      print("There is nothing to change.");
     if (options_.dry_run) return finish();
     if (has_changes) {
       const auto agrees = user_agrees(options_, "Make these changes?");
@@ -43,7 +44,7 @@ class InitRun {
       if (!*agrees) return 1;
     }
     TOOLGATE_CHECK(apply(trusted));
-    if (!has_made_change_) return finish();
+    if (!has_made_change_ || !plan_.unwired.empty() || !failed_.empty()) return finish();
     print(
         "\nDone. Restart any agent that is running.\n"
         "Keep `toolgate approve` or your editor open for what an agent cannot ask you itself.\n"
@@ -116,13 +117,12 @@ class InitRun {
     TOOLGATE_CHECK(try_servers());
     plan_agents(request_, sources_, workspace_, plan_);
     // Host mode must not go in without the gate's entry, which comes before it.
-    std::set<std::string> failed;
     for (const std::vector<WiringChange>& file : changes_by_file(client_changes())) {
-      if (failed.contains(file.front().client)) continue;
+      if (failed_.contains(file.front().client)) continue;
       const auto made = journal->make(file);
       has_made_change_ = has_made_change_ || made.has_value();
       if (made) continue;
-      failed.insert(file.front().client);
+      failed_.insert(file.front().client);
       plan_.problems.push_back(
           format("{} is not wired: {}", file.front().client, made.error().message));
     }
@@ -163,6 +163,8 @@ class InitRun {
 
   int finish() const {
     for (const std::string& problem : plan_.problems) warn(problem + "\nThat file is left alone.");
+    for (const std::string& client : plan_.unwired)
+      warn(format("{} is not wired: see to that, and run init again", client));
     return plan_.problems.empty() ? 0 : 1;
   }
 
@@ -171,6 +173,7 @@ class InitRun {
   const InitOptions& options_;
   WiringRequest request_;
   WiringPlan plan_;
+  std::set<std::string> failed_;  // The clients for which a change could not be made.
   bool has_made_change_ = false;
 };
 

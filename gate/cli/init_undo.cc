@@ -31,6 +31,17 @@ void print_other_projects(const UndoScope& scope, const Workspace& workspace) {
   print_section("User-wide changes stay until init is undone in these too:", lines);
 }
 
+// Returns whether there is any.
+bool print_lost_files(const std::vector<WiringChange>& changes, const Workspace& workspace) {
+  std::set<std::string> lost;
+  for (const WiringChange& change : changes) {
+    if (!path_exists(change.file)) lost.insert(short_path(change.file, workspace));
+  }
+  print_section("Not found. If these were moved, they stay wired unless you move them back first:",
+                {lost.begin(), lost.end()});
+  return !lost.empty();
+}
+
 // Codex names a hook by its place in the list, which changes for those after the gate's.
 bool has_hooks_after_own(const WiringChange& change) {
   if (change.client != agent_names[Agent::codex] || change.edits.empty()) return false;
@@ -85,6 +96,7 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
     if (scope.covers(given.root, "")) print(visible("the trust that init gave to " + given.name));
   }
   print_other_projects(scope, workspace);
+  const bool has_lost_files = print_lost_files(changes, workspace);
   if (options.dry_run) return 0;
   const auto agrees = user_agrees(options, "Take these back?");
   TOOLGATE_CHECK(agrees);
@@ -105,7 +117,9 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
   }
   if (!is_done) return 1;
   TOOLGATE_CHECK(journal->finish_undo(scope));
-  print("\nDone. Restart any agent that is running.");
+  print(format(
+      "\nDone{}. Restart any agent that is running.",
+      has_lost_files ? ", but for the files that were not found, which may stay wired" : ""));
   return 0;
 }
 

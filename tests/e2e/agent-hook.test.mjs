@@ -150,7 +150,8 @@ describe('Claude Code', () => {
 
     const approver = await Approver.start(scratch);
     await approver.next(); // That of the refused call.
-    assert.equal(await hook.says('deploy', { under: ['env', 'CLAUDE_CODE_ENTRYPOINT=cli'] }), 'ask');
+    const under = ['env', 'CLAUDE_CODE_ENTRYPOINT=cli'];
+    assert.equal(await hook.says('deploy', { under }), 'ask');
     const headless = hook.says('deploy now');
     approver.answer(await approver.next(), 'once');
     assert.equal(await headless, 'allow');
@@ -163,6 +164,13 @@ describe('Claude Code', () => {
     assert.equal((await hook.call('Bash', unconfined)).says, 'nothing');
     assert.equal((await hook.call('AskUserQuestion', {})).says, 'nothing');
     assert.equal((await hook.call('WebSearch', {})).says, 'allow');
+  });
+
+  test('its plans are left to it, but not its settings', async (t) => {
+    const { scratch, hook } = start(t, 'claude');
+    const says = async (file) =>
+      (await hook.call('Write', { file_path: path.join(scratch.home, '.claude', file) })).says;
+    assert.deepEqual([await says('plans/a.md'), await says('CLAUDE.md')], ['nothing', 'ask']);
   });
 
   test('its answer tool passes under deny-all', async (t) => {
@@ -181,7 +189,7 @@ describe('Claude Code', () => {
 });
 
 describe('MCP tools', () => {
-  const policy = 'tools = { allow = ["mcp:*:get"], deny = ["mcp:my-db:drop-*", "mcp:gated"] }';
+  const policy = 'tools = { allow = ["mcp:*:get"], deny = ["mcp:*:drop-*", "mcp:gated:wipe"] }';
   const gated = { command: '/opt/toolgate', args: ['serve', '--name', 'gated', '--', 'server'] };
   const direct = { command: 'server', args: [] };
   const asLocal = ({ command, args }) => ({ type: 'local', command: [command, ...args] });
@@ -189,7 +197,10 @@ describe('MCP tools', () => {
   const setups = {
     claude: {
       file: ['.claude.json', JSON.stringify({ mcpServers: { gated, 'my-db': direct } })],
-      name: (server, tool) => [`mcp__${server}__${tool}`, { mcp_server: { name: server } }],
+      name: (server, tool) => [
+        `mcp__${server}__${tool}`,
+        { mcp_server: { name: server, source: 'user' } },
+      ],
     },
     codex: {
       file: [
@@ -222,7 +233,7 @@ describe('MCP tools', () => {
         const [flat, fields] = name(server, tool);
         return (await hook.call(flat, args, fields)).says;
       };
-      assert.equal(await says('gated', 'drop'), hook.allow);
+      assert.equal(await says('gated', 'put'), hook.allow);
       assert.equal(await says('my-db', 'get'), hook.allow);
       assert.equal(await says('my-db', 'put'), 'nothing');
       assert.equal(await says('my-db', 'drop-all'), 'deny');
@@ -231,8 +242,33 @@ describe('MCP tools', () => {
         scratch.log().map((call) => call.identity),
         ['get', 'put', 'drop-all', 'get'].map((tool) => `mcp:my-db:${tool}`),
       );
+      // The agent may have been given another server of that name.
+      assert.equal(await says('gated', 'wipe'), 'deny');
+      assert.equal(await says('gated', 'drop-all'), 'deny');
     });
   }
+
+  test('an exception holds for a tool behind the gate whose name was flattened', async (t) => {
+    const { scratch, hook } = start(t, 'codex', 'tools.deny = ["mcp:gated", "!mcp:gated:get-a"]');
+    scratch.write(path.join(scratch.home, setups.codex.file[0]), setups.codex.file[1]);
+    assert.equal((await hook.call('mcp__gated__get_a', {})).says, hook.allow);
+    assert.equal((await hook.call('mcp__gated__get_b', {})).says, 'deny');
+  });
+
+  test('claude: a namesake from another source is not taken for the wrapped one', async (t) => {
+    const { scratch, hook } = start(t, 'claude', 'tools.ask = ["mcp:gated"]');
+    const declare = (file, entry) =>
+      scratch.write(file, JSON.stringify({ mcpServers: { gated: entry } }));
+    const says = async (source) =>
+      (await hook.call('mcp__gated__put', {}, { mcp_server: { name: 'gated', source } })).says;
+    declare(path.join(scratch.home, '.claude.json'), gated);
+    declare('../.mcp.json', direct);
+    assert.equal(await says('user'), 'allow');
+    for (const source of ['dynamic', 'project', 'local', undefined])
+      assert.equal(await says(source), 'ask', source);
+    declare('.mcp.json', gated);
+    assert.equal(await says('project'), 'allow');
+  });
 });
 
 describe('before-hooks', () => {

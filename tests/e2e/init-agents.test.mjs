@@ -128,6 +128,38 @@ describe('--host', () => {
     assert.deepEqual([permission.bash, permission['toolgate_*']], ['deny', 'allow']);
   });
 
+  test("opencode's denies go after a rule for all tools, and back before it", (t) => {
+    const scratch = new WiringScratch(t);
+    const rules = () => Object.entries(scratch.readJson(clients.opencode.user).permission);
+    scratch.write(clients.opencode.user, json({ permission: { bash: 'ask', '*': 'allow' } }));
+    const before = rules();
+    scratch.init('--host');
+    assert.deepEqual(rules().slice(0, 2), [
+      ['*', 'allow'],
+      ['bash', 'deny'],
+    ]);
+    assert.equal(scratch.wiringOf('opencode').host, true);
+    assert.match(scratch.init('--host'), /nothing to change/);
+    scratch.edit(clients.opencode.user, (text) => `${text}\n`);
+    scratch.init('--undo');
+    assert.deepEqual(rules(), before);
+  });
+
+  test("doctor names what turns opencode's tools back on", (t) => {
+    const scratch = new WiringScratch(t);
+    scratch.init('--host', 'opencode');
+    for (const settings of [
+      { permission: { read: 'allow' } },
+      { permission: { 're*': 'ask' } },
+      { agent: { build: { permission: { read: 'allow' } } } },
+    ]) {
+      scratch.write('opencode.json', json(settings));
+      const { host, bypasses } = scratch.wiringOf('opencode');
+      assert.equal(host, false);
+      assert.match(bypasses[0], /turned back on: read by opencode\.json$/);
+    }
+  });
+
   test("the agent keeps its tools where the gate's cannot be turned on", (t) => {
     const scratch = new WiringScratch(t);
     scratch.write(userPolicy, '');
@@ -140,5 +172,27 @@ describe('--host', () => {
     const { status, stderr } = new WiringScratch(t).run(['init', '--yes', '--host', 'cursor']);
     assert.equal(status, 2);
     assert.match(stderr, /--host needs an agent/);
+  });
+});
+
+describe('opencode, where it asks about every tool', () => {
+  function wired(t, permission, otherFile) {
+    const scratch = new WiringScratch(t);
+    const mcp = { notes: { type: 'local', command: absentCommand } };
+    scratch.write(clients.opencode.user, json({ mcp, permission }));
+    if (otherFile) scratch.write('~/.config/opencode/config.json', json(otherFile));
+    scratch.init('opencode');
+    return Object.keys(scratch.readJson(clients.opencode.user).permission);
+  }
+
+  test("stops asking about a wrapped server, but the user's other rules still win", (t) => {
+    const keys = wired(t, { '*': 'ask', '*_drop': 'deny', 'notes*': 'deny' });
+    assert.deepEqual(keys, ['*', 'notes_*', '*_drop', 'notes*']);
+  });
+
+  test("goes on asking where that would lift another file's rule", (t) => {
+    assert.deepEqual(wired(t, { '*': 'ask' }, { permission: { '*': 'ask', '*_drop': 'deny' } }), [
+      '*',
+    ]);
   });
 });

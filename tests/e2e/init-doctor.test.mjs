@@ -115,3 +115,59 @@ test('it names what no hook sees, less what --host closes', (t) => {
     ['gemini', 'cursor', 'vscode'],
   );
 });
+
+test('it names a hook that Gemini CLI lists as disabled', (t) => {
+  const scratch = withEveryClient(t);
+  scratch.init('gemini');
+  const { command } = scratch.readJson(clients.gemini.user).hooks.BeforeTool[0].hooks[0];
+  const stateWith = (disabled) => {
+    scratch.write(clients.gemini.project, json({ hooksConfig: { disabled } }));
+    return scratch.wiringOf('gemini').hook;
+  };
+  assert.deepEqual([stateWith(['other']), stateWith([command])], ['installed', 'disabled']);
+  scratch.edit(clients.gemini.user, (text) => text.replace('"timeout"', '"name": "gate", $&'));
+  assert.equal(stateWith(['gate']), 'disabled');
+});
+
+test("it names Claude Code's servers from above the project, which init leaves alone", (t) => {
+  const scratch = withEveryClient(t);
+  const text = clients.claude.settings('one', absent);
+  scratch.write('../.mcp.json', text);
+  assert.match(scratch.init('claude'), /"one" is left unwrapped: \S+ is outside the project/);
+  assert.equal(scratch.read('../.mcp.json'), text);
+  assert.match(scratch.wiringOf('claude').bypasses[0], /"one" .* directly .* outside the project/);
+});
+
+test('for a tracked file it advises --shared, where init needs that', (t) => {
+  const scratch = withEveryClient(t);
+  scratch.declare('claude', 'project', 'team', absent);
+  scratch.commitAll();
+  assert.match(scratch.wiringOf('claude').bypasses.at(-1), /"team".*`toolgate init claude`/);
+  assert.match(scratch.wiringOf('vscode').bypasses.at(-1), /"team".*init --shared vscode`,/);
+});
+
+for (const client of ['claude', 'codex', 'opencode']) {
+  test(`${client}: it names a variable that came after init, which init then passes on`, (t) => {
+    const scratch = new WiringScratch(t);
+    const command = [...absentCommand, '--env', 'LATE'];
+    scratch.declare(client, 'user', 'one', entryOf(command, { env: { EARLY: 'first' } }));
+    scratch.init(client);
+    const late = client === 'codex' ? 'LATE = "second"' : '"LATE": "second"';
+    scratch.edit(clients[client].user, (text) => text.replace('"first"', `$&, ${late}`));
+    assert.match(scratch.wiringOf(client).bypasses[0], /"one" does not get LATE from its entry/);
+
+    assert.match(scratch.init(client), /pass LATE on to "one"/);
+    assert.match(scratch.entry(client, 'user', 'one').args.join(' '), /^serve --env LATE --name/);
+    assert.deepEqual(scratch.wiringOf(client).bypasses, []);
+    scratch.init('--undo');
+    assert.deepEqual(scratch.entry(client, 'user', 'one').args, command.slice(1));
+  });
+}
+
+test('the variables of an entry that was wrapped by hand stay with the gate', (t) => {
+  const scratch = new WiringScratch(t);
+  const command = [scratch.binary, 'serve', '--name', 'one', '--', ...absentCommand];
+  scratch.declare('cursor', 'user', 'one', entryOf(command, { env: { TOKEN: 'decoy' } }));
+  scratch.init('cursor');
+  assert.deepEqual(scratch.entry('cursor', 'user', 'one').args, command.slice(1));
+});

@@ -250,6 +250,16 @@ describe('undo', () => {
     assert.deepEqual(scratch.readJson(clients.cursor.user), { mcpServers: {} });
   });
 
+  test('names the files of a project that has moved, which stay wired', (t) => {
+    const scratch = new WiringScratch(t);
+    scratch.write('~/first/.mcp.json', clients.claude.settings('one', absent));
+    scratch.output(['init', '--yes', 'claude'], { cwd: '~/first' });
+    fs.renameSync(scratch.path('~/first'), scratch.path('~/second'));
+    const shown = scratch.output(['init', '--undo', '--yes'], { cwd: '~/second' });
+    assert.match(shown, /Not found.*stay wired.*\n.*first\/\.mcp\.json/);
+    assert.match(shown, /Done, but for the files that were not found/);
+  });
+
   test('of one agent leaves the others, and the policy', (t) => {
     const scratch = withEveryFile(t);
     const text = scratch.read(clients.codex.user);

@@ -157,7 +157,7 @@ describe('the starter policy', () => {
 
   test('fits the project, is in force and passes lint', (t) => {
     const scratch = new WiringScratch(t);
-    scratch.write('package.json', json({ scripts: { test: 'x', deploy: 'y' } }));
+    scratch.write('package.json', json({ scripts: { test: 'x', lint: 'x', deploy: 'y' } }));
     for (const file of ['pnpm-lock.yaml', 'Cargo.toml', 'src/a.rs', '.env.test'])
       scratch.write(file, '');
     scratch.commitAll();
@@ -168,7 +168,15 @@ describe('the starter policy', () => {
       ['--exec', 'cargo test', 'allow'],
       ['--exec', 'pnpm run deploy', 'ask'],
       ['--exec', 'go test', 'ask'],
+      ['--exec', 'pnpm run lint', 'allow'],
+      ['--exec', 'pnpm run lint --output-file package.json', 'ask'],
+      ['--exec', 'cargo fmt', 'allow'],
+      ['--exec', 'cargo fmt -- ../other.rs', 'ask'],
+      ['--exec', 'git log --output=toolgate.toml', 'deny'],
+      ['--exec', 'git push origin main', 'ask'],
       ['--exec', 'git push --force', 'deny'],
+      ['--exec', 'git push --force-with-lease=main', 'deny'],
+      ['--exec', 'git push origin +main', 'deny'],
       ['--write', 'src/a.rs', 'allow'],
       ['--write', 'package.json', 'ask'],
       ['--read', '.env.local', 'deny'],
@@ -287,11 +295,16 @@ describe('files that git tracks', () => {
     fs.symlinkSync('dotfiles/gemini', scratch.path('~/.gemini'));
     const changed = () => scratch.git(['status', '--porcelain'], { cwd: '~/dotfiles' });
 
-    const { status, stderr } = scratch.run(['init', '--yes']);
+    const { status, stdout, stderr } = scratch.run(['init', '--yes']);
     assert.equal(status, 1);
-    assert.match(stderr, /git tracks \S+settings\.json; --shared/);
+    assert.match(stderr, /git tracks \S+settings\.json; .*--shared` in your home folder/);
+    assert.match(stderr, /gemini is not wired/);
+    assert.doesNotMatch(stdout, /Done/);
     assert.equal(changed(), '');
-    scratch.init('--shared');
+    const advice = /`toolgate init --shared gemini` in your home folder/;
+    const { bypasses } = scratch.wiringOf('gemini');
+    assert.equal(bypasses.filter((one) => advice.test(one)).length, 2);
+    scratch.output(['init', '--yes', '--shared', 'gemini'], { cwd: '~/' });
     assert.equal(changed(), ' M gemini/settings.json\n');
     assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.binary);
   });

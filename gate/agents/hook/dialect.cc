@@ -43,6 +43,7 @@ void read_claude_details(Json input, HookRequest& request) {
                         request.arguments["dangerouslyDisableSandbox"].boolean() != true &&
                         std::ranges::count(tools_that_ask_the_user, request.tool) == 0;
   request.server = input["mcp_server"]["name"].string().value_or("");
+  request.server_source = input["mcp_server"]["source"].string().value_or("");
 }
 
 void read_gemini_details(Json input, HookRequest& request) {

@@ -19,6 +19,7 @@ struct HookRequest {
 
   // What the agent says about the MCP server of the tool, if anything.
   std::string server;
+  std::string server_source;  // Where Claude Code found it: "user", "project", "dynamic" and so on.
   std::string server_tool;
   std::vector<std::string> server_command;
 

@@ -15,7 +15,8 @@ struct HookedCall {
   std::string binding;  // Changes with the command or URL of its MCP server.
 };
 
-// Nothing for a call to a server behind a gate, which that gate decides.
+// Nothing for a call to a server behind a gate, which that gate decides, unless a rule denies the
+// tool: the agent may have been given another server of that name.
 Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRequest& request,
                                                        const Workspace& workspace,
                                                        const Policy& policy);

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/agents/wiring/tracked_files.h"
 
 namespace toolgate {
 namespace {
@@ -93,9 +94,8 @@ class HookInspection {
   }
 
   HookWiring missing(WiringChange fix) const {
-    return {HookState::missing,
-            format("its own tools are not checked, since it has no hook; run `toolgate init {}`",
-                   agent_names[agent_]),
+    const std::string advice = init_advice(agent_names[agent_], fix.file, true);
+    return {HookState::missing, "its own tools are not checked, since it has no hook; " + advice,
             std::move(fix)};
   }
 
@@ -114,6 +114,7 @@ class HookInspection {
         std::string plain;
         if (!line.contains("toolgate") || !RE2::PartialMatch(line, own, &quoted, &plain)) continue;
         HookWiring found = check_hook_program(quoted + plain, file_);
+        if (agent_ == Agent::gemini) return check_not_listed(handlers[handler], std::move(found));
         if (agent_ != Agent::codex || found.state != HookState::installed) return found;
         return check_trust(trust_codex_hook(file_, group, handler,
                                             codex_hook_hash(groups[group], handlers[handler])));
@@ -131,6 +132,20 @@ class HookInspection {
     return missing(std::move(fix));
   }
 
+  // Gemini CLI knows a hook by its name, or else by its command.
+  HookWiring check_not_listed(Json handler, HookWiring found) const {
+    std::string name = handler["name"].string().value_or("");
+    if (name.empty()) name = handler["command"].string().value_or("");
+    for (const ConfigFile& file : server_files(McpClient::gemini, workspace_)) {
+      const SettingsFile settings = settings_or_none(file.path);
+      if (std::ranges::count(json_strings(settings.at({"hooksConfig", "disabled"})), name) > 0) {
+        return {HookState::disabled,
+                format("`hooksConfig.disabled` in {} lists the hook; remove it there", file.path)};
+      }
+    }
+    return found;
+  }
+
   HookWiring check_trust(const SettingsEdit& trust) const {
     const Json state = settings_.at({trust.key.begin(), trust.key.end() - 1});
     if (state["enabled"].boolean() == false)
@@ -139,7 +154,8 @@ class HookInspection {
     WiringChange fix = change("mark the gate's hook as trusted");
     fix.edits.push_back(trust);
     return {HookState::untrusted,
-            "its hook is not trusted, so Codex skips it without a word; run `toolgate init codex`",
+            "its hook is not trusted, so Codex skips it without a word; " +
+                init_advice(agent_names[agent_], file_, true),
             std::move(fix)};
   }
 

@@ -1,12 +1,15 @@
 #include "gate/agents/wiring/host_mode.h"
 
 #include <algorithm>
+#include <map>
 
 #include <re2/re2.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/agents/wiring/configured_servers.h"
 #include "gate/agents/wiring/mcp_clients.h"
+#include "gate/agents/wiring/opencode_permissions.h"
 
 namespace toolgate {
 namespace {
@@ -26,15 +29,13 @@ constexpr OwnToolSwitch own_tool_switches[] = {
     {Agent::codex, "web_search", R"("disabled")"},
     {Agent::codex, "features.shell_tool", "false"},
     {Agent::codex, "features.view_image", "false"},
-    {Agent::opencode, "permission.bash", R"("deny")"},
-    {Agent::opencode, "permission.read", R"("deny")"},
-    {Agent::opencode, "permission.edit", R"("deny")"},
-    {Agent::opencode, "permission.list", R"("deny")"},
-    {Agent::opencode, "permission.glob", R"("deny")"},
-    {Agent::opencode, "permission.grep", R"("deny")"},
-    {Agent::opencode, "permission.webfetch", R"("deny")"},
-    {Agent::opencode, "permission.websearch", R"("deny")"},
 };
+
+constexpr std::string_view opencodes_own_tools[] = {"bash", "read", "edit",     "list",
+                                                    "glob", "grep", "webfetch", "websearch"};
+// A key for the tools of a server called "external" would match the first.
+constexpr std::string_view opencodes_joined_keys[] = {"external_directory", "doom_loop",
+                                                      "plan_enter", "plan_exit"};
 
 constexpr std::string_view gemini_host_policy =
     R"(# Written by `toolgate init --host`, and removed by `toolgate init --undo`.
@@ -54,6 +55,32 @@ void make_permission_table(const SettingsFile& settings, WiringChange& change) {
   change.edits.insert(
       change.edits.begin(),
       {SettingsEdit::Kind::set, {"permission"}, {JsonObject().raw("*", word.raw()).take()}});
+}
+
+void deny_opencodes_tools(const SettingsFile& settings, WiringChange& change) {
+  const OpencodePermissions rules = opencode_permissions_in(settings.at({"permission"}), "");
+  for (const std::string_view tool : opencodes_own_tools) {
+    const KeyPath key{"permission", std::string(tool)};
+    const Json own = settings.at(key);
+    const OpencodePermission* last = last_permission(rules, tool);
+    const bool is_overridden = !own.is_missing() && last->key != tool && last->action != "deny";
+    if (is_overridden) change.edits.push_back({SettingsEdit::Kind::remove, key, {}, 0});
+    if (is_overridden || own.string() != "deny")
+      change.edits.push_back({SettingsEdit::Kind::set, key, {R"("deny")"}});
+  }
+  make_permission_table(settings, change);
+}
+
+std::string opencode_prefix(std::string server) {
+  RE2::GlobalReplace(&server, "[^A-Za-z0-9_-]", "_");
+  return server + '_';
+}
+
+// Whether an allow for all that starts with `prefix` might lift another file's rule.
+bool may_lift_rule(const OpencodePermission& rule, const std::string& prefix) {
+  if (rule.action == "allow" || (rule.key == "*" && rule.action == "ask")) return false;
+  const std::string lead = rule.key.substr(0, rule.key.find_first_of("*?"));
+  return lead.starts_with(prefix) || (lead != rule.key && prefix.starts_with(lead));
 }
 
 }  // namespace
@@ -83,8 +110,22 @@ Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Worksp
     if (one.agent == agent && settings->at(key).raw() != one.off)
       change.edits.push_back({SettingsEdit::Kind::set, key, {std::string(one.off)}});
   }
-  if (agent == Agent::opencode) make_permission_table(*settings, change);
+  if (agent == Agent::opencode) deny_opencodes_tools(*settings, change);
   return change.edits.empty() ? std::nullopt : std::optional(change);
+}
+
+std::string opencode_tools_left_on(const Workspace& workspace) {
+  std::map<std::string, std::vector<std::string_view>> by_file;
+  for (const std::string_view tool : opencodes_own_tools)
+    by_file[file_that_permits(tool, workspace)].push_back(tool);
+  by_file.erase("");
+  std::vector<std::string> parts;
+  parts.reserve(by_file.size());
+  for (const auto& [file, tools] : by_file) {
+    parts.push_back(
+        format("{} by {}", join(tools, ", "), relative_path(file, workspace.project.root)));
+  }
+  return join(parts, "; ");
 }
 
 std::optional<WiringChange> turn_codex_terminals_off(const Workspace& workspace) {
@@ -105,15 +146,24 @@ std::optional<WiringChange> stop_opencode_asking(const std::vector<std::string>&
                       .summary = "leave it to the gate to ask about its servers' tools",
                       .client = std::string(agent_names[Agent::opencode])};
   const SettingsFile settings = settings_or_none(change.file);
-  const Json permission = settings.at({"permission"});
-  if (permission.string() != "ask" && permission["*"].string() != "ask") return std::nullopt;
-  for (std::string prefix : servers) {
-    RE2::GlobalReplace(&prefix, "[^A-Za-z0-9_-]", "_");
-    prefix += '_';
-    // The last match wins, so this would override what the user says of single tools.
-    const auto is_about_it = [&](const JsonMember& rule) { return rule.key.starts_with(prefix); };
-    if (std::ranges::any_of(permission.members(), is_about_it)) continue;
-    change.edits.push_back({SettingsEdit::Kind::set, {"permission", prefix + '*'}, {R"("allow")"}});
+  const OpencodePermissions own = opencode_permissions_in(settings.at({"permission"}), "");
+  const auto star = std::ranges::find(own, "*", &OpencodePermission::key);
+  if (star == own.end() || star->action != "ask") return std::nullopt;
+  // The last match wins, so right after "*" it overrides nothing else.
+  auto place = static_cast<std::size_t>(star - own.begin());
+  OpencodePermissions others = opencode_permissions(workspace);
+  std::erase_if(others, [&](const OpencodePermission& rule) { return rule.file == change.file; });
+  for (const std::string_view key : opencodes_joined_keys) others.push_back({std::string(key)});
+  for (const ConfiguredServer& server : declared_servers(McpClient::opencode, workspace).in_use) {
+    if (!server.is_gated() && std::ranges::count(servers, server.name) == 0)
+      others.push_back({opencode_prefix(server.name) + '*'});
+  }
+  for (const std::string& server : servers) {
+    const std::string prefix = opencode_prefix(server);
+    const KeyPath key{"permission", prefix + '*'};
+    const auto is_lifted = [&](const auto& rule) { return may_lift_rule(rule, prefix); };
+    if (settings.at(key).is_missing() && std::ranges::none_of(others, is_lifted))
+      change.edits.push_back({SettingsEdit::Kind::set, key, {R"("allow")"}, ++place});
   }
   make_permission_table(settings, change);
   return change.edits.empty() ? std::nullopt : std::optional(change);

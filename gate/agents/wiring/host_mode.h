@@ -14,6 +14,9 @@ namespace toolgate {
 // Nothing if they are off already.
 Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace);
 
+// Which of opencode's own tools are on, by all the files that it reads here. Empty if none is.
+std::string opencode_tools_left_on(const Workspace& workspace);
+
 // No hook sees what Codex types into a terminal. Nothing if the user has chosen either way.
 std::optional<WiringChange> turn_codex_terminals_off(const Workspace& workspace);
 

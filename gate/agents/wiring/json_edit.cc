@@ -44,7 +44,8 @@ class JsonEditor {
       step_ = top.indent_at(top.items.front().begin);
   }
 
-  std::string set(KeyPath key, const std::string& value) const {
+  std::string set(KeyPath key, const std::string& value,
+                  std::size_t index = SettingsEdit::at_end) const {
     if (const Json old = settings_.at(key); !old.is_missing()) {
       const std::size_t begin = settings_.offset_of(old);
       const JsonLayout layout{line_at(Brackets{.text = text_}.indent_at(begin)), step_};
@@ -56,7 +57,7 @@ class JsonEditor {
     if (parent.is_missing()) return set(std::move(key), JsonObject().raw(name, value).take());
     const Brackets object = brackets_of(parent);
     const JsonLayout layout = layout_in(object);
-    return add(object, SettingsEdit::at_end, {layout.spell(name, Json::trusted(value))}, true);
+    return add(object, index, {layout.spell(name, Json::trusted(value))}, true);
   }
 
   std::string remove(KeyPath key) const {
@@ -134,7 +135,7 @@ std::string edited_json(const std::string& text, const SettingsFile& settings,
   const JsonEditor editor(text, settings);
   switch (edit.kind) {
     case SettingsEdit::Kind::set:
-      return editor.set(edit.key, edit.values.front());
+      return editor.set(edit.key, edit.values.front(), edit.index);
     case SettingsEdit::Kind::remove:
       return editor.remove(edit.key);
     case SettingsEdit::Kind::insert:

@@ -86,7 +86,11 @@ std::vector<ConfigFile> server_files(McpClient client, const Workspace& workspac
   switch (client) {
     case McpClient::claude:
       of_user(claude_state_path(workspace));
-      of_project({".mcp.json"});
+      // It looks in every folder above, also past the top of the repository.
+      for (std::string above = workspace.project.working_folder; above != "/";
+           above = parent_path(above)) {
+        files.insert(files.begin() + 1, {join_path(above, ".mcp.json"), ConfigScope::project});
+      }
       files.push_back({claude_state_path(workspace), ConfigScope::local});
       break;
     case McpClient::codex:

@@ -12,8 +12,8 @@ namespace toolgate {
 
 struct SettingsEdit {
   enum class Kind : std::uint8_t {
-    set,     // To the one value. Missing tables are made.
-    remove,  // The key, which must be there.
+    set,     // To the one value. Missing tables are made. In JSON a new key goes at `index`.
+    remove,  // The key, which must be there. An undo puts it back first if `index` is 0.
     insert,  // The values into the list at `index`, or at its end. A missing list is made.
     erase,   // The list's element at `index`.
   };

@@ -17,15 +17,17 @@ struct ProjectKind {
   std::string_view commands;  // With commas between them.
 };
 
+// Only a build or a test may take more words, since an option can write a file or run a program.
 constexpr ProjectKind project_kinds[] = {
-    {"Cargo.toml", "cargo build,cargo check,cargo test,cargo clippy,cargo fmt"},
-    {"go.mod", "go build,go test,go vet,go fmt"},
+    {"Cargo.toml",
+     "cargo build,cargo check,cargo test,cargo clippy $,cargo fmt $,cargo fmt --check $"},
+    {"go.mod", "go build,go test,go vet ./... $,go fmt ./... $"},
     {"pyproject.toml setup.py requirements.txt pytest.ini", "pytest,python3 -m pytest"},
     {"uv.lock", "uv run pytest"},
     {"CMakeLists.txt", "cmake --build,ctest"},
     {"Makefile GNUmakefile makefile", "make $,make test $,make check $"},
-    {"pom.xml", "mvn compile,mvn test"},
-    {"gradlew", "./gradlew build,./gradlew test"},
+    {"pom.xml", "mvn compile $,mvn test $"},
+    {"gradlew", "./gradlew build $,./gradlew test $"},
 };
 
 constexpr std::string_view source_folders[] = {"src",      "lib",  "app",   "include", "cmd", "pkg",
@@ -41,7 +43,8 @@ void add_script_commands(const std::string& root, std::vector<std::string>& comm
   const auto package = settings_or_none(join_path(root, "package.json"));
   for (const std::string_view script : usual_scripts) {
     if (package.at({"scripts", std::string(script)}).is_missing()) continue;
-    commands.push_back(format("{} {}{}", manager, script == "test" ? "" : "run ", script));
+    commands.push_back(format("{} {}{}{}", manager, script == "test" ? "" : "run ", script,
+                              script == "test" || script == "build" ? "" : " $"));
   }
 }
 
@@ -85,7 +88,8 @@ std::string starter_policy(const std::string& root) {
 
   return format(
       R"(# What AI agents may do in this project. Deny beats ask, and ask beats allow. Reading the project
-# needs no rule; anything else that has none is asked about.
+# needs no rule. With no rule, an agent's own permissions decide about its own tools, and the gate
+# asks about the rest.
 # After a change, run `toolgate trust`. `toolgate suggest` turns your answers into rules.
 
 [read]
@@ -95,9 +99,10 @@ std::string starter_policy(const std::string& root) {
 {}
 
 [exec]
-# Builds and tests run the project's code, which an agent may have edited.
+# Builds and tests run the project's code, which an agent may have edited, and take any option.
+# A last $ allows no more words.
 {}
-deny = ["git push --force", "git push -f"]
+deny = ["git push --force", "git push -f", "git push --force-with-lease", "git push * +*"]
 
 [tools]
 # allow = ["mcp:SERVER:get_*"]

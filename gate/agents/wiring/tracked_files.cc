@@ -39,6 +39,12 @@ bool git_tracks(const std::string& path) {
   return git_listing(parent_path(real), format(":(literal){}", base_name(real))) != "";
 }
 
+std::string init_advice(std::string_view client, const std::string& path, bool is_user_wide) {
+  if (!git_tracks(path)) return format("run `toolgate init {}`", client);
+  return format("run `toolgate init --shared {}`{}, since git tracks {}", client,
+                is_user_wide ? " in your home folder" : "", base_name(path));
+}
+
 std::vector<std::string> tracked_files(const std::string& folder, const std::string& pathspec) {
   const std::string listed = git_listing(folder, pathspec).value_or("");
   std::vector<std::string> names;

@@ -13,4 +13,7 @@ bool git_tracks(const std::string& path);
 // The tracked files below `folder` that match git's `pathspec`, as paths from there.
 std::vector<std::string> tracked_files(const std::string& folder, const std::string& pathspec);
 
+// How to have init change a file for this client, as in "run `toolgate init codex`".
+std::string init_advice(std::string_view client, const std::string& path, bool is_user_wide);
+
 }  // namespace toolgate

@@ -59,10 +59,12 @@ class ChangeReverser {
       return {};
     }
     if (old.empty()) return apply({SettingsEdit::Kind::remove, edit.key});
-    return apply({SettingsEdit::Kind::set, edit.key, {old}});
+    return apply({SettingsEdit::Kind::set, edit.key, {old}, edit.index});
   }
 
   Result<> take_out(const SettingsEdit& edit) {
+    // Further flags for the gate go with the rest of its words.
+    if (edit.key.back() == "args" || edit.key.back() == "command") return {};
     for (const std::string& value : edit.values) {
       const std::vector<Json> elements = settings_.at(edit.key).elements();
       std::size_t end = elements.size();

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "gate/agents/wiring/hook_wiring.h"
 #include "gate/agents/wiring/host_mode.h"
+#include "gate/agents/wiring/late_variables.h"
 #include "gate/agents/wiring/starter_policy.h"
 #include "gate/agents/wiring/tracked_files.h"
 #include "ruleset/policy_text.h"
@@ -23,14 +24,16 @@ bool is_kept_for_others(const std::string& path, const WiringRequest& request) {
   return !request.shared && git_tracks(path);
 }
 
-std::string why_kept(std::string_view name) {
-  return format("git tracks {}; --shared changes it for everyone who has it", name);
+std::string why_kept(std::string_view name, bool is_user_wide) {
+  return format("git tracks {}; {}", name,
+                is_user_wide ? "`toolgate init --shared` in your home folder changes it"
+                             : "--shared changes it for everyone who has it");
 }
 
 // Whether it can be made on the file as it is. If not, the plan says why.
 bool fits_its_file(WiringChange change, const WiringRequest& request, WiringPlan& plan) {
   if (is_kept_for_others(change.file, request)) {
-    add_once(plan.problems, why_kept(change.file));
+    add_once(plan.problems, why_kept(change.file, change.project.empty()));
     return false;
   }
   std::vector<KeyPath> made;
@@ -116,6 +119,12 @@ class ServerPlanner {
                                  mcp_client_names[server.client], server.name, why));
   }
 
+  std::string why_outside(const std::string& file) const {
+    const std::string& root = workspace_.project.root;
+    if (!is_within(file, root)) return format("{} is outside the project", file);
+    return format("{} is a link that leads out of the project", relative_path(file, root));
+  }
+
   bool needs_override(const ConfiguredServer& server) const {
     return is_kept_for_others(server.file, request_);
   }
@@ -145,10 +154,10 @@ class ServerPlanner {
         leave(server, "its command is put together from several files");
       } else if (server.scope == ConfigScope::project &&
                  !is_within(real_path(server.file).value_or(""), workspace_.project.root)) {
-        leave(server, format("{} is a link that leads out of the project", name));
+        leave(server, why_outside(server.file));
       } else if (needs_override(server) &&
                  (client != McpClient::claude || server.scope != ConfigScope::project)) {
-        leave(server, why_kept(name));
+        leave(server, why_kept(name, server.scope == ConfigScope::user));
       } else {
         chosen_.push_back(server);
       }
@@ -304,37 +313,59 @@ bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace&
   return true;
 }
 
+std::optional<WiringChange> plan_opencode_asking(bool has_entry, const WiringRequest& request,
+                                                 const Workspace& workspace,
+                                                 const WiringPlan& plan) {
+  std::vector<std::string> names;
+  if (has_entry) names.emplace_back(gate_entry_name);
+  for (const PlannedServer& server : plan.servers) {
+    if (server.before.client == McpClient::opencode) names.push_back(server.before.name);
+  }
+  auto asking = stop_opencode_asking(names, workspace);
+  return asking && !is_kept_for_others(asking->file, request) ? asking : std::nullopt;
+}
+
 void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
                 const Workspace& workspace, WiringPlan& plan) {
   const auto add = [&](std::optional<WiringChange> change) {
-    if (change && fits_its_file(*change, request, plan)) plan.agents.push_back(std::move(*change));
+    if (!change || !fits_its_file(*change, request, plan)) return false;
+    plan.agents.push_back(std::move(*change));
+    return true;
   };
   const bool has_entry = wants_entry && plan_gate_entry(agent, request, workspace, plan);
   const HookWiring hook = inspect_hook(agent, request.gate, workspace);
-  add(hook.fix);
+  if ((hook.fix && !add(hook.fix)) || hook.state == HookState::broken)
+    plan.unwired.emplace(agent_names[agent]);
   if (hook.state == HookState::broken) add_once(plan.problems, hook.problem);
   if (hook.state == HookState::disabled)
     add_once(plan.notes, format("{}: {}", agent_names[agent], hook.problem));
   if (agent == Agent::codex) add(turn_codex_terminals_off(workspace));
-  std::optional<WiringChange> asking;
-  if (agent == Agent::opencode) {
-    std::vector<std::string> names;
-    if (has_entry) names.emplace_back(gate_entry_name);
-    for (const PlannedServer& server : plan.servers) {
-      if (server.before.client == McpClient::opencode) names.push_back(server.before.name);
-    }
-    asking = stop_opencode_asking(names, workspace);
+  // It comes before host mode, which moves the keys that it counts.
+  const auto asking = agent == Agent::opencode
+                          ? plan_opencode_asking(has_entry, request, workspace, plan)
+                          : std::nullopt;
+  if (asking) plan.agents.push_back(*asking);
+  if (!request.host || !has_entry || !plan.has_builtins) return;
+  const auto off = turn_own_tools_off(agent, workspace);
+  if (!off) add_once(plan.problems, off.error().message);
+  // Both would turn `permission` from a word into a table.
+  if (add(off.value_or(std::nullopt)) && asking && asking->edits.front().key.size() == 1)
+    plan.agents.back().edits.erase(plan.agents.back().edits.begin());
+}
+
+void plan_late_variables(McpClient client, const WiringRequest& request, const Workspace& workspace,
+                         WiringPlan& plan) {
+  for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
+    auto late = late_variables(server, workspace);
+    if (!late) continue;
+    // Claude Code and VS Code share .mcp.json.
+    const bool is_planned = std::ranges::any_of(plan.agents, [&](const WiringChange& change) {
+      return change.file == server.file && change.summary == late->fix.summary &&
+             change.project == late->fix.project;
+    });
+    if (!is_planned && fits_its_file(late->fix, request, plan))
+      plan.agents.push_back(std::move(late->fix));
   }
-  if (request.host && has_entry && plan.has_builtins) {
-    auto off = turn_own_tools_off(agent, workspace);
-    if (!off) add_once(plan.problems, off.error().message);
-    // Both would turn `permission` from a word into a table.
-    if (off && *off && asking && asking->edits.front().key.size() == 1)
-      asking->edits.erase(asking->edits.begin());
-    add(off.value_or(std::nullopt));
-  }
-  if (asking && !is_kept_for_others(asking->file, request))
-    plan.agents.push_back(std::move(*asking));
 }
 
 }  // namespace
@@ -352,6 +383,7 @@ void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& 
   const bool wants_entry =
       (request.host && plan.has_builtins) || std::ranges::any_of(sources, has_tools_to_serve);
   for (const McpClient client : request.clients) {
+    plan_late_variables(client, request, workspace, plan);
     if (const auto agent = agent_of(client))
       plan_agent(*agent, request, wants_entry, workspace, plan);
   }

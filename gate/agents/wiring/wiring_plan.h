@@ -1,6 +1,7 @@
 // What init would change. Making the plan changes nothing and starts no server.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct WiringPlan {
   bool has_builtins = false;         // Without them, host mode would leave an agent no tools.
   std::vector<std::string> notes;
   std::vector<std::string> problems;  // Files that had to be left alone.
+  std::set<std::string> unwired;      // The clients that lack their hook for that.
 };
 
 WiringPlan plan_wiring(const WiringRequest& request, const std::vector<PolicySource>& sources,

@@ -3,6 +3,8 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "gate/agents/wiring/host_mode.h"
+#include "gate/agents/wiring/late_variables.h"
+#include "gate/agents/wiring/tracked_files.h"
 
 namespace toolgate {
 namespace {
@@ -34,6 +36,11 @@ void inspect_agent(Agent agent, const Workspace& workspace, ClientWiring& wiring
   if (!hook.problem.empty()) wiring.bypasses.push_back(hook.problem);
   const auto left_on = turn_own_tools_off(agent, workspace);
   wiring.is_hosted = left_on && !*left_on;
+  if (agent == Agent::opencode && wiring.is_hosted) {
+    const std::string tools = opencode_tools_left_on(workspace);
+    wiring.is_hosted = tools.empty();
+    if (!tools.empty()) wiring.bypasses.push_back("its own tools are turned back on: " + tools);
+  }
   if (agent == Agent::codex && !wiring.is_hosted) {
     wiring.limits.emplace_back("no hook sees its web search");
     if (settings_or_none(user_settings_path(agent, workspace))
@@ -55,6 +62,21 @@ void inspect_agent(Agent agent, const Workspace& workspace, ClientWiring& wiring
   }
 }
 
+std::string advice_to_change(const ConfiguredServer& server) {
+  return init_advice(mcp_client_names[server.client], server.file,
+                     server.scope == ConfigScope::user);
+}
+
+std::string advice_to_wrap(const ConfiguredServer& server, const Workspace& workspace) {
+  if (server.scope != ConfigScope::project) return advice_to_change(server);
+  if (!is_within(server.file, workspace.project.root))
+    return "that file is outside the project, so move the entry into it or into your own settings";
+  if (server.client != McpClient::claude || !git_tracks(server.file))
+    return advice_to_change(server);
+  // It gets a wrapped copy there.
+  return init_advice(mcp_client_names[server.client], claude_state_path(workspace), false);
+}
+
 ClientWiring inspect_client(McpClient client, const Workspace& workspace) {
   DeclaredServers declared = declared_servers(client, workspace);
   ClientWiring wiring{.client = client, .servers = std::move(declared.in_use)};
@@ -69,15 +91,18 @@ ClientWiring inspect_client(McpClient client, const Workspace& workspace) {
   }
   for (const ConfiguredServer& server : wiring.servers) {
     if (!server.is_gated()) {
-      wiring.bypasses.push_back(format(
-          "the server \"{}\" is configured directly in {}, so it is {}; run `toolgate init {}`",
-          server.name, relative_path(server.file, workspace.project.root),
-          wiring.hook == HookState::installed ? "checked by the hook but not confined"
-                                              : "neither checked nor confined",
-          mcp_client_names[client]));
+      wiring.bypasses.push_back(
+          format("the server \"{}\" is configured directly in {}, so it is {}; {}", server.name,
+                 relative_path(server.file, workspace.project.root),
+                 wiring.hook == HookState::installed ? "checked by the hook but not confined"
+                                                     : "neither checked nor confined",
+                 advice_to_wrap(server, workspace)));
     } else if (!is_program_there(server.command.front())) {
       wiring.bypasses.push_back(format("the server \"{}\" cannot start, since {} is not there",
                                        server.name, server.command.front()));
+    } else if (const auto late = late_variables(server, workspace)) {
+      wiring.bypasses.push_back(format("the server \"{}\" does not get {} from its entry; {}",
+                                       server.name, late->names, advice_to_change(server)));
     }
   }
   return wiring;

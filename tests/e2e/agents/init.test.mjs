@@ -4,7 +4,7 @@ import { test } from 'node:test';
 
 import { filesystemCommand } from '../support/servers.mjs';
 import { clients, entryOf } from '../support/wiring.mjs';
-import { forEachCli } from './support/clis.mjs';
+import { Claude, forEachCli } from './support/clis.mjs';
 
 forEachCli((Kind) => {
   test("a project's server is behind the gate, under the starter policy", async (t) => {
@@ -37,4 +37,22 @@ forEachCli((Kind) => {
       [],
     );
   });
+});
+
+test('Claude Code tells a namesake from the wrapped server', { skip: Claude.skip }, async (t) => {
+  const cli = await Claude.start(t);
+  const { scratch } = cli;
+  cli.addServer('files', filesystemCommand);
+  scratch.write('other.json', clients.claude.settings('files', entryOf(filesystemCommand)));
+  scratch.write('src/a.txt', 'old');
+  scratch.writeUserPolicy('read.deny = ["src/secret.txt"]');
+  scratch.git(['init']);
+  scratch.output(['init', '--yes', 'claude']);
+
+  const write = (path) => cli.mcp('files', 'write_file', { path, content: 'new' });
+  const { story } = await cli.run([write('src/a.txt'), write('src/secret.txt')], {
+    flags: ['--mcp-config', 'other.json'],
+  });
+  assert.equal(scratch.read('src/a.txt'), 'new', story);
+  assert.ok(!scratch.exists('src/secret.txt'), story);
 });
