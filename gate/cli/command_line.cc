@@ -106,7 +106,8 @@ class CommandLine {
            .value = takes_value ? option->get_type_name() : "",
            .about = option->get_description(),
            .choices = choices_.contains(option) ? choices_.at(option) : std::vector<std::string>(),
-           .is_required = option->get_required()});
+           .is_required = option->get_required(),
+           .repeats = option->get_expected_max() > 1});
     }
     for (const CLI::App* below : command.get_subcommands({}))
       help.commands.push_back(describe(*below, format("{} {}", path, below->get_name())));

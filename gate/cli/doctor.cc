@@ -12,6 +12,7 @@
 #include "gate/network/network_state.h"
 #include "gate/policy/disk.h"
 #include "gate/sandbox/planner.h"
+#include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 
 namespace toolgate {
@@ -66,6 +67,28 @@ void hold_against(const Result<std::vector<Proof>>& proofs, Enforcement& enforce
   }
 }
 
+// Empty unless AppArmor may be what withholds user namespaces.
+std::vector<std::string> apparmor_advice(const Machine& machine) {
+  if (machine.no_namespaces.empty() || !apparmor_restricts_namespaces()) return {};
+  const std::string program = real_path("/proc/self/exe").value_or("");
+  const std::string installed =
+      join_path(parent_path(parent_path(program)), "share/toolgate/apparmor/toolgate");
+  const bool is_installed = path_exists(installed);
+  std::vector<std::string> lines{
+      format("It keeps user namespaces from programs with no profile. To load toolgate's{}:",
+             is_installed ? "" : ", in its source folder"),
+      format("  sudo install -m 644 {} /etc/apparmor.d/",
+             is_installed ? shell_words({installed}) : "packaging/apparmor/toolgate"),
+      "  sudo apparmor_parser --replace /etc/apparmor.d/toolgate"};
+  if (program != "/usr/bin/toolgate" && program != "/usr/local/bin/toolgate") {
+    lines.push_back(
+        format("The profile is for /usr/bin and /usr/local/bin. Install toolgate there, or make "
+               "the profile name {}",
+               program));
+  }
+  return lines;
+}
+
 std::string wiring_json(const std::vector<ClientWiring>& clients) {
   std::vector<std::string> objects;
   std::ranges::transform(clients, std::back_inserter(objects), &ClientWiring::json);
@@ -118,6 +141,7 @@ Result<int> doctor_command(const CommonOptions& common) {
               .raw("unconfined", json_string_array(unconfined))
               .raw("network", network.json())
               .raw("agents", wiring_json(clients))
+              .raw("apparmor", json_string_array(apparmor_advice(machine)))
               .integer("landlock_abi", machine.landlock_abi)
               .raw("refusal", chosen ? "null" : json_quote(chosen.error().message))
               .take());
@@ -125,6 +149,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   }
   print(format("{} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
   print_capabilities(enforcement);
+  print_section("AppArmor", apparmor_advice(machine));
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
   print_wiring(clients);

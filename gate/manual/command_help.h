@@ -12,6 +12,7 @@ struct OptionHelp {
   std::string about;
   std::vector<std::string> choices;
   bool is_required = false;
+  bool repeats = false;
 
   bool is_positional() const { return !name.starts_with('-'); }
   bool takes_folder() const { return value == "DIR"; }

@@ -20,11 +20,14 @@ std::string bash_offer(const OptionHelp& option) {
 std::string zsh_action(const OptionHelp& option) {
   if (option.takes_folder()) return "_files -/";
   if (option.takes_file()) return "_files";
-  return option.choices.empty() ? " " : format("({})", join(option.choices, " "));
+  if (!option.choices.empty()) return format("({})", join(option.choices, " "));
+  // A bare message about a positional word would keep options from being completed in its place.
+  return option.is_positional() ? format("_guard \"^-*\" {}", option.name) : " ";
 }
 
 std::string zsh_specification(const OptionHelp& option) {
-  if (option.is_positional()) return format(":{}:{}", option.name, zsh_action(option));
+  if (option.is_positional())
+    return format("{}:{}:{}", option.repeats ? "*" : "", option.name, zsh_action(option));
   const std::string flag = format("*{}[{}]", option.name,
                                   replace_all(replace_all(option.about, "[", "\\["), "]", "\\]"));
   return option.value.empty() ? flag : format("{}:value:{}", flag, zsh_action(option));
@@ -57,7 +60,7 @@ std::string zsh_function(const CommandHelp& command) {
   local -A opt_args
   local -a names=({})
 {} \
-    ':command:->name' '*::word:->word'
+    '(-):command:->name' '(-)*::word:->word'
   case $state in
     name) _describe command names ;;
     word) ((${{+functions[{}_$words[1]]}})) && {}_$words[1] ;;

@@ -18,7 +18,9 @@ To begin, run
 in a project.
 .SH EXIT STATUS
 2 for a wrong call or a bad policy.
-Each command's page gives its others.
+The others are in
+.I docs/commands.md
+of the full manual.
 .SH FILES
 .TP
 .I toolgate.toml
@@ -29,6 +31,11 @@ Yours, for all projects.
 .TP
 .I $XDG_STATE_HOME/toolgate/
 Trusted policies, grants, pins, logins and the audit trail.
+.PP
+By default those two variables are
+.I \(ti/.config
+and
+.IR \(ti/.local/state .
 )";
 
 constexpr std::string_view policy_introduction = R"(.SH NAME
@@ -41,11 +48,19 @@ Of the rules that match, a deny beats an ask and an ask beats an allow, whatever
 A project's file can only tighten until
 .BR toolgate\-trust (1)
 has put it in force.
+.SH EXAMPLE
+.EX
+tools.allow = ["mcp:fs:*"]
+read.deny = [".env"]
+write.allow = ["src/**"]
+exec.deny = ["git push"]
+.EE
 .SH KEYS
 )";
 
 constexpr std::string_view full_manual =
-    ".PP\nThe full manual is installed in\n.IR share/doc/toolgate .\n";
+    ".PP\nThe full manual is in\n.IR /usr/share/doc/toolgate ,\nor its like under another "
+    "prefix.\n";
 
 // Text that roff prints as it is, and that can be pasted into a shell.
 std::string roff(std::string_view text) {
@@ -74,26 +89,40 @@ std::string synopsis(const CommandHelp& command) {
   line += " [\\fIOPTION\\fR...]";
   for (const OptionHelp& option : command.options) {
     if (!option.is_positional()) continue;
-    const std::string word = format("\\fI{}\\fR", option.name);
+    const std::string word = format("\\fI{}\\fR{}", option.name, option.repeats ? "..." : "");
     line += option.is_required ? format(" {}", word) : format(" [{}]", word);
   }
   return line + (command.takes_program ? " [\\-\\- \\fIPROGRAM\\fR...]\n" : "\n");
 }
 
-// A table's keys stand once, under the first name that leads to it.
+std::string option_section(std::string_view title, const CommandHelp& command, bool positional) {
+  std::string entries;
+  for (const OptionHelp& option : command.options) {
+    if (option.is_positional() != positional) continue;
+    entries += format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(option.name), roff(option.value),
+                      roff(option.about));
+  }
+  return entries.empty() ? "" : format(".SH {}\n{}", title, entries);
+}
+
+// A table's keys stand once, and as near the top as it does.
 void describe_keys(KeyHolds table, const std::string& prefix,
                    std::map<KeyHolds, std::string>& described, std::string& page) {
+  const auto name_of = [&](const PolicyKey& key) {
+    return prefix + std::string(key.name.empty() ? "NAME" : key.name);
+  };
+  for (const PolicyKey& key : keys_in(table)) described.emplace(key.holds, name_of(key));
   for (const PolicyKey& key : keys_in(table)) {
-    const std::string name = prefix + std::string(key.name.empty() ? "NAME" : key.name);
+    const std::string name = name_of(key);
     page += format(".TP\n.B {}\n{}\n", roff(name), roff(key.about));
     if (key.is_required) page += "Required.\n";
     if (const auto words = words_for(key.holds); !words.empty())
       page += format("Words: {}.\n", roff(join(words, ", ")));
     if (keys_in(key.holds).empty()) continue;
-    if (const auto [first, is_new] = described.emplace(key.holds, name); is_new) {
+    if (described.at(key.holds) == name) {
       describe_keys(key.holds, name + '.', described, page);
     } else {
-      page += format("It has the keys of \\fB{}\\fR.\n", roff(first->second));
+      page += format("It has the keys of \\fB{}\\fR.\n", roff(described.at(key.holds)));
     }
   }
 }
@@ -109,11 +138,7 @@ std::string command_man_page(const CommandHelp& command) {
   if (!command.commands.empty()) page += ".SH COMMANDS\n";
   for (const CommandHelp& below : command.commands)
     page += format(".TP\n.BR {} (1)\n{}\n", roff(page_name(below)), roff(below.summary));
-  page += ".SH OPTIONS\n";
-  for (const OptionHelp& option : command.options) {
-    page += format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", roff(option.name), roff(option.value),
-                   roff(option.about));
-  }
+  page += option_section("ARGUMENTS", command, true) + option_section("OPTIONS", command, false);
   if (!command.example.empty())
     page += format(".SH EXAMPLE\n.EX\n{}\n.EE\n", roff(command.example));
   return format("{}.SH SEE ALSO\n{}.BR toolgate.toml (5)\n{}", page,

@@ -17,6 +17,9 @@
 namespace toolgate {
 namespace {
 
+constexpr const char* apparmor_restriction =
+    "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+
 Result<> try_setting_up(Account account) {
   TOOLGATE_CHECK(map_account(account));
   TOOLGATE_CHECK(try_mounting());
@@ -47,6 +50,8 @@ std::string namespace_problem() {
 Machine probe_machine() {
   Machine machine = machine_with_namespaces();
   machine.no_namespaces = namespace_problem();
+  if (!machine.no_namespaces.empty() && apparmor_restricts_namespaces())
+    machine.no_namespaces += "; AppArmor restricts them, and `toolgate doctor` says what to do";
   return machine;
 }
 
@@ -58,13 +63,16 @@ std::string circumstances() {
   struct stat mounts{};
   stat("/proc/self/ns/mnt", &mounts);
   std::string text = format("{} {} {}\n", geteuid(), mounts.st_ino, prctl(PR_GET_SECCOMP));
-  for (const char* path :
-       {"/proc/sys/kernel/random/boot_id", "/proc/self/uid_map", "/proc/self/attr/current",
-        "/proc/sys/user/max_user_namespaces", "/proc/sys/kernel/unprivileged_userns_clone",
-        "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"}) {
+  for (const char* path : {"/proc/sys/kernel/random/boot_id", "/proc/self/uid_map",
+                           "/proc/self/attr/current", "/proc/sys/user/max_user_namespaces",
+                           "/proc/sys/kernel/unprivileged_userns_clone", apparmor_restriction}) {
     text += read_file(path, 4096).value_or(std::nullopt).value_or("none\n");
   }
   return text;
+}
+
+bool apparmor_restricts_namespaces() {
+  return text_or_empty(apparmor_restriction, 4096).starts_with('1');
 }
 
 }  // namespace toolgate

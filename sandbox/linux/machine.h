@@ -14,4 +14,7 @@ Machine probe_machine();
 Machine machine_with_namespaces();
 std::string circumstances();
 
+// Whether AppArmor keeps user namespaces from programs that have no profile.
+bool apparmor_restricts_namespaces();
+
 }  // namespace toolgate

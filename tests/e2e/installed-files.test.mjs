@@ -1,10 +1,12 @@
-// The man pages, completions and schema, each in the program that reads it.
+// The man pages, completions and schema, each in the program that reads it; the AppArmor profile.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
+import { needsSandbox } from './support/machine.mjs';
 import { schemaProblems, withManual } from './support/manual.mjs';
+import { repository, Scratch } from './support/scratch.mjs';
 import { Terminal } from './support/terminal.mjs';
 
 const commandsIn = (help) => [...help.split('Subcommands:')[1].matchAll(/^ {2}(\w+) /gm)];
@@ -27,7 +29,11 @@ test('each command has a man page that renders cleanly and names all its options
     for (const [flag] of help.matchAll(/--[a-z-]+/g)) assert.ok(page.includes(flag), flag);
     assert.ok(page.includes(/Example:\n +(.*)/.exec(help)[1]), page);
   }
-  assert.match(render('man5/toolgate.toml.5'), /servers\.NAME\.oauth\.callback_port\n/);
+  const policyPage = render('man5/toolgate.toml.5');
+  assert.match(policyPage, /servers\.NAME\.oauth\.callback_port\n/);
+  assert.match(policyPage, /^ +tools\.allow\n/m);
+  scratch.trustPolicy(/EXAMPLE\n([^]*)KEYS\n/.exec(policyPage)[1]);
+  assert.equal(scratch.run(['check', '--exec', 'git push']).status, 1);
 });
 
 // Each is typed, then Tab.
@@ -36,6 +42,8 @@ const completions = {
   'toolgate hook gem': 'toolgate hook gemini',
   'toolgate pins acc': 'toolgate pins accept',
   'toolgate grants revoke --al': 'toolgate grants revoke --all',
+  'toolgate check --exe': 'toolgate check --exec',
+  'toolgate init claude cod': 'toolgate init claude codex',
   'toolgate run --stage --tier landl': 'toolgate run --stage --tier landlock',
   'toolgate check --policy draf': 'toolgate check --policy draft.toml',
   'toolgate import claude draf': 'toolgate import claude draft.toml',
@@ -87,9 +95,41 @@ test('the schema takes and refuses what the gate does', (t) => {
     'servers.a.command = ["npx", "a"]': false,
     'sandbox.publish = [0]': false,
   };
-  for (const [policy, isValid] of Object.entries(policies)) {
-    fs.writeFileSync(scratch.path('draft.toml'), policy);
+  const problems = schemaProblems(scratch, share, Object.keys(policies));
+  for (const [index, [policy, isValid]] of Object.entries(policies).entries()) {
+    scratch.write('draft.toml', policy);
     assert.equal(scratch.run(['lint', '--policy', 'draft.toml']).status === 0, isValid, policy);
-    assert.equal(schemaProblems(scratch, share, policy) === '', isValid, policy);
+    assert.equal(problems[index] === '', isValid, policy);
   }
+});
+
+// Runs a command in namespaces of its own, where a file stands in for AppArmor's setting.
+const asOnUbuntu = (restricts) => [
+  ...['unshare', '--map-root-user', '--mount', 'sh', '-ec'],
+  `echo 0 > /proc/sys/user/max_user_namespaces
+   mount -t tmpfs tmpfs /proc/sys/kernel
+   echo ${restricts} > /proc/sys/kernel/apparmor_restrict_unprivileged_userns
+   exec "$@"`,
+  'sh',
+];
+
+test('where AppArmor withholds user namespaces, doctor names the profile', needsSandbox, (t) => {
+  const scratch = new Scratch(t);
+  const program = path.join(scratch.root, 'prefix/bin/toolgate');
+  scratch.write(program, fs.readFileSync(scratch.binary), { mode: 0o755 });
+  scratch.binary = program;
+  const under = asOnUbuntu(1);
+  const profileIn = (text) => /sudo install -m 644 (\S+) \/etc\/apparmor\.d\//.exec(text)[1];
+
+  const fromSource = scratch.output(['doctor'], { under });
+  assert.match(scratch.read(path.join(repository, profileIn(fromSource))), /^ {2}userns,$/m);
+  assert.ok(fromSource.includes(`make the profile name ${program}`), fromSource);
+
+  const installed = path.join(scratch.root, 'prefix/share/toolgate/apparmor/toolgate');
+  scratch.write(installed, '');
+  assert.equal(profileIn(scratch.report(['doctor'], { under }).apparmor.join('\n')), installed);
+  assert.match(scratch.run(['run', '--', 'true'], { under }).stderr, /AppArmor.*toolgate doctor/);
+
+  const unrestricted = asOnUbuntu(0);
+  assert.doesNotMatch(scratch.output(['doctor'], { under: unrestricted }), /AppArmor/);
 });

@@ -13,13 +13,14 @@ export function withManual(t) {
   return { scratch, share };
 }
 
-const tomlToJson = 'import json, sys, tomllib; print(json.dumps(tomllib.load(sys.stdin.buffer)))';
-let validate;
+const tomlToJson = `import json, sys, tomllib
+print(json.dumps([tomllib.loads(text) for text in json.load(sys.stdin)]))`;
 
-// Empty if the policy's text fits the schema.
-export function schemaProblems(scratch, share, policy) {
-  validate ??= new Ajv().compile(JSON.parse(scratch.read(`${share}/toolgate/policy.schema.json`)));
-  const { status, stdout, stderr } = scratch.execute(['python3', '-c', tomlToJson], { input: policy });
+// One text for each policy, which is empty if it fits the schema.
+export function schemaProblems(scratch, share, policies) {
+  const fits = new Ajv().compile(JSON.parse(scratch.read(`${share}/toolgate/policy.schema.json`)));
+  const input = JSON.stringify(policies);
+  const { status, stdout, stderr } = scratch.execute(['python3', '-c', tomlToJson], { input });
   assert.equal(status, 0, stderr);
-  return validate(JSON.parse(stdout)) ? '' : JSON.stringify(validate.errors);
+  return JSON.parse(stdout).map((policy) => (fits(policy) ? '' : JSON.stringify(fits.errors)));
 }
