@@ -4,8 +4,11 @@ import path from 'node:path';
 
 import { until } from './wait.mjs';
 
+let opened = 0;
+
 export class Terminal {
   #scratch;
+  #socketName = `tmux-${++opened}`;
 
   // An interactive bash with job control, in which $TOOLGATE is the binary.
   static async withShell(scratch) {
@@ -24,7 +27,7 @@ export class Terminal {
   }
 
   #tmux(...args) {
-    const socket = path.join(this.#scratch.root, 'tmux');
+    const socket = path.join(this.#scratch.root, this.#socketName);
     const options = { ...this.#scratch.spawnOptions(), encoding: 'utf8' };
     return execFileSync('tmux', ['-S', socket, '-f', '/dev/null', ...args], options);
   }
