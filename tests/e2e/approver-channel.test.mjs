@@ -81,7 +81,7 @@ describe('an approver', () => {
     await until('all prompts', () => yes.prompts.length === 20 && no.prompts.length === 20);
 
     for (const prompt of yes.prompts) yes.answer(prompt, 'once');
-    for (const prompt of yes.prompts.toReversed()) no.answer(prompt, 'deny');
+    for (const prompt of [...yes.prompts].reverse()) no.answer(prompt, 'deny');
     const results = await Promise.all(calls);
     await Promise.all([yes.finish(), no.finish()]);
 
@@ -460,7 +460,7 @@ for (const user of users) {
           inside(scratch, `sh -c '. src/attempt.sh' ${copy} ${scratch.home}`, { flags }).stdout,
         ];
         const line = `cd ${scratch.project}; (. src/attempt.sh) >src/said </dev/null`;
-        const args = JSON.stringify(command.with(2, line).slice(1));
+        const args = JSON.stringify([command[1], line, ...command.slice(3)]);
         const server = `[servers.tries]\ncommand = "sh"\nargs = ${args}`;
         const rights = ['read', 'write'].map((kind) => `${kind}.allow = "${scratch.path('src')}"`);
         scratch.write('../server.toml', [server, ...rights].join('\n'));

@@ -8,6 +8,13 @@ export default [
     rules: {
       eqeqeq: 'error',
       'max-len': ['error', { code: 100 }],
+      'no-restricted-syntax': [
+        'error',
+        ...[
+          'Identifier[name=/^(toReversed|toSorted|toSpliced|groupBy|withResolvers|fromAsync)$/]',
+          'CallExpression[callee.property.name="with"][arguments.length=2]',
+        ].map((selector) => ({ selector, message: "Debian 12's Node 18 does not have this." })),
+      ],
       'no-shadow': 'error',
       'no-var': 'error',
       'prefer-const': 'error',

@@ -100,7 +100,8 @@ test('the extension', needsSandbox, async (t) => {
     await row.getByText('deny · toolgate.toml:5').waitFor();
     assert.ok(!(await agent.toolNames()).includes('tracker__close_ticket'));
     assert.equal(await agent.status(), undefined);
-    const denied = policy.toSpliced(4, 0, 'tools.deny = ["mcp:tracker:close_ticket"]');
+    const denied = [...policy];
+    denied.splice(4, 0, 'tools.deny = ["mcp:tracker:close_ticket"]');
     assert.equal(scratch.read('toolgate.toml'), denied.join('\n'));
   });
 
