@@ -54,6 +54,7 @@ std::string zsh_function(const CommandHelp& command) {
     body += format(" \\\n    {}", shell_words({zsh_specification(option)}));
   if (!command.commands.empty()) {
     std::vector<std::string> names;
+    names.reserve(command.commands.size());
     for (const CommandHelp& below : command.commands)
       names.push_back(format("{}:{}", below.name, below.summary));
     body = format(R"(  local state line context
@@ -94,6 +95,7 @@ std::string bash_completion(const CommandHelp& program) {
     std::vector<std::string> names;
     std::vector<std::string> flags;
     std::string positionals;
+    names.reserve(command->commands.size());
     for (const CommandHelp& below : command->commands) names.push_back(below.name);
     for (const OptionHelp& option : command->options) {
       if (option.is_positional()) positionals += "; " + bash_offer(option);
