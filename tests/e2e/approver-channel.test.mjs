@@ -81,7 +81,7 @@ describe('an approver', () => {
     await until('all prompts', () => yes.prompts.length === 20 && no.prompts.length === 20);
 
     for (const prompt of yes.prompts) yes.answer(prompt, 'once');
-    for (const prompt of [...yes.prompts].reverse()) no.answer(prompt, 'deny');
+    for (const prompt of yes.prompts.toReversed()) no.answer(prompt, 'deny');
     const results = await Promise.all(calls);
     await Promise.all([yes.finish(), no.finish()]);
 

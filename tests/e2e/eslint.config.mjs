@@ -11,7 +11,7 @@ export default [
       'no-restricted-syntax': [
         'error',
         ...[
-          'Identifier[name=/^(toReversed|toSorted|toSpliced|groupBy|withResolvers|fromAsync)$/]',
+          'Identifier[name=/^(toSpliced|groupBy|withResolvers|fromAsync)$/]',
           'CallExpression[callee.property.name="with"][arguments.length=2]',
         ].map((selector) => ({ selector, message: "Debian 12's Node 18 does not have this." })),
       ],

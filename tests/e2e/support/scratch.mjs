@@ -7,6 +7,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
+import './node-18.mjs';
 import { killProcessesOf } from './processes.mjs';
 import { patience, until } from './wait.mjs';
 
