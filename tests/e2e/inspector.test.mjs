@@ -10,6 +10,8 @@ import { FixtureServer } from './support/servers.mjs';
 
 const inspector = [process.execPath, officialFile('node_modules/.bin/mcp-inspector'), '--cli'];
 
+const skip = parseInt(process.versions.node) < 20 && 'the inspector does not start on Node 18';
+
 // Each resolves to the inspector's arguments that name the gate.
 const targets = {
   stdio: (scratch) => [scratch.binary, 'serve'],
@@ -20,7 +22,7 @@ const targets = {
 };
 
 for (const [transport, start] of Object.entries(targets)) {
-  test(`the inspector lists and calls on ${transport}`, async (t) => {
+  test(`the inspector lists and calls on ${transport}`, { skip }, async (t) => {
     const scratch = new Scratch(t);
     const server = new FixtureServer(scratch);
     scratch.trustPolicy('tools.allow = ["mcp:fixture:mark"]', server.declaration);
