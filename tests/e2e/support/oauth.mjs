@@ -22,7 +22,10 @@ async function listen(scratch, handle) {
     response.end(JSON.stringify(reply.json));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  scratch.defer(() => server.close().closeAllConnections());
+  scratch.defer(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return `http://127.0.0.1:${server.address().port}`;
 }
 
