@@ -1,6 +1,7 @@
 // A project whose gate knows a few names, all of them loopback, and can ask no real resolver.
 import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
+import dgram from 'node:dgram';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -29,12 +30,20 @@ function tryToListen(address) {
   );
 }
 
-// A port that stays free. It lies below those that the kernel hands out, and an abstract socket
+function tryToClaim(port) {
+  const socket = dgram.createSocket('udp4').bind(port, '127.0.0.1').unref();
+  return once(socket, 'listening').then(
+    () => socket,
+    (error) => assert.equal(error.code, 'EADDRINUSE'),
+  );
+}
+
+// A port that stays free. It lies below those that the kernel hands out, and a UDP socket on it
 // keeps it from the other test files for as long as this one runs.
 export function freePort() {
   return until('a free port', async () => {
     const port = randomInt(20_000, 30_000);
-    const claim = await tryToListen({ path: `\0toolgate-test-port-${port}` });
+    const claim = await tryToClaim(port);
     const server = claim && (await tryToListen({ host: '127.0.0.1', port }));
     return server && new Promise((resolve) => server.close(() => resolve(port)));
   });
