@@ -40,8 +40,10 @@ forEachCli((Kind) => {
       { cause: breakPolicy, says: /toolgate\.toml:1/ },
     ];
 
+    // Each differs, since Gemini CLI takes five like calls in a row for a loop.
+    const call = (verdict, index) => cli.shell(`sh scripts/${verdict}.sh ${index}`);
     const { results, story } = await cli.run([
-      failures.map(({ cause, verdict = 'allow' }) => after(cause, calls.shell(verdict))),
+      failures.map(({ cause, verdict = 'allow' }, index) => after(cause, call(verdict, index))),
       after(() => scratch.write('toolgate.toml', ''), calls.shell('allow')),
     ]);
 

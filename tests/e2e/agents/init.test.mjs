@@ -45,7 +45,7 @@ test('Claude Code tells a namesake from the wrapped server', { skip: Claude.skip
   cli.addServer('files', filesystemCommand);
   scratch.write('other.json', clients.claude.settings('files', entryOf(filesystemCommand)));
   scratch.write('src/a.txt', 'old');
-  scratch.writeUserPolicy('read.deny = ["src/secret.txt"]');
+  scratch.writeUserPolicy('write.deny = ["src/secret.txt"]');
   scratch.git(['init']);
   scratch.output(['init', '--yes', 'claude']);
 
