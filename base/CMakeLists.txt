@@ -2,6 +2,7 @@ add_library(toolgate_base STATIC
   async/event_loop.cc
   async/folder_events.cc
   async/line_reader.cc
+  async/spare_memory.cc
   async/task.cc
   async/writer.cc
   digest.cc

@@ -27,9 +27,25 @@ std::string_view decode_key(std::string_view quoted, std::string& storage) {
   return storage;
 }
 
+// One check for room, where each `+=` would make its own.
+template <typename... Parts>
+void append(std::string& out, Parts... parts) {
+  const std::size_t start = out.size();
+  const std::size_t size = (start + ... + std::string_view(parts).size());
+  out.resize_and_overwrite(size, [&](char* text, std::size_t) {
+    text += start;
+    ((text = std::ranges::copy(std::string_view(parts), text).out), ...);
+    return size;
+  });
+}
+
 // Printable ASCII is nearly all that the gate writes, and setting up the library's encoder costs
 // more than copying it.
 void append_quoted(std::string& out, std::string_view text) {
+  if (plain_json_bytes(text) == text.size()) {
+    append(out, "\"", text, "\"");
+    return;
+  }
   const std::size_t start = out.size();
   out += '"';
   for (std::string_view rest = text;; rest.remove_prefix(1)) {
@@ -193,15 +209,14 @@ std::string canonical_json(Json value) {
 
 void JsonObject::open_member(JsonKey key) {
   if (text_.empty()) text_.reserve(960);
-  text_ += text_.empty() ? '{' : ',';
+  const std::string_view opening(text_.empty() ? "{" : ",", 1);
   if (key.is_plain) {
-    text_ += '"';
-    text_ += key.text;
-    text_ += '"';
+    append(text_, opening, "\"", key.text, "\":");
   } else {
+    text_ += opening;
     append_quoted(text_, key.text);
+    text_ += ':';
   }
-  text_ += ':';
 }
 
 JsonObject& JsonObject::raw(JsonKey key, std::string_view json) {
@@ -232,7 +247,11 @@ std::string JsonObject::take() {
 }
 
 std::string json_array(const std::vector<std::string>& raw_elements) {
-  return format("[{}]", join(raw_elements, ","));
+  std::string text = "[";
+  for (const std::string& element : raw_elements)
+    append(text, text.size() == 1 ? "" : ",", std::string_view(element));
+  text += ']';
+  return text;
 }
 
 std::string json_string_array(const std::vector<std::string>& texts) {

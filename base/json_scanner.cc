@@ -25,6 +25,11 @@ bool is_plain(char byte) {
   return value >= 0x20 && value < 0x80 && byte != '"' && byte != '\\';
 }
 
+bool is_short_escape(char byte) {
+  return byte == 'n' || byte == '"' || byte == '\\' || byte == 't' || byte == 'r' || byte == '/' ||
+         byte == 'b' || byte == 'f';
+}
+
 // is_plain for eight bytes at once: each test sets the top bit of the first byte that fails it,
 // and perhaps of later ones.
 std::uint64_t unplain_bits(const char* bytes) {
@@ -160,7 +165,7 @@ class Scanner {
     return true;
   }
 
-  bool string() {
+  [[gnu::flatten]] bool string() {
     ++at_;
     while (true) {
       at_ += plain_json_bytes(text_.substr(at_));
@@ -178,7 +183,7 @@ class Scanner {
   }
 
   bool escape() {
-    if (std::string_view("\"\\/bfnrt").contains(peek())) {
+    if (is_short_escape(peek())) {
       ++at_;
       return true;
     }
@@ -225,6 +230,10 @@ class Scanner {
 
 // The position after the string that opens at `quote`.
 std::size_t string_end(std::string_view text, std::size_t quote) {
+  // Most are short and plain, and end before a call of memchr would have begun.
+  if (const std::size_t end = quote + 1 + plain_json_bytes(text.substr(quote + 1, 16));
+      end < text.size() && text[end] == '"')
+    return end + 1;
   while ((quote = text.find('"', quote + 1)) != npos) {
     std::size_t backslashes = 0;
     while (text[quote - 1 - backslashes] == '\\') ++backslashes;

@@ -55,14 +55,18 @@ Result<Envelope> read_envelope(const ScannedJson& scanned) {
                                                 {"error", &Envelope::error}}};
   Envelope envelope;
   for (const JsonRange& child : scanned.children) {
-    const std::string key = Json::trusted(child.key).string().value_or("");
-    if (const auto* field = std::ranges::find(fields, key, &Field::first); field != fields.end()) {
+    const std::string_view spelled = child.key.substr(1, child.key.size() - 2);
+    if (const auto* field = std::ranges::find(fields, spelled, &Field::first); field != fields.end()) {
       envelope.*field->second = Json::trusted(child.value);
       continue;
     }
+    const std::string key = Json::trusted(child.key).string().value_or("");
     for (const auto& [name, member] : fields) {
-      if (equal_ignoring_case(name, key))
+      if (name == key) {
+        envelope.*member = Json::trusted(child.value);
+      } else if (equal_ignoring_case(name, key)) {
         return fail(R"(the key "{}" differs only in case from "{}")", key, name);
+      }
     }
   }
   return envelope;

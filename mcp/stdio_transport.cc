@@ -22,7 +22,11 @@ Task<> StdioTransport::receive(Receiver& receiver) {
     }
     const std::string_view bytes = co_await read_some(input_);
     if (bytes.empty()) break;
-    lines.feed(bytes);
+    {
+      const Arrival arrival;
+      lines.feed(bytes);
+    }
+    if (lines.unfinished_bytes() > std::size_t{256} << 10U) input_.widen();
     co_await idle();  // What these lines set off is sent before the next wait is set up.
   }
   lines.finish();

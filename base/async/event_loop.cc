@@ -29,6 +29,11 @@ Condition& idleness() {
   return condition;
 }
 
+Condition& activity() {
+  static Condition condition;
+  return condition;
+}
+
 // An error counts as readiness too: epoll refuses regular files, which are always ready.
 auto resolving(const Future<>& future) {
   return [future](const asio::error_code& error) {
@@ -55,12 +60,14 @@ void run_event_loop(const std::function<bool()>& is_done) {
     if (is_done()) return;
     if (context().stopped()) context().restart();
     if (context().run_one() == 0) throw std::logic_error("a task waits for nothing");
+    activity().notify();
   }
 }
 
 struct Stream::State {
   int original_flags;
   asio::posix::stream_descriptor descriptor;
+  bool is_wide = false;
 };
 
 Stream::Stream(Fd fd) {
@@ -94,6 +101,10 @@ Future<> Stream::writable() {
   return future;
 }
 
+void Stream::widen() {
+  if (!std::exchange(state_->is_wide, true)) fcntl(fd(), F_SETPIPE_SZ, 512 << 10);
+}
+
 struct Signals::State {
   asio::signal_set set{context()};
 };
@@ -122,6 +133,10 @@ Task<> sleep_for(Duration duration) {
 
 Future<> idle() {
   return idleness().changed();
+}
+
+Future<> next_event() {
+  return activity().changed();
 }
 
 Task<> all_of(std::vector<Task<>> tasks) {

@@ -31,6 +31,10 @@ class Stream {
   Future<> readable();
   Future<> writable();
 
+  // Makes a pipe hold more, so that its ends take fewer turns. Only for a long message, since each
+  // user has a budget for pipes.
+  void widen();
+
  private:
   struct State;
   std::unique_ptr<State> state_;
@@ -53,6 +57,27 @@ Task<> sleep_for(Duration duration);
 
 // Resolved once all else that the current event set off is done, replies included.
 Future<> idle();
+
+Future<> next_event();
+
+// Exists while messages that came in one read are handled. All of them were sent before it began,
+// so one look at the world is as fresh as each of them can ask for.
+class Arrival {
+ public:
+  Arrival() { current_ = ++count_; }
+  Arrival(const Arrival&) = delete;
+  Arrival& operator=(const Arrival&) = delete;
+  ~Arrival() { current_ = 0; }
+
+  // Whether the last look was during this arrival too. The caller keeps `last_look` for this.
+  static bool has_looked(std::uint64_t& last_look) {
+    return std::exchange(last_look, current_) == current_ && current_ != 0;
+  }
+
+ private:
+  static inline std::uint64_t count_ = 0;
+  static inline std::uint64_t current_ = 0;
+};
 
 // Handles events until `is_done`.
 void run_event_loop(const std::function<bool()>& is_done);

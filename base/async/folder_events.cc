@@ -50,6 +50,7 @@ class FolderEvents::Queue {
   }
 
   void hand_out() {
+    if (Arrival::has_looked(last_look_)) return;
     static std::array<char, 4096> buffer;
     for (ssize_t size = 0; (size = read(stream_.fd(), buffer.data(), buffer.size())) > 0;) {
       inotify_event event{};
@@ -84,6 +85,7 @@ class FolderEvents::Queue {
 
   std::uint32_t mask_;
   Stream stream_;
+  std::uint64_t last_look_ = 0;
   std::set<FolderEvents*> members_;
   TaskSet tasks_;
 };

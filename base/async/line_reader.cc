@@ -45,6 +45,9 @@ void LineSplitter::finish() {
 
 void LineSplitter::keep(std::string_view part) {
   if (tail_.empty() && partial_.size() + part.size() <= limit_) {
+    // In long steps, so that little is copied. Pages cost nothing until they are written.
+    if (const std::size_t size = partial_.size() + part.size(); size > partial_.capacity())
+      partial_.reserve(std::min(4 * size, limit_));
     partial_ += part;
     return;
   }

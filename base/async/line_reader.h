@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -32,6 +30,7 @@ class LineSplitter {
   void feed_oversize(Line part);
   // Hands over a last line that has no line feed.
   void finish();
+  std::size_t unfinished_bytes() const { return partial_.size(); }
 
  private:
   void keep(std::string_view part);

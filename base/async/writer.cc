@@ -12,6 +12,7 @@ Writer::Writer(Fd fd) : stream_(std::move(fd)) {
 
 void Writer::write(std::string bytes) {
   constexpr std::size_t merge_limit = std::size_t{64} << 10U;
+  if (bytes.size() > 16 * merge_limit) stream_.widen();
   backlog_ += bytes.size();
   if (!queue_.empty() && queue_.back().size() + bytes.size() <= merge_limit) {
     queue_.back() += bytes;

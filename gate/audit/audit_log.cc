@@ -66,7 +66,9 @@ AuditLog::AuditLog(const std::string& state_folder, SessionInfo session, const S
     : folder_(audit_folder(state_folder)),
       session_(std::move(session)),
       secrets_(secrets),
-      limits_(limits) {}
+      limits_(limits) {
+  tasks_.start(write_when_awaited());
+}
 
 JsonObject AuditLog::open_record(std::int64_t call) const {
   JsonObject record;
@@ -95,9 +97,10 @@ Task<> AuditLog::write_endings_when_idle() {
 
 void AuditLog::write_endings() {
   for (const Ending& ending : endings_) {
-    log_failure(append(close_record(open_record(ending.call), ending.outcome, ending.detail)));
+    log_failure(add(close_record(open_record(ending.call), ending.outcome, ending.detail)));
   }
   endings_.clear();
+  log_failure(write());
 }
 
 // Asking for its times too would make the kernel journal new ones on each write.
@@ -108,26 +111,58 @@ bool AuditLog::was_deleted() const {
 
 Result<> AuditLog::have_file() {
   if (session_.spans_processes) return file_ ? Result<>() : lock_shared_file();
-  return file_ && file_bytes_ < limits_.file_bytes ? Result<>() : open_next_file();
+  if (file_ && file_bytes_ + unwritten_.size() < limits_.file_bytes) return {};
+  log_failure(write());
+  return open_next_file();
 }
 
-Result<> AuditLog::append(std::string record) {
+Result<> AuditLog::add(std::string record) {
   TOOLGATE_CHECK(have_file());
-  const std::string line = chain_.seal(std::move(record));
-  if (write_all(file_.get(), line)) {
-    file_bytes_ += line.size();
-    if (session_.spans_processes) file_ = Fd();
-    return {};
+  unwritten_ += chain_.seal(std::move(record));
+  return {};
+}
+
+Future<Result<>> AuditLog::written() {
+  Future<Result<>> outcome = awaited_writes_.emplace_back();
+  // A shared file is locked, and must not stay so while other tasks run.
+  if (session_.spans_processes) std::ignore = write();
+  write_is_awaited_.notify();
+  return outcome;
+}
+
+Task<> AuditLog::write_when_awaited() {
+  while (true) {
+    co_await write_is_awaited_.changed();
+    std::ignore = write();
   }
-  auto error = fail_errno(format("cannot write to {}", folder_));
-  // A file with no whole record is used again, or a full disk would get a new one for each call.
-  if (file_bytes_ == 0 && !session_.spans_processes && ftruncate(file_.get(), 0) == 0) {
+}
+
+Result<> AuditLog::write() {
+  Result<> outcome;
+  if (write_all(file_.get(), unwritten_)) {
+    file_bytes_ += unwritten_.size();
+  } else {
+    outcome = fail_errno(format("cannot write to {}", folder_));
+    take_back_write();
+  }
+  if (session_.spans_processes) file_ = Fd();
+  unwritten_.clear();
+  for (const Future<Result<>>& awaited : awaited_writes_) awaited.resolve(outcome);
+  awaited_writes_.clear();
+  return outcome;
+}
+
+// None of its calls runs, so none may stand as started.
+void AuditLog::take_back_write() {
+  const bool is_cut =
+      !session_.spans_processes && ftruncate(file_.get(), static_cast<off_t>(file_bytes_)) == 0;
+  // An empty file is used again, or a full disk would get a new one for each call.
+  if (is_cut && file_bytes_ == 0) {
     chain_ = Chain();
     file_has_launch_ = false;
   } else {
-    file_ = Fd();  // The line may be torn, and then must stay the last of its file.
+    file_ = Fd();  // The chain has gone past its end.
   }
-  return error;
 }
 
 Result<> AuditLog::open_next_file() {
@@ -168,13 +203,15 @@ AuditEntry::~AuditEntry() {
   if (!ended_) end(CallOutcome::cancelled);
 }
 
-Refusable<> AuditEntry::start(CallOutcome outcome) {
-  if (log_.was_deleted()) log_.file_ = Fd();
-  const auto written = write_call(outcome, {});
+Task<Refusable<>> AuditEntry::start(CallOutcome outcome) {
+  if (log_.unwritten_.empty() && log_.was_deleted()) log_.file_ = Fd();
+  Result<> written = add_call(outcome, {});
+  started_ = written.has_value();
+  if (started_) written = co_await log_.written();
   started_ = written.has_value();
   ended_ = started_ && outcome == CallOutcome::passed;
-  if (started_) return {};
-  return std::unexpected(Refusal{format(
+  if (started_) co_return Refusable<>();
+  co_return std::unexpected(Refusal{format(
       "toolgate refused {}: no call runs without a record in the audit trail, and {}. The user "
       "has to fix that first.",
       call_.identity.text(), written.error().message)});
@@ -185,11 +222,12 @@ void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
   if (started_) {
     log_.end_after_reply({.call = number_, .outcome = outcome, .detail = std::string(detail)});
   } else {
-    log_failure(write_call(outcome, detail));
+    log_failure(add_call(outcome, detail));
+    log_failure(log_.write());
   }
 }
 
-Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
+Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   TOOLGATE_CHECK(log_.have_file());
   const SessionInfo& session = log_.session_;
   if (session.spans_processes) number_ = log_.calls_ + 1;
@@ -205,7 +243,7 @@ Result<> AuditEntry::write_call(CallOutcome outcome, std::string_view detail) {
     record.raw("folders", folders);
   if (!std::exchange(log_.file_has_launch_, true) && !log_.launch_.empty())
     record.raw("launch", log_.launch_);
-  return log_.append(log_.close_record(std::move(record), outcome, detail));
+  return log_.add(log_.close_record(std::move(record), outcome, detail));
 }
 
 std::string effects_json(const Decision& decision, const Secrets& secrets) {

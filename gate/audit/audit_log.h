@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/async/task.h"
+#include "base/async/future.h"
 #include "base/fd.h"
 #include "base/result.h"
 #include "gate/audit/chain.h"
@@ -52,7 +52,13 @@ class AuditLog {
   Task<> write_endings_when_idle();
   void write_endings();
 
-  Result<> append(std::string record);
+  // The records of calls that came together go to the file in one write.
+  Result<> add(std::string record);
+  Future<Result<>> written();
+  Task<> write_when_awaited();
+  Result<> write();
+  void take_back_write();
+
   bool was_deleted() const;
   Result<> have_file();
   Result<> open_next_file();
@@ -68,6 +74,9 @@ class AuditLog {
   Chain chain_;
   std::string launch_;
   bool file_has_launch_ = false;
+  std::string unwritten_;
+  std::vector<Future<Result<>>> awaited_writes_;
+  Condition write_is_awaited_;
   std::vector<Ending> endings_;
   TaskSet tasks_;
 };
@@ -83,11 +92,11 @@ class AuditEntry {
   ~AuditEntry();
 
   // If this fails, the call must not run. One that is `passed` to its maker has no further record.
-  Refusable<> start(CallOutcome outcome = CallOutcome::started);
+  Task<Refusable<>> start(CallOutcome outcome = CallOutcome::started);
   void end(CallOutcome outcome, std::string_view detail = {});
 
  private:
-  Result<> write_call(CallOutcome outcome, std::string_view detail);
+  Result<> add_call(CallOutcome outcome, std::string_view detail);
 
   AuditLog& log_;
   const Call& call_;

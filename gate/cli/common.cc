@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "base/async/spare_memory.h"
 #include "base/stamps.h"
 #include "gate/cli/output.h"
 #include "gate/policy/disk.h"
@@ -60,6 +61,8 @@ Result<Json> parse_arguments(const std::string& text) {
 
 int run_until_signal(Task<int> task, Task<> wind_down) {
   Signals signals({SIGINT, SIGTERM, SIGHUP});
+  TaskSet upkeep;
+  upkeep.start(recycle_spare_memory());
   int caught = 0;
   const std::optional<int> status =
       run_to_end(unless(std::move(task), catch_signal(signals, caught)));

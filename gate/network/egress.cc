@@ -123,14 +123,14 @@ Task<Result<>> Egress::find_route(Pass& pass) {
 Task<Result<>> Egress::put_to_pipeline(Call call) const {
   const std::string wanted = call.arguments_text;
   const auto behalf = call.arguments()["for"].string();
-  Runner runner = [&](const Permit& permit) {
+  const Runner runner = [&](const Permit& permit) {
     // The program believes that it speaks to the host that it named.
     const bool is_same =
         canonical_json(permit.call().arguments()) == canonical_json(Json::trusted(wanted));
     return ready<mcp::Reply>(is_same ? mcp::Reply("{}")
                                      : mcp::delivery_error("a hook cannot rewrite a connection"));
   };
-  const Outcome outcome = co_await context_.pipeline().run(std::move(call), std::move(runner));
+  const Outcome outcome = co_await context_.pipeline().run(call, runner);
   if (outcome && *outcome) co_return Result<>();
   co_return fail("{}: {}{}", network_denied,
                  behalf ? format("{} leads to an address that has to be named too. ", *behalf) : "",

@@ -18,7 +18,7 @@ constexpr int max_waits_for_server = 3;
 
 // A call on its way, with its latest decision.
 struct Pipeline::Passage {
-  Call call;
+  Call& call;
   std::shared_ptr<const Policy> policy;
   Decision decision;
   std::string approval;  // How its ask was answered, for the record.
@@ -27,14 +27,6 @@ struct Pipeline::Passage {
   std::vector<JudgedEffect> approved;
   std::string approved_binding;
   std::vector<JudgedEffect> left_to_maker;
-
-  // The approval of one rule on a tool is none of another that a further call meets.
-  bool was_approved(const JudgedEffect& effect, const Passage& asker) const {
-    return std::ranges::any_of(approved, [&](const JudgedEffect& earlier) {
-      return earlier.kind == effect.kind && earlier.target == effect.target &&
-             (effect.kind != EffectKind::tool || earlier.cause == effect.cause || &asker == this);
-    });
-  }
 };
 
 Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets,
@@ -51,16 +43,16 @@ Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secr
   audit_.set_launch(launch_json(*policy.loaded(), policy.workspace().options.wrapped));
 }
 
-Task<Outcome> Pipeline::run(Call call, Runner runner) {
-  Passage passage{.call = std::move(call)};
-  AuditEntry record(audit_, passage.call, passage.decision, passage.approval);
+Task<Outcome> Pipeline::run(Call& call, const Runner& runner) {
+  Passage passage{.call = call};
+  AuditEntry record(audit_, call, passage.decision, passage.approval);
 
   const Refusable<> cleared = co_await clear(passage, record, CallOutcome::started);
   if (!cleared) co_return std::unexpected(cleared.error());
 
   if (!passage.approved.empty()) running_approved_.insert(&passage);
   const ScopeExit ended([&] { running_approved_.erase(&passage); });
-  const Permit permit(passage.call, *passage.policy, passage.decision);
+  const Permit permit(call, *passage.policy, passage.decision);
   mcp::Reply reply = co_await runner(permit);
   std::string& answer = reply ? *reply : reply.error().json;
   answer = secrets_.mask_json(std::move(answer));
@@ -75,18 +67,18 @@ Task<Outcome> Pipeline::run(Call call, Runner runner) {
   co_return outcome;
 }
 
-Task<Refusable<Handover>> Pipeline::hand_over(Call call) {
-  Passage passage{.call = std::move(call)};
-  AuditEntry record(audit_, passage.call, passage.decision, passage.approval);
+Task<Refusable<Handover>> Pipeline::hand_over(Call& call) {
+  Passage passage{.call = call};
+  AuditEntry record(audit_, call, passage.decision, passage.approval);
   const Refusable<> cleared = co_await clear(passage, record, CallOutcome::passed);
   if (!cleared) co_return std::unexpected(cleared.error());
-  co_return Handover{std::move(passage.call.arguments_text), std::move(passage.left_to_maker)};
+  co_return Handover{call.arguments_text, std::move(passage.left_to_maker)};
 }
 
 Task<Refusable<>> Pipeline::clear(Passage& passage, AuditEntry& record, CallOutcome outcome) {
   Refusable<> cleared = co_await decide_and_ask(passage);
   if (cleared) cleared = co_await run_before_hooks(passage);
-  if (cleared) cleared = record.start(outcome);
+  if (cleared) cleared = co_await record.start(outcome);
   if (!cleared) record.end(CallOutcome::refused, cleared.error().text);
   co_return cleared;
 }
@@ -144,10 +136,18 @@ bool Pipeline::is_answered(Passage& passage) {
 
 // One call makes one prompt, also when its server then connects to the host that was approved.
 bool Pipeline::is_approved(const Passage& passage, const JudgedEffect& effect) const {
-  const auto approves = [&](const Passage* other) {
-    return other->call.server == passage.call.server && other->was_approved(effect, passage);
+  const auto is_same = [&](const JudgedEffect& approved) {
+    return approved.kind == effect.kind && approved.target == effect.target;
   };
-  return passage.was_approved(effect, passage) ||
+  // The approval of one rule on a tool is none of another that a further call meets.
+  const auto carries_over = [&](const JudgedEffect& approved) {
+    return is_same(approved) && (effect.kind != EffectKind::tool || approved.cause == effect.cause);
+  };
+  const auto approves = [&](const Passage* running) {
+    return running->call.server == passage.call.server &&
+           std::ranges::any_of(running->approved, carries_over);
+  };
+  return std::ranges::any_of(passage.approved, is_same) ||
          (passage.call.is_connection && std::ranges::any_of(running_approved_, approves));
 }
 

@@ -31,10 +31,11 @@ class Pipeline {
   Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secrets,
            const std::string& shared_session = "");
 
-  // Destroying the task cancels the call, wherever it stands.
-  Task<Outcome> run(Call call, Runner runner);
+  // Destroying the task cancels the call, wherever it stands. Both arguments must outlive it, and
+  // the call's arguments become what was judged.
+  Task<Outcome> run(Call& call, const Runner& runner);
   // The same way up to the record, for a call that its maker runs.
-  Task<Refusable<Handover>> hand_over(Call call);
+  Task<Refusable<Handover>> hand_over(Call& call);
 
   Approvals& approvals() { return approvals_; }
   const SessionInfo& session() const { return session_; }

@@ -242,7 +242,7 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
             .on_waiting = progress.while_waiting(),
             .until_attended = [&] { return request.until_attended(); },
             .caller = request.caller};
-  co_return co_await gate_.call_tool(std::move(call), params["_meta"], progress.from_server());
+  co_return co_await gate_.call_tool(call, params["_meta"], progress.from_server());
 }
 
 Task<Reply> AgentSession::get_prompt(const mcp::Request& request) {
@@ -272,13 +272,13 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
       .on_waiting = progress.while_waiting(),
       .until_attended = [&] { return request.until_attended(); },
       .caller = request.caller};
-  Runner runner = [&](const Permit& permit) {
+  const Runner runner = [&](const Permit& permit) {
     // It may have been restarted meanwhile.
     const Fleet::Handle now = gate_.fleet().find(server->name());
     return (now ? now : server)
         ->read_resource(permit, request.params()["_meta"], progress.from_server());
   };
-  Outcome outcome = co_await gate_.pipeline().run(std::move(call), std::move(runner));
+  Outcome outcome = co_await gate_.pipeline().run(call, runner);
   co_return as_reply(std::move(outcome));
 }
 

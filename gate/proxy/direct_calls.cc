@@ -84,7 +84,7 @@ Task<mcp::Reply> call_directly(Gate& gate, Json params, Caller caller) {
               : format("there is no tool {}; `toolgate tools` lists them", text));
     }
   }
-  mcp::Reply reply = co_await gate.call_tool(std::move(call), Json(), nullptr);
+  mcp::Reply reply = co_await gate.call_tool(call, Json(), nullptr);
   // A server's own complaint about its arguments is no wrong request to the gate.
   co_return reply ? std::move(reply) : mcp::delivery_error(reply.error().message());
 }

@@ -56,12 +56,12 @@ EgressContext Gate::egress_context() {
   return {*policy_, [this]() -> Pipeline& { return pipeline_; }};
 }
 
-Task<mcp::Reply> Gate::call_tool(Call call, Json meta, mcp::Progress progress) {
-  Runner runner = [&](const Permit& permit) {
+Task<mcp::Reply> Gate::call_tool(Call& call, Json meta, mcp::Progress progress) {
+  const Runner runner = [&](const Permit& permit) {
     return is_hosted(permit.call().identity) ? host_->run(permit, progress)
                                              : run_on_server(permit, meta, progress);
   };
-  Outcome outcome = co_await pipeline_.run(std::move(call), std::move(runner));
+  Outcome outcome = co_await pipeline_.run(call, runner);
   if (!outcome) co_return mcp::tool_error(outcome.error().text);
   mcp::Reply& reply = *outcome;
   if (!reply && reply.error().undelivered) {

@@ -32,7 +32,7 @@ class Gate {
 
   // Any tool, through the pipeline. Refusals and lost connections are results with
   // `isError`, which models get to read.
-  Task<mcp::Reply> call_tool(Call call, Json meta, mcp::Progress progress);
+  Task<mcp::Reply> call_tool(Call& call, Json meta, mcp::Progress progress);
 
   // All that is wrong, each with its fix.
   std::vector<std::string> notices();

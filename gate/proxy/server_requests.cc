@@ -18,14 +18,14 @@ Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, 
             .arguments_text = request.params().with("server", json_quote(server)),
             .server = server,
             .caller = request.caller};
-  Runner runner = [&](const Permit& permit) {
+  const Runner runner = [&](const Permit& permit) {
     JsonObject params;
     for (const auto& [key, value] : permit.call().arguments().members()) {
       if (key != "server") params.raw(key, value.raw());
     }
     return agent.relay(server, request, params.take());
   };
-  Outcome outcome = co_await pipeline.run(std::move(call), std::move(runner));
+  Outcome outcome = co_await pipeline.run(call, runner);
   co_return as_reply(std::move(outcome));
 }
 

@@ -343,8 +343,8 @@ Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int r
   Call call{.identity = Identity(Source::builtin, "", "fetch"),
             .arguments_text = std::move(arguments),
             .is_connection = true};
-  Runner runner = [&](const Permit& permit) { return run(permit, nullptr, redirects + 1); };
-  const Outcome outcome = co_await context_.pipeline().run(std::move(call), std::move(runner));
+  const Runner runner = [&](const Permit& permit) { return run(permit, nullptr, redirects + 1); };
+  const Outcome outcome = co_await context_.pipeline().run(call, runner);
   const std::string note = format("[redirected to {}]", visible(cut(url, 500)));
   if (!outcome) co_return mcp::tool_error(format("{}\n{}", note, outcome.error().text));
   if (!*outcome) co_return fail("{}", outcome->error().message());

@@ -69,6 +69,25 @@ describe('invariant 12: a call is recorded before it runs', () => {
     assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['before', 'after']);
   });
 
+  test('of calls that come together, none runs or is on record unless all fit', async (t) => {
+    const { scratch, server, wire } = await start(t);
+    await wire.call('fixture__mark', { label: 'before' });
+    await until('its end to be recorded', () => scratch.log()[0].outcome === 'ok');
+    const room = fs.statSync(auditFiles(scratch)[0]).size + 1500;
+    scratch.execute(['prlimit', `--pid=${wire.process.pid}`, `--fsize=${room}:`]);
+    const ids = Array.from({ length: 10 }, (_, index) => 100 + index);
+    wire.sendLine(ids.map((id) => callLine(id, 'fixture__mark', `{"label":${id}}`)).join('\n'));
+    for (const id of ids) {
+      assertFailed((await wire.next((reply) => reply.id === id)).result, 'audit trail');
+    }
+    await wire.close();
+
+    assert.deepEqual(server.marks(), ['before']);
+    assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
+    const recorded = scratch.log().filter(({ outcome }) => outcome !== 'refused');
+    assert.deepEqual(recorded.map((call) => call.arguments.label), ['before']);
+  });
+
   test('a call that was running when the gate was killed is on record', async (t) => {
     const { scratch, server, wire } = await start(t);
     wire.sendLine(callLine(1, 'fixture__hang', '{}'));

@@ -18,7 +18,7 @@ void record_calls(AuditLog& log, int count) {
   const std::string approval;
   for (int i = 0; i < count; ++i) {
     AuditEntry entry(log, call, decision, approval);
-    ASSERT_TRUE(entry.start());
+    ASSERT_TRUE(run_to_end(entry.start()));
     entry.end(CallOutcome::ok);
     run_event_loop([] { return true; });
   }

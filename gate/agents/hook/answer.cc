@@ -110,7 +110,7 @@ Task<Result<HookAnswer>> answer_hook(LivePolicy& policy, const Secrets& secrets,
     follow_policy();
     return false;
   };
-  const Refusable<Handover> handover = co_await pipeline.hand_over(std::move(hooked->call));
+  const Refusable<Handover> handover = co_await pipeline.hand_over(hooked->call);
   if (!handover) co_return HookAnswer{HookAnswer::Kind::deny, handover.error().text};
   HookAnswer answer = answer_for(*handover, request, workspace.project.root);
   answer.reason = secrets.mask(answer.reason);
