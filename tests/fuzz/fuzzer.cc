@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "base/process.h"
+#include "base/format.h"
 #include "tests/fuzz/target.h"
 
 namespace {
