@@ -35,7 +35,7 @@ void EventReader::on_line(Line line) {
     data_.feed(" ");  // To JSON it is as good as a line feed.
   } else if (field == "event") {
     is_message_ = value.empty() || value == "message";
-  } else if (field == "id") {
+  } else if (field == "id" && !line.is_oversize()) {
     id_ = value.substr(0, 1024);
   } else if (std::uint32_t pause = 0;
              field == "retry" &&

@@ -1,10 +1,12 @@
 // libFuzzer's way in. TOOLGATE_FUZZ names the target, and TOOLGATE_CORPUS the folder for its seeds.
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
+#include <iostream>
 
-#include "base/process.h"
 #include "base/format.h"
+#include "base/process.h"
 #include "tests/fuzz/target.h"
 
 namespace {
@@ -31,8 +33,11 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   return 0;
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) try {
   chosen_target().try_input({reinterpret_cast<const char*>(bytes), size});
   return 0;
+} catch (const std::exception& error) {
+  std::cout << "This does not hold: " << error.what() << '\n' << std::flush;
+  std::abort();
 }
 // NOLINTEND(readability-identifier-naming)

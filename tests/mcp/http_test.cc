@@ -35,6 +35,13 @@ TEST(EventReader, AnEventPastTheLimitIsOversizeInOneLineOrInMany) {
   }
 }
 
+TEST(EventReader, AnIdPastTheLimitIsNotCutToAnother) {
+  Resumption resumption;
+  EventReader reader(100, resumption, [](Line) {});
+  reader.feed(format("id: 1\n\nid: {:2<200}\n\n", ""));
+  EXPECT_EQ(resumption.last_id, "1");
+}
+
 TEST(MirroredHeaders, WhatIsAddedPassesTheCheckAndNoOtherValueDoes) {
   const auto marked = mirrored_arguments(Json::trusted(
       R"({"inputSchema":{"properties":{"a":{"type":"string","x-mcp-header":"A"}}}})"));

@@ -107,6 +107,11 @@ TEST(PolicyFile, Utf16IsNamedAsTheCause) {
   EXPECT_THAT(error_in({"[\0r\0", 4}), HasSubstr("UTF-16"));
 }
 
+TEST(PolicyFile, ALetterOutsideQuotesIsLocated) {
+  for (const std::string_view letter : {"é", "ф", "\u2C00", "\uFB01"})
+    EXPECT_THAT(error_in(format("a{} = 1", letter)), StartsWith("p.toml:1:2: not valid TOML"));
+}
+
 TEST(PolicyFile, SizeAndNestingAreBounded) {
   EXPECT_THAT(error_in(std::string(max_policy_bytes + 1, '\n')), HasSubstr("16 MiB"));
   EXPECT_THAT(error_in("a = " + std::string(100'000, '[')), StartsWith("p.toml:1:"));
