@@ -32,7 +32,6 @@ add_library(toolgate_gate STATIC
   agents/wiring/mcp_clients.cc
   agents/wiring/opencode_permissions.cc
   agents/wiring/server_needs.cc
-  agents/wiring/server_trial.cc
   agents/wiring/server_wrapping.cc
   agents/wiring/settings_edit.cc
   agents/wiring/settings_file.cc
@@ -61,6 +60,8 @@ add_library(toolgate_gate STATIC
   audit/circumstances.cc
   audit/secrets.cc
   audit/shared_trail.cc
+  call/catalog.cc
+  call/refusals.cc
   network/doors.cc
   network/egress.cc
   network/install_net.cc
@@ -75,7 +76,6 @@ add_library(toolgate_gate STATIC
   oauth/stored_login.cc
   pipeline/hooks.cc
   pipeline/pipeline.cc
-  pipeline/refusals.cc
   policy/disk.cc
   policy/file_watcher.cc
   policy/live_policy.cc
@@ -83,11 +83,12 @@ add_library(toolgate_gate STATIC
   policy/policy_source.cc
   policy/policy_writer.cc
   policy/project.cc
+  policy/rule_summary.cc
+  policy/server_command.cc
   policy/user_folders.cc
   policy/workspace.cc
   proxy/agent_link.cc
   proxy/agent_session.cc
-  proxy/catalog.cc
   proxy/direct_calls.cc
   proxy/fleet.cc
   proxy/gate.cc
@@ -95,7 +96,6 @@ add_library(toolgate_gate STATIC
   proxy/pins.cc
   proxy/remote_server.cc
   proxy/resource_routing.cc
-  proxy/server_command.cc
   proxy/server_launcher.cc
   proxy/server_process.cc
   proxy/server_requests.cc
@@ -122,10 +122,12 @@ add_library(toolgate_gate STATIC
   store/database.cc
   store/store.cc
   tools/background_jobs.cc
+  tools/command_orders.cc
   tools/command_run.cc
   tools/fetch_page.cc
   tools/file_call.cc
   tools/hosted_tools.cc
+  tools/obstacles.cc
   tools/output_ends.cc
   tools/tool_host.cc)
 target_link_libraries(toolgate_gate
@@ -178,6 +180,7 @@ add_library(toolgate_commands STATIC
   cli/hook.cc
   cli/init.cc
   cli/init_dialog.cc
+  cli/init_trial.cc
   cli/init_undo.cc
   cli/lint.cc
   cli/listen.cc

@@ -56,7 +56,8 @@ Result<Envelope> read_envelope(const ScannedJson& scanned) {
   Envelope envelope;
   for (const JsonRange& child : scanned.children) {
     const std::string_view spelled = child.key.substr(1, child.key.size() - 2);
-    if (const auto* field = std::ranges::find(fields, spelled, &Field::first); field != fields.end()) {
+    if (const auto* field = std::ranges::find(fields, spelled, &Field::first);
+        field != fields.end()) {
       envelope.*field->second = Json::trusted(child.value);
       continue;
     }

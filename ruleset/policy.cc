@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "identity/agent.h"
 #include "ruleset/call_judge.h"
 #include "ruleset/guards.h"
 #include "ruleset/policy_file.h"
@@ -11,12 +12,10 @@
 namespace toolgate {
 namespace {
 
-constexpr std::string_view known_agents[] = {"claude", "codex", "gemini", "opencode"};
-
 // A mistyped name would silently drop that agent's denies.
 Result<> check_agent(const PolicyInputs& inputs) {
   if (inputs.agent.empty()) return {};
-  std::vector<std::string_view> agents(std::begin(known_agents), std::end(known_agents));
+  std::vector<std::string_view> agents(agent_names.words.begin(), agent_names.words.end());
   for (const SourceFile& source : source_files(inputs)) {
     agents.insert(agents.end(), source.file->agents.begin(), source.file->agents.end());
   }

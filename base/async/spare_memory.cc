@@ -46,7 +46,8 @@ void free_frame(void* frame, std::size_t size) {
 Task<> recycle_spare_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);  // The most that glibc takes.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  if (!getenv("FAST")) mallopt(M_MXFAST, 0);  // Merging small blocks later takes longer than doing so at once.
+  if (!getenv("FAST"))
+    mallopt(M_MXFAST, 0);  // Merging small blocks later takes longer than doing so at once.
   while (true) {
     co_await next_event();
     co_await sleep_for(std::chrono::seconds(1));

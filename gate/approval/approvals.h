@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/async/future.h"
-#include "gate/approval/channel.h"
 #include "gate/approval/grants.h"
 #include "gate/audit/secrets.h"
+#include "gate/call/channel.h"
 #include "gate/policy/live_policy.h"
 
 namespace toolgate {

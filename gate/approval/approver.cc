@@ -17,7 +17,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "gate/approval/board_files.h"
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 #include "sandbox/plan.h"
 
 namespace toolgate {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gate/approval/approver.h"
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
 #include "ruleset/policy.h"
 
 namespace toolgate {

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 #include "gate/approval/prompt.h"
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
 #include "gate/policy/workspace.h"
 #include "ruleset/grant.h"
 

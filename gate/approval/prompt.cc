@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "gate/approval/diff.h"
-#include "gate/pipeline/refusals.h"
+#include "gate/call/refusals.h"
 
 namespace toolgate {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "gate/approval/channel.h"
 #include "gate/audit/secrets.h"
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
+#include "gate/call/channel.h"
 #include "ruleset/grant.h"
 #include "ruleset/policy.h"
 

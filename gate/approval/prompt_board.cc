@@ -8,7 +8,7 @@
 
 #include "base/digest.h"
 #include "base/files.h"
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 
 namespace toolgate {
 namespace {

@@ -1,7 +1,7 @@
 // Asks on the terminal that the command was typed in.
 #pragma once
 
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 
 namespace toolgate {
 

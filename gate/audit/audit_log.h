@@ -13,8 +13,8 @@
 #include "base/result.h"
 #include "gate/audit/chain.h"
 #include "gate/audit/secrets.h"
-#include "gate/pipeline/call.h"
-#include "gate/pipeline/session_info.h"
+#include "gate/call/call.h"
+#include "gate/call/session_info.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {

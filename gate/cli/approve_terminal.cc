@@ -12,7 +12,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/approval/board_files.h"
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 #include "gate/cli/approve.h"
 #include "gate/cli/approve_page.h"
 #include "gate/cli/output.h"

@@ -18,7 +18,7 @@ int show_reply(const mcp::Reply& reply, const ShowResult& show, bool has_trouble
 }
 
 Task<int> ask_own_gate(Gate& gate, const mcp::Request& request, const ShowResult& show) {
-  const mcp::Reply reply = co_await answer_direct_request(gate, request, Caller::person);
+  const mcp::Reply reply = co_await answer_direct_request(gate, request, Sender::person);
   co_return show_reply(reply, show, !gate.fleet().notices().empty());
 }
 

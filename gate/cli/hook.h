@@ -1,8 +1,8 @@
 // toolgate hook: an agent's pre-tool hook. Whatever goes wrong, it blocks the call.
 #pragma once
 
-#include "gate/agents/agent.h"
 #include "gate/cli/commands.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

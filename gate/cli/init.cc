@@ -4,10 +4,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "gate/agents/wiring/server_trial.h"
 #include "gate/agents/wiring/wiring_journal.h"
 #include "gate/agents/wiring/wiring_plan.h"
 #include "gate/cli/init_dialog.h"
+#include "gate/cli/init_trial.h"
 #include "gate/cli/output.h"
 #include "gate/policy/live_policy.h"
 

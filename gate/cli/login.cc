@@ -8,7 +8,7 @@
 #include "gate/cli/output.h"
 #include "gate/oauth/browser.h"
 #include "gate/oauth/issuer_requests.h"
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 
 namespace toolgate {
 namespace {

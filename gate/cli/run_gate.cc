@@ -15,7 +15,7 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<DeclaredServe>
       policy_.workspace().folders.state, [this, staged](const mcp::Request& request) {
         const bool uses_tools = request.method == call_method || request.method == tools_method;
         if (staged == Staged::no || !uses_tools)
-          return answer_direct_request(gate(), request, Caller::script);
+          return answer_direct_request(gate(), request, Sender::script);
         return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::refused, not_staged));
       });
   TOOLGATE_CHECK(door);

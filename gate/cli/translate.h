@@ -1,8 +1,8 @@
 // toolgate import and toolgate export: an agent's own rules as a policy, and the reverse.
 #pragma once
 
-#include "gate/agents/agent.h"
 #include "gate/cli/commands.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

@@ -4,7 +4,7 @@
 
 #include "base/net/address.h"
 #include "gate/audit/secrets.h"
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 
 namespace toolgate {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/net/url.h"
 #include "base/text.h"
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 #include "ruleset/launchers.h"
 
 namespace toolgate {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/async/task.h"
-#include "gate/pipeline/call.h"
-#include "gate/pipeline/session_info.h"
+#include "gate/call/call.h"
+#include "gate/call/session_info.h"
 #include "ruleset/settings.h"
 
 namespace toolgate {

@@ -2,7 +2,7 @@
 // from it, so nothing runs but what was judged.
 #pragma once
 
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
 #include "ruleset/policy.h"
 
 namespace toolgate {

@@ -5,8 +5,8 @@
 #include "base/digest.h"
 #include "base/scope_exit.h"
 #include "gate/audit/circumstances.h"
+#include "gate/call/refusals.h"
 #include "gate/pipeline/hooks.h"
-#include "gate/pipeline/refusals.h"
 
 namespace toolgate {
 

@@ -7,9 +7,9 @@
 #include "base/async/task.h"
 #include "gate/approval/approvals.h"
 #include "gate/audit/audit_log.h"
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
+#include "gate/call/session_info.h"
 #include "gate/pipeline/permit.h"
-#include "gate/pipeline/session_info.h"
 #include "gate/policy/live_policy.h"
 #include "mcp/reply.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 #include "mcp/stateless_server.h"
 
 namespace toolgate {

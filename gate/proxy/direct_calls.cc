@@ -29,7 +29,7 @@ std::string mapped_effects_json(const Settings& settings, const Identity& tool) 
   return json_string_array(names);
 }
 
-Task<mcp::Reply> list_directly(Gate& gate, Caller caller) {
+Task<mcp::Reply> list_directly(Gate& gate, Sender sender) {
   gate.policy().current();
   gate.fleet().want_all();
   co_await gate.fleet().all_started();
@@ -37,7 +37,7 @@ Task<mcp::Reply> list_directly(Gate& gate, Caller caller) {
   std::vector<std::string> tools;
   for (const CatalogEntry& tool : gate.tools().entries()) {
     const JudgedEffect judged = policy.judge_tool(tool.identity());
-    if (caller == Caller::script && judged.verdict == Verdict::deny) continue;
+    if (sender == Sender::script && judged.verdict == Verdict::deny) continue;
     tools.push_back(JsonObject()
                         .string("identity", tool.identity().text())
                         .string("name", tool.wire_name)
@@ -53,7 +53,7 @@ mcp::Reply wrong_request(std::string_view problem) {
   return mcp::rpc_error(mcp::ErrorCode::invalid_params, problem);
 }
 
-Task<mcp::Reply> call_directly(Gate& gate, Json params, Caller caller) {
+Task<mcp::Reply> call_directly(Gate& gate, Json params, Sender sender) {
   const std::string text = params["identity"].string().value_or("");
   const auto identity = Identity::parse(text);
   if (!identity) co_return wrong_request(format("{}: {}", visible(text), identity.error().message));
@@ -64,7 +64,7 @@ Task<mcp::Reply> call_directly(Gate& gate, Json params, Caller caller) {
   Call call{.identity = *identity,
             .arguments_text = std::string(params["arguments"].raw()),
             .server = is_hosted(*identity) ? "" : identity->origin(),
-            .is_from_script = caller == Caller::script};
+            .is_from_script = sender == Sender::script};
 
   // A tool that is denied outright is refused without starting its server.
   if (gate.policy().current()->judge_tool(*identity).verdict != Verdict::deny) {
@@ -106,9 +106,9 @@ Task<mcp::Reply> answer_relayed_hook(Gate& gate, Json params) {
 
 }  // namespace
 
-Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Caller caller) {
-  if (request.method == call_method) return call_directly(gate, request.params(), caller);
-  if (request.method == tools_method) return list_directly(gate, caller);
+Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Sender sender) {
+  if (request.method == call_method) return call_directly(gate, request.params(), sender);
+  if (request.method == tools_method) return list_directly(gate, sender);
   if (request.method == hook_method) return answer_relayed_hook(gate, request.params());
   return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found,
                                           format("a script can only call and list tools")));

@@ -11,9 +11,9 @@ inline constexpr std::string_view tools_method = "toolgate/tools";
 // {"agent", "input", "wait_ms"}, answered by {"output"}.
 inline constexpr std::string_view hook_method = "toolgate/hook";
 
-enum class Caller : std::uint8_t { person, script };
+enum class Sender : std::uint8_t { person, script };
 
 // A call's answer is its tool's result. A request that is wrong gets `invalid_params`.
-Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Caller caller);
+Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Sender sender);
 
 }  // namespace toolgate

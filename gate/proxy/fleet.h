@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
+#include "gate/call/catalog.h"
 #include "gate/policy/live_policy.h"
-#include "gate/proxy/catalog.h"
 #include "gate/proxy/server_launcher.h"
 #include "gate/proxy/supervision.h"
 

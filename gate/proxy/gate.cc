@@ -30,7 +30,7 @@ Gate::Gate(std::unique_ptr<LivePolicy> policy, ServerListener& listener,
       fleet_(egress_context(), secrets_, listener),
       host_(std::in_place, egress_context(),
             [this](const mcp::Request& request) {
-              return answer_direct_request(*this, request, Caller::script);
+              return answer_direct_request(*this, request, Sender::script);
             }),
       toolbox_(*policy_, fleet_, *host_),
       pipeline_(*policy_, toolbox_, secrets_) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "gate/call/catalog.h"
 #include "gate/policy/workspace.h"
-#include "gate/proxy/catalog.h"
 
 namespace toolgate {
 

@@ -6,7 +6,7 @@
 #include "gate/network/doors.h"
 #include "gate/network/resolver.h"
 #include "gate/oauth/stored_login.h"
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 #include "mcp/http_client_transport.h"
 
 namespace toolgate {

@@ -1,8 +1,8 @@
 #include "gate/proxy/server_launcher.h"
 
 #include "base/files.h"
+#include "gate/policy/server_command.h"
 #include "gate/proxy/remote_server.h"
-#include "gate/proxy/server_command.h"
 #include "gate/proxy/server_process.h"
 
 namespace toolgate {
@@ -40,8 +40,9 @@ Result<std::unique_ptr<ServerLink>> ServerLauncher::launch(const ServerSettings&
 
 Result<Child> ServerLauncher::start_process(const ServerSettings& server, ServerLaunch& launched) {
   const Workspace& workspace = context_.policy.workspace();
-  auto command = server_command(
-      server, workspace.options.wrapped ? Words::literal : Words::from_policy, own_environment());
+  auto command =
+      server_command(server, workspace.options.wrapped ? Spelling::literal : Spelling::from_policy,
+                     own_environment());
   TOOLGATE_CHECK(command);
   launched.fingerprint = server_fingerprint(server, *command, workspace.project.root);
   secrets_.learn_from(command->environment);

@@ -7,9 +7,6 @@
 
 namespace toolgate {
 
-// One line for each section.
-std::string summary_of_rules(const Policy& policy);
-
 std::string summary_for_model(Gate& gate);
 
 }  // namespace toolgate

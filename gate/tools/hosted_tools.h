@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "gate/pipeline/call.h"
-#include "gate/proxy/catalog.h"
+#include "gate/call/call.h"
+#include "gate/call/catalog.h"
 #include "ruleset/policy.h"
 
 namespace toolgate {

@@ -1,8 +1,6 @@
 #include "gate/tools/tool_host.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -10,16 +8,14 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/network/network_state.h"
-#include "gate/policy/disk.h"
+#include "gate/tools/command_orders.h"
 #include "gate/tools/fetch_page.h"
 #include "gate/tools/file_call.h"
 #include "gate/tools/hosted_tools.h"
+#include "gate/tools/obstacles.h"
 #include "gate/tools/output_ends.h"
 #include "ruleset/command_template.h"
-#include "ruleset/path.h"
-#include "ruleset/path_judge.h"
 #include "ruleset/servers.h"
-#include "sandbox/file_plan.h"
 
 namespace toolgate {
 namespace {
@@ -31,128 +27,6 @@ constexpr int max_redirects = 10;
 constexpr Duration bash_timeout = 2min;
 constexpr Duration fetch_timeout = 30s;
 constexpr Duration early_exit_time = 300ms;
-constexpr std::size_t longest_argument = 100'000;  // The kernel takes 128 KiB in one word.
-
-bool leaves_sandbox(const Decision& decision) {
-  return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
-}
-
-bool changes_path(const JudgedEffect& effect) {
-  return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
-}
-
-std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
-                                            Level level, bool is_command) {
-  const std::string path = visible(effect.target);
-  if (!is_command && (is_within(effect.target, "/proc") || is_within(effect.target, "/dev")))
-    return format("{} is a device or part of /proc, which no sandbox shares with the host.", path);
-  const auto holds = [&](const std::string& folder) { return is_within(effect.target, folder); };
-  if (level == Level::lockdown) {
-    if (changes_path(effect) && !holds(places.project) &&
-        std::ranges::none_of(places.git_folders, holds))
-      return format("{} is outside the project, where the level lockdown writes nothing.", path);
-    if (is_within(places.home, effect.target))
-      return format("the level lockdown does not open all of {}.", path);
-  }
-  if (!is_command || !changes_path(effect)) return std::nullopt;
-  std::string opened =
-      effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
-  while (!path_exists(opened)) opened = parent_path(opened);
-  if (!is_within(places.home, opened) || opened == "/tmp") return std::nullopt;
-  return format("{} takes all of {}, which no command may write. Use the write or delete tool.",
-                path, visible(opened));
-}
-
-CommandOrder order_for(const Decision& decision, Command command) {
-  std::set<std::string_view> asked_writes;
-  for (const JudgedEffect& effect : decision.effects) {
-    if (effect.kind == EffectKind::write && effect.verdict == Verdict::ask)
-      asked_writes.insert(effect.target);
-  }
-  CommandOrder order{.command = std::move(command)};
-  for (const JudgedEffect& effect : decision.effects) {
-    if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
-    if (!is_path(effect.kind) || !effect.target.starts_with('/') || effect.is_guess) continue;
-    OpenedPath opened{
-        .effect = effect.kind, .path = effect.target, .lifts_ask = effect.verdict == Verdict::ask};
-    if (effect.kind == EffectKind::remove) {
-      // What closes it is a rule on writing, which an answer about deleting does not speak to.
-      opened.lifts_ask = (opened.lifts_ask && effect.rule == built_in_rule) ||
-                         asked_writes.contains(effect.target);
-      if (base_name(opened.path) == folder_contents && !path_exists(opened.path)) {
-        opened.effect = EffectKind::write;
-        opened.path = parent_path(opened.path);
-      }
-    }
-    order.paths.push_back(std::move(opened));
-  }
-  return order;
-}
-
-std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
-                                              const std::string& project) {
-  const bool deletes = opened.effect == EffectKind::remove;
-  const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
-  const bool exists = disk().kind_of(opened.path) != FileKind::missing;
-  if (plan.tier() == Tier::landlock && opened.effect != EffectKind::read && deletes == exists &&
-      plan.access_to(folder_around(opened, disk())) != Access::write) {
-    return format(
-        "on the landlock tier no command can make or remove {}, since its folder holds closed "
-        "paths. "
-        "Use the write or delete tool, or $TMPDIR.",
-        shown(opened.path));
-  }
-  if (!deletes || !exists || plan.tier() == Tier::seccomp) return std::nullopt;
-  for (const Mount& mount : plan.mounts) {
-    if (mount.is_fence && mount.access() != Access::write && is_within(mount.path, opened.path)) {
-      return format(
-          "no command can remove or move {}, since the sandbox keeps {} as it is. The delete tool "
-          "can remove it.",
-          shown(opened.path), shown(mount.path));
-    }
-  }
-  return std::nullopt;
-}
-
-Result<Fd> input_with(std::string_view text) {
-  Fd file(memfd_create("input", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
-    return fail_errno("cannot hand over its input");
-  return file;
-}
-
-Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
-  const Json arguments = permit.call().arguments();
-  const Places& places = permit.policy().places();
-  const std::string spelled = normal_path(
-      absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home));
-  std::string cwd = real_path(spelled).value_or("");
-  std::string script = arguments["command"].string().value_or("");
-  if (has_own_temporary && is_session_temporary(permit.policy(), spelled, disk())) {
-    // Only the sandbox has that folder.
-    script.insert(0, format("{} || exit; ", shell_words({"cd", spelled})));
-    cwd = "/tmp";
-  }
-  if (!is_folder(cwd)) return fail("there is no folder {}", visible(spelled));
-
-  CommandOrder order =
-      order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
-  if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
-    auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
-    TOOLGATE_CHECK(input);
-    order.input = std::move(*input);
-  }
-  if (leaves_sandbox(permit.decision())) {
-    order.confinement = Confinement::none;
-    order.command.environment = environment_avoiding(places.project);
-  } else if (arguments["background"].boolean() == true) {
-    order.confinement = Confinement::long_lived;
-  }
-  // Running in a folder outside the project has asked.
-  if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
-    order.paths.push_back({.path = cwd, .lifts_ask = true});
-  return order;
-}
 
 std::string started_in_background(const std::string& log) {
   return mcp::tool_text(format(

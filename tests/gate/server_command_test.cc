@@ -1,4 +1,4 @@
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 
 #include <gmock/gmock.h>
 
@@ -25,7 +25,7 @@ TEST(ServerCommand, ARotatedTokenIsTheSameServerAndAnotherArgumentIsNot) {
       .command = "s", .args = {"${HOST}"}, .env = {{"T", "${T}"}}, .cwd = "/p"};
   const auto fingerprint = [&](const Environment& environment) {
     return server_fingerprint(
-        server, server_command(server, Words::from_policy, environment).value(), "/p");
+        server, server_command(server, Spelling::from_policy, environment).value(), "/p");
   };
   EXPECT_EQ(fingerprint({{"HOST", "a"}, {"T", "1"}}), fingerprint({{"HOST", "a"}, {"T", "2"}}));
   EXPECT_NE(fingerprint({{"HOST", "a"}, {"T", "1"}}), fingerprint({{"HOST", "b"}, {"T", "1"}}));

@@ -7,8 +7,8 @@
 #include "base/digest.h"
 #include "gate/agents/hook/tool_names.h"
 #include "gate/approval/board_files.h"
+#include "gate/call/refusals.h"
 #include "gate/pipeline/pipeline.h"
-#include "gate/pipeline/refusals.h"
 
 namespace toolgate {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 #include "base/result.h"
-#include "gate/agents/agent.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "gate/agents/hook/dialect.h"
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
 #include "gate/policy/workspace.h"
 
 namespace toolgate {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "gate/agents/rules/dialects.h"
-#include "gate/proxy/summary.h"
+#include "gate/policy/rule_summary.h"
 
 namespace toolgate {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "gate/agents/agent.h"
+#include "identity/agent.h"
 #include "ruleset/policy.h"
 
 namespace toolgate {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gate/agents/agent.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "gate/agents/agent.h"
 #include "gate/policy/workspace.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

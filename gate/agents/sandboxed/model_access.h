@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/process.h"
-#include "gate/agents/agent.h"
 #include "gate/agents/wiring/settings_file.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

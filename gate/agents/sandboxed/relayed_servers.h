@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "gate/agents/agent.h"
 #include "gate/sandbox/serve_words.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

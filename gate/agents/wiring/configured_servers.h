@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "gate/agents/agent.h"
 #include "gate/agents/wiring/mcp_clients.h"
 #include "gate/policy/workspace.h"
+#include "identity/agent.h"
 #include "ruleset/policy_edit.h"
 
 namespace toolgate {

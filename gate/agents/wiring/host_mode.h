@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "gate/agents/agent.h"
 #include "gate/agents/wiring/wiring_change.h"
 #include "gate/policy/workspace.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

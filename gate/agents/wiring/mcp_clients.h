@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "gate/agents/agent.h"
 #include "gate/policy/workspace.h"
+#include "identity/agent.h"
 
 namespace toolgate {
 

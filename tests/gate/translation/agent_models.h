@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/agents/agent.h"
+#include "identity/agent.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {

@@ -1,4 +1,4 @@
-#include "gate/proxy/catalog.h"
+#include "gate/call/catalog.h"
 
 #include "base/json.h"
 

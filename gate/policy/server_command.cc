@@ -1,4 +1,4 @@
-#include "gate/proxy/server_command.h"
+#include "gate/policy/server_command.h"
 
 #include "base/digest.h"
 #include "base/files.h"
@@ -44,7 +44,7 @@ Result<std::string> expand_variables(std::string_view text, const Environment& e
   return expanded.append(text);
 }
 
-Result<Command> server_command(const ServerSettings& server, Words words,
+Result<Command> server_command(const ServerSettings& server, Spelling spelling,
                                const Environment& environment) {
   Command command{.words = server.args,
                   .environment = {server.env.begin(), server.env.end()},
@@ -52,7 +52,7 @@ Result<Command> server_command(const ServerSettings& server, Words words,
   command.words.insert(command.words.begin(), server.command);
   std::vector<std::string*> fields{&command.cwd};
   for (auto& [name, value] : command.environment) fields.push_back(&value);
-  if (words == Words::from_policy) {
+  if (spelling == Spelling::from_policy) {
     for (std::string& word : command.words) fields.push_back(&word);
   }
   for (std::string* field : fields) {

@@ -16,10 +16,10 @@ namespace toolgate {
 Result<std::string> expand_variables(std::string_view text, const Environment& environment);
 
 // The words after `serve --` have been through a shell or the agent's own expansion already.
-enum class Words : std::uint8_t { from_policy, literal };
+enum class Spelling : std::uint8_t { from_policy, literal };
 
 // Its environment holds only what the settings declare.
-Result<Command> server_command(const ServerSettings& server, Words words,
+Result<Command> server_command(const ServerSettings& server, Spelling spelling,
                                const Environment& environment);
 
 // Changes when the server would be another program, but not with a rotated token or in another

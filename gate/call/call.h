@@ -9,7 +9,7 @@
 
 #include "base/async/task.h"
 #include "base/json.h"
-#include "gate/approval/channel.h"
+#include "gate/call/channel.h"
 #include "identity/identity.h"
 #include "ruleset/decision.h"
 

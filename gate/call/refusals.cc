@@ -1,4 +1,4 @@
-#include "gate/pipeline/refusals.h"
+#include "gate/call/refusals.h"
 
 #include <algorithm>
 

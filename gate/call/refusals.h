@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "gate/pipeline/call.h"
+#include "gate/call/call.h"
 #include "gate/policy/workspace.h"
 #include "ruleset/decision.h"
 

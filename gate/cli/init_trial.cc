@@ -1,4 +1,4 @@
-#include "gate/agents/wiring/server_trial.h"
+#include "gate/cli/init_trial.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "gate/agents/wiring/server_wrapping.h"
 #include "gate/audit/secrets.h"
-#include "gate/proxy/catalog.h"
+#include "gate/call/catalog.h"
 #include "gate/proxy/server_process.h"
 #include "mcp/listing.h"
 

@@ -1,0 +1,13 @@
+// The rules in a few lines, for a model.
+#pragma once
+
+#include <string>
+
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+// One line for each section.
+std::string summary_of_rules(const Policy& policy);
+
+}  // namespace toolgate
