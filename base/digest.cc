@@ -19,9 +19,9 @@ namespace toolgate {
 namespace {
 
 std::string hex(std::span<const unsigned char> bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
+  constexpr const char* digits = "0123456789abcdef";
   std::string text(bytes.size() * 2, '0');
-  auto out = text.begin();
+  char* out = text.data();
   for (const unsigned byte : bytes) {
     *out++ = digits[byte >> 4U];
     *out++ = digits[byte & 0xFU];

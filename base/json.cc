@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include <nlohmann/json.hpp>
@@ -27,25 +28,41 @@ std::string_view decode_key(std::string_view quoted, std::string& storage) {
   return storage;
 }
 
+std::size_t size_of(char /*sign*/) {
+  return 1;
+}
+
+std::size_t size_of(std::string_view part) {
+  return part.size();
+}
+
+char* put(char* at, char sign) {
+  *at = sign;
+  return at + 1;
+}
+
+char* put(char* at, std::string_view part) {
+  return at + part.copy(at, part.size());
+}
+
 // One check for room, where each `+=` would make its own.
-template <typename... Parts>
-void append(std::string& out, Parts... parts) {
+void append(std::string& out, auto... parts) {
   const std::size_t start = out.size();
-  const std::size_t size = (start + ... + std::string_view(parts).size());
-  out.resize_and_overwrite(size, [&](char* text, std::size_t) {
-    text += start;
-    ((text = std::ranges::copy(std::string_view(parts), text).out), ...);
+  const std::size_t size = (start + ... + size_of(parts));
+  out.resize_and_overwrite(size, [&](char* at, std::size_t /*room*/) {
+    at += start;
+    ((at = put(at, parts)), ...);
     return size;
   });
+}
+
+bool needs_no_escape(std::string_view text) {
+  return plain_json_bytes(text) == text.size();
 }
 
 // Printable ASCII is nearly all that the gate writes, and setting up the library's encoder costs
 // more than copying it.
 void append_quoted(std::string& out, std::string_view text) {
-  if (plain_json_bytes(text) == text.size()) {
-    append(out, "\"", text, "\"");
-    return;
-  }
   const std::size_t start = out.size();
   out += '"';
   for (std::string_view rest = text;; rest.remove_prefix(1)) {
@@ -207,34 +224,37 @@ std::string canonical_json(Json value) {
   return text ? json_quote(*text) : std::string(value.raw());
 }
 
-void JsonObject::open_member(JsonKey key) {
-  if (text_.empty()) text_.reserve(960);
-  const std::string_view opening(text_.empty() ? "{" : ",", 1);
-  if (key.is_plain) {
-    append(text_, opening, "\"", key.text, "\":");
+void JsonObject::add(JsonKey key, auto... value) {
+  constexpr std::size_t usual_bytes = 960;
+  // Room for the end of the line too, so that a large last value is not copied again.
+  const std::size_t size = (text_.size() + key.text.size() + 8) + (size_of(value) + ...);
+  if (size > text_.capacity()) text_.reserve(std::max(size, usual_bytes));
+  const char opening = text_.empty() ? '{' : ',';
+  if (key.is_plain || needs_no_escape(key.text)) {
+    append(text_, opening, '"', key.text, '"', ':', value...);
   } else {
-    text_ += opening;
-    append_quoted(text_, key.text);
-    text_ += ':';
+    append(text_, opening, std::string_view(json_quote(key.text)), ':', value...);
   }
 }
 
 JsonObject& JsonObject::raw(JsonKey key, std::string_view json) {
-  open_member(key);
-  // Room for the end of the line too, so that a large last value is not copied again.
-  if (json.size() > text_.capacity()) text_.reserve(text_.size() + json.size() + 2);
-  text_ += json;
+  add(key, json);
   return *this;
 }
 
 JsonObject& JsonObject::string(JsonKey key, std::string_view text) {
-  open_member(key);
-  append_quoted(text_, text);
+  if (needs_no_escape(text)) {
+    add(key, '"', text, '"');
+  } else {
+    raw(key, "");
+    append_quoted(text_, text);
+  }
   return *this;
 }
 
 JsonObject& JsonObject::integer(JsonKey key, std::int64_t value) {
-  return raw(key, std::to_string(value));
+  std::array<char, 20> digits{};
+  return raw(key, {digits.begin(), std::to_chars(digits.begin(), digits.end(), value).ptr});
 }
 
 JsonObject& JsonObject::boolean(JsonKey key, bool value) {
@@ -242,14 +262,19 @@ JsonObject& JsonObject::boolean(JsonKey key, bool value) {
 }
 
 std::string JsonObject::take() {
-  text_ += text_.empty() ? "{}" : "}";
-  return std::exchange(text_, {});
+  if (text_.empty()) return "{}";
+  text_ += '}';
+  std::string text;
+  text.swap(text_);
+  return text;
 }
 
 std::string json_array(const std::vector<std::string>& raw_elements) {
-  std::string text = "[";
-  for (const std::string& element : raw_elements)
-    append(text, text.size() == 1 ? "" : ",", std::string_view(element));
+  if (raw_elements.empty()) return "[]";
+  std::string text;
+  text.reserve(raw_elements.front().size() + 2);
+  for (const std::string_view element : raw_elements)
+    append(text, text.empty() ? '[' : ',', element);
   text += ']';
   return text;
 }

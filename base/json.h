@@ -95,7 +95,7 @@ class JsonObject {
   std::string take();
 
  private:
-  void open_member(JsonKey key);
+  void add(JsonKey key, auto... value);
 
   std::string text_;
 };

@@ -129,6 +129,7 @@ class Scanner {
     skip_space();
     const std::size_t key_start = at_;
     if (peek() != '"') return unexpected();
+    has_met_escape_ = false;
     if (!string()) return false;
     const std::string_view key = since(key_start);
     if (!push_key(key)) return false;
@@ -143,7 +144,7 @@ class Scanner {
   }
 
   bool push_key(std::string_view quoted) {
-    if (!quoted.contains('\\')) {
+    if (!has_met_escape_) {
       keys_.push_back(quoted.substr(1, quoted.size() - 2));
       return true;
     }
@@ -183,6 +184,7 @@ class Scanner {
   }
 
   bool escape() {
+    has_met_escape_ = true;
     if (is_short_escape(peek())) {
       ++at_;
       return true;
@@ -222,6 +224,7 @@ class Scanner {
 
   std::string_view text_;
   std::size_t at_ = 0;
+  bool has_met_escape_ = false;
   ScannedJson result_;
   std::string problem_;
   std::vector<std::string_view> keys_;  // Of all open objects, innermost last.
@@ -230,10 +233,6 @@ class Scanner {
 
 // The position after the string that opens at `quote`.
 std::size_t string_end(std::string_view text, std::size_t quote) {
-  // Most are short and plain, and end before a call of memchr would have begun.
-  if (const std::size_t end = quote + 1 + plain_json_bytes(text.substr(quote + 1, 16));
-      end < text.size() && text[end] == '"')
-    return end + 1;
   while ((quote = text.find('"', quote + 1)) != npos) {
     std::size_t backslashes = 0;
     while (text[quote - 1 - backslashes] == '\\') ++backslashes;
@@ -254,6 +253,7 @@ std::size_t plain_json_bytes(std::string_view text) {
     const std::uint64_t bits = unplain_bits(&text[count]);
     if (bits != 0) return count + static_cast<std::size_t>(std::countr_zero(bits)) / 8;
   }
+  if (count >= 8 && unplain_bits(&text[text.size() - 8]) == 0) return text.size();
   while (count < text.size() && is_plain(text[count])) ++count;
   return count;
 }
@@ -265,27 +265,35 @@ Result<ScannedJson> scan_json(std::string_view text) {
 JsonCursor::JsonCursor(std::string_view container)
     : rest_(container.substr(container.empty() ? 0 : 1)), keyed_(container.starts_with('{')) {}
 
-bool JsonCursor::next(JsonRange& child) {
+[[gnu::flatten]] bool JsonCursor::next(JsonRange& child) {
   child.key = keyed_ ? take_value() : std::string_view();
   child.value = take_value();
   return !child.value.empty();
 }
 
 std::string_view JsonCursor::take_value() {
-  while (!rest_.empty() && is_separator(rest_.front())) rest_.remove_prefix(1);
-  const bool is_string = rest_.starts_with('"');
-  std::size_t end = is_string ? string_end(rest_, 0) : 0;
-  for (std::size_t depth = 0; !is_string && end < rest_.size();) {
-    const char byte = rest_[end];
-    const bool closes = byte == '}' || byte == ']';
-    if (depth == 0 && (closes || is_separator(byte))) break;
-    if (closes) --depth;
-    if (byte == '{' || byte == '[') ++depth;
-    end = byte == '"' ? string_end(rest_, end) : end + 1;
+  const std::string_view text = rest_;
+  std::size_t start = 0;
+  while (start < text.size() && is_separator(text[start])) ++start;
+  std::size_t end = start;
+  if (start < text.size() && text[start] == '"') {
+    end = string_end(text, start);
+  } else {
+    for (std::size_t depth = 0; end < text.size();) {
+      const char byte = text[end];
+      if (byte == '"') {
+        end = string_end(text, end);
+        continue;
+      }
+      const bool closes = byte == '}' || byte == ']';
+      if (depth == 0 && (closes || is_separator(byte))) break;
+      if (closes) --depth;
+      if (byte == '{' || byte == '[') ++depth;
+      ++end;
+    }
   }
-  const std::string_view value = rest_.substr(0, end);
-  rest_.remove_prefix(end);
-  return value;
+  rest_ = text.substr(end);
+  return text.substr(start, end - start);
 }
 
 }  // namespace toolgate

@@ -4,6 +4,13 @@
 #include "mcp/message.h"
 
 namespace toolgate::mcp {
+namespace {
+
+// So few calls are taken at a time that they stay in the processor's cache until their replies.
+constexpr std::size_t burst_bytes = std::size_t{12} << 10U;
+constexpr std::size_t long_message_bytes = std::size_t{256} << 10U;
+
+}  // namespace
 
 StdioTransport::StdioTransport(Fd input, Fd output)
     : input_(std::move(input)), output_(std::in_place, std::move(output)) {}
@@ -20,13 +27,14 @@ Task<> StdioTransport::receive(Receiver& receiver) {
     if (downstream_ != nullptr && downstream_->backlog() >= max_message_bytes) {
       co_await downstream_->backlog_below(max_message_bytes);
     }
-    const std::string_view bytes = co_await read_some(input_);
+    const std::string_view bytes =
+        co_await read_some(input_, burst_bytes + lines.unfinished_bytes());
     if (bytes.empty()) break;
     {
       const Arrival arrival;
       lines.feed(bytes);
     }
-    if (lines.unfinished_bytes() > std::size_t{256} << 10U) input_.widen();
+    if (lines.unfinished_bytes() > long_message_bytes) input_.widen();
     co_await idle();  // What these lines set off is sent before the next wait is set up.
   }
   lines.finish();

@@ -59,14 +59,14 @@ void LineSplitter::keep(std::string_view part) {
   tail_ = std::string(last_bytes(tail_.append(part)));
 }
 
-Task<std::string_view> read_some(Stream& stream) {
+Task<std::string_view> read_some(Stream& stream, std::size_t most) {
   // Only one task runs at a time, so all streams can share it.
   static std::array<char, std::size_t{64} << 10U> buffer;
   while (true) {
     // Waiting first gives every other stream its turn, however fast this one is.
     co_await stream.readable();
     errno = 0;
-    const ssize_t count = read(stream.fd(), buffer.data(), buffer.size());
+    const ssize_t count = read(stream.fd(), buffer.data(), std::min(most, buffer.size()));
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) continue;
     co_return std::string_view(buffer.data(), count < 0 ? 0 : static_cast<std::size_t>(count));
   }

@@ -43,7 +43,7 @@ class LineSplitter {
 
 // Waits for the next bytes, which stay valid until the caller's next wait. Empty at the end,
 // and then errno tells a failure from a clean one.
-Task<std::string_view> read_some(Stream& stream);
+Task<std::string_view> read_some(Stream& stream, std::size_t most = std::size_t{64} << 10U);
 
 Task<Result<std::string>> read_all(Fd fd, std::size_t limit);
 

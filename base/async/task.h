@@ -13,10 +13,6 @@
 
 namespace toolgate {
 
-// Frames are reused, since a burst of calls has more of them than malloc keeps at hand.
-void* allocate_frame(std::size_t size);
-void free_frame(void* frame, std::size_t size);
-
 template <typename T>
 struct TaskResult {
   std::optional<T> value;
@@ -43,9 +39,6 @@ class [[nodiscard]] Task {
         return self.promise().awaiting;
       }
     };
-
-    static void* operator new(std::size_t size) { return allocate_frame(size); }
-    static void operator delete(void* frame, std::size_t size) { free_frame(frame, size); }
 
     Task get_return_object() {
       return Task(std::coroutine_handle<promise_type>::from_promise(*this));

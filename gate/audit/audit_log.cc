@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <ctime>
 #include <tuple>
 #include <utility>
@@ -25,20 +26,22 @@ namespace {
 constexpr std::array<std::string_view, 7> outcome_names{"started",  "ok",        "error", "refused",
                                                         "withheld", "cancelled", "passed"};
 
-// RFC 3339 in UTC with microseconds, so that times sort as text.
-std::string timestamp() {
+// RFC 3339 in UTC with microseconds, so that times sort as text. Valid until the next call.
+std::string_view timestamp() {
+  constexpr std::size_t second_bytes = std::string_view("YYYY-MM-DDThh:mm:ss").size();
   static std::time_t formatted_second = 0;
-  static std::array<char, 32> formatted{};
+  static std::array<char, 32> text{};
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
   if (std::tm fields{}; now.tv_sec != formatted_second) {
     formatted_second = now.tv_sec;
-    std::ignore =
-        std::strftime(formatted.data(), formatted.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
+    std::ignore = std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
   }
-  std::string microseconds = std::to_string(1'000'000 + now.tv_nsec / 1000);
-  microseconds.front() = '.';
-  return formatted.data() + microseconds + 'Z';
+  // The point takes the place of a 1 that keeps the leading zeros.
+  char* end = std::to_chars(&text[second_bytes], text.end(), 1'000'000 + (now.tv_nsec / 1000)).ptr;
+  text[second_bytes] = '.';
+  *end = 'Z';
+  return {text.data(), end + 1};
 }
 
 // Removes the oldest files, but none that a running gate still writes.
@@ -116,9 +119,9 @@ Result<> AuditLog::have_file() {
   return open_next_file();
 }
 
-Result<> AuditLog::add(std::string record) {
+Result<> AuditLog::add(std::string_view record) {
   TOOLGATE_CHECK(have_file());
-  unwritten_ += chain_.seal(std::move(record));
+  chain_.seal(record, unwritten_);
   return {};
 }
 
@@ -182,7 +185,7 @@ Result<> AuditLog::open_next_file() {
 // Its name has no time of day, so that each process finds it without listing the folder.
 Result<> AuditLog::lock_shared_file() {
   TOOLGATE_CHECK(make_private_folders(folder_));
-  const std::string today = timestamp().substr(0, std::string_view("YYYY-MM-DD").size());
+  const std::string_view today = timestamp().substr(0, std::string_view("YYYY-MM-DD").size());
   auto trail =
       lock_shared_trail(format("{}/{}-{}", folder_, today, session_.id), limits_.file_bytes);
   TOOLGATE_CHECK(trail);

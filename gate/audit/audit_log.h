@@ -53,7 +53,7 @@ class AuditLog {
   void write_endings();
 
   // The records of calls that came together go to the file in one write.
-  Result<> add(std::string record);
+  Result<> add(std::string_view record);
   Future<Result<>> written();
   Task<> write_when_awaited();
   Result<> write();

@@ -16,11 +16,10 @@ std::string audit_folder(const std::string& state_folder) {
   return join_path(state_folder, "audit");
 }
 
-std::string Chain::seal(std::string record) {
-  record.pop_back();
+void Chain::seal(std::string_view record, std::string& lines) {
+  record.remove_suffix(1);
   last_hash_ = sha256({last_hash_, record});
-  record.append(hash_opening).append(last_hash_).append(hash_closing).append("\n");
-  return record;
+  lines.append(record).append(hash_opening).append(last_hash_).append(hash_closing).push_back('\n');
 }
 
 bool Chain::verify(std::string_view line) {

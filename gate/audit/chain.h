@@ -13,8 +13,8 @@ std::string audit_folder(const std::string& state_folder);
 
 class Chain {
  public:
-  // The line, with its line feed, for `record`, an object.
-  std::string seal(std::string record);
+  // Appends the line, with its line feed, for `record`, an object.
+  void seal(std::string_view record, std::string& lines);
 
   // Whether `line` follows from those before. Either way the chain goes on from it, so that one
   // edit makes one complaint.
