@@ -22,6 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int growth = 10;
+// The larger input no longer fits the processor's cache. A quadratic step would show as 100.
+constexpr double most_growth_of_time = 1.5 * growth;
 
 struct Job {
   std::string name;
@@ -143,7 +145,7 @@ bool run(const Words& programs) {
     const Cost usual = cost_of(job, job.usual_size);
     const Cost large = cost_of(job, growth * job.usual_size);
     verdicts.at_most(job.name + ", growth of time", large.milliseconds / usual.milliseconds,
-                     growth);
+                     most_growth_of_time);
     verdicts.at_most(job.name + ", growth of memory", large.peak_mb / usual.peak_mb, growth);
   }
   return verdicts.are_all_met();

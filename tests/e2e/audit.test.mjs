@@ -76,7 +76,8 @@ describe('invariant 12: a call is recorded before it runs', () => {
     const room = fs.statSync(auditFiles(scratch)[0]).size + 1500;
     scratch.execute(['prlimit', `--pid=${wire.process.pid}`, `--fsize=${room}:`]);
     const ids = Array.from({ length: 10 }, (_, index) => 100 + index);
-    wire.sendLine(ids.map((id) => callLine(id, 'fixture__mark', `{"label":${id}}`)).join('\n'));
+    const lines = ids.map((id) => `${callLine(id, 'fixture__mark', `{"label":${id}}`)}\n`);
+    wire.process.stdin.write(lines.join(''));
     for (const id of ids) {
       assertFailed((await wire.next((reply) => reply.id === id)).result, 'audit trail');
     }

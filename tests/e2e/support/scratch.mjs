@@ -62,6 +62,14 @@ export class Scratch {
     if (this.#ids) fs.chownSync(file, this.#ids.uid, this.#ids.gid);
   }
 
+  // A file of the repository, which may lie in a private home, where that user can read it.
+  readable(file) {
+    if (!this.#ids) return file;
+    const copy = path.join(this.root, 'copies', path.basename(file));
+    this.write(copy, fs.readFileSync(file));
+    return copy;
+  }
+
   // Runs `cleanup` when the test ends, while the folders are still there.
   defer(cleanup) {
     this.#cleanups.push(cleanup);

@@ -31,7 +31,8 @@ export class FixtureServer {
     scratch.makeFolder(folder);
     this.scratch = scratch;
     this.name = name;
-    this.command = node('fixtures/server.mjs', JSON.stringify({ name, folder, ...options }));
+    const script = scratch.readable(file('fixtures/server.mjs'));
+    this.command = [process.execPath, script, JSON.stringify({ name, folder, ...options })];
     this.declaration = [
       declareServer(name, this.command, { sandbox }),
       `write.allow = ${toml([folder, ...writes])}`,
