@@ -64,19 +64,19 @@ Future<> next_event();
 // so one look at the world is as fresh as each of them can ask for.
 class Arrival {
  public:
-  Arrival() { current_ = ++count_; }
+  Arrival() { current = ++count; }
   Arrival(const Arrival&) = delete;
   Arrival& operator=(const Arrival&) = delete;
-  ~Arrival() { current_ = 0; }
+  ~Arrival() { current = 0; }
 
   // Whether the last look was during this arrival too. The caller keeps `last_look` for this.
   static bool has_looked(std::uint64_t& last_look) {
-    return std::exchange(last_look, current_) == current_ && current_ != 0;
+    return std::exchange(last_look, current) == current && current != 0;
   }
 
  private:
-  static inline std::uint64_t count_ = 0;
-  static inline std::uint64_t current_ = 0;
+  static inline std::uint64_t count = 0;
+  static inline std::uint64_t current = 0;
 };
 
 // Handles events until `is_done`.

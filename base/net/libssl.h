@@ -37,6 +37,7 @@ struct LibsslFunction<Return(Arguments...)> {
 };
 
 // Each hides the function of its name, so that code and OpenSSL's macros read as usual.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses): OpenSSL's names.
 #define TOOLGATE_FROM_LIBSSL(name)                         \
   inline constinit LibsslFunction<decltype(::name)> name { \
     #name                                                  \
@@ -75,5 +76,6 @@ TOOLGATE_FROM_LIBSSL(TLS_client_method);
 TOOLGATE_FROM_LIBSSL(TLS_server_method);
 TOOLGATE_FROM_LIBSSL(X509_VERIFY_PARAM_set1_ip_asc);
 TOOLGATE_FROM_LIBSSL(X509_verify_cert_error_string);
+// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
 
 }  // namespace toolgate

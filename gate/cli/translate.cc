@@ -73,8 +73,8 @@ Result<int> export_command(CommonOptions common, Agent agent, const std::string&
   }
   ExportedPolicy exported = export_rules(agent, *(*live)->loaded());
   if (!part.empty()) {
-    std::vector<std::string> names;
-    for (const ExportedPart& one : exported.parts) names.push_back(one.name);
+    std::vector<std::string> names(exported.parts.size());
+    std::ranges::transform(exported.parts, names.begin(), &ExportedPart::name);
     std::erase_if(exported.parts, [&](const ExportedPart& one) { return one.name != part; });
     if (exported.parts.empty())
       return fail("{} has no part \"{}\"; use one of {}", agent_names[agent], part,

@@ -40,6 +40,7 @@ void try_agents_file(std::string_view input) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed spans several literals.
 FuzzTarget importers_target() {
   return {"importers",
           try_agents_file,
@@ -81,5 +82,6 @@ args = [
 f.g = { h = 1979-05-27 }
 )"}};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace toolgate

@@ -66,6 +66,7 @@ void try_patterns(std::string_view input) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed spans several literals.
 FuzzTarget patterns_target() {
   using namespace std::string_literals;
   return {"patterns",
@@ -78,5 +79,6 @@ FuzzTarget patterns_target() {
            "effects.t.read = 'path'\n[plugins.p.t]\ncommand = ['a', '{b}']\n"
            "input_schema.properties.b.type = 'string'\n\fmcp:s:t"}};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace toolgate

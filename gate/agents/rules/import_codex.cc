@@ -22,6 +22,20 @@ bool declares_rule(const StarlarkToken& token) {
   return token.is(TokenKind::name, "prefix_rule") || token.is(TokenKind::name, "network_rule");
 }
 
+// Puts each word after each pattern. False, with no change, if that would be too much.
+bool extend_prefixes(std::vector<std::string>& patterns, const auto& words) {
+  std::size_t bytes = patterns.front().size();
+  for (const std::string& word : words) bytes = std::max(bytes, word.size());
+  if (words.size() * patterns.size() > max_codex_patterns || bytes > 1024) return false;
+  std::vector<std::string> longer;
+  for (const std::string& pattern : patterns) {
+    for (const std::string& word : words)
+      longer.push_back(format("{}{}{}", pattern, pattern.empty() ? "" : " ", command_word(word)));
+  }
+  patterns = std::move(longer);
+  return true;
+}
+
 std::optional<std::string> literal_text(StarlarkTokens value) {
   if (value.size() != 1 || value[0].kind != TokenKind::string) return std::nullopt;
   return value[0].text;
@@ -188,31 +202,19 @@ class CodexReader {
                                 (subject[0].kind == TokenKind::group && subject[0].inner.empty())))
       return draft_.refuse(rule.line, "a pattern is a list of one or more words");
     std::vector<std::string> patterns{""};
-    const auto extend = [&](const auto& words) {
-      std::size_t bytes = patterns.front().size();
-      for (const std::string& word : words) bytes = std::max(bytes, word.size());
-      if (words.size() * patterns.size() > max_codex_patterns || bytes > 1024) return false;
-      std::vector<std::string> longer;
-      for (const std::string& pattern : patterns) {
-        for (const std::string& word : words)
-          longer.push_back(
-              format("{}{}{}", pattern, pattern.empty() ? "" : " ", command_word(word)));
-      }
-      patterns = std::move(longer);
-      return true;
-    };
     const std::vector<StarlarkTokens> items = list_items(subject);
     bool is_computed = items.empty();
     for (const StarlarkTokens item : items) {
       const std::vector<std::string> words = literal_words(item);
       is_computed = words.empty();
-      if (!is_computed && extend(words)) continue;
+      if (!is_computed && extend_prefixes(patterns, words)) continue;
       rule.why = "its pattern is too large";
       break;
     }
     if (is_computed) rule.why = computed_rule;
     // Code that builds no strings can only pass on those that it holds.
-    if (is_computed && !makes_strings_ && !subject.empty() && !strings_.empty()) extend(strings_);
+    if (is_computed && !makes_strings_ && !subject.empty() && !strings_.empty())
+      extend_prefixes(patterns, strings_);
     Bounds bounds =
         patterns.front().empty() ? Bounds::unknown(EffectKind::exec) : Bounds{.wide = patterns};
     if (rule.why.empty()) bounds = {patterns, patterns, true};
