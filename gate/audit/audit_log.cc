@@ -207,7 +207,6 @@ AuditEntry::~AuditEntry() {
 }
 
 Task<Refusable<>> AuditEntry::start(CallOutcome outcome) {
-  if (log_.unwritten_.empty() && log_.was_deleted()) log_.file_ = Fd();
   Result<> written = add_call(outcome, {});
   started_ = written.has_value();
   if (started_) written = co_await log_.written();
@@ -231,6 +230,7 @@ void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
 }
 
 Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
+  if (log_.unwritten_.empty() && log_.was_deleted()) log_.file_ = Fd();
   TOOLGATE_CHECK(log_.have_file());
   const SessionInfo& session = log_.session_;
   if (session.spans_processes) number_ = log_.calls_ + 1;

@@ -69,10 +69,13 @@ void AuditReader::add_record(std::string_view line, const std::string& path, Pos
   const auto complain = [&](std::string_view what) {
     problems_.push_back({format("{}:{}: {}", path, position.line, what)});
   };
+  const Result<Json> parsed = Json::parse(line);
   if (!position.chain.verify(line)) {
     complain("the hash chain breaks: this record was edited, or one before it was removed");
+  } else if (!parsed) {
+    complain(format("this record cannot be read: {}", parsed.error().message));
   }
-  const Json record = Json::parse(line).value_or(Json());
+  const Json record = parsed.value_or(Json());
   if (!record.is_object()) return;
   if (record["v"].integer() > audit_format_version) {
     complain("a newer toolgate wrote this record");

@@ -13,9 +13,17 @@ namespace {
 constexpr std::string_view masked = "[masked]";
 constexpr std::size_t max_recorded_string = std::size_t{8} << 10U;
 constexpr std::size_t max_recorded_value = std::size_t{64} << 10U;
+constexpr int max_recorded_depth = max_json_depth / 2;  // The record and its readers add levels.
+constexpr std::string_view rest_key = "…";
 
 std::string left_out(std::size_t bytes) {
   return json_quote(format("[{} bytes left out]", bytes));
+}
+
+// Readers refuse duplicate keys. So each key that the gate changed, or that looks like such a one,
+// ends in its place in the object.
+std::string numbered(std::string_view key, std::size_t place) {
+  return format("{} #{}", key, place);
 }
 
 // A URL's password and secret parameters, and a header's bearer token.
@@ -78,12 +86,24 @@ std::string Secrets::rebuild_masked(Json value) const {
     const std::string kept = mask(*text);
     return kept == *text ? std::string(value.raw()) : json_quote(kept);
   }
-  if (!value.is_object() && !value.is_array()) return std::string(value.raw());
+  if (!value.is_object() && !value.is_array()) {
+    // A string with a lone surrogate cannot be decoded, and so not be masked in part.
+    const bool is_leak = value.type() == Json::Type::string && mask(value.raw()) != value.raw();
+    return is_leak ? json_quote(masked) : std::string(value.raw());
+  }
   std::string rebuilt;
   const char* copied = value.raw().begin();
+  const auto replace = [&](std::string_view part, std::string_view replacement) {
+    rebuilt.append(copied, part.begin()).append(replacement);
+    copied = part.end();
+  };
   JsonCursor cursor(value.raw());
-  for (JsonRange child; cursor.next(child); copied = child.value.end()) {
-    rebuilt.append(copied, child.value.begin()).append(rebuild_masked(Json::trusted(child.value)));
+  std::size_t place = 1;
+  for (JsonRange child; cursor.next(child); ++place) {
+    const std::string key =
+        mask(Json::trusted(child.key).string().value_or(std::string(child.key)));
+    if (key.contains(masked)) replace(child.key, json_quote(numbered(key, place)));
+    replace(child.value, rebuild_masked(Json::trusted(child.value)));
   }
   return rebuilt.append(copied, value.raw().end());
 }
@@ -96,7 +116,7 @@ std::string Secrets::mask(std::string_view text) const {
   return result;
 }
 
-std::string Secrets::redact(Json value) const {
+std::string Secrets::redact(Json value, int depth) const {
   const std::string_view raw = value.raw();
   if (!value.is_object() && !value.is_array()) {
     if (raw.size() > max_recorded_string) return left_out(raw.size());
@@ -105,19 +125,23 @@ std::string Secrets::redact(Json value) const {
     const std::string kept = mask_credentials(mask(*text));
     return kept == *text ? std::string(raw) : json_quote(kept);
   }
+  if (depth == max_recorded_depth) return left_out(raw.size());
   JsonObject members;
   std::vector<std::string> elements;
   JsonCursor cursor(raw);
   std::size_t bytes = 0;
-  for (JsonRange child; cursor.next(child);) {
-    const std::string key = Json::trusted(child.key).string().value_or("");
+  std::size_t place = 1;
+  for (JsonRange child; cursor.next(child); ++place) {
+    std::string key = Json::trusted(child.key).string().value_or("");
     std::string kept =
-        is_secret_name(key) ? json_quote(masked) : redact(Json::trusted(child.value));
+        is_secret_name(key) ? json_quote(masked) : redact(Json::trusted(child.value), depth + 1);
+    key = mask(key);
+    if (key.contains(masked) || key.starts_with(rest_key)) key = numbered(key, place);
     bytes += key.size() + kept.size() + 1;
     const bool is_full = bytes > max_recorded_value;
     if (is_full) kept = left_out(static_cast<std::size_t>(raw.end() - child.value.begin()));
     if (value.is_object()) {
-      members.raw(is_full ? std::string("…") : mask(key), kept);
+      members.raw(is_full ? rest_key : std::string_view(key), kept);
     } else {
       elements.push_back(std::move(kept));
     }

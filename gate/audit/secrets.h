@@ -25,12 +25,12 @@ class Secrets {
 
   std::string mask(std::string_view text) const;
 
-  // The JSON with known secrets masked in its strings. Without any it keeps every byte.
+  // The JSON with known secrets masked in its strings and keys. Without any it keeps every byte.
   std::string mask_json(std::string json) const;
 
-  // The value for a record: known secrets and arguments with secret names masked, and long parts
-  // left out with a mark.
-  std::string redact(Json value) const;
+  // The value for a record: known secrets and arguments with secret names masked, and long or
+  // deep parts left out with a mark.
+  std::string redact(Json value, int depth = 0) const;
 
  private:
   std::string rebuild_masked(Json value) const;

@@ -190,11 +190,37 @@ test('`log --follow` shows the calls of a session that starts later', async (t) 
 
 test('calls are still recorded after the trail was deleted', async (t) => {
   const scratch = new Scratch(t);
-  scratch.trustPolicy('tools.allow = "*"', new FixtureServer(scratch).declaration);
+  const rules = ['tools.allow = "*"', 'tools.deny = "mcp:fixture:die"'];
+  scratch.trustPolicy(...rules, new FixtureServer(scratch).declaration);
   const agent = await Agent.connect(scratch);
   await agent.call('fixture__mark', { label: 'before' });
   scratch.remove(path.join(scratch.state, 'audit'));
   await agent.call('fixture__mark', { label: 'after' });
 
   assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['after']);
+
+  scratch.remove(path.join(scratch.state, 'audit'));
+  assertFailed(await agent.call('fixture__die'), /denied/i);
+  assert.deepEqual(scratch.log().map((call) => call.outcome), ['refused']);
 });
+
+const longValues = Object.fromEntries([...'abcdefghi'].map((key) => [key, 'x'.repeat(8000)]));
+for (const [what, more] of Object.entries({
+  'the key that marks what is left out': { '…': 1, '… #2': 2, ...longValues },
+  'keys that are masked alike': { 'decoy-value-1': 1, 'decoy-value-2': 2, '[masked]': 3 },
+  'all the nesting that is allowed': { deep: JSON.parse(`${'['.repeat(125)}${']'.repeat(125)}`) },
+})) {
+  test(`a call is in the log whatever its arguments: ${what}`, async (t) => {
+    const scratch = new Scratch(t);
+    const server = new FixtureServer(scratch);
+    Object.assign(scratch.env, { ONE_TOKEN: 'decoy-value-1', OTHER_TOKEN: 'decoy-value-2' });
+    scratch.trustPolicy('tools.allow = "*"', server.declaration);
+    const wire = await Wire.connect(scratch);
+    await wire.call('fixture__mark', { label: 'odd', ...more });
+    await wire.close();
+
+    assert.deepEqual(server.marks(), ['odd']);
+    assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['odd']);
+    assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
+  });
+}

@@ -39,7 +39,9 @@ void try_json(std::string_view input) {
   }
   Secrets secrets;
   secrets.learn("decoy-secret");
-  require(Json::parse(secrets.redact(*ours)).has_value(), "a record's arguments are JSON");
+  secrets.learn("other-secret");
+  require(Json::parse(JsonObject().raw("arguments", secrets.redact(*ours)).take()).has_value(),
+          "a record is JSON");
   require(Json::parse(secrets.mask_json(std::string(ours->raw()))).has_value(), "so is a result");
   std::string line(ours->raw());
   mcp::put_on_one_line(line);
@@ -69,13 +71,13 @@ void try_message(std::string_view input) {
 }  // namespace
 
 FuzzTarget messages_target() {
-  return {
-      "messages",
-      try_message,
-      {R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{}}})",
-       R"({"result":{"a":[1.5e3,-0,true,null,"\ud83d\ude00\n€"]},"jsonrpc":"2.0","id":"x"})",
-       R"([{"jsonrpc":"2.0","error":{"code":1},"id":2}, {"n\u0061me": "a\\", "token": 1}])",
-       R"({"url":"https://me:pw@a.example/?token=1&b=decoy-secret","decoy-secret":"Bearer x"})"}};
+  return {"messages",
+          try_message,
+          {R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{}}})",
+           R"({"result":{"a":[1.5e3,-0,true,null,"\ud83d\ude00\n€"]},"jsonrpc":"2.0","id":"x"})",
+           R"([{"jsonrpc":"2.0","error":{"code":1},"id":2}, {"n\u0061me": "a\\", "token": 1}])",
+           R"({"url":"https://me:pw@a.example/?token=1&b=decoy-secret","decoy-secret":"Bearer x"})",
+           R"({"decoy-secret":1,"other-secret":2,"[masked] #1":3,"…":4})"}};
 }
 
 }  // namespace toolgate

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/async/event_loop.h"
+#include "base/files.h"
 #include "gate/audit/audit_log.h"
 #include "gate/audit/audit_reader.h"
 #include "tests/scratch_folder.h"
@@ -47,6 +48,17 @@ TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   EXPECT_THAT(files.front(), HasSubstr("idle"));
 }
 
+TEST(Audit, ARecordThatCannotBeReadIsAProblem) {
+  const ScratchFolder state;
+  std::string lines;
+  Chain().seal(R"({"v":1,"identity":"mcp:a:b","arguments":{"a":1,"a":2}})", lines);
+  ASSERT_TRUE(write_file(state.path() + "/a.jsonl", lines));
+  AuditReader reader(state.path());
+  reader.verify();
+  EXPECT_THAT(reader.take_problems(),
+              testing::ElementsAre(testing::Field(&AuditProblem::text, HasSubstr("duplicate"))));
+}
+
 TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
   Secrets secrets;
   secrets.learn_from({{"DECOY_TOKEN", "decoy-value"}, {"EDITOR", "an-editor"}});
@@ -60,6 +72,22 @@ TEST(Secrets, AreMaskedInAResultThatOtherwiseKeepsItsBytes) {
   secrets.learn("12345678/9");
   EXPECT_EQ(secrets.mask_json(R"({"a": [ 12345678, "x12345678\/9" ], "b":"\u0041"})"),
             R"({"a": [ 12345678, "x[masked]" ], "b":"\u0041"})");
+}
+
+TEST(Secrets, AreMaskedInKeysThatStayDistinct) {
+  Secrets secrets;
+  secrets.learn("decoy-one");
+  secrets.learn("decoy-two");
+  const std::string text = R"({"decoy-one":1,"decoy-two":2,"[masked] #1":3,"a":4})";
+  const std::string shown = R"({"[masked] #1":1,"[masked] #2":2,"[masked] #1 #3":3,"a":4})";
+  EXPECT_EQ(secrets.mask_json(text), shown);
+  EXPECT_EQ(secrets.redact(Json::trusted(text)), shown);
+}
+
+TEST(Secrets, AStringThatCannotBeDecodedIsMaskedWhole) {
+  Secrets secrets;
+  secrets.learn("decoy-one");
+  EXPECT_EQ(secrets.mask_json(R"(["decoy-one \ud83d","\ud83d"])"), R"(["[masked]","\ud83d"])");
 }
 
 TEST(Secrets, AreMaskedInUrlsAndHeaders) {
