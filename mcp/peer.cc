@@ -26,6 +26,7 @@ class Peer::Batch final : public Lane {
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
   ~Batch() override {
+    peer_.batched_bytes_ -= bytes_;
     if (responses_.empty()) return;
     outer_ ? outer_->answer(json_array(responses_)) : peer_.send(json_array(responses_));
   }
@@ -34,12 +35,26 @@ class Peer::Batch final : public Lane {
     outer_ ? outer_->send(std::move(message)) : peer_.send(std::move(message));
   }
   bool is_open() const override { return !outer_ || outer_->is_open(); }
-  void answer(std::string response) override { responses_.push_back(std::move(response)); }
+  void answer(std::string response) override {
+    if (peer_.batched_bytes_ + response.size() > max_message_bytes) {
+      const std::string problem = format(
+          "this request was handled, but its reply would pass the limit of {} MiB for the "
+          "replies that batches hold; send such requests singly",
+          max_message_bytes >> 20U);
+      response = write_response(Json::trusted(response)["id"].raw(),
+                                rpc_error(ErrorCode::internal_error, problem));
+      response.shrink_to_fit();
+    }
+    bytes_ += response.size();
+    peer_.batched_bytes_ += response.size();
+    responses_.push_back(std::move(response));
+  }
 
  private:
   Peer& peer_;
   LanePtr outer_;
   std::vector<std::string> responses_;
+  std::size_t bytes_ = 0;
 };
 
 Task<bool> Request::until_attended() const {

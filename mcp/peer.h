@@ -123,6 +123,7 @@ class Peer final : Transport::Receiver {
 
   std::unordered_map<std::string, TaskSet::Id> incoming_;
   std::size_t incoming_bytes_ = 0;
+  std::size_t batched_bytes_ = 0;  // Of responses that wait for the rest of their batch.
   std::chrono::steady_clock::time_point last_answer_;
   Condition answered_;
   TaskSet watchdog_;

@@ -156,6 +156,23 @@ test('100 MB of results for an agent that does not read', async (t) => {
   await assertGoesOn();
 });
 
+test('a batch with 400 MB of replies', async (t) => {
+  const gate = await start(t, 256);
+  const { wire, assertGoesOn } = gate;
+  const result = `{"content":[{"type":"text","text":"'$long'"}]}`;
+  const loud = (reply) => `long=$(printf %04000000d 0); while read a; do ${reply(result)}; done`;
+  await addShellServer(gate, loud);
+  const calls = Array.from({ length: 100 }, (_, id) => callLine(id, 'odd__t', '{}'));
+  wire.sendLine(`[${calls}]`);
+  const replies = await wire.next(Array.isArray);
+  assert.equal(new Set(replies.map(({ id }) => id)).size, 100);
+  assert.equal(replies.filter(({ result }) => result).length, 16);
+  assert.match(replies.at(-1).error.message, /limit of 64 MiB/);
+  wire.sendLine(`[${calls[0]}]`);
+  assert.ok((await wire.next(Array.isArray))[0].result);
+  await assertGoesOn();
+});
+
 test('200 running calls of built-in tools', needsSandbox, async (t) => {
   const policy = ['builtins = ["bash"]', 'exec.allow = ["sleep"]'];
   const { wire, refusal, assertGoesOn } = await start(t, 256, ...policy);
