@@ -61,13 +61,15 @@ Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
 
 Task<TrialListing> list_for_trial(Command command) {
   TrialListing listing;
+  Secrets secrets;
+  secrets.learn_from(command.environment);
   Launch launch{.command = std::move(command)};
   auto child = spawn(std::move(launch));
   if (!child) {
     listing.problem = child.error().message;
     co_return listing;
   }
-  ServerProcess process("", std::move(*child));
+  ServerProcess process("", std::move(*child), secrets);
   SilentClient silent;
   const mcp::Hello own;
   mcp::Client client(process.transport(), silent, "the server", own);

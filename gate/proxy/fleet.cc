@@ -51,7 +51,10 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 }  // namespace
 
 Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
-    : policy_(context.policy), listener_(listener), launcher_(std::move(context), secrets) {}
+    : policy_(context.policy),
+      listener_(listener),
+      secrets_(secrets),
+      launcher_(std::move(context), secrets) {}
 
 void Fleet::start(FleetOptions options) {
   // A client may open a session after all, and with more to offer than it said before.
@@ -131,7 +134,7 @@ void Fleet::launch(Member& member) {
   if (!member.supervision.has_failed()) last_launch_ = std::chrono::steady_clock::now();
   member.supervision.relaunched();
   member.upstream =
-      std::make_shared<Upstream>(member.settings.name, listener_, [this] { changed(); });
+      std::make_shared<Upstream>(member.settings.name, listener_, secrets_, [this] { changed(); });
   member.upstream->limit_calls(member.settings.call_timeout);
   auto link = launcher_.launch(member.settings, options_.agent, member.launched);
   member.upstream->start(std::move(link), std::move(how));

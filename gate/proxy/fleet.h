@@ -96,6 +96,7 @@ class Fleet {
 
   LivePolicy& policy_;
   ServerListener& listener_;
+  const Secrets& secrets_;
   ServerLauncher launcher_;
   FleetOptions options_;
   bool wants_all_ = false;

@@ -32,7 +32,8 @@ Result<std::unique_ptr<ServerLink>> ServerLauncher::launch(const ServerSettings&
   } else {
     auto child = start_process(server, launched);
     TOOLGATE_CHECK(child);
-    link = std::make_unique<ServerProcess>(agent != nullptr ? server.name : "", std::move(*child));
+    link = std::make_unique<ServerProcess>(agent != nullptr ? server.name : "", std::move(*child),
+                                           secrets_);
   }
   if (agent != nullptr) link->keep_pace_with(*agent);
   return link;

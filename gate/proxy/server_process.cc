@@ -16,14 +16,15 @@ constexpr std::size_t max_line_bytes = 4096;
 
 }  // namespace
 
-ServerProcess::ServerProcess(std::string name, Child child)
+ServerProcess::ServerProcess(std::string name, Child child, const Secrets& secrets)
     : name_(std::move(name)),
       process_(std::move(child.process)),
       transport_(std::move(child.output), std::move(child.input)) {
-  LineSplitter lines(max_line_bytes, [this](Line line) {
+  LineSplitter lines(max_line_bytes, [this, &secrets](Line line) {
     if (line.text.empty()) return;
-    if (!name_.empty()) log_line(format("{}: {}", name_, line.text));
-    last_lines_.push_back(visible(cut(line.text, 300)));
+    const std::string text = secrets.mask(line.text);
+    if (!name_.empty()) log_line(format("{}: {}", name_, text));
+    last_lines_.push_back(visible(cut(text, 300)));
     if (last_lines_.size() > kept_lines) last_lines_.pop_front();
   });
   tasks_.start(deliver(read_lines(std::move(child.errors), std::move(lines)), errors_ended_));
@@ -50,6 +51,7 @@ Task<> ServerProcess::stop() {
     if (status) break;
     process_->signal_group(signal);
   }
+  tasks_.cancel_all();  // A stopped server may outlive the secrets that its lines are masked with.
 }
 
 }  // namespace toolgate

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "gate/audit/secrets.h"
 #include "gate/proxy/server_link.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/process.h"
@@ -14,7 +15,7 @@ namespace toolgate {
 class ServerProcess final : public ServerLink {
  public:
   // What it prints on standard error is logged under `name`, unless that is empty.
-  ServerProcess(std::string name, Child child);
+  ServerProcess(std::string name, Child child, const Secrets& secrets);
 
   mcp::Transport& transport() override { return transport_; }
   void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }

@@ -17,10 +17,21 @@ std::string passing_meta(JsonObject& params, Json meta) {
   return params.take();
 }
 
+Task<mcp::Reply> with_masks(Task<mcp::Reply> request, const Secrets& secrets) {
+  mcp::Reply reply = co_await request;
+  std::string& answer = reply ? *reply : reply.error().json;
+  answer = secrets.mask_json(std::move(answer));
+  co_return reply;
+}
+
 }  // namespace
 
-Upstream::Upstream(std::string name, ServerListener& listener, std::function<void()> on_change)
-    : name_(std::move(name)), listener_(listener), on_change_(std::move(on_change)) {}
+Upstream::Upstream(std::string name, ServerListener& listener, const Secrets& secrets,
+                   std::function<void()> on_change)
+    : name_(std::move(name)),
+      listener_(listener),
+      secrets_(secrets),
+      on_change_(std::move(on_change)) {}
 
 void Upstream::start(Result<std::unique_ptr<ServerLink>> link, Start how) {
   how_ = std::move(how);
@@ -76,8 +87,8 @@ Task<mcp::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBe
   const std::string uri = Json::trusted(params)["uri"].string().value_or("");
   if (method == Ungated::subscribe) how_.subscriptions.insert(uri);
   if (method == Ungated::unsubscribe) how_.subscriptions.erase(uri);
-  return send(std::string(ungated_methods.at(std::to_underlying(method))), std::move(params),
-              std::move(behalf));
+  const std::string name(ungated_methods.at(std::to_underlying(method)));
+  return with_masks(send(name, std::move(params), std::move(behalf)), secrets_);
 }
 
 void Upstream::notify_roots_changed() {
@@ -85,7 +96,9 @@ void Upstream::notify_roots_changed() {
 }
 
 Task<mcp::Reply> Upstream::on_request(const mcp::Request& request) {
-  return listener_.on_server_request(name_, request);
+  mcp::Request shown = request;
+  shown.params_text = secrets_.mask_json(std::move(shown.params_text));
+  co_return co_await listener_.on_server_request(name_, shown);
 }
 
 void Upstream::on_notification(std::string_view method, Json params) {
@@ -100,12 +113,19 @@ void Upstream::on_notification(std::string_view method, Json params) {
       listener_.on_list_changed(spec.kind);
     }
   }
-  if (!is_list_change) listener_.on_server_notification(method, params);
+  if (is_list_change) return;
+  const std::string shown = secrets_.mask_json(std::string(params.raw()));
+  listener_.on_server_notification(method, Json::trusted(shown));
 }
 
 Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::OnBehalf behalf) {
   if (state_ == State::ready) {
     if (behalf.caller != nullptr) behalf.caller->set_topic(name_);
+    if (behalf.progress) {
+      behalf.progress = [&secrets = secrets_, tell = std::move(behalf.progress)](Json report) {
+        tell(Json::trusted(secrets.mask_json(std::string(report.raw()))));
+      };
+    }
     return client_->request(std::move(method), std::move(params), std::move(behalf));
   }
   const bool is_down = state_ == State::down;
@@ -142,6 +162,7 @@ Task<Result<>> Upstream::handshake() {
   auto hello = co_await client_->open();
   if (!hello) co_return std::unexpected(hello.error());
   hello_ = std::move(*hello);
+  hello_.instructions = secrets_.mask(hello_.instructions);
   has_greeted_ = true;
   on_change_();
   if (!hello_.has("tools")) co_return Result<>();
@@ -187,7 +208,7 @@ void Upstream::go_down(std::string_view what, Fate fate) {
   if (state_ == State::down) return;
   fate_ = fate;
   const bool was_starting = std::exchange(state_, State::down) == State::starting;
-  problem_ = format("server \"{}\" {}", name_, visible_lines(cut(what, 2000)));
+  problem_ = format("server \"{}\" {}", name_, visible_lines(cut(secrets_.mask(what), 2000)));
   const std::string output = link_ ? link_->last_output() : "";
   if (!output.empty()) problem_ += ". Its last output:" + output;
   if (was_starting) problem_ += how_.advise(output);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gate/audit/secrets.h"
 #include "gate/pipeline/permit.h"
 #include "gate/proxy/server_link.h"
 #include "mcp/client.h"
@@ -36,8 +37,10 @@ class Upstream final : mcp::Peer::Handler {
  public:
   enum class State : std::uint8_t { starting, ready, down };
 
-  // `on_change` runs whenever its state or one of its lists has changed.
-  Upstream(std::string name, ServerListener& listener, std::function<void()> on_change);
+  // `on_change` runs whenever its state or one of its lists has changed. `secrets` are masked in
+  // what it says outside its lists and the results of calls, which the pipeline masks.
+  Upstream(std::string name, ServerListener& listener, const Secrets& secrets,
+           std::function<void()> on_change);
 
   struct Start {
     mcp::Hello client;
@@ -115,6 +118,7 @@ class Upstream final : mcp::Peer::Handler {
 
   std::string name_;
   ServerListener& listener_;
+  const Secrets& secrets_;
   std::function<void()> on_change_;
   Start how_;
   Duration call_timeout_{};

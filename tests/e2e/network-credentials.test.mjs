@@ -6,6 +6,7 @@ import { assertSucceeded, textOf } from './support/agent.mjs';
 import { needsSandbox } from './support/machine.mjs';
 import { netRule, NetworkScratch, shell } from './support/network.mjs';
 import { FixtureServer } from './support/servers.mjs';
+import { until } from './support/wait.mjs';
 
 const token = 'decoy-7d20c6f1b8a4';
 
@@ -148,5 +149,35 @@ describe('a known secret is masked in results, prompts and the audit trail', nee
       scratch.remove('markers');
       assertNotOnDisk(scratch);
     });
+  }
+});
+
+test('a known secret is masked in all else that a server says', async (t) => {
+  const scratch = new NetworkScratch(t);
+  const said = `with ${token}.`;
+  const server = new FixtureServer(scratch, { instructions: said, greeting: said });
+  scratch.env.DECOY_API_KEY = token;
+  scratch.writeUserPolicy('tools.allow = "mcp:fixture"', server.declaration);
+  const agent = await scratch.agent();
+  const shown = { instructions: agent.client.getInstructions() };
+
+  shown.prompt = await agent.client.getPrompt({ name: 'fixture__greet' });
+  const log = { method: 'notifications/message', params: { level: 'info', data: said } };
+  await agent.call('fixture__stray', { line: JSON.stringify({ jsonrpc: '2.0', ...log }) });
+  shown.log = agent.notifications;
+  const onprogress = (report) => (shown.progress = report);
+  await agent.call('fixture__progress', { message: said, pause: 20 }, { onprogress });
+  const question = { message: said, requestedSchema: { type: 'object', properties: {} } };
+  await agent.call('fixture__request', { method: 'elicitation/create', params: question });
+  shown.question = agent.prompts;
+  const result = JSON.stringify({ content: [], structuredContent: { [said]: 1 } });
+  shown.key = await agent.call('fixture__verbatim', { result });
+  await agent.call('fixture__complain', { line: said });
+  shown.errors = await until('its line', () => agent.stderr.match(/fixture: with .*/)?.[0]);
+
+  assert.equal(Object.keys(shown).length, 7);
+  for (const [where, what] of Object.entries(shown)) {
+    const text = JSON.stringify(what);
+    assert.ok(text.includes('with [masked].') && !text.includes(token), `${where}: ${text}`);
   }
 });
