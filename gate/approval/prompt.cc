@@ -196,11 +196,6 @@ std::string show_whole_command(Json arguments, const Secrets& secrets, bool& is_
 
 }  // namespace
 
-std::string show_arguments(Json arguments, const Secrets& secrets) {
-  bool is_cut = false;
-  return summarize_arguments(arguments, secrets, is_cut);
-}
-
 Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
                    const PromptContext& context) {
   std::vector<std::string> reasons;

@@ -39,7 +39,4 @@ struct PromptContext {
 Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
                    const PromptContext& context);
 
-// The arguments, one to a line: edits as diffs, long values cut with a mark.
-std::string show_arguments(Json arguments, const Secrets& secrets);
-
 }  // namespace toolgate

@@ -72,14 +72,9 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call, const std::st
   Workspace then = workspace_.for_another_session();
   Project& project = then.project;
   if (!call.launch->folder.empty()) project.working_folder = call.launch->folder;
-  PolicyInputs inputs{.places = {.home = then.folders.home,
-                                 .project = project.root,
-                                 .working_folder = project.working_folder,
-                                 .state = then.folders.state,
-                                 .logs = logs,
-                                 .git_folders = project.git_folders},
-                      .agent = call.agent,
-                      .wrapped = call.launch->wrapped};
+  then.logs = logs;
+  PolicyInputs inputs{
+      .places = then.places(), .agent = call.agent, .wrapped = call.launch->wrapped};
   // With --project, a gate may have been started anywhere.
   if (!project.root.empty() && !is_within(project.working_folder, project.root))
     project.working_folder = project.root;

@@ -60,12 +60,7 @@ Result<DraftContext> context_of_draft(const std::string& path,
   TOOLGATE_CHECK(workspace);
   const auto sources = read_policy_sources(*workspace);
   TOOLGATE_CHECK(sources);
-  const Project& project = workspace->project;
-  PolicyInputs inputs{.places = {.home = workspace->folders.home,
-                                 .project = project.root,
-                                 .working_folder = project.working_folder,
-                                 .state = workspace->folders.state,
-                                 .git_folders = project.git_folders}};
+  PolicyInputs inputs{.places = workspace->places()};
   for (const PolicySource& source : *sources) {
     const PolicyLocation& location = source.location();
     inputs.places.policy_files.push_back(location.path);
@@ -75,7 +70,8 @@ Result<DraftContext> context_of_draft(const std::string& path,
       inputs.layers.push_back(std::move(*layer));
     }
   }
-  if (draft) inputs.layers.push_back({.anchor = project.root, .trusted = std::move(draft)});
+  if (draft)
+    inputs.layers.push_back({.anchor = workspace->project.root, .trusted = std::move(draft)});
   const auto policy = Policy::compile(std::move(inputs), disk());
   TOOLGATE_CHECK(policy);
   return DraftContext{*policy, known_identities((*policy)->settings(), *workspace)};

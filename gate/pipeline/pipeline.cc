@@ -47,8 +47,8 @@ Task<Outcome> Pipeline::run(Call& call, const Runner& runner) {
   Passage passage{.call = call};
   AuditEntry record(audit_, call, passage.decision, passage.approval);
 
-  const Refusable<> cleared = co_await clear(passage, record, CallOutcome::started);
-  if (!cleared) co_return std::unexpected(cleared.error());
+  const Refusable<> admitted = co_await admit(passage, record, CallOutcome::started);
+  if (!admitted) co_return std::unexpected(admitted.error());
 
   if (!passage.approved.empty()) running_approved_.insert(&passage);
   const ScopeExit ended([&] { running_approved_.erase(&passage); });
@@ -67,20 +67,20 @@ Task<Outcome> Pipeline::run(Call& call, const Runner& runner) {
   co_return outcome;
 }
 
+Task<Refusable<>> Pipeline::admit(Passage& passage, AuditEntry& record, CallOutcome outcome) {
+  Refusable<> admitted = co_await decide_and_ask(passage);
+  if (admitted) admitted = co_await run_before_hooks(passage);
+  if (admitted) admitted = co_await record.start(outcome);
+  if (!admitted) record.end(CallOutcome::refused, admitted.error().text);
+  co_return admitted;
+}
+
 Task<Refusable<Handover>> Pipeline::hand_over(Call& call) {
   Passage passage{.call = call};
   AuditEntry record(audit_, call, passage.decision, passage.approval);
-  const Refusable<> cleared = co_await clear(passage, record, CallOutcome::passed);
-  if (!cleared) co_return std::unexpected(cleared.error());
+  const Refusable<> admitted = co_await admit(passage, record, CallOutcome::passed);
+  if (!admitted) co_return std::unexpected(admitted.error());
   co_return Handover{call.arguments_text, std::move(passage.left_to_maker)};
-}
-
-Task<Refusable<>> Pipeline::clear(Passage& passage, AuditEntry& record, CallOutcome outcome) {
-  Refusable<> cleared = co_await decide_and_ask(passage);
-  if (cleared) cleared = co_await run_before_hooks(passage);
-  if (cleared) cleared = co_await record.start(outcome);
-  if (!cleared) record.end(CallOutcome::refused, cleared.error().text);
-  co_return cleared;
 }
 
 // The world may change while a person thinks, so each answer leads back to a new decision.

@@ -43,7 +43,8 @@ class Pipeline {
  private:
   struct Passage;
 
-  Task<Refusable<>> clear(Passage& passage, AuditEntry& record, CallOutcome outcome);
+  // Decide, ask, before-hooks, record.
+  Task<Refusable<>> admit(Passage& passage, AuditEntry& record, CallOutcome outcome);
   Task<Refusable<>> decide_and_ask(Passage& passage);
   Task<Refusable<>> ask(Passage& passage);
   Task<Refusable<>> ask_to_accept(const Call& call, ToolChange change);

@@ -118,16 +118,10 @@ std::vector<std::string> LivePolicy::file_paths() const {
 }
 
 Result<> LivePolicy::compile() {
-  const Project& project = workspace_.project;
-  PolicyInputs inputs{.places = {.home = workspace_.folders.home,
-                                 .project = project.root,
-                                 .working_folder = project.working_folder,
-                                 .state = workspace_.folders.state,
-                                 .logs = workspace_.logs,
-                                 .git_folders = project.git_folders,
-                                 .policy_files = file_paths()},
+  PolicyInputs inputs{.places = workspace_.places(),
                       .agent = workspace_.options.agent,
                       .wrapped = workspace_.options.wrapped};
+  inputs.places.policy_files = file_paths();
   for (const PolicySource& source : sources_) {
     auto layer = source.layer();
     TOOLGATE_CHECK(layer);

@@ -17,6 +17,15 @@ Workspace Workspace::for_another_session() const {
   return {options, folders, Store(folders.state), project, new_log_folder()};
 }
 
+Places Workspace::places() const {
+  return {.home = folders.home,
+          .project = project.root,
+          .working_folder = project.working_folder,
+          .state = folders.state,
+          .logs = logs,
+          .git_folders = project.git_folders};
+}
+
 Result<Workspace> open_workspace(WorkspaceOptions options) {
   auto folders = find_user_folders();
   TOOLGATE_CHECK(folders);

@@ -40,6 +40,8 @@ struct Workspace {
   std::string logs;  // Where the logs of background commands go, once there is one.
 
   Workspace for_another_session() const;
+  // With no policy files yet.
+  Places places() const;
 };
 
 Result<Workspace> open_workspace(WorkspaceOptions options);

@@ -28,12 +28,13 @@ class TwoTools final : public ToolDirectory {
   }
 };
 
-Prompt prompt_for(const JudgedEffect& effect) {
+Prompt prompt_for(const JudgedEffect& effect, const std::string& arguments = "") {
   TwoTools tools;
   const Places places{.home = "/home/u", .project = "/home/u/p"};
   const Secrets secrets;
-  return make_prompt({.identity = Identity(Source::mcp, "s", "a"), .server = "s"}, {effect},
-                     {places, tools, secrets});
+  const Call call{
+      .identity = Identity(Source::mcp, "s", "a"), .arguments_text = arguments, .server = "s"};
+  return make_prompt(call, {effect}, {places, tools, secrets});
 }
 
 TEST(Prompt, OffersAFolderButNeverHome) {
@@ -60,10 +61,11 @@ TEST(Prompt, OffersACommandsPrefixAndShowsThePartThatAsked) {
 }
 
 TEST(Prompt, ShowsEditsAsDiffsAndKeepsValuesOnTheirLine) {
-  const Json arguments = Json::trusted(
-      R"({"path":"a\nIt asks\u001b[2J","edits":[{"oldText":"same\nold","newText":"same\nnew"}]})");
-  EXPECT_EQ(show_arguments(arguments, Secrets()),
-            "  path: a\\nIt asks\\x1B[2J\n  edit:\n      same\n    - old\n    + new\n");
+  const std::string arguments =
+      R"({"path":"a\nIt asks\u001b[2J","edits":[{"oldText":"same\nold","newText":"same\nnew"}]})";
+  EXPECT_THAT(prompt_for({.target = "mcp:s:a"}, arguments).question.text,
+              testing::HasSubstr("?\n  path: a\\nIt asks\\x1B[2J\n"
+                                 "  edit:\n      same\n    - old\n    + new\nIt asks because"));
 }
 
 TEST(Grant, AnswersOnlyTheAskThatItWasGivenFor) {
