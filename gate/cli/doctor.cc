@@ -95,7 +95,7 @@ std::string wiring_json(const std::vector<ClientWiring>& clients) {
   return json_array(objects);
 }
 
-void print_wiring(const std::vector<ClientWiring>& clients) {
+void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& workspace) {
   std::vector<std::string> states;
   std::vector<std::string> bypasses;
   std::vector<std::string> limits;
@@ -112,6 +112,7 @@ void print_wiring(const std::vector<ClientWiring>& clients) {
     for (const std::string& one : wiring.bypasses) bypasses.push_back(format("{}: {}", name, one));
     for (const std::string& one : wiring.limits) limits.push_back(format("{}: {}", name, one));
   }
+  if (clients.empty()) states.push_back(no_client_advice(workspace));
   print_section("Agents", states);
   print_section("Bypasses the gate", bypasses);
   print_section("Out of the gate's reach", limits);
@@ -152,7 +153,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   print_section("AppArmor", apparmor_advice(machine));
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
-  print_wiring(clients);
+  print_wiring(clients, (*policy)->workspace());
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;
 }

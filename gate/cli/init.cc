@@ -45,6 +45,10 @@ class InitRun {
     }
     TOOLGATE_CHECK(apply(trusted));
     if (!has_made_change_ || !plan_.unwired.empty() || !failed_.empty()) return finish();
+    if (request_.clients.empty()) {
+      print("\nThe policy is in force, but no agent is behind the gate yet.");
+      return finish();
+    }
     print(
         "\nDone. Restart any agent that is running.\n"
         "Keep `toolgate approve` or your editor open for what an agent cannot ask you itself.\n"
@@ -85,8 +89,7 @@ class InitRun {
         from_project.push_back(format("\"{}\"", server.before.name));
     }
     std::vector<std::string> notes = plan_.notes;
-    if (request_.clients.empty())
-      notes.emplace_back("no agent was found; name one, as in `toolgate init claude`");
+    if (request_.clients.empty()) notes.push_back(no_client_advice(workspace_));
     if (!plan_.servers.empty())
       notes.emplace_back("each server is first started, with and without the gate, to compare");
     if (!from_project.empty())

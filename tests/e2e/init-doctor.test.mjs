@@ -171,3 +171,13 @@ test('the variables of an entry that was wrapped by hand stay with the gate', (t
   scratch.init('cursor');
   assert.deepEqual(scratch.entry('cursor', 'user', 'one').args, command.slice(1));
 });
+
+test('with no agent found, it and init name the files whose servers stay unwrapped', (t) => {
+  const scratch = new WiringScratch(t);
+  scratch.declare('claude', 'project', 'one', absent);
+  const advice = /no agent was found, so no server is wrapped in \.mcp\.json;/;
+  const shown = scratch.output(['init', '--yes']);
+  assert.match(shown, advice);
+  assert.match(shown, /no agent is behind the gate yet/);
+  assert.match(scratch.output(['doctor']), advice);
+});

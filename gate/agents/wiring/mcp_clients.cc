@@ -1,9 +1,11 @@
 #include "gate/agents/wiring/mcp_clients.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "ruleset/path.h"
 
 namespace toolgate {
@@ -146,6 +148,18 @@ std::vector<McpClient> installed_clients(const Workspace& workspace) {
     }
   }
   return installed;
+}
+
+std::string no_client_advice(const Workspace& workspace) {
+  std::set<std::string> unwrapped;
+  for (const std::string_view name : mcp_client_names.words) {
+    for (const ConfigFile& file : server_files(mcp_client_names.find(name).value(), workspace)) {
+      if (path_exists(file.path))
+        unwrapped.insert(relative_path(file.path, workspace.project.root));
+    }
+  }
+  return format("no agent was found{}; name yours, as in `toolgate init claude`",
+                unwrapped.empty() ? "" : ", so no server is wrapped in " + join(unwrapped, ", "));
 }
 
 }  // namespace toolgate

@@ -56,4 +56,7 @@ bool is_common_file(std::string_view path);
 // Those whose program is on PATH, or that have a configuration.
 std::vector<McpClient> installed_clients(const Workspace& workspace);
 
+// What to say when there is none, with the project's files that nothing wraps for that reason.
+std::string no_client_advice(const Workspace& workspace);
+
 }  // namespace toolgate
