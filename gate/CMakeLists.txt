@@ -198,6 +198,7 @@ add_library(toolgate_commands STATIC
   cli/tools.cc
   cli/translate.cc
   cli/trust.cc
+  cli/wrapped_server.cc
   history/past_calls.cc
   history/past_files.cc
   history/replayer.cc

@@ -10,6 +10,7 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "gate/agents/wiring/mcp_clients.h"
 #include "gate/cli/approve.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/hook.h"
@@ -76,6 +77,8 @@ class CommandLine {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
       const auto parsed = app_.get_subcommands();
+      if (parsed.empty() && !words.empty() && !words.front().starts_with('-'))
+        return fail("there is no command \"{}\"; see `toolgate --help`", words.front());
       return fail("{}; see `toolgate {}--help`", error.what(),
                   parsed.empty() ? "" : parsed.front()->get_name() + " ");
     }
@@ -210,7 +213,7 @@ class CommandLine {
                             [this] { return init_command(common_, init_); });
     CLI::Option* agents =
         command.add_option("AGENT", init_.agents, "By default, all that are installed");
-    offer(agents->type_name(""), agent_names.words);
+    offer(agents->type_name(""), mcp_client_names.words);
     command.add_flag("--yes", init_.yes, "Do not ask first");
     command.add_flag("--dry-run", init_.dry_run, "Only show the change");
     command.add_flag("--host", init_.host, "Replace the agent's file, shell and web tools");
@@ -249,25 +252,31 @@ class CommandLine {
         add(app_, "serve", "Be the MCP server for the policy's servers, or for the one after --",
             "toolgate serve --name fs -- npx -y @modelcontextprotocol/server-filesystem .",
             Output::plain, [this] {
-              serve_.command = program_;
+              serve_.server.command = program_;
               return serve_command(common_, serve_);
             });
-    add_text(command, "--name", "NAME", serve_.name, "What the policy calls the server after --");
+    add_server_options(command);
+    add_listen_options(command);
+    add_sandbox_options(command, Launches::yes);
+  }
+
+  void add_server_options(CLI::App& command) {
+    WrapOptions& server = serve_.server;
+    add_text(command, "--name", "NAME", server.name, "What the policy calls the server after --");
     CLI::Option* url =
-        add_text(command, "--url", "URL", serve_.url, "A remote server, in place of one after --");
-    add_list(command, "--header", "'NAME: VALUE'", serve_.headers, "Send it this header")
+        add_text(command, "--url", "URL", server.url, "A remote server, in place of one after --");
+    add_list(command, "--header", "'NAME: VALUE'", server.headers, "Send the server this header")
         ->needs(url);
     add_variable_options(command, url);
-    add_listen_options(command);
-    add_list(command, "--env", "NAME", serve_.env, "Pass it this variable");
-    add_list(command, "--read", "PATH", serve_.read, "Let it read here");
-    add_list(command, "--write", "PATH", serve_.write, "Let it write here");
-    add_list(command, "--net", "HOST", serve_.net, "Let it reach this host");
-    add_text(command, "--start-timeout", "DURATION", serve_.start_timeout,
-             "Wait so long for it to start");
-    add_text(command, "--call-timeout", "DURATION", serve_.call_timeout, "Wait so long for a call");
-    command.add_flag("--no-sandbox", serve_.no_sandbox, "Check its calls, but do not confine it");
-    add_sandbox_options(command, Launches::yes);
+    add_list(command, "--env", "NAME", server.env, "Pass the server this variable");
+    add_list(command, "--read", "PATH", server.read, "Let the server read here");
+    add_list(command, "--write", "PATH", server.write, "Let the server write here");
+    add_list(command, "--net", "HOST", server.net, "Let the server reach this host");
+    add_text(command, "--start-timeout", "DURATION", server.start_timeout,
+             "Wait so long for the server to start");
+    add_text(command, "--call-timeout", "DURATION", server.call_timeout, "Wait so long for a call");
+    command.add_flag("--no-sandbox", server.no_sandbox,
+                     "Check the server's calls, but do not confine it");
     take_program_.insert(&command);
   }
 
@@ -284,15 +293,15 @@ class CommandLine {
     const auto add_header = [this](const std::string& pair) {
       const auto parts = split(pair, '=');
       if (parts.size() != 2) throw CLI::ValidationError("--header-from", "write NAME=VARIABLE");
-      serve_.headers.push_back(format("{}: ${{{}}}", parts[0], parts[1]));
+      serve_.server.headers.push_back(format("{}: ${{{}}}", parts[0], parts[1]));
     };
     const auto add_variable = [this](const std::string& name) {
-      if (own_environment().contains(name)) serve_.env.push_back(name);
+      if (own_environment().contains(name)) serve_.server.env.push_back(name);
     };
-    add_each("--header-from", "Send it this header, with a variable's value", add_header)
+    add_each("--header-from", "Send the server this header, with a variable's value", add_header)
         ->type_name("NAME=VARIABLE")
         ->needs(url);
-    add_each("--env-if-set", "Pass it this variable, if it is set", add_variable)
+    add_each("--env-if-set", "Pass the server this variable, if it is set", add_variable)
         ->type_name("NAME");
   }
 
@@ -353,7 +362,7 @@ class CommandLine {
 
   void add_verify() {
     add_sandbox_options(
-        add(app_, "verify", "Prove it from inside a real sandbox; exit 1 on a failure",
+        add(app_, "verify", "Test the sandbox from inside a real one; exit 1 on a failure",
             "toolgate verify --tier landlock", Output::report,
             [this] { return verify_command(common_); }),
         Launches::no);
@@ -411,9 +420,13 @@ class CommandLine {
   }
 
   void add_tools() {
-    CLI::App& command =
-        add(app_, "tools", "List all tools with their verdicts", "toolgate tools --agent codex",
-            Output::report, [this] { return tools_command(common_); });
+    CLI::App& command = add(
+        app_, "tools", "List the policy's tools, or those of the server after --, with verdicts",
+        "toolgate tools --agent codex", Output::report, [this] {
+          serve_.server.command = program_;
+          return tools_command(common_, serve_.server);
+        });
+    add_server_options(command);
     add_sandbox_options(command, Launches::yes);
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "gate/cli/wrapped_server.h"
 #include "gate/policy/workspace.h"
 
 namespace toolgate {
@@ -32,17 +33,7 @@ struct ListenOptions {
 struct ServeOptions {
   std::vector<std::string> words;  // All that followed `serve`.
   ListenOptions listen;
-  std::string url;
-  std::vector<std::string> headers;
-  std::string name;
-  std::vector<std::string> command;
-  std::vector<std::string> env;
-  std::vector<std::string> read;
-  std::vector<std::string> write;
-  std::vector<std::string> net;
-  std::string start_timeout;
-  std::string call_timeout;
-  bool no_sandbox = false;
+  WrapOptions server;
 };
 
 struct RunOptions {
@@ -84,7 +75,7 @@ struct LogOptions {
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options);
 Result<int> check_command(const CommonOptions& common, const CheckOptions& options);
-Result<int> tools_command(const CommonOptions& common);
+Result<int> tools_command(CommonOptions common, const WrapOptions& server);
 Result<int> call_command(const CommonOptions& common, const CallOptions& options);
 Result<int> trust_command(const CommonOptions& common, const TrustOptions& options);
 Result<int> grants_command(const CommonOptions& common);

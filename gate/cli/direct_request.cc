@@ -29,10 +29,10 @@ Result<int> run_direct_request(const CommonOptions& common, const mcp::Request& 
   if (has_outer_gate()) {
     const WorkspaceOptions& options = common.workspace;
     if (!options.policy.empty() || !options.project.empty() || !options.agent.empty() ||
-        options.sandbox != SandboxOptions()) {
+        options.wrapped || options.sandbox != SandboxOptions()) {
       return fail(
-          "in a sandbox the gate that launched it decides, so --policy, --project, --agent and the "
-          "sandbox's options cannot be given");
+          "in a sandbox the gate that launched it decides, so --policy, --project, --agent, a "
+          "server and the sandbox's options cannot be given");
     }
     return show_reply(run_to_end(ask_outer_gate(request.method, request.params_text)), show, false);
   }

@@ -23,7 +23,10 @@ void print_tools(const std::vector<Json>& tools) {
 
 }  // namespace
 
-Result<int> tools_command(const CommonOptions& common) {
+Result<int> tools_command(CommonOptions common, const WrapOptions& server) {
+  auto wrapped = wrapped_server(server);
+  TOOLGATE_CHECK(wrapped);
+  common.workspace.wrapped = std::move(*wrapped);
   const mcp::Request request{.method = std::string(tools_method)};
   return run_direct_request(common, request, [&](Json result, bool has_trouble) {
     const std::vector<Json> tools = result["tools"].elements();
@@ -32,8 +35,11 @@ Result<int> tools_command(const CommonOptions& common) {
     } else if (!tools.empty()) {
       print_tools(tools);
     }
-    if (tools.empty() && !has_trouble)
-      warn("no trusted policy declares a server under [servers.NAME], `builtins` or a plugin");
+    if (tools.empty() && !has_trouble && !common.workspace.wrapped) {
+      warn(
+          "no trusted policy has a [servers.NAME] table with a command or a URL, `builtins` or a "
+          "plugin; name a server of your agent's as `serve` does: toolgate tools --name fs -- CMD");
+    }
     return has_trouble ? 1 : 0;
   });
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
 import { Scratch } from './support/scratch.mjs';
-import { FixtureServer } from './support/servers.mjs';
+import { FixtureServer, filesystemCommand, wrapServer } from './support/servers.mjs';
 import { Terminal } from './support/terminal.mjs';
 
 const rules = `tools.allow = ["mcp:fixture:control", "mcp:fixture:fail"]
@@ -38,7 +38,8 @@ test('a wrong call exits with 2, and explains itself on standard error only', (t
   const { scratch } = project(t);
 
   for (const [args, explanation] of [
-    [['frobnicate'], /frobnicate|--help/],
+    [['frobnicate'], /no command "frobnicate"/],
+    [['tools', '--name', 'fs'], /after --/],
     [['check', '--frobnicate'], /frobnicate/],
     [['check'], /identity/i],
     [['check', 'mcp:a:b', '{'], /JSON/],
@@ -108,6 +109,15 @@ test('`tools` gives the identity, wire name and verdict of each tool', (t) => {
   assert.equal(row('control'), 'fixture__control allow');
   assert.equal(row('mark'), 'fixture__mark ask');
   assert.match(scratch.output(['tools']), /mcp:fixture:control.*fixture__control/);
+});
+
+test('`tools` lists a server that is named as for `serve`, under its table', (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy('tools.allow = "mcp:fs"', '[servers.fs]\npreset = "filesystem"');
+  assert.match(scratch.run(['tools']).stderr, /toolgate tools --name fs -- CMD/);
+
+  const listing = scratch.output(['tools', ...wrapServer('fs', filesystemCommand)]);
+  assert.match(listing, /^mcp:fs:write_file +write_file +allow .* write$/m);
 });
 
 describe('call', () => {

@@ -78,7 +78,7 @@ test('each mention of a command names a real one, and real options', (t) => {
   assert.deepEqual(mentions.filter(([, , mistake]) => mistake), []);
 });
 
-test("each option is in the command's part of commands.md, or on a page that it links", (t) => {
+test("each option is in the command's part of commands.md, or in what that links", (t) => {
   const page = pageNamed('docs/commands.md');
   const [forAll, ...sections] = page.text.split(/^## /m);
   const missing = [];
@@ -89,8 +89,12 @@ test("each option is in the command's part of commands.md, or on a page that it 
       ...(page.text.match(new RegExp(`^\\| \\[[^\\]]*\`${word}[ \`].*`, 'gm')) ?? []),
     ].join('\n');
     assert.ok(own || !name, `commands.md has nothing on ${name}`);
-    const linked = linksOf({ ...page, text: own }).filter(({ file }) => file !== page.name);
-    const text = [forAll, own, ...linked.map(({ file }) => pageNamed(file)?.text)].join('\n');
+    const linked = linksOf({ ...page, text: own }).map(({ file, anchor }) =>
+      file === page.name
+        ? sections.find((section) => section.startsWith(`${anchor}\n`))
+        : pageNamed(file)?.text,
+    );
+    const text = [forAll, own, ...linked].join('\n');
     const named = text.match(/--[a-z-]+/g);
     missing.push(...flags.filter((flag) => !named.includes(flag)).map((f) => `${name} ${f}`));
   }

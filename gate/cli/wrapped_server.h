@@ -1,0 +1,30 @@
+// The one server that a command line names, with its flags as a layer of policy.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+struct WrapOptions {
+  std::string url;
+  std::vector<std::string> headers;
+  std::string name;
+  std::vector<std::string> command;
+  std::vector<std::string> env;
+  std::vector<std::string> read;
+  std::vector<std::string> write;
+  std::vector<std::string> net;
+  std::string start_timeout;
+  std::string call_timeout;
+  bool no_sandbox = false;
+};
+
+// Nothing if they name no server.
+Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options);
+
+}  // namespace toolgate
