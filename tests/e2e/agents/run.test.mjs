@@ -138,9 +138,9 @@ forEachCli((Kind) => {
     const cli = await startInstalled(Kind, t, { user });
     const gated = await Gated.wire(cli);
     // The server that is not wrapped starts inside, and Codex stops without it.
-    const fixtures = JSON.stringify(path.join(repository, 'tests/e2e/fixtures'));
+    const script = cli.scratch.readable(path.join(repository, 'tests/e2e/fixtures/server.mjs'));
     const policy = cli.inHome('.config/toolgate/policy.toml');
-    fs.appendFileSync(policy, `\n[agents.${cli.id}]\nread.allow = ${fixtures}\n`);
+    fs.appendFileSync(policy, `\n[agents.${cli.id}]\nread.allow = ${JSON.stringify(script)}\n`);
     const approver = await Approver.start(cli.scratch);
 
     const running = runWhole(cli, stepsFor(gated, ['deny', 'allow', 'ask']));
