@@ -1,13 +1,14 @@
 // Each real CLI, whole, under `toolgate run`.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { TLSSocket } from 'node:tls';
 
 import { Approver } from '../support/approver.mjs';
-import { unprivilegedUser, withoutUserNamespaces } from '../support/machine.mjs';
 import { Authority } from '../support/certificates.mjs';
+import { currentUser, unprivilegedUser, withoutUserNamespaces } from '../support/machine.mjs';
 import { commandsOf } from '../support/processes.mjs';
 import { secret } from '../support/sandbox.mjs';
 import { repository } from '../support/scratch.mjs';
@@ -16,6 +17,10 @@ import { until } from '../support/wait.mjs';
 import { node, runLimit } from './support/cli.mjs';
 import { Claude, forEachCli } from './support/clis.mjs';
 import { Gated, promptOf } from './support/gated.mjs';
+
+// The CLIs are too large to copy out of a private home, such as root's.
+const reachesClis = ({ ids }) => spawnSync('test', ['-r', repository], ids).status === 0;
+const leastPrivileged = reachesClis(unprivilegedUser) ? unprivilegedUser : currentUser;
 
 // As npm installs it: a link on the PATH, from which the plan must find the rest.
 async function startInstalled(Kind, t, options) {
@@ -133,7 +138,7 @@ forEachCli((Kind) => {
     if (untrusting) assert.equal(scratch.read(config), untrusting);
   });
 
-  const user = unprivilegedUser;
+  const user = leastPrivileged;
   test('after `init`, its server and hook use the outer gate', { skip: user.skip }, async (t) => {
     const cli = await startInstalled(Kind, t, { user });
     const gated = await Gated.wire(cli);
