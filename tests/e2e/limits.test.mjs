@@ -166,7 +166,7 @@ test('a batch with 400 MB of replies', async (t) => {
   wire.sendLine(`[${calls}]`);
   const replies = await wire.next(Array.isArray);
   assert.equal(new Set(replies.map(({ id }) => id)).size, 100);
-  assert.equal(replies.filter(({ result }) => result).length, 16);
+  assert.equal(replies.filter((reply) => reply.result).length, 16);
   assert.match(replies.at(-1).error.message, /limit of 64 MiB/);
   wire.sendLine(`[${calls[0]}]`);
   assert.ok((await wire.next(Array.isArray))[0].result);
