@@ -39,8 +39,8 @@ constexpr std::string_view naming_subcommands =
     "uv:tool toolgate:call";
 constexpr std::string_view code_subcommands =
     "docker:run docker:exec podman:run podman:exec kubectl:exec kubectl:run git:config "
-    "toolgate:run toolgate:serve compose:run compose:exec container:run container:exec "
-    "submodule:foreach bisect:run tool:run";
+    "toolgate:run toolgate:serve toolgate:tools compose:run compose:exec container:run "
+    "container:exec submodule:foreach bisect:run tool:run";
 
 std::string_view unversioned(std::string_view program) {
   const std::string_view name = base_name(program.substr(0, program.find('@', 1)));

@@ -362,6 +362,7 @@ TEST(Commands, AGrantIsForThePrefixAndNeverForAnyCode) {
       {"uv run python -c 'a * b'", "uv run python -c 'a * b' $"},
       {"node -e 1", "node -e 1 $"},
       {"docker run a", "docker run a $"},
+      {"toolgate tools -- a", "toolgate tools -- a $"},
       {"node -e \"v$x\"", ""},
       {"python3", ""},
       {"npx", ""},
