@@ -1,5 +1,6 @@
 #include "base/net/http.h"
 
+#include <algorithm>
 #include <limits>
 
 #include <boost/beast/core/string.hpp>
@@ -90,7 +91,9 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
       if (!error_ && used == 0 && bytes.size() >= max_http_head_bytes)
         error_ = http::error::header_limit;
       if (error_ || used > 0) co_return from_.take_peeked(used);
-      wanted = bytes.size() + 1;
+      // Beast asserts that it is not shown less of a body's end than the shortest one.
+      constexpr std::size_t shortest_end = std::string_view("0\r\n\r\n").size();
+      wanted = std::max(bytes.size() + 1, Beast::is_header_done() ? shortest_end : 0);
     }
   }
 

@@ -113,6 +113,7 @@ FuzzTarget broker_target() {
            "\1\0\5\1\0\5\1\0\3\11a.example\1\273"s,
            "\2\7\26\3\1\0\101\1\0\0\75\3\3"s + std::string(32, 'r') + "\0\0\2\23\1\1\0\0\22"s +
                name_extension,
+           "\3\0HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"s,
            "\3\2HTTP/1.1 302 Found\r\nLocation: https://api.example/decoy\r\n"
            "Transfer-Encoding: chunked\r\n\r\n3\r\ndec\r\n2\r\noy\r\n0\r\n\r\n"s}};
 }
