@@ -129,9 +129,10 @@ test('300 MiB of calls for a server that does not read', async (t) => {
   await gate.assertGoesOn();
 });
 
-test('640 MiB of calls that a server reads and never answers', async (t) => {
-  const gate = await start(t, 600);
-  await addShellServer(gate, () => 'cat >/dev/null');
+// The worst case: 256 MiB of calls are held twice, and the server's queue is nearly full too.
+test('640 MiB of calls for a server that falls behind and never answers', async (t) => {
+  const gate = await start(t, 768);
+  await addShellServer(gate, () => 'head -c 200M >/dev/null; exec sleep 600');
   await sendLargeCalls(gate, 640);
   await gate.refusal(/limit of 256 MiB/);
   for (let id = 0; id < 640; id += 1) {
