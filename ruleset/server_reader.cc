@@ -11,7 +11,8 @@ constexpr std::string_view server_keys[] = {
     "command", "args",    "env",         "cwd",     "url",           "headers",     "oauth",
     "prefix",  "preset",  "effects",     "default", "read",          "write",       "delete",
     "net",     "sandbox", "install_net", "pin",     "start_timeout", "call_timeout"};
-constexpr std::string_view oauth_keys[] = {"client_id", "client_secret", "scopes", "callback_port"};
+constexpr std::string_view oauth_keys[] = {"client_id", "client_secret", "scopes", "callback_port",
+                                           "issuer"};
 
 std::optional<std::string> read_program(Reader& reader, const Value& command) {
   if (command.type == Value::Type::list) {
@@ -67,6 +68,8 @@ OAuthSettings read_oauth(Reader& reader, const Value& table) {
       oauth.client_id = reader.text(member).value_or("");
     } else if (member.key == "client_secret") {
       oauth.client_secret = reader.text(member).value_or("");
+    } else if (member.key == "issuer") {
+      oauth.issuer = reader.text(member).value_or("");
     } else if (member.key == "scopes") {
       oauth.scopes = reader.texts(member);
     } else if (member.key != "callback_port") {

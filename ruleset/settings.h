@@ -15,8 +15,9 @@
 
 namespace toolgate {
 
-// For an authorization server that does not register clients by itself.
+// What a login cannot find out from the server.
 struct OAuthSettings {
+  std::string issuer;     // Where its metadata names another than the server does.
   std::string client_id;  // Or the URL of a client's metadata document.
   std::string client_secret;
   std::vector<std::string> scopes;

@@ -20,6 +20,7 @@ struct LoginTarget {
   WebUrl url;
   HttpHead probe{.method = "POST"};
   OAuthClient client;
+  std::string issuer;
   std::string scope;
   std::uint16_t callback_port = 0;
 };
@@ -57,10 +58,13 @@ Result<LoginTarget> login_target(const ServerSettings& server, WebUrl url) {
   TOOLGATE_CHECK(id);
   auto secret = expand(server.oauth.client_secret);
   TOOLGATE_CHECK(secret);
+  auto issuer = expand(server.oauth.issuer);
+  TOOLGATE_CHECK(issuer);
   auto scope = expand(join(server.oauth.scopes, " "));
   TOOLGATE_CHECK(scope);
   LoginTarget target{.url = std::move(url),
                      .client = {.id = std::move(*id), .secret = std::move(*secret)},
+                     .issuer = std::move(*issuer),
                      .scope = std::move(*scope),
                      .callback_port = server.oauth.callback_port};
   for (const auto& [name, written] : server.headers) {
@@ -81,6 +85,17 @@ struct LoginPlan {
   LoginRecord login;
 };
 
+// Of those that the server lists: the policy's, or else that of the last login, or else the first.
+const std::string& chosen_issuer(const ProtectedResource& resource, const LoginTarget& target,
+                                 const LoginRecord& before) {
+  for (const std::string& wanted : {target.issuer, before.issuer}) {
+    for (const std::string& listed : resource.issuers) {
+      if (is_same_issuer(listed, wanted)) return listed;
+    }
+  }
+  return resource.issuers.front();
+}
+
 Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const LoginRecord& before) {
   // Unlike `initialize`, this is in every version of MCP, and opens no session.
   const std::string request = R"({"jsonrpc":"2.0","id":0,"method":"tools/list"})";
@@ -95,17 +110,16 @@ Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const LoginRecord&
   const auto resource = co_await discover_resource(target.url, metadata);
   if (!resource) co_return std::unexpected(resource.error());
 
-  const bool keeps_issuer = std::ranges::count(resource->issuers, before.issuer) > 0;
-  const NamedUrl issuer{keeps_issuer ? before.issuer : resource->issuers.front(), resource->from};
+  const NamedUrl issuer{chosen_issuer(*resource, target, before), resource->from};
   const bool is_bound =
       !target.client.id.empty() && target.client.id == before.client.id &&
       (!target.client.id.starts_with("https://") || !target.client.secret.empty());
-  if (is_bound && !keeps_issuer) {
+  if (is_bound && !is_same_issuer(issuer.text, before.issuer)) {
     co_return fail(
         "its client_id belongs to {}, but it now names {}; if that is right, use --logout first",
         server_says(before.issuer), server_says(issuer.text));
   }
-  auto server = co_await discover_issuer(issuer);
+  auto server = co_await discover_issuer(issuer, target.issuer);
   if (!server) co_return std::unexpected(server.error());
 
   std::string scope = target.scope;
@@ -115,7 +129,8 @@ Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const LoginRecord&
   plan.login.scope = scope_union(before.scope, scope);
   plan.login.resource_metadata = metadata.text;
   plan.login.resource = resource->resource;
-  plan.login.issuer = plan.server.issuer;
+  // A client is bound to where the metadata came from, since any metadata can claim a name.
+  plan.login.issuer = issuer.text;
   plan.login.token_endpoint = plan.server.token_endpoint;
   co_return plan;
 }

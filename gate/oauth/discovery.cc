@@ -49,6 +49,13 @@ bool resource_covers(std::string_view resource, const WebUrl& server) {
   return (bare_url_path(server) + '/').starts_with(bare_url_path(*named) + '/');
 }
 
+bool is_same_issuer(std::string_view one, std::string_view other) {
+  const auto bare = [](std::string_view url) {
+    return url.ends_with('/') ? url.substr(0, url.size() - 1) : url;
+  };
+  return bare(one) == bare(other);
+}
+
 std::vector<std::string> issuer_metadata_urls(const WebUrl& issuer) {
   const std::string origin = issuer.origin();
   const std::string path = bare_url_path(issuer);
@@ -71,12 +78,17 @@ Result<ProtectedResource> read_resource_metadata(const GuardedReply& reply, cons
 }
 
 Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
-                                                 const std::string& issuer) {
+                                                 const std::string& issuer,
+                                                 const std::string& expected) {
   const Json json = reply.json();
   const std::string shown = server_says(issuer);
-  if (reply.text("issuer") != issuer) {
-    return fail("the metadata of {} is for another issuer, \"{}\"", shown,
-                server_says(reply.text("issuer")));
+  const std::string named = reply.text("issuer");
+  if (named.empty()) return fail("the metadata of {} names no issuer", shown);
+  if (!is_same_issuer(named, expected.empty() ? issuer : expected)) {
+    return fail(
+        "the metadata of {} is for another issuer, \"{}\"; if you trust the one to speak for the "
+        "other, make that the server's oauth.issuer",
+        shown, server_says(named));
   }
   if (!lists_text(json["code_challenge_methods_supported"], "S256"))
     return fail("{} does not offer PKCE with S256, without which a login is unsafe", shown);
@@ -89,7 +101,7 @@ Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
   TOOLGATE_CHECK(authorization);
   TOOLGATE_CHECK(endpoint("token_endpoint"));
   return AuthorizationServer{
-      .issuer = issuer,
+      .issuer = named,
       .authorization_endpoint = std::move(*authorization),
       .token_endpoint = {reply.text("token_endpoint"), reply.from},
       .registration_endpoint = {reply.text("registration_endpoint"), reply.from},
@@ -115,12 +127,12 @@ Task<Result<ProtectedResource>> discover_resource(WebUrl server, NamedUrl metada
   co_return own;
 }
 
-Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer) {
+Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected) {
   const auto url = check_named_url(issuer);
   if (!url) co_return fail("its authorization server {}", url.error().message);
   const auto found = co_await first_document(issuer_metadata_urls(*url), issuer.named_from);
   if (!found) co_return std::unexpected(found.error());
-  if (const auto& reply = *found) co_return read_issuer_metadata(*reply, issuer.text);
+  if (const auto& reply = *found) co_return read_issuer_metadata(*reply, issuer.text, expected);
   co_return fail("{} publishes no OAuth metadata", server_says(issuer.text));
 }
 

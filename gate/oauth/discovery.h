@@ -16,7 +16,7 @@ struct ProtectedResource {
 };
 
 struct AuthorizationServer {
-  std::string issuer;
+  std::string issuer;  // As its metadata spells it.
   WebUrl authorization_endpoint;
   NamedUrl token_endpoint;
   NamedUrl registration_endpoint;  // Its text may be empty.
@@ -29,15 +29,20 @@ struct AuthorizationServer {
 // Whether a token for `resource` is one for `server`: the same origin, and its path or one above.
 bool resource_covers(std::string_view resource, const WebUrl& server);
 
+// Whether they differ at most by a final slash, and so have their metadata in the same place.
+bool is_same_issuer(std::string_view one, std::string_view other);
+
 // Where an issuer's metadata may be, in the order to try.
 std::vector<std::string> issuer_metadata_urls(const WebUrl& issuer);
 
 Result<ProtectedResource> read_resource_metadata(const GuardedReply& reply, const WebUrl& server);
+// The metadata must name `expected` or, if that is empty, the `issuer` from which it came.
 Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
-                                                 const std::string& issuer);
+                                                 const std::string& issuer,
+                                                 const std::string& expected = "");
 
 // `metadata` is what the server's challenge names. Its text may be empty.
 Task<Result<ProtectedResource>> discover_resource(WebUrl server, NamedUrl metadata);
-Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer);
+Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected);
 
 }  // namespace toolgate

@@ -22,7 +22,7 @@ struct LoginRecord {
   std::string scope;              // All that was asked for or wanted so far.
   std::string resource_metadata;  // From a challenge that a gate met.
   std::string resource;
-  std::string issuer;
+  std::string issuer;  // As the server named it.
   NamedUrl token_endpoint;
   OAuthClient client;
   std::string access_token;

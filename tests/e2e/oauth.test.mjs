@@ -135,7 +135,9 @@ test('login stops before the browser if the metadata does not hold', async (t) =
   for (const [owner, metadata, pattern] of [
     [server, { resource: `${server.origin}/other\x1b[2J` }, /another resource/],
     [server, { authorization_servers: [] }, /names no authorization server/],
-    [issuer, { issuer: `${issuer.url}/` }, /another issuer/],
+    [issuer, { issuer: `${issuer.url}/team` }, /another issuer.*oauth\.issuer/],
+    [issuer, { issuer: `${issuer.url}//` }, /another issuer/],
+    [issuer, { issuer: undefined }, /names no issuer/],
     [issuer, { code_challenge_methods_supported: ['plain'] }, /S256/],
     [issuer, { authorization_endpoint: `file://${scratch.path('page')}` }, /no plain http/],
     [issuer, { registration_endpoint: undefined }, /client_id/],
@@ -148,6 +150,49 @@ test('login stops before the browser if the metadata does not hold', async (t) =
   }
   assert.deepEqual([issuer.registrations, issuer.authorizations], [[], []]);
   await assertLogsIn(scratch);
+});
+
+test('login takes an issuer that differs by a final slash, and holds `iss` to it', async (t) => {
+  const { scratch, issuer, server, declare } = await start(t);
+  const client = { client_id: 'known', token_endpoint_auth_method: 'none' };
+  declare(...(await preRegister(issuer, client)));
+  for (const [listed, named] of [
+    [`${issuer.url}/`, issuer.url],
+    [issuer.url, `${issuer.url}/`],
+  ]) {
+    server.metadata = { authorization_servers: [listed] };
+    issuer.metadata = { issuer: named };
+    await assertLogsIn(scratch);
+    const run = await logIn(scratch, 'far', (answer) => answer.set('iss', listed));
+    assertRefused(run, /as its issuer/);
+  }
+  assert.equal(issuer.tokenRequests.length, 2);
+});
+
+test('oauth.issuer names the issuer that the metadata must have', async (t) => {
+  const metadata = { issuer: 'https://login.example.test/team' }; // Nobody fetches it.
+  const { scratch, issuer, server, declare } = await start(t, { issuer: { metadata } });
+  const client = { client_id: 'known', token_endpoint_auth_method: 'none' };
+  scratch.env.FAR_ISSUER = metadata.issuer;
+  declare(...(await preRegister(issuer, client)), 'oauth.issuer = "${FAR_ISSUER}"');
+  await assertLogsIn(scratch);
+  await assertLogsIn(scratch);
+  assertSucceeded(await (await connect(scratch)).call('far__look'));
+
+  issuer.metadata = {};
+  assertRefused(await logIn(scratch, 'far'), /another issuer/);
+  server.issuer = await Issuer.start(scratch, { metadata, clients: issuer.clients });
+  assertRefused(await logIn(scratch, 'far'), /client_id belongs to/);
+  assert.deepEqual(server.issuer.authorizations, []);
+});
+
+test('oauth.issuer chooses among the issuers that a server lists', async (t) => {
+  const { scratch, issuer, server, declare } = await start(t);
+  const second = await Issuer.start(scratch);
+  server.metadata = { authorization_servers: [issuer.url, second.url] };
+  declare(`oauth.issuer = "${second.url}"`);
+  await assertLogsIn(scratch);
+  assert.deepEqual([issuer.authorizations.length, second.authorizations.length], [0, 1]);
 });
 
 test('login spends no code that comes with a wrong or missing issuer', async (t) => {

@@ -94,7 +94,7 @@ export class Issuer {
     if (query.code_challenge_method !== 'S256') return refusal('invalid_request');
     const code = fresh('code');
     this.#codes.set(code, query);
-    const answer = new URLSearchParams({ code, state: query.state, iss: this.url });
+    const answer = new URLSearchParams({ code, state: query.state, iss: this.#metadata().issuer });
     return { status: 302, headers: { location: `${query.redirect_uri}?${answer}` } };
   }
 
