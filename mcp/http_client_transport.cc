@@ -23,6 +23,11 @@ bool is_event_stream(const Result<HttpAnswer>& answer) {
   return answer && answer->head.status == 200 && answer->head.media_type() == event_stream_type;
 }
 
+// The specification says 404, but many servers say 400.
+bool may_mean_lost_session(int status) {
+  return status == 404 || status == 400;
+}
+
 Duration pause_before(const Resumption& resumption, int failures) {
   const Duration pause = std::max<Duration>(resumption.pause.value_or(usual_pause), 10ms);
   return std::min(pause * (1 << std::min(failures, 12)), longest_pause);
@@ -194,12 +199,15 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
   const std::string body = read.value_or("");
   const Json response = Json::parse(body).value_or(Json());
   const bool is_answer = !sent.id.empty() && response["id"].raw() == sent.id;
-  if (!session_.empty() && status == 400 && !is_answer && !sent.id.empty())
-    co_await check_session();
-  if (!session_.empty() && status == 404) lose_server();
-  if (has_lost_server_ && !session_.empty())
-    co_return fail(
-        "it had lost the session, so the request did not run. The gate connects anew; try again");
+  if (!session_.empty() && may_mean_lost_session(status)) {
+    bool never_ran = false;
+    if (!sent.id.empty()) never_ran = co_await is_session_lost();
+    if (never_ran) {
+      receiver_->on_never_ran(Json::trusted(sent.id),
+                              "it had lost the session, so the request did not run; try again");
+    }
+    if (never_ran || (status == 404 && !is_answer)) lose_server();
+  }
   if (is_answer) deliver(body, sent);
   if (const auto place = answer.head.find("Location"); place && status < 400)
     co_return fail("it has moved to {}; if you trust that, make it the URL",
@@ -209,11 +217,13 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
                  url_.target.substr(0, url_.target.find('?')), status, visible(cut(detail, 300)));
 }
 
-// The specification says 404 for a lost session, but many servers say 400.
-Task<> HttpClientTransport::check_session() {
+// A request's own status may be about what it asked for, so only that of a ping tells.
+Task<bool> HttpClientTransport::is_session_lost() {
   HttpHead head = head_for("POST");
-  const auto answer = co_await request(std::move(head), write_request(R"("session?")", "ping", ""));
-  if (answer && (answer->head.status == 400 || answer->head.status == 404)) lose_server();
+  const std::string id = format(R"("session {}")", ++pings_);
+  const auto answer = co_await request(std::move(head), write_request(id, "ping", ""));
+  const bool is_refused = answer && may_mean_lost_session(answer->head.status);
+  co_return is_refused;
 }
 
 Task<Result<>> HttpClientTransport::read_events(HttpAnswer& answer, Sent& sent) {
@@ -251,7 +261,7 @@ Task<> HttpClientTransport::follow_stream(Future<> is_open) {
       co_await read_events(*stream, nothing);
     } else if (const int status = stream ? stream->head.status : 503;
                status < 500 && status != 408 && status != 409 && status != 429) {
-      if (has_had_one && !session_.empty() && (status == 404 || status == 400)) lose_server();
+      if (has_had_one && !session_.empty() && may_mean_lost_session(status)) lose_server();
       co_return;
     }
     co_await sleep_for(pause_before(nothing.resumption, failures));

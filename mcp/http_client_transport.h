@@ -46,7 +46,7 @@ class HttpClientTransport final : public Transport {
   Task<Result<>> read_events(HttpAnswer& answer, Sent& sent);
   Task<Result<HttpAnswer>> open_stream(const Resumption& resumption);
   Task<> follow_stream(Future<> is_open);
-  Task<> check_session();
+  Task<bool> is_session_lost();
   Task<> until_calls_end();
   Task<> drop(std::string id);
   void deliver(std::string_view text, const Sent& sent);
@@ -71,6 +71,7 @@ class HttpClientTransport final : public Transport {
   std::map<std::string, TaskSet::Id> requests_;        // By id.
   std::size_t calls_ = 0;  // The requests under way, less those that listen.
   std::size_t backlog_ = 0;
+  std::size_t pings_ = 0;
   Condition changed_;
   Condition lost_;
   TaskSet tasks_;

@@ -148,6 +148,12 @@ void Peer::on_lost(Json id, std::string_view why) {
   settle(id, delivery_error(format("{}: {}", name_, why)));
 }
 
+void Peer::on_never_ran(Json id, std::string_view why) {
+  auto error = delivery_error(format("{}: {}", name_, why));
+  error.error().never_ran = true;
+  settle(id, std::move(error));
+}
+
 void Peer::close(std::string_view reason) {
   if (!closed_because_) closed_because_ = reason;
   for (const auto& [id, waiting] : outgoing_) waiting.reply.resolve(delivery_error(reason));

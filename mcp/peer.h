@@ -96,6 +96,7 @@ class Peer final : Transport::Receiver {
   void on_message(std::string_view text, const LanePtr& lane) override;
   bool awaits(Json id) const override { return outgoing_.contains(id.integer().value_or(0)); }
   void on_lost(Json id, std::string_view why) override;
+  void on_never_ran(Json id, std::string_view why) override;
   void on_oversize(std::string_view head, std::string_view tail) override;
 
   void on_batch(Json messages, const LanePtr& outer);

@@ -25,6 +25,7 @@ enum class ErrorCode : std::int16_t {
 struct RpcError {
   std::string json;
   bool undelivered = false;  // The connection failed; the other side did not say this.
+  bool never_ran = false;    // The server surely turned it away, as it had lost the session.
 
   std::string message() const;
   bool is(ErrorCode code) const;

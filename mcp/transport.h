@@ -31,6 +31,7 @@ class Transport {
     // For a transport on which one request can fail alone.
     virtual bool awaits(Json id) const = 0;
     virtual void on_lost(Json id, std::string_view why) = 0;
+    virtual void on_never_ran(Json id, std::string_view why) { on_lost(id, why); }
 
    protected:
     ~Receiver() = default;

@@ -34,6 +34,7 @@ std::optional<Duration> Supervision::observe(const Upstream& server, const Serve
   if (now - server.ready_since().value_or(now) > steady_run) failures_ = 0;
   const Duration pause = std::min(first_pause * (1 << std::min(failures_++, 16)), longest_pause);
   is_restart_due_ = true;
+  if (!server.ready_since()) failed_at_ = now;
   is_back_soon_ = (has_run_ || choked) && server.fate() != not_started && pause < short_pause;
   if (!is_back_soon_)
     trouble_ = server.problem() + "\nThe gate keeps trying it, at least once a minute.";
@@ -42,6 +43,11 @@ std::optional<Duration> Supervision::observe(const Upstream& server, const Serve
                    settings.is_remote() ? "has reconnected to" : "restarted");
   }
   return pause;
+}
+
+bool Supervision::may_be_back() const {
+  return is_restart_due_ && !is_back_soon_ &&
+         std::chrono::steady_clock::now() - failed_at_ > first_pause;
 }
 
 }  // namespace toolgate

@@ -21,6 +21,8 @@ class Supervision {
   bool takes_discovery() const { return takes_discovery_; }
   // So soon that a call had better wait than fail.
   bool is_back_soon() const { return is_back_soon_; }
+  // It waits out a longer pause, and was not tried just now, so a call is worth another try.
+  bool may_be_back() const;
   // Why it is down for longer than that, or empty. It stays while the server is tried again.
   const std::string& trouble() const { return trouble_; }
   // About a restart that no call has told of.
@@ -31,7 +33,8 @@ class Supervision {
   bool takes_discovery_ = true;
   bool is_restart_due_ = false;
   bool is_back_soon_ = false;
-  int failures_ = 0;  // In a row.
+  int failures_ = 0;                                 // In a row.
+  std::chrono::steady_clock::time_point failed_at_;  // When it last failed to start.
   std::string trouble_;
   std::string note_;
 };
