@@ -275,8 +275,9 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
   const Runner runner = [&](const Permit& permit) {
     // It may have been restarted meanwhile.
     const Fleet::Handle now = gate_.fleet().find(server->name());
-    return (now ? now : server)
-        ->read_resource(permit, request.params()["_meta"], progress.from_server());
+    return gate_.fleet().send(now ? now : server, [&](Upstream& to) {
+      return to.read_resource(permit, request.params()["_meta"], progress.from_server());
+    });
   };
   Outcome outcome = co_await gate_.pipeline().run(call, runner);
   co_return as_reply(std::move(outcome));
@@ -310,17 +311,22 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request,
   if (prompt == nullptr) co_return unknown("prompt", name);
   const Fleet::Handle server = co_await gate_.fleet().find_ready(prompt->identity().origin());
   if (!server) co_return unknown("prompt", name);
-  std::string params = request.params().replacing(name, json_quote(prompt->identity().name()));
-  mcp::OnBehalf behalf{request.progress, request.caller};
-  co_return co_await server->request(method, std::move(params), std::move(behalf));
+  const std::string params =
+      request.params().replacing(name, json_quote(prompt->identity().name()));
+  const Fleet::Sender ask = [&](Upstream& to) {
+    return to.request(method, params, {request.progress, request.caller});
+  };
+  co_return co_await gate_.fleet().send(server, ask);
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
   Fleet::Handle server = co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
   if (server) server = co_await gate_.fleet().find_ready(server->name());
   if (!server) co_return unknown_resource(uri);
-  mcp::OnBehalf behalf{request.progress};
-  co_return co_await server->request(method, request.params_text, std::move(behalf));
+  const Fleet::Sender ask = [&](Upstream& to) {
+    return to.request(method, request.params_text, {request.progress});
+  };
+  co_return co_await gate_.fleet().send(server, ask);
 }
 
 // Also to servers that start later.

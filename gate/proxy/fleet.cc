@@ -37,6 +37,13 @@ Duration wait_left_for(const Upstream& server) {
                   std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()));
 }
 
+// Empty if it lists no such tool.
+std::string_view definition_of(const Upstream& server, std::string_view tool) {
+  const std::vector<mcp::ListItem>& tools = server.items(mcp::ListKind::tools);
+  const auto found = std::ranges::find(tools, tool, &mcp::ListItem::key);
+  return found == tools.end() ? std::string_view() : found->json;
+}
+
 // Its broker may be what is asking for the policy right now, so it goes a moment later.
 void drop_sandbox(std::shared_ptr<ServerSandbox> sandbox, Fleet::Handle server) {
   defer([server = std::move(server), sandbox = std::move(sandbox)]() mutable { sandbox.reset(); });
@@ -184,6 +191,19 @@ Task<Fleet::Handle> Fleet::find_ready(std::string name) {
   co_return find(name);
 }
 
+Task<mcp::Reply> Fleet::send(Handle server, Sender request, std::string_view tool) {
+  const std::shared_ptr<const Policy> judged_by = policy_.loaded();
+  mcp::Reply reply = co_await request(*server);
+  if (reply || !reply.error().never_ran) co_return reply;
+
+  while (has_started(*server) && find(server->name()) == server) co_await changes_.changed();
+  const Handle next = co_await find_ready(server->name());
+  if (!next || policy_.current() != judged_by) co_return reply;
+  if (has_started(*next) && definition_of(*next, tool) != definition_of(*server, tool))
+    co_return reply;
+  co_return co_await request(*next);
+}
+
 const Plan* Fleet::plan_of(const std::string& name) const {
   const ServerSandbox* sandbox = members_.at(name).launched.sandbox.get();
   return sandbox == nullptr ? nullptr : &sandbox->plan();
@@ -259,6 +279,8 @@ bool Fleet::is_ready(const std::string& server) {
   Member& member = found->second;
   if (has_started(*member.upstream) && member.launched.sandbox &&
       !member.launched.sandbox->is_current())
+    restart(member);
+  if (member.settings.is_remote() && member.supervision.may_be_back() && !has_stopped_)
     restart(member);
   return !member.supervision.is_back_soon() && !is_starting(*member.upstream) &&
          wait_left_for(*member.upstream) == Duration();

@@ -48,6 +48,11 @@ class Fleet {
   // The same, once its sandbox is up to date. For requests that pass no pipeline.
   Task<Handle> find_ready(std::string name);
 
+  // Makes a request of a server. If that had lost its session, so that the request never ran, it is
+  // made once more in the next session, unless the policy or the definition of `tool` has changed.
+  using Sender = std::function<Task<mcp::Reply>(Upstream&)>;
+  Task<mcp::Reply> send(Handle server, Sender request, std::string_view tool = {});
+
   // Null if the server is not confined.
   const Plan* plan_of(const std::string& name) const;
 

@@ -87,7 +87,8 @@ Task<mcp::Reply> Gate::run_on_server(const Permit& permit, Json meta, mcp::Progr
   const std::string& name = permit.call().server;
   const Fleet::Handle server = fleet_.find(name);
   if (!server) co_return mcp::delivery_error(format("the policy has no server \"{}\"", name));
-  mcp::Reply reply = co_await server->call_tool(permit, meta, std::move(progress));
+  const Fleet::Sender call = [&](Upstream& to) { return to.call_tool(permit, meta, progress); };
+  mcp::Reply reply = co_await fleet_.send(server, call, permit.call().identity.name());
   co_return with_notes(std::move(reply), fleet_.take_notes(name));
 }
 

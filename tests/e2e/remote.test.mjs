@@ -1,6 +1,8 @@
 // Servers that the gate reaches by URL: what it sends them, whom it believes, and outages.
 import assert from 'node:assert/strict';
+import { json } from 'node:stream/consumers';
 import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Authority } from './support/certificates.mjs';
@@ -67,6 +69,23 @@ for (const era of eras) {
       assert.deepEqual(server.marks().filter((mark) => mark !== 'cancelled'), ['started', 'x']);
     });
 
+    test('that has restarted takes the very next call, once', async (t) => {
+      const scratch = new Scratch(t);
+      const server = await RemoteServer.start(scratch, era);
+      scratch.writeUserPolicy(server.declaration);
+      const agent = await Agent.connect(scratch);
+      await agent.untilListed('sdk__mark');
+      const labels = [...'abcdefg']; // So many that the pause before a restart has grown long.
+
+      for (const label of labels) {
+        await server.restart();
+        agent.willAnswer('once');
+        assertSucceeded(await agent.call('sdk__mark', { label }));
+      }
+      assert.deepEqual(server.marks(), labels);
+      assert.deepEqual([agent.prompts.length, scratch.log().length], [7, 7]);
+    });
+
     test('that is down at first is reported, and joins when it is up', async (t) => {
       const scratch = new Scratch(t);
       const server = await RemoteServer.start(scratch, era);
@@ -99,6 +118,109 @@ for (const era of eras) {
     assert.ok(server.site.requests.filter(isProbe).length <= (era === 'modern' ? 2 : 1));
   });
 }
+
+test('a call to a server that was down for long does not wait out the pause', async (t) => {
+  const scratch = new Scratch(t);
+  const server = await RemoteServer.start(scratch, 'modern');
+  scratch.writeUserPolicy(allowAll, server.declaration);
+  const agent = await Agent.connect(scratch);
+  const mark = (label) => agent.call('sdk__mark', { label });
+  assertSucceeded(await mark('before'));
+
+  server.isDown = true;
+  for (let failures = 0; failures < 8; ++failures) {
+    assertFailed(await mark('during'));
+    await sleep(150); // It is not tried twice within 0.1 s.
+  }
+  server.isDown = false;
+  assertSucceeded(await mark('after'));
+  assert.deepEqual(server.marks(), ['before', 'after']);
+});
+
+describe('a server that forgets its session', () => {
+  // `refuse` makes its answer to a session that it does not know, and `fail` that to a call that
+  // it has run.
+  async function start(t, { refuse = () => [404], fail } = {}) {
+    const scratch = new Scratch(t);
+    const server = { session: 1, description: 'first', ran: [] };
+    const results = {
+      initialize: () => ({
+        protocolVersion: '2025-11-25',
+        capabilities: { tools: {}, prompts: {}, resources: {} },
+        serverInfo: { name: 'far', version: '1' },
+      }),
+      'tools/list': () => ({
+        tools: [{ name: 'act', description: server.description, inputSchema: { type: 'object' } }],
+      }),
+      'tools/call': () => server.ran.push('act') && { content: [] },
+      'prompts/list': () => ({ prompts: [{ name: 'greet' }] }),
+      'prompts/get': () => server.ran.push('greet') && { messages: [] },
+      'resources/read': () => server.ran.push('read') && { contents: [] },
+    };
+    async function handler(request, response) {
+      if (request.method !== 'POST') return response.writeHead(405).end();
+      const { id, method } = await json(request);
+      const headers = { 'content-type': 'application/json', 'mcp-session-id': server.session };
+      const send = (status, body) =>
+        response.writeHead(status, headers).end(body && JSON.stringify({ jsonrpc: '2.0', ...body }));
+      const isKnown = request.headers['mcp-session-id'] === String(server.session);
+      if (!isKnown && method !== 'initialize') return send(...refuse(id, server));
+      if (id === undefined) return send(202);
+      const result = results[method]?.() ?? {};
+      return fail && method === 'tools/call' ? send(...fail(id, server)) : send(200, { id, result });
+    }
+    const site = await Site.start(scratch, { handler });
+    const declaration = `[servers.far]\nurl = "${site.url('127.0.0.1')}"`;
+    scratch.writeUserPolicy(allowAll, declaration);
+    const agent = await Agent.connect(scratch);
+    await agent.untilListed('far__act');
+    return { scratch, server, agent, declaration };
+  }
+  const error = { code: -32000, message: 'not here' };
+
+  test('is sent each kind of request again, however it says so', async (t) => {
+    for (const refuse of [() => [404], () => [400], (id) => [400, { id, error }]]) {
+      const { server, agent } = await start(t, { refuse });
+      await agent.client.listPrompts();
+      server.session += 1;
+      await agent.client.getPrompt({ name: 'far__greet' });
+      server.session += 1;
+      await agent.client.readResource({ uri: 'note://1' });
+      server.session += 1;
+      const calls = await Promise.all([agent.call('far__act'), agent.call('far__act')]);
+      calls.forEach(assertSucceeded);
+      assert.deepEqual(server.ran, ['greet', 'read', 'act', 'act']);
+    }
+  });
+
+  test('is not sent a call again that may have run', async (t) => {
+    const crash = (_, server) => (server.session += 1) && [502];
+    for (const fail of [() => [404], (id) => [404, { id, error }], () => [400], crash]) {
+      const { server, agent } = await start(t, { fail });
+      const outcome = await agent.call('far__act').then(assertFailed, ({ message }) => message);
+      assert.doesNotMatch(outcome, /did not run/);
+      assert.deepEqual(server.ran, ['act']);
+    }
+  });
+
+  test('is not sent a call again if its tool has changed', async (t) => {
+    const { server, agent } = await start(t);
+    Object.assign(server, { session: 2, description: 'second' });
+    assertFailed(await agent.call('far__act'), /did not run/);
+    assert.deepEqual(server.ran, []);
+  });
+
+  test('is not sent a call again if the policy has changed', async (t) => {
+    function refuse() {
+      scratch.writeUserPolicy('tools.deny = "mcp:far:act"', declaration);
+      return [404];
+    }
+    const { scratch, server, agent, declaration } = await start(t, { refuse });
+    server.session += 1;
+    assertFailed(await agent.call('far__act'), /did not run/);
+    assert.deepEqual(server.ran, []);
+  });
+});
 
 test('a bad certificate is refused before anything is sent', async (t) => {
   const scratch = new Scratch(t);
