@@ -53,6 +53,7 @@ constexpr PresetRow git_rows[] = {
     {"git_branch", "repo_path", reads},
     {"git_add", "repo_path", writes},
     {"git_add", "files", reads, unknown_effect, "repo_path"},
+    {"git_init", "repo_path", writes},
     {"git_commit", "repo_path", writes},
     {"git_reset", "repo_path", writes},
     {"git_create_branch", "repo_path", writes},
@@ -62,14 +63,21 @@ constexpr PresetRow git_rows[] = {
 constexpr std::string_view fetch_programs[] = {"mcp-server-fetch", "mcp_server_fetch"};
 constexpr PresetRow fetch_rows[] = {{"fetch", "url", connects}};
 
-// Their `path` is in a remote repository.
+// Their `path`, `files` or `filename` is in a remote repository or gist.
 constexpr std::string_view github_programs[] = {"github-mcp-server",
-                                                "@modelcontextprotocol/server-github"};
+                                                "@modelcontextprotocol/server-github",
+                                                "https://api.githubcopilot.com/mcp"};
 constexpr PresetRow github_rows[] = {
     {"get_file_contents"},
     {"create_or_update_file"},
     {"delete_file"},
+    {"push_files"},
+    {"list_commits"},
+    {"get_file_blame"},
     {"add_comment_to_pending_review"},
+    {"add_pull_request_review_comment"},
+    {"create_gist"},
+    {"update_gist"},
 };
 
 constexpr std::string_view playwright_programs[] = {"playwright-mcp", "@playwright/mcp"};
@@ -105,7 +113,7 @@ constexpr Preset all_presets[] = {
 };
 
 // The name may follow a folder, come before a version, and stand in a shell's line. A scoped
-// package is also known as the folder of a script.
+// package is also known as the folder of a script, and a URL as the start of a longer one.
 bool names_program(std::string_view word, std::string_view program) {
   const std::size_t at = word.rfind(program);
   if (at == std::string_view::npos ||
@@ -114,7 +122,7 @@ bool names_program(std::string_view word, std::string_view program) {
   }
   const std::string_view after = word.substr(at + program.size());
   return after.empty() || std::string_view("@=: '\"").contains(after.front()) ||
-         (after.front() == '/' && program.starts_with('@'));
+         (after.front() == '/' && program.contains('/'));
 }
 
 }  // namespace

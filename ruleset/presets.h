@@ -45,14 +45,14 @@ struct PresetRow {
 
 struct Preset {
   std::string_view name;
-  std::span<const std::string_view> programs;  // Names of its programs and packages.
+  std::span<const std::string_view> programs;  // Its programs, packages and URLs.
   std::span<const PresetRow> rows;
   PathDialect dialect = PathDialect::unknown;
 };
 
 std::span<const Preset> presets();
 
-// The preset of the first word that names a well-known program or package, or null.
+// The preset of the first word that names a well-known program, package or URL, or null.
 const Preset* preset_for_command(std::span<const std::string> words);
 
 ToolMappings mappings_of(const Preset& preset);

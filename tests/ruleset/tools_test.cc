@@ -186,6 +186,33 @@ TEST(Presets, ArePickedByProgramOrPackage) {
   EXPECT_EQ(world.call("mcp:tab:browser_snapshot", R"({"filename":"a.md"})"), ask);
 }
 
+TEST(Presets, NothingThatGitHubsServerNamesIsALocalFile) {
+  const World world(R"(tools.allow = "*"
+    read.deny = "*.key"
+    servers.local.command = "github-mcp-server"
+    servers.hosted.url = "https://api.githubcopilot.com/mcp/x/repos"
+    servers.relayed = { command = "npx", args = ["mcp-remote", "https://api.githubcopilot.com/mcp"] }
+    servers.other.url = "https://api.githubcopilot.com.example.test/mcp")");
+  const std::pair<const char*, const char*> arguments[] = {
+      {"add_comment_to_pending_review", "path"},
+      {"add_pull_request_review_comment", "path"},
+      {"create_gist", "filename"},
+      {"create_or_update_file", "path"},
+      {"delete_file", "path"},
+      {"get_file_blame", "path"},
+      {"get_file_contents", "path"},
+      {"list_commits", "path"},
+      {"push_files", "files"},
+      {"update_gist", "filename"}};
+  for (const auto& [tool, key] : arguments) {
+    for (const std::string_view server : {"local", "hosted", "relayed", "other"}) {
+      EXPECT_EQ(world.call(format("mcp:{}:{}", server, tool), one_argument(key, "a.key")),
+                server == "other" ? deny : allow)
+          << server << " " << tool;
+    }
+  }
+}
+
 TEST(Hosts, APatternNamesHostsAndPorts) {
   const World world(R"([net]
     allow = ["Wiki.test.", "*.cdn.test", "db.test:5000", "2001:db8::1"]
