@@ -108,6 +108,7 @@ Server finish(const std::string& name, Draft draft, const PolicyInputs& inputs,
   if (settings.cwd.empty()) settings.cwd = default_folder(places);
   if (!draft.preset) draft.preset = preset_for_command({&settings.command, 1});
   if (!draft.preset) draft.preset = preset_for_command(settings.args);
+  if (!draft.preset) draft.preset = preset_for_command({&settings.url, 1});
   if (draft.preset) {
     draft.server.mappings.merge(mappings_of(*draft.preset));  // Keeps what the policy maps itself.
     draft.server.dialect = draft.preset->dialect;

@@ -53,7 +53,8 @@ std::string launch_json(const Policy& policy, const std::optional<WrappedServer>
   if (wrapped && settings != nullptr) {
     JsonObject server;
     server.string("name", wrapped->name);
-    if (const Preset* preset = preset_for_command(wrapped->command))
+    if (const Preset* preset =
+            preset_for_command(wrapped->url.empty() ? wrapped->command : std::vector{wrapped->url}))
       server.string("preset", preset->name);
     server.raw("paths", json_string_array(settings->named_paths));
     launch.raw("server", server.raw("allow", flag_rules_json(wrapped->policy)).take());
