@@ -161,13 +161,14 @@ describe('a server that forgets its session', () => {
       if (request.method !== 'POST') return response.writeHead(405).end();
       const { id, method } = await json(request);
       const headers = { 'content-type': 'application/json', 'mcp-session-id': server.session };
-      const send = (status, body) =>
-        response.writeHead(status, headers).end(body && JSON.stringify({ jsonrpc: '2.0', ...body }));
+      const encode = (body) => body && JSON.stringify({ jsonrpc: '2.0', ...body });
+      const send = (status, body) => response.writeHead(status, headers).end(encode(body));
       const isKnown = request.headers['mcp-session-id'] === String(server.session);
       if (!isKnown && method !== 'initialize') return send(...refuse(id, server));
       if (id === undefined) return send(202);
       const result = results[method]?.() ?? {};
-      return fail && method === 'tools/call' ? send(...fail(id, server)) : send(200, { id, result });
+      if (fail && method === 'tools/call') return send(...fail(id, server));
+      return send(200, { id, result });
     }
     const site = await Site.start(scratch, { handler });
     const declaration = `[servers.far]\nurl = "${site.url('127.0.0.1')}"`;
