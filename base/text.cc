@@ -44,6 +44,11 @@ bool is_hidden(std::uint32_t value) {
       ranges, [&](const auto& range) { return range.first <= value && value <= range.second; });
 }
 
+constexpr std::string_view spaces[] = {
+    " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u0085", "\u00A0", "\u1680",
+    "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008",
+    "\u2009", "\u200A", "\u2028", "\u2029", "\u202F", "\u205F", "\u3000", "\uFEFF"};
+
 std::string escape_hidden(std::string_view text, std::string_view kept) {
   std::string shown;
   while (!text.empty()) {
@@ -95,6 +100,15 @@ std::size_t utf8_length(std::string_view text) {
   return overlong || surrogate || value > 0x10FFFF ? 0 : length;
 }
 
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t length = is_ascii(text.front()) ? 1 : utf8_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
 std::string ascii_lower(std::string_view text) {
   std::string lowered(text);
   std::ranges::transform(lowered, lowered.begin(), lower);
@@ -117,6 +131,31 @@ std::string visible(std::string_view text) {
 
 std::string visible_lines(std::string_view text) {
   return escape_hidden(text, "\n\t");
+}
+
+std::string as_it_looks(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, std::max<std::size_t>(utf8_length(text), 1));
+    text.remove_prefix(character.size());
+    if (character.size() == 1) {
+      shown += character;
+    } else if (!is_hidden(code_point(character)) && character != "\uFE0F") {
+      shown += std::ranges::count(spaces, character) > 0 ? " " : character;
+    }
+  }
+  return shown;
+}
+
+std::string_view without_spaces_around(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : spaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
 }
 
 std::string cut(std::string_view text, std::size_t limit) {

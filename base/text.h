@@ -12,6 +12,8 @@ namespace toolgate {
 // The length of the well-formed UTF-8 character that starts `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 std::string ascii_lower(std::string_view text);
 
 // Whether a decoder that ignores case would take the two for one key. Go's does, and it also
@@ -24,6 +26,12 @@ std::string visible(std::string_view text);
 
 // The same for each line of `text`, keeping line feeds and tabs.
 std::string visible_lines(std::string_view text);
+
+// Without the characters that take no room, and with a plain space for each of Unicode's others.
+std::string as_it_looks(std::string_view text);
+
+// As JavaScript and Rust trim: with Unicode's spaces.
+std::string_view without_spaces_around(std::string_view text);
 
 // At most `limit` bytes of `text`, ending on a whole character, then a mark of what was left out.
 std::string cut(std::string_view text, std::size_t limit);

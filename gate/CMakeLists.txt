@@ -58,8 +58,12 @@ add_library(toolgate_gate STATIC
   audit/audit_reader.cc
   audit/chain.cc
   audit/circumstances.cc
+  audit/credentials.cc
+  audit/redaction.cc
+  audit/retention.cc
   audit/secrets.cc
   audit/shared_trail.cc
+  audit/syncing.cc
   call/catalog.cc
   call/refusals.cc
   network/doors.cc
@@ -76,9 +80,11 @@ add_library(toolgate_gate STATIC
   oauth/stored_login.cc
   pipeline/hooks.cc
   pipeline/pipeline.cc
+  pipeline/stand_ins.cc
   policy/disk.cc
   policy/file_watcher.cc
   policy/live_policy.cc
+  policy/package_sources.cc
   policy/policy_keys.cc
   policy/policy_source.cc
   policy/policy_writer.cc
@@ -199,6 +205,7 @@ add_library(toolgate_commands STATIC
   cli/translate.cc
   cli/trust.cc
   cli/wrapped_server.cc
+  cli/wrapped_tools.cc
   history/past_calls.cc
   history/past_files.cc
   history/replayer.cc

@@ -10,8 +10,10 @@ add_library(toolgate_ruleset STATIC
   glob.cc
   glob_index.cc
   guards.cc
+  habits.cc
   launchers.cc
   lint.cc
+  packages.cc
   path.cc
   path_index.cc
   path_judge.cc

@@ -10,6 +10,7 @@
 #include "base/net/web_url.h"
 #include "base/text.h"
 #include "ruleset/glob.h"
+#include "ruleset/guards.h"
 #include "ruleset/path.h"
 #include "ruleset/presets.h"
 
@@ -121,22 +122,6 @@ constexpr NotesRow notes_rows[] = {
 bool is_row_of(const AgentToolRow& row, const Identity& identity) {
   return identity.source() == Source::host && row.agent == identity.origin() &&
          row.tool == identity.name();
-}
-
-// As JavaScript and Rust trim: with Unicode's spaces.
-std::string_view without_spaces_around(std::string_view text) {
-  static constexpr std::string_view spaces[] = {
-      " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u0085", "\u00A0", "\u1680",
-      "\u2000", "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008",
-      "\u2009", "\u200A", "\u2028", "\u2029", "\u202F", "\u205F", "\u3000", "\uFEFF"};
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : spaces) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
 }
 
 // Agents tidy a path before they open it, each in its own way, so every outcome is judged.
@@ -329,6 +314,13 @@ bool is_known_agent_tool(const Identity& identity) {
                              [&](const AgentToolRow& row) { return is_row_of(row, identity); });
 }
 
+std::string_view agent_tool_like(std::string_view agent, std::string_view name) {
+  for (const AgentToolRow& row : agent_tool_rows) {
+    if (row.agent == agent && equal_ignoring_case(row.tool, name)) return row.tool;
+  }
+  return {};
+}
+
 bool runs_lines_in_bash(const Identity& identity) {
   return identity.origin() == "claude" || identity.origin() == "gemini";
 }
@@ -340,7 +332,7 @@ std::string_view guard_around_own_notes(const Identity& identity, std::string_vi
     // A link in the home is the user's, and one in the project anybody's.
     const std::string folder = row.is_in_project
                                    ? join_path(places.project, row.folder)
-                                   : resolve_path(files, join_path(places.home, row.folder)).path;
+                                   : resolve_path(files, place_of(row.folder, places)).path;
     if (is_within(path, folder) &&
         std::ranges::equal(path_names(row.files), path_names(path.substr(folder.size())),
                            glob_matches))

@@ -26,6 +26,9 @@ struct NamedEffect {
 
 bool is_known_agent_tool(const Identity& identity);
 
+// The agent's tool of this name in any letter case, or empty.
+std::string_view agent_tool_like(std::string_view agent, std::string_view name);
+
 // Whether its command lines always go to bash, and not to a shell of the user's or model's choice.
 bool runs_lines_in_bash(const Identity& identity);
 

@@ -115,6 +115,8 @@ class CallJudge {
         identity_.text() == model_connection)
       return judge_connection();
 
+    if (!context_.folder.empty())
+      actor_.folder = resolve_path(context_.files, context_.folder).path;
     if (is_known_agent_tool(identity_)) return judge_agent_tool();
 
     const bool builtin = identity_.source() == Source::builtin;

@@ -35,9 +35,11 @@ struct JudgedEffect {
   // What asked, in a form that survives edits elsewhere in the file: the pattern of each rule that
   // asks, with the conditions of a [[rule]]. Empty for a default.
   std::string cause;
+  bool names_host = false;   // One of those rules is for this very host, and has no wildcard.
   bool rememberable = true;  // Whether a grant may answer this ask.
   bool is_guess = false;     // Only an argument's name suggests it.
 
+  bool is_unreadable = false;  // For a write: a rule denies reading the file.
   // For what comes of a command line: the part that has this effect, as it is written there.
   std::string part;
   // For a command: the pattern of `exec.allow` that a grant stands for.

@@ -22,6 +22,8 @@ class Filesystem {
 
   // `unknown` if the kernel would not say.
   virtual FileKind kind_of(const std::string& path) const = 0;
+  // A device, a socket or a FIFO, each of which has the kind `file`.
+  virtual bool is_special(const std::string& /*path*/) const { return false; }
   virtual std::optional<std::string> link_target(const std::string& path) const = 0;
   virtual std::optional<std::vector<FolderEntry>> list(const std::string& folder) const = 0;
 };

@@ -23,14 +23,21 @@ constexpr std::string_view credential_stores[] = {
     "~/.vault-token",
     "~/.cargo/credentials*",
     "~/.claude/.credentials.json",
+    "~/.codex/.credentials.json",
+    "~/.codex/.env",
     "~/.codex/auth.json",
     "~/.config/gcloud",
     "~/.config/gh/hosts.yml",
     "~/.config/git/credentials",
     "~/.docker/config.json",
+    "~/.gemini/.env",
+    "~/.gemini/a2a-oauth-tokens.json",
+    "~/.gemini/gemini-credentials.json",
+    "~/.gemini/mcp-oauth-tokens*.json",
     "~/.gemini/oauth_creds.json",
     "~/.local/share/keyrings",
     "~/.local/share/opencode/auth.json",
+    "~/.local/share/opencode/mcp-auth.json",
 };
 
 constexpr std::string_view policy_files[] = {"toolgate.toml"};
@@ -60,6 +67,8 @@ constexpr std::string_view run_later[] = {
     "./.claude/settings.json",
     "~/.claude/settings.json",
     "~/.claude.json",
+    "~/.codex/config.toml",
+    "~/.gemini/settings.json",
     "~/.config/opencode",
     "~/.gitconfig",
     "~/.config/git/config",
@@ -100,6 +109,33 @@ RuleList guard(std::vector<EffectKind> kinds, Verdict verdict, std::string_view 
   return list;
 }
 
+// Adds each pattern again where a variable has moved what it names.
+void add_moved(RuleList& list, const Places& places) {
+  const std::size_t count = list.patterns.size();
+  for (const auto& [variable, usual, below] : relocations) {
+    const auto value = places.moved.find(std::string(variable));
+    if (value == places.moved.end()) continue;
+    const std::string folder = normal_path(join_path(value->second, below));
+    if (folder == join_path(places.home, usual) || is_within(folder, "/dev")) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string text = list.patterns[i].text;
+      const std::string_view from_home =
+          std::string_view(text).substr(text.starts_with("~/") ? 2 : 0);
+      // An agent may keep the project's worktree in its folder.
+      const bool takes_all = from_home == usual &&
+                             (is_within(places.project, folder) || is_within(places.home, folder));
+      if (!is_within(from_home, usual) || takes_all) continue;
+      Pattern moved = literal_path_pattern(folder, PathReach::tree);
+      const std::string_view rest = from_home.substr(usual.size());
+      if (!rest.empty())
+        std::ranges::move(path_pattern(rest).steps, std::back_inserter(moved.steps));
+      moved.text += rest;
+      moved.read_from = text;
+      list.patterns.push_back(std::move(moved));
+    }
+  }
+}
+
 // Any word may name a script, even one that does not exist yet.
 void add_hook_files(const HookSettings& hook, const std::string& folder, const Places& places,
                     const Filesystem& files, RuleList& list) {
@@ -119,6 +155,15 @@ const std::string& folder_of(const Layer& layer, const Places& places) {
   return layer.anchor.empty() ? places.working_folder : layer.anchor;
 }
 
+std::string place_of(std::string_view usual, const Places& places) {
+  for (const Relocation& relocation : relocations) {
+    const auto value = places.moved.find(std::string(relocation.variable));
+    if (relocation.usual == usual && value != places.moved.end())
+      return join_path(value->second, relocation.below);
+  }
+  return join_path(places.home, usual);
+}
+
 std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& files) {
   const Places& places = inputs.places;
   const std::vector any_use{EffectKind::read, EffectKind::write, EffectKind::remove};
@@ -128,6 +173,7 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   lists.push_back(
       guard(any_use, Verdict::deny, "credential stores are always denied", credential_stores));
 
+  add_moved(lists.back(), places);
   if (!places.state.empty()) {
     lists.push_back(guard(any_use, Verdict::deny, "the gate's own state is always denied", {}));
     lists.back().patterns.push_back(literal_path_pattern(places.state, PathReach::tree));
@@ -140,6 +186,7 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
 
   lists.push_back(
       guard(changes, Verdict::ask, "protected: what it holds would run later", run_later));
+  add_moved(lists.back(), places);
   // A .git that is a file says where the hooks are.
   lists.back().patterns.push_back(path_pattern(".git"));
   lists.back().patterns.back().reach = PathReach::entry;

@@ -1,11 +1,15 @@
 #include "ruleset/lint.h"
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "identity/agent.h"
+#include "ruleset/agent_tools.h"
+#include "ruleset/habits.h"
 #include "ruleset/pattern.h"
 #include "ruleset/reader.h"
 #include "ruleset/shell/prefix.h"
@@ -74,12 +78,84 @@ std::optional<std::string> undeclared_server(const ListedRule& rule, const Setti
   return *name;
 }
 
+// Their scripts and tasks have names such as `test:unit`.
+bool runs_named_tasks(std::string_view command) {
+  static constexpr std::string_view runners[] = {"yarn", "pnpm",     "bun",  "rake", "rails",
+                                                 "php",  "composer", "task", "mvn",  "docker"};
+  const std::vector<std::string_view> words = split(command, ' ');
+  return words.size() > 1 && std::ranges::count(runners, base_name(words.front())) > 0;
+}
+
+class Misspellings {
+ public:
+  Misspellings(const Policy& policy, const Filesystem& files)
+      : places_(policy.places()), files_(files) {
+    for (const ListedRule& rule : policy.rules()) {
+      if (rule.kind == EffectKind::exec && rule.verdict != Verdict::allow)
+        restricted_commands_.insert(rule.pattern);
+      if (rule.pattern == "." + rule.read_from) taken_for_project_.insert(rule.read_from);
+    }
+  }
+
+  // What the pattern, as it is written, may not mean.
+  std::optional<std::string> in(const ListedRule& rule) const {
+    if (rule.is_default() || !rule.read_from.empty()) return std::nullopt;
+    const std::string_view sign = rule.negated ? "!" : "";
+    const bool tightens = (rule.verdict == Verdict::allow) == rule.negated;
+    const std::string plain = without_typography(rule.kind, rule.pattern);
+    const Guess guess = guess_meaning(rule.kind, plain);
+    const std::string_view bare = rule.kind == EffectKind::exec ? before_colon_star(plain) : "";
+    if (!guess.patterns.empty() && (tightens || !runs_named_tasks(bare))) {
+      return format("{}, but {}; write {}",
+                    tightens ? "is read as it was likely meant" : "is taken literally", guess.habit,
+                    spelled_out(guess.patterns, sign));
+    }
+    if (plain != rule.pattern) {
+      return format("holds a character that only looks plain, or does not show; write {}",
+                    spelled_out({plain}, sign));
+    }
+    if (tightens && !bare.empty() && !restricted_commands_.contains(bare))
+      return format("does not cover `{}` itself; if it should, add {}", visible(bare),
+                    in_quotes(bare));
+    return is_path(rule.kind) ? in_start(rule) : in_agents_tool(rule);
+  }
+
+ private:
+  std::optional<std::string> in_start(const ListedRule& rule) const {
+    const std::string& text = rule.pattern;
+    if (!text.starts_with('/') || text.starts_with("//") || places_.project.empty() ||
+        taken_for_project_.contains(text) || rule.spelled_start == "/" ||
+        is_within(rule.spelled_start, places_.project) ||
+        files_.kind_of(places_.project + rule.spelled_start) == FileKind::missing)
+      return std::nullopt;
+    return format("starts at the filesystem's root; write {} for the project's, or {} to say so",
+                  in_quotes("." + text), in_quotes("/" + text));
+  }
+
+  static std::optional<std::string> in_agents_tool(const ListedRule& rule) {
+    const auto parts = split(rule.pattern, ':');
+    if (rule.kind != EffectKind::tool || parts.size() < 2 || parts[0] != "host" ||
+        parts[1].empty() || parts[1].contains('*'))
+      return std::nullopt;
+    if (!agent_names.find(parts[1]))
+      return format("names no agent after host:; {}", suggest(parts[1], agent_names.words));
+    const std::string_view tool = parts.size() == 3 ? agent_tool_like(parts[1], parts[2]) : "";
+    if (tool.empty() || tool == parts[2]) return std::nullopt;
+    return format("differs in case from the tool's name; write \"host:{}:{}\"", parts[1], tool);
+  }
+
+  const Places& places_;
+  const Filesystem& files_;
+  std::set<std::string_view> restricted_commands_;
+  std::set<std::string_view> taken_for_project_;
+};
+
 class DeadRules {
  public:
   DeadRules(const std::vector<ListedRule>& rules, const Policy& policy) : policy_(policy) {
     strictest_.reserve(rules.size());
     for (const ListedRule& rule : rules) {
-      if (rule.negated || !rule.trusted) continue;
+      if (rule.negated || !rule.trusted || !rule.read_from.empty()) continue;
       const ListedRule*& strictest = strictest_[sameness(rule)];
       if (strictest == nullptr || rule.verdict > strictest->verdict) strictest = &rule;
     }
@@ -87,7 +163,8 @@ class DeadRules {
 
   // Why the rule does nothing, if it does not.
   std::optional<std::string> reason(const ListedRule& rule) const {
-    if (rule.is_default() || rule.negated || !rule.trusted) return std::nullopt;
+    if (rule.is_default() || rule.negated || !rule.trusted || !rule.read_from.empty())
+      return std::nullopt;
     if (is_path(rule.kind) && rule.start.empty()) {
       return "matches nothing: it leads out of the project; write the path that it leads to";
     }
@@ -135,15 +212,27 @@ void lint_server(const ServerSettings& server, const Places& places,
 
 }  // namespace
 
-std::vector<LintFinding> lint(const Policy& policy) {
+std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files) {
   std::vector<LintFinding> found;
   const std::vector<ListedRule>& rules = policy.rules();
+  const Misspellings misspellings(policy, files);
   const DeadRules dead(rules, policy);
   for (const ListedRule& rule : rules) {
     if (rule.is_built_in()) continue;
     if (auto broad = too_broad(rule, policy.places())) found.push_back(std::move(*broad));
-    if (const auto reason = dead.reason(rule)) {
+    auto reason = misspellings.in(rule);
+    if (!reason) reason = dead.reason(rule);
+    if (reason)
       found.push_back({Severity::warning, rule.origin, format("{} {}", key_of(rule), *reason)});
+  }
+  for (const std::string& table : policy.settings().agents) {
+    for (const std::string_view agent : agent_names.words) {
+      if (table == agent || !ascii_lower(table).starts_with(agent)) continue;
+      found.push_back(
+          {Severity::warning, "agents",
+           format("the table for {} holds only with --agent, not in the hook of {}; for "
+                  "that, write [agents.{}]",
+                  in_quotes(table), agent, agent)});
     }
   }
   for (const Credential& credential : policy.settings().sandbox.credentials) {

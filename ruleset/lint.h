@@ -19,6 +19,6 @@ struct LintFinding {
   std::string message;  // What is wrong; the likely fix.
 };
 
-std::vector<LintFinding> lint(const Policy& policy);
+std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files);
 
 }  // namespace toolgate

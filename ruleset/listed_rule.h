@@ -10,10 +10,11 @@ namespace toolgate {
 struct ListedRule {
   EffectKind kind = EffectKind::tool;
   Verdict verdict = Verdict::deny;
-  std::string pattern;  // As written, less the `!`. Empty for a default.
-  std::string when;     // The conditions of a [[rule]], in words.
-  std::string origin;   // "file:line", or "built-in".
-  std::string server;   // If it holds for only one.
+  std::string pattern;    // As written, less the `!`. Empty for a default.
+  std::string read_from;  // As in Pattern.
+  std::string when;       // The conditions of a [[rule]], in words.
+  std::string origin;     // "file:line", or "built-in".
+  std::string server;     // If it holds for only one.
   bool negated = false;
   bool trusted = true;
 

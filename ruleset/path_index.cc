@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "ruleset/glob.h"
 #include "ruleset/path.h"
 
 namespace toolgate {
@@ -28,6 +29,22 @@ std::size_t depth_of(std::string_view folder) {
   return folder == "/" ? 0 : static_cast<std::size_t>(std::ranges::count(folder, '/'));
 }
 
+// As in .gitignore: the root has nothing by its first name, so it can only be meant for the
+// project.
+bool starts_at_project(const Rule& rule, const Filesystem& files) {
+  const std::vector<Step>& steps = rule.pattern->steps;
+  if (rule.pattern->start != PathStart::root || rule.grants() || rule.list->anchor.empty() ||
+      rule.list->trust == Trust::built_in || steps.empty() || rule.pattern->text.starts_with("//"))
+    return false;
+  const auto& [kind, text] = steps.front();
+  if (kind == Step::Kind::name) return files.kind_of("/" + text) == FileKind::missing;
+  return kind == Step::Kind::glob &&
+         std::ranges::none_of(files.list("/").value_or(std::vector<FolderEntry>()),
+                              [&](const FolderEntry& entry) {
+                                return glob_matches(steps.front().text, entry.name);
+                              });
+}
+
 }  // namespace
 
 PathIndex::PathIndex(const RulePool& pool, const Places& places, const Filesystem& files)
@@ -38,11 +55,22 @@ PathIndex::PathIndex(const RulePool& pool, const Places& places, const Filesyste
     Detours detours;
     for (const bool negated : {false, true}) {
       for (RuleId id = first; id < end && is_path_rule(rules[id]); ++id) {
-        if (rules[id].pattern->negated == negated) place(id, files, detours);
+        const Rule& rule = rules[id];
+        if (rule.pattern->negated != negated) continue;
+        if (starts_at_project(rule, files)) {
+          place(id, rule.list->anchor, files, detours);
+          project_starts_[id] = std::exchange(starts_[id], {});
+        }
+        place(id, start_folder(rule), files, detours);
       }
     }
     first = end;
   }
+}
+
+const PathIndex::Start* PathIndex::project_start_of(RuleId id) const {
+  const auto found = project_starts_.find(id);
+  return found == project_starts_.end() ? nullptr : &found->second;
 }
 
 std::string_view PathIndex::start_folder(const Rule& rule) const {
@@ -52,17 +80,17 @@ std::string_view PathIndex::start_folder(const Rule& rule) const {
   return places_.working_folder;  // Outside any project a deny still has to start somewhere.
 }
 
-void PathIndex::place(RuleId id, const Filesystem& files, Detours& detours) {
+void PathIndex::place(RuleId id, std::string_view start, const Filesystem& files,
+                      Detours& detours) {
   const Rule& rule = pool_[id];
   std::span<const Step> steps = rule.pattern->steps;
   if (rule.pattern->start == PathStart::floating) {
-    const std::string anchor(start_folder(rule));
+    const std::string anchor(start);
     starts_[id] = {anchor, anchor, true};
     PatternIndex& index = floating_[rule.list->anchor];
     index.attach(index.extend(PatternIndex::root, steps), id);
     return;
   }
-  const std::string_view start = start_folder(rule);
   if (start.empty()) return;
 
   std::string fixed;

@@ -30,16 +30,20 @@ class PathIndex {
 
   const Start& start_of(RuleId id) const { return starts_[id]; }
 
+  // Null unless the pattern starts with a slash and is also taken as .gitignore would take it.
+  const Start* project_start_of(RuleId id) const;
+
  private:
   // The fixed starts of one list's patterns that lead elsewhere: as spelled, then as resolved.
   using Detours = std::map<std::string, std::string, std::less<>>;
 
-  void place(RuleId id, const Filesystem& files, Detours& detours);
+  void place(RuleId id, std::string_view start, const Filesystem& files, Detours& detours);
   std::string_view start_folder(const Rule& rule) const;
 
   const RulePool& pool_;
   const Places& places_;
   std::vector<Start> starts_;
+  std::map<RuleId, Start> project_starts_;
   PatternIndex fixed_;
   std::map<std::string_view, PatternIndex> floating_;  // By anchor.
 };

@@ -76,10 +76,16 @@ JudgedEffect PathJudge::judge_reading(EffectKind kind, const Reading& reading) c
   return effect;
 }
 
+bool PathJudge::is_unreadable(const PathSubject& path) const {
+  const JudgedEffect read = rules_.judge_path(EffectKind::read, path, actor_);
+  return read.verdict == Verdict::deny && !read.cause.empty();
+}
+
 void PathJudge::judge(EffectKind kind, const Readings& path) {
   for (const Reading& reading : path) {
     JudgedEffect effect = judge_reading(kind, reading);
     effect.is_guess = reading.look_alike;
+    effect.is_unreadable = kind == EffectKind::write && is_unreadable(reading.subject);
     if (reading.look_alike) {
       if (strictness(effect) <= strictness(effects_.back())) continue;
       effect.reason += " (the server may take the name that was asked for to mean this one)";
@@ -130,7 +136,7 @@ void PathJudge::judge_contents(EffectKind kind, const Readings& source,
       for (const Reading& to : destination) {
         // The one server that takes look-alikes never moves onto what exists.
         if (to.look_alike && to.subject.kind != FileKind::missing) continue;
-        if (!spend(folder.resolved)) return;
+        if (!spend(folder.resolved, 1)) return;
         places.push_back({EffectKind::write, to.subject});
         if (to.subject.kind != FileKind::folder) continue;
         // Like mv, a tool may move it into a folder that exists.
@@ -178,13 +184,14 @@ void PathJudge::walk(const std::string& folder, std::span<const Place> places) {
                            "the gate cannot list all that is in it"));
       continue;
     }
+    if (!spend(folder, entries->size() * places.size())) return;
     for (const FolderEntry& entry : *entries) {
       std::string path =
           pending.front().empty() ? entry.name : join_path(pending.front(), entry.name);
       const FileKind kind =
           entry.kind == FileKind::unknown ? files_.kind_of(join_path(folder, path)) : entry.kind;
       for (const Place& place : places) {
-        if (!spend(folder) || !judge_entry(place, path, kind)) return;
+        if (!judge_entry(place, path, kind)) return;
       }
       if (kind == FileKind::folder || kind == FileKind::unknown) pending.push_back(std::move(path));
     }
@@ -208,14 +215,16 @@ bool PathJudge::judge_entry(const Place& place, const std::string& path, FileKin
 }
 
 // What was not seen might be denied, so running out is a deny.
-bool PathJudge::spend(const std::string& folder) {
-  if (++walked_ == max_walked_entries + 1) {
+bool PathJudge::spend(const std::string& folder, std::size_t checks) {
+  if (walked_ > max_path_checks) return false;
+  walked_ += checks;
+  if (walked_ > max_path_checks) {
     effects_.push_back(built_in_effect(
         EffectKind::remove, folder, Verdict::deny,
         format("it takes more than {} checks of what is in it; do it in smaller parts",
-               max_walked_entries)));
+               max_path_checks)));
   }
-  return walked_ <= max_walked_entries;
+  return walked_ <= max_path_checks;
 }
 
 void PathJudge::note(JudgedEffect effect) {

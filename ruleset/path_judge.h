@@ -25,8 +25,8 @@ using Readings = std::vector<Reading>;
 
 Readings readings_of(const Filesystem& files, const std::string& absolute, PathDialect dialect);
 
-// How many entries one call may have judged inside the folders that it deletes or moves.
-inline constexpr std::size_t max_walked_entries = 200'000;
+// Of what is in the folders that one call deletes or moves. To move an entry takes three.
+inline constexpr std::size_t max_path_checks = 3'000'000;
 
 // As the last name of an effect's target, it stands for what is in the folder.
 inline constexpr std::string_view folder_contents = "*";
@@ -42,6 +42,9 @@ class PathJudge {
 
   // For a sandboxed command, which can only delete what it could also write.
   void count_deletes_as_writes() { deletes_write_ = true; }
+
+  // Whether a rule denies reading it, as for a file of secrets.
+  bool is_unreadable(const PathSubject& path) const;
 
   // For a path whose use is not known: only a read deny, or a built-in rule on writing, speaks.
   void screen(const Readings& path);
@@ -64,7 +67,7 @@ class PathJudge {
   void add_ask_on_writing(const PathSubject& deleted);
   void walk(const std::string& folder, std::span<const Place> places);
   bool judge_entry(const Place& place, const std::string& path, FileKind kind);
-  bool spend(const std::string& folder);
+  bool spend(const std::string& folder, std::size_t checks);
   void note(JudgedEffect effect);
 
   const Rulebook& rules_;

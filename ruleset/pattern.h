@@ -30,7 +30,8 @@ enum class PathStart : std::uint8_t { root, home, anchor, floating };
 enum class PathReach : std::uint8_t { tree, folder_tree, entry };
 
 struct Pattern {
-  std::string text;  // As written, less the `!`.
+  std::string text;       // As written, less the `!`.
+  std::string read_from;  // If the file does not hold that text: the one that stands for it.
   bool negated = false;
   std::uint32_t line = 0;
   std::vector<Step> steps;  // Never end in `any_depth`.

@@ -32,11 +32,15 @@ class CompiledPolicy final : public Policy {
         rules_(inputs_, files),
         servers_(merge_servers(inputs_, files)) {
     for (const auto& [name, server] : servers_) settings_.servers.push_back(server.settings);
+    std::uint64_t audit_floor = 0;
     for (const Layer& layer : inputs_.layers) {
       if (!layer.trusted) continue;
       const PolicyFile& file = *layer.trusted;
       settings_.ask_timeout = file.ask_timeout.value_or(settings_.ask_timeout);
       settings_.sandbox.add(file.sandbox);
+      // All projects share the trail, so none of them has a say.
+      if (file.audit_bytes && layer.kind != LayerKind::project)
+        settings_.audit_bytes = audit_floor = std::max(audit_floor, *file.audit_bytes);
       settings_.agents.insert(file.agents.begin(), file.agents.end());
       if (layer.kind == LayerKind::managed)
         settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);
@@ -51,6 +55,7 @@ class CompiledPolicy final : public Policy {
 
   Decision decide_in(std::string_view folder, const Identity& identity,
                      Json arguments) const override {
+    look_again();
     return judge_call({rules_, servers_, plugins_, inputs_.places, files_, folder}, identity,
                       arguments);
   }
@@ -65,6 +70,13 @@ class CompiledPolicy final : public Policy {
     if (const auto found = servers_.find(server); found != servers_.end())
       actor.own_paths = found->second.own_paths;
     return rules_.judge_path(kind, {.resolved = path, .kind = file}, actor);
+  }
+
+  void look_again() const override { rules_.packages().look_again(); }
+
+  std::string package_stamp(const std::string& folder) const override {
+    const auto package = rules_.packages().around(folder);
+    return package && package->folder == folder ? package->stamp : "";
   }
 
   const std::vector<ListedRule>& rules() const override {

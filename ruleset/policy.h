@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,8 +47,9 @@ struct Places {
   std::string working_folder;
   std::string state;
   std::string logs;  // Of this session's background commands. Reading there needs no rule.
-  std::vector<std::string> git_folders;   // Count as the project's .git, for a linked worktree.
-  std::vector<std::string> policy_files;  // Existing or not. Any toolgate.toml counts too.
+  std::vector<std::string> git_folders;      // Count as the project's .git, for a linked worktree.
+  std::vector<std::string> policy_files;     // Existing or not. Any toolgate.toml counts too.
+  std::map<std::string, std::string> moved;  // The `relocations` whose variables are set.
 };
 
 // The server of `serve -- CMD`. It adds to [servers.NAME], and is then the only server.
@@ -57,11 +60,18 @@ struct WrappedServer {
   std::string policy;  // Its flags, as the text of one more trusted layer.
 };
 
+// The policy file of a folder that the session did not start in.
+struct PackageFile {
+  std::string stamp;  // Never empty, and changes with it.
+  Result<Layer> layer;
+};
+
 struct PolicyInputs {
   std::vector<Layer> layers;  // Managed, user, then project files from the root down.
   Places places;
   std::string agent;  // Empty for none.
   std::optional<WrappedServer> wrapped;
+  std::function<std::optional<PackageFile>(const std::string& folder)> find_package;
 };
 
 enum class HookStage : std::uint8_t { before, after };
@@ -86,9 +96,15 @@ class Policy {
   // if every call would be denied.
   virtual JudgedEffect judge_tool(const Identity& identity) const = 0;
 
-  // One resolved path on behalf of `server`, which may be empty. Touches no file.
+  // One resolved path on behalf of `server`, which may be empty. It touches no file but the policy
+  // files above the path, and those once between two calls of `look_again` or `decide`.
   virtual JudgedEffect judge_path(EffectKind kind, const std::string& path, FileKind file,
                                   std::string_view server) const = 0;
+
+  virtual void look_again() const = 0;
+
+  // That of the folder's own PackageFile, or empty.
+  virtual std::string package_stamp(const std::string& folder) const = 0;
 
   // Built-in rules, then rules by layer and line, then the written defaults in force.
   virtual const std::vector<ListedRule>& rules() const = 0;

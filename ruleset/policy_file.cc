@@ -17,7 +17,8 @@ constexpr std::size_t max_problems_shown = 20;
 constexpr std::string_view top_keys[] = {
     "version", "ask_timeout", "tools",    "read",    "write", "delete",
     "net",     "rule",        "servers",  "agents",  "hooks", "level",
-    "sandbox", "credentials", "builtins", "plugins", "exec"};
+    "sandbox", "credentials", "builtins", "plugins", "exec",  "audit"};
+constexpr std::string_view audit_keys[] = {"size"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
                                            "net",   "exec", "rule"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
@@ -33,6 +34,8 @@ class FileReader {
         read_version(member);
       } else if (member.key == "ask_timeout") {
         file_.ask_timeout = reader_.duration(member);
+      } else if (member.key == "audit") {
+        read_audit(member);
       } else if (member.key == "level") {
         read_level(reader_, member, file_.sandbox);
       } else if (member.key == "sandbox") {
@@ -69,6 +72,16 @@ class FileReader {
       reader_.report(version.at, format("version {} is not known; write version = 1, or use a "
                                         "newer toolgate",
                                         version.integer));
+    }
+  }
+
+  void read_audit(const Value& table) {
+    for (const Value& member : reader_.members(table)) {
+      if (member.key == "size") {
+        file_.audit_bytes = reader_.size(member);
+      } else {
+        reader_.unknown_key(member, audit_keys);
+      }
     }
   }
 
@@ -116,7 +129,7 @@ class FileReader {
     }
     for (const Value& member : table.children) {
       if (member.key == "tool") {
-        hook.tools = read_patterns(reader_, member, EffectKind::tool);
+        hook.tools = read_patterns(reader_, member, EffectKind::tool, Verdict::ask);
       } else if (member.key == "timeout") {
         hook.settings.timeout = reader_.duration(member).value_or(hook.settings.timeout);
       } else if (member.key != "command") {

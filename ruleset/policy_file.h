@@ -89,6 +89,7 @@ struct PolicyFile {
   std::optional<std::set<std::string>> builtins;
   std::vector<WrittenHook> hooks;
   std::optional<std::chrono::milliseconds> ask_timeout;
+  std::optional<std::uint64_t> audit_bytes;
   SandboxSettings sandbox;
 };
 

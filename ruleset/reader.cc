@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include "base/format.h"
@@ -13,6 +14,22 @@ namespace {
 
 constexpr std::array<std::string_view, 7> type_names{
     "a table", "a list", "a string", "a number", "a number", "a boolean", "a date"};
+
+constexpr std::pair<std::string_view, std::uint64_t> size_units[] = {
+    {"b", 1},           {"kb", 1'000},      {"mb", 1'000'000},  {"gb", 1'000'000'000},
+    {"kib", 1U << 10U}, {"mib", 1U << 20U}, {"gib", 1U << 30U}, {"k", 1U << 10U},
+    {"m", 1U << 20U},   {"g", 1U << 30U},
+};
+
+std::optional<std::uint64_t> parse_size(const std::string& text) {
+  std::uint32_t count = 0;
+  const auto [unit, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
+  const std::string word = ascii_lower(replace_all(unit, " ", ""));
+  for (const auto& [name, bytes] : size_units) {
+    if (problem == std::errc() && count > 0 && name == word) return count * bytes;
+  }
+  return std::nullopt;
+}
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -128,6 +145,14 @@ std::optional<std::chrono::milliseconds> Reader::duration(const Value& value) {
   const auto parsed = parse_duration(value.text);
   if (parsed) return *parsed;
   report(value.at, parsed.error().message);
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> Reader::size(const Value& value) {
+  if (value.type == Value::Type::integer && value.integer > 0)
+    return static_cast<std::uint64_t>(value.integer);
+  if (const auto bytes = parse_size(value.text)) return bytes;
+  report(value.at, format(R"({} takes a size; write it as in "512MiB")", in_quotes(value.key)));
   return std::nullopt;
 }
 

@@ -37,6 +37,7 @@ class Reader {
   std::optional<std::string> text(const Value& value);
   std::optional<bool> boolean(const Value& value);
   std::optional<Verdict> verdict(const Value& value);
+  std::optional<std::uint64_t> size(const Value& value);
   std::optional<std::chrono::milliseconds> duration(const Value& value);
 
   // The member `key` of `table`, or null after reporting that it is missing.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ruleset/glob.h"
+#include "ruleset/habits.h"
 #include "ruleset/shell/syntax.h"
 
 namespace toolgate {
@@ -68,7 +69,7 @@ RuleList read_rule(Reader& reader, const Value& table, const Scope& scope) {
     rule.verdict = reader.verdict(*verdict).value_or(Verdict::deny);
   }
   if (const Value* tool = reader.required(table, "tool", R"("mcp:SERVER:TOOL")")) {
-    rule.patterns = read_patterns(reader, *tool, EffectKind::tool);
+    rule.patterns = read_patterns(reader, *tool, EffectKind::tool, rule.verdict);
     for (Pattern& pattern : rule.patterns) pattern.line = table.at.line;
   }
   for (const Value& member : table.children) {
@@ -98,6 +99,31 @@ void read_settable_variables(Reader& reader, const Value& names, const Scope& sc
   }
 }
 
+// A guess at what was meant may tighten, but never loosen.
+Result<> add_patterns(const Value& written, EffectKind kind, Verdict verdict,
+                      std::vector<Pattern>& patterns) {
+  const std::string plain = without_typography(kind, written.text);
+  const bool negated = plain.starts_with('!');
+  const std::string sign = negated ? "!" : "";
+  const Guess guess = guess_meaning(kind, std::string_view(plain).substr(sign.size()));
+  const auto add = [&](const std::string& text) -> Result<> {
+    auto pattern = parse_pattern(kind, text);
+    TOOLGATE_CHECK(pattern);
+    pattern->line = written.at.line;
+    if (text != written.text) pattern->read_from = written.text;
+    patterns.push_back(std::move(*pattern));
+    return {};
+  };
+  Result<> added = add(plain);
+  // A name may really hold such characters.
+  if (plain != written.text && written.text.starts_with(sign) && add(written.text)) added = {};
+  if (!added && guess.patterns.empty()) return added;
+  if (!added) return fail("{}; write {}", guess.habit, spelled_out(guess.patterns, sign));
+  if ((verdict == Verdict::allow) != negated) return {};
+  for (const std::string& text : guess.patterns) TOOLGATE_CHECK(add(sign + text));
+  return {};
+}
+
 void add_list(RuleList list, PolicyFile& file) {
   if (!list.patterns.empty()) file.lists.push_back(std::move(list));
 }
@@ -110,15 +136,13 @@ std::optional<EffectKind> section_named(std::string_view key) {
   return kind == EffectKind::tool ? std::nullopt : kind;
 }
 
-std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind) {
+std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind,
+                                   Verdict verdict) {
   std::vector<Pattern> patterns;
   for (const Value* written : reader.strings(value)) {
-    if (auto pattern = parse_pattern(kind, written->text)) {
-      pattern->line = written->at.line;
-      patterns.push_back(std::move(*pattern));
-    } else {
+    if (const Result<> added = add_patterns(*written, kind, verdict, patterns); !added) {
       reader.report(written->at, format("the pattern {} cannot match: {}", in_quotes(written->text),
-                                        pattern.error().message));
+                                        added.error().message));
     }
   }
   return patterns;
@@ -138,7 +162,7 @@ void read_section(Reader& reader, const Value& section, EffectKind kind, const S
     const auto* verdict =
         std::ranges::find_if(verdicts, [&](Verdict each) { return name_of(each) == member.key; });
     if (verdict != std::end(verdicts)) {
-      add_list({{kind}, *verdict, scope, read_patterns(reader, member, kind)}, file);
+      add_list({{kind}, *verdict, scope, read_patterns(reader, member, kind, *verdict)}, file);
     } else if (member.key == "default") {
       read_default(reader, member, kind, scope, file);
     } else if (member.key == "env" && kind == EffectKind::exec) {

@@ -12,7 +12,9 @@ namespace toolgate {
 
 std::optional<EffectKind> section_named(std::string_view key);
 
-std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind);
+// For a list with this verdict. One text may give several: see ruleset/habits.h.
+std::vector<Pattern> read_patterns(Reader& reader, const Value& value, EffectKind kind,
+                                   Verdict verdict);
 
 void read_default(Reader& reader, const Value& value, EffectKind kind, const Scope& scope,
                   PolicyFile& file);

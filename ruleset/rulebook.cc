@@ -37,7 +37,10 @@ std::string reason_of(const Rule& rule, EffectKind kind) {
   std::string reason;
   reason.reserve(rule.pattern->text.size() + 32);
   reason.append("matches ").append(section_of(kind)).append(".").append(name_of(list.verdict));
-  reason.append(" \"").append(rule.pattern->text).append("\"");
+  reason.append(" \"");
+  if (const std::string& written = rule.pattern->read_from; !written.empty())
+    reason.append(written).append("\", read as \"");
+  reason.append(rule.pattern->text).append("\"");
   if (!list.when.empty()) reason.append(" when ").append(describe(list.when));
   return reason;
 }
@@ -61,6 +64,25 @@ bool is_built_in(Trust trust) {
   return trust == Trust::built_in;
 }
 
+constexpr std::string_view worktree_folders[] = {"/.claude/worktrees/", "/.gemini/worktrees/"};
+
+// For a path in a worktree that an agent keeps in its protected folder: the same path in the
+// project. Otherwise empty.
+std::string twin_in_project(std::string_view path, const std::string& project) {
+  if (!is_within(path, project)) return "";
+  for (const std::string_view folder : worktree_folders) {
+    const std::size_t start = path.find(folder, project.size());
+    const std::size_t rest = start < path.size() ? path.find('/', start + folder.size()) : start;
+    if (rest < path.size()) return std::string(path.substr(0, start)).append(path.substr(rest));
+  }
+  return "";
+}
+
+// A guard that would hold for all in such a worktree. Its twin meets those that it should.
+bool is_on_agents_folder(const Rule& rule) {
+  return is_built_in(rule.list->trust) && rule.pattern->start == PathStart::floating;
+}
+
 }  // namespace
 
 Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
@@ -68,7 +90,8 @@ Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
       pool_(inputs, files),
       defaults_{Defaults(inputs, View::trusted), Defaults(inputs, View::current)},
       paths_(pool_, places_, files),
-      commands_(pool_, places_.home) {
+      commands_(pool_, places_.home),
+      packages_(inputs, files) {
   for (const auto& [file, layer, trust] : source_files(inputs)) {
     for (const auto& [glob, scope] : file->variables) {
       for (const View view : {View::trusted, View::current}) {
@@ -117,12 +140,17 @@ std::vector<RuleId> Rulebook::match_path(EffectKind kind, const PathSubject& pat
   std::vector<RuleId> all;
   // Each name stands alone: an exception for one must not lift a deny on another.
   const auto add = [&](std::string_view name, bool may_grant) {
-    std::vector<RuleId> matches = paths_.match(name, path.kind);
-    std::erase_if(matches, [&](RuleId id) {
-      return !pool_[id].holds_for(kind, server) || (!may_grant && pool_[id].grants());
-    });
-    pool_.apply_negations(matches);
-    all.insert(all.end(), matches.begin(), matches.end());
+    for (std::string held; !name.empty(); name = held) {
+      std::vector<RuleId> matches = paths_.match(name, path.kind);
+      held = twin_in_project(name, places_.project);
+      std::erase_if(matches, [&](RuleId id) {
+        const Rule& rule = pool_[id];
+        return !rule.holds_for(kind, server) || (!may_grant && rule.grants()) ||
+               (!held.empty() && is_on_agents_folder(rule));
+      });
+      pool_.apply_negations(matches);
+      all.insert(all.end(), matches.begin(), matches.end());
+    }
   };
   add(path.resolved, true);
   for (const std::string& spelling : path.spellings) add(spelling, false);
@@ -166,13 +194,22 @@ Rulebook::Finding Rulebook::weigh(std::span<const RuleId> matches, Fallback fall
   const Finding trusted = in_view(View::trusted);
   if (!pool_.has_untrusted_text()) return trusted;
   const Finding current = in_view(View::current);
-  return current.verdict > trusted.verdict ? current : trusted;
+  // An ask that nobody wrote is weaker: it is left to an agent, and closes no path to a command.
+  const bool is_unwritten_ask =
+      trusted.verdict == Verdict::ask && !trusted.rule && !trusted.by_default.written;
+  const bool is_as_strict = current.verdict == trusted.verdict;
+  return current.verdict > trusted.verdict || (is_as_strict && is_unwritten_ask) ? current
+                                                                                 : trusted;
 }
 
 JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding,
                                std::span<const RuleId> matches) const {
   JudgedEffect effect{.kind = kind, .target = std::move(target), .verdict = finding.verdict};
   effect.cause = cause_of(pool_, matches, finding.verdict);
+  effect.names_host =
+      kind == EffectKind::net && std::ranges::any_of(matches, [&](RuleId id) {
+        return pool_[id].verdict() == finding.verdict && !pool_[id].pattern->text.starts_with('*');
+      });
   if (const Rule* rule = finding.rule) {
     effect.rule = rule->origin();
     effect.reason = reason_of(*rule, kind);
@@ -185,6 +222,22 @@ JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Findin
     effect.reason = built_in_reason(kind, finding.verdict);
   }
   return effect;
+}
+
+template <typename Judge>
+JudgedEffect Rulebook::tightened_in(std::string_view folder, JudgedEffect effect,
+                                    Judge judge) const {
+  const auto package = effect.verdict == Verdict::deny ? nullptr : packages_.around(folder);
+  if (!package) return effect;
+  if (!package->rules) {
+    return built_in_effect(
+        effect.kind, std::move(effect.target), Verdict::deny,
+        format("its folder's policy cannot be read: {}", package->rules.error().message));
+  }
+  JudgedEffect there = judge(**package->rules);
+  // Those rules include these, so their ask names all that asks.
+  const bool asks_by_name = there.verdict == Verdict::ask && there.rule != built_in_default;
+  return there.verdict > effect.verdict || asks_by_name ? there : effect;
 }
 
 JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
@@ -226,14 +279,18 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
                                 describe(mistyped->list->written->when)));
     effect.rule = mistyped->origin();
   }
-  return effect;
+  return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
+    return rules.judge_tool(identity, use, actor);
+  });
 }
 
 JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
                                   const Actor& actor) const {
   std::vector<RuleId> matches = match_path(kind, path, actor.server);
   std::erase_if(matches, [&](RuleId id) {
-    return is_built_in(pool_[id].list->trust) && pool_[id].pattern->text == actor.lifted_guard;
+    const Pattern& pattern = *pool_[id].pattern;
+    return is_built_in(pool_[id].list->trust) &&
+           (pattern.read_from.empty() ? pattern.text : pattern.read_from) == actor.lifted_guard;
   });
   Finding finding = weigh(matches, [&](View view) {
     const bool open = kind == EffectKind::read &&
@@ -243,7 +300,15 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
   });
   const Rule* guard = strictest(matches, is_built_in);
   if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
-  return explain(kind, path.resolved, finding, matches);
+  JudgedEffect effect = explain(kind, path.resolved, finding, matches);
+  const auto tighten_at = [&](std::string_view name) {
+    effect = tightened_in(
+        path.kind == FileKind::folder ? name : name.substr(0, name.rfind('/')), std::move(effect),
+        [&](const Rulebook& rules) { return rules.judge_path(kind, path, actor); });
+  };
+  tighten_at(path.resolved);
+  for (const std::string& spelling : path.spellings) tighten_at(spelling);
+  return effect;
 }
 
 JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& actor) const {
@@ -272,7 +337,8 @@ JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& act
     effect.prefix = grant_prefix(command);
     effect.rememberable = !effect.prefix.empty();
   }
-  return effect;
+  return tightened_in(actor.folder, std::move(effect),
+                      [&](const Rulebook& rules) { return rules.judge_command(command, actor); });
 }
 
 bool Rulebook::allows_variable(std::string_view name) const {
@@ -301,6 +367,7 @@ std::vector<ListedRule> Rulebook::list() const {
       listed.push_back({.kind = kind,
                         .verdict = written.verdict,
                         .pattern = rule.pattern->text,
+                        .read_from = rule.pattern->read_from,
                         .when = written.when.empty() ? "" : describe(written.when),
                         .origin = rule.origin(),
                         .server = written.scope.server,
@@ -310,6 +377,13 @@ std::vector<ListedRule> Rulebook::list() const {
                         .start = start.resolved,
                         .is_floating = is_path(kind) && rule.pattern->start == PathStart::floating,
                         .has_wildcard = start.has_wildcard});
+      if (const PathIndex::Start* in_project = paths_.project_start_of(id)) {
+        ListedRule twin = listed.back();
+        twin.read_from = std::exchange(twin.pattern, "." + twin.pattern);
+        twin.spelled_start = in_project->spelled;
+        twin.start = in_project->resolved;
+        listed.push_back(std::move(twin));
+      }
     }
   }
   std::set<const WrittenDefault*> seen;
@@ -351,7 +425,9 @@ JudgedEffect Rulebook::judge_connection(const Endpoint& endpoint, const Actor& a
   JudgedEffect effect = explain(kind, endpoint.text(), finding, matches);
   if (effect.rule == built_in_default)
     effect.reason = "it is not a public address, and no rule names it";
-  return effect;
+  return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
+    return rules.judge_connection(endpoint, actor);
+  });
 }
 
 JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {
@@ -360,7 +436,8 @@ JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) 
   const std::vector<RuleId> matches = match(hosts_, names_of(endpoint, port), kind, actor.server);
   const Finding finding =
       weigh(matches, [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
-  return explain(kind, endpoint.host + port, finding, matches);
+  return tightened_in(actor.folder, explain(kind, endpoint.host + port, finding, matches),
+                      [&](const Rulebook& rules) { return rules.judge_host(endpoint, actor); });
 }
 
 }  // namespace toolgate

@@ -1,4 +1,5 @@
-// Judges one effect at a time by the pooled rules and the defaults, without touching the disk.
+// Judges one effect at a time by the pooled rules and the defaults, and by those of the package
+// in which it happens.
 #pragma once
 
 #include <array>
@@ -10,6 +11,7 @@
 
 #include "base/net/url.h"
 #include "ruleset/defaults.h"
+#include "ruleset/packages.h"
 #include "ruleset/path_index.h"
 #include "ruleset/pattern_index.h"
 #include "ruleset/rule_pool.h"
@@ -22,6 +24,7 @@ struct Actor {
   std::string_view server;                 // Empty for none.
   std::span<const std::string> own_paths;  // Count as project for its defaults.
   std::string_view lifted_guard;           // The pattern of a built-in ask that does not hold.
+  std::string folder;                      // Resolved: where it works, if that is known.
 };
 
 // All paths are absolute and normal.
@@ -58,6 +61,8 @@ class Rulebook {
 
   std::vector<ListedRule> list() const;
 
+  Packages& packages() const { return packages_; }
+
  private:
   // A rule, a written default, or with neither the built-in default.
   struct Finding {
@@ -65,6 +70,10 @@ class Rulebook {
     const Rule* rule = nullptr;
     Default by_default;
   };
+
+  // `judge` gives the same effect by other rules.
+  template <typename Judge>
+  JudgedEffect tightened_in(std::string_view folder, JudgedEffect effect, Judge judge) const;
 
   void index_host(RuleId id);
   std::vector<RuleId> match(const PatternIndex& index, std::span<const std::string_view> names,
@@ -89,6 +98,7 @@ class Rulebook {
   PatternIndex hosts_;
   CommandIndex commands_;
   std::array<GlobIndex, 2> variables_;  // By View.
+  mutable Packages packages_;
 };
 
 }  // namespace toolgate

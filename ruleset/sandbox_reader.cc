@@ -1,7 +1,6 @@
 #include "ruleset/sandbox_reader.h"
 
 #include <cctype>
-#include <charconv>
 
 #include "base/format.h"
 #include "base/text.h"
@@ -12,12 +11,6 @@ namespace {
 constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish",
                                              "unsandboxed"};
 constexpr std::string_view credential_keys[] = {"host", "header", "value", "url_env"};
-
-constexpr std::pair<std::string_view, std::uint64_t> size_units[] = {
-    {"b", 1},           {"kb", 1'000},      {"mb", 1'000'000},  {"gb", 1'000'000'000},
-    {"kib", 1U << 10U}, {"mib", 1U << 20U}, {"gib", 1U << 30U}, {"k", 1U << 10U},
-    {"m", 1U << 20U},   {"g", 1U << 30U},
-};
 
 template <typename Enum, std::size_t Count>
 std::optional<Enum> read_word(Reader& reader, const Value& value, const Names<Enum, Count>& names,
@@ -32,16 +25,6 @@ std::optional<Enum> read_word(Reader& reader, const Value& value, const Names<En
   return found;
 }
 
-std::optional<std::uint64_t> parse_size(const std::string& text) {
-  std::uint32_t count = 0;
-  const auto [unit, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-  const std::string word = ascii_lower(replace_all(unit, " ", ""));
-  for (const auto& [name, bytes] : size_units) {
-    if (problem == std::errc() && count > 0 && name == word) return count * bytes;
-  }
-  return std::nullopt;
-}
-
 std::optional<std::uint64_t> read_limit(Reader& reader, const Value& value, Limit limit) {
   if (value.type == Value::Type::integer && value.integer > 0) {
     return static_cast<std::uint64_t>(value.integer);
@@ -51,11 +34,9 @@ std::optional<std::uint64_t> read_limit(Reader& reader, const Value& value, Limi
     if (!time) return std::nullopt;
     return static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::seconds>(*time).count());
   }
-  const bool is_size = limit == Limit::memory || limit == Limit::file_size;
-  if (const auto size = is_size ? parse_size(value.text) : std::nullopt) return size;
-  reader.report(value.at, format("{} takes {}", in_quotes(value.key),
-                                 is_size ? R"(a size; write it as in "512MiB")"
-                                         : "a whole number above 0; write it as in 256"));
+  if (limit == Limit::memory || limit == Limit::file_size) return reader.size(value);
+  reader.report(value.at, format("{} takes a whole number above 0; write it as in 256",
+                                 in_quotes(value.key)));
   return std::nullopt;
 }
 

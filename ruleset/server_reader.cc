@@ -121,7 +121,7 @@ void read_server_setting(Reader& reader, const Value& member, WrittenServer& ser
     server.sandboxed = reader.boolean(member);
   } else if (member.key == "install_net") {
     server.install_net.emplace();
-    for (const Pattern& host : read_patterns(reader, member, EffectKind::net)) {
+    for (const Pattern& host : read_patterns(reader, member, EffectKind::net, Verdict::allow)) {
       if (host.negated)
         reader.report(member.at, R"("install_net" takes no "!"; deny the host under [net])");
       server.install_net->push_back(host.text);

@@ -76,6 +76,7 @@ struct HookSettings {
 
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
+  std::uint64_t audit_bytes = std::uint64_t{256} << 20U;
   SandboxSettings sandbox;
   std::set<std::string> agents;     // That have a table.
   std::vector<HookSettings> hooks;  // Of every stage and tool.

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "ruleset/path.h"
 
 namespace toolgate {
 namespace {
@@ -37,6 +38,22 @@ bool is_closed_by_name(Opening opening) {
 
 bool any_holds(const auto& folders, const std::string& path) {
   return std::ranges::any_of(folders, [&](const auto& folder) { return is_within(path, folder); });
+}
+
+// They hold devices and the sockets of services, and no file that is saved by rename.
+bool is_kernel_folder(const std::string& path) {
+  return is_kernel_path(path) && !is_within(parent_path(path), "/dev/shm") &&
+         !is_within(path, "/run/media") &&
+         (!is_within(path, "/run") ||
+          path_names(path).size() <= (is_within(path, "/run/user") ? 3 : 2));
+}
+
+// Each sandbox has these of its own.
+bool is_own_device(const std::string& path) {
+  return path == "/dev/shm" ||
+         any_holds(std::array{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
+                              "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/console", "/proc"},
+                   path);
 }
 
 bool is_floating_read_rule(const ListedRule& rule) {
@@ -114,7 +131,7 @@ class Mapper {
   void widen(const std::string& folder, const std::string& for_what) {
     const Opening write = rules_.stance(folder, FileKind::folder).write;
     if (write == Opening::open || is_closed_by_name(write)) return;
-    if (is_within(home_, folder)) {
+    if (is_within(home_, folder) || is_kernel_folder(folder)) {
       map_.windows.push_back(
           format("{} would open all of {}, so nothing can be created there", for_what, folder));
     } else if (map_.widened.insert(folder).second) {
@@ -273,7 +290,8 @@ class Mapper {
   void widen_around_files() {
     std::vector<std::string> files;
     for (const auto& [path, point] : points_) {
-      if (point.kind == FileKind::file && point.stance.write == Opening::open)
+      if (point.kind == FileKind::file && point.stance.write == Opening::open &&
+          !files_.is_special(path))
         files.push_back(path);
     }
     for (const std::string& file : files) {
@@ -321,7 +339,7 @@ class Mapper {
       if (point.stance.write == Opening::guarded) map_.guarded.insert(path);
       const bool is_guarded =
           point.stance.write == Opening::guarded || point.stance.read == Opening::guarded;
-      if (own.access == around || point.kind == FileKind::missing) continue;
+      if (own.access == around || point.kind == FileKind::missing || is_own_device(path)) continue;
       const bool by_policy = own.access == Access::write || point.stance.read == Opening::open;
       map_.regions[path] = {point.kind, own.access, around, is_guarded, by_policy};
     }

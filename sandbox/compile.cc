@@ -228,7 +228,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   // Its check for a new version would ask for a host that the command has no use for.
   plan.command.environment.try_emplace("npm_config_update_notifier", "false");
 
-  Essentials essentials = find_essentials(plan.command, rules, files);
+  Essentials essentials = find_essentials(plan.command, request.programs, rules, files);
   plan.command.cwd = essentials.follow(files, request.command.cwd);
   if (plan.command.cwd.empty())
     return fail("the folder {} does not exist", visible(request.command.cwd));

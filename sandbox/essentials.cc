@@ -101,7 +101,7 @@ class Finder {
   Finder(const PathRules& rules, const Filesystem& files)
       : rules_(rules), home_(rules.policy().places().home), files_(files) {}
 
-  Essentials find(const Command& command) {
+  Essentials find(const Command& command, const std::set<std::string>& programs) {
     for (const std::string_view folder : system_folders) add(found_.system, std::string(folder));
     for (const std::string_view path : system_secret_paths) {
       if (files_.kind_of(std::string(path)) != FileKind::missing)
@@ -114,6 +114,12 @@ class Finder {
         add(found_.toolchains, value->second);
     }
     for (const std::string& path : files_run_by(command, files_)) add_program(path);
+    Command other{.environment = command.environment, .cwd = command.cwd};
+    for (const std::string& name : programs) {
+      if (name.contains('/')) continue;
+      other.words = {name};
+      for (const std::string& path : files_run_by(other, files_)) add_program(path);
+    }
     return std::move(found_);
   }
 
@@ -225,9 +231,9 @@ std::string Essentials::follow(const Filesystem& files, const std::string& path)
   return resolved.certain && resolved.missing_names == 0 ? std::move(resolved.path) : "";
 }
 
-Essentials find_essentials(const Command& command, const PathRules& rules,
-                           const Filesystem& files) {
-  return Finder(rules, files).find(command);
+Essentials find_essentials(const Command& command, const std::set<std::string>& programs,
+                           const PathRules& rules, const Filesystem& files) {
+  return Finder(rules, files).find(command, programs);
 }
 
 std::vector<std::string> files_run_by(const Command& command, const Filesystem& files) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,9 @@ struct Essentials {
 };
 
 // A symlink that a sandbox could have made opens nothing new, unless it leads to a version manager.
-Essentials find_essentials(const Command& command, const PathRules& rules, const Filesystem& files);
+// Of the further `programs`, only those count that are found by name on the PATH.
+Essentials find_essentials(const Command& command, const std::set<std::string>& programs,
+                           const PathRules& rules, const Filesystem& files);
 
 // The absolute paths of what the command runs: its program and, after an interpreter, its script.
 // A name that is not on the PATH is left out.

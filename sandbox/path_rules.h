@@ -37,7 +37,7 @@ class PathRules {
   // With no `server` it is for a command. Both must outlive this.
   PathRules(const Policy& policy, const ServerSettings* server);
 
-  // That of a folder is what a new file in it would get. Touches no file.
+  // That of a folder is what a new file in it would get.
   Stance stance(const std::string& path, FileKind kind) const;
   JudgedEffect judge(EffectKind effect, const std::string& path, FileKind kind) const;
 

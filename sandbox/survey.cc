@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t entry_header = 3;
 constexpr std::size_t digest_size = 64;
+constexpr std::string_view layout = "2";  // Saved bytes of another layout fail their checksum.
 
 char encode(auto value) {
   return static_cast<char>('0' + std::to_underlying(value));
@@ -38,20 +39,35 @@ std::size_t take_number(std::string_view& text) {
 }  // namespace
 
 void Survey::begin(const PathRules& rules) {
-  if (const std::string digest = rules.digest(); std::exchange(rules_digest_, digest) != digest)
+  rules.policy().look_again();
+  const bool has_same_packages = std::ranges::all_of(packages_, [&](const auto& package) {
+    return rules.policy().package_stamp(package.first) == package.second;
+  });
+  if (const std::string digest = rules.digest();
+      std::exchange(rules_digest_, digest) != digest || !has_same_packages) {
     listings_.clear();
+    packages_.clear();
+  }
+  has_old_listings_ = !listings_.empty();
   for (auto& [folder, listing] : listings_) listing.is_current = false;
   entries_seen_ = 0;
   has_news_ = false;
 }
 
 Result<std::vector<Landmark>> Survey::walk(const std::string& root, const PathRules& rules) {
+  for (std::string above = root; above != "/"; above = parent_path(above))
+    finds_new_package(above, rules);
+  const std::size_t entries_before = entries_seen_;
   std::vector<Landmark> found;
   std::vector<Landmark> pending{{root, FileKind::folder, rules.stance(root, FileKind::folder)}};
   while (!pending.empty()) {
     const Landmark folder = std::move(pending.back());
     pending.pop_back();
     const Listing& listing = list(folder.path, folder.stance, rules);
+    if (listing.is_fresh && finds_new_package(folder.path, rules)) {
+      entries_seen_ = entries_before;
+      return walk(root, rules);
+    }
     entries_seen_ += listing.size;
     if (entries_seen_ > max_surveyed_entries) {
       return fail(
@@ -76,15 +92,26 @@ Result<std::vector<Landmark>> Survey::walk(const std::string& root, const PathRu
   return found;
 }
 
+// True if listings that were judged without it had to be dropped.
+bool Survey::finds_new_package(const std::string& folder, const PathRules& rules) {
+  std::string stamp = rules.policy().package_stamp(folder);
+  if (stamp.empty() || !packages_.emplace(folder, std::move(stamp)).second ||
+      !std::exchange(has_old_listings_, false))
+    return false;
+  for (auto& [path, listing] : listings_) listing.stamp.clear();
+  return true;
+}
+
 const Survey::Listing& Survey::list(const std::string& folder, Stance stance,
                                     const PathRules& rules) {
   std::string stamp = stamp_(folder);
   Listing& listing = listings_[folder];
   listing.is_current = true;
+  listing.is_fresh = false;
   if (!stamp.empty() && stamp == listing.stamp) return listing;
 
   const auto entries = files_.list(folder);
-  listing = {.is_current = true, .is_known = entries.has_value()};
+  listing = {.is_current = true, .is_known = entries.has_value(), .is_fresh = true};
   if (!entries) return listing;
   has_news_ = has_news_ || !stamp.empty();
   listing.stamp = std::move(stamp);
@@ -107,20 +134,27 @@ bool Survey::is_unchanged() const {
 }
 
 std::string Survey::save() const {
-  std::string body = rules_digest_;
+  std::string body = format("{}{}{}", rules_digest_, packages_.size(), '\0');
+  for (const auto& [folder, stamp] : packages_) body += format("{1}{0}{2}{0}", '\0', folder, stamp);
   for (const auto& [folder, listing] : listings_) {
     if (!listing.is_current || listing.stamp.empty()) continue;
     body += format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', folder, listing.stamp, listing.size,
                    listing.entries.size(), listing.entries);
   }
-  return sha256({body}) + body;
+  return sha256({layout, body}) + body;
 }
 
 void Survey::restore(std::string_view saved) {
-  if (saved.size() < 2 * digest_size || !saved.starts_with(sha256({saved.substr(digest_size)})))
+  if (saved.size() < 2 * digest_size ||
+      !saved.starts_with(sha256({layout, saved.substr(digest_size)})))
     return;
   rules_digest_ = saved.substr(digest_size, digest_size);
-  for (saved.remove_prefix(2 * digest_size); !saved.empty();) {
+  saved.remove_prefix(2 * digest_size);
+  for (std::size_t left = take_number(saved); left > 0; --left) {
+    std::string& stamp = packages_[std::string(take_field(saved))];
+    stamp = take_field(saved);
+  }
+  while (!saved.empty()) {
     Listing& listing = listings_[std::string(take_field(saved))];
     listing.stamp = take_field(saved);
     listing.size = take_number(saved);

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -57,14 +58,18 @@ class Survey {
     std::string entries;  // Its folders and landmarks: kind, stance, name and a NUL for each.
     bool is_current = false;
     bool is_known = true;
+    bool is_fresh = false;  // It was just made.
   };
 
+  bool finds_new_package(const std::string& folder, const PathRules& rules);
   const Listing& list(const std::string& folder, Stance stance, const PathRules& rules);
 
   const Filesystem& files_;
   Stamp stamp_;
   std::string rules_digest_;
   std::unordered_map<std::string, Listing> listings_;
+  std::map<std::string, std::string> packages_;  // The stamps that the listings were judged under.
+  bool has_old_listings_ = false;
   std::size_t entries_seen_ = 0;
   bool has_news_ = false;
 };

@@ -11,7 +11,7 @@ build_packages=(
   nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bubblewrap curl fish git groff-base neovim
-  openssh-client openssl postgresql python3 ripgrep socat tmux zsh)
+  openssh-client openssl postgresql python3 ripgrep socat strace tmux zsh)
 
 say() { printf '%s\n' "$*" >&2; }
 

@@ -86,8 +86,8 @@ void Approvals::outlive_process(std::string session) {
 
 Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
   const std::vector<JudgedEffect> asks = grants_.ungranted(call, decision);
-  const Prompt prompt =
-      make_prompt(call, asks, {policy_.loaded()->places(), tools_, secrets_, has_session_});
+  const Prompt prompt = make_prompt(call, decision, asks,
+                                    {policy_.loaded()->places(), tools_, secrets_, has_session_});
   BoardRequest request =
       request_for(call, subject_of(asks, prompt.question), [this](const Call& held) {
         const Decision now =

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "gate/audit/audit_log.h"
+#include "gate/audit/redaction.h"
 
 namespace toolgate {
 namespace {

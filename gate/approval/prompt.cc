@@ -1,8 +1,11 @@
 #include "gate/approval/prompt.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -194,10 +197,34 @@ std::string show_whole_command(Json arguments, const Secrets& secrets, bool& is_
   return text + summarize_arguments(Json::trusted(rest), secrets, is_cut);
 }
 
+// An edit reads the file too, and shows what it changes.
+std::string replaced_files(const Call& call, const Decision& decision, const std::string& project) {
+  std::set<std::string_view> edited;
+  const bool is_line =
+      std::ranges::count(decision.effects, EffectKind::exec, &JudgedEffect::kind) > 0;
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::read && !is_line) edited.insert(effect.target);
+  }
+  std::vector<std::string> files;
+  for (const JudgedEffect& effect : decision.effects) {
+    struct stat status{};
+    if (effect.kind != EffectKind::write || !effect.target.starts_with('/') ||
+        !edited.insert(effect.target).second || stat(effect.target.c_str(), &status) != 0 ||
+        !S_ISREG(status.st_mode))
+      continue;
+    files.push_back(
+        format("{} ({} bytes)", visible(relative_path(effect.target, project)), status.st_size));
+  }
+  if (files.empty()) return "";
+  const bool is_whole = !is_line && call.arguments()["content"].string();
+  return format("It {} {}:\n{}", is_whole ? "replaces" : "changes or replaces",
+                files.size() == 1 ? "an existing file" : "existing files", bounded_list(files));
+}
+
 }  // namespace
 
-Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
-                   const PromptContext& context) {
+Prompt make_prompt(const Call& call, const Decision& decision,
+                   const std::vector<JudgedEffect>& asks, const PromptContext& context) {
   std::vector<std::string> reasons;
   reasons.reserve(asks.size());
   const std::string line = call.arguments()["command"].string().value_or("");
@@ -224,8 +251,9 @@ Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
   const bool is_unconfined = std::ranges::count(asks, outside_sandbox, &JudgedEffect::target) > 0;
   const auto show = is_unconfined ? show_whole_command : summarize_arguments;
   prompt.question.text = format(
-      "toolgate: allow {}?\n{}It asks because of:\n{}An answer covers:\n{}",
+      "toolgate: allow {}?\n{}{}It asks because of:\n{}An answer covers:\n{}",
       visible(call.identity.text()), show(call.arguments(), context.secrets, prompt.is_cut),
+      context.secrets.mask(replaced_files(call, decision, context.places.project)),
       context.secrets.mask(bounded_list(reasons)), context.secrets.mask(bounded_list(answers)));
   prompt.question.text.pop_back();
   prompt.reasons = std::move(reasons);

@@ -36,7 +36,8 @@ struct PromptContext {
   bool has_session = true;  // False for a single call, which leaves nothing to remember it for.
 };
 
-Prompt make_prompt(const Call& call, const std::vector<JudgedEffect>& asks,
-                   const PromptContext& context);
+// `asks` are those of the decision's effects that no grant answers.
+Prompt make_prompt(const Call& call, const Decision& decision,
+                   const std::vector<JudgedEffect>& asks, const PromptContext& context);
 
 }  // namespace toolgate

@@ -18,45 +18,16 @@
 #include "base/text.h"
 #include "gate/audit/audit_reader.h"
 #include "gate/audit/circumstances.h"
+#include "gate/audit/redaction.h"
+#include "gate/audit/retention.h"
 #include "gate/audit/shared_trail.h"
+#include "gate/audit/syncing.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::array<std::string_view, 7> outcome_names{"started",  "ok",        "error", "refused",
                                                         "withheld", "cancelled", "passed"};
-
-// RFC 3339 in UTC with microseconds, so that times sort as text. Valid until the next call.
-std::string_view timestamp() {
-  constexpr std::size_t second_bytes = std::string_view("YYYY-MM-DDThh:mm:ss").size();
-  static std::time_t formatted_second = 0;
-  static std::array<char, 32> text{};
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  if (std::tm fields{}; now.tv_sec != formatted_second) {
-    formatted_second = now.tv_sec;
-    std::ignore = std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
-  }
-  // The point takes the place of a 1 that keeps the leading zeros.
-  char* end = std::to_chars(&text[second_bytes], text.end(), 1'000'000 + (now.tv_nsec / 1000)).ptr;
-  text[second_bytes] = '.';
-  *end = 'Z';
-  return {text.data(), end + 1};
-}
-
-// Removes the oldest files, but none that a running gate still writes.
-void keep_within(const std::string& folder, std::size_t total_bytes) {
-  std::vector<std::string> files = audit_files(folder);
-  std::ranges::reverse(files);
-  std::size_t bytes = 0;
-  for (const std::string& path : files) {
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0) bytes += static_cast<std::size_t>(status.st_size);
-    if (bytes <= total_bytes) continue;
-    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
-  }
-}
 
 void log_failure(const Result<>& written) {
   if (!written) log_line(format("audit trail: {}", written.error().message));
@@ -65,17 +36,17 @@ void log_failure(const Result<>& written) {
 }  // namespace
 
 AuditLog::AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
-                   AuditLimits limits)
+                   std::function<std::uint64_t()> size_limit)
     : folder_(audit_folder(state_folder)),
       session_(std::move(session)),
       secrets_(secrets),
-      limits_(limits) {
+      size_limit_(std::move(size_limit)) {
   tasks_.start(write_when_awaited());
 }
 
 JsonObject AuditLog::open_record(std::int64_t call) const {
   JsonObject record;
-  record.integer("v", audit_format_version).string("time", timestamp());
+  record.integer("v", audit_format_version).string("time", audit_timestamp());
   record.string("session", session_.id).integer("call", call);
   return record;
 }
@@ -83,8 +54,7 @@ JsonObject AuditLog::open_record(std::int64_t call) const {
 std::string AuditLog::close_record(JsonObject record, CallOutcome outcome,
                                    std::string_view detail) const {
   record.string("outcome", outcome_names.at(std::to_underlying(outcome)));
-  // Its first line only: the rest is advice, which may quote the arguments unmasked.
-  if (!detail.empty()) record.string("detail", secrets_.mask(detail.substr(0, detail.find('\n'))));
+  if (!detail.empty()) record.string("detail", detail);
   return record.take();
 }
 
@@ -112,9 +82,14 @@ bool AuditLog::was_deleted() const {
   return statx(file_.get(), "", AT_EMPTY_PATH, STATX_NLINK, &status) == 0 && status.stx_nlink == 0;
 }
 
+// Files are removed whole, so each is a small part of the trail.
+std::size_t AuditLog::file_limit() const {
+  return std::min<std::uint64_t>(size_limit_() / 16, std::size_t{16} << 20U);
+}
+
 Result<> AuditLog::have_file() {
   if (session_.spans_processes) return file_ ? Result<>() : lock_shared_file();
-  if (file_ && file_bytes_ + unwritten_.size() < limits_.file_bytes) return {};
+  if (file_ && file_bytes_ + unwritten_.size() < file_limit()) return {};
   log_failure(write());
   return open_next_file();
 }
@@ -144,6 +119,7 @@ Result<> AuditLog::write() {
   Result<> outcome;
   if (write_all(file_.get(), unwritten_)) {
     file_bytes_ += unwritten_.size();
+    if (!unwritten_.empty()) sync_soon(path_);
   } else {
     outcome = fail_errno(format("cannot write to {}", folder_));
     take_back_write();
@@ -170,11 +146,12 @@ void AuditLog::take_back_write() {
 
 Result<> AuditLog::open_next_file() {
   TOOLGATE_CHECK(make_private_folders(folder_));
-  keep_within(folder_, limits_.total_bytes);
-  const std::string name = format("{}-{}.jsonl", replace_all(timestamp(), ":", ""), session_.id);
-  const std::string path = join_path(folder_, name);
-  file_ = Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
-  if (!file_) return fail_errno(format("cannot create {}", path));
+  log_failure(keep_within(folder_, size_limit_()));
+  const std::string name =
+      format("{}-{}.jsonl", replace_all(audit_timestamp(), ":", ""), session_.id);
+  path_ = join_path(folder_, name);
+  file_ = Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
+  if (!file_) return fail_errno(format("cannot create {}", path_));
   flock(file_.get(), LOCK_SH | LOCK_NB);
   file_bytes_ = 0;
   file_has_launch_ = false;
@@ -185,13 +162,13 @@ Result<> AuditLog::open_next_file() {
 // Its name has no time of day, so that each process finds it without listing the folder.
 Result<> AuditLog::lock_shared_file() {
   TOOLGATE_CHECK(make_private_folders(folder_));
-  const std::string_view today = timestamp().substr(0, std::string_view("YYYY-MM-DD").size());
-  auto trail =
-      lock_shared_trail(format("{}/{}-{}", folder_, today, session_.id), limits_.file_bytes);
+  const std::string_view today = audit_timestamp().substr(0, std::string_view("YYYY-MM-DD").size());
+  auto trail = lock_shared_trail(format("{}/{}-{}", folder_, today, session_.id), file_limit());
   TOOLGATE_CHECK(trail);
   file_ = std::move(trail->file);
+  path_ = std::move(trail->path);
   file_has_launch_ = !trail->last_line.empty();
-  if (!file_has_launch_) keep_within(folder_, limits_.total_bytes);
+  if (!file_has_launch_) log_failure(keep_within(folder_, size_limit_()));
   chain_ = Chain();
   chain_.verify(trail->last_line);
   calls_ = Json::parse(trail->last_line).value_or(Json())["call"].integer().value_or(0);
@@ -221,10 +198,12 @@ Task<Refusable<>> AuditEntry::start(CallOutcome outcome) {
 
 void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
   ended_ = true;
+  std::string kept =
+      detail.empty() ? "" : Redaction(log_.secrets_, decision_, call_.arguments()).detail(detail);
   if (started_) {
-    log_.end_after_reply({.call = number_, .outcome = outcome, .detail = std::string(detail)});
+    log_.end_after_reply({.call = number_, .outcome = outcome, .detail = std::move(kept)});
   } else {
-    log_failure(add_call(outcome, detail));
+    log_failure(add_call(outcome, kept));
     log_failure(log_.write());
   }
 }
@@ -237,32 +216,17 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   JsonObject record = log_.open_record(number_);
   record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
   record.string("project", session.project).string("identity", call_.identity.text());
-  record.raw("arguments", log_.secrets_.redact(call_.arguments()));
+  const Redaction kept(log_.secrets_, decision_, call_.arguments());
+  record.raw("arguments", kept.arguments());
   if (!call_.folder.empty()) record.string("folder", call_.folder);
   record.string("verdict", name_of(decision_.verdict));
-  record.raw("effects", effects_json(decision_, log_.secrets_));
+  record.raw("effects", kept.effects());
   if (!approval_.empty()) record.string("approval", approval_);
   if (const std::string folders = deleted_folders_json(decision_, log_.secrets_); !folders.empty())
     record.raw("folders", folders);
   if (!std::exchange(log_.file_has_launch_, true) && !log_.launch_.empty())
     record.raw("launch", log_.launch_);
   return log_.add(log_.close_record(std::move(record), outcome, detail));
-}
-
-std::string effects_json(const Decision& decision, const Secrets& secrets) {
-  constexpr std::size_t max_target_bytes = 4096;
-  std::vector<std::string> effects;
-  effects.reserve(decision.effects.size());
-  for (const JudgedEffect& effect : decision.effects) {
-    effects.push_back(JsonObject()
-                          .string("kind", name_of(effect.kind))
-                          .string("target", cut(secrets.mask(effect.target), max_target_bytes))
-                          .string("verdict", name_of(effect.verdict))
-                          .string("rule", effect.rule)
-                          .string("reason", effect.reason)
-                          .take());
-  }
-  return json_array(effects);
 }
 
 }  // namespace toolgate

@@ -19,17 +19,12 @@
 
 namespace toolgate {
 
-struct AuditLimits {
-  std::size_t file_bytes = std::size_t{16} << 20U;
-  std::size_t total_bytes = std::size_t{256} << 20U;
-};
-
 enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled, passed };
 
 class AuditLog {
  public:
   AuditLog(const std::string& state_folder, SessionInfo session, const Secrets& secrets,
-           AuditLimits limits = {});
+           std::function<std::uint64_t()> size_limit);
   ~AuditLog() { write_endings(); }
 
   // Takes `launch_json`. It goes with the first call of each file, since files are removed singly.
@@ -60,6 +55,7 @@ class AuditLog {
   void take_back_write();
 
   bool was_deleted() const;
+  std::size_t file_limit() const;
   Result<> have_file();
   Result<> open_next_file();
   Result<> lock_shared_file();
@@ -67,7 +63,8 @@ class AuditLog {
   std::string folder_;
   SessionInfo session_;
   const Secrets& secrets_;
-  AuditLimits limits_;
+  std::function<std::uint64_t()> size_limit_;  // Of the whole trail, as the policy has it now.
+  std::string path_;
   std::int64_t calls_ = 0;
   Fd file_;
   std::size_t file_bytes_ = 0;
@@ -106,8 +103,5 @@ class AuditEntry {
   bool started_ = false;
   bool ended_ = false;
 };
-
-// The effects as `check --json` and the records show them.
-std::string effects_json(const Decision& decision, const Secrets& secrets);
 
 }  // namespace toolgate

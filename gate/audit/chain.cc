@@ -1,5 +1,10 @@
 #include "gate/audit/chain.h"
 
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <tuple>
+
 #include "base/digest.h"
 #include "base/files.h"
 
@@ -14,6 +19,23 @@ constexpr std::size_t hash_digits = 64;
 
 std::string audit_folder(const std::string& state_folder) {
   return join_path(state_folder, "audit");
+}
+
+std::string_view audit_timestamp() {
+  constexpr std::size_t second_bytes = std::string_view("YYYY-MM-DDThh:mm:ss").size();
+  static std::time_t formatted_second = 0;
+  static std::array<char, 32> text{};
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  if (std::tm fields{}; now.tv_sec != formatted_second) {
+    formatted_second = now.tv_sec;
+    std::ignore = std::strftime(text.data(), text.size(), "%FT%T", gmtime_r(&now.tv_sec, &fields));
+  }
+  // The point takes the place of a 1 that keeps the leading zeros.
+  char* end = std::to_chars(&text[second_bytes], text.end(), 1'000'000 + (now.tv_nsec / 1000)).ptr;
+  text[second_bytes] = '.';
+  *end = 'Z';
+  return {text.data(), end + 1};
 }
 
 void Chain::seal(std::string_view record, std::string& lines) {

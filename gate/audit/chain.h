@@ -11,6 +11,9 @@ inline constexpr int audit_format_version = 1;
 
 std::string audit_folder(const std::string& state_folder);
 
+// RFC 3339 in UTC with microseconds, so that times sort as text. Valid until the next call.
+std::string_view audit_timestamp();
+
 class Chain {
  public:
   // Appends the line, with its line feed, for `record`, an object.

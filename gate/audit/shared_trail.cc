@@ -35,9 +35,9 @@ Result<LockedTrail> lock_shared_trail(const std::string& stem, std::size_t max_b
       return fail_errno(format("cannot open {}", path));
     if (status.st_nlink == 0) continue;  // The size cap took it meanwhile.
     const auto size = static_cast<std::size_t>(status.st_size);
-    if (size == 0) return LockedTrail{std::move(file), ""};
+    if (size == 0) return LockedTrail{std::move(file), path, ""};
     auto line = size < max_bytes ? last_whole_line(file.get(), size) : std::nullopt;
-    if (line) return LockedTrail{std::move(file), std::move(*line)};
+    if (line) return LockedTrail{std::move(file), path, std::move(*line)};
     ++number;
   }
 }

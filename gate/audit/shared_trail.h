@@ -10,7 +10,8 @@
 namespace toolgate {
 
 struct LockedTrail {
-  Fd file;                // Open for appending. Other processes wait until it is closed.
+  Fd file;  // Open for appending. Other processes wait until it is closed.
+  std::string path;
   std::string last_line;  // Without its line feed. Empty in a new file.
 };
 

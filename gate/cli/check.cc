@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "gate/audit/audit_log.h"
+#include "gate/audit/redaction.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"

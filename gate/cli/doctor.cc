@@ -121,8 +121,10 @@ void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& wor
 }  // namespace
 
 Result<int> doctor_command(const CommonOptions& common) {
-  auto policy = load_policy(common.workspace);
+  auto policy = LivePolicy::load(common.workspace, IfDamaged::go_on);
   TOOLGATE_CHECK(policy);
+  const std::string& damage = (*policy)->workspace().store.damage();
+  if (damage.empty()) std::ranges::for_each((*policy)->notices(), warn);
   Planner planner((*policy)->workspace());
   const auto tier = planner.tier_request(*(*policy)->loaded());
   TOOLGATE_CHECK(tier);
@@ -143,6 +145,7 @@ Result<int> doctor_command(const CommonOptions& common) {
               .raw("network", network.json())
               .raw("agents", wiring_json(clients))
               .raw("apparmor", json_string_array(apparmor_advice(machine)))
+              .raw("damage", damage.empty() ? "null" : json_quote(damage))
               .integer("landlock_abi", machine.landlock_abi)
               .raw("refusal", chosen ? "null" : json_quote(chosen.error().message))
               .take());
@@ -154,6 +157,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
   print_wiring(clients, (*policy)->workspace());
+  if (!damage.empty()) print("\nEvery call is refused as things are: " + visible(damage));
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;
 }

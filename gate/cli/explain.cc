@@ -19,7 +19,8 @@ constexpr std::string_view only_checked[] = {
     "`exec` rules: they see a command's words, and not what the program then runs",
     "asks: a server may use a path that asks, where the gate asks on each call",
     "a closed path that does not exist yet, which a sandbox can create in an open folder",
-    "an agent's own tools and shell, which do not pass the gate at all"};
+    "an agent's own tools and shell: its hook puts each call before the gate, but no sandbox holds "
+    "them"};
 
 std::string rule_json(const ListedRule& rule) {
   JsonObject object;
@@ -116,7 +117,7 @@ Result<int> explain_command(const CommonOptions& common) {
     print_capabilities(enforcement);
     print_rules(rules);
     print_section("Network", network.lines);
-    print_section("Only checked on calls, or not at all", checked);
+    print_section("Only checked on calls", checked);
     print_section("Calls checked, not confined", unconfined_servers(policy));
     print_section("Windows in a command's sandbox", windows);
     if (!plan)

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "gate/agents/hook/answer.h"
+#include "gate/audit/syncing.h"
 #include "gate/cli/output.h"
 #include "gate/proxy/direct_calls.h"
 #include "gate/sandbox/script_door.h"
@@ -108,6 +109,7 @@ Result<int> hook_command(CommonOptions common, Agent agent, const std::string& d
   if (!limit) return fail("--deadline: {}", limit.error().message);
   block_on_signals_and_at(*limit);
   const auto output = hook_output(std::move(common.workspace), agent, longest_wait_within(*limit));
+  sync_after_exit();
   if (!output) return fail("the call is blocked: {}", output.error().message);
   if (!output->empty() && !write_all(STDOUT_FILENO, *output + '\n'))
     return fail_errno("the call is blocked: cannot write the answer");

@@ -184,7 +184,7 @@ class InitRun {
 
 Result<int> init_command(const CommonOptions& common, const InitOptions& options) {
   if (options.undo) {
-    const auto workspace = open_workspace(common.workspace);
+    const auto workspace = open_workspace(common.workspace, IfDamaged::go_on);
     TOOLGATE_CHECK(workspace);
     return undo_init(*workspace, options);
   }
@@ -198,6 +198,7 @@ Result<int> init_command(const CommonOptions& common, const InitOptions& options
   if (options.host &&
       std::ranges::none_of(*clients, [](auto one) { return agent_of(one).has_value(); }))
     return fail("--host needs an agent: one of {}", join(agent_names.words, ", "));
+  if (options.host) TOOLGATE_CHECK(try_host_mode(**policy, options.dry_run));
   return InitRun(**policy, options, std::move(*clients)).run();
 }
 

@@ -8,6 +8,7 @@
 #include "gate/audit/secrets.h"
 #include "gate/call/catalog.h"
 #include "gate/proxy/server_process.h"
+#include "gate/sandbox/planner.h"
 #include "mcp/listing.h"
 
 namespace toolgate {
@@ -122,6 +123,30 @@ TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredSe
 }
 
 }  // namespace
+
+Result<> try_host_mode(const LivePolicy& here, bool is_dry_run) {
+  // It holds in every project, where only the user's own policy does.
+  WorkspaceOptions options = here.workspace().options;
+  options.project.clear();
+  options.folder = here.workspace().folders.home;
+  const auto elsewhere = LivePolicy::load(std::move(options));
+  TOOLGATE_CHECK(elsewhere);
+  for (const LivePolicy* live : {&here, static_cast<const LivePolicy*>(elsewhere->get())}) {
+    Planner planner(live->workspace());
+    const auto tier = planner.tier_request(*live->loaded());
+    TOOLGATE_CHECK(tier);
+    Result<> works = [&]() -> Result<> {
+      TOOLGATE_CHECK(choose_enforcement(planner.machine(), *tier));
+      return is_dry_run ? Result<>() : planner.verify_once({*tier, planner.machine()});
+    }();
+    if (works) continue;
+    return fail(
+        "--host would leave the agent with no tools, since the gate's own cannot start here: {}\n"
+        "Nothing was changed. Run init without --host, or accept a weaker sandbox in {} first.",
+        works.error().message, join_path(live->workspace().folders.config, "policy.toml"));
+  }
+  return {};
+}
 
 TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
                           const Policy& policy, const Workspace& workspace) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gate/agents/wiring/configured_servers.h"
+#include "gate/policy/live_policy.h"
 #include "ruleset/policy.h"
 
 namespace toolgate {
@@ -16,5 +17,8 @@ struct TrialOutcome {
 // Tools that `policy` denies are no loss. Blocks.
 TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
                           const Policy& policy, const Workspace& workspace);
+
+// Whether the gate's own tools would get a sandbox. A dry run starts none to see.
+Result<> try_host_mode(const LivePolicy& here, bool is_dry_run);
 
 }  // namespace toolgate

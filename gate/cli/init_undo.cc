@@ -117,6 +117,7 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
   }
   if (!is_done) return 1;
   TOOLGATE_CHECK(journal->finish_undo(scope));
+  if (!workspace.store.damage().empty()) warn(workspace.store.damage());
   print(format(
       "\nDone{}. Restart any agent that is running.",
       has_lost_files ? ", but for the files that were not found, which may stay wired" : ""));

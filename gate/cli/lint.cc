@@ -8,6 +8,7 @@
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
+#include "gate/policy/disk.h"
 
 namespace toolgate {
 namespace {
@@ -64,8 +65,13 @@ void lint_plans(const LivePolicy& live, std::vector<LintFinding>& found) {
 Result<int> lint_command(const CommonOptions& common, bool strict) {
   auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
-  std::vector<LintFinding> found = lint(*(*live)->loaded());
+  std::vector<LintFinding> found = lint(*(*live)->loaded(), disk());
+  const std::vector<std::string> told = (*live)->notices();
   lint_plans(**live, found);
+  // Its walk may have come upon a package's file that is broken.
+  for (const std::string& notice : (*live)->notices()) {
+    if (std::ranges::count(told, notice) == 0) warn(notice);
+  }
 
   std::vector<std::string> objects;
   for (const auto& [severity, origin, message] : found) {

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "gate/audit/audit_reader.h"
+#include "gate/audit/retention.h"
 #include "gate/cli/commands.h"
 #include "gate/cli/common.h"
 #include "gate/cli/output.h"
@@ -22,6 +23,7 @@ std::string line_for(Json call) {
     const std::string target = effect["target"].string().value_or("");
     touched.push_back(format("  {} {}", kind, relative_path(target, field("project"))));
   }
+  if (field("identity") == retention_identity) touched.push_back("  " + field("detail"));
   const std::string verdict = visible(field("verdict"));
   return format("{}Z  {}  {}", visible(field("time").substr(0, 19)),
                 coloured(format("{:5}", verdict), colour_of(verdict)),
@@ -66,6 +68,7 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
 
   const WorkspaceOptions& chosen = common.workspace;
   const auto is_wanted = [&](Json call) {
+    if (call["identity"].string() == retention_identity) return true;
     return (chosen.project.empty() || call["project"].string() == workspace->project.root) &&
            (chosen.agent.empty() || call["agent"].string() == chosen.agent);
   };

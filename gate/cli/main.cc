@@ -7,6 +7,7 @@
 
 #include "base/async/event_loop.h"
 #include "base/process.h"
+#include "gate/audit/syncing.h"
 #include "gate/cli/command_line.h"
 #include "gate/cli/output.h"
 #include "gate/manual/manual.h"
@@ -48,6 +49,7 @@ Result<int> run_words(std::vector<std::string> words) {
 int main(int argc, char** argv) try {
   toolgate::prepare_process();
   const auto status = toolgate::run_words({argv + std::min(argc, 1), argv + argc});
+  toolgate::sync_now();
   if (!status) toolgate::warn(status.error().message);
   return status.value_or(toolgate::wrong_call);
 } catch (const std::exception& error) {

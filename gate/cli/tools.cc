@@ -1,8 +1,14 @@
 // toolgate tools: starts the servers and lists all tools.
+#include <algorithm>
+#include <ranges>
+#include <set>
+
 #include "base/text.h"
 #include "gate/cli/direct_request.h"
 #include "gate/cli/output.h"
+#include "gate/cli/wrapped_tools.h"
 #include "gate/proxy/direct_calls.h"
+#include "gate/sandbox/script_door.h"
 
 namespace toolgate {
 namespace {
@@ -28,17 +34,29 @@ Result<int> tools_command(CommonOptions common, const WrapOptions& server) {
   TOOLGATE_CHECK(wrapped);
   common.workspace.wrapped = std::move(*wrapped);
   const mcp::Request request{.method = std::string(tools_method)};
+  const auto of_agents = common.workspace.wrapped || has_outer_gate()
+                             ? std::vector<std::string>()
+                             : wrapped_tools(common.workspace);
+  TOOLGATE_CHECK(of_agents);
   return run_direct_request(common, request, [&](Json result, bool has_trouble) {
-    const std::vector<Json> tools = result["tools"].elements();
+    std::vector<Json> tools = result["tools"].elements();
+    const auto identity_of = [](Json tool) { return tool["identity"].raw(); };
+    std::set<std::string_view> declared;
+    std::ranges::transform(tools, std::inserter(declared, declared.end()), identity_of);
+    for (const std::string& tool : *of_agents) {
+      if (!declared.contains(identity_of(Json::trusted(tool))))
+        tools.push_back(Json::trusted(tool));
+    }
     if (common.json) {
-      print(result.raw());
+      print(format(R"({{"tools":[{}]}})", join(tools | std::views::transform(&Json::raw), ",")));
     } else if (!tools.empty()) {
       print_tools(tools);
     }
     if (tools.empty() && !has_trouble && !common.workspace.wrapped) {
       warn(
           "no trusted policy has a [servers.NAME] table with a command or a URL, `builtins` or a "
-          "plugin; name a server of your agent's as `serve` does: toolgate tools --name fs -- CMD");
+          "plugin, and no agent's server has listed tools here; to try a server, name it as "
+          "`serve` does: toolgate tools --name fs -- CMD");
     }
     return has_trouble ? 1 : 0;
   });

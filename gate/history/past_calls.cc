@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/named.h"
 #include "gate/audit/audit_reader.h"
+#include "gate/audit/retention.h"
 #include "ruleset/path_judge.h"
 #include "ruleset/presets.h"
 
@@ -90,7 +91,8 @@ PastCalls read_past_calls(const std::string& state_folder, const std::string& pr
   for (std::string& line : reader.read_calls(true)) {
     const std::string text = std::move(line);
     const Json record = Json::trusted(text);
-    if (record["project"].string() != project) continue;
+    if (record["project"].string() != project || record["identity"].string() == retention_identity)
+      continue;
     std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
     if (!launch) launch = std::make_shared<PastLaunch>();
     if (const Json said = record["launch"]; said.is_object()) {

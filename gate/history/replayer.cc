@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "gate/audit/circumstances.h"
+#include "gate/audit/redaction.h"
 #include "gate/policy/live_policy.h"
 #include "ruleset/policy_file.h"
 
@@ -13,8 +14,6 @@ namespace toolgate {
 namespace {
 
 constexpr std::size_t max_kept_policies = 64;
-constexpr std::string_view mask_mark = "[masked]";
-constexpr std::string_view left_out_mark = " bytes left out]";
 
 bool is_altered(std::string_view recorded) {
   return recorded.contains(mask_mark) || recorded.contains(left_out_mark);

@@ -8,6 +8,7 @@
 #include "gate/lsp/policy_completion.h"
 #include "gate/lsp/policy_hover.h"
 #include "gate/lsp/text_positions.h"
+#include "gate/policy/disk.h"
 #include "ruleset/lint.h"
 
 namespace toolgate {
@@ -72,7 +73,7 @@ std::vector<std::string> lint_diagnostics(const Policy& policy, std::string_view
   const TextPositions positions(text);
   std::optional<Value> document;  // Parsed only if a finding needs it.
   std::vector<std::string> diagnostics;
-  for (const LintFinding& finding : lint(policy)) {
+  for (const LintFinding& finding : lint(policy, disk())) {
     const std::uint32_t line = line_of_finding(finding, text, document);
     if (line == 0) continue;
     diagnostics.push_back(diagnostic_json(

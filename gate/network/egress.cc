@@ -162,7 +162,7 @@ bool Egress::is_install_host(const Endpoint& host) const {
 
 bool Egress::is_denied_by_name(const Endpoint& address) const {
   const Decision decision = judge(address);
-  return decision.verdict == Verdict::deny && decision.deciding().cause.contains(address.host);
+  return decision.verdict == Verdict::deny && decision.deciding().names_host;
 }
 
 // For an address that a name led to. A public one is only denied by a rule that spells it out.

@@ -7,6 +7,7 @@
 #include "gate/audit/circumstances.h"
 #include "gate/call/refusals.h"
 #include "gate/pipeline/hooks.h"
+#include "gate/pipeline/stand_ins.h"
 
 namespace toolgate {
 
@@ -39,7 +40,8 @@ Pipeline::Pipeline(LivePolicy& policy, ToolDirectory& tools, const Secrets& secr
                .project = policy.workspace().project.root,
                .spans_processes = !shared_session.empty()},
       approvals_(policy, tools, secrets),
-      audit_(policy.workspace().folders.state, session_, secrets) {
+      audit_(policy.workspace().folders.state, session_, secrets,
+             [&policy] { return policy.loaded()->settings().audit_bytes; }) {
   audit_.set_launch(launch_json(*policy.loaded(), policy.workspace().options.wrapped));
 }
 
@@ -54,8 +56,7 @@ Task<Outcome> Pipeline::run(Call& call, const Runner& runner) {
   const ScopeExit ended([&] { running_approved_.erase(&passage); });
   const Permit permit(call, *passage.policy, passage.decision);
   mcp::Reply reply = co_await runner(permit);
-  std::string& answer = reply ? *reply : reply.error().json;
-  answer = secrets_.mask_json(std::move(answer));
+  mask_reply(reply, passage.decision, secrets_);
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
 
   Outcome outcome = co_await run_after_hooks(passage, std::move(reply));
@@ -109,6 +110,8 @@ Task<Refusable<>> Pipeline::decide_and_ask(Passage& passage) {
     }
     if (auto futile = cannot_run(call, passage.decision, tools_))
       co_return std::unexpected(std::move(*futile));
+    if (auto lossy = would_save_stand_in(call, passage.decision, secrets_, session_.project))
+      co_return std::unexpected(std::move(*lossy));
     if (auto change = tools_.unaccepted_change(call)) {
       if (Refusable<> accepted = co_await ask_to_accept(call, std::move(*change)); !accepted)
         co_return accepted;

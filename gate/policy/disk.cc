@@ -27,6 +27,12 @@ class Disk final : public Filesystem {
     return errno == ENOENT || errno == ENOTDIR ? FileKind::missing : FileKind::unknown;
   }
 
+  bool is_special(const std::string& path) const override {
+    struct stat status{};
+    return lstat(path.c_str(), &status) == 0 && kind_of_mode(status.st_mode) == FileKind::file &&
+           !S_ISREG(status.st_mode);
+  }
+
   std::optional<std::string> link_target(const std::string& path) const override {
     std::array<char, PATH_MAX> target{};
     const ssize_t length = readlink(path.c_str(), target.data(), target.size());

@@ -7,17 +7,22 @@
 namespace toolgate {
 namespace {
 
+Result<TrustedCopies> trusted_copies(const Workspace& workspace) {
+  if (!workspace.options.policy.empty() || workspace.project.root.empty()) return {};
+  return workspace.store.trusted_copies(workspace.project.key, workspace.project.root);
+}
+
+std::vector<PolicySource> unread_sources(const Workspace& workspace) {
+  std::vector<PolicySource> sources;
+  for (PolicyLocation& location : policy_locations(workspace))
+    sources.emplace_back(std::move(location));
+  return sources;
+}
+
 // Whether any of them changed.
-Result<bool> refresh_sources(std::vector<PolicySource>& sources, const Workspace& workspace) {
-  Result<TrustedCopies> copies;
-  if (sources.back().location().needs_trust) {
-    copies = workspace.store.trusted_copies(workspace.project.key, workspace.project.root);
-  }
-  TOOLGATE_CHECK(copies);
+bool refresh_sources(std::vector<PolicySource>& sources, const TrustedCopies& copies) {
   bool changed = false;
-  for (PolicySource& source : sources) {
-    changed |= source.refresh((*copies)[source.location().name]);
-  }
+  for (PolicySource& source : sources) changed |= source.refresh(copies);
   return changed;
 }
 
@@ -32,30 +37,33 @@ Result<> add_flags_layer(PolicyInputs& inputs) {
 }
 
 Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace) {
-  std::vector<PolicySource> sources;
-  for (PolicyLocation& location : policy_locations(workspace)) {
-    sources.emplace_back(std::move(location));
-  }
-  TOOLGATE_CHECK(refresh_sources(sources, workspace));
+  const auto copies = trusted_copies(workspace);
+  TOOLGATE_CHECK(copies);
+  std::vector<PolicySource> sources = unread_sources(workspace);
+  refresh_sources(sources, *copies);
   return sources;
 }
 
-Result<std::unique_ptr<LivePolicy>> LivePolicy::load(WorkspaceOptions options) {
-  auto workspace = open_workspace(std::move(options));
+Result<std::unique_ptr<LivePolicy>> LivePolicy::load(WorkspaceOptions options,
+                                                     IfDamaged if_damaged) {
+  auto workspace = open_workspace(std::move(options), if_damaged);
   TOOLGATE_CHECK(workspace);
-  auto sources = read_policy_sources(*workspace);
-  TOOLGATE_CHECK(sources);
-  auto live = std::make_unique<LivePolicy>(std::move(*workspace), std::move(*sources));
+  std::vector<PolicySource> sources = unread_sources(*workspace);
+  auto live = std::make_unique<LivePolicy>(std::move(*workspace), std::move(sources));
+  TOOLGATE_CHECK(live->refresh());
   TOOLGATE_CHECK(live->compile());
   return live;
 }
 
 LivePolicy::LivePolicy(Workspace workspace, std::vector<PolicySource> sources)
-    : workspace_(std::move(workspace)), sources_(std::move(sources)) {}
+    : workspace_(std::move(workspace)),
+      sources_(std::move(sources)),
+      packages_(std::make_shared<PackageSources>(workspace_.project, workspace_.folders.home)) {}
 
 Result<std::unique_ptr<LivePolicy>> LivePolicy::for_another_session() {
   current();
   auto other = std::make_unique<LivePolicy>(workspace_.for_another_session(), sources_);
+  TOOLGATE_CHECK(other->refresh());
   TOOLGATE_CHECK(other->compile());
   return other;
 }
@@ -65,6 +73,7 @@ void LivePolicy::watch(std::function<void()> on_change) {
   reload();  // Something may have changed before the watch began.
   on_change_ = std::move(on_change);
   tasks_.start(follow());
+  tasks_.start(follow_packages());
 }
 
 std::shared_ptr<const Policy> LivePolicy::current() {
@@ -81,13 +90,12 @@ std::vector<std::string> LivePolicy::notices() const {
   for (const PolicySource& source : sources_) {
     if (std::string notice = source.notice(); !notice.empty()) found.push_back(std::move(notice));
   }
+  std::ranges::move(packages_->problems(), std::back_inserter(found));
   if (const std::string missed = missed_project(); !missed.empty()) {
     found.push_back(
-        format("the policy of {} {}, since the gate was not started in that project. To use it, "
-               "add `--project {}`.",
-               visible(missed),
-               workspace_.project.enclosing.empty() ? "does not hold" : "can only tighten",
-               visible(shell_words({missed}))));
+        format("the policy of {} can only tighten, since the gate was not started in that "
+               "project. To use it, add `--project {}`.",
+               visible(missed), visible(shell_words({missed}))));
   }
   if (!reload_problem_.empty()) {
     found.push_back(reload_problem_ + "\nThe last good policy stays in force until that is fixed.");
@@ -122,6 +130,8 @@ Result<> LivePolicy::compile() {
                       .agent = workspace_.options.agent,
                       .wrapped = workspace_.options.wrapped};
   inputs.places.policy_files = file_paths();
+  if (workspace_.options.policy.empty())
+    inputs.find_package = std::bind_front(&PackageSources::find, packages_);
   for (const PolicySource& source : sources_) {
     auto layer = source.layer();
     TOOLGATE_CHECK(layer);
@@ -134,14 +144,35 @@ Result<> LivePolicy::compile() {
   return {};
 }
 
+// Whether any file changed.
+Result<bool> LivePolicy::refresh() {
+  auto copies = trusted_copies(workspace_);
+  TOOLGATE_CHECK(copies);
+  const bool changed = refresh_sources(sources_, *copies);
+  return packages_->refresh(std::move(*copies)) || changed;
+}
+
 void LivePolicy::reload() {
   std::vector<std::string> watched = file_paths();
+  std::ranges::move(packages_->paths(), std::back_inserter(watched));
   watched.push_back(workspace_.store.commit_marker());
   if (watcher_) watcher_->watch(watched);
-  const auto changed = refresh_sources(sources_, workspace_);
+  const auto changed = refresh();
   if (changed == false && reload_problem_.empty()) return;
   const Result<> compiled = changed ? compile() : std::unexpected(changed.error());
   reload_problem_ = compiled ? "" : compiled.error().message;
+}
+
+// A package's file is watched from when it is first found, and may have changed by then.
+Task<> LivePolicy::follow_packages() {
+  while (true) {
+    co_await packages_->found();
+    const std::shared_ptr<const Policy> before = policy_;
+    reload();
+    if (policy_ == before) continue;
+    ++change_count_;
+    on_change_();
+  }
 }
 
 Task<> LivePolicy::follow() {

@@ -9,6 +9,7 @@
 #include "base/async/task.h"
 #include "base/result.h"
 #include "gate/policy/file_watcher.h"
+#include "gate/policy/package_sources.h"
 #include "gate/policy/policy_source.h"
 #include "gate/policy/workspace.h"
 #include "ruleset/policy.h"
@@ -24,7 +25,8 @@ Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace
 class LivePolicy {
  public:
   // A bad policy is an error here. Later, the last good one stays, with a notice.
-  static Result<std::unique_ptr<LivePolicy>> load(WorkspaceOptions options);
+  static Result<std::unique_ptr<LivePolicy>> load(WorkspaceOptions options,
+                                                  IfDamaged if_damaged = IfDamaged::stop);
 
   LivePolicy(Workspace workspace, std::vector<PolicySource> sources);
 
@@ -51,11 +53,14 @@ class LivePolicy {
   std::string missed_project() const;
   std::vector<std::string> file_paths() const;
   Result<> compile();
+  Result<bool> refresh();
   void reload();
   Task<> follow();
+  Task<> follow_packages();
 
   Workspace workspace_;
   std::vector<PolicySource> sources_;
+  std::shared_ptr<PackageSources> packages_;
   std::shared_ptr<const Policy> policy_;
   std::string reload_problem_;
   std::uint64_t change_count_ = 0;

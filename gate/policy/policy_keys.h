@@ -45,6 +45,7 @@ enum class KeyHolds : std::uint8_t {
   effects,
   agents,
   agent,
+  audit,
   hooks,
   hook,
   sandbox,

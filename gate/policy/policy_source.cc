@@ -3,8 +3,20 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "ruleset/policy_file.h"
 
 namespace toolgate {
+
+PolicyLocation project_file_in(const std::string& folder, const Project& project) {
+  const std::string path = join_path(folder, project_policy_name);
+  const std::string name = relative_path(path, project.root);
+  const bool has_twin = !project.main_worktree.empty() && name != path;
+  return {.path = path,
+          .fallback_path = has_twin ? join_path(project.main_worktree, name) : "",
+          .name = name,
+          .anchor = folder,
+          .needs_trust = true};
+}
 
 std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
   const Project& project = workspace.project;
@@ -31,20 +43,13 @@ std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
   const auto first_project_file = std::ssize(locations);
   for (std::string folder = project.working_folder; is_within(folder, project.root);
        folder = parent_path(folder)) {
-    const std::string path = join_path(folder, project_policy_name);
-    const std::string name = relative_path(path, project.root);
-    const std::string& main = project.main_worktree;
-    locations.push_back({.path = path,
-                         .fallback_path = main.empty() ? "" : join_path(main, name),
-                         .name = name,
-                         .anchor = folder,
-                         .needs_trust = true});
+    locations.push_back(project_file_in(folder, project));
   }
   std::reverse(locations.begin() + first_project_file, locations.end());
   return locations;
 }
 
-bool PolicySource::refresh(const std::vector<std::string>& trusted_copies) {
+bool PolicySource::refresh(const TrustedCopies& copies) {
   auto read = read_file(location_.path, max_policy_bytes);
   if (read && !*read && !location_.fallback_path.empty()) {
     read = read_file(location_.fallback_path, max_policy_bytes);
@@ -54,9 +59,8 @@ bool PolicySource::refresh(const std::vector<std::string>& trusted_copies) {
   const std::string read_problem = read ? "" : read.error().message;
   std::optional<std::string> text = std::move(read).value_or(std::nullopt);
   std::optional<std::string> trusted_text;
-  if (location_.needs_trust && !trusted_copies.empty()) {
-    trusted_text = std::ranges::count(trusted_copies, text) > 0 ? text : trusted_copies.front();
-  }
+  if (const auto own = copies.find(location_.name); location_.needs_trust && own != copies.end())
+    trusted_text = std::ranges::count(own->second, text) > 0 ? text : own->second.front();
   if (text == disk_text_ && trusted_text == trusted_text_ && read_problem == read_problem_) {
     return false;
   }
@@ -107,6 +111,13 @@ std::string PolicySource::notice() const {
   }
   if (!disk_text_ && last_good_) {
     return format("{} is missing. Its last version stays in force until the gate restarts.", name);
+  }
+  if (!awaits_trust() && last_good_ && last_good_->audit_bytes &&
+      location_.kind == LayerKind::project) {
+    return format(
+        "audit.size in {} is ignored, since all projects share the trail. Move it to your own "
+        "policy.",
+        name);
   }
   if (!awaits_trust()) return "";
   if (trusted_text_) {

@@ -23,6 +23,8 @@ struct PolicyLocation {
   bool only_tightens = false;
 };
 
+PolicyLocation project_file_in(const std::string& folder, const Project& project);
+
 // Every place where a file would count, in the order of layers.
 std::vector<PolicyLocation> policy_locations(const Workspace& workspace);
 
@@ -32,7 +34,7 @@ class PolicySource {
 
   // Reads the file again, and says whether anything differs. Text that any worktree trusted is
   // trusted; for other text, the first of the copies stays in force.
-  bool refresh(const std::vector<std::string>& trusted_copies);
+  bool refresh(const TrustedCopies& copies);
 
   const PolicyLocation& location() const { return location_; }
   const std::optional<std::string>& disk_text() const { return disk_text_; }

@@ -2,6 +2,9 @@
 
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/process.h"
+#include "ruleset/guards.h"
+#include "ruleset/path.h"
 
 namespace toolgate {
 
@@ -9,6 +12,16 @@ namespace {
 
 std::string new_log_folder() {
   return join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6));
+}
+
+std::map<std::string, std::string> moved_folders(const std::string& home) {
+  std::map<std::string, std::string> moved;
+  for (const Relocation& relocation : relocations) {
+    const std::string value = environment_variable(relocation.variable);
+    if (value.empty()) continue;
+    moved.emplace(relocation.variable, absolute_path(value, real_path(".").value_or("/"), home));
+  }
+  return moved;
 }
 
 }  // namespace
@@ -23,13 +36,15 @@ Places Workspace::places() const {
           .working_folder = project.working_folder,
           .state = folders.state,
           .logs = logs,
-          .git_folders = project.git_folders};
+          .git_folders = project.git_folders,
+          .moved = moved_folders(folders.home)};
 }
 
-Result<Workspace> open_workspace(WorkspaceOptions options) {
+Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged) {
   auto folders = find_user_folders();
   TOOLGATE_CHECK(folders);
   Store store(folders->state);
+  if (if_damaged == IfDamaged::go_on) store.ignore_if_damaged();
   auto project = find_project(options.project, folders->home, store, options.folder);
   TOOLGATE_CHECK(project);
   if (!options.policy.empty()) {

@@ -44,6 +44,10 @@ struct Workspace {
   Places places() const;
 };
 
-Result<Workspace> open_workspace(WorkspaceOptions options);
+// What to do about a store that cannot be read. Whatever decides a call has to stop, since a
+// trusted copy may hold a deny.
+enum class IfDamaged : std::uint8_t { stop, go_on };
+
+Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged = IfDamaged::stop);
 
 }  // namespace toolgate

@@ -36,15 +36,8 @@ Task<mcp::Reply> list_directly(Gate& gate, Sender sender) {
   const Policy& policy = *gate.policy().loaded();
   std::vector<std::string> tools;
   for (const CatalogEntry& tool : gate.tools().entries()) {
-    const JudgedEffect judged = policy.judge_tool(tool.identity());
-    if (sender == Sender::script && judged.verdict == Verdict::deny) continue;
-    tools.push_back(JsonObject()
-                        .string("identity", tool.identity().text())
-                        .string("name", tool.wire_name)
-                        .string("verdict", name_of(judged.verdict))
-                        .string("rule", judged.rule)
-                        .raw("effects", mapped_effects_json(policy.settings(), tool.identity()))
-                        .take());
+    if (sender == Sender::person || policy.judge_tool(tool.identity()).verdict != Verdict::deny)
+      tools.push_back(listed_tool(policy, tool.identity(), tool.wire_name));
   }
   co_return JsonObject().raw("tools", json_array(tools)).take();
 }
@@ -105,6 +98,17 @@ Task<mcp::Reply> answer_relayed_hook(Gate& gate, Json params) {
 }
 
 }  // namespace
+
+std::string listed_tool(const Policy& policy, const Identity& tool, std::string_view name) {
+  const JudgedEffect judged = policy.judge_tool(tool);
+  return JsonObject()
+      .string("identity", tool.text())
+      .string("name", name)
+      .string("verdict", name_of(judged.verdict))
+      .string("rule", judged.rule)
+      .raw("effects", mapped_effects_json(policy.settings(), tool))
+      .take();
+}
 
 Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Sender sender) {
   if (request.method == call_method) return call_directly(gate, request.params(), sender);

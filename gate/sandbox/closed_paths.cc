@@ -49,6 +49,8 @@ class Obstacles {
       const bool is_of_writing = std::ranges::any_of(write_errors, appears) ||
                                  (plan_.tier() != Tier::full && appears("denied"));
       if (is_of_writing || std::ranges::any_of(other_errors, appears)) search(line, is_of_writing);
+      if (appears("not found") || appears("no such file") || appears("enoent"))
+        search_programs(line);
     }
   }
 
@@ -82,6 +84,20 @@ class Obstacles {
   bool empty() const { return found_.empty(); }
 
  private:
+  // A link on the PATH may lead to a folder that is not there inside.
+  void search_programs(std::string_view line) {
+    Command command{.environment = plan_.command.environment, .cwd = plan_.command.cwd};
+    for (const std::string& word : words_in(line)) {
+      if (word.contains('/') || found_.size() == max_obstacles || !sought_.insert(word).second ||
+          sought_.size() > max_words)
+        continue;
+      command.words = {word};
+      const auto program = real_path(find_program(command).value_or(""));
+      if (program && plan_.access_to(*program) == Access::none)
+        found_.try_emplace(*program, EffectKind::read);
+    }
+  }
+
   std::optional<EffectKind> closed_effect(const ResolvedPath& path, bool is_of_writing) const {
     if (is_within(path.path, "/dev") || is_within(path.path, "/proc") || path.path == "/tmp")
       return std::nullopt;
@@ -111,6 +127,7 @@ class Obstacles {
   const Plan& plan_;
   const PathRules& rules_;
   std::map<std::string, EffectKind> found_;
+  std::set<std::string> sought_;
 };
 
 }  // namespace

@@ -218,6 +218,7 @@ Result<> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order)
     request->shared_temporary = *temporary;
     request->gate_socket = door_->path();
     request->opened = std::move(order.paths);
+    request->programs = std::move(order.programs);
     if (assess(request->machine, request->tier).tier == Tier::full) {
       std::erase_if(request->opened, [&](const OpenedPath& opened) {
         return is_session_temporary(policy, opened.path, disk());

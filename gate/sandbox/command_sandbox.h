@@ -27,6 +27,7 @@ struct CommandOrder {
   Confinement confinement = Confinement::usual;
   std::vector<OpenedPath> paths;   // What was judged for this call.
   std::vector<std::string> hosts;  // Likewise, as host:port.
+  std::set<std::string> programs;  // Likewise, as the line names them.
   Fd input;                        // Nothing to read, if there is none.
 };
 

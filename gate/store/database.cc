@@ -3,8 +3,17 @@
 #include <sqlite3.h>
 
 #include "base/scope_exit.h"
+#include "base/text.h"
 
 namespace toolgate {
+
+std::unexpected<Error> damaged_database(const std::string& path, std::string_view sign) {
+  return fail(
+      "{} is damaged ({}). It holds which policies you trusted, and your grants, pins and logins. "
+      "Restore it from a backup, or start afresh: run `{}`, and then `toolgate trust` in each "
+      "project.",
+      path, sign, shell_words({"mv", path, path + ".damaged"}));
+}
 
 void Database::Close::operator()(sqlite3* connection) const {
   sqlite3_close(connection);
@@ -56,7 +65,19 @@ Result<> Database::execute(const std::string& script) {
 }
 
 std::unexpected<Error> Database::last_error() const {
-  return fail("{}: {}", path_, sqlite3_errmsg(connection_.get()));
+  const std::string_view message = sqlite3_errmsg(connection_.get());
+  switch (sqlite3_errcode(connection_.get())) {
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR:  // The statements are fixed, so a table is not as it should be.
+      return damaged_database(path_, message);
+    case SQLITE_BUSY:
+      return fail("{} is locked by another program; end that, and try again", path_);
+    case SQLITE_FULL:
+      return fail("{} cannot be written, since its disk is full; make room there", path_);
+    default:
+      return fail("{}: {}; check that it is a file that you may read and write", path_, message);
+  }
 }
 
 }  // namespace toolgate

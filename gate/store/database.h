@@ -13,6 +13,9 @@ struct sqlite3;
 
 namespace toolgate {
 
+// Names the file and the way out.
+std::unexpected<Error> damaged_database(const std::string& path, std::string_view sign);
+
 class Database {
  public:
   using Row = std::vector<std::string>;

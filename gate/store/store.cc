@@ -70,6 +70,16 @@ Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
 Store::Store(std::string state_folder)
     : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
 
+void Store::ignore_if_damaged() {
+  const auto checked = read("PRAGMA quick_check(1)", {});
+  const auto projects = trusted_projects();
+  if (!checked || !projects) {
+    damage_ = (checked ? projects.error() : checked.error()).message;
+  } else if (!checked->empty() && checked->front().front() != "ok") {
+    damage_ = damaged_database(path_, "its check failed").error().message;
+  }
+}
+
 Result<TrustedCopies> Store::trusted_copies(const std::string& project,
                                             const std::string& worktree) const {
   auto rows = read(
@@ -206,7 +216,7 @@ Result<> Store::save_login(const std::string& url, const std::optional<std::stri
 
 Result<std::vector<Database::Row>> Store::read(
     std::string_view sql, std::initializer_list<std::string_view> values) const {
-  if (!path_exists(path_)) return {};
+  if (!damage_.empty() || !path_exists(path_)) return {};
   if (std::string stamp = file_stamp(path_); stamp != reader_stamp_) {
     auto database = open_migrated(path_);
     TOOLGATE_CHECK(database);

@@ -41,6 +41,11 @@ class Store {
   // A file that is deleted at the moment when any change to the store is committed.
   std::string commit_marker() const { return path_ + "-journal"; }
 
+  // Checks the whole file. If it cannot be read, this store is empty from then on, and `damage`
+  // says why, with the way out. The file stays as it is.
+  void ignore_if_damaged();
+  const std::string& damage() const { return damage_; }
+
   Result<TrustedCopies> trusted_copies(const std::string& project,
                                        const std::string& worktree) const;
   Result<std::vector<std::string>> trusted_projects() const;
@@ -74,6 +79,7 @@ class Store {
 
   std::string folder_;
   std::string path_;
+  std::string damage_;
 
   // The last read's connection, which the next one uses unless the file has changed.
   mutable std::optional<Database> reader_;

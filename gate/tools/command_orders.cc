@@ -35,8 +35,12 @@ CommandOrder order_for(const Decision& decision, Command command) {
     if (effect.kind == EffectKind::write && effect.verdict == Verdict::ask)
       asked_writes.insert(effect.target);
   }
+  // Nobody is there to close an editor. git goes on with the message that it has.
+  command.environment.insert({{"GIT_EDITOR", "true"}, {"EDITOR", "false"}, {"VISUAL", "false"}});
   CommandOrder order{.command = std::move(command)};
   for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::exec)
+      order.programs.insert(effect.target.substr(0, effect.target.find(' ')));
     if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
     if (!is_path(effect.kind) || !effect.target.starts_with('/') || effect.is_guess) continue;
     OpenedPath opened{
@@ -85,7 +89,7 @@ Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
   }
   if (leaves_sandbox(permit.decision())) {
     order.confinement = Confinement::none;
-    order.command.environment = environment_avoiding(places.project);
+    order.command.environment.merge(environment_avoiding(places.project));
   } else if (arguments["background"].boolean() == true) {
     order.confinement = Confinement::long_lived;
   }

@@ -6,6 +6,7 @@
 
 #include "base/async/line_reader.h"
 #include "base/text.h"
+#include "gate/tools/files/file_text.h"
 #include "gate/tools/output_ends.h"
 
 namespace toolgate {
@@ -78,7 +79,7 @@ Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
 }
 
 std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
-  std::string text = end.output;
+  std::string text = noting_lost_bytes(end.output);
   const auto add_line = [&](const std::string& line) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += line;

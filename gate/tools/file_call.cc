@@ -45,6 +45,8 @@ FileAccess access_for(const FileTool& tool, const Permit& permit, const std::str
 
 FileCall file_call_for(const Permit& permit, const JudgedEffect& root) {
   const Policy& policy = permit.policy();
+  // The policy files above the root cannot be read from inside the tool's sandbox.
+  policy.package_stamp(root.target);
   const auto may_read = [&policy, &root](const std::string& path, FileKind kind) {
     const JudgedEffect judged = policy.judge_path(EffectKind::read, path, kind, "");
     const bool was_approved = root.verdict == Verdict::ask && judged.cause == root.cause;

@@ -119,7 +119,7 @@ void LineAnalyser::set_variable(std::string_view name, bool is_exported) {
 
 void LineAnalyser::add_command(ProgramKind kind, ShellArguments words, const std::string& folder,
                                std::vector<ShellArgument> shortened) {
-  add(CommandUse{kind, {words.begin(), words.end()}, std::move(shortened), has_input_});
+  add(CommandUse{kind, {words.begin(), words.end()}, std::move(shortened), has_input_, folder});
   if (kind == ProgramKind::needs_no_rule || (!folder.empty() && folder == places_.project)) return;
   const ResolvedPath place = resolve_path(files_, folder);
   if (folder.empty() || !place.certain) {

@@ -48,12 +48,14 @@ Result<> LineJudge::judge_bash(Json arguments) {
     TOOLGATE_CHECK(path);
     folder = enter(absolute_path(*path, folder, places.home));
   }
+  actor_.folder = folder;
   if (const auto line = arguments["command"].string()) {
     TOOLGATE_CHECK(judge_line(*line, {folder, ShellKind::bash}));
   } else {
     part_ = "(argument command)";
     judge(Doubt{R"("command" is missing, or is not a string)"});
   }
+  actor_.folder = folder;
   const Json needs = arguments["needs"];
   return is_left_out(needs) ? Result<>() : judge_needs(needs, folder);
 }
@@ -128,6 +130,8 @@ void LineJudge::drop_repeats(std::size_t from) {
 }
 
 void LineJudge::judge(const CommandUse& command) {
+  if (!command.folder.empty() && command.folder != actor_.folder)
+    actor_.folder = resolve_path(context_.files, command.folder).path;
   effects_.push_back(context_.rules.judge_command(command, actor_));
 }
 
@@ -178,6 +182,8 @@ void LineJudge::judge_computed(const FileUse& file) {
   if (effect.cause.empty()) effect.verdict = Verdict::ask;
   effect.target = "(computed) " + file.path;
   raise_to_ask(effect, "the gate cannot tell which file it is");
+  effect.is_unreadable =
+      file.kind == EffectKind::write && paths_.is_unreadable({.resolved = guess});
   effects_.push_back(std::move(effect));
 }
 

@@ -10,9 +10,9 @@ namespace toolgate {
 class LineJudge {
  public:
   // `paths` must append to `effects`, as each function here does.
-  LineJudge(const CallContext& context, const Actor& actor, PathJudge& paths,
+  LineJudge(const CallContext& context, Actor actor, PathJudge& paths,
             std::vector<JudgedEffect>& effects)
-      : context_(context), actor_(actor), paths_(paths), effects_(effects) {}
+      : context_(context), actor_(std::move(actor)), paths_(paths), effects_(effects) {}
 
   // Judges running a line in an absolute `folder`, and gives that resolved.
   std::string enter(std::string_view folder);
@@ -37,7 +37,7 @@ class LineJudge {
   void drop_repeats(std::size_t from);
 
   const CallContext& context_;
-  const Actor& actor_;
+  Actor actor_;  // In the folder of the latest command.
   PathJudge& paths_;
   std::vector<JudgedEffect>& effects_;
   std::string part_;

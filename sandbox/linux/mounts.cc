@@ -71,6 +71,9 @@ Fd new_mask(int root, bool is_folder) {
 }
 
 unsigned attributes_of(const Mount& mount) {
+  // A device that the policy names for writing is there to be used.
+  if (mount.kind == Kind::writable && !mount.is_folder && is_within(mount.path, "/dev"))
+    return MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
   return mount.kind == Kind::read_only ? inert | MOUNT_ATTR_RDONLY : inert;
 }
 

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 
 import { assertSucceeded } from './support/agent.mjs';
 import { agentNames, HookCaller } from './support/hook.mjs';
-import { needsSandbox } from './support/machine.mjs';
+import { needsSandbox, withoutUserNamespaces } from './support/machine.mjs';
 import {
   absentCommand,
   clients,
@@ -195,4 +195,27 @@ describe('opencode, where it asks about every tool', () => {
       '*',
     ]);
   });
+});
+
+test('--host changes nothing where the built-in tools could not start', needsSandbox, (t) => {
+  const scratch = new WiringScratch(t);
+  scratch.write('~/.claude/settings.json', '{}\n');
+  scratch.env.PATH = process.env.PATH;
+  const before = scratch.snapshot();
+  const init = () =>
+    scratch.run(['init', 'claude', '--yes', '--host'], { under: withoutUserNamespaces });
+  const { status, stderr } = init();
+  assert.equal(status, 2);
+  assert.match(stderr, /no tools.*user namespace.*Nothing was changed/s);
+  assert.deepEqual(scratch.snapshot(), before);
+
+  scratch.write(userPolicy, 'sandbox.allow_degraded = ["fs.write", "process.reap"]\n');
+  assert.equal(init().status, 0);
+  const call = ['call', 'builtin::list', '{"path": "."}'];
+  assert.match(scratch.output(call, { under: withoutUserNamespaces }), /toolgate.toml/);
+});
+
+test('explain says that the hook checks an agent\'s own tools', (t) => {
+  const said = new WiringScratch(t).report(['explain']).only_checked;
+  assert.match(said.at(-1), /own tools.*its hook puts each call before the gate/);
 });

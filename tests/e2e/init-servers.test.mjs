@@ -353,3 +353,18 @@ test('.mcp.json is wrapped once for both of its readers, and for VS Code alone',
     assert.match(line, /^serve --name one (--agent claude )?-- absent-server --flag$/);
   }
 });
+
+test('tools lists the servers that init wrapped, and starts none', needsSandbox, (t) => {
+  const scratch = new WiringScratch(t);
+  scratch.declare('claude', 'project', 'files', entryOf(filesystemCommand));
+  scratch.declare('gemini', 'user', 'absent', entryOf(absentCommand));
+  scratch.init('claude', 'gemini');
+  scratch.edit('.mcp.json', (text) => text.replace(process.execPath, '/no/such/node'));
+  const { status, stdout, stderr } = scratch.run(['tools', '--json']);
+  assert.equal(status, 0, stderr);
+  const { verdict, effects } = JSON.parse(stdout).tools.find(
+    (tool) => tool.identity === 'mcp:files:write_file',
+  );
+  assert.deepEqual({ verdict, effects }, { verdict: 'allow', effects: ['write'] });
+  assert.match(stderr, /gemini has "absent" behind the gate, but it has listed no tools/);
+});

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_scanner.h"
-#include "gate/audit/secrets.h"
+#include "gate/audit/redaction.h"
 #include "mcp/message.h"
 #include "mcp/transport.h"
 #include "tests/fuzz/target.h"
@@ -40,7 +40,9 @@ void try_json(std::string_view input) {
   Secrets secrets;
   secrets.learn("decoy-secret");
   secrets.learn("other-secret");
-  require(Json::parse(JsonObject().raw("arguments", secrets.redact(*ours)).take()).has_value(),
+  const Decision decision;
+  const std::string recorded = Redaction(secrets, decision, *ours).arguments();
+  require(Json::parse(JsonObject().raw("arguments", recorded).take()).has_value(),
           "a record is JSON");
   require(Json::parse(secrets.mask_json(std::string(ours->raw()))).has_value(), "so is a result");
   std::string line(ours->raw());

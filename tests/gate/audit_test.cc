@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "gate/audit/audit_log.h"
 #include "gate/audit/audit_reader.h"
+#include "gate/audit/redaction.h"
 #include "tests/scratch_folder.h"
 
 namespace toolgate {
@@ -12,6 +13,15 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
+
+std::function<std::uint64_t()> at_most(std::uint64_t bytes) {
+  return [bytes] { return bytes; };
+}
+
+std::string recorded(const Secrets& secrets, std::string_view arguments) {
+  const Decision allowed{.verdict = Verdict::allow};
+  return Redaction(secrets, allowed, Json::trusted(arguments)).arguments();
+}
 
 void record_calls(AuditLog& log, int count) {
   const Call call{.identity = Identity(Source::mcp, "a", "b")};
@@ -28,23 +38,26 @@ void record_calls(AuditLog& log, int count) {
 TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
   const ScratchFolder state;
   const Secrets secrets;
-  AuditLog log(state.path(), {.id = "s"}, secrets, {.file_bytes = 1});
+  AuditLog log(state.path(), {.id = "s"}, secrets, at_most(4000));
   record_calls(log, 5);
   AuditReader reader(audit_folder(state.path()));
   EXPECT_THAT(reader.read_calls(true),
               AllOf(testing::SizeIs(5), testing::Each(HasSubstr(R"("outcome":"ok")"))));
   EXPECT_TRUE(reader.take_problems().empty());
+  EXPECT_GT(audit_files(audit_folder(state.path())).size(), 4U);
 }
 
 TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   const ScratchFolder state;
   const Secrets secrets;
-  AuditLog idle(state.path(), {.id = "idle"}, secrets);
+  AuditLog idle(state.path(), {.id = "idle"}, secrets, at_most(16'000));
   record_calls(idle, 1);
-  AuditLog busy(state.path(), {.id = "busy"}, secrets, {.file_bytes = 1000, .total_bytes = 3000});
+  AuditLog busy(state.path(), {.id = "busy"}, secrets, at_most(16'000));
   record_calls(busy, 100);
   const auto files = audit_files(audit_folder(state.path()));
-  EXPECT_LE(files.size(), 5U);
+  EXPECT_LE(files.size(), 25U);
+  EXPECT_THAT(AuditReader(audit_folder(state.path())).read_calls(true),
+              AllOf(testing::SizeIs(testing::Lt(50U)), testing::Contains(HasSubstr("removed"))));
   EXPECT_THAT(files.front(), HasSubstr("idle"));
 }
 
@@ -62,9 +75,22 @@ TEST(Audit, ARecordThatCannotBeReadIsAProblem) {
 TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
   Secrets secrets;
   secrets.learn_from({{"DECOY_TOKEN", "decoy-value"}, {"EDITOR", "an-editor"}});
-  EXPECT_EQ(secrets.redact(Json::trusted(
-                R"({"a":["x d\u0065coy-value"],"Password":1,"max_tokens":5,"b":"an-editor"})")),
+  EXPECT_EQ(recorded(secrets,
+                     R"({"a":["x d\u0065coy-value"],"Password":1,"max_tokens":5,"b":"an-editor"})"),
             R"({"a":["x [masked]"],"Password":"[masked]","max_tokens":5,"b":"an-editor"})");
+}
+
+TEST(Secrets, AnOrdinaryWordIsNone) {
+  const auto is_learnt = [](const std::string& value) {
+    Secrets secrets;
+    secrets.learn_from({{"DB_PASSWORD", value}});
+    return secrets.occur_in(value);
+  };
+  for (const char* word : {"postgres", "Password", "CHANGEME", "administrator"})
+    EXPECT_FALSE(is_learnt(word)) << word;
+  for (const char* secret :
+       {"postgres1", "xkqzvbwm", "aBcoDeFu", "abcdefghijklmnop", "open-sesame"})
+    EXPECT_TRUE(is_learnt(secret)) << secret;
 }
 
 TEST(Secrets, AreMaskedInAResultThatOtherwiseKeepsItsBytes) {
@@ -81,7 +107,7 @@ TEST(Secrets, AreMaskedInKeysThatStayDistinct) {
   const std::string text = R"({"decoy-one":1,"decoy-two":2,"[masked] #1":3,"a":4})";
   const std::string shown = R"({"[masked] #1":1,"[masked] #2":2,"[masked] #1 #3":3,"a":4})";
   EXPECT_EQ(secrets.mask_json(text), shown);
-  EXPECT_EQ(secrets.redact(Json::trusted(text)), shown);
+  EXPECT_EQ(recorded(secrets, text), shown);
 }
 
 TEST(Secrets, AStringThatCannotBeDecodedIsMaskedWhole) {
@@ -91,8 +117,7 @@ TEST(Secrets, AStringThatCannotBeDecodedIsMaskedWhole) {
 }
 
 TEST(Secrets, AreMaskedInUrlsAndHeaders) {
-  EXPECT_EQ(Secrets().redact(
-                Json::trusted(R"(["https://u:p@h.test/a@b?q=1&access_token=x&r","Bearer x"])")),
+  EXPECT_EQ(recorded({}, R"(["https://u:p@h.test/a@b?q=1&access_token=x&r","Bearer x"])"),
             R"(["https://[masked]@h.test/a@b?q=1&access_token=[masked]&r","Bearer [masked]"])");
 }
 
@@ -103,7 +128,7 @@ TEST(Secrets, ARecordStaysSmallAndKeepsWhatFollowsALongValue) {
                                .string("path", "a")
                                .raw("many", many)
                                .take();
-  const std::string kept = Secrets().redact(Json::trusted(text));
+  const std::string kept = recorded({}, text);
   EXPECT_LT(kept.size(), 70'000U);
   EXPECT_TRUE(Json::parse(kept));
   EXPECT_THAT(kept,

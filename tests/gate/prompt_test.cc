@@ -34,7 +34,7 @@ Prompt prompt_for(const JudgedEffect& effect, const std::string& arguments = "")
   const Secrets secrets;
   const Call call{
       .identity = Identity(Source::mcp, "s", "a"), .arguments_text = arguments, .server = "s"};
-  return make_prompt(call, {effect}, {places, tools, secrets});
+  return make_prompt(call, {Verdict::ask, {effect}}, {effect}, {places, tools, secrets});
 }
 
 TEST(Prompt, OffersAFolderButNeverHome) {

@@ -7,6 +7,7 @@ toolgate_test(ruleset
   bash_test.cc
   commands_test.cc
   glob_test.cc
+  habits_test.cc
   layers_test.cc
   lint_test.cc
   paths_test.cc

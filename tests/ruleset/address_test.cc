@@ -75,6 +75,20 @@ TEST(AddressGuard, OnlyARuleThatNamesALocalAddressAllowsIt) {
   EXPECT_EQ(connecting("net.allow = '*'", "0x7f.1"), Verdict::deny);
 }
 
+TEST(AddressGuard, ADenyNamesAnAddressInAnySpellingButNotByAWildcard) {
+  const auto is_named = [](std::string_view pattern, std::string_view host) {
+    const World world(format("net.deny = '{}'", pattern));
+    const JudgedEffect effect =
+        world.decide("host::connect", format(R"({{"host":"{}","port":443}})", host)).deciding();
+    return effect.verdict == Verdict::deny && effect.names_host;
+  };
+  for (const char* pattern : {"[2606:4700::a]", "2606:4700:0:0:0:0:0:A", "[2606:4700::000a]:443"})
+    EXPECT_TRUE(is_named(pattern, "[2606:4700::a]")) << pattern;
+  EXPECT_TRUE(is_named("[::ffff:8.8.4.4]", "8.8.4.4"));
+  EXPECT_FALSE(is_named("*", "[2606:4700::a]"));
+  EXPECT_FALSE(is_named("*:443", "8.8.4.4"));
+}
+
 TEST(AddressGuard, AGrantForAnyHostCoversNoLocalOne) {
   const Grant grant{.kind = EffectKind::net, .target = std::string(any_public_host)};
   const auto asking = [](const char* target) {

@@ -14,8 +14,8 @@ using testing::StartsWith;
 
 std::vector<std::string> findings_in(const std::string& policy) {
   std::vector<std::string> texts;
-  for (const auto& [severity, origin, message] :
-       lint(*World(policy, {"out -> /srv", "/srv/"}).policy())) {
+  const World world(policy, {"out -> /srv", "/srv/", "/tmp/", "tmp/", "src/"});
+  for (const auto& [severity, origin, message] : lint(*world.policy(), world.files)) {
     texts.push_back(format("{}: {}", severity_names[severity], message));
   }
   return texts;
@@ -43,6 +43,30 @@ TEST(Lint, WarnsOfCommandRulesThatAllowAnyCode) {
   }
   EXPECT_THAT(findings_in("exec.deny = 'bash'\nexec.allow = ['git', 'python -m pytest', "
                           "'npx tsc', 'node -v $', 'bash ci.sh', 'xargs']"),
+              IsEmpty());
+}
+
+TEST(Lint, GivesTheRightSpellingOfAPatternTypedByAnotherHabit) {
+  using Advice = std::pair<const char*, const char*>;
+  for (const auto& [policy, advice] : {
+           Advice{"exec.deny = 'git push:*'", R"(write "git push")"},
+           Advice{"exec.allow = 'git status:*'", R"(write "git status")"},
+           Advice{"exec.deny = 'npm run deploy:*'", R"(add "npm run deploy")"},
+           Advice{"exec.deny = 'git push –force'", R"(write "git push --force")"},
+           Advice{"read.deny = '.env, .env.local'", R"(write ".env", ".env.local")"},
+           Advice{"write.allow = 'Edit(src/**)'", R"(write "src/**")"},
+           Advice{"write.allow = '/src'", R"(write "./src")"},
+           Advice{"read.deny = '/tmp'", R"(write "./tmp")"},
+           Advice{"tools.deny = 'mcp:fs:write_file '", R"(write "mcp:fs:write_file")"},
+           Advice{"tools.deny = 'host:claude:bash'", R"(write "host:claude:Bash")"},
+           Advice{"tools.deny = 'host:Claude:Bash'", R"(did you mean "claude")"},
+           Advice{"agents.claude-code.exec.deny = 'rm'", "write [agents.claude]"},
+       }) {
+    EXPECT_THAT(findings_in(policy), ElementsAre(HasSubstr(advice))) << policy;
+  }
+  EXPECT_THAT(findings_in("exec.allow = ['npm run test:*', 'rake db:*', 'cut -f1,2']\n"
+                          "exec.deny = ['npm run deploy:*', 'npm run deploy', 'rm -rf ./.*']\n"
+                          "read.deny = ['//tmp', '/srv/x', 'My Notes', 'a\\,b', '.*', 'Copy(1)']"),
               IsEmpty());
 }
 

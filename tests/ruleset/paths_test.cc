@@ -179,11 +179,33 @@ TEST(Folders, ManyEntriesThatAskMakeOneEffectForTheFolder) {
   EXPECT_EQ(decision.deciding().cause, "*.c");
 }
 
+TEST(AgentWorktrees, AreJudgedAsTheProjectIs) {
+  const World world("write.allow = ['src/**', '.mcp.json']\nread.deny = './secrets'");
+  for (const char* tree : {".claude/worktrees/fix/", ".gemini/worktrees/fix/"}) {
+    const std::string top(tree);
+    EXPECT_EQ(world.write(top + "src/a.c"), Verdict::allow);
+    EXPECT_EQ(world.read(top + "secrets/key"), Verdict::deny);
+    EXPECT_EQ(world.write(top + "toolgate.toml"), Verdict::deny);
+  }
+  const World open("write.allow = '**'");
+  for (const char* path :
+       {".claude/worktrees/fix/.claude/settings.json", ".claude/worktrees/fix/.git",
+        ".claude/worktrees/fix/.mcp.json", ".claude/worktrees/../settings.json",
+        ".claude/worktrees/note", ".claude/commands/worktrees/a/b.md"})
+    EXPECT_EQ(open.write(path), Verdict::ask) << path;
+}
+
+TEST(Folders, OneOfTheSizeThatPackagesReachIsMoved) {
+  World world = open_world("");
+  world.files.add("/work/app/node_modules/");
+  world.files.fill("/work/app/node_modules", 70'000);
+  EXPECT_EQ(move(world, "node_modules", "old").verdict, Verdict::allow);
+}
+
 TEST(Folders, OneTooLargeToWalkIsDenied) {
   World world = open_world("");
-  for (std::size_t file = 0; file <= max_walked_entries / 3; ++file) {
-    world.files.add(format("/work/app/big/{}", file));
-  }
+  world.files.add("/work/app/big/");
+  world.files.fill("/work/app/big", (max_path_checks / 3) + 1);
   EXPECT_THAT(move(world, "big", "other").deciding().reason, testing::HasSubstr("smaller parts"));
 }
 

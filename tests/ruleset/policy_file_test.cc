@@ -47,7 +47,7 @@ TEST(PolicyFile, EachMistakeNamesItsFix) {
       {"tool.allow = '*'", R"(did you mean "tools")"},
       {"ask_timeout = 30", R"("30s")"},
       {"ask_timeout = '5 minutes'", "ms, s, m or h"},
-      {"tools.deny = 'mcp__jira__close'", "mcp:SERVER:TOOL"},
+      {"tools.deny = 'mcp__jira__close'", "mcp:jira:close"},
       {"tools.deny = 'mcp:a:b:c'", "%3A"},
       {"tools.deny = 'mcp:a:'", "last colon"},
       {"tools.deny = 'mcp::b'", "origin is empty"},

@@ -37,6 +37,11 @@ bool path_matches(std::string pattern, const std::string& path, bool grants, con
     return (in_project || !grants) && !below.empty() &&
            starts_with(split(below.substr(1), '/'), split("**/" + pattern, '/'));
   }
+  // The root holds only these two.
+  const auto is_at_root = [&](const char* name) { return fits(split(pattern, '/')[1], name); };
+  if (pattern.starts_with('/') && !grants && !is_at_root("home") && !is_at_root("work") &&
+      path_matches("." + pattern, path, grants, places))
+    return true;
   if (pattern.starts_with("./")) pattern.erase(0, 2);
   if (pattern.starts_with("~/")) pattern.replace(0, 1, places.home);
   if (!pattern.starts_with('/')) pattern = places.project + "/" + pattern;
@@ -131,6 +136,8 @@ Answer judge(const std::vector<Tier>& tiers, const Places& places, const std::st
              const Effect& effect) {
   const Answer trusted = judge_once(tiers, false, places, agent, effect);
   const Answer current = judge_once(tiers, true, places, agent, effect);
+  const bool both_ask = trusted.verdict == Verdict::ask && current.verdict == Verdict::ask;
+  if (both_ask && trusted.rule == Answer().rule) return current;
   return current.verdict > trusted.verdict ? current : trusted;
 }
 

@@ -50,6 +50,8 @@ std::optional<std::vector<FolderEntry>> MemoryFilesystem::list(const std::string
     std::string name = at->first.substr(prefix.size());
     if (!name.contains('/')) entries.push_back({std::move(name), at->second});
   }
+  if (const auto more = filled_.find(folder); more != filled_.end())
+    entries.resize(entries.size() + more->second, {"file", FileKind::file});
   return entries;
 }
 

@@ -16,6 +16,8 @@ class MemoryFilesystem final : public Filesystem {
  public:
   // Takes "/a/file", "/a/folder/" or "/a/link -> target", and makes the folders above it.
   void add(std::string_view entry);
+  // The folder is listed with this many more files, which take no room.
+  void fill(const std::string& folder, std::size_t files) { filled_[folder] = files; }
   void make_unsearchable(const std::string& folder) { unsearchable_ = folder; }
 
   FileKind kind_of(const std::string& path) const override;
@@ -25,6 +27,7 @@ class MemoryFilesystem final : public Filesystem {
  private:
   std::map<std::string, FileKind> kinds_;
   std::map<std::string, std::string> targets_;
+  std::map<std::string, std::size_t> filled_;
   std::string unsearchable_;
 };
 

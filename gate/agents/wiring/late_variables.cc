@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "gate/agents/wiring/server_wrapping.h"
 #include "gate/agents/wiring/wiring_journal.h"
 
 namespace toolgate {
@@ -46,7 +47,7 @@ std::optional<LateVariables> late_variables(const ConfiguredServer& server,
   }
   for (const std::string& name : json_strings(entry["env_vars"])) {
     // init itself has Codex pass these, for the gate.
-    if (name != "XDG_CONFIG_HOME" && name != "XDG_STATE_HOME") add("--env-if-set", name);
+    if (std::ranges::count(folder_variables, name) == 0) add("--env-if-set", name);
   }
   if (names.empty() || !was_wrapped_by_init(server, workspace)) return std::nullopt;
   const std::string listed = visible(join(names, ", "));

@@ -16,9 +16,8 @@ namespace {
 // Longer than the gate waits for an answer and then for the tool. Codex's own is a minute.
 constexpr std::string_view codex_call_seconds = "900";
 
-// Codex clears the environment, and without these the gate would miss its own folders.
 std::vector<std::string> gate_folder_variables() {
-  std::vector<std::string> names{"XDG_CONFIG_HOME", "XDG_STATE_HOME"};
+  std::vector<std::string> names(std::begin(folder_variables), std::end(folder_variables));
   std::erase_if(names, [](const std::string& name) { return environment_variable(name).empty(); });
   return names;
 }

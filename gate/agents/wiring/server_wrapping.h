@@ -10,6 +10,12 @@
 
 namespace toolgate {
 
+// Codex clears the environment. Without these the gate would miss its own folders, and those in
+// which the agents keep their tokens.
+inline constexpr std::string_view folder_variables[] = {"XDG_CONFIG_HOME", "XDG_STATE_HOME",
+                                                        "XDG_DATA_HOME",   "CLAUDE_CONFIG_DIR",
+                                                        "CODEX_HOME",      "GEMINI_CLI_HOME"};
+
 // How a client is told to start the gate.
 struct GateProgram {
   std::string path;

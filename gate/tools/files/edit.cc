@@ -196,10 +196,10 @@ Result<std::string> edit_tool(const FileCall& call) {
   TOOLGATE_CHECK(replace_file(call, edited));
 
   const std::size_t line = found.lines.front();
-  return mcp::tool_text(
-      format("Replaced {} in {}, {}. {} now reads:\n{}", count_of(found.count, "occurrence"), path,
-             found.where(), found.count == 1 ? "It" : "The first",
-             lines_around(without_bom(edited), line, line + count_line_feeds(fresh))));
+  return mcp::tool_text(format(
+      "Replaced {} in {}, {}. {} now reads:\n{}", count_of(found.count, "occurrence"), path,
+      found.where(), found.count == 1 ? "It" : "The first",
+      noting_lost_bytes(lines_around(without_bom(edited), line, line + count_line_feeds(fresh)))));
 }
 
 }  // namespace toolgate

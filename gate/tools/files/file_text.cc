@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace toolgate {
 namespace {
@@ -56,6 +57,14 @@ std::size_t count_crlf(std::string_view text) {
 
 }  // namespace
 
+std::string noting_lost_bytes(std::string text) {
+  if (is_utf8(text)) return text;
+  if (!text.ends_with('\n')) text += '\n';
+  return text +
+         "[U+FFFD stands for bytes that are not UTF-8 here, so this differs from the real text. "
+         "Do not write that character to a file.]";
+}
+
 std::string_view without_bom(std::string_view text) {
   return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
@@ -89,7 +98,7 @@ std::string numbered_line(std::size_t number, std::string_view start, std::size_
   if (length <= shown_line_bytes) return format("{:6}\t{}\n", number, start);
   std::size_t kept = shown_line_bytes;
   while (kept > shown_line_bytes - 3 && (start[kept] & 0xC0) == 0x80) --kept;
-  return format("{:6}\t{}… [line cut: {} more bytes]\n", number, start.substr(0, kept),
+  return format("{:6}\t{}{}{} more bytes]\n", number, start.substr(0, kept), line_cut_mark,
                 length - kept);
 }
 

@@ -10,6 +10,11 @@ namespace toolgate {
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 inline constexpr std::size_t shown_line_bytes = 2000;
 
+inline constexpr std::string_view line_cut_mark = "… [line cut: ";
+
+// The text, with a last line that says so if JSON cannot carry all of its bytes.
+std::string noting_lost_bytes(std::string text);
+
 std::string_view without_bom(std::string_view text);
 std::size_t count_line_feeds(std::string_view text);
 

@@ -264,8 +264,8 @@ Result<std::string> grep_tool(const FileCall& call) {
   if (found->lines.empty()) {
     found->lines = format("No matches.{}\n", opened->is_folder() ? what_search_skips(call) : "");
   }
-  return mcp::tool_text(search_text(
-      std::move(*found), "Narrow the pattern, path or glob, or set files_only to true."));
+  return mcp::tool_text(noting_lost_bytes(search_text(
+      std::move(*found), "Narrow the pattern, path or glob, or set files_only to true.")));
 }
 
 }  // namespace toolgate

@@ -137,7 +137,7 @@ Result<std::string> read_tool(const FileCall& call) {
     return fail("{} has only {}. Give an offset of at most {}.", path, count_of(last, "line"),
                 last);
   }
-  return mcp::tool_text(page);
+  return mcp::tool_text(noting_lost_bytes(std::move(page)));
 }
 
 }  // namespace toolgate

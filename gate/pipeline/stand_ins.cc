@@ -1,0 +1,70 @@
+#include "gate/pipeline/stand_ins.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "gate/tools/files/file_text.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_searched_bytes = std::size_t{64} << 20U;
+
+struct StandIn {
+  std::string_view mark;
+  std::string_view stands_for;
+  bool (*is_needed)(std::string_view text, const Secrets& secrets);
+};
+
+constexpr StandIn stand_ins[] = {
+    {mask_mark, "a secret",
+     [](std::string_view text, const Secrets& secrets) { return secrets.occur_in(text); }},
+    {"\uFFFD", "bytes that are not UTF-8",
+     [](std::string_view text, const Secrets&) { return !is_utf8(text); }},
+    {line_cut_mark, "the rest of a long line",
+     [](std::string_view text, const Secrets&) {
+       return std::ranges::any_of(
+           split(text, '\n'), [](std::string_view line) { return line.size() > shown_line_bytes; });
+     }},
+};
+
+}  // namespace
+
+void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets) {
+  std::string& answer = reply ? *reply : reply.error().json;
+  auto masked = secrets.masked_json(answer);
+  if (!masked) return;
+  answer = std::move(*masked);
+  const bool may_show_file = std::ranges::any_of(decision.effects, [](const JudgedEffect& effect) {
+    return effect.kind == EffectKind::read || effect.kind == EffectKind::exec;
+  });
+  if (!reply || !may_show_file || !Json::trusted(answer)["content"].is_array()) return;
+  answer = mcp::with_text(
+      answer, format("toolgate: {} stands for a secret here, so this differs from the real text. "
+                     "Do not write that mark to a file.",
+                     mask_mark));
+}
+
+std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& decision,
+                                           const Secrets& secrets, const std::string& project) {
+  if (std::ranges::count(decision.effects, EffectKind::write, &JudgedEffect::kind) == 0)
+    return std::nullopt;
+  const std::string& raw = call.arguments_text;
+  const std::string unescaped = raw.contains("\\u") ? canonical_json(call.arguments()) : "";
+  for (const auto& [mark, stands_for, is_needed] : stand_ins) {
+    if (!raw.contains(mark) && !unescaped.contains(mark)) continue;
+    for (const JudgedEffect& effect : decision.effects) {
+      if (effect.kind != EffectKind::write || !effect.target.starts_with('/') ||
+          !is_needed(text_or_empty(effect.target, max_searched_bytes), secrets))
+        continue;
+      return Refusal{format(
+          "toolgate did not run {}: its text holds \"{}\", which in {} stands for {}, so the real "
+          "text would be lost.\nChange only the text beside that mark, with an edit.",
+          call.identity.text(), mark, visible(relative_path(effect.target, project)), stands_for)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,20 @@
+// Marks that a result shows in place of a file's real text, and that must never replace it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gate/audit/secrets.h"
+#include "gate/call/call.h"
+#include "mcp/reply.h"
+
+namespace toolgate {
+
+// Masks the secrets in a reply. A result that may show a file then says so.
+void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets);
+
+// For a call that would write such a mark to a file that holds what the mark stands for.
+std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& decision,
+                                           const Secrets& secrets, const std::string& project);
+
+}  // namespace toolgate
