@@ -55,7 +55,9 @@ TEST_F(FileTools, DefinitionsAreValid) {
 
 TEST_F(FileTools, ReadPagesNumberedLines) {
   put("a", "\uFEFFone\r\ntw\xFFo\n\nfour");
-  EXPECT_EQ(call("read", "a"), "     1\tone\n     2\ttw\uFFFDo\n     3\t\n     4\tfour\n");
+  EXPECT_THAT(
+      call("read", "a"),
+      StartsWith("     1\tone\n     2\ttw\uFFFDo\n     3\t\n     4\tfour\n[U+FFFD stands for"));
   EXPECT_EQ(call("read", "a", R"({"offset":3,"limit":1})"),
             "     3\t\n[Lines 3-3 of 4. For more, call read with offset=4.]");
   EXPECT_THAT(call("read", "a", R"({"offset":1e30})"), StartsWith("error: a has only 4 lines"));
