@@ -21,13 +21,12 @@ std::shared_ptr<const Package> Packages::look_for(std::string_view folder) {
   if (const auto seen = seen_.find(folder); seen != seen_.end()) return seen->second;
   std::shared_ptr<const Package> package = look_for(parent_path(folder));
   const std::string path(folder);
-  if (auto file = inputs_.find_package(path))
-    package = compile(path, std::move(*file), std::move(package));
+  if (auto file = inputs_.find_package(path)) package = compile(path, std::move(*file), package);
   return seen_[path] = std::move(package);
 }
 
 std::shared_ptr<const Package> Packages::compile(const std::string& folder, PackageFile file,
-                                                 std::shared_ptr<const Package> outer) {
+                                                 const std::shared_ptr<const Package>& outer) {
   std::shared_ptr<const Package>& known = compiled_[folder];
   if (known && known->stamp == file.stamp && known->outer == outer) return known;
 

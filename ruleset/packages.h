@@ -40,7 +40,7 @@ class Packages {
 
   std::shared_ptr<const Package> look_for(std::string_view folder);
   std::shared_ptr<const Package> compile(const std::string& folder, PackageFile file,
-                                         std::shared_ptr<const Package> outer);
+                                         const std::shared_ptr<const Package>& outer);
 
   const PolicyInputs& inputs_;
   const Filesystem& files_;

@@ -103,24 +103,37 @@ class CredentialScanner {
   }
 
   void look_at(std::size_t start, std::string_view name) {
-    const char before = start == 0 ? '\0' : text_[start - 1];
-    if (is_token(name)) return mask(start, next_);
-    if (name == "-----BEGIN") return mask_private_key(start);
-    if (text_.substr(next_).starts_with("://")) return mask_login();
-    if (name == "Bearer" && at(next_) == ' ') return mask_value(next_ + 1, '\0');
+    if (is_token(name)) {
+      mask(start, next_);
+    } else if (name == "-----BEGIN") {
+      mask_private_key(start);
+    } else if (text_.substr(next_).starts_with("://")) {
+      mask_login();
+    } else if (name == "Bearer" && at(next_) == ' ') {
+      mask_value(next_ + 1, '\0');
+    } else if (const std::size_t length = password_option_in(name); length > 0) {
+      const std::size_t end = start + length;
+      mask_value(at(end) == ' ' || at(end) == '=' ? end + 1 : end, quote_around(start));
+    } else if (const std::size_t value = value_after(name); value != 0 && is_secret(start, name)) {
+      mask_value(value, at(next_) == '=' || at(next_) == ':' ? quote_around(start) : '\0');
+    }
+  }
+
+  // The length of the option that the name starts with, or 0.
+  std::size_t password_option_in(std::string_view name) {
     for (const auto& [program, option] : password_options) {
       if (name == program && std::ranges::count(programs_, name) == 0) programs_.push_back(name);
-      if (!name.starts_with(option) || std::ranges::count(programs_, program) == 0 ||
-          (option.size() > 2 && name != option))
-        continue;
-      const std::size_t end = start + option.size();
-      return mask_value(at(end) == ' ' || at(end) == '=' ? end + 1 : end, quote_around(start));
+      if ((option.size() == 2 ? name.starts_with(option) : name == option) &&
+          std::ranges::count(programs_, program) > 0)
+        return option.size();
     }
-    const std::size_t value = value_after(name);
-    const bool is_in_query = (before == '?' || before == '&') && at(next_) == '=';
-    if (value != 0 && (is_secret_name(name) ||
-                       (is_in_query && std::ranges::count(query_names, ascii_lower(name)) > 0)))
-      mask_value(value, at(next_) == '=' || at(next_) == ':' ? quote_around(start) : '\0');
+    return 0;
+  }
+
+  bool is_secret(std::size_t start, std::string_view name) const {
+    const bool is_in_query = at(start - 1) == '?' || at(start - 1) == '&';
+    return is_secret_name(name) ||
+           (is_in_query && std::ranges::count(query_names, ascii_lower(name)) > 0);
   }
 
   char quote_around(std::size_t name) const {

@@ -19,8 +19,7 @@ constexpr std::string_view only_checked[] = {
     "`exec` rules: they see a command's words, and not what the program then runs",
     "asks: a server may use a path that asks, where the gate asks on each call",
     "a closed path that does not exist yet, which a sandbox can create in an open folder",
-    "an agent's own tools and shell: its hook puts each call before the gate, but no sandbox holds "
-    "them"};
+    "an agent's own tools: its hook puts each call before the gate, but no sandbox holds them"};
 
 std::string rule_json(const ListedRule& rule) {
   JsonObject object;

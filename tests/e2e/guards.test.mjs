@@ -105,7 +105,8 @@ for (const user of users) {
     const scratch = guardedProject(t, { user });
     const devices = () => outputOf(inside(scratch, 'echo > /dev/null && ls /dev')).split('\n');
     const usual = devices();
-    scratch.trustPolicy(`write.allow = ["/dev/${device}", "/dev/null", "/dev/missing", "/dev/no*x"]`);
+    const allowed = [device, 'null', 'missing', 'no*x'].map((name) => `/dev/${name}`);
+    scratch.trustPolicy(`write.allow = ${JSON.stringify(allowed)}`);
     assert.deepEqual(devices().sort(), [...usual, device].sort());
   });
 }

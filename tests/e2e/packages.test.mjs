@@ -87,12 +87,12 @@ test("it holds for an agent's own tools", async (t) => {
 });
 
 for (const user of users) {
-  test(`the sandbox holds it, also against a remembered walk, for ${user.name}`, user, async (t) => {
+  test(`the sandbox holds it despite a remembered walk, for ${user.name}`, user, async (t) => {
     const scratch = guardedProject(t, { user });
     addPackages(scratch);
     const shown = () => inside(scratch, 'cat packages/*/keys/key.txt').stdout;
-    const walks = () =>
-      fs.readdirSync(`${scratch.state}/cache`).map((name) => scratch.read(`${scratch.state}/cache/${name}`));
+    const cache = `${scratch.state}/cache`;
+    const walks = () => fs.readdirSync(cache).map((name) => scratch.read(`${cache}/${name}`));
     const untilRemembered = () =>
       until('the walk to be stored', () => shown() && walks().join().includes('api/keys'));
 

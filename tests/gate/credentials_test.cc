@@ -65,8 +65,8 @@ TEST(Credentials, AnyMixOfSignsEndsAndStaysInBounds) {
   constexpr std::string_view pieces[] = {
       "token", "curl",   "-u",         " ",  "=", ":", "'", "\"", "\\",         "://",
       "@",     "Bearer", "-----BEGIN", "\n", "?", "a", "-", "$",  "PRIVATE KEY"};
-  std::mt19937 random(1);
-  for (int round = 0; round < 20'000; ++round) {
+  for (unsigned seed = 1; seed <= 20'000; ++seed) {
+    std::minstd_rand random(seed);
     std::string text;
     for (auto left = random() % 9; left > 0; --left) text += pieces[random() % std::size(pieces)];
     const std::string masked = mask_credentials(text);

@@ -137,8 +137,8 @@ Answer judge(const std::vector<Tier>& tiers, const Places& places, const std::st
   const Answer trusted = judge_once(tiers, false, places, agent, effect);
   const Answer current = judge_once(tiers, true, places, agent, effect);
   const bool both_ask = trusted.verdict == Verdict::ask && current.verdict == Verdict::ask;
-  if (both_ask && trusted.rule == Answer().rule) return current;
-  return current.verdict > trusted.verdict ? current : trusted;
+  const bool is_unwritten = trusted.rule == Answer().rule;
+  return current.verdict > trusted.verdict || (both_ask && is_unwritten) ? current : trusted;
 }
 
 }  // namespace toolgate::specification
