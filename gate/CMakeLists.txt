@@ -22,6 +22,7 @@ add_library(toolgate_gate STATIC
   agents/commented_json.cc
   agents/hook/answer.cc
   agents/hook/dialect.cc
+  agents/hook/skills.cc
   agents/hook/tool_names.cc
   agents/wiring/bracket_edit.cc
   agents/wiring/configured_servers.cc

@@ -1,4 +1,5 @@
 add_library(toolgate_ruleset STATIC
+  agent_text.cc
   agent_tools.cc
   call_judge.cc
   command_template.cc

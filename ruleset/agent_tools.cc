@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/net/url.h"
 #include "base/net/web_url.h"
 #include "base/text.h"
+#include "ruleset/agent_text.h"
 #include "ruleset/glob.h"
 #include "ruleset/guards.h"
 #include "ruleset/path.h"
@@ -32,6 +34,10 @@ enum class Holds : std::uint8_t {
   socket,  // A WebSocket's URL, or an object with it.
   prose_with_urls,
   patch,
+  sent_paths,      // Read. They may stand in a list or a table, alone or in objects.
+  saved_folder,    // Files are saved in it, under names that other arguments give.
+  mentioned_path,  // Read, if it is there.
+  prose_with_mentions,
 };
 
 struct AgentToolRow {
@@ -69,7 +75,7 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"claude", "TaskUpdate"},
     {"claude", "ToolSearch"},
 
-    {"codex", "Bash", "command", Holds::line},
+    {"codex", "Bash", "command", Holds::line, needed, "workdir"},
     {"codex", "apply_patch", "command", Holds::patch},
     {"codex", "view_image", "path", Holds::read_path},
     {"codex", "update_plan"},
@@ -105,6 +111,29 @@ constexpr AgentToolRow agent_tool_rows[] = {
     {"opencode", "todowrite"},
 };
 
+// Tools that do more than the gate knows. Agents add such tools often, and name their arguments
+// alike, so a row with no tool is for all of them.
+constexpr AgentToolRow other_tool_rows[] = {
+    {"claude", "", "file_path", Holds::sent_paths, may_lack},
+    {"claude", "", "file_paths", Holds::sent_paths, may_lack},
+    {"claude", "", "local_path", Holds::sent_paths, may_lack},
+    {"claude", "", "scriptPath", Holds::sent_paths, may_lack},
+    {"claude", "", "attachments", Holds::sent_paths, may_lack},
+    {"claude", "", "files", Holds::sent_paths, may_lack, "root"},
+    {"claude", "", "writes", Holds::sent_paths, may_lack},
+    {"claude", "", "localDir", Holds::sent_paths, may_lack},
+    {"claude", "", "out_dir", Holds::saved_folder, may_lack},
+    {"claude", "PowerShell", "command", Holds::line},
+    // The hook adds these from the text of a skill.
+    {"claude", "", "skill_commands", Holds::line, may_lack},
+    {"claude", "", "skill_files", Holds::mentioned_path, may_lack},
+
+    {"codex", "", "items", Holds::sent_paths, may_lack},
+    {"codex", "", "referenced_image_paths", Holds::sent_paths, may_lack},
+
+    {"opencode", "task", "prompt", Holds::prose_with_mentions, may_lack},
+};
+
 // Where agents keep plans and memories, inside their protected folders.
 struct NotesRow {
   std::string_view agent;
@@ -121,7 +150,7 @@ constexpr NotesRow notes_rows[] = {
 
 bool is_row_of(const AgentToolRow& row, const Identity& identity) {
   return identity.source() == Source::host && row.agent == identity.origin() &&
-         row.tool == identity.name();
+         (row.tool.empty() || row.tool == identity.name());
 }
 
 // Agents tidy a path before they open it, each in its own way, so every outcome is judged.
@@ -158,9 +187,11 @@ class EffectList {
       case Holds::nothing:
         break;
       case Holds::read_path:
+      case Holds::sent_paths:
         add_path({EffectKind::read}, text);
         break;
       case Holds::written_path:
+      case Holds::saved_folder:
         add_path({EffectKind::write}, text);
         break;
       case Holds::edited_path:
@@ -180,10 +211,10 @@ class EffectList {
         add_effect(EffectKind::net, text.starts_with("ws") ? "http" + text.substr(2) : text);
         break;
       case Holds::line:
-        add_effect(EffectKind::exec, text);
+        add_line(text);
         break;
       case Holds::url:
-        add_effect(EffectKind::net, text);
+        add_url(text);
         break;
       case Holds::prose_with_urls:
         add_urls(text);
@@ -191,12 +222,20 @@ class EffectList {
       case Holds::patch:
         add_patch(text);
         break;
+      case Holds::mentioned_path:
+        add_mention(text);
+        break;
+      case Holds::prose_with_mentions:
+        for (const std::string& path : opencode_mentions(text)) add_mention(path);
+        break;
     }
   }
 
   void add_unknown() {
     const bool is_read = row_.holds == Holds::read_path || row_.holds == Holds::glob ||
-                         row_.holds == Holds::read_glob || row_.holds == Holds::filter;
+                         row_.holds == Holds::read_glob || row_.holds == Holds::filter ||
+                         row_.holds == Holds::sent_paths || row_.holds == Holds::mentioned_path ||
+                         row_.holds == Holds::prose_with_mentions;
     const bool is_net = row_.holds == Holds::url || row_.holds == Holds::socket ||
                         row_.holds == Holds::prose_with_urls;
     const EffectKind other = row_.holds == Holds::line ? EffectKind::exec : EffectKind::write;
@@ -215,6 +254,33 @@ class EffectList {
     }
   }
 
+  void add_mention(const std::string& path) {
+    add_effect(EffectKind::read, path);
+    effects_.back().is_mention = true;
+  }
+
+  void add_line(const std::string& line) {
+    add_effect(EffectKind::exec, line);
+    // An agent may trim what a shell would take for part of a word.
+    const std::string_view trimmed = without_spaces_around(line);
+    const auto is_blank = [](std::string_view text) {
+      return text.find_first_not_of(" \t\n") == std::string_view::npos;
+    };
+    const std::string_view all = line;
+    if (!is_blank({all.begin(), trimmed.begin()}) || !is_blank({trimmed.end(), all.end()}))
+      add_effect(EffectKind::exec, std::string(trimmed));
+    if (row_.agent != "gemini") return;
+    for (auto& inner : lines_behind_wrappers(line)) add_effect(EffectKind::exec, std::move(inner));
+  }
+
+  void add_url(std::string_view url) {
+    add_effect(EffectKind::net, std::string(url));
+    if (row_.agent != "gemini" || !url.contains("/blob/")) return;
+    // Gemini CLI gets a file on GitHub from where its plain text is.
+    if (const auto host = parse_web_url(url); host && host->host == "github.com")
+      add_effect(EffectKind::net, "https://raw.githubusercontent.com");
+  }
+
   void add_filter(std::string folder, std::string filter) {
     effects_.push_back({.argument = std::string(row_.argument),
                         .text = std::move(filter),
@@ -230,7 +296,7 @@ class EffectList {
 
   // Claude Code takes several, between spaces or commas.
   void add_filters(const std::string& text) {
-    for (const std::string_view word : split(text, ' ')) {
+    for (const std::string_view word : words_between_spaces(text)) {
       for (const std::string_view glob : word.contains('{') ? std::vector{word} : split(word, ','))
         add_filter(folder_, std::string(glob));
     }
@@ -239,11 +305,11 @@ class EffectList {
   void add_urls(std::string prose) {
     const std::size_t known = effects_.size();
     std::ranges::replace_if(prose, [](unsigned char byte) { return byte < ' '; }, ' ');
-    for (const std::string_view word : split(prose, ' ')) {
+    for (const std::string_view word : words_between_spaces(prose)) {
       if (!word.contains("://")) continue;
       // With anything in front it may be no URL to the agent, or one that the gate cannot see.
       const bool is_whole = scheme_of(word) == Scheme::web && word.find("://") == word.rfind("://");
-      if (scheme_of(word) == Scheme::web) add_effect(EffectKind::net, std::string(word));
+      if (scheme_of(word) == Scheme::web) add_url(word);
       if (!is_whole) add_unknown();
     }
     if (effects_.size() == known) add_unknown();
@@ -284,6 +350,45 @@ bool is_given(Json argument) {
   return !argument.is_missing() && argument.type() != Json::Type::null;
 }
 
+// An object that names no local file, such as a text or an earlier upload, is passed over.
+std::vector<Json> sent_paths_in(Json argument, std::string_view agent) {
+  std::vector<Json> entries = argument.is_array() ? argument.elements() : std::vector<Json>();
+  for (const auto& [name, source] : argument.members()) entries.push_back(source);
+  if (!argument.is_array() && !argument.is_object()) entries = {argument};
+  std::vector<Json> paths;
+  for (const Json entry : entries) {
+    if (!entry.is_object()) paths.push_back(entry);
+    for (const std::string_view key : {"from", "file_path", "localPath"})
+      paths.push_back(entry[key]);
+    // Beside a source or content of its own, Claude Code's `path` is where the file goes.
+    if (agent != "claude" || entry.members().size() == 1 || is_given(entry["contentType"]))
+      paths.push_back(entry["path"]);
+  }
+  std::erase_if(paths, std::not_fn(is_given));
+  return paths;
+}
+
+// An asset's name also gets an ending that the call does not tell.
+std::vector<std::string> saved_names_in(Json arguments) {
+  std::vector<std::string> names;
+  for (const std::string_view key : {"path", "paths", "asset_id", "asset_ids"}) {
+    const Json given = arguments[key];
+    for (const Json one : given.is_array() ? given.elements() : std::vector{given}) {
+      if (auto name = one.string()) names.push_back(std::move(*name));
+    }
+  }
+  if (names.empty()) names.emplace_back("download");
+  return names;
+}
+
+std::vector<Json> values_of(const AgentToolRow& row, Json argument) {
+  if (row.holds == Holds::sent_paths) return sent_paths_in(argument, row.agent);
+  if (row.holds == Holds::socket && argument.is_object()) return {argument["url"]};
+  const bool takes_list =
+      row.holds == Holds::glob || row.holds == Holds::read_glob || row.tool.empty();
+  return takes_list && argument.is_array() ? argument.elements() : std::vector{argument};
+}
+
 Result<> add_row_effects(const AgentToolRow& row, Json arguments,
                          std::vector<NamedEffect>& effects) {
   const auto argument = arguments.unambiguous(row.argument);
@@ -291,18 +396,23 @@ Result<> add_row_effects(const AgentToolRow& row, Json arguments,
   const auto folder = row.relative_to.empty() ? Json() : arguments.unambiguous(row.relative_to);
   TOOLGATE_CHECK(folder);
   EffectList list(row, folder->string().value_or(""), effects);
+  if (!is_given(*argument) && row.if_absent == may_lack) return {};
   if (is_given(*folder) && !folder->string()) list.add_unknown();
   if (!is_given(*argument)) {
     if (row.if_absent == or_here) list.add(".");
     if (row.if_absent == needed) list.add_unknown();
     return {};
   }
-  const bool is_list =
-      argument->is_array() && (row.holds == Holds::glob || row.holds == Holds::read_glob);
-  for (const Json element : is_list ? argument->elements() : std::vector{*argument}) {
-    const bool holds_url = row.holds == Holds::socket && element.is_object();
-    const auto text = (holds_url ? element["url"] : element).string();
-    text ? list.add(*text) : list.add_unknown();
+  for (const Json value : values_of(row, *argument)) {
+    const auto text = value.string();
+    if (!text) {
+      list.add_unknown();
+    } else if (row.holds == Holds::saved_folder) {
+      for (const std::string& name : saved_names_in(arguments))
+        list.add(format("{}/{}", text->empty() ? "." : without_spaces_around(*text), name));
+    } else {
+      list.add(*text);
+    }
   }
   return {};
 }
@@ -322,6 +432,7 @@ std::string_view agent_tool_like(std::string_view agent, std::string_view name) 
 }
 
 bool runs_lines_in_bash(const Identity& identity) {
+  if (identity.name() == "PowerShell") return false;
   return identity.origin() == "claude" || identity.origin() == "gemini";
 }
 
@@ -343,6 +454,12 @@ std::string_view guard_around_own_notes(const Identity& identity, std::string_vi
 
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments) {
   std::vector<NamedEffect> effects;
+  if (!is_known_agent_tool(identity)) {
+    for (const AgentToolRow& row : other_tool_rows) {
+      if (is_row_of(row, identity)) TOOLGATE_CHECK(add_row_effects(row, arguments, effects));
+    }
+    return effects;
+  }
   const AgentToolRow* last = nullptr;
   for (const AgentToolRow& row : agent_tool_rows) {
     if (!is_row_of(row, identity) || row.holds == Holds::nothing) continue;

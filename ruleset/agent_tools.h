@@ -22,8 +22,10 @@ struct NamedEffect {
   std::string folder;               // Where it starts, if the call says. It may be relative.
   bool must_exist = false;          // Or else the tool picks another file.
   bool is_filter = false;           // The text is a glob for the files that are read in the folder.
+  bool is_mention = false;          // A word of a prompt, which is read if there is such a file.
 };
 
+// Whether its effects are all that it does, so that the default of `tools` is not for it.
 bool is_known_agent_tool(const Identity& identity);
 
 // The agent's tool of this name in any letter case, or empty.
@@ -37,7 +39,7 @@ bool runs_lines_in_bash(const Identity& identity);
 std::string_view guard_around_own_notes(const Identity& identity, std::string_view path,
                                         const Places& places, const Filesystem& files);
 
-// An error denies the call.
+// Of any other tool of an agent's, those that its arguments tell of. An error denies the call.
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments);
 
 }  // namespace toolgate

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -136,6 +137,7 @@ class CallJudge {
       return judge_mapped(*mapping);
     }
     if (builtin) raise_to_ask(effects_.front(), "the gate does not know what this tool does");
+    TOOLGATE_CHECK(judge_named_effects());
     return screen_telling_arguments();
   }
 
@@ -205,10 +207,14 @@ class CallJudge {
   }
 
   Result<> judge_agent_tool() {
-    if (!use_tool(Verdict::allow)) return {};
+    return use_tool(Verdict::allow) ? judge_named_effects() : Result<>();
+  }
+
+  Result<> judge_named_effects() {
     const auto named = agent_tool_effects(identity_, arguments_);
     TOOLGATE_CHECK(named);
-    for (const auto& [kind, argument, text, own_folder, must_exist, is_filter] : *named) {
+    for (const auto& [kind, argument, text, own_folder, must_exist, is_filter, is_mention] :
+         *named) {
       if (own_folder.contains('\0')) return fail("the folder holds a NUL character");
       if (std::max(own_folder.size(), text && is_path(kind) ? text->size() : 0) > max_path_bytes)
         return fail("a path is past the limit of {} bytes", max_path_bytes);
@@ -217,6 +223,8 @@ class CallJudge {
         add_unknown(kind, argument, "the gate cannot tell what it names");
       } else if (is_filter) {
         paths_.judge_filter(start, *text);
+      } else if (is_mention) {
+        judge_mention(*text, start);
       } else if (kind == EffectKind::net) {
         effects_.push_back(judge_url(*text));
       } else if (kind == EffectKind::exec) {
@@ -227,6 +235,28 @@ class CallJudge {
       }
     }
     return {};
+  }
+
+  // opencode starts it at the top of the repository, or at the root where there is none. A word
+  // that names no file, such as `@types/node`, only meets the rules that deny it.
+  void judge_mention(const std::string& path, const std::string& start) {
+    std::string top = start;
+    while (identity_.origin() == "opencode" && top.size() > 1 && !path.starts_with('/') &&
+           !path.starts_with("~/") && context_.files.kind_of(top + "/.git") == FileKind::missing)
+      top = parent_path(top);
+    for (const std::string& from : std::set{start, top}) {
+      const auto readings = locate(EffectKind::read, path, from, PathDialect::unknown);
+      if (!readings) return;
+      const bool is_there = std::ranges::any_of(
+          *readings, [](const Reading& one) { return one.subject.kind != FileKind::missing; });
+      const auto known = std::ssize(effects_);
+      if (is_there || from == start) paths_.judge(EffectKind::read, *readings);
+      const auto is_moot = [&](const JudgedEffect& effect) {
+        return !is_there && (effect.verdict != Verdict::deny || effect.cause.empty());
+      };
+      effects_.erase(std::remove_if(effects_.begin() + known, effects_.end(), is_moot),
+                     effects_.end());
+    }
   }
 
   void judge_agents_path(EffectKind kind, const Readings& path, bool must_exist) {

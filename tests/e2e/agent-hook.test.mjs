@@ -271,6 +271,85 @@ describe('MCP tools', () => {
   });
 });
 
+test('what a call names besides its plain meaning is judged too', async (t) => {
+  const { scratch } = start(t, 'claude', 'read.deny = "vault"', 'write.deny = "vault"');
+  const calls = [
+    ['opencode', 'task', (folder) => ({ prompt: `See @${folder}/key.` })],
+    ['gemini', 'run_shell_command', (folder) => ({ command: `bash -c cat ${folder}/key` })],
+    ['claude', 'Projects', (folder) => ({ local_path: `${folder}/key` })],
+    ['claude', 'Artifact', (folder) => ({ action: 'read_asset', out_dir: folder })],
+    ['claude', 'Workflow', (folder) => ({ scriptPath: `${folder}/key` })],
+    ['codex', 'Bash', (folder) => ({ command: 'cat key', workdir: folder })],
+  ];
+  for (const folder of ['vault', 'open']) {
+    scratch.write(`${folder}/key`, '');
+    for (const [agent, tool, args] of calls) {
+      const { says } = await new HookCaller(scratch, agent).call(tool, args(folder));
+      assert.equal(says === 'deny', folder === 'vault', `${tool} in ${folder}: ${says}`);
+    }
+  }
+});
+
+describe("Claude Code's skills", () => {
+  const policy = ['tools.allow = "host:claude"', 'read.deny = "*.key"'];
+
+  test('are judged by their commands, with the arguments filled in, and files', async (t) => {
+    const { scratch, hook } = start(t, 'claude', ...policy);
+    for (const [text, args, expected] of [
+      ['Now !`make $ARGUMENTS`', 'all', 'allow'],
+      ['Now !`make $ARGUMENTS`', 'all; git push', 'deny'],
+      ['Now !`cat $1`', 'a.key b.txt', 'allow'],
+      ['Now !`cat $ARGUMENTS[1]`', 'b.txt a.key', 'deny'],
+      ['Now !`make $1`', 'a "; git push"', 'ask'],
+      ['---\narguments: [first, file]\n---\n!`cat $file`', 'b.txt a.key', 'deny'],
+      ['\uFEFF---\r\narguments: file\r\n---\r\n!`cat $file`\r\n', 'a.key', 'deny'],
+      [Buffer.from('Caf\xE9:\n```!\ncat \xE9\ndeploy\n```', 'latin1'), '', 'ask'],
+      ['See @a.key.', '', 'deny'],
+      ['See @"my notes/a.key" or not', '', 'deny'],
+      ['See @a.key#L1-2', '', 'deny'],
+      ['Never `git push`, @someone. $ARGUMENTS', '@a.key !`git push`', 'allow'],
+    ]) {
+      scratch.write('.claude/skills/one/SKILL.md', text);
+      const answer = await hook.call('Skill', { skill: 'one', args });
+      assert.deepEqual([answer.says, answer.args], [expected, undefined], `${text} with ${args}`);
+    }
+  });
+
+  test('are found wherever it keeps them, also for a scheduled prompt', async (t) => {
+    const { scratch, hook } = start(t, 'claude', ...policy);
+    const installPath = `${scratch.home}/kit`;
+    const plugins = { 'kit@market': [{ installPath }] };
+    const list = `${scratch.home}/.claude/plugins/installed_plugins.json`;
+    scratch.write(list, JSON.stringify({ plugins }));
+    for (const [skill, file, header = ''] of [
+      ['a', '.claude/commands/a.md'],
+      ['b:c', '.claude/commands/b/c.md'],
+      [' /d', `${scratch.home}/.claude/skills/d/SKILL.md`],
+      ['e', '.claude/skills/folder/SKILL.md', '---\nname: "e"\n---\n'],
+      ['kit:f', `${installPath}/skills/f/SKILL.md`],
+      ['apps/web:g', 'apps/web/.claude/skills/g/SKILL.md'],
+    ]) {
+      assert.equal((await hook.call('Skill', { skill })).says, 'allow', skill);
+      scratch.write(file, `${header}!\`git push\``);
+      assert.equal((await hook.call('Skill', { skill })).says, 'deny', skill);
+    }
+    for (const tool of ['CronCreate', 'ScheduleWakeup']) {
+      assert.equal((await hook.call(tool, { prompt: '/a now' })).says, 'deny');
+      assert.equal((await hook.call(tool, { prompt: 'a now' })).says, 'allow');
+    }
+  });
+
+  test("get a before-hook's rewrite without what the gate added", async (t) => {
+    const scratch = new Scratch(t);
+    const print = { arguments: { skill: 'one', args: 'b', skill_commands: ['make'] } };
+    const before = new FixtureHook(scratch, 'before', { tool: 'host', print });
+    scratch.trustPolicy(rules, ...policy, before.declaration);
+    scratch.write('.claude/commands/one.md', '!`make`');
+    const { args } = await new HookCaller(scratch, 'claude').call('Skill', { skill: 'one' });
+    assert.deepEqual(args, { skill: 'one', args: 'b' });
+  });
+});
+
 describe('before-hooks', () => {
   function withHook(t, agent, print) {
     const scratch = new Scratch(t);

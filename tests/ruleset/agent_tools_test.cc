@@ -1,6 +1,7 @@
 // The agents' own tools come under the same path, command and host rules as any other.
 #include <gtest/gtest.h>
 
+#include "base/text.h"
 #include "tests/ruleset/world.h"
 
 namespace toolgate {
@@ -152,6 +153,117 @@ TEST(AgentTools, OnlyTheUsersRulesSpeakOfAnAgentsOwnPlansAndMemories) {
        {"~/.claude/plans/a.sh", "~/.claude/plans/../CLAUDE.md", "~/.claude/plans/link.md",
         "~/.claude/commands/plans/a.md", ".claude/plans/a.md", ".opencode/plans/a.md"})
     EXPECT_EQ(rule(world, "claude:Write", path), built_in_rule) << path;
+}
+
+TEST(AgentTools, AFileThatAPromptMentionsIsRead) {
+  const World world(R"(tools.allow = "host:*:task"
+    read = { deny = [".env", "vault/**"], ask = ["notes.md", "/etc/hosts"] })",
+                    {".git/", ".env", "vault/key", "src/a.c", "notes.md", "link -> vault/key"});
+  const std::pair<const char*, Verdict> prompts[] = {
+      {"@vault/key", Verdict::deny},
+      {"see @src/a.c and (@.env, too", Verdict::deny},
+      {"read @vault/key.", Verdict::deny},
+      {"@.env\u00A0now", Verdict::deny},
+      {"@.env..x", Verdict::deny},
+      {"@../app/.env", Verdict::deny},
+      {"@link", Verdict::deny},
+      {"@~/.ssh/id", Verdict::deny},
+      {"@/work/app/.env`", Verdict::deny},
+      {"@notes.md", Verdict::ask},
+      {"@src/a.c", Verdict::allow},
+      {"me@.env, `@.env`, @ .env, @types/node, @/etc/absent", Verdict::allow}};
+  for (const auto& [prompt, verdict] : prompts)
+    EXPECT_EQ(world.call("host:opencode:task", one_argument("prompt", prompt)), verdict) << prompt;
+  EXPECT_EQ(world.call("host:claude:task", R"({"prompt":"@.env"})"), Verdict::allow);
+}
+
+TEST(AgentTools, OpencodeStartsAMentionAtTheTopOfTheRepositoryOrAtTheRoot) {
+  const auto verdict = [](const World& world, const char* prompt) {
+    const std::string arguments = one_argument("prompt", prompt);
+    const Identity task(Source::host, "opencode", "task");
+    return world.policy()->decide_in("/work/app/src", task, Json::trusted(arguments)).verdict;
+  };
+  const char* policy = "tools.allow = '*'\nread.deny = 'vault/**'";
+  const World tracked(policy, {".git/", "src/", "vault/key"});
+  const World loose(policy, {"src/", "vault/key"});
+  EXPECT_EQ(verdict(tracked, "@vault/key"), Verdict::deny);
+  EXPECT_EQ(verdict(tracked, "@work/app/vault/key"), Verdict::allow);
+  EXPECT_EQ(verdict(loose, "@vault/key"), Verdict::allow);
+  EXPECT_EQ(verdict(loose, "@work/app/vault/key"), Verdict::deny);
+}
+
+TEST(AgentTools, ALineIsAlsoJudgedAsGeminiUnwrapsIt) {
+  const std::pair<const char*, Verdict> lines[] = {
+      {"bash -c git push", Verdict::deny},
+      {"sh -c cat .env", Verdict::deny},
+      {" /opt/ZSH\t-C\u00A0cat .env", Verdict::deny},
+      {"BASH -c 'git push'", Verdict::deny},
+      {"bash -c 'sh -c cat .env'", Verdict::deny},
+      {R"(sh -c "sh -c cat \".env\"")", Verdict::deny},
+      {"sh -c sh -c sh -c sh -c sh -c cat .env", Verdict::deny},
+      {"bash -c '\u00A0git push'", Verdict::deny},
+      {"cmd /d /c git push", Verdict::deny},
+      {"'C:\\a b\\pwsh.exe' -NoProfile -Command 'git push'", Verdict::deny},
+      {"\u00A0git push", Verdict::deny},
+      {"cat .env\r", Verdict::deny},
+      {R"(bash -c "make" '${}' "; git push; ")", Verdict::ask},
+      {"bash -c make all", Verdict::allow},
+      {"bash -c 'make' git push", Verdict::allow},
+      {R"(bash -c "make \"a\"" && bash -c "make b")", Verdict::allow}};
+  const World world = agents_world();
+  const auto decide = [&](const char* tool, const char* line) {
+    return world.decide(tool, one_argument("command", line));
+  };
+  for (const auto& [line, verdict] : lines)
+    EXPECT_EQ(decide("host:gemini:run_shell_command", line).verdict, verdict) << line;
+  EXPECT_EQ(decide("host:claude:Bash", "sh -c cat .env").verdict, Verdict::allow);
+  EXPECT_EQ(decide("host:gemini:run_shell_command", "bash -c 'make'").effects.size(),
+            decide("host:claude:Bash", "bash -c 'make'").effects.size());
+}
+
+TEST(AgentTools, TheFilesThatAnyOtherToolSendsOrSavesAreJudged) {
+  const std::pair<const char*, const char*> calls[] = {
+      {"claude:Projects", R"({"method":"project_write","path":"a","local_path":"DIR/a"})"},
+      {"claude:Workflow", R"({"scriptPath":"DIR/a.js"})"},
+      {"claude:Artifact", R"({"action":"read_asset","asset_id":"a","out_dir":"DIR"})"},
+      {"claude:Artifact", R"({"action":"read_file","path":"DIR/a","out_dir":"."})"},
+      {"claude:Artifact", R"({"file_path":"DIR/a.html"})"},
+      {"claude:Artifact", R"({"file_paths":["a","DIR/a"]})"},
+      {"claude:Artifact", R"({"files":{"a":"DIR/a","b":null}})"},
+      {"claude:Artifact", R"({"files":{"a":{"from":"a"}},"root":"DIR"})"},
+      {"claude:Artifact", R"({"files":[{"path":"DIR/a"}]})"},
+      {"claude:ArtifactData", R"({"writes":[{"file_path":"DIR/a"}]})"},
+      {"claude:ArtifactData", R"({"out_dir":"DIR"})"},
+      {"claude:DesignSync", R"({"files":[{"path":"denied/a","localPath":"DIR/a"}]})"},
+      {"claude:SendUserFile", R"({"files":["DIR/a"]})"},
+      {"claude:SendUserMessage", R"({"attachments":[{"file_uuid":"1"},"DIR/a"]})"},
+      {"codex:spawn_agent", R"({"items":[{"text":"a"},{"type":"local_image","path":"DIR/a"}]})"},
+      {"codex:multi_agent_v1send_input", R"({"items":[{"type":"local_image","path":"DIR/a"}]})"},
+      {"codex:imagegen", R"({"referenced_image_paths":["DIR/a"]})"}};
+  const std::string rules = R"(read = { deny = "denied/**", ask = "asked/**" }
+    write = { allow = "allowed/**", deny = "denied/**" })";
+  const World world(rules + "\ntools.allow = '*'");
+  for (const auto& [tool, arguments] : calls) {
+    const std::string identity = format("host:{}", tool);
+    for (const auto& [folder, verdict] :
+         {std::pair{"allowed", Verdict::allow}, {"asked", Verdict::ask}, {"denied", Verdict::deny}})
+      EXPECT_EQ(world.call(identity, replace_all(arguments, "DIR", folder)), verdict) << arguments;
+    EXPECT_EQ(World(rules).call(identity, replace_all(arguments, "DIR", "allowed")), Verdict::ask);
+  }
+  EXPECT_EQ(world.call("host:claude:Workflow", R"({"scriptPath":7})"), Verdict::ask);
+  EXPECT_EQ(agents_world().call("host:claude:PowerShell", R"({"command":"git push"})"),
+            Verdict::deny);
+}
+
+TEST(AgentTools, AFetchIsJudgedByTheHostThatGeminiReaches) {
+  const World world(
+      "net = { default = 'allow', deny = ['bad.example', '*.githubusercontent.com'] }");
+  const auto fetch = [&](const char* prompt) {
+    return world.call("host:gemini:web_fetch", one_argument("prompt", prompt));
+  };
+  EXPECT_EQ(fetch("https://bad.example\u00A0@docs.example.org"), Verdict::deny);
+  EXPECT_EQ(fetch("https://github.com/a/b/blob/main/c"), Verdict::deny);
+  EXPECT_EQ(fetch("https://github.com/a/b/issues"), Verdict::allow);
 }
 
 TEST(AgentTools, AMonitoredSocketIsAHost) {

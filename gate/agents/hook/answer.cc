@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/digest.h"
+#include "gate/agents/hook/skills.h"
 #include "gate/agents/hook/tool_names.h"
 #include "gate/approval/board_files.h"
 #include "gate/call/refusals.h"
@@ -63,9 +64,13 @@ bool agent_should_ask(const HookCircumstances& circumstances, const HookRequest&
 }
 
 HookAnswer answer_for(const Handover& handover, const HookRequest& request,
-                      const std::string& project) {
+                      const std::string& judged, const std::string& project) {
   HookAnswer answer;
-  if (handover.arguments != request.arguments.raw()) answer.arguments = handover.arguments;
+  if (handover.arguments != judged) {
+    answer.arguments = judged == request.arguments.raw()
+                           ? handover.arguments
+                           : without_skill_effects(Json::trusted(handover.arguments));
+  }
   const auto by_rule = std::ranges::find_if(handover.open_asks, is_asked_by_rule);
   if (by_rule != handover.open_asks.end()) {
     answer.kind = HookAnswer::Kind::ask;
@@ -110,9 +115,10 @@ Task<Result<HookAnswer>> answer_hook(LivePolicy& policy, const Secrets& secrets,
     follow_policy();
     return false;
   };
+  const std::string judged = hooked->call.arguments_text;
   const Refusable<Handover> handover = co_await pipeline.hand_over(hooked->call);
   if (!handover) co_return HookAnswer{HookAnswer::Kind::deny, handover.error().text};
-  HookAnswer answer = answer_for(*handover, request, workspace.project.root);
+  HookAnswer answer = answer_for(*handover, request, judged, workspace.project.root);
   answer.reason = secrets.mask(answer.reason);
   co_return answer;
 }

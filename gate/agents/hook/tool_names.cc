@@ -8,6 +8,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "gate/agents/hook/skills.h"
 #include "gate/agents/wiring/configured_servers.h"
 #include "ruleset/agent_tools.h"
 
@@ -151,6 +152,7 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
   HookedCall own_call{{.identity = own,
                        .arguments_text = std::string(request.arguments.raw()),
                        .folder = request.folder}};
+  if (agent == Agent::claude) own_call.call.arguments_text = with_skill_effects(request, workspace);
 
   if (!request.server_tool.empty()) {
     const ConfiguredServer server{.name = request.server, .command = request.server_command};
