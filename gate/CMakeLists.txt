@@ -156,14 +156,17 @@ add_library(toolgate_commands STATIC
   agents/rules/export_codex.cc
   agents/rules/export_gemini.cc
   agents/rules/export_opencode.cc
+  agents/rules/gemini_settings.cc
   agents/rules/import_claude.cc
   agents/rules/import_codex.cc
   agents/rules/import_gemini.cc
   agents/rules/import_opencode.cc
+  agents/rules/named_exceptions.cc
   agents/rules/overlap.cc
   agents/rules/projection.cc
   agents/rules/settings_json.cc
   agents/rules/starlark.cc
+  agents/rules/text_rules.cc
   agents/rules/translation.cc
   agents/rules/wildcards.cc
   agents/sandboxed/agent_launch.cc

@@ -130,6 +130,149 @@ test('no exception is made that would lift a rule that outranks it', (t) => {
   assertVerdicts(scratch, { 'just build prod': 'deny' });
 });
 
+// Each rule, with the lines that it is about and some that it is not.
+const wildcards = [
+  [
+    'git *--force*',
+    ['git push --force', 'git push --force-with-lease a', 'git -C . push a "--force"'],
+    ['git checkout enforce-x', 'git log --grep=enforce', 'git log && npm i --force'],
+  ],
+  ['git push*--force*', ['git push a --force'], ['git push', 'git push enforce-x']],
+  ['rm *.db *.log', ['rm -f a.db b.log'], ['npm rm a']],
+  ['docker*prune*', ['docker system prune -f', 'docker-prune'], ['docker ps']],
+  ['git checkout -- *', ['git checkout -- a.c'], ['git checkout main']],
+  ['git push -*', ['git push -f'], ['git push']],
+  [':(){ :|:& };:', [':(){ :|:& };:'], [':', 'make || :']],
+  ['curl * | sh', ['make; curl -s a.example |  sh'], ['curl --version | shasum', 'make | cat']],
+  ['* > /dev/sd*', ['echo a > /dev/sda'], ['make', 'make > /dev/null']],
+  ['./scripts/*', ['make && ./scripts/a/b.sh'], ['make', './configure']],
+  ['DEBUG=* *', ['DEBUG=1 make'], ['make']],
+  ['make $TARGET', ['make $TARGET'], ['make all']],
+  ['* publish *', ['npm publish --tag a', 'cargo  publish a'], ['echo $HOME', 'make republish a']],
+];
+
+test('a wildcard holds for the lines that it is about, and for no others', (t) => {
+  const scratch = new Scratch(t);
+  for (const [wildcard, about, others] of wildcards) {
+    const settings = { permissions: { allow: ['Bash'], deny: [`Bash(${wildcard})`] } };
+    adopt(scratch, 'claude', JSON.stringify(settings));
+    const verdicts = [...about.map((line) => [line, 'deny']), ...others.map((l) => [l, 'allow'])];
+    assertVerdicts(scratch, Object.fromEntries(verdicts));
+  }
+});
+
+test("a rule on a line's text holds for each shell tool, and from each agent", (t) => {
+  const scratch = new Scratch(t);
+  const bash = { '*': 'allow', '* publish *': 'ask' };
+  for (const [agent, text] of [
+    ['claude', '{"permissions": {"allow": ["Bash"], "ask": ["Bash(* publish *)"]}}'],
+    ['gemini', shellRule('', 'allow', 1) + shellRule('argsPattern = " publish "', 'ask_user', 2)],
+    ['opencode', JSON.stringify({ permission: { bash } })],
+  ]) {
+    assert.match(adopt(scratch, agent, text), /becomes a \[\[rule\]\] on the line's text/);
+    assertVerdicts(scratch, { 'npm publish a': 'ask', 'echo $HOME': 'allow' });
+  }
+  for (const tool of ['claude:Bash', 'codex:Bash', 'gemini:run_shell_command', 'opencode:bash']) {
+    const { stdout } = scratch.run(['check', '--json', `host:${tool}`, '{"command":"a publish"}']);
+    assert.equal(JSON.parse(stdout).verdict, 'ask', tool);
+  }
+  adopt(scratch, 'codex', 'prefix_rule(["git", "checkout", "--"], "forbidden")');
+  assertVerdicts(scratch, { 'git checkout -- a.c': 'deny', 'git checkout main': 'ask' });
+});
+
+test("a rule on a line's text is exported as one, and not as a deny of the shell", (t) => {
+  const scratch = new Scratch(t);
+  const deny = ['Bash(curl * | sh)', 'Bash(:(){ :|:& };:)'];
+  for (const agent of ['claude', 'gemini', 'opencode']) {
+    adopt(scratch, 'claude', JSON.stringify({ permissions: { deny } }));
+    adopt(scratch, agent, scratch.output(['export', agent]));
+    assertVerdicts(scratch, { 'curl a.example | sh': 'deny', ':(){ :|:& };:': 'deny' });
+    if (agent !== 'gemini') assertVerdicts(scratch, { 'make all': 'ask' });
+  }
+});
+
+function assertCallVerdicts(scratch, tool, key, expected) {
+  const verdictOn = (value) => {
+    const { stdout } = scratch.run(['check', '--json', tool, JSON.stringify({ [key]: value })]);
+    return [value, JSON.parse(stdout).verdict];
+  };
+  assert.deepEqual(Object.fromEntries(Object.keys(expected).map(verdictOn)), expected);
+}
+
+test('a looser rule on one skill or subagent wins over a stricter one on many', (t) => {
+  const scratch = new Scratch(t);
+  const names = { docs: 'allow', 'team-*': 'ask', 'team-a*': 'allow', 'team-admin': 'deny' };
+  const expected = { docs: 'allow', 'team-b': 'ask', 'team-ab': 'allow', 'team-admin': 'deny' };
+  for (const rest of ['ask', 'deny']) {
+    const others = { doc: rest, docs2: rest, team: rest, other: rest };
+    for (const permission of [
+      { '*': 'allow', skill: { '*': rest, ...names }, task: { '*': rest, ...names } },
+      { '*': rest, skill: names, task: names },
+    ]) {
+      adopt(scratch, 'opencode', JSON.stringify({ permission }));
+      assertCallVerdicts(scratch, 'host:opencode:skill', 'name', { ...expected, ...others });
+      assertCallVerdicts(scratch, 'host:opencode:task', 'subagent_type', { docs: 'allow', a: rest });
+    }
+  }
+  const skill = { '*': 'deny', '*-docs': 'allow' };
+  assert.match(adopt(scratch, 'opencode', JSON.stringify({ permission: { skill } })), /yields/);
+
+  const rule = (tool, decision, priority) =>
+    `[[rule]]\ntoolName = "${tool}"\ndecision = "${decision}"\npriority = ${priority}\n`;
+  adopt(scratch, 'gemini', rule('invoke_agent', 'deny', 1) + rule('helper', 'allow', 2));
+  const subagents = { helper: 'allow', other: 'deny' };
+  assertCallVerdicts(scratch, 'host:gemini:invoke_agent', 'agent_name', subagents);
+});
+
+test("Claude Code's rule on a skill or a flag is not one on the whole tool", (t) => {
+  const scratch = new Scratch(t);
+  const permissions = {
+    allow: ['Skill(review *)', 'Skill(kit:lint)', 'Bash(make)'],
+    deny: ['Skill(deploy:*)', 'Bash(dangerouslyDisableSandbox:true)'],
+  };
+  adopt(scratch, 'claude', JSON.stringify({ permissions }));
+  const skills = { review: 'allow', 'kit:lint': 'allow', deploy: 'deny', other: 'ask' };
+  assertCallVerdicts(scratch, 'host:claude:Skill', 'skill', skills);
+  const statuses = [false, true].map((dangerouslyDisableSandbox) => {
+    const args = JSON.stringify({ command: 'make', dangerouslyDisableSandbox });
+    return JSON.parse(scratch.run(['check', '--json', 'host:claude:Bash', args]).stdout).verdict;
+  });
+  assert.deepEqual(statuses, ['allow', 'deny']);
+});
+
+test("Gemini CLI's settings are imported like its policies", (t) => {
+  const scratch = new Scratch(t);
+  const allowed = ['run_shell_command(git)', 'ShellTool(npm test)'];
+  const exclude = ['run_shell_command(git push)', 'WebSearchTool'];
+  const mcpServers = {
+    hub: { command: 'hub', trust: true, excludeTools: ['drop'] },
+    wiki: { command: 'wiki', includeTools: ['get'] },
+  };
+  const verdictOn = (tool) => JSON.parse(scratch.run(['check', '--json', tool]).stdout).verdict;
+  const tools = ['hub:get', 'hub:drop', 'wiki:get', 'wiki:put', 'old:get'].map((one) => `mcp:${one}`);
+  for (const settings of [
+    { tools: { allowed, exclude }, mcp: { excluded: ['old'] }, mcpServers },
+    { allowedTools: allowed, excludeTools: exclude, excludeMCPServers: ['old'], mcpServers },
+  ]) {
+    const text = `\uFEFF// Ours.\r\n${JSON.stringify(settings, null, 2)}`;
+    assert.match(adopt(scratch, 'gemini', text), /Gemini CLI denies all others/);
+    assertVerdicts(scratch, { 'git gc': 'allow', 'npm test': 'allow', 'git push': 'deny' });
+    assertVerdicts(scratch, { 'npm ci': 'deny' });
+    assert.deepEqual(tools.map(verdictOn), ['allow', 'deny', 'ask', 'deny', 'deny']);
+    assert.equal(verdictOn('host:gemini:google_web_search'), 'deny');
+  }
+
+  adopt(scratch, 'gemini', JSON.stringify({ mcp: { allowed: ['wiki'] }, mcpServers }));
+  assert.deepEqual(tools.map(verdictOn), ['deny', 'deny', 'allow', 'deny', 'deny']);
+  const core = ['ReadFileTool', 'run_shell_command(make)'];
+  adopt(scratch, 'gemini', JSON.stringify({ tools: { core } }));
+  assertVerdicts(scratch, { make: 'allow', npm: 'deny' });
+  assertVerdicts(scratch, { 'a.c': 'deny' }, '--write');
+  assertRefused(runImport(scratch, 'gemini', '{"ui": {}}'), /rules:1: .*policies\/\*\.toml/);
+  assertRefused(runImport(scratch, 'gemini', '{"tools":\n{"allowed": "a"}}'), /rules:2: .*list/);
+  assertRefused(runImport(scratch, 'gemini', '{"tools":\n{"allowed"}}'), /rules:2: not valid JSON/);
+});
+
 test("a path in the user's Claude Code settings starts in their folder", (t) => {
   const scratch = new Scratch(t);
   const text = JSON.stringify({ permissions: { deny: ['Read(/plans/**)'] } });
@@ -192,7 +335,7 @@ test('text in a rule stays text in the policy and in the report', (t) => {
 test('thousands of rules are imported, unless they are too many to compare', (t) => {
   const scratch = new Scratch(t);
   const bashOf = (count, action) => {
-    const entries = Array.from({ length: count }, (_, n) => [`* job${n} *`, action(n)]);
+    const entries = Array.from({ length: count }, (_, n) => [`just * job${n} *`, action(n)]);
     return JSON.stringify({ permission: { bash: Object.fromEntries(entries) } });
   };
   const denies = bashOf(3000, () => 'deny');

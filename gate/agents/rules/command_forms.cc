@@ -133,9 +133,9 @@ std::string allowed_text(const ProjectedRule& rule, Projection& projection) {
 
 std::vector<std::string> forms_from_program(const ProjectedRule& rule, Projection& projection) {
   const CommandShape shape = shape_of(rule);
-  std::vector<std::string> forms = forms_of_shape(shape);
+  std::vector<std::string> forms = rule.texts.empty() ? forms_of_shape(shape) : rule.texts;
   for (std::string& form : forms) form = without_double_stars(std::move(form));
-  if (!shape.is_exact || !shape.letters.empty() || shape.options.size() > 1)
+  if (!rule.texts.empty() || !shape.is_exact || !shape.letters.empty() || shape.options.size() > 1)
     projection.lose(rule, format("widens to \"{}\" and the like", cut(forms.back(), 120)));
   return forms;
 }

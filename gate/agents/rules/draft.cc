@@ -6,7 +6,10 @@
 #include <span>
 
 #include "base/text.h"
+#include "gate/agents/rules/named_exceptions.h"
 #include "gate/agents/rules/overlap.h"
+#include "gate/agents/rules/text_rules.h"
+#include "ruleset/condition.h"
 #include "ruleset/policy_text.h"
 
 namespace toolgate {
@@ -152,19 +155,37 @@ struct SideRules {
   std::map<std::string, SectionDraft> tables;
   std::string conditional;
 
-  void add(const ForeignRule& rule, bool denies_rest) {
-    const bool allows = rule.verdict == Verdict::allow;
-    const Verdict verdict = denies_rest && !allows ? Verdict::deny : rule.verdict;
-    for (const std::string& pattern : allows ? rule.bounds.narrow : rule.bounds.wide) {
+  void add(const ForeignRule& rule, Verdict verdict) {
+    for (const std::string& pattern :
+         rule.verdict == Verdict::allow ? rule.bounds.narrow : rule.bounds.wide) {
       if (rule.argument.empty()) {
         tables[agent_table(rule.agent, section_of(rule.kind))].lists[verdict].push_back(pattern);
-        continue;
+      } else {
+        add_conditional(rule, toml_string(pattern), verdict);
       }
-      conditional +=
-          format("\n[[{}]]\ntool = {}\nwhen = {{ {} = {} }}\nverdict = \"{}\"\n",
-                 agent_table(rule.agent, "rule"), toml_string(pattern),
-                 dotted_key({&rule.argument, 1}), toml_string(rule.value), name_of(verdict));
     }
+  }
+
+  void add_texts(const ForeignRule& rule) {
+    std::vector<std::string> tools;
+    for (const std::string_view tool : shell_tool_patterns) tools.push_back(toml_string(tool));
+    for (const std::string& text : rule.bounds.texts) {
+      const ForeignRule on_text{.argument = "command",
+                                .regex = regex_of_command_text(text),
+                                .reason = format("the line has the text {}", cut(text, 200)),
+                                .agent = rule.agent};
+      add_conditional(on_text, format("[{}]", join(tools, ", ")), rule.verdict);
+    }
+  }
+
+  void add_conditional(const ForeignRule& rule, std::string_view tools, Verdict verdict) {
+    std::string test = rule.is_scalar ? rule.value : toml_string(rule.value);
+    if (!rule.regex.empty()) test = format("{{ regex = {} }}", toml_string(rule.regex));
+    conditional += format("\n[[{}]]\ntool = {}\nwhen = {{ {} = {} }}\nverdict = \"{}\"\n",
+                          agent_table(rule.agent, "rule"), tools, dotted_key({&rule.argument, 1}),
+                          test, name_of(verdict));
+    if (!rule.reason.empty())
+      conditional += format("reason = {}\n", toml_string(visible(rule.reason)));
   }
 };
 
@@ -173,6 +194,10 @@ std::string loss_of(const ForeignRule& rule) {
   const bool allows = rule.verdict == Verdict::allow;
   const std::string subject = format("{} {}", name_of(rule.verdict), cut(rule.shown, 200));
   if (allows && rule.bounds.narrow.empty()) return format("{} is left out: {}", subject, why);
+  if (!allows && rule.bounds.wide.empty() && !rule.bounds.texts.empty()) {
+    return format("{} becomes a [[rule]] on the line's text: {}", subject,
+                  rule.why.empty() ? "no pattern of a command's words says just this" : why);
+  }
   const std::span<const std::string> all = allows ? rule.bounds.narrow : rule.bounds.wide;
   const auto shown = all.first(std::min(all.size(), max_patterns_in_loss));
   return format("{} {} to {} \"{}\"{}: {}", subject, allows ? "narrows" : "widens",
@@ -229,6 +254,7 @@ void Draft::add(ForeignRule rule) {
   Bounds& bounds = rule.bounds;
   size_ += 32 + rule.shown.size() + rule.agent.size() + rule.value.size();
   for (const std::string& pattern : bounds.wide) size_ += 32 + pattern.size();
+  for (const std::string& text : bounds.texts) size_ += 256 + text.size();
   if (size_ > max_draft_bytes) {
     if (!overflow_line_) overflow_line_ = rule.line;
     return;
@@ -238,7 +264,13 @@ void Draft::add(ForeignRule rule) {
   const auto is_bad = [&](const std::string& text) { return !is_well_formed(rule.kind, text); };
   const bool allows = rule.verdict == Verdict::allow;
   if (std::erase_if(bounds.narrow, is_bad) > 0 && allows) bounds.is_exact = false;
-  if (std::ranges::any_of(bounds.wide, is_bad)) {
+  const auto is_bad_text = [&](const std::string& text) {
+    return !compile_regex(regex_of_command_text(text), rule.verdict);
+  };
+  if (allows) bounds.texts.clear();
+  if (!bounds.texts.empty()) bounds.is_exact = false;
+  if (std::ranges::any_of(bounds.wide, is_bad) || std::ranges::any_of(bounds.texts, is_bad_text)) {
+    bounds.texts.clear();
     bounds.wide = Bounds::unknown(rule.kind).wide;
     bounds.is_exact = false;
   }
@@ -273,9 +305,17 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
   if (!strictest_wins_) cut_at_total(kind, rules, section);
   const bool denies_rest = section.by_default == Verdict::deny;
 
+  SideRules others;
   std::vector<RankedRule> ranked;
   std::map<std::string, const ForeignRule*> sources;
+  Verdict loosest = Verdict::deny;
   for (const ForeignRule* rule : rules) {
+    others.add_texts(*rule);
+    if (!strictest_wins_ && !rule->bounds.texts.empty() && loosest < rule->verdict) {
+      lose(rule->line, format("{} {} also holds where a looser rule wins over it",
+                              name_of(rule->verdict), cut(rule->shown, 200)));
+    }
+    loosest = std::min(loosest, rule->verdict);
     if (!rule->argument.empty()) {
       aside.push_back(rule);
       continue;
@@ -307,8 +347,13 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
     }
   }
 
-  SideRules others;
-  for (const ForeignRule* rule : aside) others.add(*rule, denies_rest);
+  for (const ForeignRule* rule : aside) {
+    // Where the rest is denied an ask loosens, so it must be exact and rank above that.
+    const bool may_ask = rule->bounds.is_exact && rule->agent.empty() && !strictest_wins_;
+    const bool tightens = denies_rest && rule->verdict == Verdict::ask && !may_ask;
+    others.add(*rule, tightens ? Verdict::deny : rule->verdict);
+    if (!rule->agent.empty()) others.add_texts(*rule);
+  }
   side += others.conditional;
   for (const auto& [table, lists] : others.tables) side += section_text(table, lists);
   return section_text(section_of(kind), section);
@@ -316,6 +361,7 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
 
 Result<ImportedPolicy> Draft::finish() {
   if (overflow_line_) return refuse(*overflow_line_, "the rules are too many; split the file");
+  if (!strictest_wins_) leave_out_excepted_names(rules_, *this);
   PatternComparer comparer;
   std::string body;
   std::string side;

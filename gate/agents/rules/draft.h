@@ -18,7 +18,11 @@ struct Bounds {
   std::vector<std::string> narrow;  // Match nothing else. An allow gets these.
   std::vector<std::string> wide;    // Match all of it. An ask or a deny gets these.
   bool is_exact = false;
-  bool is_total = false;  // It matches all that its section judges.
+  bool is_total = false;           // It matches all that its section judges.
+  std::vector<std::string> texts;  // Wildcards over a command line, for what `wide` cannot hold.
+
+  // For a rule that holds only at times.
+  Bounds only_wide() const { return {.wide = wide, .texts = texts}; }
 
   static Bounds exactly(const std::string& pattern) { return {{pattern}, {pattern}, true}; }
   static Bounds total(EffectKind kind);
@@ -37,7 +41,10 @@ struct ForeignRule {
   bool is_partial = false;
   std::string argument;  // With `value`, a glob: the condition of a [[rule]].
   std::string value;
-  std::string agent;  // For an [agents.NAME] table.
+  bool is_scalar = false;  // The value is a boolean or a number, as TOML writes it.
+  std::string regex;       // In place of the value.
+  std::string reason;      // What that regex means.
+  std::string agent;       // For an [agents.NAME] table.
 
   ForeignRule with(EffectKind section, Bounds matched) const;
 };

@@ -47,7 +47,8 @@ class ClaudeWriter {
 
   std::string write() {
     for (const ProjectedRule& rule : projection_.rules(EffectKind::exec)) {
-      for (const std::string& form : wildcard_forms(rule, projection_)) {
+      for (std::string& form : wildcard_forms(rule, projection_)) {
+        form = replace_all(replace_all(form, "(", "\\("), ")", "\\)");
         // A last `:*` would be read as ` *`.
         add(rule.verdict, format("Bash({}{})", form, form.ends_with(":*") ? "*" : ""));
         // Next to another star, the last one may need a word.

@@ -133,12 +133,14 @@ class ClaudeReader {
                                 is_listed_in(claude_scalar_arguments, argument) &&
                                 !(tool == "Bash" && inner.ends_with(":*"));
     if (names_argument && !allows()) {
-      rule_.why = "the argument may be no text";
-      if (tool != "Agent") {
-        put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
+      const std::string_view value = without_blanks(std::string_view(inner).substr(colon + 1));
+      rule_.is_scalar = value == "true" || value == "false";
+      if (tool == "Agent" || rule_.is_scalar) {
+        add_condition(tool, argument, value);
         return;
       }
-      add_condition(tool, argument, without_blanks(std::string_view(inner).substr(colon + 1)));
+      rule_.why = "the argument may be no text";
+      put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
       return;
     }
     if (tool == "Bash") {
@@ -153,9 +155,14 @@ class ClaudeReader {
       add_condition(tool, "subagent_type", inner);
       return;
     }
-    if (tool == "Skill" && inner.find_first_of("*: ") == std::string::npos) {
-      add_condition(tool, "skill", inner);
-      return;
+    if (tool == "Skill") {
+      // With a last star it also holds for any arguments, and for a longer name.
+      const bool is_open = inner.ends_with(" *") || inner.ends_with(":*");
+      const std::string name = inner.substr(0, inner.size() - (is_open ? 2 : 0));
+      if (!name.contains(' ') && !name.starts_with('/')) {
+        add_condition(tool, "skill", is_open && !allows() ? name + '*' : name);
+        return;
+      }
     }
     if (is_listed_in("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)) {
       add_path(tool, inner);

@@ -92,7 +92,9 @@ class CodexReader {
     }
     if (calls_.empty() && !statements.empty() &&
         !statements[0][0].is(TokenKind::name, "host_executable"))
-      return draft_.refuse(statements[0][0].line, "it calls no prefix_rule, as Codex's rules do");
+      return draft_.refuse(statements[0][0].line,
+                           "it calls no prefix_rule; Codex keeps its rules in rules/*.rules, "
+                           "beside its config.toml");
     for (const RuleCall& call : calls_) TOOLGATE_CHECK(add(call));
     return {};
   }
@@ -218,6 +220,12 @@ class CodexReader {
     Bounds bounds =
         patterns.front().empty() ? Bounds::unknown(EffectKind::exec) : Bounds{.wide = patterns};
     if (rule.why.empty()) bounds = {patterns, patterns, true};
+    // A deny passes over `--`, so `git checkout --` would hold for every checkout.
+    std::erase_if(bounds.wide, [&](const std::string& pattern) {
+      const bool has_dashes = format("{} ", pattern).contains(" -- ") && !pattern.contains('\'');
+      if (has_dashes) bounds.texts.push_back(pattern + " *");
+      return has_dashes;
+    });
     if (rule.verdict == Verdict::allow && rule.why.empty() && !std::exchange(has_allow_, true)) {
       draft_.lose(rule.line,
                   "Codex runs what it allows outside its sandbox; under the gate, this "

@@ -1,10 +1,11 @@
 // Gemini CLI's policy files: of the [[rule]]s that match, the highest priority wins.
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "base/text.h"
+#include "gate/agents/commented_json.h"
 #include "gate/agents/rules/dialects.h"
+#include "gate/agents/rules/gemini_rules.h"
 #include "gate/agents/rules/wildcards.h"
 #include "ruleset/document.h"
 #include "ruleset/glob.h"
@@ -13,27 +14,14 @@
 namespace toolgate {
 namespace {
 
-constexpr std::string_view gemini_shell = "run_shell_command";
 // The gate knows their effects, so no default of `tools` holds for them.
 constexpr std::string_view gemini_known_tools[] = {"write_file", "replace",     "list_directory",
                                                    "glob",       "grep_search", "read_many_files",
                                                    "write_todos"};
 constexpr std::string_view gemini_other_tools =
     "invoke_agent activate_skill google_web_search save_memory ask_user enter_plan_mode "
-    "exit_plan_mode";
-
-struct GeminiRule {
-  std::int64_t priority = 0;
-  ForeignRule base;  // It has a `why` if it holds only at times.
-  std::map<std::string, std::vector<std::string>, std::less<>> texts;
-
-  std::vector<std::string> all(std::string_view key) const {
-    const auto found = texts.find(key);
-    return found == texts.end() ? std::vector<std::string>() : found->second;
-  }
-
-  std::string one(std::string_view key) const { return join(all(key), ""); }
-};
+    "exit_plan_mode update_topic get_internal_docs read_mcp_resource list_mcp_resources "
+    "list_background_processes read_background_output";
 
 Result<> read_gemini_key(const Value& field, GeminiRule& rule, Draft& draft) {
   const std::string& key = field.key;
@@ -128,6 +116,7 @@ Bounds argument_bounds(std::string_view regex, std::string_view key, EffectKind 
     }
     const Bounds one = commands_like(value, LastStar::needs_word);
     all.wide.insert(all.wide.end(), one.wide.begin(), one.wide.end());
+    all.texts.insert(all.texts.end(), one.texts.begin(), one.texts.end());
     if (is_whole) all.narrow.insert(all.narrow.end(), one.narrow.begin(), one.narrow.end());
     all.is_exact = all.is_exact && is_whole && one.is_exact;
   }
@@ -157,7 +146,7 @@ class GeminiAdder {
         put_tool({{"mcp", "host:gemini"}, {"*"}, true, true});
       } else if (tool.starts_with("mcp_")) {
         Bounds bounds = mcp_tools_like(tool.substr(4));
-        if (tool.contains('*') && !tool.ends_with("_*")) bounds = {.wide = std::move(bounds.wide)};
+        if (tool.contains('*') && !tool.ends_with("_*")) bounds = bounds.only_wide();
         // Gemini takes all that stands before `_*` for the server's name.
         if (tool.ends_with("_*") && tool.size() > 6)
           bounds.narrow = {"mcp:" + escape_segment(tool.substr(4, tool.size() - 6))};
@@ -172,7 +161,7 @@ class GeminiAdder {
   bool allows() const { return base_.verdict == Verdict::allow; }
 
   void put(EffectKind kind, Bounds bounds, bool is_partial = false) {
-    if (!base_.why.empty()) bounds = {.wide = std::move(bounds.wide)};
+    if (!base_.why.empty()) bounds = bounds.only_wide();
     ForeignRule rule = base_.with(kind, std::move(bounds));
     if (rule.why.empty() && !regex_.empty()) rule.why = "a policy cannot match its argsPattern";
     rule.is_partial = is_partial;
@@ -180,7 +169,7 @@ class GeminiAdder {
   }
 
   void put_tool(Bounds bounds) {
-    if (!regex_.empty()) bounds = {.wide = std::move(bounds.wide)};
+    if (!regex_.empty()) bounds = bounds.only_wide();
     put(EffectKind::tool, std::move(bounds));
   }
 
@@ -204,7 +193,7 @@ class GeminiAdder {
         Bounds bounds = commands_like(prefix + " *");
         if (prefix.contains('*') || prefix.empty() || prefix.starts_with(' ') ||
             prefix.ends_with(' '))
-          bounds = {.wide = std::move(bounds.wide)};
+          bounds = bounds.only_wide();
         put(EffectKind::exec, std::move(bounds));
       }
     } else if (!regex.empty()) {
@@ -238,7 +227,8 @@ class GeminiAdder {
     }
     const std::string own = draft_.own_tool(tool);
     put_tool(tool.contains('*') ? Bounds{.wide = {own}} : Bounds::exactly(own));
-    if (allows() || is_listed_in(gemini_other_tools, tool) ||
+    const bool is_sure = base_.why.empty() && regex_.empty() && !tool.contains('*');
+    if ((allows() && !is_sure) || is_listed_in(gemini_other_tools, tool) ||
         std::ranges::count(gemini_known_tools, tool) > 0)
       return;
     // Any other name may be that of a subagent.
@@ -246,6 +236,7 @@ class GeminiAdder {
         base_.with(EffectKind::tool, Bounds::exactly(draft_.own_tool("invoke_agent")));
     launch.argument = "agent_name";
     launch.value = escape_glob(tool);
+    if (!is_sure) launch.bounds = launch.bounds.only_wide();
     draft_.add(std::move(launch));
   }
 
@@ -256,9 +247,7 @@ class GeminiAdder {
   bool writes_all_ = false;
 };
 
-}  // namespace
-
-Result<> import_gemini(std::string_view text, Draft& draft) {
+Result<std::vector<GeminiRule>> read_gemini_policy(std::string_view text, Draft& draft) {
   const auto document = parse_document(text);
   if (!document) return draft.refuse(document.error().at.line, document.error().message);
   std::vector<GeminiRule> rules;
@@ -275,6 +264,18 @@ Result<> import_gemini(std::string_view text, Draft& draft) {
       rules.push_back(std::move(*rule));
     }
   }
+  return rules;
+}
+
+}  // namespace
+
+Result<> import_gemini(std::string_view text, Draft& draft) {
+  const std::string bare = without_json_comments(text);
+  const std::size_t start = bare.find_first_not_of(" \t\r\n");
+  const bool is_json = start != std::string::npos && bare[start] == '{';
+  auto read = is_json ? read_gemini_settings(text, draft) : read_gemini_policy(text, draft);
+  TOOLGATE_CHECK(read);
+  std::vector<GeminiRule>& rules = *read;
   // Gemini does not say which of two equal priorities wins, so here the stricter does.
   std::ranges::stable_sort(rules, std::greater(), [](const GeminiRule& rule) {
     return std::pair(rule.priority, rule.base.verdict);

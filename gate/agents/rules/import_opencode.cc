@@ -134,7 +134,7 @@ class OpencodeReader {
   void add_tools(const OpencodeRule& given, bool is_total) {
     const auto& [permission, pattern, rule] = given;
     const auto put = [&](Bounds bounds) {
-      if (!is_total) bounds = {.wide = std::move(bounds.wide)};
+      if (!is_total) bounds = bounds.only_wide();
       draft_.add(given.rule.with(EffectKind::tool, std::move(bounds)));
     };
     if (!is_total && (permission == "task" || permission == "skill")) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "gate/agents/rules/text_rules.h"
 #include "ruleset/glob.h"
 #include "ruleset/path.h"
 #include "ruleset/shell/programs.h"
@@ -107,12 +108,20 @@ void Projection::add(const ListedRule& listed) {
     return;
   }
   if (listed.negated) rule.verdict = Verdict::ask;
+  if (listed.verdict != Verdict::allow &&
+      std::ranges::count(shell_tool_patterns, listed.pattern) > 0)
+    rule.texts = command_texts_of(listed.when);
+  if (!rule.texts.empty()) {
+    rule.kind = EffectKind::exec;
+    rule.pattern = {};
+    rule.shown = format("{} {}", name_of(rule.verdict), cut(listed.when, 120));
+  }
   if (rule.verdict == Verdict::ask && fallback(rule.kind) == Verdict::deny) {
     rule.verdict = Verdict::deny;
     if (!listed.is_built_in() && !listed.negated)
       lose(rule, "denies, as the section's default does");
   }
-  if (!listed.when.empty()) {
+  if (!listed.when.empty() && rule.texts.empty()) {
     lose(rule, rule.allows() ? "is left out: it has conditions" : "holds whatever the arguments");
     if (rule.allows()) return;
   }

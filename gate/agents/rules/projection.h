@@ -26,6 +26,9 @@ struct ProjectedRule {
   std::vector<Steps> inside;
   std::optional<Steps> outside;
 
+  // For a rule on a line's text: its wildcards. Its pattern then has no steps.
+  std::vector<std::string> texts;
+
   bool allows() const { return verdict == Verdict::allow; }
   bool is_floating() const { return is_path(kind) && pattern.start == PathStart::floating; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 #include <span>
 
 #include "base/text.h"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::size_t max_wildcard_bytes = 2048;
 constexpr std::size_t max_variants = 64;
+constexpr std::size_t max_command_variants = 16;
+constexpr std::size_t max_word_literals = 5;
 constexpr int max_regex_depth = 16;
 constexpr std::size_t nowhere = std::string_view::npos;
 
@@ -34,18 +37,14 @@ struct WildWord {
   }
 };
 
-struct WildCommand {
-  std::vector<WildWord> words;
-  bool is_whole = true;  // Or else the words are those before some syntax, and end in a star.
-};
-
 std::string_view signs_of_syntax(char quote) {
   if (quote == '\0') return "|;&<>()`$\\?[{#\t\r\n";
   return quote == '"' ? "`$\\*?" : "*?";
 }
 
-WildCommand split_wild_command(std::string_view text) {
-  WildCommand command;
+// Nothing if it has syntax beyond words and quotes.
+std::optional<std::vector<WildWord>> split_wild_command(std::string_view text) {
+  std::vector<WildWord> words;
   char quote = '\0';
   bool in_word = false;
   for (const char byte : text) {
@@ -53,27 +52,18 @@ WildCommand split_wild_command(std::string_view text) {
       in_word = false;
       continue;
     }
-    const bool stops = signs_of_syntax(quote).contains(byte);
-    if (!std::exchange(in_word, true)) command.words.emplace_back();
-    std::vector<std::string>& literals = command.words.back().literals;
-    if (byte == '*' || stops) {
+    if (signs_of_syntax(quote).contains(byte)) return std::nullopt;
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    std::vector<std::string>& literals = words.back().literals;
+    if (byte == '*') {
       if (literals.size() == 1 || !literals.back().empty()) literals.emplace_back();
     } else if (quote == '\0' ? byte == '"' || byte == '\'' : byte == quote) {
       quote = quote == '\0' ? byte : '\0';
     } else {
       literals.back() += byte;
     }
-    if (!stops) continue;
-    // The digit of `2>` is no word.
-    if ((byte == '>' || byte == '<') && literals.front().size() == 1) literals = {"", ""};
-    command.is_whole = false;
-    return command;
   }
-  if (quote != '\0') {
-    command.words.back().literals.emplace_back();
-    command.is_whole = false;
-  }
-  return command;
+  return quote == '\0' ? std::optional(words) : std::nullopt;
 }
 
 std::string narrow_command(std::span<const WildWord> words) {
@@ -103,34 +93,69 @@ std::vector<std::string> ended_commands(std::vector<std::string> patterns,
 }
 
 // A deny finds options and plain words apart, so a word that starts with a star needs both forms.
+std::vector<std::string> forms_of_word(const WildWord& word) {
+  std::vector<std::string> forms{word.pattern()};
+  if (!word.has_star() || !word.literals.front().empty()) return forms;
+  forms.push_back("-" + forms.front());
+  if (word.literals[1].starts_with('-')) forms.push_back(forms.front().substr(1));
+  return forms;
+}
+
+// A star may cross spaces, so these are the runs of words that one word of a wildcard stands for.
+std::vector<std::string> runs_of_word(const WildWord& word) {
+  if (!word.has_star() || word.is_star()) return {" " + word.pattern()};
+  const std::vector<std::string>& literals = word.literals;
+  const std::string before = literals.front().empty() ? " *" : "";
+  std::vector<std::string> runs;
+  for (const std::string& form : forms_of_word(word))
+    runs.push_back(format("{} {}{}", before, form, literals.back().empty() ? " *" : ""));
+  for (auto star = literals.begin() + 1; star != literals.end(); ++star) {
+    if (star->empty() || std::prev(star)->empty()) continue;
+    WildWord head{{literals.begin(), star}};
+    head.literals.emplace_back();
+    WildWord rest;
+    rest.literals.insert(rest.literals.end(), star, literals.end());
+    for (const std::string& tail : runs_of_word(rest)) {
+      for (const std::string& form : forms_of_word(head))
+        runs.push_back(format("{} {}{}", before, form, tail));
+    }
+  }
+  return runs;
+}
+
+// A deny takes a program's base name and passes over `--`. One with no program would ask about
+// every computed word. In each case its patterns would hit commands that the wildcard never meant.
+bool suits_deny(const WildWord& word, bool is_program) {
+  const auto is_dashes = [&](std::string_view literal) {
+    return literal == "--" || (literal == "-" && word.has_star());
+  };
+  const auto has_slash = [](std::string_view literal) { return literal.contains('/'); };
+  if (word.literals.size() > max_word_literals || std::ranges::any_of(word.literals, is_dashes))
+    return false;
+  return !is_program || !word.has_star() ||
+         (!word.literals.front().empty() && std::ranges::none_of(word.literals, has_slash));
+}
+
+// Empty if no few patterns say it.
 std::vector<std::string> wide_commands(std::span<const WildWord> words) {
   std::vector<std::string> patterns{""};
-  const auto append = [&](std::string_view text) {
-    for (std::string& pattern : patterns) {
-      if (text != "*" || !pattern.ends_with(" *")) pattern.append(" ").append(text);
-    }
-  };
   for (const WildWord& word : words) {
-    const std::string& lead = word.literals.front();
-    if (!word.has_star()) {
-      append(word.pattern());
-      continue;
+    if (!suits_deny(word, &word == &words.front())) return {};
+    std::vector<std::string> longer;
+    for (const std::string& run : runs_of_word(word)) {
+      for (const std::string& pattern : patterns) {
+        const bool repeats = pattern.ends_with(" *") && (run == " *" || run.starts_with(" * "));
+        longer.push_back(pattern + run.substr(repeats ? 2 : 0));
+      }
     }
-    if (&word == &words.front() && lead.contains('/')) return {"*"};
-    if (!lead.empty()) append(lead == "-" ? "*" : command_word(lead) + "*");
-    append("*");
-    std::string_view inner = word.literals[1];
-    inner.remove_prefix(std::min(inner.find_first_not_of('-'), inner.size()));
-    if (!lead.empty() || inner.empty() || patterns.size() > 2) continue;
-    if (&word == &words.front() && inner.contains('/')) continue;  // A program loses its folder.
-    const std::string rest =
-        format("*{}{}", command_word(inner), word.literals.size() > 2 ? "*" : "");
-    std::vector<std::string> options = patterns;
-    append(rest);
-    for (const std::string& pattern : options) patterns.push_back(format("{} -{}", pattern, rest));
-    if (word.literals.size() > 2) append("*");
+    if (longer.size() > max_command_variants) return {};
+    patterns = std::move(longer);
   }
-  return ended_commands(std::move(patterns), words);
+  patterns = ended_commands(std::move(patterns), words);
+  const auto is_valid = [](const std::string& pattern) {
+    return parse_pattern(EffectKind::exec, pattern).has_value();
+  };
+  return std::ranges::all_of(patterns, is_valid) ? patterns : std::vector<std::string>();
 }
 
 bool is_assignment(const WildWord& word) {
@@ -271,19 +296,19 @@ bool wildcard_matches(std::string_view wildcard, std::string_view text) {
 
 Bounds commands_like(std::string_view wildcard, LastStar last) {
   if (wildcard.size() > max_wildcard_bytes) return Bounds::unknown(EffectKind::exec);
-  const WildCommand command = split_wild_command(wildcard);
-  std::span<const WildWord> words = command.words;
-  if (command.is_whole && words.size() == 1 && words.front().is_star())
-    return Bounds::total(EffectKind::exec);
-  while (!words.empty() && is_assignment(words.front()) && !words.front().has_star())
-    words = words.subspan(1);
+  const auto split = split_wild_command(wildcard);
+  if (!split) return {.texts = {std::string(wildcard)}};
+  const std::vector<WildWord>& words = *split;
   if (words.empty()) return Bounds::unknown(EffectKind::exec);
+  if (words.size() == 1 && words.front().is_star()) return Bounds::total(EffectKind::exec);
+  if (is_assignment(words.front())) return {.texts = {std::string(wildcard)}};
 
-  Bounds bounds{.wide = wide_commands(words)};
-  if (!command.is_whole || words.size() < command.words.size()) return bounds;
-  bounds.narrow = {narrow_command(words)};
+  Bounds bounds{.narrow = {narrow_command(words)}, .wide = wide_commands(words)};
+  if (bounds.wide.empty()) bounds.texts = {std::string(wildcard)};
+  const std::span<const WildWord> fixed(words.begin(),
+                                        words.end() - (words.back().is_star() ? 1 : 0));
   bounds.is_exact =
-      bounds.wide == bounds.narrow || std::ranges::none_of(words, &WildWord::has_star);
+      bounds.wide == bounds.narrow || std::ranges::none_of(fixed, &WildWord::has_star);
   if (words.back().is_star() && (last == LastStar::needs_word || wildcard.ends_with("**")))
     bounds.narrow.front() += " ''*";
   return bounds;
