@@ -296,6 +296,32 @@ std::unexpected<Error> Draft::refuse(std::uint32_t line, std::string_view reason
   return fail("{}:{}: {}", file_.name, line, visible(cut(reason, 400)));
 }
 
+// The rules on a line's text among those that are `ranked`, and all that stand `aside`.
+std::string Draft::write_side_rules(const std::vector<const ForeignRule*>& ranked,
+                                    const std::vector<const ForeignRule*>& aside,
+                                    bool denies_rest) {
+  SideRules others;
+  Verdict loosest = Verdict::deny;
+  for (const ForeignRule* rule : ranked) {
+    others.add_texts(*rule);
+    if (!strictest_wins_ && !rule->bounds.texts.empty() && loosest < rule->verdict) {
+      lose(rule->line, format("{} {} also holds where a looser rule wins over it",
+                              name_of(rule->verdict), cut(rule->shown, 200)));
+    }
+    loosest = std::min(loosest, rule->verdict);
+  }
+  for (const ForeignRule* rule : aside) {
+    // Where the rest is denied an ask loosens, so it must be exact and rank above that.
+    const bool may_ask = rule->bounds.is_exact && rule->agent.empty() && !strictest_wins_;
+    const bool tightens = denies_rest && rule->verdict == Verdict::ask && !may_ask;
+    others.add(*rule, tightens ? Verdict::deny : rule->verdict);
+    if (!rule->agent.empty()) others.add_texts(*rule);
+  }
+  std::string text = std::move(others.conditional);
+  for (const auto& [table, lists] : others.tables) text += section_text(table, lists);
+  return text;
+}
+
 // The section's table. What stands outside it goes to `side`.
 std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std::string& side) {
   SectionDraft section;
@@ -311,17 +337,9 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
   if (!strictest_wins_) cut_at_total(kind, rules, section);
   const bool denies_rest = section.by_default == Verdict::deny;
 
-  SideRules others;
   std::vector<RankedRule> ranked;
   std::map<std::string, const ForeignRule*> sources;
-  Verdict loosest = Verdict::deny;
   for (const ForeignRule* rule : rules) {
-    others.add_texts(*rule);
-    if (!strictest_wins_ && !rule->bounds.texts.empty() && loosest < rule->verdict) {
-      lose(rule->line, format("{} {} also holds where a looser rule wins over it",
-                              name_of(rule->verdict), cut(rule->shown, 200)));
-    }
-    loosest = std::min(loosest, rule->verdict);
     if (!rule->argument.empty()) {
       aside.push_back(rule);
       continue;
@@ -353,15 +371,7 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
     }
   }
 
-  for (const ForeignRule* rule : aside) {
-    // Where the rest is denied an ask loosens, so it must be exact and rank above that.
-    const bool may_ask = rule->bounds.is_exact && rule->agent.empty() && !strictest_wins_;
-    const bool tightens = denies_rest && rule->verdict == Verdict::ask && !may_ask;
-    others.add(*rule, tightens ? Verdict::deny : rule->verdict);
-    if (!rule->agent.empty()) others.add_texts(*rule);
-  }
-  side += others.conditional;
-  for (const auto& [table, lists] : others.tables) side += section_text(table, lists);
+  side += write_side_rules(rules, aside, denies_rest);
   return section_text(section_of(kind), section);
 }
 

@@ -71,6 +71,8 @@ class Draft {
 
  private:
   std::string write_section(EffectKind kind, PatternComparer& comparer, std::string& side);
+  std::string write_side_rules(const std::vector<const ForeignRule*>& ranked,
+                               const std::vector<const ForeignRule*>& aside, bool denies_rest);
 
   Agent agent_;
   ImportedFile file_;
