@@ -24,7 +24,7 @@ bool is_word_character(char byte) {
 // An editor makes one dash of `--`, and now and then of `-`, as in `-f` and `-rf`.
 std::string with_plain_dashes(std::string word) {
   for (const std::string_view dash : long_dashes) {
-    if (word.starts_with(dash)) {
+    if (word.starts_with(dash) && !word.substr(dash.size()).starts_with(dash)) {
       const std::string_view name = std::string_view(word).substr(dash.size());
       const bool is_short = (!name.empty() && name.size() <= 2) || name.starts_with('-');
       word.replace(0, dash.size(), is_short ? "-" : "--");

@@ -24,6 +24,7 @@ TEST(Habits, ADenyOfACommandHoldsHoweverItWasTyped) {
            Case{"git pu\u200Bsh\u200B", "git push"},
            Case{"git push \u2013force", "git push --force"},
            Case{"git push \u2014force\u2011with\u2011lease", "git push --force-with-lease"},
+           Case{"git push \u2013\u2013force", "git push --force"},
            Case{"make \u2013j", "make -j"},
            Case{"git commit -m \u201Cwip\u201D", "git commit -m wip"},
            Case{"git push, git reset", "git reset"},
