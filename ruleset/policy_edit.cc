@@ -127,6 +127,84 @@ std::string with_element_lines(const PolicyText& text, const Value& list, std::s
   return text.replacing(open, end, format("[{}{}]", kept, lines));
 }
 
+// What was said of a pattern, on its way to another list.
+struct Remarks {
+  std::vector<std::string> above;
+  std::string beside;
+
+  bool empty() const { return above.empty() && beside.empty(); }
+};
+
+// Takes the pattern's comments into `carried`. Where there is none to take them, they stay, and
+// name the pattern, so that they cannot pass for another's.
+std::string with_comments_parted(std::string_view whole, const Value& list,
+                                 const std::string& pattern, Remarks* carried) {
+  const PolicyText text(whole);
+  const std::size_t open = text.offset_of(list.at);
+  const WrittenList written = text.elements_at(open);
+  const std::string label = format(" {}:", toml_string(pattern));
+  std::string draft;
+  std::size_t copied = 0;
+  const auto replace = [&](std::size_t begin, std::size_t end, std::string_view piece) {
+    draft.append(text.slice(std::exchange(copied, end), begin)).append(piece);
+  };
+  for (std::size_t i = 0; i < written.elements.size(); ++i) {
+    if (list.type == Value::Type::list && list.children.at(i).text != pattern) continue;
+    const auto [above, beside] = text.comments_of(open, written, i);
+    if (carried == nullptr || !carried->empty()) {
+      if (!above.empty()) replace(above.front().begin + 1, above.front().begin + 1, label);
+      if (beside) replace(beside->begin + 1, beside->begin + 1, label);
+      continue;
+    }
+    for (const auto& [begin, end] : above) {
+      carried->above.push_back(text.slice(begin, end));
+      replace(text.line_start(begin), whole.find('\n', end) + 1, "");
+    }
+    if (!beside) continue;
+    const std::size_t gap = text.before_blanks(beside->begin);
+    carried->beside = text.slice(gap, beside->end);
+    replace(gap, beside->end, "");
+  }
+  return draft.append(whole.substr(copied));
+}
+
+std::string remarked_lines(const PolicyText& text, const std::string& quoted,
+                           const Remarks& remarks, std::string_view indent = "  ") {
+  std::string lines(text.line_break());
+  for (const std::string& comment : remarks.above)
+    lines += format("{}{}{}", indent, comment, text.line_break());
+  return format("{}{}{},{}{}", lines, indent, quoted, remarks.beside, text.line_break());
+}
+
+// The element gets a line of its own if it would otherwise share a comment with another.
+std::string with_remarked_element(std::string_view whole, const Value& list,
+                                  const std::string& quoted, const Remarks& remarks) {
+  const PolicyText text(whole);
+  const std::size_t open = text.offset_of(list.at);
+  const WrittenList written = text.elements_at(open);
+  const auto indent_at = [&](std::size_t offset) -> std::optional<std::string> {
+    const std::size_t line = text.line_start(offset);
+    if (text.after_blanks(line) != offset) return std::nullopt;
+    return text.slice(line, offset);
+  };
+  std::optional<WrittenComment> neighbours;
+  std::optional<std::string> indent;
+  if (!written.elements.empty()) {
+    neighbours = text.comments_of(open, written, written.elements.size() - 1).beside;
+    indent = indent_at(written.elements.back().begin);
+  }
+  const bool is_outside = neighbours && neighbours->begin > written.close;
+  if (remarks.empty() && (!neighbours || (indent && !is_outside)))
+    return with_element(text, list, quoted);
+
+  const std::string lines = remarked_lines(text, quoted, remarks, indent.value_or("  ")) +
+                            indent_at(written.close).value_or("");
+  if (!is_outside) return with_element_lines(text, list, lines);
+  const std::size_t gap = text.before_blanks(neighbours->begin);
+  const std::string bare = text.replacing(gap, neighbours->end, "");
+  return with_element_lines(PolicyText(bare), list, text.slice(gap, neighbours->end) + lines);
+}
+
 // The ways to write a key that is not there yet, the neatest first.
 std::vector<std::string> drafts_with_key(std::string_view whole, const Value& root,
                                          const KeyPath& path, const std::string& value) {
@@ -176,24 +254,31 @@ class PolicyEditor {
     return editor;
   }
 
-  Result<> remove(const KeyPath& path, const std::string& pattern) {
-    const Value* list = value_at(root_, path);
-    if (!holds(list, pattern)) return {};
-    Value intended = root_;
-    std::erase_if(list_made_at(intended, path).children,
-                  [&](const Value& element) { return element.text == pattern; });
-    return take_first({without_elements(text_, *list, pattern)}, intended, path);
+  bool has(const KeyPath& path, const std::string& pattern) const {
+    return holds(value_at(root_, path), pattern);
   }
 
-  Result<> add(const KeyPath& path, const std::string& pattern) {
+  Result<> remove(const KeyPath& path, const std::string& pattern, Remarks* carried) {
+    if (!has(path, pattern)) return {};
+    Value intended = root_;
+    TOOLGATE_CHECK(take_first(
+        {with_comments_parted(text_, *value_at(root_, path), pattern, carried)}, intended, path));
+    std::erase_if(list_made_at(intended, path).children,
+                  [&](const Value& element) { return element.text == pattern; });
+    return take_first({without_elements(text_, *value_at(root_, path), pattern)}, intended, path);
+  }
+
+  Result<> add(const KeyPath& path, const std::string& pattern, const Remarks& remarks) {
     const Value* list = value_at(root_, path);
     if (holds(list, pattern)) return {};
     Value intended = root_;
     list_made_at(intended, path).children.push_back(string_at(path, pattern));
     const std::string quoted = toml_string(pattern);
     if (list != nullptr)
-      return take_first({with_element(PolicyText(text_), *list, quoted)}, intended, path);
-    return take_first(drafts_with_key(text_, root_, path, format("[{}]", quoted)), intended, path);
+      return take_first({with_remarked_element(text_, *list, quoted, remarks)}, intended, path);
+    const std::string inside =
+        remarks.empty() ? quoted : remarked_lines(PolicyText(text_), quoted, remarks);
+    return take_first(drafts_with_key(text_, root_, path, format("[{}]", inside)), intended, path);
   }
 
   Result<> append(const KeyPath& path, std::span<const NewElement> elements) {
@@ -284,12 +369,17 @@ Result<std::string> with_pattern(const std::string& name, std::string text,
                                  std::optional<Verdict> verdict) {
   auto editor = PolicyEditor::open(name, std::move(text));
   TOOLGATE_CHECK(editor);
+  const auto key_of = [&](Verdict list) { return key_in_section(section, name_of(list)); };
+  Remarks remarks;
+  Remarks* carried = verdict && !editor->has(key_of(*verdict), pattern) ? &remarks : nullptr;
   for (const Verdict list : {Verdict::allow, Verdict::ask, Verdict::deny}) {
-    // In its own list, an exception would cancel it.
-    TOOLGATE_CHECK(editor->remove(key_in_section(section, name_of(list)),
-                                  list == verdict ? "!" + pattern : pattern));
+    if (list != verdict) TOOLGATE_CHECK(editor->remove(key_of(list), pattern, carried));
   }
-  if (verdict) TOOLGATE_CHECK(editor->add(key_in_section(section, name_of(*verdict)), pattern));
+  if (verdict) {
+    // In its own list, an exception would cancel it.
+    TOOLGATE_CHECK(editor->remove(key_of(*verdict), "!" + pattern, nullptr));
+    TOOLGATE_CHECK(editor->add(key_of(*verdict), pattern, remarks));
+  }
   return editor->finish();
 }
 

@@ -35,8 +35,8 @@ struct ListAddition {
 // Each takes a valid policy, and returns new text only if that differs in nothing else. What is
 // added is safe to show in a terminal. `name` is how errors refer to the file.
 
-// Puts the pattern into the verdict's list, and takes it out of the section's other lists. With no
-// verdict it leaves them all.
+// Puts the pattern into the verdict's list, and takes it out of the section's other lists. Its own
+// comments go with it. With no verdict it leaves them all, and its comments stay and name it.
 Result<std::string> with_pattern(const std::string& name, std::string text,
                                  const PolicySection& section, const std::string& pattern,
                                  std::optional<Verdict> verdict);

@@ -64,6 +64,38 @@ WrittenList PolicyText::list_at(std::size_t open) const {
   return list;
 }
 
+WrittenList PolicyText::elements_at(std::size_t open) const {
+  if (at(open) == '[') return list_at(open);
+  const std::size_t end = string_end(open);
+  return {.elements = {{.begin = open, .end = end}}, .close = end - 1};
+}
+
+OwnComments PolicyText::comments_of(std::size_t open, const WrittenList& list,
+                                    std::size_t index) const {
+  const WrittenElement& element = list.elements.at(index);
+  const std::size_t earlier = index == 0 ? open : list.elements[index - 1].end;
+  if (index > 0 && text_.find('\n', earlier) > element.begin) return {};
+
+  OwnComments comments;
+  std::size_t after = after_blanks(element.end);
+  if (after == element.comma) after = after_blanks(after + 1);
+  if (after == list.close) after = after_blanks(after + 1);
+  if (at(after) == '#') comments.beside = {after, line_end(after)};
+
+  // Lines above a run of elements are a heading for all of them.
+  const bool is_last = index + 1 == list.elements.size();
+  if (!is_last && std::ranges::count(slice(element.end, list.elements[index + 1].begin), '\n') < 2)
+    return comments;
+  for (std::size_t line = line_start(element.begin); line > earlier;) {
+    line = line_start(line - 1);
+    const std::size_t first = after_blanks(line);
+    if (line <= earlier || at(first) != '#') break;
+    comments.above.push_back({first, line_end(first)});
+  }
+  std::ranges::reverse(comments.above);
+  return comments;
+}
+
 std::size_t PolicyText::next_token(std::size_t offset) const {
   while (true) {
     offset = std::min(text_.find_first_not_of(" \t\r\n", offset), text_.size());

@@ -24,6 +24,17 @@ struct WrittenElement {
   std::optional<std::size_t> comma;
 };
 
+struct WrittenComment {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+// Those that are about one element of a list and no other.
+struct OwnComments {
+  std::vector<WrittenComment> above;
+  std::optional<WrittenComment> beside;
+};
+
 struct WrittenList {
   std::vector<WrittenElement> elements;
   std::size_t close = 0;
@@ -58,6 +69,11 @@ class PolicyText {
   }
 
   WrittenList list_at(std::size_t open) const;
+
+  // `open` is where the list, or the lone string that stands for one, begins.
+  OwnComments comments_of(std::size_t open, const WrittenList& list, std::size_t index) const;
+  // The same as `list_at`, but it also takes a lone string.
+  WrittenList elements_at(std::size_t open) const;
 
   std::string slice(std::size_t begin, std::size_t end) const {
     return std::string(text_.substr(begin, end - begin));

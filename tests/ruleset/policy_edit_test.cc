@@ -55,11 +55,11 @@ const std::vector<EditRow>& denying_rows() {
       {"agents.a = { tools.ask = [] }", "agents.a = { tools.deny = [\"mcp:x\"], tools.ask = [] }",
        "a"},
       // A lone string.
-      {"tools.deny = 'mcp:a' # b\n", "tools.deny = ['mcp:a', \"mcp:x\"] # b\n"},
+      {"tools.deny = 'mcp:a' # b\n", "tools.deny = [\n  'mcp:a', # b\n  \"mcp:x\",\n]\n"},
       {"tools.deny = '''mcp:a''''\n", "tools.deny = ['''mcp:a'''', \"mcp:x\"]\n"},
       {"tools.deny = \"mcp:a\\\"#]\"\n", "tools.deny = [\"mcp:a\\\"#]\", \"mcp:x\"]\n"},
       {"tools.deny = 'mcp:x'\n", "tools.deny = 'mcp:x'\n"},
-      {"tools.allow = 'mcp:x' # a\n", "tools.allow = [] # a\ntools.deny = [\"mcp:x\"]\n"},
+      {"tools.allow = 'mcp:x' # a\n", "tools.allow = []\ntools.deny = [\n  \"mcp:x\", # a\n]\n"},
       // Lists.
       {"tools.deny = []", "tools.deny = [\"mcp:x\"]"},
       {"tools.deny = ['mcp:*', '!mcp:x']", "tools.deny = ['mcp:*', \"mcp:x\"]"},
@@ -95,12 +95,41 @@ TEST(PolicyEdit, RemovesAPatternButNoComment) {
       {R"(['mcp:x', 'mcp:a', "mcp:\u0078", 'mcp:b'])", "['mcp:a', 'mcp:b']"},
       {"[\n  'mcp:x',\n  'mcp:a',\n]", "[\n  'mcp:a',\n]"},
       {"[\r\n  'mcp:a',\r\n  'mcp:x'\r\n]", "[\r\n  'mcp:a',\r\n]"},
-      {"[\n  'mcp:x', # 'mcp:x'\n]", "[\n  # 'mcp:x'\n]"},
-      {"['mcp:x' # a\n, 'mcp:b']", "[# a\n 'mcp:b']"},
+      {"[\n  'mcp:x', # 'mcp:x'\n]", "[\n  # \"mcp:x\": 'mcp:x'\n]"},
+      {"[\n  # a\n  'mcp:x',\n]", "[\n  # \"mcp:x\": a\n]"},
+      {"['mcp:x' # a\n, 'mcp:b']", "[# \"mcp:x\": a\n 'mcp:b']"},
       {"['mcp:x:y', '!mcp:x']", "['mcp:x:y', '!mcp:x']"},
   };
   for (const EditRow& row : rows)
     EXPECT_EQ(with_x("tools.ask = " + row.before, std::nullopt), "tools.ask = " + row.after);
+}
+
+TEST(PolicyEdit, KeepsEachCommentWithItsOwnPattern) {
+  const std::vector<EditRow> rows{
+      // Beside it.
+      {"ask = [\n  'mcp:x',  # x\n  'mcp:a',\n]\ndeny = ['mcp:b']",
+       "ask = [\n  'mcp:a',\n]\ndeny = [\n  'mcp:b',\n  \"mcp:x\",  # x\n]"},
+      {"ask = ['mcp:x'] # x\n\tdeny = [\n\t\t'mcp:b' # b\n\t]",
+       "ask = []\n\tdeny = [\n\t\t'mcp:b', # b\n\t\t\"mcp:x\", # x\n\t]"},
+      // Above it.
+      {"ask = [ # all\n  # x\n  # x too\n  'mcp:x',\n  # a\n  'mcp:a',\n]\ndeny = []",
+       "ask = [ # all\n  # a\n  'mcp:a',\n]\ndeny = [\n  # x\n  # x too\n  \"mcp:x\",\n]"},
+      // About several.
+      {"ask = [\n  # both\n  'mcp:x',\n  'mcp:a',\n]\ndeny = []",
+       "ask = [\n  # both\n  'mcp:a',\n]\ndeny = [\"mcp:x\"]"},
+      {"ask = ['mcp:a', 'mcp:x'] # both\ndeny = []", "ask = ['mcp:a'] # both\ndeny = [\"mcp:x\"]"},
+      // Another's, where it arrives.
+      {"deny = ['mcp:b'] # b", "deny = [\n  'mcp:b', # b\n  \"mcp:x\",\n]"},
+      {"deny = ['mcp:b', # b\n]", "deny = [\n  'mcp:b', # b\n  \"mcp:x\",\n]"},
+      // It is there already.
+      {"ask = 'mcp:x' # x\ndeny = 'mcp:x'", "ask = [] # \"mcp:x\": x\ndeny = 'mcp:x'"},
+  };
+  for (const EditRow& row : rows) {
+    for (const std::string_view line_break : {"\n", "\r\n"}) {
+      EXPECT_EQ(with_x(replace_all("[tools]\n" + row.before, "\n", line_break), Verdict::deny),
+                replace_all("[tools]\n" + row.after, "\n", line_break));
+    }
+  }
 }
 
 TEST(PolicyEdit, SetsADefault) {
