@@ -48,8 +48,10 @@ add_library(toolgate_gate STATIC
   approval/approvals.cc
   approval/approver.cc
   approval/board_files.cc
+  approval/call_subject.cc
   approval/diff.cc
   approval/edit_preview.cc
+  approval/file_change.cc
   approval/grants.cc
   approval/posted_call.cc
   approval/prompt.cc

@@ -35,11 +35,18 @@ bool seems_sandboxed() {
 class BoardApprover final : public Approver {
  public:
   BoardApprover(const std::string& state_folder, std::vector<std::string> workspaces,
-                Listener listener)
-      : folder_(state_folder), workspaces_(std::move(workspaces)), listener_(std::move(listener)) {}
+                Listener listener, Kind kind)
+      : folder_(state_folder),
+        workspaces_(std::move(workspaces)),
+        listener_(std::move(listener)),
+        kind_(kind) {
+    if (kind == Kind::editor) presence_name_ += format(".{}", editor_mark);
+  }
   BoardApprover(const BoardApprover&) = delete;
   BoardApprover& operator=(const BoardApprover&) = delete;
-  ~BoardApprover() override { folder_.remove(presence_name_); }
+  ~BoardApprover() override {
+    if (kind_ != Kind::editor) folder_.remove(presence_name_);
+  }
 
   Result<> start() {
     TOOLGATE_CHECK(announce());
@@ -48,7 +55,8 @@ class BoardApprover final : public Approver {
     return {};
   }
 
-  Result<> answer(std::string_view id, std::string_view decision, std::string_view note) override {
+  Result<AnswerGoes> answer(std::string_view id, std::string_view decision,
+                            std::string_view note) override {
     const auto gone = [&] {
       return fail("the prompt {} is not open: it was answered elsewhere or withdrawn",
                   visible(cut(id, 60)));
@@ -76,13 +84,14 @@ class BoardApprover final : public Approver {
       return error;
     }
     seen_.erase(file->id);
-    return {};
+    return prompt->is_awaited ? AnswerGoes::to_waiting_call : AnswerGoes::to_retry;
   }
 
  private:
   struct Seen {
     bool was_shown = false;  // To the listener.
     off_t size = 0;          // Of its file, which each retry adds to.
+    bool is_awaited = false;
   };
 
   Result<> announce() {
@@ -93,15 +102,16 @@ class BoardApprover final : public Approver {
     return {};
   }
 
-  // A gate that is killed leaves no event behind, hence the clock.
+  // A lock that is let go leaves no event behind, hence the clock.
   Task<> follow() {
     co_await idle();
     while (true) {
       events_.drain([](const FolderEvent&) {});
       // Somebody has cleared the state folder.
       if (!path_exists(folder_.path_of(presence_name_))) std::ignore = announce();
+      if (kind_ == Kind::editor) futimens(presence_.get(), nullptr);
       look();
-      co_await within(std::chrono::seconds(seen_.empty() ? 60 : 1), events_.activity());
+      co_await within(std::chrono::seconds(seen_.empty() ? 10 : 1), events_.activity());
     }
   }
 
@@ -118,6 +128,7 @@ class BoardApprover final : public Approver {
     auto prompt = decode_posted(text_or_empty(folder_.path_of(file.name), max_prompt_file_bytes));
     if (!prompt || !workspaces_cover(workspaces_, prompt->project)) return std::nullopt;
     prompt->id = file.id;
+    prompt->is_awaited = folder_.is_awaited(file);
     return prompt;
   }
 
@@ -130,7 +141,8 @@ class BoardApprover final : public Approver {
       if (lstat(folder_.path_of(file.name).c_str(), &status) != 0) continue;
       const auto [seen, is_new] = seen_.try_emplace(file.id);
       const bool has_grown = std::exchange(seen->second.size, status.st_size) < status.st_size;
-      if (is_new || (has_grown && seen->second.was_shown && listener_.on_retried))
+      const bool has_changed = has_grown || seen->second.is_awaited != folder_.is_awaited(file);
+      if (is_new || (has_changed && seen->second.was_shown))
         fresh.emplace(std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec), std::move(file));
     }
     // A listener may answer, which changes what was seen.
@@ -140,14 +152,20 @@ class BoardApprover final : public Approver {
     for (const auto& [time, file] : fresh) {
       const auto prompt = read(file);
       if (!prompt) continue;
-      const bool is_retried = std::exchange(seen_[file.id].was_shown, true);
-      (is_retried ? listener_.on_retried : listener_.on_posted)(*prompt);
+      Seen& seen = seen_[file.id];
+      const bool was_awaited = std::exchange(seen.is_awaited, prompt->is_awaited);
+      if (!std::exchange(seen.was_shown, true)) {
+        listener_.on_posted(*prompt);
+      } else if (was_awaited || prompt->is_awaited) {
+        listener_.on_changed(*prompt);
+      }
     }
   }
 
   BoardFolder folder_;
   std::vector<std::string> workspaces_;
   Listener listener_;
+  Kind kind_;
   std::string presence_name_ = random_hex(8) + ".approver";
   Fd presence_;
   std::map<std::string, Seen> seen_;  // By id.
@@ -159,12 +177,12 @@ class BoardApprover final : public Approver {
 
 Result<std::unique_ptr<Approver>> Approver::open(const std::string& state_folder,
                                                  std::vector<std::string> workspaces,
-                                                 Listener listener) {
+                                                 Listener listener, Kind kind) {
   constexpr std::string_view rule = "prompts cannot be answered from inside a sandbox";
   if (seems_sandboxed()) return fail("{}; run this in a terminal or editor of your own", rule);
   for (std::string& workspace : workspaces) workspace = real_path(workspace).value_or(workspace);
-  auto approver =
-      std::make_unique<BoardApprover>(state_folder, std::move(workspaces), std::move(listener));
+  auto approver = std::make_unique<BoardApprover>(state_folder, std::move(workspaces),
+                                                  std::move(listener), kind);
   if (const auto started = approver->start(); !started)
     return fail("{} ({})", started.error().message, rule);
   return approver;

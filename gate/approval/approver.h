@@ -1,6 +1,7 @@
 // The approver's side of the prompt board: sees every gate's prompts, and answers them.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -36,8 +37,13 @@ struct PostedPrompt {
   std::string whole_text;       // Safe to show. Nothing is cut.
   std::vector<Choice> choices;  // Deny comes first.
   std::optional<Edit> edit;
-  bool is_cut = false;  // `text` leaves out something that `whole_text` has.
+  bool is_cut = false;     // `text` leaves out something that `whole_text` has.
+  bool is_awaited = true;  // Or else its call has ended, and an answer is for a retry.
 };
+
+// What to show with a prompt that is not awaited.
+inline constexpr std::string_view ended_call_remark =
+    "This call has ended. An answer holds if it comes again within an hour.";
 
 // While one exists, the gates of its workspaces wait for an answer.
 class Approver {
@@ -47,21 +53,26 @@ class Approver {
     std::function<void(const PostedPrompt&)> on_posted;
     // Not called for a prompt that this approver answered.
     std::function<void(const std::string& id)> on_withdrawn;
-    // A retry waits for a prompt that was posted before. May be empty.
-    std::function<void(const PostedPrompt&)> on_retried;
+    // The call of a prompt that was posted before has ended, or a retry waits for it.
+    std::function<void(const PostedPrompt&)> on_changed;
   };
+
+  // An editor is waited for after it ends, since it may only be reloading.
+  enum class Kind : std::uint8_t { command, editor };
+
+  enum class AnswerGoes : std::uint8_t { to_waiting_call, to_retry };
 
   // Takes the prompts of projects that hold, or lie in, one of `workspaces`; with none, of all.
   // Fails inside a sandbox.
   static Result<std::unique_ptr<Approver>> open(const std::string& state_folder,
                                                 std::vector<std::string> workspaces,
-                                                Listener listener);
+                                                Listener listener, Kind kind = Kind::command);
   virtual ~Approver() = default;
 
   // Fails if the prompt is gone, was answered elsewhere, or has no such choice. A note goes only
   // with a deny.
-  virtual Result<> answer(std::string_view id, std::string_view decision,
-                          std::string_view note = {}) = 0;
+  virtual Result<AnswerGoes> answer(std::string_view id, std::string_view decision,
+                                    std::string_view note = {}) = 0;
 };
 
 }  // namespace toolgate

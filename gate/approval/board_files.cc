@@ -39,6 +39,14 @@ bool lock_board_file(const Fd& file) {
   return file && fcntl(file.get(), F_OFD_SETLK, &lock) == 0;
 }
 
+constexpr off_t awaited_lock_start = 1;
+
+bool is_locked_from(const std::string& path, off_t start) {
+  const Fd opened(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct flock lock{.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = start};
+  return opened && fcntl(opened.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 bool is_prompt_or_answer(const BoardFile& file) {
   return file.kind == "prompt" || file.kind == "answer";
 }
@@ -94,20 +102,24 @@ bool BoardFolder::remove(std::string_view name) const {
 }
 
 bool BoardFolder::is_held(const BoardFile& file) const {
-  const Fd opened(open(path_of(file.name).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  struct flock lock{.l_type = F_RDLCK, .l_whence = SEEK_SET};
-  return opened && fcntl(opened.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  return is_locked_from(path_of(file.name), 0);
+}
+
+bool BoardFolder::is_awaited(const BoardFile& prompt) const {
+  return is_locked_from(path_of(prompt.name), awaited_lock_start);
 }
 
 bool BoardFolder::is_stale(const BoardFile& file) const {
   if (is_held(file)) return false;
-  if (file.kind == "approver" || file.kind == "draft") return true;
+  const bool is_approver = file.kind == "approver";
+  if ((is_approver && file.choice != editor_mark) || file.kind == "draft") return true;
   if (is_prompt_or_answer(file) && !file.id.starts_with(lasting_prompt_mark)) return true;
   // An answer counts from its renaming, which only the time of change tells.
   struct stat status{};
   if (lstat(path_of(file.name).c_str(), &status) != 0) return true;
   const std::time_t since = file.kind == "answer" ? status.st_ctime : status.st_mtime;
-  return std::chrono::seconds(std::time(nullptr) - since) > open_prompt_lifetime;
+  const std::chrono::seconds age(std::time(nullptr) - since);
+  return is_approver ? std::chrono::abs(age) > editor_return_time : age > open_prompt_lifetime;
 }
 
 void BoardFolder::sweep() const {
@@ -132,7 +144,7 @@ void BoardFolder::sweep() const {
 
 bool BoardFolder::is_attended(const std::vector<BoardFile>& files, std::string_view project) const {
   return std::ranges::any_of(files, [&](const BoardFile& file) {
-    if (file.kind != "approver" || !is_held(file)) return false;
+    if (file.kind != "approver" || is_stale(file)) return false;
     const std::string text = text_or_empty(path_of(file.name), std::size_t{1} << 20U);
     const auto listed = Json::parse(text);
     if (!listed) return false;
@@ -140,6 +152,12 @@ bool BoardFolder::is_attended(const std::vector<BoardFile>& files, std::string_v
     for (const Json folder : listed->elements()) workspaces.push_back(folder.string().value_or(""));
     return workspaces_cover(workspaces, project);
   });
+}
+
+void set_awaited(const Fd& prompt, bool is_awaited) {
+  struct flock lock{.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = awaited_lock_start};
+  if (is_awaited) lock.l_type = F_WRLCK;
+  fcntl(prompt.get(), F_OFD_SETLK, &lock);
 }
 
 bool workspaces_cover(const std::vector<std::string>& workspaces, std::string_view project) {

@@ -12,17 +12,14 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "gate/approval/file_change.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::size_t max_previewed_bytes = std::size_t{1} << 20U;
 constexpr std::size_t max_previewed_edits = 64;
-
-struct TextSwap {
-  std::string from;
-  std::string to;
-};
+constexpr std::string_view may_replace_caveat = "It may replace an existing file, not shown.";
 
 // Empty text for a file that is yet to be made. `path` was resolved when it was judged, so any
 // symlink in it now has been swapped in.
@@ -37,34 +34,57 @@ std::optional<std::string> present_text(const std::string& path) {
   return text && text->contains('\0') ? std::nullopt : text;
 }
 
-std::string with_line_feeds(std::string_view text) {
-  return replace_all(text, "\r\n", "\n");
+// Unlike find(), memmem takes linear time whatever the needle.
+std::size_t place_of(std::string_view needle, std::string_view text) {
+  const void* found = memmem(text.data(), text.size(), needle.data(), needle.size());
+  if (found == nullptr) return std::string_view::npos;
+  return static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
 }
 
-std::vector<TextSwap> swaps_in(const Call& call) {
-  const auto text = [](Json value) { return with_line_feeds(value.string().value_or("")); };
-  const Json arguments = call.arguments();
-  if (call.identity.source() == Source::builtin)
-    return {{text(arguments["old_string"]), text(arguments["new_string"])}};
-  std::vector<TextSwap> swaps;
-  for (const Json edit : arguments["edits"].elements())
-    swaps.push_back({text(edit["oldText"]), text(edit["newText"])});
-  return swaps;
-}
-
-std::optional<std::string> after_swap(std::string_view text, const TextSwap& swap, bool all) {
-  if (swap.from.empty()) return std::nullopt;
+std::optional<std::string> after_swap(std::string_view text, const TextSwap& swap) {
+  constexpr std::size_t nowhere = std::string_view::npos;
+  std::size_t at = swap.from.empty() ? nowhere : place_of(swap.from, text);
+  if (at == nowhere) return std::nullopt;
+  if (!swap.is_everywhere && place_of(swap.from, text.substr(at + 1)) != nowhere)
+    return std::nullopt;
   std::string result;
-  std::size_t count = 0;
-  // Unlike find(), memmem takes linear time whatever the needle.
-  while (const void* found = memmem(text.data(), text.size(), swap.from.data(), swap.from.size())) {
-    const auto at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+  for (; at != nowhere; at = place_of(swap.from, text)) {
     result.append(text.substr(0, at)).append(swap.to);
     text.remove_prefix(at + swap.from.size());
-    if ((++count > 1 && !all) || result.size() > 2 * max_previewed_bytes) return std::nullopt;
+    if (result.size() > 2 * max_previewed_bytes) return std::nullopt;
   }
-  if (count == 0) return std::nullopt;
   return result.append(text);
+}
+
+std::optional<std::string> after_swaps(std::string text, const FileChange& change) {
+  if (change.swaps.size() > max_previewed_edits) return std::nullopt;
+  if (change.swaps_lines) text = format("\n{}{}", text, text.ends_with('\n') ? "" : "\n");
+  for (const TextSwap& swap : change.swaps) {
+    auto after = swap.from == "\n" && change.swaps_lines ? std::nullopt : after_swap(text, swap);
+    if (!after) return std::nullopt;
+    text = std::move(*after);
+  }
+  return text.substr(change.swaps_lines ? 1 : 0);
+}
+
+std::string joined_pieces(const FileChange& change, std::string TextSwap::* side) {
+  std::vector<std::string_view> pieces;
+  pieces.reserve(change.swaps.size());
+  for (const TextSwap& swap : change.swaps)
+    pieces.push_back(std::string_view(swap.*side).substr(change.swaps_lines ? 1 : 0));
+  return join(pieces, change.swaps_lines ? "…\n" : "\n…\n");
+}
+
+// The one file, or the folder that holds them all. Empty if the call changes none.
+std::string changed_place(const Decision& decision) {
+  std::string place;
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind != EffectKind::write && effect.kind != EffectKind::remove) continue;
+    if (!effect.target.starts_with('/')) return "";
+    if (place.empty()) place = effect.target;
+    while (!is_within(effect.target, place)) place = parent_path(place);
+  }
+  return place;
 }
 
 EditPreview whole_file_preview(const std::string& path, std::string before, std::string after) {
@@ -78,7 +98,7 @@ EditPreview whole_file_preview(const std::string& path, std::string before, std:
 std::string unseen_file_caveat(const std::string& path) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0)
-    return errno == ENOENT ? "" : "It may replace an existing file, not shown.";
+    return errno == ENOENT ? "" : std::string(may_replace_caveat);
   if (!S_ISREG(status.st_mode)) return "It writes to something that is not a plain file.";
   return format("It replaces an existing file of {} bytes, not shown.", status.st_size);
 }
@@ -87,41 +107,35 @@ std::string unseen_file_caveat(const std::string& path) {
 
 std::optional<EditPreview> preview_edit(const Call& call, const Decision& decision,
                                         const Policy& policy) {
-  const std::string& identity = call.identity.text();
-  const bool is_served = call.identity.source() == Source::mcp;
-  const bool writes = is_served ? identity.ends_with(":write_file") : identity == "builtin::write";
-  const bool edits = is_served ? identity.ends_with(":edit_file") : identity == "builtin::edit";
+  std::optional<FileChange> change = change_asked_by(call.identity, call.arguments());
+  if (!change) return std::nullopt;
   const auto effects = decision.effects | std::views::reverse;
   const auto written = std::ranges::find(effects, EffectKind::write, &JudgedEffect::kind);
-  if ((!writes && !edits) || written == effects.end()) return std::nullopt;
+  const bool is_one_file = change->fits_one_file && written != effects.end();
+  const std::string path = is_one_file ? written->target : changed_place(decision);
+  if (path.empty()) return std::nullopt;
 
-  const std::string& path = written->target;
   std::optional<std::string> before;
-  if (policy.judge_path(EffectKind::read, path, FileKind::file, call.server).verdict ==
-      Verdict::allow)
+  if (is_one_file &&
+      policy.judge_path(EffectKind::read, path, FileKind::file, call.server).verdict ==
+          Verdict::allow)
     before = present_text(path);
-  // Only a server's write_file replaces the line endings too.
-  if (before && !(is_served && writes)) before = with_line_feeds(*before);
+  if (before && change->keeps_line_endings) before = with_line_feeds(*before);
 
-  if (writes) {
-    const auto content = call.arguments()["content"].string();
-    if (!content) return std::nullopt;
-    std::string after = is_served ? *content : with_line_feeds(*content);
-    if (before) return whole_file_preview(path, std::move(*before), std::move(after));
-    return EditPreview{path, "", std::move(after), unseen_file_caveat(path)};
+  if (auto& content = change->content) {
+    if (before) return whole_file_preview(path, std::move(*before), std::move(*content));
+    return EditPreview{path, "", std::move(*content),
+                       is_one_file ? unseen_file_caveat(path) : std::string(may_replace_caveat)};
   }
-  const std::vector<TextSwap> swaps = swaps_in(call);
-  if (swaps.empty()) return std::nullopt;
-  const bool all = !is_served && call.arguments()["replace_all"].boolean() == true;
-  std::optional<std::string> after = swaps.size() > max_previewed_edits ? std::nullopt : before;
-  for (const TextSwap& swap : swaps) {
-    if (after) after = after_swap(*after, swap, all);
+  if (before) {
+    if (auto after = after_swaps(*before, *change))
+      return whole_file_preview(path, std::move(*before), std::move(*after));
   }
-  if (before && after) return whole_file_preview(path, std::move(*before), std::move(*after));
-  EditPreview pieces{path, join(swaps | std::views::transform(&TextSwap::from), "\n…\n"),
-                     join(swaps | std::views::transform(&TextSwap::to), "\n…\n"),
+  EditPreview pieces{path, joined_pieces(*change, &TextSwap::from),
+                     joined_pieces(*change, &TextSwap::to),
                      "The diff is made from the arguments alone, without the file's present text."};
-  if (pieces.before == pieces.after) pieces.caveat += " At most line endings change.";
+  if (is_one_file && pieces.before == pieces.after)
+    pieces.caveat += " At most line endings change.";
   return pieces;
 }
 

@@ -50,7 +50,8 @@ Result<PromptBoard::Posting*> PromptBoard::post(BoardRequest request) {
     TOOLGATE_CHECK(lock);
     posting = &postings_.emplace_back(Posting{.id = std::move(id), .lock = std::move(*lock)});
   } else if (!posting->answer && lseek(posting->lock.get(), 0, SEEK_END) > 0) {
-    write_all(posting->lock.get(), " ");  // Tells approvers that a call waits again.
+    set_awaited(posting->lock, true);
+    write_all(posting->lock.get(), " ");  // For an approver that missed the time between the calls.
   }
   request.describe = nullptr;
   posting->request = std::move(request);
@@ -98,6 +99,7 @@ PromptBoard::Posting* PromptBoard::take_up(const BoardRequest& request,
 void PromptBoard::leave(Posting& posting) {
   if (posting.request.key.empty()) withdraw(posting);
   posting.is_awaited = false;
+  set_awaited(posting.lock, false);
   posting.expiry = std::chrono::system_clock::now() + open_prompt_lifetime;
   if (!posting.is_gone) futimens(posting.lock.get(), nullptr);
   tidy();

@@ -47,6 +47,7 @@ void print_posted(const PostedPrompt& prompt) {
   object.raw("arguments", prompt.arguments).raw("effects", prompt.effects);
   object.raw("choices", json_string_array(words)).string("text", prompt.text);
   object.string("project", prompt.project).string("agent", prompt.agent);
+  object.boolean("waiting", prompt.is_awaited);
   if (const auto& edit = prompt.edit) {
     JsonObject texts;
     texts.string("path", edit->path).string("before", edit->before).string("after", edit->after);
@@ -66,7 +67,8 @@ Result<> answer_by_line(Approver& approver, Line line) {
   const Json note = (*object)["note"];
   if (!note.is_missing() && note.type() != Json::Type::null && !note.string())
     return fail(R"("note" must be a string)");
-  return approver.answer(*id, *decision, note.string().value_or(""));
+  TOOLGATE_CHECK(approver.answer(*id, *decision, note.string().value_or("")));
+  return {};
 }
 
 Task<int> read_answer_lines(Approver& approver) {
@@ -108,8 +110,12 @@ Result<int> approve_command(const CommonOptions& common, const ApproveOptions& o
   const auto print_withdrawn = [&](const std::string& id) {
     if (options.withdrawals) print(JsonObject().string("id", id).boolean("withdrawn", true).take());
   };
-  const auto approver =
-      Approver::open(scope.state_folder, scope.workspaces, {print_posted, print_withdrawn});
+  const auto print_anew = [&](const PostedPrompt& prompt) {
+    print_withdrawn(prompt.id);
+    if (options.withdrawals) print_posted(prompt);
+  };
+  const auto approver = Approver::open(scope.state_folder, scope.workspaces,
+                                       {print_posted, print_withdrawn, print_anew});
   TOOLGATE_CHECK(approver);
   return run_until_signal(read_answer_lines(**approver), all_of({}));
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <deque>
+#include <ranges>
 
 #include "base/async/line_reader.h"
 #include "base/scope_exit.h"
@@ -50,7 +51,8 @@ class ApprovalScreen {
   Result<> open(const ApproveScope& scope) {
     auto approver = Approver::open(scope.state_folder, scope.workspaces,
                                    {[this](const PostedPrompt& prompt) { add(prompt); },
-                                    [this](const std::string& id) { withdraw(id); }});
+                                    [this](const std::string& id) { withdraw(id); },
+                                    [this](const PostedPrompt& prompt) { update(prompt); }});
     TOOLGATE_CHECK(approver);
     approver_ = std::move(*approver);
     watched_ = scope.workspaces.empty() ? "any project" : visible(scope.workspaces.front());
@@ -76,24 +78,48 @@ class ApprovalScreen {
 
  private:
   void add(const PostedPrompt& prompt) {
-    waiting_.push_back(prompt);
-    if (waiting_.size() == 1) show_first();
+    prompts_.push_back(prompt);
+    if (prompts_.size() == 1 || takes_the_screen(prompt)) show_next();
     draw();
   }
 
+  void update(const PostedPrompt& prompt) {
+    const auto known = std::ranges::find(prompts_, prompt.id, &PostedPrompt::id);
+    if (known == prompts_.end()) return;
+    known->is_awaited = prompt.is_awaited;
+    if (takes_the_screen(prompt)) show_next();
+    draw();
+  }
+
+  bool takes_the_screen(const PostedPrompt& prompt) const {
+    return prompt.is_awaited && !prompts_.front().is_awaited && !note_;
+  }
+
   void withdraw(const std::string& id) {
-    const auto prompt = std::ranges::find(waiting_, id, &PostedPrompt::id);
-    if (prompt == waiting_.end()) return;
-    const bool was_shown = prompt == waiting_.begin();
+    const auto prompt = std::ranges::find(prompts_, id, &PostedPrompt::id);
+    if (prompt == prompts_.end()) return;
+    const bool was_shown = prompt == prompts_.begin();
     if (was_shown) last_ = format("{}: answered elsewhere or withdrawn", name_of_shown());
-    waiting_.erase(prompt);
-    if (was_shown) show_first();
+    // The rest of a note must not be taken for keys that answer the next prompt.
+    if (was_shown && note_) {
+      is_shown_gone_ = true;
+    } else {
+      prompts_.erase(prompt);
+      if (was_shown) show_next();
+    }
     draw();
   }
 
   std::string name_of_shown() const {
-    const std::string& identity = waiting_.front().identity;
+    const std::string& identity = prompts_.front().identity;
     return identity.empty() ? "the change" : visible(cut(identity, 60));
+  }
+
+  // Those that a call waits for come first.
+  void show_next() {
+    if (std::exchange(is_shown_gone_, false)) prompts_.pop_front();
+    std::ranges::stable_partition(prompts_, &PostedPrompt::is_awaited);
+    show_first();
   }
 
   void show_first() {
@@ -106,13 +132,13 @@ class ApprovalScreen {
   void lay_out() {
     top_ = 0;
     body_.clear();
-    if (!waiting_.empty()) body_ = prompt_rows(waiting_.front(), is_whole_, columns_);
+    if (!prompts_.empty()) body_ = prompt_rows(prompts_.front(), is_whole_, columns_);
   }
 
   void disarm() {
     is_armed_ = false;
     arming_.cancel_all();
-    if (!waiting_.empty()) arming_.start(arm());
+    if (!prompts_.empty()) arming_.start(arm());
   }
 
   Task<> arm() {
@@ -144,9 +170,9 @@ class ApprovalScreen {
       edit_note(*note_, key);
     } else if (is_alone && (key == "q" || key == "\x04")) {
       status_ = 0;
-    } else if (!waiting_.empty() && !move_view(key) && is_armed_ && is_alone) {
-      const std::size_t at = choice_keys(waiting_.front()).find(key);
-      if (at != std::string::npos) answer(waiting_.front().choices.at(at).word, "");
+    } else if (!prompts_.empty() && !move_view(key) && is_armed_ && is_alone) {
+      const std::size_t at = choice_keys(prompts_.front()).find(key);
+      if (at != std::string::npos) answer(prompts_.front().choices.at(at).word, "");
       if (key == "n") note_.emplace();
     }
   }
@@ -165,7 +191,7 @@ class ApprovalScreen {
       is_whole_ = !is_whole_;
       lay_out();
     } else if (key == "\t") {
-      std::ranges::rotate(waiting_, waiting_.begin() + 1);
+      std::ranges::rotate(prompts_, prompts_.begin() + 1);
       show_first();
     } else {
       return false;
@@ -178,6 +204,7 @@ class ApprovalScreen {
       answer(deny_choice, note);
     } else if (key == "\x1b") {
       note_.reset();
+      if (is_shown_gone_) show_next();
     } else if (key == "\x7f" || key == "\b") {
       while (!note.empty() && (static_cast<unsigned char>(note.back()) & 0xC0U) == 0x80)
         note.pop_back();
@@ -188,29 +215,37 @@ class ApprovalScreen {
   }
 
   void answer(std::string_view word, std::string_view note) {
-    const auto answered = approver_->answer(waiting_.front().id, word, note);
+    const auto answered = approver_->answer(prompts_.front().id, word, note);
     // If another was quicker, its withdrawal follows.
     last_ = answered ? format("{}: {}", name_of_shown(), word) : visible(answered.error().message);
-    if (answered) waiting_.pop_front();
-    show_first();
+    if (answered == Approver::AnswerGoes::to_retry) last_ += ", kept for a retry";
+    if (answered) prompts_.pop_front();
+    show_next();
   }
 
   std::vector<std::string> header() const {
-    if (waiting_.empty()) return wrapped_rows(format("No prompt waits in {}.", watched_), columns_);
-    const PostedPrompt& prompt = waiting_.front();
+    if (prompts_.empty()) return wrapped_rows(format("No prompt waits in {}.", watched_), columns_);
+    const PostedPrompt& prompt = prompts_.front();
     std::string line = prompt.project.empty() ? "(no project)" : visible(prompt.project);
     if (!prompt.agent.empty()) line += format(", agent {}", visible(prompt.agent));
-    if (waiting_.size() > 1) line += format("  ({} more waiting)", waiting_.size() - 1);
-    return wrapped_rows(line, columns_);
+    const auto others = prompts_ | std::views::drop(1);
+    const auto awaited = std::ranges::count_if(others, &PostedPrompt::is_awaited);
+    const auto ended = std::ranges::ssize(others) - awaited;
+    if (awaited > 0) line += format("  ({} more waiting)", awaited);
+    if (ended > 0) line += format("  ({} no longer waiting)", ended);
+    std::vector<std::string> rows = wrapped_rows(line, columns_);
+    if (!prompt.is_awaited)
+      std::ranges::move(wrapped_rows(ended_call_remark, columns_), std::back_inserter(rows));
+    return rows;
   }
 
   std::vector<std::string> footer() const {
-    if (waiting_.empty()) return {"[q] quit"};
+    if (prompts_.empty()) return {"[q] quit"};
     if (note_) {
       return {wrapped_rows(format("Note: {}_", *note_), columns_).back(),
               "[Enter] deny with this note  [Esc] back"};
     }
-    const PostedPrompt& prompt = waiting_.front();
+    const PostedPrompt& prompt = prompts_.front();
     const std::string keys = choice_keys(prompt);
     std::vector<std::string> hints;
     for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -246,7 +281,7 @@ class ApprovalScreen {
   }
 
   std::string watched_;
-  std::deque<PostedPrompt> waiting_;  // The first is on the screen.
+  std::deque<PostedPrompt> prompts_;  // The first is on the screen.
   std::vector<std::string> body_;
   std::optional<std::string> note_;  // While one is being typed.
   std::string last_;                 // What became of the prompt before.
@@ -258,6 +293,7 @@ class ApprovalScreen {
   int keyboard_ = -1;
   bool is_whole_ = false;
   bool is_armed_ = false;
+  bool is_shown_gone_ = false;  // It stays on the screen until its note is finished.
   std::unique_ptr<Approver> approver_;
   TaskSet arming_;
 };

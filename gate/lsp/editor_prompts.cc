@@ -5,6 +5,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/approval/board_files.h"
+#include "gate/approval/call_subject.h"
 #include "gate/lsp/file_uris.h"
 #include "gate/lsp/plain_message.h"
 
@@ -18,11 +19,16 @@ std::string rich_prompt_params(const PostedPrompt& prompt) {
   choices.reserve(prompt.choices.size());
   for (const auto& [word, description] : prompt.choices)
     choices.push_back(JsonObject().string("word", word).string("description", description).take());
+  const CallSubject subject = subject_of_call(Json::trusted(prompt.arguments),
+                                              Json::trusted(prompt.effects), prompt.project);
   JsonObject params;
   params.string("id", prompt.id)
       .string("project", visible(prompt.project))
       .string("agent", visible(prompt.agent))
       .string("identity", visible(prompt.identity))
+      .string("subject", subject.text)
+      .boolean("isCommand", subject.is_command)
+      .boolean("hasEnded", !prompt.is_awaited)
       .string("text", prompt.text)
       .string("wholeText", prompt.whole_text)
       .raw("choices", json_array(choices));
@@ -57,6 +63,7 @@ void EditorPrompts::follow(const std::vector<std::string>& folders) {
   for (const auto& [id, shown] : std::map(shown_)) {
     if (folders.empty() || !workspaces_cover(folders, shown.project)) withdraw(id);
   }
+  folders_ = folders;
   if (folders.empty()) {
     approver_.reset();
     return;
@@ -66,7 +73,8 @@ void EditorPrompts::follow(const std::vector<std::string>& folders) {
       Approver::open(state_folder_, folders,
                      {.on_posted = [this](const PostedPrompt& prompt) { show(prompt); },
                       .on_withdrawn = [this](const std::string& id) { withdraw(id); },
-                      .on_retried = [this](const PostedPrompt& prompt) { show_again(prompt); }});
+                      .on_changed = [this](const PostedPrompt& prompt) { update(prompt); }},
+                     Approver::Kind::editor);
   if (!opened) warn_on_failure(std::unexpected(opened.error()), "no prompts can be shown here");
   approver_ = std::move(opened).value_or(nullptr);
 }
@@ -80,10 +88,13 @@ void EditorPrompts::show(const PostedPrompt& prompt) {
   shown_[prompt.id].asking = asking_.start(ask(prompt));
 }
 
-void EditorPrompts::show_again(const PostedPrompt& prompt) {
+void EditorPrompts::update(const PostedPrompt& prompt) {
   const auto shown = shown_.find(prompt.id);
-  if (shown == shown_.end() || !shown->second.is_dismissed) return;
-  shown_.erase(shown);
+  if (shown == shown_.end()) return;
+  // Few editors take a plain message back, and a new one may take the keyboard.
+  const bool is_plain = delivery_ == PromptDelivery::plain;
+  if (is_plain && !(prompt.is_awaited && shown->second.is_dismissed)) return;
+  withdraw(prompt.id);
   show(prompt);
 }
 
@@ -112,8 +123,8 @@ Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
     if (!document.empty()) std::ignore = remove_tree(document);
   });
   while (true) {
-    const mcp::Reply reply =
-        co_await editor_.request("window/showMessageRequest", plain_message_params(prompt));
+    const mcp::Reply reply = co_await editor_.request(
+        "window/showMessageRequest", plain_message_params(prompt, plain_heading(prompt)));
     if (!reply) co_return;
     const std::string title = Json::trusted(*reply)["title"].string().value_or("");
     if (title != show_all_action) {
@@ -127,6 +138,13 @@ Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
     prompt.text = prompt.whole_text;
     prompt.is_cut = false;
   }
+}
+
+std::string EditorPrompts::plain_heading(const PostedPrompt& prompt) const {
+  std::string heading;
+  if (folders_.size() != 1 || !is_within(folders_.front(), prompt.project))
+    heading = prompt.project.empty() ? "" : format("In {}:\n", visible(prompt.project));
+  return prompt.is_awaited ? heading : format("{}{}\n", heading, ended_call_remark);
 }
 
 Task<> EditorPrompts::ask_richly(PostedPrompt prompt) {
@@ -166,14 +184,20 @@ mcp::Reply EditorPrompts::take_answer(Json params) {
 Result<> EditorPrompts::answer(const std::string& id, std::string_view decision,
                                std::string_view note) {
   if (!approver_ || !shown_.contains(id)) return fail("no such prompt waits in this editor");
-  TOOLGATE_CHECK(approver_->answer(id, decision, note));
+  const auto goes = approver_->answer(id, decision, note);
+  TOOLGATE_CHECK(goes);
   shown_.erase(id);
+  if (*goes == Approver::AnswerGoes::to_retry)
+    warn("no call waits; the answer is kept for a retry");
   return {};
 }
 
 void EditorPrompts::warn_on_failure(const Result<>& outcome, std::string_view what) {
-  if (outcome) return;
-  const std::string message = format("toolgate: {}: {}", what, visible(outcome.error().message));
+  if (!outcome) warn(format("{}: {}", what, visible(outcome.error().message)));
+}
+
+void EditorPrompts::warn(std::string_view text) {
+  const std::string message = format("toolgate: {}", text);
   editor_.notify("window/showMessage",
                  JsonObject().integer("type", 2).string("message", without_markup(message)).take());
 }

@@ -41,7 +41,7 @@ class EditorPrompts {
   };
 
   void show(const PostedPrompt& prompt);
-  void show_again(const PostedPrompt& prompt);
+  void update(const PostedPrompt& prompt);
   void withdraw(const std::string& id);
   Task<> ask(PostedPrompt prompt);
   Task<> ask_plainly(PostedPrompt prompt);
@@ -50,11 +50,14 @@ class EditorPrompts {
   std::string document_path(const std::string& id);
   Result<> answer(const std::string& id, std::string_view decision, std::string_view note);
   void warn_on_failure(const Result<>& outcome, std::string_view what);
+  void warn(std::string_view text);
+  std::string plain_heading(const PostedPrompt& prompt) const;
 
   mcp::Peer& editor_;
   std::string state_folder_;
   PromptDelivery delivery_ = PromptDelivery::plain;
   bool shows_documents_ = false;
+  std::vector<std::string> folders_;
   std::map<std::string, Shown> shown_;  // By id. A dismissed one stays, until a retry.
   std::unique_ptr<SessionFolder> documents_;
   std::unique_ptr<Approver> approver_;

@@ -45,6 +45,38 @@ std::string panel_sandbox_json(const Enforcement& enforcement, const Policy& pol
   return sandbox.take();
 }
 
+// The project's network, and that of each agent for which it is another.
+std::string networks_json(WorkspaceOptions options, const std::set<std::string>& agents,
+                          const Enforcement& enforcement) {
+  std::vector<std::string> networks;
+  std::optional<Verdict> of_project;
+  std::vector<std::string> names{""};
+  names.insert(names.end(), agents.begin(), agents.end());
+  for (const std::string& name : names) {
+    options.agent = name;
+    const auto live = LivePolicy::load(options);
+    if (!live) continue;
+    const Verdict effective = network_state(*(*live)->loaded(), enforcement).effective;
+    if (effective == of_project) continue;
+    if (name.empty()) of_project = effective;
+    networks.push_back(
+        JsonObject().string("agent", name).string("effective", name_of(effective)).take());
+  }
+  return json_array(networks);
+}
+
+// The project's file, which a linked worktree may borrow, or else the user's. It may be broken.
+std::string policy_file_of(const Workspace& workspace) {
+  std::string found;
+  for (const PolicyLocation& location : policy_locations(workspace)) {
+    const std::string& path = path_exists(location.path) ? location.path : location.fallback_path;
+    if (!path_exists(path)) continue;
+    found = path;
+    if (location.needs_trust) break;
+  }
+  return found;
+}
+
 std::string panel_grants_json(const std::vector<StoredGrant>& grants, const std::string& root) {
   std::vector<std::string> objects;
   for (const auto& [id, created, grant] : grants) {
@@ -74,7 +106,7 @@ std::string edit_reply(const LivePolicy& after, const std::string& overruled) {
 }  // namespace
 
 Result<std::string> Panel::state(Json params) {
-  const auto workspace = open_workspace(options_);
+  const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
   watch(*workspace);
   const Project& project = workspace->project;
@@ -82,6 +114,7 @@ Result<std::string> Panel::state(Json params) {
   TOOLGATE_CHECK(grants);
   JsonObject state;
   state.string("project", project.root).raw("grants", panel_grants_json(*grants, project.root));
+  state.string("policyFile", policy_file_of(*workspace));
 
   const auto live = load(params);
   if (!live) return state.raw("notices", json_string_array({live.error().message})).take();
@@ -101,11 +134,12 @@ Result<std::string> Panel::state(Json params) {
       .raw("agents", json_string_array({agents.begin(), agents.end()}))
       .raw("groups", tool_groups_json(*groups, policy))
       .raw("sandbox", panel_sandbox_json(*enforced, policy))
+      .raw("networks", networks_json(workspace->options, agents, *enforced))
       .take();
 }
 
-Result<std::string> Panel::calls(Json /*params*/) {
-  const auto workspace = open_workspace(options_);
+Result<std::string> Panel::calls(Json params) {
+  const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
   return calls_.json(audit_folder(workspace->folders.state), workspace->project.root);
 }
@@ -162,19 +196,36 @@ Result<std::string> Panel::set_network(Json params) {
 Result<std::string> Panel::revoke(Json params) {
   const auto id = params["id"].string();
   if (!id) return fail(R"("id" must be a grant's id, as a string)");
-  const auto workspace = open_workspace(options_);
+  const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
   TOOLGATE_CHECK(workspace->store.revoke_grants(workspace->project.key, {*id}));
   return "null";
 }
 
-Result<std::unique_ptr<LivePolicy>> Panel::load(Json params) const {
+Result<WorkspaceOptions> Panel::options_for(Json params) const {
   WorkspaceOptions options = options_;
+  const Json folder = params["folder"];
+  if (folder.is_missing()) return options;
+  options.folder = folder.string().value_or("");
+  if (!options.folder.starts_with('/') || !is_folder(options.folder))
+    return fail(R"("folder" must be the absolute path of a folder)");
+  return options;
+}
+
+Result<Workspace> Panel::workspace_for(Json params) const {
+  auto options = options_for(params);
+  TOOLGATE_CHECK(options);
+  return open_workspace(std::move(*options));
+}
+
+Result<std::unique_ptr<LivePolicy>> Panel::load(Json params) const {
+  auto options = options_for(params);
+  TOOLGATE_CHECK(options);
   const Json agent = params["agent"];
   // Taking it for none would change the rules of every agent.
   if (!agent.is_missing() && !agent.string()) return fail(R"("agent" must be a string)");
-  options.agent = agent.string().value_or("");
-  return LivePolicy::load(std::move(options));
+  options->agent = agent.string().value_or("");
+  return LivePolicy::load(std::move(*options));
 }
 
 Result<Enforcement> Panel::enforcement(const LivePolicy& policy) {
@@ -187,13 +238,13 @@ Result<Enforcement> Panel::enforcement(const LivePolicy& policy) {
 
 // Again for each request, since a folder that was missing may be there now.
 void Panel::watch(const Workspace& workspace) {
-  std::vector paths{workspace.store.commit_marker()};
+  watched_.insert(workspace.store.commit_marker());
   for (const PolicyLocation& location : policy_locations(workspace)) {
-    paths.push_back(location.path);
-    if (!location.fallback_path.empty()) paths.push_back(location.fallback_path);
+    watched_.insert(location.path);
+    if (!location.fallback_path.empty()) watched_.insert(location.fallback_path);
   }
   if (!files_) files_ = std::make_unique<FileWatcher>();
-  files_->watch(paths);
+  files_->watch({watched_.begin(), watched_.end()});
   if (tasks_.empty()) tasks_.start(follow());
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/json.h"
@@ -28,6 +29,9 @@ class Panel {
   Result<std::string> revoke(Json params);
 
  private:
+  // For the folder in `params`.
+  Result<WorkspaceOptions> options_for(Json params) const;
+  Result<Workspace> workspace_for(Json params) const;
   // As the agent in `params` sees it.
   Result<std::unique_ptr<LivePolicy>> load(Json params) const;
   Result<Enforcement> enforcement(const LivePolicy& policy);
@@ -39,6 +43,7 @@ class Panel {
   std::function<void()> on_change_;
   std::optional<Machine> machine_;
   RecentCalls calls_;
+  std::set<std::string> watched_;
   std::unique_ptr<FileWatcher> files_;
   TaskSet tasks_;
 };

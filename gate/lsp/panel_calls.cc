@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/stamps.h"
 #include "base/text.h"
+#include "gate/approval/call_subject.h"
 #include "gate/audit/audit_reader.h"
 
 namespace toolgate {
@@ -42,6 +43,15 @@ std::string end_of_audit_file(const std::string& path) {
   return text;
 }
 
+std::string listed_call(Json record, Json ending) {
+  const CallSubject subject = subject_of_call(record["arguments"], record["effects"],
+                                              record["project"].string().value_or(""));
+  std::string call = record.with("outcome", ending["outcome"].raw());
+  if (ending["detail"].string()) call = Json::trusted(call).with("detail", ending["detail"].raw());
+  call = Json::trusted(call).with("subject", json_quote(subject.text));
+  return Json::trusted(call).with("isCommand", subject.is_command ? "true" : "false");
+}
+
 // Read backwards, a call's ending comes before its start. A line that was cut does not parse.
 std::vector<std::string> last_calls_in(const std::string& path) {
   const std::string text = end_of_audit_file(path);
@@ -53,7 +63,7 @@ std::vector<std::string> last_calls_in(const std::string& path) {
     if (!record["outcome"].string()) continue;
     const Json ending = endings.try_emplace(record["call"].raw(), record).first->second;
     if (!record["identity"].string() || !record["effects"].is_array()) continue;
-    calls.push_back(record.with("outcome", ending["outcome"].raw()));
+    calls.push_back(listed_call(record, ending));
     if (calls.size() == max_recent_calls) break;
   }
   return calls;

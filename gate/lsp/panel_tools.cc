@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+
+#include "gate/agents/wiring/configured_servers.h"
 
 namespace toolgate {
 namespace {
+
+constexpr std::string_view unstarted_remark = "its tools show once a gate has started it";
 
 std::string origin_pattern(Source source, const std::string& origin) {
   return format("{}:{}", name_of(source), escape_segment(origin));
@@ -12,9 +17,24 @@ std::string origin_pattern(Source source, const std::string& origin) {
 
 std::string remark_on(const ServerSettings& server, bool has_tools) {
   if (!server.pin) return "its tools are not pinned, so they are not known here";
-  if (!has_tools) return "its tools show once a gate has started it";
+  if (!has_tools) return std::string(unstarted_remark);
   if (server.is_remote()) return "remote server";
   return server.sandboxed ? "server" : "server, not sandboxed";
+}
+
+// The names that the agents' and editors' own entries give to `serve --name`.
+std::set<std::string> wrapped_names(const Workspace& workspace) {
+  std::set<std::string> names;
+  for (const std::string_view client : mcp_client_names.words) {
+    const auto known = mcp_client_names.find(client);
+    if (!known) continue;
+    for (const ConfiguredServer& server : declared_servers(*known, workspace).in_use) {
+      const auto end = std::ranges::find(server.command, "--");
+      const auto flag = std::find(server.command.begin(), end, "--name");
+      if (server.is_gated() && end - flag > 1) names.insert(flag[1]);
+    }
+  }
+  return names;
 }
 
 }  // namespace
@@ -46,6 +66,17 @@ Result<std::vector<ToolGroup>> tool_groups(const LivePolicy& policy) {
                       .pattern = origin_pattern(Source::mcp, server.name),
                       .remark = remark_on(server, !tools.empty()),
                       .tools = std::move(tools)});
+  }
+  const std::set<std::string> wrapped = wrapped_names(policy.workspace());
+  for (const std::string& name : wrapped) pinned.try_emplace(name);
+  for (auto& [name, tools] : pinned) {
+    if (settings.server(name) != nullptr) continue;
+    // Its entry may be in a file that is not known here, or gone.
+    std::string remark =
+        wrapped.contains(name) ? "wrapped server" : "server that a gate has run here";
+    if (tools.empty()) remark = unstarted_remark;
+    groups.push_back(
+        {name, origin_pattern(Source::mcp, name), std::move(remark), std::move(tools)});
   }
   return groups;
 }

@@ -16,7 +16,7 @@ struct ToolGroup {
   std::vector<Identity> tools;
 };
 
-// Built-in tools, plugins, then servers with the tools that are pinned.
+// Built-in tools, plugins, then declared and wrapped servers with the tools that are pinned.
 Result<std::vector<ToolGroup>> tool_groups(const LivePolicy& policy);
 
 std::string tool_groups_json(const std::vector<ToolGroup>& groups, const Policy& policy);

@@ -76,7 +76,7 @@ std::string without_markup(std::string_view text) {
   return plain;
 }
 
-std::string plain_message_params(const PostedPrompt& prompt) {
+std::string plain_message_params(const PostedPrompt& prompt, const std::string& heading) {
   std::vector<std::string> actions;
   const auto add = [&](std::string_view title) {
     actions.push_back(JsonObject().string("title", title).take());
@@ -85,7 +85,7 @@ std::string plain_message_params(const PostedPrompt& prompt) {
   if (prompt.is_cut) add(show_all_action);
   return JsonObject()
       .integer("type", 2)  // A warning: editors let lesser messages fade.
-      .string("message", without_markup(prompt.text))
+      .string("message", without_markup(heading + prompt.text))
       .raw("actions", json_array(actions))
       .take();
 }

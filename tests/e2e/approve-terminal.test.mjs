@@ -1,6 +1,7 @@
 // `toolgate approve` on a real terminal.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { answerLater, openPrompts } from './support/approver.mjs';
@@ -34,7 +35,7 @@ async function start(t) {
     scratch,
     server,
     terminal,
-    mark: (label) => agent.call('fixture__mark', { label }),
+    mark: (label, options) => agent.call('fixture__mark', { label }, options),
     // The keys show once they count.
     untilAsked: (label) => terminal.untilShown(new RegExp(`label: ${label}[^]*\\[o\\] once`)),
   };
@@ -97,6 +98,47 @@ describe('toolgate approve', () => {
     terminal.press('d');
     for (const call of calls) assertFailed(await call, 'denied it');
     assert.deepEqual(server.marks(), []);
+  });
+
+  test('keeps the rest of a note from answering the next prompt', async (t) => {
+    const { scratch, server, terminal, mark, untilAsked } = await start(t);
+    const calls = [mark('first')];
+    await untilAsked('first');
+    calls.push(mark('second'));
+    await terminal.untilShown(/1 more waiting/);
+    terminal.press('n');
+    await terminal.untilShown(/Note: _/);
+    const first = openPrompts(scratch).find((prompt) => prompt.arguments.label === 'first');
+    answerLater(scratch, first, 'deny');
+    await terminal.untilShown(/answered elsewhere/);
+    await sleep(700); // Enough for a new prompt to take keys.
+    terminal.press('o');
+    await terminal.untilShown(/Note: o_/);
+    terminal.press('Enter');
+    await untilAsked('second');
+    terminal.press('d');
+    for (const call of calls) assertFailed(await call, 'denied it');
+    assert.deepEqual(server.marks(), []);
+  });
+
+  test('tells a call that has ended from those that wait, which come first', async (t) => {
+    const { server, terminal, mark, untilAsked } = await start(t);
+    const abort = new AbortController();
+    const cancelled = mark('cancelled', { signal: abort.signal });
+    await untilAsked('cancelled');
+    abort.abort();
+    await assert.rejects(cancelled);
+    await terminal.untilShown(/This call has ended/);
+
+    const call = mark('live');
+    await untilAsked('live');
+    assert.match(terminal.screen(), /project {2}\(1 no longer waiting\)/);
+    terminal.press('o');
+    assertSucceeded(await call);
+    await untilAsked('cancelled');
+    terminal.press('o');
+    await terminal.untilShown(/once, kept for a retry/);
+    assert.deepEqual(server.marks(), ['live']);
   });
 
   test('shows escapes as text, and the whole of a value that was cut', async (t) => {

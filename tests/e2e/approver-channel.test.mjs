@@ -6,6 +6,7 @@ import { describe, test } from 'node:test';
 
 import { Agent, assertFailed, assertSucceeded } from './support/agent.mjs';
 import { Approver, answerLater, boardFiles, openPrompts } from './support/approver.mjs';
+import { HookCaller } from './support/hook.mjs';
 import { declarePlugin, startHost } from './support/host.mjs';
 import { HttpWire, Listener } from './support/listener.mjs';
 import { needsSandbox, users } from './support/machine.mjs';
@@ -236,6 +237,9 @@ describe('a prompt that nobody answered', () => {
     const cancelled = await approver.next();
     abort.abort();
     await assert.rejects(call);
+    assert.equal(cancelled.waiting, true);
+    assert.deepEqual(await approver.next(), { ...cancelled, waiting: false });
+    assert.deepEqual(approver.withdrawn, [cancelled.id]);
 
     scratch.writeUserPolicy('ask_timeout = "100ms"');
     assertFailed(await mark('late'), 'nobody answered within');
@@ -415,6 +419,52 @@ describe("an edit's prompt", needsSandbox, () => {
     assert.equal(prompt.edit.before, 'one\ntwo\n');
     assert.equal(prompt.edit.after, scratch.read('a.txt'));
   });
+});
+
+test("an agent's own edit has a diff, however that agent spells it", async (t) => {
+  const scratch = new Scratch(t);
+  scratch.trustPolicy('write.ask = "src"', 'delete.ask = "src"');
+  const text = 'one\ntwo\nthree\ntwo\n';
+  scratch.write('src/a', text);
+  const approver = await Approver.start(scratch);
+  const file = scratch.path('src/a');
+  const [named, camel] = [{ file_path: file }, { filePath: file }];
+  const swap = { old_string: 'one', new_string: '1' };
+  const twos = { old_string: 'two', new_string: '2' };
+  const patch = (...lines) => ['*** Begin Patch', ...lines, '*** End Patch\n'].join('\n');
+  const update = '*** Update File: src/a';
+  const hunks = patch(update, '@@', '-one', '+1', '@@ one', ' three', '-two', '+2');
+  const twoFiles = (...lines) => [update, ...lines, '*** Delete File: src/b'].join('\n');
+  const whole = (words) => ['src/a', text, `${words.replaceAll(' ', '\n')}\n`, /^$/];
+  const [content, edits] = ['new\n', [swap, { ...twos, replace_all: true }]];
+
+  for (const [agent, tool, args, [place, before, after, remark]] of [
+    ['claude', 'Write', { ...named, content }, whole('new')],
+    ['claude', 'Edit', { ...named, ...swap }, whole('1 two three two')],
+    ['claude', 'Edit', { ...named, ...twos }, ['src/a', 'two', '2', /alone/]],
+    ['claude', 'MultiEdit', { ...named, edits }, whole('1 2 three 2')],
+    ['gemini', 'write_file', { ...named, content }, whole('new')],
+    ['gemini', 'write_file', { file_path: '@src/a', content }, ['.', '', content, /may replace/]],
+    ['gemini', 'replace', { ...named, ...twos, allow_multiple: true }, whole('one 2 three 2')],
+    ['opencode', 'write', { ...camel, content }, whole('new')],
+    ['opencode', 'edit', { ...camel, oldString: 'three', newString: '3' }, whole('one two 3 two')],
+    ['opencode', 'edit', { ...camel, oldString: '', newString: content }, whole('new')],
+    ['opencode', 'apply_patch', { patchText: hunks }, whole('1 two three 2')],
+    ...[
+      [hunks, whole('1 two three 2')],
+      [patch('*** Add File: src/a', '+new'), whole('new')],
+      [patch(update, '-ne', '+1'), ['src/a', 'ne\n', '1\n', /alone/]],
+      [patch(twoFiles('-a', '+b')), ['src', `${twoFiles('a')}\n`, `${twoFiles('b')}\n`, /alone/]],
+    ].map(([command, shown]) => ['codex', 'apply_patch', { command }, shown]),
+  ]) {
+    const answer = new HookCaller(scratch, agent).call(tool, args);
+    const prompt = await approver.next();
+    approver.answer(prompt, 'deny');
+    await answer;
+    const { caveat, ...edit } = prompt.edit ?? {};
+    assert.deepEqual(edit, { path: scratch.path(place), before, after }, JSON.stringify(args));
+    assert.match(caveat, remark);
+  }
 });
 
 // Answers a prompt with the program $0, from its own home and from the real one in $1, and then by

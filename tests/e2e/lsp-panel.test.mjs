@@ -191,3 +191,64 @@ test('shows recent calls and grants, and revokes one', async (t) => {
   const outcomes = (await panel('calls')).map(({ outcome }) => outcome);
   assert.deepEqual(outcomes, ['refused', ...Array(49).fill('ok')]);
 });
+
+test("gives the same networks, whichever agent is asked for", needsSandbox, async (t) => {
+  const scratch = new Scratch(t);
+  const agents = ['agents.codex.net.default = "deny"', 'agents.claude.read.deny = "a"'];
+  scratch.trustPolicy('net.default = "allow"', ...agents);
+  const panel = await openPanel(scratch);
+  for (const agent of ['', 'codex', 'claude']) {
+    assert.deepEqual((await panel('state', { agent })).networks, [
+      { agent: '', effective: 'allow' },
+      { agent: 'codex', effective: 'deny' },
+    ]);
+  }
+});
+
+test('names the policy file, if there is one', async (t) => {
+  const scratch = new Scratch(t);
+  const panel = await openPanel(scratch);
+  const file = async () => (await panel('state')).policyFile;
+  assert.equal(await file(), '');
+  scratch.writeUserPolicy('');
+  assert.equal(await file(), `${scratch.home}/.config/toolgate/policy.toml`);
+  scratch.write('toolgate.toml', '[broken');
+  assert.equal(await file(), scratch.path('toolgate.toml'));
+});
+
+test('lists a wrapped server, and acts in the folder that a request names', async (t) => {
+  const scratch = new Scratch(t);
+  const folder = scratch.path('../shop');
+  const args = new FixtureServer(scratch, { only: ['mark'] }).wrapped('till');
+  const mcpServers = { till: { command: 'toolgate', args: ['serve', ...args] } };
+  scratch.write('../shop/.mcp.json', JSON.stringify({ mcpServers }));
+  const panel = await openPanel(scratch);
+  const listed = async (params) =>
+    (await panel('state', params)).groups.map(({ name, tools }) => [name, tools.length]);
+  assert.deepEqual([await listed({ folder }), await listed()], [[['till', 0]], []]);
+
+  const agent = await Agent.connect(scratch, { args, cwd: folder });
+  agent.willAnswer('always');
+  assertSucceeded(await agent.call('mark', { label: 'one' }));
+  scratch.remove('../shop/.mcp.json');
+  assert.deepEqual(await listed({ folder }), [['till', 1]]);
+  assert.equal((await panel('calls', { folder }))[0].subject, 'label: one');
+  const { grants } = await panel('state', { folder });
+  await panel('revoke', { folder, id: grants[0].id });
+  assertFailed(await agent.call('mark', { label: 'two' }), 'denied it');
+
+  await panel('setVerdict', { folder, pattern: 'mcp:till:mark', verdict: 'allow' });
+  assertSucceeded(await agent.call('mark', { label: 'three' }));
+  assert.ok(!scratch.exists('toolgate.toml'));
+  await assert.rejects(panel('state', { folder: 'shop' }), /"folder" must be/);
+});
+
+test("a tool's comment moves with it", async (t) => {
+  const scratch = new Scratch(t);
+  const [read, grep] = ['  "builtin::read", # It only reads.', '  "builtin::grep",'];
+  scratch.trustPolicy('builtins = true', 'tools.allow = [', read, grep, ']');
+  const panel = await openPanel(scratch);
+  await panel('setVerdict', denyRead);
+  const lines = ['builtins = true', 'tools.allow = [', grep, ']', 'tools.deny = [', read, ']'];
+  assert.equal(scratch.read('toolgate.toml'), lines.join('\n'));
+});

@@ -2,16 +2,20 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 import { assertFailed, assertSucceeded } from './support/agent.mjs';
-import { Approver, openPrompts } from './support/approver.mjs';
+import { Approver, boardFiles, openPrompts } from './support/approver.mjs';
 import { askingGate, Editor, hostileText, uriOf } from './support/editor.mjs';
+import { HookCaller } from './support/hook.mjs';
 import { Scratch } from './support/scratch.mjs';
 import { until } from './support/wait.mjs';
 
 const ask = 'window/showMessageRequest';
+const rich = { initializationOptions: { prompts: 'rich' } };
 const titlesOf = ({ params }) => params.actions.map(({ title }) => title);
 const longLabel = `${'x'.repeat(5000)} the dangerous end`;
 
@@ -197,7 +201,7 @@ test('prompts follow the workspace folders', async (t) => {
 
 test('a rich client gets every choice and the whole text, and can add a note', async (t) => {
   const { scratch, mark, marksAfterControl } = await askingGate(t);
-  const editor = await Editor.start(scratch, { initializationOptions: { prompts: 'rich' } });
+  const editor = await Editor.start(scratch, rich);
   const call = mark(longLabel);
   const { params, reply } = await editor.next('toolgate/prompt');
   assert.equal(params.identity, 'mcp:fixture:mark');
@@ -210,4 +214,77 @@ test('a rich client gets every choice and the whole text, and can add a note', a
   (await editor.next('toolgate/prompt')).reply({ decision: 'trust' });
   assert.match((await editor.next('window/showMessage')).params.message, /not taken/);
   assert.deepEqual(await marksAfterControl(), ['control']);
+});
+
+test('calls wait for an editor that reloads, but not for one that is long gone', async (t) => {
+  const { scratch, mark, marksAfterControl } = await askingGate(t);
+  const end = async ({ child }) => (child.stdin.end(), once(child, 'exit'));
+  const first = await Editor.start(scratch);
+  const calls = [mark('before')];
+  await first.next(ask);
+  await end(first);
+  calls.push(mark('meanwhile'));
+  await sleep(6000); // Longer than a call waits for any other approver.
+
+  const second = await Editor.start(scratch);
+  for (const call of calls) {
+    (await second.next(ask)).reply({ title: 'Allow once' });
+    assertSucceeded(await call);
+  }
+  await end(second);
+  const then = new Date(Date.now() - 62_000);
+  for (const name of boardFiles(scratch, 'approver')) {
+    fs.utimesSync(path.join(scratch.state, 'prompts', name), then, then);
+  }
+  assertFailed(await mark('later'), 'nobody could be asked');
+  assert.deepEqual(await marksAfterControl(), ['before', 'meanwhile', 'control']);
+});
+
+test('a prompt tells whether a call waits, and a late answer says where it went', async (t) => {
+  const { scratch, agent, mark, marksAfterControl } = await askingGate(t);
+  const editor = await Editor.start(scratch, rich);
+  async function nextPrompt({ hasEnded }) {
+    const prompt = await editor.next('toolgate/prompt');
+    assert.equal(prompt.params.hasEnded, hasEnded);
+    return prompt;
+  }
+  for (let round = 0; round < 2; round++) {
+    const abort = new AbortController();
+    const call = agent.call('fixture__mark', { label: 'x' }, { signal: abort.signal });
+    const { id } = await nextPrompt({ hasEnded: false });
+    abort.abort();
+    await assert.rejects(call);
+    const ended = await nextPrompt({ hasEnded: true });
+    assert.equal(editor.all('$/cancelRequest').at(-1).params.id, id);
+    if (round === 1) ended.reply({ decision: 'once' });
+  }
+  assert.match((await editor.next('window/showMessage')).params.message, /kept for a retry/);
+  assert.deepEqual(await marksAfterControl(), ['control']);
+  assertSucceeded(await mark('x'));
+});
+
+test('a plain message names its project among several, and a call that has ended', async (t) => {
+  const { scratch, mark } = await askingGate(t);
+  assertFailed(await mark('refused'));
+  const editor = await Editor.start(scratch, { folders: [scratch.project, scratch.home] });
+  const [place, remark] = (await editor.next(ask)).params.message.split('\n');
+  assert.equal(place, `In ${scratch.project}:`);
+  assert.match(remark, /This call has ended/);
+});
+
+test('a prompt has a subject: the command, the files, or else the arguments', async (t) => {
+  const { scratch, mark } = await askingGate(t, 'exec.default = "ask"', 'read.ask = "a.txt"');
+  const editor = await Editor.start(scratch, rich);
+  const hook = new HookCaller(scratch, 'opencode');
+  for (const [call, ...expected] of [
+    [() => hook.shell('make a &&\nmake b'), 'make a &&\\nmake b', true],
+    [() => hook.call('read', { filePath: scratch.path('a.txt') }), 'a.txt', false],
+    [() => mark('\u202eone'), 'label: \\u{202E}one', false],
+  ]) {
+    const result = call();
+    const { params, reply } = await editor.next('toolgate/prompt');
+    reply({ decision: 'deny' });
+    await result;
+    assert.deepEqual([params.subject, params.isCommand], expected);
+  }
 });

@@ -166,6 +166,37 @@ describe('with the plugin', () => {
     assert.deepEqual([nvim.text(), nvim.lua('vim.fn.mode()')], ['', 'n']);
   });
 
+  test('a cancelled call does not count, and opens only when asked for', async (t) => {
+    const { scratch, agent, mark } = await askingGate(t);
+    const nvim = await startNeovim(scratch, pluginSetup);
+    const abort = new AbortController();
+    const call = agent.call('fixture__mark', { label: 'x' }, { signal: abort.signal });
+    await nvim.untilWaiting(1);
+    abort.abort();
+    await assert.rejects(call);
+    await until('none to wait', () => nvim.status() === '' && nvim.windows() === 1);
+
+    nvim.type(':Toolgate<CR>');
+    await nvim.untilReady();
+    assert.match(nvim.text(), /This call has ended/);
+    nvim.type('o');
+    await until('the answer', () => openPrompts(scratch).length === 0);
+    assertSucceeded(await mark('x'));
+  });
+
+  test('the preview keeps off the line that is being typed', async (t) => {
+    const { scratch, mark } = await askingGate(t);
+    const nvim = await startNeovim(scratch, pluginSetup);
+    const isAtTop = () => nvim.lua('vim.fn.win_screenpos(vim.api.nvim_list_wins()[2])[1]') === 1;
+    nvim.type('i');
+    mark('label');
+    await nvim.untilWaiting(1);
+    assert.deepEqual([nvim.windows(), isAtTop()], [2, false]);
+    nvim.type(`${'<CR>'.repeat(18)}end`);
+    await until('the preview to move', isAtTop);
+    assert.equal(nvim.text(), `${'\n'.repeat(18)}end`);
+  });
+
   test('an edit shows as a diff of the file', needsSandbox, async (t) => {
     const { scratch, agent } = await askingGate(t, 'builtins = true');
     scratch.write('notes.txt', 'one\ntwo\nthree\n');

@@ -13,26 +13,33 @@ local choice_keys = { deny = 'd', once = 'o', session = 's', always = 'a' }
 local policy_files = { 'toolgate.toml', '*/toolgate/policy.toml' }
 
 local options = { cmd = { 'toolgate', 'lsp' }, preview = true }
-local waiting = {} ---@type toolgate.Prompt[] Oldest first.
+local prompts = {} ---@type toolgate.Prompt[] Oldest first.
 local closed = {} ---@type table<string, true> By id: those that the person has put aside.
 local shown ---@type toolgate.Prompt?
 local show
 
+-- Those that a call waits for.
+---@return toolgate.Prompt[]
+local function waiting()
+  return vim.tbl_filter(function(prompt) return not prompt.hasEnded end, prompts)
+end
+
 -- Shows the oldest prompt that was not put aside, or none.
 ---@param focus boolean
-local function show_next(focus)
+---@param among toolgate.Prompt[]? By default those that wait.
+local function show_next(focus, among)
   window.close()
   shown = nil
   vim.cmd('redrawstatus!')
   if not (focus or options.preview) or vim.fn.getcmdwintype() ~= '' then return end
-  for _, prompt in ipairs(waiting) do
+  for _, prompt in ipairs(among or waiting()) do
     if not closed[prompt.id] then return show(prompt, focus) end
   end
 end
 
 ---@param id string
 local function forget(id)
-  waiting = vim.tbl_filter(function(prompt) return prompt.id ~= id end, waiting)
+  prompts = vim.tbl_filter(function(prompt) return prompt.id ~= id end, prompts)
   closed[id] = nil
   vim.cmd('redrawstatus!')
 end
@@ -101,7 +108,8 @@ end
 local function start()
   client.start(options.cmd, {
     posted = function(prompt)
-      table.insert(waiting, prompt)
+      table.insert(prompts, prompt)
+      if prompt.hasEnded then return end
       vim.cmd('redrawstatus!')
       if not options.preview then vim.notify('toolgate: a prompt waits; answer with :Toolgate') end
       if not shown then show_next(false) end
@@ -111,7 +119,7 @@ local function start()
       if shown and shown.id == id then retire_shown('Answered elsewhere, or withdrawn') end
     end,
     stopped = function()
-      waiting, closed = {}, {}
+      prompts, closed = {}, {}
       vim.cmd('redrawstatus!')
       retire_shown('The language server has stopped')
     end,
@@ -124,20 +132,23 @@ local function start()
   end
 end
 
----Opens the oldest waiting prompt that was not put aside, or else the oldest. Restarts a server
----that has stopped.
+---Opens the oldest waiting prompt that was not put aside, or else the oldest. If none waits, it
+---does the same for those whose call has ended. Restarts a server that has stopped.
 function M.open()
   if not client.is_running() then return start() end
-  if #waiting == 0 then return vim.notify('toolgate: no prompt is waiting') end
-  if vim.tbl_count(closed) >= #waiting then closed = {} end
-  show_next(true)
+  if #prompts == 0 then return vim.notify('toolgate: no prompt is waiting') end
+  local among = #waiting() > 0 and waiting() or prompts
+  if #vim.tbl_filter(function(prompt) return closed[prompt.id] end, among) == #among then
+    closed = {}
+  end
+  show_next(true, among)
 end
 
 ---For a status line: empty while there is nothing to do.
 ---@return string
 function M.status()
   if not client.is_running() then return 'toolgate: off' end
-  return #waiting > 0 and ('toolgate: %d waiting'):format(#waiting) or ''
+  return #waiting() > 0 and ('toolgate: %d waiting'):format(#waiting()) or ''
 end
 
 ---@param given toolgate.Options?
@@ -156,6 +167,9 @@ function M.setup(given)
   on({ 'CmdwinLeave', 'TabEnter', 'VimResized' }, '*', vim.schedule_wrap(function()
     if not window.has_focus() then show_next(false) end
   end))
+  on({ 'CursorMoved', 'CursorMovedI' }, '*', function()
+    if window.covers_cursor() then show_next(false) end
+  end)
   if not client.is_running() then start() end
 end
 

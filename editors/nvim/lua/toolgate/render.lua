@@ -6,6 +6,7 @@ local M = {}
 ---@field project string
 ---@field agent string
 ---@field identity string Empty for a question about trust or pins.
+---@field hasEnded boolean Its call has, so an answer is for a retry.
 ---@field wholeText string
 ---@field choices { word: string, description: string }[] Deny comes first.
 ---@field edit? { path: string, before: string, after: string, caveat: string }
@@ -56,6 +57,10 @@ function M.lines(prompt, heading)
     { text = heading, highlight = 'Question' },
     { text = asker .. ' in ' .. prompt.project, highlight = 'Comment' },
   }
+  if prompt.hasEnded then
+    local remark = 'This call has ended. An answer holds if it comes again within an hour.'
+    table.insert(lines, { text = remark, highlight = 'WarningMsg' })
+  end
   for row, line in ipairs(split(prompt.wholeText)) do
     if not (prompt.edit and line == prompt.edit.caveat) then
       table.insert(lines, { text = line, highlight = highlight_of(line) })

@@ -56,6 +56,28 @@ local function rows_for(lines, width)
   return rows
 end
 
+-- From 0.
+---@return integer
+local function cursor_row()
+  return vim.fn.win_screenpos(0)[1] + vim.fn.winline() - 2
+end
+
+-- A preview goes to the top, or to the bottom while the cursor is up there.
+---@param height integer
+---@return integer
+local function preview_row(height)
+  if cursor_row() >= height + 2 then return 0 end
+  return math.max(0, vim.o.lines - vim.o.cmdheight - height - 3)
+end
+
+---@return boolean
+function M.covers_cursor()
+  if not (window and vim.api.nvim_win_is_valid(window)) or M.has_focus() then return false end
+  if vim.api.nvim_win_get_config(window).focusable then return false end
+  local below_top = cursor_row() - vim.api.nvim_win_get_position(window)[1]
+  return below_top >= 0 and below_top < vim.api.nvim_win_get_height(window) + 2
+end
+
 function M.close()
   local closing = window
   window = nil
@@ -84,7 +106,7 @@ function M.open(lines, keys, on_close)
     relative = 'editor',
     width = width,
     height = height,
-    row = focus and math.floor((vim.o.lines - height) / 2) - 2 or 0,
+    row = focus and math.floor((vim.o.lines - height) / 2) - 2 or preview_row(height),
     col = math.floor((vim.o.columns - width - 2) / (focus and 2 or 1)),
     style = 'minimal',
     border = 'rounded',
