@@ -21,11 +21,11 @@ export class Documents implements vscode.TextDocumentContentProvider {
   }
 
   // Closes and forgets those whose path starts with `folder`.
-  async close(folder: string): Promise<void> {
+  async close(folder: string, preserveFocus = true): Promise<void> {
     for (const path of this.#texts.keys()) {
       if (path.startsWith(folder)) this.#texts.delete(path);
     }
-    await vscode.window.tabGroups.close(this.tabs(folder), true);
+    await vscode.window.tabGroups.close(this.tabs(folder), preserveFocus);
   }
 
   tabs(folder: string): vscode.Tab[] {

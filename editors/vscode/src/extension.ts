@@ -16,7 +16,7 @@ let stop = async () => {};
 export async function activate({ subscriptions }: vscode.ExtensionContext): Promise<void> {
   const output = vscode.window.createOutputChannel('toolgate');
   const panel = new Panel();
-  const prompts: Prompts = new Prompts(() => panel.showPrompts(prompts.rows()));
+  const prompts: Prompts = new Prompts(() => panel.showPrompts(prompts.rows(), prompts.count()));
   const texts = new Documents('toolgate-text');
 
   stop = async () => {
@@ -38,13 +38,17 @@ export async function activate({ subscriptions }: vscode.ExtensionContext): Prom
         if (newState === State.Stopped) prompts.withdrawAll();
         if (newState !== State.Starting) void panel.refresh();
       });
+      panel.trouble = 'The language server is not running.';
       await client.start();
     } catch (error) {
-      panel.showTrouble(messageOf(error));
+      panel.trouble = messageOf(error);
+      await panel.refresh();
     }
   }
 
-  let started = start();
+  // Tabs from before a reload hold nothing. The prompts that still wait open anew.
+  const tidied = Promise.all([prompts.documents.close('/'), texts.close('/')]);
+  let started = tidied.then(start, start);
   const restart = () => (started = started.then(start));
 
   async function showText(text: string) {
@@ -64,8 +68,9 @@ export async function activate({ subscriptions }: vscode.ExtensionContext): Prom
     setDeny: (row: Row) => panel.setVerdict(row, 'deny'),
     clearRule: (row: Row) => panel.setVerdict(row, null),
     chooseAgent: () => panel.chooseAgent(),
-    openPolicy: () => panel.openPolicy(),
-    setNetwork: () => panel.setNetwork(),
+    openPolicy: (row?: Row) => panel.openPolicy(row),
+    setUp: (row?: Row) => panel.setUp(row),
+    setNetwork: (row?: Row) => panel.setNetwork(row),
     revoke: (row: Row) => panel.revoke(row),
     showText,
     restart,

@@ -2,11 +2,18 @@
 
 export type Verdict = 'allow' | 'ask' | 'deny';
 
-export interface Prompt {
+// What tells one call of a tool from another.
+export interface Subject {
+  subject: string; // The command line, the files and hosts, or the arguments. It may be cut.
+  isCommand: boolean;
+}
+
+export interface Prompt extends Subject {
   id: string;
   project: string;
   agent: string;
   identity: string; // Empty for a question about trust or pins.
+  hasEnded: boolean; // Its call has, so an answer is for a retry.
   text: string;
   wholeText: string;
   choices: { word: string; description: string }[];
@@ -55,19 +62,26 @@ export interface Grant {
 
 // The optional parts are missing while the policy is broken.
 export interface State {
-  project: string;
+  project: string; // Empty in / and the home folder.
+  policyFile: string; // The project's, or else the user's. Empty if there is none.
   notices: string[];
   grants: Grant[];
   agents?: string[];
   groups?: ToolGroup[];
   sandbox?: Sandbox;
+  // Whichever agent was asked for: the project's, with no agent, and then each that differs.
+  networks?: { agent: string; effective: Verdict }[];
 }
 
-export interface Call {
+export interface Call extends Subject {
   time: string;
   project: string;
+  agent: string | null;
   identity: string;
+  arguments: unknown;
   verdict: Verdict;
-  outcome: string;
-  effects: { kind: string; target: string }[];
+  effects: { kind: string; target: string; verdict: Verdict; rule: string; reason: string }[];
+  approval?: string;
+  outcome: 'started' | 'ok' | 'error' | 'refused' | 'withheld' | 'cancelled' | 'passed';
+  detail?: string;
 }

@@ -6,6 +6,7 @@ import { plainLine, plainLines } from './plain';
 export interface Row {
   label: string;
   key?: string; // What commands act on. It also keeps the row's place across updates.
+  folder?: string; // Of the workspace: the one that commands act in.
   description?: string;
   tooltip?: string;
   icon?: vscode.ThemeIcon;
@@ -41,7 +42,7 @@ export class RowView implements vscode.TreeDataProvider<Row>, vscode.Disposable 
     const [command, ...parameters] = row.onClick ?? [];
     return {
       // Or a row that first had no children would stay folded.
-      id: row.key && `${row.key} ${folding}`,
+      id: row.key && `${row.folder} ${row.key} ${folding}`,
       label: plainLine(row.label),
       description: plainLine(row.description ?? ''),
       tooltip: plainLines(row.tooltip ?? `${row.label}\n${row.description ?? ''}`.trim()),

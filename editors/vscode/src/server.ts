@@ -14,13 +14,13 @@ function isProgram(file: string): boolean {
 }
 
 // The server runs in the workspace, so a relative path, also on the PATH, would lead into it.
-function findBinary(): string {
+export function findBinary(): string {
   const name = vscode.workspace.getConfiguration('toolgate').get('path', 'toolgate');
   const folders = (process.env.PATH ?? '').split(path.delimiter);
   const places = name.includes('/') ? [name] : folders.map((folder) => path.join(folder, name));
   const found = places.find((file) => path.isAbsolute(file) && isProgram(file));
   if (found) return found;
-  throw new Error(`${name} was not found. Set toolgate.path to the binary's absolute path.`);
+  throw new Error(`${name} was not found. Install it, or set toolgate.path to its absolute path.`);
 }
 
 export function makeClient(outputChannel: vscode.OutputChannel): LanguageClient {

@@ -1,7 +1,25 @@
 // How the project's state looks: the rows of each view, and the status item's text.
-import { fromProject, withoutIcons } from './plain';
-import type { Call, Grant, Sandbox, State, ToolGroup } from './protocol';
+import { withoutIcons } from './plain';
+import type { Grant, Sandbox, State, ToolGroup } from './protocol';
 import { icon, type Row } from './rows';
+
+// Why a view may have nothing to list. package.json has the words for each, and what to do.
+export type Condition = 'unreachable' | 'noProject' | 'broken' | 'noPolicy' | 'ready';
+
+export function conditionOf(state: State | undefined): Condition {
+  if (!state) return 'unreachable';
+  if (!state.sandbox) return 'broken';
+  if (state.policyFile) return 'ready';
+  return state.project ? 'noPolicy' : 'noProject';
+}
+
+export const conditionRemarks: Record<Condition, string> = {
+  unreachable: 'not working',
+  noProject: 'no project',
+  broken: 'broken policy',
+  noPolicy: 'no policy',
+  ready: '',
+};
 
 export const verdictIcons = {
   allow: icon('pass', 'charts.green'),
@@ -53,12 +71,12 @@ function networkRow({ network, networkReadOnly: why }: Sandbox): Row {
   };
 }
 
-export function sandboxRows({ notices, sandbox }: State): Row[] {
-  const rows: Row[] = notices.map((notice) => ({
-    label: notice.split('\n')[0] ?? '',
-    icon: warning,
-    ...opening(notice),
-  }));
+export function noticeRow(notice: string): Row {
+  return { label: notice.split('\n')[0] ?? '', icon: warning, ...opening(notice) };
+}
+
+export function sandboxRows(notices: string[], sandbox: Sandbox | undefined): Row[] {
+  const rows = notices.map(noticeRow);
   if (!sandbox) return rows;
   const level = {
     key: 'level',
@@ -82,33 +100,29 @@ export function grantRows(grants: Grant[]): Row[] {
     label: `${kind} ${target}`,
     description: target === identity ? '' : identity,
     icon: icon('key'),
+    menu: 'grant',
     ...opening(`${kind} ${target}\nGiven to ${identity} at ${created}`),
   }));
 }
 
-export function callRows(calls: Call[]): Row[] {
-  return calls.map((call) => {
-    const touched = call.effects
-      .filter(({ kind }) => kind !== 'tool')
-      .map(({ target }) => fromProject(target, call.project));
-    const time = new Date(call.time).toLocaleTimeString();
-    return {
-      label: call.identity,
-      description: [call.outcome, ...new Set(touched), time].join(' · '),
-      icon: call.outcome === 'refused' ? verdictIcons.deny : verdictIcons[call.verdict],
-      onClick: ['toolgate.showText', JSON.stringify(call, undefined, 2)],
-    };
-  });
+function protectionOf({ sandbox, networks = [] }: State): string[] {
+  if (!sandbox) return [];
+  const degraded = sandbox.weakened.filter(({ status }) => status === 'degraded');
+  const [common, ...others] = networks;
+  const remarks = others.map(({ agent, effective }) => `${agent}: ${effective}`);
+  if (sandbox.network.runtime_lock.state === 'locked') remarks.push('locked');
+  return [
+    sandbox.level,
+    degraded.length ? `degraded: ${degraded.map(({ name }) => name).join(', ')}` : '',
+    `network ${common?.effective}${remarks.length ? ` (${remarks.join(', ')})` : ''}`,
+  ];
 }
 
-export function statusText({ notices, sandbox }: State, waiting: number): string {
-  const parts = [sandbox?.level ?? 'not working'];
-  if (sandbox) {
-    const { effective, runtime_lock: lock } = sandbox.network;
-    const degraded = sandbox.weakened.filter(({ status }) => status === 'degraded');
-    if (degraded.length) parts.push(`degraded: ${degraded.map(({ name }) => name).join(', ')}`);
-    parts.push(`network ${effective}${lock.state === 'locked' ? ' (locked)' : ''}`);
-  }
+// It holds for every agent, whichever one the views show. `name` tells one project from others.
+export function statusText(state: State | undefined, name: string, waiting: number): string {
+  const remark = conditionRemarks[conditionOf(state)];
+  const parts = [name, ...(state && !remark ? protectionOf(state) : [`toolgate: ${remark}`])];
   if (waiting) parts.push(`${waiting} waiting`);
-  return `$(${notices.length ? 'warning' : 'shield'}) ${withoutIcons(parts.join(' · '))}`;
+  const mark = !state || state.notices.length ? 'warning' : 'shield';
+  return `$(${mark}) ${withoutIcons(parts.filter(Boolean).join(' · '))}`;
 }

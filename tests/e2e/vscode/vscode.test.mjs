@@ -7,7 +7,7 @@ import { needsSandbox } from '../support/machine.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { FixtureServer } from '../support/servers.mjs';
 import { until } from '../support/wait.mjs';
-import { Workbench } from './workbench.mjs';
+import { slowly, Workbench } from './workbench.mjs';
 
 const source = `import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -49,7 +49,6 @@ const backoff = `if (!isTransient(error)) throw error;
 
 const link = '[x](command:workbench.action.quit)';
 const markup = `$(bug) <b>y</b> ${link}`;
-const slowly = { timeout: 180_000 };
 
 test('the extension', needsSandbox, async (t) => {
   const scratch = new Scratch(t);
@@ -69,13 +68,12 @@ test('the extension', needsSandbox, async (t) => {
   const settings = { 'toolgate.path': scratch.path('decoy') };
   scratch.write('.vscode/settings.json', JSON.stringify(settings));
 
-  const editor = await Workbench.open(scratch, { CODEX_SANDBOX_NETWORK_DISABLED: '1' });
+  const editor = await Workbench.open(scratch, { env: { CODEX_SANDBOX_NETWORK_DISABLED: '1' } });
   const { page } = editor;
   const agent = await Agent.connect(scratch, { args: ['--agent', 'codex'], capabilities: {} });
   await agent.untilListed('tracker__search');
-  const step = (name, body) =>
-    t.test(name, () => body().finally(() => editor.screenshot(name.replaceAll(/\W+/g, '-'))));
-  const untilShown = (text) => until(text, async () => (await editor.text()).includes(text));
+  const step = (name, body) => editor.step(t, name, body);
+  const untilShown = (text) => editor.untilShown(text);
 
   await step("ignores the workspace's choice of binary", async () => {
     await editor.row('Tools', 'search').getByText('allow · toolgate.toml:4').waitFor();
@@ -149,7 +147,7 @@ test('the extension', needsSandbox, async (t) => {
     await page.locator('.monaco-diff-editor .line-insert').first().waitFor();
     await untilShown('2 ** i');
     await editor.row('Waiting', 'Edit src/retry.ts?').waitFor();
-    await editor.row('Recent Calls', 'builtin::edit').waitFor();
+    await editor.row('Recent Calls', 'builtin::edit src/retry.ts').waitFor();
     assert.equal(scratch.read(edit.path), source);
     await editor.row('Tools', 'create_ticket').hover();
     await editor.screenshot('vscode');
