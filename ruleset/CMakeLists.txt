@@ -39,7 +39,10 @@ add_library(toolgate_ruleset STATIC
   shell/command_index.cc
   shell/command_pattern.cc
   shell/command_reader.cc
+  shell/destructive_forms.cc
+  shell/download_operands.cc
   shell/file_commands.cc
+  shell/git_commands.cc
   shell/git_operands.cc
   shell/grammar.cc
   shell/line_judge.cc

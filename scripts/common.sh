@@ -10,8 +10,9 @@ build_packages=(
   libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
   nlohmann-json3-dev)
 test_packages=(
-  libbenchmark-dev libgmock-dev libgtest-dev bubblewrap curl fish git groff-base neovim
-  openssh-client openssl postgresql python3 ripgrep socat strace tmux zsh)
+  libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl file fish gawk git
+  groff-base jq mawk neovim openssh-client openssl postgresql python3 ripgrep socat strace time tmux
+  tree wget xxd zsh)
 
 say() { printf '%s\n' "$*" >&2; }
 

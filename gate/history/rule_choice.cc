@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ruleset/glob.h"
 #include "ruleset/pattern.h"
+#include "ruleset/shell/prefix.h"
 
 namespace toolgate {
 namespace {
@@ -145,8 +146,8 @@ Result<std::string> RuleChoice::pattern_for_command(const RulePlace& place,
                                                     const JudgedEffect& effect) const {
   const bool prefix_is_exact = effect.prefix.ends_with(" $");
   if (!prefix_is_exact && !programs_with_no_prefix_.contains(first_word_of(effect.prefix)) &&
-      effect.cause.empty() && !covers_denied(place, effect.prefix, ' ') &&
-      is_usable(place.kind, effect.prefix))
+      effect.cause.empty() && !admits_destructive_forms(effect.prefix) &&
+      !covers_denied(place, effect.prefix, ' ') && is_usable(place.kind, effect.prefix))
     return effect.prefix;
   if (covers_denied(place, effect.target, '\0')) return would_allow_denied();
   std::string exact = prefix_is_exact ? effect.prefix : effect.target + " $";

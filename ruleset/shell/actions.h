@@ -26,6 +26,7 @@ struct CommandUse {
   std::vector<ShellArgument> shortened;  // Less harmless global options; empty if it has none.
   bool has_input = false;                // From a pipe or a redirection.
   std::string folder;                    // Where it runs. Empty if that is not known.
+  bool is_destructive = false;           // It may discard what no other effect names.
 };
 
 struct FileUse {

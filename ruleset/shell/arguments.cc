@@ -107,6 +107,11 @@ ShellArgument argument_of(const ShellWord& word, const KnownVariables& variables
   return builder.finish();
 }
 
+ShellArgument path_below(ShellArgument folder, std::string_view name) {
+  folder.text = join_path(folder.text, name);
+  return folder;
+}
+
 std::string show_command(ShellArguments words) {
   std::vector<std::string> shown;
   shown.reserve(words.size());

@@ -38,6 +38,8 @@ inline constexpr std::size_t max_glob_matches = 10'000;
 ShellArgument argument_of(const ShellWord& word, const KnownVariables& variables,
                           std::string_view home);
 
+ShellArgument path_below(ShellArgument folder, std::string_view name);
+
 // As a line would spell them.
 std::string show_command(ShellArguments words);
 

@@ -6,6 +6,8 @@
 #include "ruleset/path.h"
 #include "ruleset/reader.h"
 #include "ruleset/shell/analyser.h"
+#include "ruleset/shell/destructive_forms.h"
+#include "ruleset/shell/prefix.h"
 
 namespace toolgate {
 namespace {
@@ -84,7 +86,7 @@ bool format_may_assign(const ShellArgument& pattern) {
 bool date_only_prints(ShellArguments words) {
   const GivenOptions given = read_options(
       "-uR -d= -I? --utc --universal --date= --iso-8601? --rfc-email --rfc-3339=", words,
-      OptionsEnd::never);
+      OptionSyntax::gnu);
   return given.doubt.empty() && std::ranges::all_of(given.operands, [](const ShellArgument& word) {
            return word.lead().starts_with('+');
          });
@@ -119,7 +121,14 @@ void LineAnalyser::set_variable(std::string_view name, bool is_exported) {
 
 void LineAnalyser::add_command(ProgramKind kind, ShellArguments words, const std::string& folder,
                                std::vector<ShellArgument> shortened) {
-  add(CommandUse{kind, {words.begin(), words.end()}, std::move(shortened), has_input_, folder});
+  // What another known program discards is an effect of its own.
+  const bool may_discard = kind == ProgramKind::unknown || base_name(words[0].text) == "curl";
+  add(CommandUse{kind,
+                 {words.begin(), words.end()},
+                 std::move(shortened),
+                 has_input_,
+                 folder,
+                 may_discard && is_destructive(without_runners(words), files_, folder)});
   if (kind == ProgramKind::needs_no_rule || (!folder.empty() && folder == places_.project)) return;
   const ResolvedPath place = resolve_path(files_, folder);
   if (folder.empty() || !place.certain) {
@@ -169,7 +178,7 @@ LineAnalyser::Outcome LineAnalyser::run_named(ShellArguments words, const std::s
 }
 
 LineAnalyser::Outcome LineAnalyser::change_folder(ShellArguments words, const std::string& folder) {
-  const GivenOptions given = read_options("-LP", words, OptionsEnd::at_operand);
+  const GivenOptions given = read_options("-LP", words, OptionSyntax::posix);
   const ShellArgument target =
       given.operands.empty() ? ShellArgument{places_.home} : given.operands.front();
   const std::string path = folder_at(folder, target);
@@ -193,7 +202,7 @@ LineAnalyser::Outcome LineAnalyser::change_folder(ShellArguments words, const st
 
 LineAnalyser::Outcome LineAnalyser::run_wrapper(const Wrapper& wrapper, ShellArguments words,
                                                 const std::string& folder, Runner runner) {
-  const GivenOptions given = read_options(wrapper.options, words, OptionsEnd::at_operand);
+  const GivenOptions given = read_options(wrapper.options, words, OptionSyntax::posix);
   if (!given.doubt.empty()) doubt(given.doubt);
   std::string inner_folder = folder;
   OperandReader reader(files_, folder);
@@ -270,8 +279,6 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   const GivenOptions global = read_global_options(words);
   if (!global.doubt.empty()) doubt(global.doubt);
   const std::string_view program = base_name(words.front().text);
-  if (program == "git" && git_runs_its_words(global))
-    doubt("git might run some of its words as a command");
   if (program == "ln") note_links(globs_.expand(words, folder), folder);
   std::string inner_folder = folder;
   std::vector<bool> is_kept(words.size(), true);
@@ -280,7 +287,8 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
     for (std::size_t at = first; at < end; ++at) is_kept[at] = false;
   }
   for (const auto& [role, value, first, end] : global.options) {
-    for (std::size_t at = first; role == OptionRole::none && at < end; ++at) is_kept[at] = true;
+    const bool is_shown = role != OptionRole::harmless && role != OptionRole::folder;
+    for (std::size_t at = first; is_shown && at < end; ++at) is_kept[at] = true;
   }
   std::vector<ShellArgument> shortened;
   for (std::size_t at = 0; !global.options.empty() && at < words.size(); ++at) {
@@ -290,7 +298,7 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   OperandReader reader(files_, inner_folder);
   const std::vector<ShellArgument> expanded = globs_.expand(words, folder);
   reader.read_unknown(expanded);
-  if (program == "git") reader.read_git(read_global_options(expanded).operands);
+  if (program == "git") reader.read_git(expanded);
   add(reader);
 }
 
@@ -298,7 +306,7 @@ void LineAnalyser::note_links(ShellArguments words, const std::string& folder) {
   const GivenOptions given = read_options(
       "-firsvLP -nT:T -t=t --force --relative --symbolic --verbose --no-dereference:T "
       "--no-target-directory:T --target-directory=t",
-      words, OptionsEnd::never);
+      words, OptionSyntax::gnu);
   const auto note = [&](const std::string& path) {
     constexpr std::size_t most_links = 64;
     if (links_.size() > most_links) return;
@@ -328,7 +336,7 @@ void LineAnalyser::note_links(ShellArguments words, const std::string& folder) {
 void LineAnalyser::read_assigning_builtin(ShellArguments words) {
   const std::string& name = words.front().text;
   const std::string_view options = name == "printf" ? "-v=v" : name == "read" ? "-rs -dnpt=" : "-n";
-  const GivenOptions given = read_options(options, words, OptionsEnd::at_operand);
+  const GivenOptions given = read_options(options, words, OptionSyntax::posix);
   if (!given.doubt.empty()) doubt(given.doubt);
   if (const GivenOption* option = given.find(OptionRole::variable))
     set_variable(given.options.size() == 1 ? option->value->text : "", true);

@@ -24,15 +24,20 @@ constexpr std::string_view find_tests =
     "-xtype -maxdepth -mindepth -size -perm -user -group -uid -gid -links -inum -amin -atime -cmin "
     "-ctime -mmin -mtime -newermt -printf";
 
+struct SpecialWord {
+  std::string_view names;
+  std::string_view start;
+  std::string_view meaning;
+};
+
+constexpr SpecialWord special_words[] = {{"strings", "@", "a file of more words"},
+                                         {"uniq", "+", "an option"},
+                                         {"awk gawk", "/inet", "a connection"}};
+
 bool is_stream(EffectKind kind, std::string_view path) {
   if (kind == EffectKind::remove) return false;
   return path == substituted_stream ||
          is_listed_in(kind == EffectKind::read ? input_streams : output_streams, path);
-}
-
-ShellArgument path_below(ShellArgument folder, std::string_view name) {
-  folder.text = join_path(folder.text, name);
-  return folder;
 }
 
 }  // namespace
@@ -40,6 +45,11 @@ ShellArgument path_below(ShellArgument folder, std::string_view name) {
 bool OperandReader::is_known(const ShellArgument& path) const {
   return !path.is_computed() && path.text.size() <= max_operand_bytes &&
          (!folder_.empty() || path.text.starts_with('/'));
+}
+
+FileKind OperandReader::kind_at(const ShellArgument& path) const {
+  return is_known(path) ? resolve_path(files_, join_path(folder_, path.text)).kind
+                        : FileKind::missing;
 }
 
 void OperandReader::use(EffectKind kind, const ShellArgument& path, Contents contents,
@@ -54,7 +64,9 @@ void OperandReader::use(EffectKind kind, const ShellArgument& path, Contents con
 
 void OperandReader::use_all(EffectKind kind, ShellArguments paths, Contents contents) {
   for (const ShellArgument& path : paths) {
-    if (kind != EffectKind::read || !path.is("-")) use(kind, path, contents);
+    // Not every program takes it for its input.
+    if (kind == EffectKind::read && path.is("-") && kind_at(path) == FileKind::missing) continue;
+    use(kind, path, contents);
   }
 }
 
@@ -101,11 +113,16 @@ void OperandReader::read_command(const FileCommand& command, ShellArguments word
     read_find(words.subspan(1));
     return;
   }
-  const GivenOptions given = read_options(command.options, words, OptionsEnd::never);
+  const GivenOptions given = read_options(command.options, words, command.syntax);
   if (!given.doubt.empty()) doubt(given.doubt);
-  for (const GivenOption& option : given.options) read_option(option);
-  ShellArguments operands = given.operands;
   only_reads = only_reads && command.operands < Operands::write;
+  if (command.operands == Operands::download) {
+    read_download(program, given);
+    return;
+  }
+  for (const GivenOption& option : given.options) read_option(option);
+  doubt_special_words(program, words);
+  ShellArguments operands = given.operands;
 
   switch (command.operands) {
     case Operands::read_or_folder:
@@ -113,6 +130,9 @@ void OperandReader::read_command(const FileCommand& command, ShellArguments word
       [[fallthrough]];
     case Operands::read:
       use_all(EffectKind::read, operands);
+      break;
+    case Operands::compare:
+      use_all(EffectKind::read, operands, Contents::all);
       break;
     case Operands::search:
       read_search(program, given);
@@ -127,10 +147,7 @@ void OperandReader::read_command(const FileCommand& command, ShellArguments word
       break;
     case Operands::mode_then_write:
       // In `chmod -x a b`, the mode was taken for an option.
-      if (!operands.empty() && std::ranges::none_of(words, [](const ShellArgument& word) {
-            return word.text.starts_with('-') && word.text.find_first_of("rwx") == 1;
-          }))
-        operands = operands.subspan(1);
+      if (!operands.empty() && !given.find(OptionRole::script)) operands = operands.subspan(1);
       [[fallthrough]];
     case Operands::write:
       use_all(EffectKind::write, operands,
@@ -139,35 +156,27 @@ void OperandReader::read_command(const FileCommand& command, ShellArguments word
     case Operands::remove:
       use_all(EffectKind::remove, operands, Contents::all);
       break;
-    case Operands::copy:
-    case Operands::move:
+    default:
       read_transfer(command.operands == Operands::move ? EffectKind::remove : EffectKind::read,
                     given);
-      break;
-    default:
-      read_download(program, given);
   }
 }
 
 void OperandReader::read_option(const GivenOption& option) {
-  if (!option.value || option.value->is("-")) return;
-  const ShellArgument& value = *option.value;
   if (option.role == OptionRole::reads || option.role == OptionRole::pattern_file)
-    use(EffectKind::read, value);
-  if (option.role == OptionRole::writes || option.role == OptionRole::output)
-    use(EffectKind::write, value);
-  if (option.role != OptionRole::data) return;
+    use_all(EffectKind::read, {&*option.value, 1});
+  if (option.role == OptionRole::writes) use(EffectKind::write, *option.value);
+}
 
-  // `@file`, `name@file`, `name=@file;type=…` or `name=<file`.
-  const std::string_view lead = value.lead();
-  std::size_t sign = lead.find_first_of("@=:{ ");
-  if (sign < lead.size() && lead[sign] == '=') ++sign;
-  if (sign >= lead.size()) {
-    if (value.is_computed()) doubt(format("{} might name a file", in_quotes(value.text)));
-  } else if (lead[sign] == '@' || lead[sign] == '<') {
-    ShellArgument file = value.from(sign + 1);
-    if (file.text.find_first_of(";,\"") != std::string::npos) file.computed_from = 0;
-    if (!file.is("-")) use(EffectKind::read, file);
+// Those that look like a file's name, and are something else to this program.
+void OperandReader::doubt_special_words(std::string_view program, ShellArguments words) {
+  for (const auto& [names, start, meaning] : special_words) {
+    if (!is_listed_in(names, program)) continue;
+    for (const ShellArgument& word : words.subspan(1)) {
+      if (word.lead().starts_with(start) || (start == "@" && word.computed_from == 0))
+        doubt(format("to {}, {} might be {}", program, in_quotes(word.text), meaning));
+      if (start == "@" && word.lead().starts_with(start)) use(EffectKind::read, word.from(1));
+    }
   }
 }
 
@@ -232,53 +241,30 @@ void OperandReader::read_transfer(EffectKind kind, const GivenOptions& given) {
   ShellArgument target = named_folder ? *named_folder->value : sources.back();
   if (named_folder == nullptr) sources = sources.first(sources.size() - 1);
   if (!is_known(target)) target = {cut(target.text, max_operand_bytes), 0};
+  const bool is_folder = named_folder || sources.size() > 1 || kind_at(target) == FileKind::folder;
   const bool is_into_folder =
-      !given.find(OptionRole::target_file) &&
-      (named_folder || sources.size() > 1 || target.text.ends_with('/') ||
-       (is_known(target) &&
-        resolve_path(files_, join_path(folder_, target.text)).kind == FileKind::folder));
+      !given.find(OptionRole::target_file) && (is_folder || target.text.ends_with('/'));
 
   for (const ShellArgument& source : sources) {
+    const auto transfer_to = [&](const ShellArgument& written) {
+      use(kind, source, Contents::all, is_known(written) ? join_path(folder_, written.text) : "");
+      use(EffectKind::write, written);
+    };
     std::string_view name = source.text;
     while (name.size() > 1 && name.ends_with('/')) name.remove_suffix(1);
-    ShellArgument written = is_into_folder ? path_below(target, base_name(name)) : target;
+    name = base_name(name);
+    ShellArgument written = is_into_folder && name != ".." ? path_below(target, name) : target;
     if (source.is_computed() && is_into_folder) written.computed_from = 0;
     if (kind == EffectKind::remove) use(EffectKind::read, source);
-    use(kind, source, Contents::all, is_known(written) ? join_path(folder_, written.text) : "");
-    use(EffectKind::write, written);
-  }
-}
-
-void OperandReader::read_download(std::string_view program, const GivenOptions& given) {
-  std::vector<ShellArgument> urls = given.operands;
-  for (const GivenOption& option : given.options) {
-    if (option.role == OptionRole::url) urls.push_back(*option.value);
-  }
-  const bool keeps_name = program == "wget"
-                              ? !given.find(OptionRole::output) && !given.find(OptionRole::query)
-                              : given.find(OptionRole::remote_name) != nullptr;
-  const GivenOption* folder = given.find(OptionRole::target_folder);
-  for (const ShellArgument& url : urls) {
-    const std::string lead =
-        (url.lead().contains("://") ? "" : "http://") + std::string(url.lead());
-    const std::size_t path = lead.find_first_of("/?#", lead.find("://") + 3);
-    const bool may_be_scheme = !url.lead().contains("://") && !url.lead().contains('.');
-    if (url.is_computed() && (path == std::string::npos || may_be_scheme)) {
-      doubt(format("the host of {} is computed", in_quotes(url.text)));
-    } else {
-      actions.push_back({HostUse{parse_web_url(lead), url.text}});
-    }
-    if (!keeps_name) continue;
-    const std::string file = path == std::string::npos ? "" : lead.substr(lead.rfind('/') + 1);
-    ShellArgument written = path_below(folder ? folder->value->from(0) : ShellArgument{"."},
-                                       file.empty() ? "index.html" : file);
-    if (url.is_computed() || file.find_first_of("?#%{[") != std::string::npos)
-      written.computed_from = 0;
-    use(EffectKind::write, written);
+    transfer_to(written);
+    // `new/` is a folder's new name, unless the line has made it by then.
+    if (is_into_folder && !is_folder && kind_at(source) == FileKind::folder) transfer_to(target);
   }
 }
 
 void OperandReader::read_find(ShellArguments words) {
+  const bool follows_links = std::ranges::any_of(
+      words, [](const ShellArgument& word) { return word.is("-L") || word.is("-follow"); });
   while (!words.empty() && is_listed_in("-H -L -P", words.front().text)) words = words.subspan(1);
   const auto expression = std::ranges::find_if(words, [](const ShellArgument& word) {
     return word.lead().starts_with('-') || word.is("(") || word.is("!");
@@ -309,6 +295,7 @@ void OperandReader::read_find(ShellArguments words) {
     }
   }
   if (!deletes) return;
+  if (follows_links) doubt("it might delete what a link leads to");
   const Contents contents = rest.size() == 1 ? Contents::all : Contents::some;
   for (const ShellArgument& root : roots) {
     if (root.is("")) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ruleset/shell/actions.h"
+#include "ruleset/shell/git_commands.h"
 #include "ruleset/shell/programs.h"
 
 namespace toolgate {
@@ -24,7 +25,7 @@ class OperandReader {
   void read_command(const FileCommand& command, ShellArguments words);
   void read_redirection(Redirection::Kind kind, const ShellArgument& operand);
   void read_unknown(ShellArguments words);
-  void read_git(ShellArguments words);  // From its subcommand on.
+  void read_git(ShellArguments words);
   void use(EffectKind kind, const ShellArgument& path,
            FileUse::Contents contents = FileUse::Contents::none, std::string destination = "");
 
@@ -35,16 +36,32 @@ class OperandReader {
  private:
   void doubt(std::string reason) { actions.emplace_back().what = Doubt{std::move(reason)}; }
   bool is_known(const ShellArgument& path) const;
+  FileKind kind_at(const ShellArgument& path) const;  // `missing` if the path is not known.
   void use_all(EffectKind kind, ShellArguments paths,
                FileUse::Contents contents = FileUse::Contents::none);
   void read_option(const GivenOption& option);
+  void doubt_special_words(std::string_view program, ShellArguments words);
   void read_search(std::string_view program, const GivenOptions& given);
   void read_script(std::string_view program, const GivenOptions& given);
   void read_transfer(EffectKind kind, const GivenOptions& given);
-  void read_download(std::string_view program, const GivenOptions& given);
-  void read_git_diff(ShellArguments words);
   void read_find(ShellArguments words);
   std::size_t read_find_command(ShellArguments words);
+
+  // In download_operands.cc.
+  void read_download(std::string_view program, const GivenOptions& given);
+  void read_download_option(OptionRole role, const ShellArgument& value);
+  void read_url(const ShellArgument& url);
+
+  // In git_operands.cc.
+  void doubt_unless_all_may_run(std::string reason);
+  void read_git_command(const std::string& name, ShellArguments words);
+  void read_git_options(const GitCommand& command, const GivenOptions& given);
+  void read_git_operands(GitOperands kind, const GivenOptions& given);
+  void read_git_diff(const GivenOptions& given);
+  void read_git_config(const GivenOptions& given);
+  void read_git_repository(EffectKind kind, ShellArgument place);
+  void use_from_both_folders(EffectKind kind, const ShellArgument& path);
+  std::string work_tree() const;
 
   const Filesystem& files_;
   const std::string& folder_;

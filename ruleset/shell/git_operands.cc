@@ -1,4 +1,4 @@
-// The files that git's options and operands name, though its subcommand seems only to look.
+// The files that git's options and operands name, beside what it does in its own work tree.
 #include <algorithm>
 
 #include "base/text.h"
@@ -9,74 +9,216 @@
 namespace toolgate {
 namespace {
 
-// Those that are allowed for looking, and take the options of diff.
-constexpr std::string_view git_viewers =
-    "annotate blame diff diff-files diff-index diff-tree log range-diff reflog rev-list shortlog "
-    "show whatchanged";
-
-// git takes the start of a long option for it.
-bool abbreviates_option(const ShellArgument& word, std::string_view option, std::size_t shortest) {
-  const std::string_view name = word.lead().substr(0, word.lead().find('='));
-  return name.size() >= shortest && option.starts_with(name);
+bool asks_git_for_help(ShellArguments words) {
+  return words.size() == 2 && (words[1].is("-h") || words[1].is("--help"));
 }
 
-bool might_be_any_option(const ShellArgument& word) {
-  return word.is_computed() && word.may_be_option() && !word.lead().contains('=');
+// The folder that `git clone` makes if it is given none.
+ShellArgument clone_folder(const ShellArgument& source) {
+  std::string_view name = source.text;
+  for (const std::string_view end : {"/", ".git", "/", ".bundle"}) {
+    while (name.ends_with(end)) name.remove_suffix(end.size());
+  }
+  name.remove_prefix(name.find_last_of("/:") + 1);
+  return {std::string(name), source.is_computed() ? 0 : std::string::npos};
 }
 
 }  // namespace
 
+void OperandReader::doubt_unless_all_may_run(std::string reason) {
+  actions.emplace_back().what = Doubt{std::move(reason), true};
+}
+
 void OperandReader::read_git(ShellArguments words) {
-  if (words.empty()) return;
-  const std::string& subcommand = words.front().text;
-  const bool has_short_output = is_listed_in("archive format-patch", subcommand);
-  if (!has_short_output && !is_listed_in(git_viewers, subcommand)) return;
-  bool takes_options = true;
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    const ShellArgument& word = words[at];
-    // After an option, it may be that option's value.
-    if (word.is("--") && (!words[at - 1].may_be_option() || words[at - 1].lead().contains('=')))
-      takes_options = false;
-    const bool is_short = has_short_output && word.lead().starts_with("-o");
-    if (takes_options && (is_short || abbreviates_option(word, "--output-directory", 4))) {
-      const std::size_t value = is_short ? 2 : word.lead().find('=') + 1;
-      if (value != 0 && value < word.text.size()) {
-        use(EffectKind::write, word.from(value));
-      } else if (at + 1 < words.size()) {
-        use(EffectKind::write, words[at + 1]);
-      }
-    }
-    const bool may_be_compared =
-        subcommand == "diff" && word.is_computed() && !word.lead().starts_with('-');
-    if (may_be_compared || (takes_options && might_be_any_option(word))) {
-      actions.emplace_back().what = Doubt{
-          format("{} is computed, and might have git write or read any file", in_quotes(word.text)),
-          true};
-    }
+  const GivenOptions global = read_global_options(words);
+  for (const GivenOption& option : global.options) {
+    if (option.role == OptionRole::setting && !is_harmless_git_setting(*option.value))
+      doubt(format("the setting {} might have git run a program", in_quotes(option.value->text)));
   }
-  if (subcommand == "diff") read_git_diff(words.subspan(1));
+  const ShellArguments command = global.operands;
+  if (command.empty() || asks_git_for_help(command)) return;
+  const ShellArgument& name = command.front();
+  if (name.is_computed()) {
+    doubt_unless_all_may_run("git's subcommand is computed");
+  } else if (find_git_command(name.text) != nullptr || is_unfollowed_git_command(name.text)) {
+    read_git_command(name.text, command);
+  } else if (name.may_be_option() &&
+             (command.size() > 1 || !is_listed_in("-h -v --help --version", name.text))) {
+    doubt(format("{} is not an option that the gate follows", in_quotes(name.text)));
+  }
+}
+
+// `words` start with the last word of its name.
+void OperandReader::read_git_command(const std::string& name, ShellArguments words) {
+  const auto read_action = [&](ShellArguments rest) {
+    read_git_command(format("{}:{}", name, rest.front().text), rest);
+  };
+  const GitCommand* command = find_git_command(name);
+  if (asks_git_for_help(words)) return;
+  if (command == nullptr) {
+    doubt(format("the gate does not follow what `git {}` does",
+                 cut(replace_all(name, ":", " "), 80)));
+    return;
+  }
+  if (words.size() > 1 && find_git_command(format("{}:{}", name, words[1].text)) != nullptr) {
+    read_action(words.subspan(1));
+    return;
+  }
+  const GitOperands kind = command->operands;
+  const bool ends_at_operand = kind == GitOperands::action || kind == GitOperands::setting;
+  const GivenOptions given =
+      read_options(format("{} {}", command->options, command->log_options), words,
+                   ends_at_operand ? OptionSyntax::posix : OptionSyntax::git);
+  // Scripts often give rebase a command to run.
+  if (given.has_unknown || (!given.doubt.empty() && name == "rebase")) {
+    doubt(given.doubt);
+  } else if (!given.doubt.empty()) {
+    doubt_unless_all_may_run(given.doubt);
+  }
+  read_git_options(*command, given);
+  if (kind == GitOperands::action && !given.operands.empty()) {
+    read_action(given.operands);
+  } else {
+    read_git_operands(kind, given);
+  }
+}
+
+void OperandReader::read_git_options(const GitCommand& command, const GivenOptions& given) {
+  const auto doubt_if_option = [&](const ShellArgument& word) {
+    if (!word.may_be_option() || word.is("-")) return;
+    std::string reason = format("git might take {} for an option", in_quotes(word.text));
+    if (word.computed_from == 0) {
+      doubt_unless_all_may_run(std::move(reason));
+    } else {
+      doubt(std::move(reason));
+    }
+  };
+  for (const auto& [role, value, first, end] : given.options) {
+    if (role == OptionRole::reads) use_from_both_folders(EffectKind::read, *value);
+    if (role == OptionRole::writes) use_from_both_folders(EffectKind::write, *value);
+    // The first pass takes its options out, even from the place of a value.
+    if (!command.log_options.empty() && value && end == first + 2) doubt_if_option(*value);
+  }
+  const GitOperands kind = command.operands;
+  if (kind == GitOperands::paths || kind == GitOperands::compared || kind == GitOperands::action)
+    return;
+  std::ranges::for_each(given.operands, doubt_if_option);
+}
+
+void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& given) {
+  const ShellArguments operands = given.operands;
+  if (operands.empty()) return;
+  switch (kind) {
+    case GitOperands::compared:
+      read_git_diff(given);
+      break;
+    case GitOperands::read:
+      use_all(EffectKind::read, operands);
+      break;
+    case GitOperands::cloned:
+      use(EffectKind::write, operands.size() > 1 ? operands[1] : clone_folder(operands[0]));
+      read_git_repository(EffectKind::read, operands[0]);
+      break;
+    case GitOperands::fetched:
+      for (const ShellArgument& place : operands) read_git_repository(EffectKind::read, place);
+      break;
+    case GitOperands::pushed:
+      read_git_repository(EffectKind::write, operands[0]);
+      break;
+    case GitOperands::new_folder:
+      use(EffectKind::write, operands[0]);
+      break;
+    case GitOperands::setting:
+      read_git_config(given);
+      break;
+    default:
+      break;
+  }
 }
 
 // It compares two files without --no-index too, if one of them is outside the work tree.
-void OperandReader::read_git_diff(ShellArguments words) {
+void OperandReader::read_git_diff(const GivenOptions& given) {
   std::vector<ShellArgument> operands;
-  bool has_no_index = false;
-  for (const ShellArgument& word : words) {
-    has_no_index = has_no_index || abbreviates_option(word, "--no-index", 6);
-    if (word.is_computed()) continue;
-    if (word.is("-") || !word.may_be_option() || climbs(word.text)) operands.push_back(word);
+  for (const ShellArgument& word : given.operands) {
+    if (word.is_computed()) {
+      doubt_unless_all_may_run(
+          format("{} is computed, and might be any file", in_quotes(word.text)));
+    } else {
+      operands.push_back(word);
+    }
   }
-  if (has_no_index) {
+  if (given.find(OptionRole::recursive) != nullptr) {
     use_all(EffectKind::read, operands, FileUse::Contents::all);
     return;
   }
   if (operands.size() < 2) return;
+  const std::string top = work_tree();
+  const auto is_outside = [&](const ShellArgument& word) {
+    return !is_known(word) ||
+           !is_within(resolve_path(files_, join_path(folder_, word.text)).path, top);
+  };
   // The others are revisions, or paths that only git knows.
   std::erase_if(operands, [&](const ShellArgument& word) {
     return is_known(word) && !word.text.starts_with('/') && !climbs(word.text) &&
-           resolve_path(files_, join_path(folder_, word.text)).kind == FileKind::missing;
+           kind_at(word) == FileKind::missing;
   });
-  use_all(EffectKind::read, operands);
+  const bool compares_all = operands.size() > 1 && std::ranges::any_of(operands, is_outside);
+  use_all(EffectKind::read, operands,
+          compares_all ? FileUse::Contents::all : FileUse::Contents::none);
+}
+
+void OperandReader::read_git_config(const GivenOptions& given) {
+  ShellArguments operands = given.operands;
+  if (operands[0].is("get") || operands[0].is("list")) {
+    if (operands.size() > 2) doubt("it has more words than the gate follows");
+    return;
+  }
+  const bool has_verb = operands.size() > 1 && (operands[0].is("set") || operands[0].is("unset"));
+  if (has_verb) operands = operands.subspan(1);
+  if (!has_verb && operands.size() == 1 && !given.find(OptionRole::in_place)) return;
+  if (const GivenOption* file = given.find(OptionRole::reads)) {
+    use_from_both_folders(EffectKind::write, *file->value);
+    return;
+  }
+  ShellArgument setting = operands[0];
+  setting.text += '=';
+  if (operands.size() > 1) setting.text += operands[1].text;
+  if (given.find(OptionRole::target_file) || !is_harmless_git_setting(setting))
+    doubt("it changes git's configuration, which is protected");
+}
+
+// A remote's name or a URL is no file.
+void OperandReader::read_git_repository(EffectKind kind, ShellArgument place) {
+  constexpr std::string_view scheme = "file://";
+  if (place.lead().starts_with(scheme)) {
+    place = place.from(scheme.size());
+    if (place.text.contains('%') || !place.text.starts_with('/')) place.computed_from = 0;
+  } else if (place.text.starts_with('~')) {
+    place.computed_from = 0;  // git expands it.
+  } else if (place.is(".") ||
+             (!place.text.starts_with('/') && !place.text.starts_with('.') &&
+              (!place.text.contains('/') || kind_at(place) == FileKind::missing))) {
+    return;
+  }
+  use_from_both_folders(kind, place);
+}
+
+// Subcommands and versions differ on whether a path starts here, or at the top of the work tree.
+void OperandReader::use_from_both_folders(EffectKind kind, const ShellArgument& path) {
+  use_all(kind, {&path, 1});
+  const std::string top = work_tree();
+  if (top.empty() || top == folder_ || path.is_computed() || path.text.empty()) return;
+  const ShellArgument from_top{join_path(top, path.text)};
+  if (kind == EffectKind::write || kind_at(from_top) != FileKind::missing) use(kind, from_top);
+}
+
+// Its top, or nothing.
+std::string OperandReader::work_tree() const {
+  if (folder_.empty()) return "";
+  for (std::string top = resolve_path(files_, folder_).path; top != "/"; top = parent_path(top)) {
+    if (files_.kind_of(join_path(top, ".git")) != FileKind::missing) return top;
+  }
+  return "";
 }
 
 }  // namespace toolgate

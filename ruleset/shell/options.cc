@@ -1,6 +1,7 @@
 #include "ruleset/shell/options.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "ruleset/reader.h"
@@ -19,12 +20,13 @@ std::string_view take_entry(std::string_view& list) {
   return entry;
 }
 
-// `name` is `--long`, or one letter.
-std::optional<OptionEntry> find_option(std::string_view table, std::string_view name) {
+// The first whose names, with their dashes, pass the test.
+template <typename Test>
+std::optional<OptionEntry> find_option(std::string_view table, Test test) {
   while (!table.empty()) {
     const std::string_view entry = take_entry(table);
     const std::string_view names = entry.substr(0, entry.find_first_of("=?:"));
-    if (names.starts_with("--") ? names != name : !names.substr(1).contains(name)) continue;
+    if (!test(names)) continue;
     const std::string_view rest = entry.substr(names.size());
     return OptionEntry{rest.empty() ? ':' : rest[0],
                        rest.size() < 2 ? OptionRole::none : static_cast<OptionRole>(rest[1])};
@@ -34,26 +36,30 @@ std::optional<OptionEntry> find_option(std::string_view table, std::string_view 
 
 class OptionReader {
  public:
-  OptionReader(std::string_view table, ShellArguments words) : table_(table), words_(words) {}
+  OptionReader(std::string_view table, ShellArguments words, OptionSyntax syntax)
+      : table_(table), words_(words), syntax_(syntax) {}
 
-  GivenOptions read(OptionsEnd end) {
+  GivenOptions read() {
+    const bool is_leading = syntax_ == OptionSyntax::leading;
     while (next_ < words_.size()) {
       const std::size_t first = next_;
       const ShellArgument& word = words_[next_++];
-      if (word.is("--") && end != OptionsEnd::at_unknown) break;
+      if (word.is("--") && !is_leading) break;
       const bool is_option = word.lead().starts_with('-') && !word.is("-");
       const std::size_t known = given_.options.size();
-      if (is_option && (word.lead().starts_with("--") ? read_long(word) : read_short(word))) {
+      if (is_option && read_option(word)) {
         for (GivenOption& option : std::span(given_.options).subspan(known)) {
           option.first_word = first;
           option.end_word = next_;
+          if (option.role == OptionRole::unfollowed) doubt_option(word);
         }
-      } else if (end == OptionsEnd::at_unknown || (!is_option && end == OptionsEnd::at_operand)) {
+      } else if (is_leading || (!is_option && syntax_ >= OptionSyntax::posix)) {
         given_.options.resize(known);
         next_ = first;
         break;
       } else if (is_option) {
-        doubt(word, "is not an option that the gate knows");
+        doubt_option(word);
+        read_abbreviation(word);
       } else {
         if (word.computed_from == 0) doubt(word, "is computed, and might be an option");
         given_.operands.push_back(word);
@@ -68,21 +74,81 @@ class OptionReader {
     if (given_.doubt.empty()) given_.doubt = format("{} {}", in_quotes(word.text), what);
   }
 
+  void doubt_option(const ShellArgument& word) {
+    if (word.is_computed() && (word.lead() == "-" || word.lead() == "--")) {
+      doubt(word, "is computed, and might be any option");
+    } else if (!std::exchange(given_.has_unknown, true)) {
+      given_.doubt = format("{} is not an option that the gate follows", in_quotes(word.text));
+    }
+  }
+
+  std::optional<OptionEntry> named(std::string_view name) const {
+    return find_option(table_, [&](std::string_view names) { return names == name; });
+  }
+
+  bool read_option(const ShellArgument& word) {
+    if (word.lead().starts_with("--")) return read_long(word);
+    if (syntax_ == OptionSyntax::words) return read_whole(word);
+    return is_count(word) || read_short(word);
+  }
+
+  bool is_count(const ShellArgument& word) const {
+    const std::size_t end = word.text.find_first_not_of(digits, 1);
+    if (word.is_computed() || end == 1) return false;
+    const auto takes_rest = [&](std::string_view names) {
+      return names.starts_with('#') &&
+             word.text.find_first_not_of(names.substr(1), end) == std::string::npos;
+    };
+    return find_option(table_, takes_rest).has_value();
+  }
+
   bool read_long(const ShellArgument& word) {
     const std::size_t equals = word.lead().find('=');
     const bool has_value = equals != std::string_view::npos;
-    const auto entry = find_option(table_, word.lead().substr(0, equals));
-    if (!entry || (has_value ? entry->sign == ':' : word.is_computed())) return false;
+    const auto entry = named(word.lead().substr(0, equals));
+    if (!entry) {
+      return syntax_ == OptionSyntax::git && !word.is_computed() &&
+             word.text.starts_with("--no-") && named("--" + word.text.substr(5));
+    }
+    if (has_value ? entry->sign == ':' : word.is_computed()) return false;
     add(*entry, has_value ? std::optional(word.from(equals + 1)) : std::nullopt);
+    return true;
+  }
+
+  // It stays in doubt, but the file that it may name can be denied.
+  void read_abbreviation(const ShellArgument& word) {
+    const std::size_t equals = word.lead().find('=');
+    const std::string_view start = word.lead().substr(0, equals);
+    if (!start.starts_with("--") || equals == std::string_view::npos) return;
+    const auto entry =
+        find_option(table_, [&](std::string_view names) { return names.starts_with(start); });
+    if (entry && (entry->role == OptionRole::reads || entry->role == OptionRole::writes))
+      add(*entry, word.from(equals + 1));
+  }
+
+  bool read_whole(const ShellArgument& word) {
+    const std::size_t number = std::min(word.text.find_first_of(digits), word.text.size());
+    const auto entry = named(word.text.substr(0, number));
+    if (!entry || word.is_computed()) return false;
+    const bool has_value = number < word.text.size();
+    if (has_value && entry->sign == ':') return false;
+    add(*entry, has_value ? std::optional(word.from(number)) : std::nullopt);
     return true;
   }
 
   bool read_short(const ShellArgument& word) {
     const std::string_view letters = word.lead();
     for (std::size_t at = 1; at < letters.size(); ++at) {
-      const auto entry = find_option(table_, letters.substr(at, 1));
+      const auto entry = find_option(table_, [&](std::string_view names) {
+        return names.starts_with('-') && !names.starts_with("--") &&
+               names.substr(1).contains(letters[at]);
+      });
       if (!entry || at > max_grouped) return false;
       if (entry->sign != ':' && at + 1 < letters.size()) {
+        // Programs differ on whether the `=` of `-f=name` is part of the name.
+        if (syntax_ == OptionSyntax::apart ||
+            (letters[at + 1] == '=' && entry->role != OptionRole::none))
+          return false;
         add(*entry, word.from(at + 1));
         return true;
       }
@@ -106,9 +172,11 @@ class OptionReader {
   }
 
   static constexpr std::size_t max_grouped = 32;
+  static constexpr std::string_view digits = "0123456789";
 
   std::string_view table_;
   ShellArguments words_;
+  OptionSyntax syntax_;
   std::size_t next_ = 1;
   GivenOptions given_;
 };
@@ -120,8 +188,8 @@ const GivenOption* GivenOptions::find(OptionRole role) const {
   return last == options.rend() ? nullptr : &*last;
 }
 
-GivenOptions read_options(std::string_view table, ShellArguments words, OptionsEnd end) {
-  return OptionReader(table, words).read(end);
+GivenOptions read_options(std::string_view table, ShellArguments words, OptionSyntax syntax) {
+  return OptionReader(table, words, syntax).read();
 }
 
 bool is_listed_in(std::string_view list, std::string_view word) {

@@ -2,9 +2,11 @@
 //
 // The table has entries between spaces. `-abc` is three short options and `--all` a long one. A
 // sign may follow: `=` if it takes a value, `?` if it takes one only in the same word, `:` if it
-// takes none. After the sign may come the letter of an OptionRole.
+// takes none. After the sign may come the letter of an OptionRole. `#` is a count such as `-20`,
+// and `#cl` also `-20c` and `-20l`. A word that the table and its syntax do not spell is a doubt.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -14,9 +16,11 @@ namespace toolgate {
 
 enum class OptionRole : char {
   none = ' ',
-  harmless = 'h',  // An `allow` rule need not name it.
-  folder = 'c',    // The program runs there.
-  variable = 'v',  // The value names one that changes.
+  unfollowed = '!',  // It is listed only to tell where its value ends.
+  harmless = 'h',    // An `allow` rule need not name it.
+  folder = 'c',      // The program runs there.
+  variable = 'v',    // The value names one that changes.
+  setting = 'S',     // git's `key=value`.
   reads = 'r',
   writes = 'w',
   script = 's',        // It stands in for the first operand, a script or a pattern.
@@ -28,7 +32,11 @@ enum class OptionRole : char {
   target_folder = 't',
   target_file = 'T',  // The last operand is the new name, even if it is a folder.
   url = 'u',
-  data = 'd',         // `@file` in the value is read.
+  data = 'd',         // `@file` is read.
+  encoded = 'e',      // So is `name@file`.
+  form = 'F',         // `name=@file` and `name=<file` are read.
+  upload = 'U',       // A file, or a glob of curl's.
+  report = 'W',       // A format that can name a file to write.
   output = 'o',       // A download goes there.
   remote_name = 'O',  // A download is named for its URL.
   placeholder = 'p',
@@ -45,21 +53,33 @@ struct GivenOption {
 struct GivenOptions {
   std::vector<GivenOption> options;
   std::vector<ShellArgument> operands;
-  std::string doubt;  // About the first option that is unknown or computed.
+  std::string doubt;  // About the first option that is unknown, or else computed.
+  bool has_unknown = false;
 
   const GivenOption* find(OptionRole role) const;
 };
 
-enum class OptionsEnd : std::uint8_t {
-  never,       // They may stand between operands.
-  at_operand,  // All from there on is an operand.
-  at_unknown,  // The same, and also from the first word that is no known option.
+enum class OptionSyntax : std::uint8_t {
+  gnu,      // `-ab` is `-a -b`, a value may be in the word, and options may follow operands.
+  git,      // The same, and `--no-all` undoes `--all`.
+  apart,    // As `gnu`, but a letter that takes a value ends its word.
+  posix,    // As `gnu`, but all from the first operand on is an operand.
+  leading,  // The same, and also from the first word that is no known option.
+  words,    // As `posix`, but `-ab` is one option, and only a number may follow it in its word.
 };
 
 // The first of `words` is the program.
-GivenOptions read_options(std::string_view table, ShellArguments words, OptionsEnd end);
+GivenOptions read_options(std::string_view table, ShellArguments words, OptionSyntax syntax);
 
 // Whether `word` is one of those between the spaces of `list`.
 bool is_listed_in(std::string_view list, std::string_view word);
+
+// The row whose `names` list this one, or null.
+template <typename Row>
+const Row* row_naming(std::span<const Row> table, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(table, [&](const Row& row) { return is_listed_in(row.names, name); });
+  return found == table.end() ? nullptr : &*found;
+}
 
 }  // namespace toolgate

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "ruleset/shell/destructive_forms.h"
 #include "ruleset/shell/programs.h"
 
 namespace toolgate {
@@ -73,28 +74,23 @@ PrefixLength subcommand_length(ShellArguments words, std::size_t at, std::string
 }
 
 PrefixLength prefix_length(ShellArguments words) {
-  for (std::size_t at = 0; is_plain_operand(words, at);) {
-    const std::string_view name = unversioned(words[at].text);
-    const bool has_operand = is_plain_operand(words, at + 1);
-    if (is_listed_in(program_runners, name)) {
-      ++at;
-    } else if (has_operand &&
-               is_listed_in(running_subcommands, format("{}:{}", name, words[at + 1].text))) {
-      at += 2;
-    } else if (is_listed_in(interpreters, name)) {
-      if (has_operand) return {at + 2};
-      if (is_plain_operand(words, at + 2) && words[at + 1].is("-m")) return {at + 3};
-      break;
-    } else if (is_listed_in(code_takers, name) || words[at].text.contains('=') ||
-               (at > 0 && (find_wrapper(name) || find_file_command(name)))) {
-      break;  // Behind a runner, what a known program does is not judged.
-    } else if (is_listed_in(subcommand_programs, name)) {
-      return has_operand ? subcommand_length(words, at, name) : PrefixLength();
-    } else {
-      return {at + (has_operand && looks_like_subcommand(words[at + 1].text) ? 2 : 1)};
-    }
+  constexpr PrefixLength any_code{0, true};
+  const std::size_t at = words.size() - without_runners(words).size();
+  if (!is_plain_operand(words, at)) return any_code;
+  const std::string_view name = unversioned(words[at].text);
+  const bool has_operand = is_plain_operand(words, at + 1);
+  if (is_listed_in(interpreters, name)) {
+    if (has_operand) return {at + 2};
+    return is_plain_operand(words, at + 2) && words[at + 1].is("-m") ? PrefixLength{at + 3}
+                                                                     : any_code;
   }
-  return {0, true};
+  // Behind a runner, what a known program does is not judged.
+  if (is_listed_in(code_takers, name) || words[at].text.contains('=') ||
+      (at > 0 && (find_wrapper(name) || find_file_command(name))))
+    return any_code;
+  if (is_listed_in(subcommand_programs, name))
+    return has_operand ? subcommand_length(words, at, name) : PrefixLength();
+  return {at + (has_operand && looks_like_subcommand(words[at + 1].text) ? 2 : 1)};
 }
 
 bool names_no_script(ShellArguments words) {
@@ -104,6 +100,21 @@ bool names_no_script(ShellArguments words) {
 
 }  // namespace
 
+ShellArguments without_runners(ShellArguments words) {
+  while (is_plain_operand(words, 0)) {
+    const std::string_view name = unversioned(words[0].text);
+    if (is_listed_in(program_runners, name)) {
+      words = words.subspan(1);
+    } else if (is_plain_operand(words, 1) &&
+               is_listed_in(running_subcommands, format("{}:{}", name, words[1].text))) {
+      words = words.subspan(2);
+    } else {
+      break;
+    }
+  }
+  return words;
+}
+
 std::string grant_prefix(const CommandUse& command) {
   const ShellArguments words = command.shortened.empty() ? command.words : command.shortened;
   // The files and commands of a known program are effects of their own.
@@ -112,12 +123,19 @@ std::string grant_prefix(const CommandUse& command) {
   const bool is_wrapper = is_listed_in(program_runners, base_name(words[0].text));
   PrefixLength length{1};
   if (!is_judged || is_wrapper) length = is_judged ? PrefixLength() : prefix_length(words);
+  if (command.is_destructive) length.words = 0;
   const ShellArguments kept = length.words > 0 ? words.first(length.words) : words;
   if (std::ranges::any_of(kept, &ShellArgument::is_computed) ||
       (length.takes_code && (command.has_input || names_no_script(words))))
     return "";
   std::string prefix = show_command(kept) + (length.words > 0 ? "" : " $");
   return prefix.size() > max_prefix_bytes ? "" : prefix;
+}
+
+bool admits_destructive_forms(std::string_view prefix) {
+  std::vector<ShellArgument> words;
+  for (const std::string_view word : split(prefix, ' ')) words.push_back({std::string(word)});
+  return has_destructive_forms(without_runners(words));
 }
 
 bool runs_any_code(ShellArguments words) {

@@ -14,7 +14,7 @@ constexpr Wrapper known_wrappers[] = {
     {"command", "-p -vV:q"},
     {"env", "-i0 -u= -C=c --ignore-environment --null --unset= --chdir=c"},
     {"exec", ""},
-    {"nice", "-0123456789 -n= --adjustment="},
+    {"nice", "# -n= --adjustment="},
     {"nohup", ""},
     {"time", "-pqv -f= -o=w --portability --verbose --format= --output=w"},
     {"timeout", "-v -ks= --foreground --preserve-status --verbose --kill-after= --signal=", 1},
@@ -32,7 +32,8 @@ struct GlobalOptions {
 constexpr GlobalOptions known_global_options[] = {
     {"git",
      "-C=c -P:h --no-pager:h --no-optional-locks:h --literal-pathspecs:h --no-replace-objects:h "
-     "-p --paginate --bare -c= --config-env= --git-dir= --work-tree= --namespace= --exec-path?"},
+     "-p --paginate --namespace= -c=S --bare:! --config-env=! --git-dir=! --work-tree=! "
+     "--exec-path?!"},
     {"make ninja", "-C=c"},
     {"cargo", "-qv:h --quiet:h --verbose:h --locked:h --offline:h --frozen:h --color=h --config="},
     {"npm", "-s:h --silent:h -g --global --prefix= -w= --workspace= --loglevel=h --registry="},
@@ -49,7 +50,7 @@ constexpr FileCommand known_file_commands[] = {
     {"basename dirname tr", Operands::text},
     {"cat", Operands::read, "-AbeEnstTuv --number --show-all --show-ends --squeeze-blank"},
     {"head tail", Operands::read,
-     "-0123456789fFqvz -cns= --bytes= --lines= --quiet --verbose --follow? --retry --pid="},
+     "#bcflqv -fFqvz -cns= --bytes= --lines= --quiet --verbose --follow? --retry --pid="},
     {"wc", Operands::read, "-clLmw --bytes --chars --lines --words --max-line-length"},
     {"nl", Operands::read, "-p -bdfhilnsvw="},
     {"tac rev", Operands::read},
@@ -61,7 +62,7 @@ constexpr FileCommand known_file_commands[] = {
     {"fold", Operands::read, "-bs -w="},
     {"comm", Operands::read, "-123z"},
     {"cmp", Operands::read, "-bls -in= --silent --quiet"},
-    {"diff", Operands::read,
+    {"diff", Operands::compare,
      "-0123456789abBcdEiNpqrstTuwyZ -CIUWx= -X=r --brief --recursive --new-file --unified? "
      "--context? --color? --side-by-side --suppress-common-lines --exclude= --label= --width= "
      "--ignore-all-space --ignore-blank-lines --ignore-case --ignore-space-change --text "
@@ -70,7 +71,8 @@ constexpr FileCommand known_file_commands[] = {
      "-bcCdfghiMmnrRsuVz -kSt= -o=w --key= --field-separator= --numeric-sort --reverse --unique "
      "--human-numeric-sort --version-sort --ignore-case --stable --check --output=w"},
     {"uniq", Operands::read_then_write, "-cdDiuz -fsw= --count --repeated --unique --ignore-case"},
-    {"xxd", Operands::read_then_write, "-p -cgls="},
+    {"xxd", Operands::read_then_write,
+     "-a -b -e -i -p -ps -r -u -c= -g= -l= -s=", OptionSyntax::words},
     {"od", Operands::read, "-abcdovx -AjNt= -w?"},
     {"hexdump", Operands::read, "-bcCdovx -ns="},
     {"strings", Operands::read, "-a -nt="},
@@ -85,7 +87,8 @@ constexpr FileCommand known_file_commands[] = {
      "--recursive --reverse --sort= --time= --time-style= --format= --block-size="},
     {"tree", Operands::read_or_folder,
      "-aCdDfFghinprstu -ILP= --dirsfirst --gitignore --noreport --prune --du --charset= "
-     "--filelimit="},
+     "--filelimit=",
+     OptionSyntax::apart},
     {"du", Operands::read_or_folder,
      "-abchkmsSx -Bdt= --all --apparent-size --human-readable --summarize --total --max-depth= "
      "--exclude="},
@@ -111,7 +114,7 @@ constexpr FileCommand known_file_commands[] = {
     {"sed", Operands::script,
      "-Enrsuz -e=s -i?i --expression=s --in-place?i --quiet --silent --regexp-extended "
      "--null-data --separate"},
-    {"awk gawk mawk", Operands::script, "-Fv="},
+    {"awk gawk mawk", Operands::script, "-Fv=", OptionSyntax::posix},
     {"jq", Operands::script,
      "-acCejMnrRsS --arg=2 --argjson=2 --indent= --compact-output --exit-status --join-output "
      "--null-input --raw-input --raw-output --slurp --sort-keys --tab"},
@@ -120,7 +123,7 @@ constexpr FileCommand known_file_commands[] = {
     {"touch", Operands::write, "-achm -dt= -r=r --no-create --date="},
     {"mkdir", Operands::write, "-pv -m= --parents --verbose --mode="},
     {"truncate", Operands::write, "-c -s= --size="},
-    {"chmod", Operands::mode_then_write, "-cfvrwx -R:R --recursive:R"},
+    {"chmod", Operands::mode_then_write, "-cfv -rwx:s -R:R --recursive:R"},
     {"rm unlink", Operands::remove, "-dfiIrRv --dir --force --recursive --verbose"},
     {"rmdir", Operands::remove, "-v --ignore-fail-on-non-empty"},
     {"cp", Operands::copy,
@@ -130,18 +133,18 @@ constexpr FileCommand known_file_commands[] = {
      "-finuv -t=t -T:T --force --no-clobber --verbose --target-directory=t "
      "--no-target-directory:T"},
     {"curl", Operands::download,
-     "-#046fgGiIklLNqsSv -AemrCuX= -dFHw=d -b=r -T=r -cD=w -o=o -O:O --url=u --output=o "
-     "--remote-name:O --upload-file=r --dump-header=w --cookie=r --cookie-jar=w --cacert=r "
-     "--data=d --data-binary=d --data-urlencode=d --data-raw= --json=d --form=d --header=d "
-     "--write-out=d --request= --user= --user-agent= --referer= --range= --max-time= "
+     "-#046fgGiIklLNqsSv -AemrCuX= -dH=d -F=F -w=W -b=r -T=U -cD=w -o=o -O:O --url=u --output=o "
+     "--remote-name:O --upload-file=U --dump-header=w --cookie=r --cookie-jar=w --cacert=r "
+     "--data=d --data-binary=d --data-urlencode=e --data-raw= --json=d --form=F --header=d "
+     "--write-out=W --request= --user= --user-agent= --referer= --range= --max-time= "
      "--connect-timeout= --max-redirs= --retry= --retry-delay= --proto= --retry-connrefused "
      "--compressed --fail --fail-with-body --get --globoff --head --http1.1 --http2 --include "
      "--insecure --location --no-buffer --no-progress-meter --progress-bar --show-error --silent "
      "--tlsv1.2 --verbose"},
     {"wget", Operands::download,
-     "-46cqSv -ntTU= -O=o -ao=w -P=t --output-document=o --output-file=w --directory-prefix=t "
+     "-46qSv -c:i -ntTU= -O=o -ao=w -P=t --output-document=o --output-file=w --directory-prefix=t "
      "--spider:q --post-file=r --post-data= --header= --timeout= --tries= --user-agent= "
-     "--continue --no-check-certificate --no-verbose --quiet --server-response --show-progress"},
+     "--continue:i --no-check-certificate --no-verbose --quiet --server-response --show-progress"},
 };
 
 constexpr std::string_view harmless_variables =
@@ -160,14 +163,15 @@ constexpr std::string_view steering_variables[] = {
     "zdotdir",  "visual",   "browser",  "cc",         "cxx",        "rustc",
     "random",   "srandom",  "optind",   "histcmd",    "seconds"};
 
-template <typename Row, std::size_t Count>
-const Row* row_naming(const Row (&table)[Count], std::string_view name) {
-  const auto* found =
-      std::ranges::find_if(table, [&](const Row& row) { return is_listed_in(row.names, name); });
-  return found == std::end(table) ? nullptr : found;
+}  // namespace
+
+std::span<const Wrapper> wrappers() {
+  return known_wrappers;
 }
 
-}  // namespace
+std::span<const FileCommand> file_commands() {
+  return known_file_commands;
+}
 
 const Wrapper* find_wrapper(std::string_view name) {
   const auto* found = std::ranges::find(known_wrappers, name, &Wrapper::name);
@@ -175,12 +179,13 @@ const Wrapper* find_wrapper(std::string_view name) {
 }
 
 const FileCommand* find_file_command(std::string_view name) {
-  return row_naming(known_file_commands, name);
+  return row_naming(file_commands(), name);
 }
 
 GivenOptions read_global_options(ShellArguments words) {
-  const GlobalOptions* known = row_naming(known_global_options, base_name(words.front().text));
-  return read_options(known ? known->options : "", words, OptionsEnd::at_unknown);
+  const GlobalOptions* known =
+      row_naming(std::span<const GlobalOptions>(known_global_options), base_name(words[0].text));
+  return read_options(known ? known->options : "", words, OptionSyntax::leading);
 }
 
 bool is_shell(std::string_view name) {
@@ -199,31 +204,6 @@ bool steers_programs(std::string_view variable) {
   const std::string name = ascii_lower(variable);
   return std::ranges::any_of(steering_variables,
                              [&](auto glob) { return glob_matches(glob, name); });
-}
-
-bool git_runs_its_words(const GivenOptions& global) {
-  for (const GivenOption& option : global.options) {
-    if (option.role != OptionRole::none || !option.value) continue;
-    const std::string key = ascii_lower(option.value->lead());
-    if (key.starts_with("alias.") || (option.value->is_computed() && !key.contains('.')))
-      return true;
-  }
-  if (global.operands.empty()) return false;
-  const ShellArgument& subcommand = global.operands.front();
-  for (const ShellArgument& word : std::span(global.operands).subspan(1)) {
-    if (subcommand.is("rebase")) {
-      const std::string_view lead = word.lead();
-      const bool is_group = lead.starts_with('-') && !lead.starts_with("--");
-      if (lead.starts_with("--ex") ||
-          (word.is_computed() && word.may_be_option() && !lead.contains('=')) ||
-          (is_group && lead.substr(0, lead.find_first_of("sSX")).contains('x')))
-        return true;
-    } else if (word.is_computed() || !word.may_be_option()) {
-      return (subcommand.is("submodule") && (word.is_computed() || word.is("foreach"))) ||
-             (subcommand.is("bisect") && (word.is_computed() || word.is("run")));
-    }
-  }
-  return false;
 }
 
 bool is_script_variable(std::string_view name) {

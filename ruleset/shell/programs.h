@@ -1,4 +1,5 @@
-// What the gate knows about programs. options.h explains the tables of options.
+// What the gate knows about programs. options.h explains the tables of options, and
+// tests/ruleset/programs_test.cc holds each against the real program.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +20,7 @@ struct Wrapper {
 enum class Operands : std::uint8_t {
   text,
   read,
+  compare,          // Of a folder, it reads all that is in it.
   read_or_folder,   // With none, it reads its working folder.
   search,           // A pattern, then the same. For grep, only if it is recursive.
   script,           // A script, then files that it reads.
@@ -36,7 +38,11 @@ struct FileCommand {
   std::string_view names;
   Operands operands = Operands::read;
   std::string_view options;
+  OptionSyntax syntax = OptionSyntax::gnu;
 };
+
+std::span<const Wrapper> wrappers();
+std::span<const FileCommand> file_commands();
 
 // Both take a base name, and give null for another program.
 const Wrapper* find_wrapper(std::string_view name);
@@ -50,8 +56,6 @@ bool groups_short_options(std::string_view name);  // Whether `-ab` is `-a -b` t
 bool is_harmless_variable(std::string_view name);
 // Whether it is known to choose what code runs, or what the shell makes of later words.
 bool steers_programs(std::string_view variable);
-// Whether these words make git run a command that they hold. `global` was read from them.
-bool git_runs_its_words(const GivenOptions& global);
 
 // Also harmless where it is set in the shell alone, since no program and no shell acts on it.
 bool is_script_variable(std::string_view name);

@@ -107,6 +107,7 @@ bool awk_only_prints(std::string_view script) {
 bool script_only_prints(std::string_view program, std::string_view script) {
   if (program == "sed") return SedScript(script).only_prints();
   if (program != "jq") return awk_only_prints(script);
+  if (script.contains("modulemeta")) return false;
   return !script.contains('"') || !(script.contains("import") || script.contains("include"));
 }
 

@@ -1,4 +1,4 @@
-// `suggest` and `replay`, on trails that real gates wrote.
+// Remembered commands, and `suggest` and `replay` on trails that real gates wrote.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
@@ -51,6 +51,27 @@ function replayUnder(scratch, ...policy) {
 const changesOf = ({ changes }) =>
   changes.map(({ before, after, kind, calls }) => `${calls} ${kind} ${before}>${after}`);
 
+describe('always', needsSandbox, () => {
+  test('covers no destructive form that its prompt did not show', async (t) => {
+    const scratch = project(t, 'write.allow = "**"');
+    scratch.git(['init', '--bare', '.git/origin']);
+    scratch.git(['remote', 'add', 'origin', '.git/origin']);
+    const always = (...lines) => lines.map((line) => ['always', ...bash(line)]);
+    const pushed = () => scratch.git(['ls-remote', 'origin']).match(/(?<=heads\/).*/g);
+    assert.equal(await work(scratch, always('git checkout -b x', 'git push origin x')), 2);
+    assert.equal(await work(scratch, denied(bash('git checkout -b y && git push origin y'))), 0);
+
+    scratch.write('src/notes.txt', 'not committed');
+    const destructive = ['git checkout -- .', 'git push --delete origin x'];
+    assert.equal(await work(scratch, denied(...destructive.map(bash))), 2);
+    assert.deepEqual([scratch.read('src/notes.txt'), pushed()], ['not committed', ['x', 'y']]);
+
+    assert.equal(await work(scratch, always(...destructive, destructive[0])), 2);
+    assert.equal(await work(scratch, denied(bash('git push --delete origin y'))), 1);
+    assert.deepEqual([scratch.read('src/notes.txt'), pushed()], ['first\n', ['y']]);
+  });
+});
+
 describe('suggest', needsSandbox, () => {
   test('names files, and a folder only with several approvals and no denial', async (t) => {
     const scratch = project(t);
@@ -98,6 +119,20 @@ describe('suggest', needsSandbox, () => {
       'exec.allow git tag one $ 1',
       'exec.allow perl -e 1 $ 1',
     ]);
+  });
+
+  test('names exact words where the prefix would allow a destructive form', async (t) => {
+    const scratch = project(t);
+    const lines = ['git checkout -b x', 'git push', 'git stash list', 'git reset --hard'];
+    await work(scratch, approved(...lines.map(bash)));
+    assert.deepEqual(rulesOf(applyAndReplay(scratch).suggested), [
+      'exec.allow git checkout -b x $ 1',
+      'exec.allow git push $ 1',
+      'exec.allow git reset --hard $ 1',
+      'exec.allow git stash list 1',
+    ]);
+    for (const line of ['git checkout -- .', 'git push --delete origin x', 'git reset --hard @~'])
+      assert.equal(scratch.run(['check', '--exec', line]).status, 3, line);
   });
 
   test('names variables, and gives no folder away for a part of it', async (t) => {

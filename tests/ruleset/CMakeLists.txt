@@ -6,14 +6,17 @@ toolgate_test(ruleset
   agent_tools_test.cc
   bash_test.cc
   commands_test.cc
+  decoy_runs.cc
   glob_test.cc
   habits_test.cc
   layers_test.cc
   lint_test.cc
+  option_forms.cc
   paths_test.cc
   plugins_test.cc
   policy_edit_test.cc
   policy_file_test.cc
+  programs_test.cc
   specification.cc
   specification_test.cc
   tools_test.cc)
