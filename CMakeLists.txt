@@ -9,15 +9,42 @@ option(TOOLGATE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Unity.cmake)
+include(cmake/Folders.cmake)
 include(GNUInstallDirs)
 
-add_subdirectory(base)
-add_subdirectory(identity)
-add_subdirectory(ruleset)
-add_subdirectory(sandbox)
-add_subdirectory(mcp)
-add_subdirectory(gate)
+toolgate_library(base WITH asio beast crypto dtl json spdlog
+  APART base/async/event_loop.cc base/digest.cc base/format.cc base/json.cc base/log.cc)
+toolgate_library(rpc ON base)
+toolgate_library(identity ON base)
+toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document.cc)
+toolgate_library(sandbox ON ruleset WITH seccomp)
+toolgate_library(mcp ON rpc)
+toolgate_library(state ON ruleset WITH sqlite3)
+toolgate_library(gate ON sandbox mcp state WITH re2)
+toolgate_library(tools ON gate WITH gumbo re2)
+toolgate_library(agents ON tools WITH dtl re2)
+toolgate_library(lsp ON tools)
+target_link_libraries(toolgate_base PRIVATE toolgate_agents)
+toolgate_library(cli ON agents lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
+target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
+
+# opencode's plugin goes into the program as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS agents/wiring/opencode_plugin.js)
+file(READ agents/wiring/opencode_plugin.js plugin)
+file(CONFIGURE OUTPUT embedded/opencode_plugin.inc CONTENT "R\"js(@plugin@)js\"" @ONLY)
+target_include_directories(toolgate_agents PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+
+add_executable(toolgate cli/main.cc)
+target_link_libraries(toolgate PRIVATE toolgate_cli)
+if(NOT TOOLGATE_SANITIZE)
+  target_link_options(toolgate PRIVATE
+    -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
+endif()
+# No proxied call passes through these, so they are optimised less, and compile sooner.
+foreach(target toolgate_agents toolgate_lsp toolgate_cli toolgate)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 add_subdirectory(packaging)
 
 if(TOOLGATE_TESTS)

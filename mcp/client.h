@@ -7,7 +7,7 @@
 
 #include "base/async/event_loop.h"
 #include "mcp/handshake.h"
-#include "mcp/peer.h"
+#include "rpc/peer.h"
 
 namespace toolgate::mcp {
 

@@ -8,7 +8,7 @@
 
 #include "base/json.h"
 #include "mcp/handshake.h"
-#include "mcp/reply.h"
+#include "rpc/reply.h"
 
 namespace toolgate::mcp {
 

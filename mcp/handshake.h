@@ -7,8 +7,8 @@
 #include "base/async/task.h"
 #include "base/json.h"
 #include "base/result.h"
-#include "mcp/peer.h"
 #include "mcp/protocol.h"
+#include "rpc/peer.h"
 
 namespace toolgate::mcp {
 

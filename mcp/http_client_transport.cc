@@ -6,7 +6,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "mcp/eras.h"
-#include "mcp/message.h"
+#include "rpc/message.h"
 
 namespace toolgate::mcp {
 namespace {

@@ -9,7 +9,7 @@
 #include "mcp/authorizer.h"
 #include "mcp/event_stream.h"
 #include "mcp/mirrored_headers.h"
-#include "mcp/transport.h"
+#include "rpc/transport.h"
 
 namespace toolgate::mcp {
 

@@ -10,7 +10,7 @@
 #include "base/net/tls.h"
 #include "mcp/http_access.h"
 #include "mcp/http_streams.h"
-#include "mcp/peer.h"
+#include "rpc/peer.h"
 
 namespace toolgate::mcp {
 

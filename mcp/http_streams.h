@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/net/http.h"
-#include "mcp/transport.h"
+#include "rpc/transport.h"
 
 namespace toolgate::mcp {
 

@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "base/async/event_loop.h"
-#include "mcp/peer.h"
+#include "rpc/peer.h"
 
 namespace toolgate::mcp {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/files.h"
 #include "base/net/address.h"
+#include "base/os/files.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {

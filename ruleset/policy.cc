@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "identity/agent.h"
-#include "ruleset/call_judge.h"
-#include "ruleset/guards.h"
-#include "ruleset/policy_file.h"
-#include "ruleset/reader.h"
+#include "ruleset/engine/call_judge.h"
+#include "ruleset/engine/guards.h"
+#include "ruleset/syntax/policy_file.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

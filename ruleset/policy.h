@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/os/filesystem.h"
 #include "base/result.h"
 #include "identity/identity.h"
 #include "ruleset/decision.h"
-#include "ruleset/filesystem.h"
 #include "ruleset/listed_rule.h"
 #include "ruleset/settings.h"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/glob.h"
-#include "ruleset/path.h"
-#include "sandbox/layout.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/syntax/glob.h"
+#include "sandbox/linux/layout.h"
 
 namespace toolgate {
 namespace {

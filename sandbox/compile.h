@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "sandbox/access_map.h"
+#include "sandbox/access/access_map.h"
+#include "sandbox/access/survey.h"
 #include "sandbox/plan.h"
-#include "sandbox/survey.h"
 
 namespace toolgate {
 

@@ -1,6 +1,6 @@
 #include "sandbox/file_plan.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 namespace {

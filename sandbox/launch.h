@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "base/process.h"
+#include "base/os/process.h"
 #include "sandbox/plan.h"
 
 namespace toolgate {

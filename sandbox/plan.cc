@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 

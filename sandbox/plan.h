@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/named.h"
-#include "base/process.h"
-#include "ruleset/filesystem.h"
+#include "base/os/filesystem.h"
+#include "base/os/process.h"
 #include "sandbox/capabilities.h"
 
 namespace toolgate {

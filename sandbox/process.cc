@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "sandbox/linux/namespaces.h"
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/digest.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "sandbox/compile.h"

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/os/filesystem.h"
 #include "base/result.h"
-#include "ruleset/filesystem.h"
 #include "sandbox/plan.h"
 
 namespace toolgate {

@@ -12,7 +12,7 @@
 
 #include "base/async/future.h"
 #include "base/async/task.h"
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace toolgate {
 

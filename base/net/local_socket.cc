@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/async/event_loop.h"
-#include "base/fd.h"
 #include "base/net/url.h"
+#include "base/os/fd.h"
 #include "base/result.h"
 
 namespace toolgate {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/net/url.h"
-#include "base/process.h"
+#include "base/os/process.h"
 #include "base/result.h"
 
 namespace toolgate {

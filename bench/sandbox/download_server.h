@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace toolgate {
 

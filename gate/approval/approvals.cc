@@ -10,7 +10,7 @@
 #include "gate/approval/edit_preview.h"
 #include "gate/approval/posted_call.h"
 #include "gate/approval/prompt.h"
-#include "gate/approval/prompt_board.h"
+#include "state/prompts/prompt_board.h"
 
 namespace toolgate {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/async/future.h"
+#include "base/secrets.h"
 #include "gate/approval/grants.h"
-#include "gate/audit/secrets.h"
 #include "gate/call/channel.h"
 #include "gate/policy/live_policy.h"
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/decision.h"
 

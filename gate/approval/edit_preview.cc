@@ -9,8 +9,8 @@
 #include <ranges>
 
 #include "base/digest.h"
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "gate/approval/file_change.h"
 

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "gate/approval/approver.h"
 #include "gate/call/call.h"
 #include "ruleset/policy.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "ruleset/agent_tools.h"
+#include "ruleset/engine/agent_tools.h"
 
 namespace toolgate {
 namespace {

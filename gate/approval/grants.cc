@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "base/log.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 

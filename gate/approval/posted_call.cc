@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "gate/audit/redaction.h"
+#include "gate/record/redaction.h"
 
 namespace toolgate {
 namespace {

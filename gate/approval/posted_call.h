@@ -1,10 +1,10 @@
 // A question as approvers get it: with nothing cut, and with secrets masked.
 #pragma once
 
-#include "gate/approval/approver.h"
 #include "gate/approval/edit_preview.h"
 #include "gate/approval/prompt.h"
 #include "gate/policy/workspace.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate {
 

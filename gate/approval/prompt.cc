@@ -7,9 +7,9 @@
 #include <optional>
 #include <set>
 
-#include "base/files.h"
+#include "base/diff.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "gate/approval/diff.h"
 #include "gate/call/refusals.h"
 
 namespace toolgate {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/audit/secrets.h"
+#include "base/secrets.h"
 #include "gate/call/call.h"
 #include "gate/call/channel.h"
 #include "ruleset/grant.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/async/task.h"
-#include "mcp/caller.h"
+#include "rpc/caller.h"
 
 namespace toolgate {
 

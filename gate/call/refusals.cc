@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/grant.h"
-#include "ruleset/pattern.h"
+#include "ruleset/syntax/pattern.h"
 
 namespace toolgate {
 namespace {

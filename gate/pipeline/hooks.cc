@@ -4,7 +4,7 @@
 #include "base/async/writer.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "mcp/message.h"
+#include "rpc/message.h"
 #include "sandbox/process.h"
 
 namespace toolgate {

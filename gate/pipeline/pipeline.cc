@@ -4,10 +4,10 @@
 
 #include "base/digest.h"
 #include "base/scope_exit.h"
-#include "gate/audit/circumstances.h"
 #include "gate/call/refusals.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/stand_ins.h"
+#include "gate/record/circumstances.h"
 
 namespace toolgate {
 

@@ -6,12 +6,12 @@
 
 #include "base/async/task.h"
 #include "gate/approval/approvals.h"
-#include "gate/audit/audit_log.h"
 #include "gate/call/call.h"
 #include "gate/call/session_info.h"
 #include "gate/pipeline/permit.h"
 #include "gate/policy/live_policy.h"
-#include "mcp/reply.h"
+#include "gate/record/audit_log.h"
+#include "rpc/reply.h"
 
 namespace toolgate {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "gate/tools/files/file_text.h"
+#include "tools/files/file_text.h"
 
 namespace toolgate {
 namespace {

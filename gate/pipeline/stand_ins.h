@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "gate/audit/secrets.h"
+#include "base/secrets.h"
 #include "gate/call/call.h"
-#include "mcp/reply.h"
+#include "rpc/reply.h"
 
 namespace toolgate {
 

@@ -1,8 +1,8 @@
 #include "gate/policy/live_policy.h"
 
-#include "base/files.h"
+#include "base/os/disk.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "gate/policy/disk.h"
 
 namespace toolgate {
 namespace {

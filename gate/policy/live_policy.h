@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/async/task.h"
+#include "base/os/file_watcher.h"
 #include "base/result.h"
-#include "gate/policy/file_watcher.h"
 #include "gate/policy/package_sources.h"
 #include "gate/policy/policy_source.h"
 #include "gate/policy/workspace.h"

@@ -1,7 +1,7 @@
 #include "gate/policy/package_sources.h"
 
 #include "base/digest.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-#include "ruleset/policy_file.h"
+#include "base/os/files.h"
+#include "ruleset/syntax/policy_file.h"
 
 namespace toolgate {
 

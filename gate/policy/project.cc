@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 namespace toolgate {

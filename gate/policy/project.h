@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "gate/store/store.h"
+#include "state/store/store.h"
 
 namespace toolgate {
 

@@ -1,10 +1,10 @@
 #include "gate/policy/server_command.h"
 
 #include "base/digest.h"
-#include "base/files.h"
 #include "base/json.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/launchers.h"
+#include "ruleset/engine/launchers.h"
 
 namespace toolgate {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/process.h"
+#include "base/os/process.h"
 #include "base/result.h"
 #include "ruleset/settings.h"
 

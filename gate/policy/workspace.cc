@@ -1,10 +1,10 @@
 #include "gate/policy/workspace.h"
 
 #include "base/digest.h"
-#include "base/files.h"
-#include "base/process.h"
-#include "ruleset/guards.h"
-#include "ruleset/path.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
+#include "ruleset/engine/guards.h"
+#include "ruleset/engine/path.h"
 
 namespace toolgate {
 

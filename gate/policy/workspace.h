@@ -7,9 +7,9 @@
 #include "base/result.h"
 #include "gate/policy/project.h"
 #include "gate/policy/user_folders.h"
-#include "gate/store/store.h"
 #include "ruleset/policy.h"
 #include "sandbox/capabilities.h"
+#include "state/store/store.h"
 
 namespace toolgate {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "ruleset/glob.h"
-#include "ruleset/path.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ruleset/filesystem.h"
+#include "base/os/filesystem.h"
 #include "ruleset/shell/syntax.h"
 
 namespace toolgate {

@@ -4,9 +4,9 @@
 #include <cctype>
 #include <utility>
 
-#include "base/files.h"
-#include "ruleset/glob.h"
+#include "base/os/files.h"
 #include "ruleset/shell/programs.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

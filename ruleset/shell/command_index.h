@@ -8,8 +8,8 @@
 #include <optional>
 #include <set>
 
-#include "ruleset/pattern_index.h"
-#include "ruleset/rule_pool.h"
+#include "ruleset/engine/pattern_index.h"
+#include "ruleset/engine/rule_pool.h"
 #include "ruleset/shell/actions.h"
 
 namespace toolgate {

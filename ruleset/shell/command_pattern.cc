@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ruleset/glob.h"
 #include "ruleset/shell/syntax.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

@@ -1,7 +1,7 @@
 // Reads a pattern of `[exec]`.
 #pragma once
 
-#include "ruleset/pattern.h"
+#include "ruleset/syntax/pattern.h"
 
 namespace toolgate {
 

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "base/text.h"
-#include "ruleset/path.h"
-#include "ruleset/reader.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/analyser.h"
 #include "ruleset/shell/destructive_forms.h"
 #include "ruleset/shell/prefix.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ruleset/glob.h"
-#include "ruleset/path.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/file_commands.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "ruleset/reader.h"
 #include "ruleset/shell/file_commands.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

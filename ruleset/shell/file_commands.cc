@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "ruleset/path.h"
-#include "ruleset/reader.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/scripts.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

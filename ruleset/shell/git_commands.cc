@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ruleset/glob.h"
 #include "ruleset/shell/options.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

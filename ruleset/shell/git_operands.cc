@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ruleset/path.h"
-#include "ruleset/reader.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/file_commands.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

@@ -1,8 +1,8 @@
 // Turns what a command line would do into judged effects.
 #pragma once
 
-#include "ruleset/call_judge.h"
-#include "ruleset/path_judge.h"
+#include "ruleset/engine/call_judge.h"
+#include "ruleset/engine/path_judge.h"
 #include "ruleset/shell/actions.h"
 
 namespace toolgate {

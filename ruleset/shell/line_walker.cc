@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "ruleset/path.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/analyser.h"
 
 namespace toolgate {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "ruleset/reader.h"
+#include "ruleset/syntax/reader.h"
 
 namespace toolgate {
 namespace {

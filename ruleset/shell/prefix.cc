@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/shell/destructive_forms.h"
 #include "ruleset/shell/programs.h"

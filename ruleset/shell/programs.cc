@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/glob.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace toolgate {
 

@@ -14,8 +14,8 @@
 #include <cstring>
 #include <sstream>
 
-#include "base/files.h"
 #include "base/net/sockets.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "sandbox/linux/confine.h"
 #include "sandbox/linux/control.h"

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "base/result.h"
 #include "sandbox/launch.h"
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "base/text.h"
 
 namespace toolgate {

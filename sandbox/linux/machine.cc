@@ -7,8 +7,8 @@
 
 #include <cerrno>
 
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "sandbox/linux/landlock.h"
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"

@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <initializer_list>
 
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/os/fd.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 namespace toolgate {

@@ -15,7 +15,7 @@
 #include <csignal>
 #include <tuple>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 
 namespace toolgate {
 

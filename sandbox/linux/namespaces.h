@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/fd.h"
+#include "base/os/fd.h"
 #include "base/result.h"
 
 namespace toolgate {

@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace toolgate {
 namespace {

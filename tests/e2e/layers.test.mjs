@@ -17,7 +17,7 @@ for (const [file, header] of [
   ['ruleset/a.h', '"base/json.h"'],
   ['gate/proxy/a.cc', '"ruleset/policy.h"'],
   ['gate/proxy/a.cc', '"gate/pipeline/pipeline.h"'],
-  ['gate/policy/a.cc', '"gate/tools/files/replace_file.h"'],
+  ['gate/policy/a.cc', '"tools/files/replace_file.h"'],
   ['mcp/a.cc', '<asio/io_context.hpp>'],
   ['gate/cli/a.h', '<CLI/CLI.hpp>'],
 ]) {
@@ -34,8 +34,8 @@ for (const [file, header] of [
   ['mcp/a.cc', '"mcp/../ruleset/policy.h"'],
   ['gate/a.cc', '"tests/support.h"'],
   ['gate/audit/a.cc', '"gate/pipeline/pipeline.h"'],
-  ['gate/policy/a.cc', '"gate/tools/tool_host.h"'],
-  ['gate/new/a.cc', '"gate/store/store.h"'],
+  ['gate/policy/a.cc', '"tools/tool_host.h"'],
+  ['gate/new/a.cc', '"state/store/store.h"'],
   ['mcp/a.h', '<asio.hpp>'],
   ['ruleset/a.h', '<toml++/toml.h>'],
 ]) {

@@ -1,4 +1,4 @@
-// `import` and `export` on files as people write them. tests/gate/translation holds both against
+// `import` and `export` on files as people write them. tests/agents/ holds both against
 // models of the agents, and agents/export.test.mjs against the real ones.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

@@ -1,6 +1,6 @@
 add_library(toolgate_fuzz STATIC
   broker.cc framing.cc identities.cc importers.cc messages.cc patterns.cc shell.cc)
-target_link_libraries(toolgate_fuzz PUBLIC toolgate_commands test_world PRIVATE dep::json)
+target_link_libraries(toolgate_fuzz PUBLIC toolgate_cli test_world PRIVATE dep::json)
 toolgate_unity(toolgate_fuzz)
 
 toolgate_test(fuzz seeds_test.cc)

@@ -1,8 +1,8 @@
 // Lines, server-sent events and the language server's frames.
 #include "base/async/line_reader.h"
 #include "base/text.h"
-#include "gate/lsp/framed_transport.h"
 #include "mcp/event_stream.h"
+#include "rpc/framed_transport.h"
 #include "tests/fuzz/target.h"
 
 namespace toolgate {

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "base/format.h"
-#include "base/process.h"
+#include "base/os/process.h"
 #include "tests/fuzz/target.h"
 
 namespace {

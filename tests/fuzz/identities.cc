@@ -4,8 +4,8 @@
 #include "base/net/address.h"
 #include "base/net/web_url.h"
 #include "base/text.h"
-#include "gate/oauth/challenge.h"
 #include "identity/wire_names.h"
+#include "mcp/oauth/challenge.h"
 #include "tests/fuzz/target.h"
 
 namespace toolgate {

@@ -1,6 +1,6 @@
 // Agents' own files: their rules, and the settings that `init` edits.
-#include "gate/agents/rules/translation.h"
-#include "gate/agents/wiring/settings_edit.h"
+#include "agents/rules/translation.h"
+#include "agents/wiring/settings_edit.h"
 #include "tests/fuzz/target.h"
 #include "tests/ruleset/world.h"
 

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_scanner.h"
-#include "gate/audit/redaction.h"
-#include "mcp/message.h"
-#include "mcp/transport.h"
+#include "gate/record/redaction.h"
+#include "rpc/message.h"
+#include "rpc/transport.h"
 #include "tests/fuzz/target.h"
 
 namespace toolgate {

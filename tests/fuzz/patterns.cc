@@ -1,11 +1,11 @@
 // Globs, the patterns of each section, and whole policy files with the editor of their text.
 #include "base/text.h"
-#include "gate/tools/files/path_glob.h"
-#include "ruleset/glob.h"
-#include "ruleset/pattern.h"
-#include "ruleset/policy_edit.h"
+#include "ruleset/syntax/glob.h"
+#include "ruleset/syntax/pattern.h"
+#include "ruleset/syntax/policy_edit.h"
 #include "tests/fuzz/target.h"
 #include "tests/ruleset/world.h"
+#include "tools/files/path_glob.h"
 
 namespace toolgate {
 namespace {

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "base/async/event_loop.h"
-#include "base/files.h"
-#include "gate/audit/audit_log.h"
-#include "gate/audit/audit_reader.h"
-#include "gate/audit/redaction.h"
+#include "base/os/files.h"
+#include "gate/record/audit_log.h"
+#include "gate/record/redaction.h"
+#include "state/audit/audit_reader.h"
 #include "tests/scratch_folder.h"
 
 namespace toolgate {

@@ -1,4 +1,4 @@
-#include "gate/audit/credentials.h"
+#include "gate/record/credentials.h"
 
 #include <random>
 

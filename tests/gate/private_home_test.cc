@@ -1,4 +1,4 @@
-#include "gate/sandbox/private_home.h"
+#include "gate/confine/private_home.h"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "gate/approval/diff.h"
+#include "base/diff.h"
 
 namespace toolgate {
 namespace {

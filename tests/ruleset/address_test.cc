@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "ruleset/grant.h"
-#include "ruleset/pattern.h"
+#include "ruleset/syntax/pattern.h"
 #include "tests/ruleset/world.h"
 
 namespace toolgate {

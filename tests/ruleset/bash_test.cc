@@ -5,8 +5,8 @@
 
 #include <gtest/gtest.h>
 
-#include "base/files.h"
-#include "base/process.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
 #include "base/text.h"
 #include "ruleset/shell/actions.h"
 #include "ruleset/shell/programs.h"

@@ -7,8 +7,8 @@
 #include <map>
 #include <tuple>
 
-#include "base/files.h"
-#include "base/process.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
 #include "base/text.h"
 
 namespace toolgate {

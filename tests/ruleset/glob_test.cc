@@ -1,4 +1,4 @@
-#include "ruleset/glob.h"
+#include "ruleset/syntax/glob.h"
 
 #include <fnmatch.h>
 
@@ -7,7 +7,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ruleset/glob_index.h"
+#include "ruleset/engine/glob_index.h"
 
 namespace toolgate {
 namespace {

@@ -1,4 +1,4 @@
-#include "ruleset/lint.h"
+#include "ruleset/lint/lint.h"
 
 #include <gmock/gmock.h>
 

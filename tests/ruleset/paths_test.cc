@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "ruleset/path_judge.h"
+#include "ruleset/engine/path_judge.h"
 #include "tests/ruleset/world.h"
 
 namespace toolgate {

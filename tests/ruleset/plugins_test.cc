@@ -1,8 +1,8 @@
 // Declared tools: their schemas, their commands and how a policy writes them.
 #include <gmock/gmock.h>
 
-#include "ruleset/command_template.h"
-#include "ruleset/schema.h"
+#include "ruleset/syntax/command_template.h"
+#include "ruleset/syntax/schema.h"
 #include "tests/ruleset/world.h"
 
 namespace toolgate {

@@ -1,4 +1,4 @@
-#include "ruleset/policy_edit.h"
+#include "ruleset/syntax/policy_edit.h"
 
 #include <algorithm>
 #include <random>

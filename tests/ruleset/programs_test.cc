@@ -7,9 +7,9 @@
 
 #include <gtest/gtest.h>
 
-#include "base/process.h"
+#include "base/os/process.h"
 #include "base/text.h"
-#include "ruleset/path.h"
+#include "ruleset/engine/path.h"
 #include "ruleset/shell/actions.h"
 #include "ruleset/shell/git_commands.h"
 #include "tests/ruleset/decoy_runs.h"

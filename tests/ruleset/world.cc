@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "ruleset/path.h"
+#include "ruleset/engine/path.h"
 
 namespace toolgate {
 namespace {

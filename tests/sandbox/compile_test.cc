@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "tests/ruleset/world.h"
 

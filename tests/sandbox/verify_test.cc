@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "base/files.h"
-#include "gate/policy/disk.h"
+#include "base/os/disk.h"
+#include "base/os/files.h"
 #include "sandbox/linux/machine.h"
 #include "tests/scratch_folder.h"
 

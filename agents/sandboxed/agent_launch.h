@@ -1,0 +1,57 @@
+// One `toolgate run -- AGENT`: its preset, applied to this user's files and variables.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agents/sandboxed/agreement.h"
+#include "agents/sandboxed/lent_login.h"
+#include "agents/sandboxed/lent_settings.h"
+#include "agents/sandboxed/model_access.h"
+#include "agents/sandboxed/relayed_servers.h"
+
+namespace toolgate {
+
+// By the name of the program alone.
+std::optional<Agent> agent_run_by(const std::vector<std::string>& words);
+
+class AgentLaunch {
+ public:
+  // Adds the preset to the request. It changes no file, and the workspace must outlive it.
+  static Result<AgentLaunch> read(Agent agent, const Workspace& workspace, const PathRules& rules,
+                                  PlanRequest& request);
+
+  PresetTerms terms() const;
+  // Returns warnings.
+  Result<std::vector<std::string>> agree(bool has_yes);
+
+  // For the plan that the request led to.
+  Result<> complete(Plan& plan);
+  // Puts the copies into the private home. The login is there until this is destroyed.
+  Result<> furnish(const Plan& plan);
+
+  std::vector<std::string> hosts() const { return {model_.hosts.begin(), model_.hosts.end()}; }
+  std::vector<DeclaredServe> declared() const;
+
+ private:
+  AgentLaunch(Agent agent, const Workspace& workspace, LentSettings settings)
+      : agent_(agent), workspace_(&workspace), settings_(std::move(settings)) {}
+
+  void find_login(const PathRules& rules);
+  void add_to(PlanRequest& request);
+
+  Agent agent_;
+  const Workspace* workspace_;
+  LentSettings settings_;
+  std::string program_;
+  std::string private_home_;
+  std::string login_;  // Resolved; empty if there is none to lend.
+  std::string login_remark_;
+  ModelAccess model_;
+  std::vector<RelayedServer> servers_;
+  std::unique_ptr<LentLogin> lent_login_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,234 @@
+#include "agents/sandboxed/lent_settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agents/wiring/mcp_clients.h"
+#include "base/os/disk.h"
+#include "base/text.h"
+#include "gate/confine/private_home.h"
+#include "ruleset/engine/path.h"
+#include "sandbox/linux/graft.h"
+
+namespace toolgate {
+namespace {
+
+using EntryUse = PresetEntry::Use;
+
+constexpr std::string_view claude_state_entry = "~/.claude.json";
+
+// Other projects' entries hold their history and their servers' secrets.
+std::string without_other_projects(const std::string& text, const Workspace& workspace) {
+  const auto state = Json::parse(text);
+  if (!state || !(*state)["projects"].is_object()) return text;
+  const std::string own = claude_project_key(workspace);
+  JsonObject kept;
+  for (const auto& [folder, entry] : (*state)["projects"].members()) {
+    if (folder == own || is_within(workspace.project.working_folder, folder))
+      kept.raw(folder, entry.raw());
+  }
+  return state->with("projects", kept.take());
+}
+
+// Codex asks whether to trust a new folder, and does not go on until it has saved the answer.
+// Returns the text with that answer, or nothing if it has one.
+std::optional<std::string> with_folder_trusted(const std::string& path, const std::string& text,
+                                               const Project& project) {
+  const auto settings = SettingsFile::parse(path, text);
+  if (!settings) return std::nullopt;
+  for (const std::string& folder : {project.working_folder, project.root, project.main_worktree}) {
+    if (!settings->at({"projects", folder}).is_missing()) return std::nullopt;
+  }
+  std::string trusting = format("{}\n[projects.{}]\ntrust_level = \"trusted\"\n", text,
+                                json_quote(project.working_folder));
+  if (!SettingsFile::parse(path, trusting)) return std::nullopt;
+  return trusting;
+}
+
+std::string rule_closing(const PathRules& rules, const std::string& path, FileKind kind) {
+  const Opening read = rules.stance(path, kind).read;
+  if (!is_by_rule(read) && read != Opening::guarded) return "";
+  return rules.judge(EffectKind::read, path, kind).rule;
+}
+
+}  // namespace
+
+// A built-in rule is the one that is named, but the cause has every pattern that matched.
+std::string written_rule_against(const PathRules& rules, const std::string& path) {
+  const JudgedEffect read = rules.judge(EffectKind::read, path, FileKind::file);
+  const std::string causes = format(", {}, ", read.cause);
+  for (const ListedRule& rule : rules.rules()) {
+    if (rule.kind == EffectKind::read && rule.verdict == read.verdict && !rule.is_built_in() &&
+        !rule.negated && !rule.is_default() && causes.contains(format(", {}, ", rule.pattern)))
+      return rule.origin;
+  }
+  return "";
+}
+
+Result<LentSettings> LentSettings::read(Agent agent, const PathRules& rules,
+                                        const Workspace& workspace) {
+  const AgentPreset& preset = preset_of(agent);
+  LentSettings settings;
+  settings.agent_ = agent;
+  settings.folder_ = client_folder(client_of(agent), workspace);
+  for (const PresetEntry& entry : preset.entries) {
+    const bool is_in_home = entry.name.starts_with("~/");
+    Lent& lent = settings.lent_.emplace_back(&entry);
+    lent.inside = is_in_home ? entry.name.substr(2) : join_path(preset.folder, entry.name);
+    lent.spelled = entry.name == claude_state_entry
+                       ? claude_state_path(workspace)
+                       : absolute_path(entry.name, settings.folder_, workspace.folders.home);
+    const ResolvedPath found = resolve_path(disk(), lent.spelled);
+    lent.resolved = found.path;
+    lent.text = entry.blank;
+    if (!found.certain || found.missing_names > 0) continue;
+    if (is_within(workspace.folders.home, found.path))
+      return fail("{} leads to all of {}", visible(lent.spelled), visible(found.path));
+    lent.closed_by = rule_closing(rules, lent.resolved, found.kind);
+    if (lent.closed_by.empty()) lent.closed_by = rule_closing(rules, lent.spelled, found.kind);
+    if (!lent.closed_by.empty()) continue;
+    lent.kind = found.kind;
+    if (found.kind == FileKind::folder) continue;
+    auto text = read_file(lent.resolved, max_agent_settings_bytes);
+    TOOLGATE_CHECK(text);
+    lent.text = std::move(*text).value_or("");
+    if (entry.name == claude_state_entry) lent.text = without_other_projects(lent.text, workspace);
+  }
+  if (agent == Agent::codex) {
+    Lent& config = settings.lent_.front();
+    auto trusting = with_folder_trusted(config.spelled, config.text, workspace.project);
+    settings.trusts_folder_ = trusting.has_value();
+    if (trusting && isatty(STDOUT_FILENO) == 1) config.text = std::move(*trusting);
+  }
+  return settings;
+}
+
+Result<std::vector<SettingsFile>> LentSettings::parsed() const {
+  std::vector<SettingsFile> files;
+  for (const Lent& lent : lent_) {
+    const bool has_keys = lent.spelled.ends_with(".json") || lent.spelled.ends_with(".jsonc") ||
+                          is_toml_file(lent.spelled);
+    if (lent.entry->use != EntryUse::settings || !has_keys) continue;
+    auto file = SettingsFile::parse(lent.spelled, lent.text);
+    TOOLGATE_CHECK(file);
+    files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+std::vector<std::string> LentSettings::remarks() const {
+  std::vector<std::string> found;
+  for (const Lent& lent : lent_) {
+    if (!lent.closed_by.empty()) {
+      found.push_back(format("not {}, which {} closes", lent.spelled, lent.closed_by));
+    } else if (lent.kind != FileKind::missing && !is_within(lent.resolved, folder_)) {
+      found.push_back(lent.resolved);
+    }
+  }
+  if (trusts_folder_)
+    found.emplace_back("on a terminal it trusts this folder, in the sandbox only, without asking");
+  return found;
+}
+
+std::vector<std::string> LentSettings::gates_named() const {
+  constexpr std::string_view ending = "/toolgate";
+  constexpr std::size_t longest = 4096;
+  std::set<std::string> paths;
+  for (const Lent& lent : lent_) {
+    if (lent.entry->use != EntryUse::settings) continue;
+    const std::string_view text = lent.text;
+    for (std::size_t at = 0; (at = text.find(ending, at)) != std::string_view::npos;) {
+      at += ending.size();
+      const std::string_view before =
+          text.substr(at - std::min(at, longest), std::min(at, longest));
+      const std::string_view path = before.substr(before.find_last_of("'\"\n") + 1);
+      if (path.starts_with('/')) paths.emplace(path);
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+// A project may be the user's dotfiles, to which the settings lead.
+void LentSettings::add_to(PlanRequest& request) const {
+  for (const Lent& lent : lent_) {
+    if (lent.kind == FileKind::folder) request.opened.push_back({.path = lent.resolved});
+    if (path_exists(lent.resolved)) request.run_outside.push_back(lent.resolved);
+  }
+  if (const auto folder = real_path(folder_)) request.run_outside.push_back(*folder);
+}
+
+Result<> LentSettings::add_to(Plan& plan, const std::string& private_home) {
+  const std::string home = plan.command.environment["HOME"];
+  const std::string inside = join_path(home, preset_of(agent_).folder);
+  for (Lent& lent : lent_) {
+    if (plan.tier() != Tier::seccomp && plan.access_to(lent.resolved) == Access::write) {
+      return fail("the sandbox could write {}, which {} reads outside it; deny writing there",
+                  visible(lent.resolved), agent_names[agent_]);
+    }
+    // Codex trusts a hook under the path of its file, and skips any other in silence.
+    if (agent_ == Agent::codex && lent.entry->name == "config.toml") {
+      for (const std::string_view file : {"config.toml", "hooks.json"}) {
+        lent.text =
+            replace_all(lent.text, format("{}/{}:", folder_, file), format("{}/{}:", inside, file));
+      }
+    }
+  }
+  if (plan.tier() == Tier::full) return graft_onto(plan, grafts(home, private_home), disk());
+  plan.windows.emplace_back(
+      "with no mounts, the agent can change its copy of its settings until the next run");
+  return {};
+}
+
+// Each folder on the way is a mount too, so that none can be renamed.
+std::vector<Mount> LentSettings::grafts(const std::string& home,
+                                        const std::string& private_home) const {
+  const AgentPreset& preset = preset_of(agent_);
+  std::vector<Mount> mounts;
+  std::set<std::string> own{parent_path(preset.login)};
+  for (std::size_t end = 0; end != std::string_view::npos;) {
+    end = preset.folder.find('/', end + 1);
+    own.emplace(preset.folder.substr(0, end));
+  }
+  mounts.reserve(own.size() + lent_.size());
+  for (const std::string& name : own)
+    mounts.push_back({Mount::Kind::home, join_path(home, name), join_path(private_home, name)});
+  for (const Lent& lent : lent_) {
+    const EntryUse use = lent.entry->use;
+    const std::string path = join_path(home, lent.inside);
+    if (use == EntryUse::mixed || (use == EntryUse::optional && lent.kind == FileKind::missing))
+      continue;
+    if (lent.kind == FileKind::folder) {
+      mounts.push_back({Mount::Kind::read_only, path, lent.resolved});
+    } else if (use == EntryUse::folder) {
+      mounts.push_back({Mount::Kind::empty, path});
+    } else {
+      mounts.push_back({Mount::Kind::generated, path, lent.text, false});
+    }
+  }
+  return mounts;
+}
+
+Result<> LentSettings::furnish(const Plan& plan, const std::string& private_home) const {
+  for (const Lent& lent : lent_) {
+    const auto place = HomeEntry::reach(private_home, lent.inside);
+    TOOLGATE_CHECK(place);
+    const EntryUse use = lent.entry->use;
+    // Removing a mount's place would take it from a run that is going on.
+    if (plan.tier() == Tier::full && use != EntryUse::mixed) continue;
+    if (lent.kind == FileKind::file || use == EntryUse::settings) {
+      if (write_file(place->path(), lent.text)) continue;
+    } else if (lent.kind == FileKind::folder) {
+      place->remove();
+      if (symlink(lent.resolved.c_str(), place->path().c_str()) == 0) continue;
+    } else {
+      if (use != EntryUse::optional) place->remove();
+      continue;
+    }
+    return fail("an earlier run left something in the place of {}; remove it",
+                visible(join_path(private_home, lent.inside)));
+  }
+  return {};
+}
+
+}  // namespace toolgate

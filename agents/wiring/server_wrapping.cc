@@ -1,0 +1,244 @@
+#include "agents/wiring/server_wrapping.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/os/files.h"
+#include "base/os/process.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "gate/confine/planner.h"
+
+namespace toolgate {
+namespace {
+
+// Longer than the gate waits for an answer and then for the tool. Codex's own is a minute.
+constexpr std::string_view codex_call_seconds = "900";
+
+std::vector<std::string> gate_folder_variables() {
+  std::vector<std::string> names(std::begin(folder_variables), std::end(folder_variables));
+  std::erase_if(names, [](const std::string& name) { return environment_variable(name).empty(); });
+  return names;
+}
+
+std::vector<std::string> each_quoted(std::vector<std::string> words) {
+  for (std::string& word : words) word = json_quote(word);
+  return words;
+}
+
+// The gate asks, so the agent need not. Claude Code is told so by the hook, on each call.
+std::vector<JsonMember> keys_against_asking(McpClient client) {
+  if (client == McpClient::gemini) return {{"trust", Json::trusted("true")}};
+  if (client != McpClient::codex) return {};
+  return {{"default_tools_approval_mode", Json::trusted(R"("approve")")}};
+}
+
+Result<> check_remote_entry(const ConfiguredServer& server, Json entry) {
+  if (entry["type"].string() == "sse" || entry["type"].string() == "ws" ||
+      server.url.ends_with("/sse")) {
+    return fail("the gate speaks only Streamable HTTP to remote servers");
+  }
+  for (const std::string_view key : {"oauth", "auth", "authProviderType", "scopes",
+                                     "oauth_resource", "headersHelper", "bearer_token"}) {
+    if (!entry[key].is_missing() && entry[key].boolean() != false)
+      return fail("its login, which `{}` sets up, would be lost", key);
+  }
+  if (server.url.contains('?') || without_secrets(server, server.url) != server.url)
+    return fail("its URL may hold a secret, which other users could see in a command line");
+  return {};
+}
+
+class EntryWrapper {
+ public:
+  EntryWrapper(const ConfiguredServer& server, std::vector<std::string> words)
+      : server_(server),
+        entry_(Json::trusted(server.entry)),
+        words_(std::move(words)),
+        result_{server} {}
+
+  void wrap_command(const ServerNeeds& needs) {
+    for (const auto& [name, value] : server_.env) words_.insert(words_.end(), {"--env", name});
+    std::set<std::string> inherited = needs.variables;
+    inherited.insert(server_.passed_variables.begin(), server_.passed_variables.end());
+    for (const std::string& name : inherited) {
+      if (!server_.env.contains(name)) words_.insert(words_.end(), {"--env-if-set", name});
+    }
+    words_.emplace_back("--");
+    if (entry_["command"].is_array()) {
+      put_first("command", words_);
+    } else {
+      std::vector<std::string> args(words_.begin() + 1, words_.end());
+      args.push_back(server_.command.front());
+      set({"command"}, json_quote(words_.front()));
+      put_first("args", args);
+    }
+    words_.insert(words_.end(), server_.command.begin(), server_.command.end());
+  }
+
+  void wrap_url() {
+    words_.insert(words_.end(), {"--url", server_.url});
+    move_headers();
+    for (const std::string_view key : {"url", "httpUrl", "headers", "http_headers",
+                                       "env_http_headers", "bearer_token_env_var", "oauth"}) {
+      if (!entry_[key].is_missing())
+        result_.edits.push_back({SettingsEdit::Kind::remove, {std::string(key)}});
+    }
+    result_.wrapped.url.clear();
+    if (server_.client == McpClient::opencode) {
+      set({"type"}, R"("local")");
+      set({"command"}, json_string_array(words_));
+      return;
+    }
+    if (!entry_["type"].is_missing()) set({"type"}, R"("stdio")");
+    set({"command"}, json_quote(words_.front()));
+    set({"args"}, json_string_array({words_.begin() + 1, words_.end()}));
+  }
+
+  Wrapping finish() {
+    for (const auto& [key, value] : keys_against_asking(server_.client)) {
+      if (entry_[key].raw() != value.raw()) set({key}, std::string(value.raw()));
+    }
+    if (server_.client == McpClient::codex) {
+      if (entry_["tool_timeout_sec"].is_missing())
+        set({"tool_timeout_sec"}, std::string(codex_call_seconds));
+      for (const std::string& name : gate_folder_variables()) have_codex_pass(name);
+    }
+    result_.wrapped.command = words_;
+    return std::move(result_);
+  }
+
+ private:
+  void set(KeyPath key, std::string value) {
+    result_.edits.push_back({SettingsEdit::Kind::set, std::move(key), {std::move(value)}});
+  }
+
+  void put_first(const std::string& key, const std::vector<std::string>& words) {
+    result_.edits.push_back({SettingsEdit::Kind::insert, {key}, each_quoted(words), 0});
+  }
+
+  void have_codex_pass(const std::string& name) {
+    std::vector<std::string>& passed = result_.wrapped.passed_variables;
+    if (std::ranges::count(passed, name) > 0) return;
+    passed.push_back(name);
+    result_.edits.push_back({SettingsEdit::Kind::insert, {"env_vars"}, {json_quote(name)}});
+  }
+
+  // Into variables, which other users cannot see. The client expands them as it did the headers.
+  void move_headers() {
+    const std::string table = server_.client == McpClient::opencode ? "environment" : "env";
+    int count = 0;
+    for (const std::string_view key : {"headers", "http_headers"}) {
+      for (const auto& [header, value] : entry_[key].members()) {
+        const std::string name = format("TOOLGATE_HEADER_{}_TOKEN", ++count);
+        set({table, name}, std::string(value.raw()));
+        result_.wrapped.env[name] = value.string().value_or("");
+        words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
+      }
+    }
+    for (const auto& [header, value] : entry_["env_http_headers"].members()) {
+      const std::string name = value.string().value_or("");
+      have_codex_pass(name);
+      words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
+    }
+    if (const auto name = entry_["bearer_token_env_var"].string()) {
+      have_codex_pass(*name);
+      words_.insert(words_.end(), {"--header", format("Authorization: Bearer ${{{}}}", *name)});
+    }
+  }
+
+  const ConfiguredServer& server_;
+  Json entry_;
+  std::vector<std::string> words_;
+  Wrapping result_;
+};
+
+}  // namespace
+
+GateProgram GateProgram::find(const Workspace& workspace) {
+  const std::string own = own_program();
+  const auto on_path =
+      find_program({{"toolgate"}, environment_avoiding(workspace.project.root), "/"});
+  return {on_path && real_path(*on_path) == own ? *on_path : own, workspace.options.policy};
+}
+
+std::vector<std::string> GateProgram::words(std::vector<std::string> command) const {
+  command.insert(command.begin(), path);
+  if (!policy.empty()) command.insert(command.end(), {"--policy", policy});
+  return command;
+}
+
+bool is_program_there(const std::string& program) {
+  const auto found = find_program({{program}, own_environment(), "/"});
+  return found && real_path(*found);
+}
+
+Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& gate,
+                             const ServerNeeds& needs, const std::vector<std::string>& flags) {
+  const Json entry = Json::trusted(server.entry);
+  if (server.name.empty() || server.name.starts_with('-'))
+    return fail("its name cannot be given to `serve --name`; rename it");
+  if (!entry["envFile"].is_missing())
+    return fail("the gate passes variables by name, and those in its `envFile` are not known");
+  if (!server.url.empty()) TOOLGATE_CHECK(check_remote_entry(server, entry));
+
+  std::vector<std::string> words = gate.words({"serve", "--name", server.name});
+  if (const auto agent = agent_of(server.client)) {
+    words.insert(words.end(), {"--agent", std::string(agent_names[*agent])});
+  } else if (server.scope == ConfigScope::project && server.cwd.empty() &&
+             !is_common_file(server.file)) {
+    // An editor may start it in any folder.
+    words.insert(words.end(), {"--project", "${workspaceFolder}"});
+  }
+  words.insert(words.end(), flags.begin(), flags.end());
+  EntryWrapper wrapper(server, std::move(words));
+  if (server.url.empty()) {
+    wrapper.wrap_command(needs);
+  } else {
+    wrapper.wrap_url();
+  }
+  return wrapper.finish();
+}
+
+std::string gate_entry(Agent agent, const GateProgram& gate) {
+  const std::vector<std::string> words =
+      gate.words({"serve", "--agent", std::string(agent_names[agent])});
+  JsonObject entry;
+  if (agent == Agent::opencode)
+    return entry.string("type", "local").raw("command", json_string_array(words)).take();
+  entry.string("command", words.front())
+      .raw("args", json_string_array({words.begin() + 1, words.end()}));
+  for (const auto& [key, value] : keys_against_asking(client_of(agent)))
+    entry.raw(key, value.raw());
+  if (agent == Agent::codex) {
+    entry.raw("tool_timeout_sec", codex_call_seconds);
+    if (const auto names = gate_folder_variables(); !names.empty())
+      entry.raw("env_vars", json_string_array(names));
+  }
+  return entry.take();
+}
+
+std::string without_secrets(const ConfiguredServer& server, std::string_view text) {
+  // No pattern spans a space or a shell's operator, so that a mask never hides a command.
+  static const RE2 named(
+      R"((?i)((?:--?[\w-]*(?:token|secret|passw(?:or)?d|key|auth|pat)'? '?)|)"
+      R"((?:(?:token|secret|passw(?:or)?d|key|auth|_pat)\\?"?(?:=|: ?)\\?"?)|bearer |basic ))"
+      R"([\w.~+/=:@%!#*^-]+)");
+  static const RE2 password(R"((://)[^/\s'$`;|]+(@))");
+  static const RE2 long_word(R"(([\w-]{20,}))");
+  static const RE2 random_run(R"([A-Za-z]\d+[A-Za-z]+\d+[A-Za-z]|\d{8})");
+  Secrets secrets;
+  secrets.learn_from(own_environment());
+  secrets.learn_from({server.env.begin(), server.env.end()});
+  std::string masked = secrets.mask(text);
+  RE2::GlobalReplace(&masked, named, "\\1[masked]");
+  RE2::GlobalReplace(&masked, password, "\\1[masked]\\2");
+  const std::string rest = masked;
+  re2::StringPiece unread(rest);
+  for (std::string word; RE2::FindAndConsume(&unread, long_word, &word);) {
+    if (RE2::PartialMatch(word, random_run)) masked = replace_all(masked, word, "[masked]");
+  }
+  return masked;
+}
+
+}  // namespace toolgate

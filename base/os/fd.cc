@@ -1,0 +1,58 @@
+#include "base/os/fd.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+namespace toolgate {
+
+Fd::~Fd() {
+  if (number_ < 0) return;
+  const int pending_error = errno;
+  close(number_);
+  errno = pending_error;
+}
+
+Fd Fd::duplicate(int number) {
+  return Fd(fcntl(number, F_DUPFD_CLOEXEC, 3));
+}
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
+  return Pipe{.read = Fd(ends[0]), .write = Fd(ends[1])};
+}
+
+Result<StandardPipes> make_standard_pipes() {
+  StandardPipes pipes;
+  for (Pipe* pipe : {&pipes.input, &pipes.output, &pipes.errors}) {
+    auto made = make_pipe();
+    TOOLGATE_CHECK(made);
+    *pipe = std::move(*made);
+  }
+  return pipes;
+}
+
+std::string read_to_end(int fd, std::size_t limit) {
+  std::string text;
+  std::array<char, 16384> buffer{};
+  for (ssize_t count = 0;
+       text.size() <= limit && (count = read(fd, buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return text;
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+}  // namespace toolgate

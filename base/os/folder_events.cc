@@ -1,0 +1,133 @@
+#include "base/os/folder_events.h"
+
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <set>
+
+#include "base/os/files.h"
+
+namespace toolgate {
+
+// A user has few inotify queues, and a gate may have many sessions, so all of one interest share
+// one.
+class FolderEvents::Queue {
+ public:
+  // Null if the kernel refuses.
+  static std::shared_ptr<Queue> shared(Interest interest) {
+    static std::array<std::weak_ptr<Queue>, 2> queues;
+    std::weak_ptr<Queue>& known = queues.at(std::to_underlying(interest));
+    if (auto queue = known.lock()) return queue;
+    Fd fd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+    auto queue = fd ? std::make_shared<Queue>(std::move(fd), interest) : nullptr;
+    known = queue;
+    return queue;
+  }
+
+  Queue(Fd fd, Interest interest)
+      : mask_(IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR |
+              (interest == Interest::names_and_contents ? IN_CLOSE_WRITE | IN_ATTRIB : 0)),
+        stream_(std::move(fd)) {
+    tasks_.start(follow());
+  }
+
+  int add_watch(const std::string& folder) const {
+    return inotify_add_watch(stream_.fd(), folder.c_str(), mask_);
+  }
+  void join(FolderEvents& member) { members_.insert(&member); }
+
+  void leave(FolderEvents& member) {
+    members_.erase(&member);
+    if (members_.empty()) return;
+    for (const auto& [id, folder] : member.folders_) {
+      const auto watches = [id](const FolderEvents* other) { return other->folders_.contains(id); };
+      if (std::ranges::none_of(members_, watches)) inotify_rm_watch(stream_.fd(), id);
+    }
+  }
+
+  void hand_out() {
+    if (Arrival::has_looked(last_look_)) return;
+    static std::array<char, 4096> buffer;
+    for (ssize_t size = 0; (size = read(stream_.fd(), buffer.data(), buffer.size())) > 0;) {
+      inotify_event event{};
+      for (const char* at = buffer.data(); at < buffer.data() + size;
+           at += sizeof event + event.len) {
+        std::memcpy(&event, at, sizeof event);
+        for (FolderEvents* member : members_) give(*member, event, at + sizeof event);
+      }
+    }
+  }
+
+ private:
+  static void give(FolderEvents& member, const inotify_event& event, const char* name) {
+    constexpr std::size_t max_pending = 16384;
+    std::vector<FolderEvent>& pending = member.pending_;
+    for (auto [each, last] = member.folders_.equal_range(event.wd); each != last; ++each) {
+      pending.push_back({.path = event.len == 0 ? "" : join_path(each->second, name),
+                         .is_folder = (event.mask & IN_ISDIR) != 0,
+                         .was_created = (event.mask & IN_CREATE) != 0});
+    }
+    if ((event.mask & IN_Q_OVERFLOW) != 0 || pending.size() > max_pending) pending.assign(1, {});
+    if ((event.mask & IN_IGNORED) != 0) member.folders_.erase(event.wd);
+    if (!pending.empty()) member.arrived_.notify();
+  }
+
+  Task<> follow() {
+    while (true) {
+      co_await stream_.readable();
+      hand_out();
+    }
+  }
+
+  std::uint32_t mask_;
+  Stream stream_;
+  std::uint64_t last_look_ = 0;
+  std::set<FolderEvents*> members_;
+  TaskSet tasks_;
+};
+
+FolderEvents::FolderEvents(Interest interest)
+    : queue_(Queue::shared(interest)), is_blind_(!queue_) {
+  if (queue_) queue_->join(*this);
+}
+
+FolderEvents::~FolderEvents() {
+  if (queue_) queue_->leave(*this);
+}
+
+bool FolderEvents::watch(const std::string& folder) {
+  if (is_blind_) return true;
+  const int id = queue_->add_watch(folder);
+  if (id < 0) {
+    is_blind_ = errno != ENOENT && errno != ENOTDIR && errno != EACCES;
+    return errno != ENOENT && errno != ENOTDIR;
+  }
+  const auto [first, last] = folders_.equal_range(id);
+  if (std::none_of(first, last, [&](const auto& known) { return known.second == folder; })) {
+    folders_.emplace(id, folder);
+  }
+  return true;
+}
+
+void FolderEvents::drain(const std::function<void(const FolderEvent&)>& handle) {
+  if (is_blind_) {
+    handle({});
+    return;
+  }
+  queue_->hand_out();
+  for (const FolderEvent& event : std::exchange(pending_, {})) handle(event);
+}
+
+Task<> FolderEvents::activity() {
+  if (is_blind_) {
+    co_await sleep_for(std::chrono::seconds(1));
+  } else if (pending_.empty()) {
+    co_await arrived_.changed();
+  }
+}
+
+}  // namespace toolgate

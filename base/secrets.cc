@@ -1,0 +1,121 @@
+#include "base/secrets.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/json_scanner.h"
+#include "base/os/files.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+// Such as `postgres` or `changeme`, which source and prose are full of.
+bool is_ordinary_word(std::string_view value) {
+  constexpr std::size_t longest_word = 13;
+  constexpr std::size_t most_consonants_in_a_row = 4;
+  const auto is_lower = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  const std::string lowered = ascii_lower(value);
+  if (value.empty() || value.size() > longest_word || !std::ranges::all_of(lowered, is_lower))
+    return false;
+  const auto capitals = std::ssize(value) - std::ranges::count_if(value, is_lower);
+  if (capitals != std::ssize(value) && !std::ranges::all_of(value.substr(1), is_lower))
+    return false;
+  std::size_t consonants = 0;
+  return std::ranges::all_of(lowered, [&](char letter) {
+    consonants = std::string_view("aeiouy").contains(letter) ? 0 : consonants + 1;
+    return consonants <= most_consonants_in_a_row;
+  });
+}
+
+}  // namespace
+
+bool is_secret_name(std::string_view name) {
+  static constexpr std::string_view endings[] = {
+      "token",  "secret",    "password",  "passwd",     "passphrase",  "authorization", "cookie",
+      "apikey", "secretkey", "accesskey", "privatekey", "credentials", "_key",          "-key",
+      "_pat",   "_pass",     "-pass",     "_pwd",       "_auth",       "storepass"};
+  const std::string lowered = ascii_lower(name);
+  return lowered == "pass" || lowered == "sshpass" ||
+         std::ranges::any_of(endings, [&](auto ending) { return lowered.ends_with(ending); });
+}
+
+std::string numbered_key(std::string_view key, std::size_t place) {
+  return format("{} #{}", key, place);
+}
+
+void Secrets::learn_from(const Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    // Such a variable often names the file that holds the secret.
+    if (is_secret_name(name) && !is_ordinary_word(value) &&
+        !(value.starts_with('/') && path_exists(value)))
+      learn(value);
+  }
+}
+
+void Secrets::learn(const std::string& value) {
+  if (value.size() < shortest_secret || std::ranges::count(values_, value) > 0) return;
+  values_.push_back(value);
+  std::ranges::sort(values_, std::greater(), &std::string::size);
+}
+
+bool Secrets::occur_in(std::string_view text) const {
+  return std::ranges::any_of(values_,
+                             [&](const std::string& secret) { return text.contains(secret); });
+}
+
+std::string Secrets::mask_json(std::string json) const {
+  auto masked = masked_json(json);
+  return masked ? std::move(*masked) : std::move(json);
+}
+
+std::optional<std::string> Secrets::masked_json(std::string_view json) const {
+  // Encoders differ in what they escape, so this looks for a run that none of them does.
+  const auto may_be_there = [&](std::string_view secret) {
+    const auto is_escapable = [](char c) {
+      return c < ' ' || c > '~' || std::string_view("\"\\/<>&'+").contains(c);
+    };
+    const auto* start = std::ranges::find_if_not(secret, is_escapable);
+    return json.contains(std::string_view(start, std::find_if(start, secret.end(), is_escapable)));
+  };
+  if (std::ranges::none_of(values_, may_be_there)) return std::nullopt;
+  std::string rebuilt = rebuild_masked(Json::trusted(json));
+  return rebuilt == json ? std::nullopt : std::optional(std::move(rebuilt));
+}
+
+std::string Secrets::rebuild_masked(Json value) const {
+  if (const auto text = value.string()) {
+    const std::string kept = mask(*text);
+    return kept == *text ? std::string(value.raw()) : json_quote(kept);
+  }
+  if (!value.is_object() && !value.is_array()) {
+    // A string with a lone surrogate cannot be decoded, and so not be masked in part.
+    const bool is_leak = value.type() == Json::Type::string && mask(value.raw()) != value.raw();
+    return is_leak ? json_quote(mask_mark) : std::string(value.raw());
+  }
+  std::string rebuilt;
+  const char* copied = value.raw().begin();
+  const auto replace = [&](std::string_view part, std::string_view replacement) {
+    rebuilt.append(copied, part.begin()).append(replacement);
+    copied = part.end();
+  };
+  JsonCursor cursor(value.raw());
+  std::size_t place = 1;
+  for (JsonRange child; cursor.next(child); ++place) {
+    const std::string key =
+        mask(Json::trusted(child.key).string().value_or(std::string(child.key)));
+    if (key.contains(mask_mark)) replace(child.key, json_quote(numbered_key(key, place)));
+    replace(child.value, rebuild_masked(Json::trusted(child.value)));
+  }
+  return rebuilt.append(copied, value.raw().end());
+}
+
+std::string Secrets::mask(std::string_view text) const {
+  std::string result(text);
+  for (const std::string& secret : values_) {
+    if (result.contains(secret)) result = replace_all(result, secret, mask_mark);
+  }
+  return result;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,47 @@
+// Keeps tokens and passwords out of prompts and records.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "base/os/process.h"
+
+namespace toolgate {
+
+inline constexpr std::string_view mask_mark = "[masked]";
+
+// Masking anything shorter would mangle ordinary words.
+inline constexpr std::size_t shortest_secret = 8;
+
+// Whether a variable or an argument of this name is likely to hold a secret.
+bool is_secret_name(std::string_view name);
+
+// Readers refuse duplicate keys. So each key that the gate changed, or that looks like such a one,
+// ends in its place in the object.
+std::string numbered_key(std::string_view key, std::size_t place);
+
+class Secrets {
+ public:
+  // Learns the values of the variables that have such a name, but no ordinary word.
+  void learn_from(const Environment& environment);
+
+  void learn(const std::string& value);
+
+  bool occur_in(std::string_view text) const;
+  std::string mask(std::string_view text) const;
+
+  // The JSON with known secrets masked in its strings and keys. Without any it keeps every byte.
+  std::string mask_json(std::string json) const;
+
+  // The same, but nothing if there is none to mask.
+  std::optional<std::string> masked_json(std::string_view json) const;
+
+ private:
+  std::string rebuild_masked(Json value) const;
+  std::vector<std::string> values_;  // Longest first, since one may contain another.
+};
+
+}  // namespace toolgate

@@ -1,0 +1,94 @@
+// The commands, apart from how their options are parsed. Each returns its exit status; an error
+// is a wrong call or a bad policy, and exits with 2.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "cli/wrapped_server.h"
+#include "gate/policy/workspace.h"
+
+namespace toolgate {
+
+struct CommonOptions {
+  WorkspaceOptions workspace;
+  bool json = false;
+};
+
+struct CallOptions {
+  std::string identity;
+  std::string arguments = "{}";
+};
+
+struct ListenOptions {
+  std::string address;
+  bool no_auth = false;
+  std::string tls_certificate;
+  std::string tls_key;
+  std::vector<std::string> allowed_hosts;
+};
+
+struct ServeOptions {
+  std::vector<std::string> words;  // All that followed `serve`.
+  ListenOptions listen;
+  WrapOptions server;
+};
+
+struct RunOptions {
+  std::vector<std::string> command;
+  bool stage = false;
+  bool dry_run = false;
+  bool yes = false;
+};
+
+struct CheckOptions {
+  CallOptions call;
+  std::optional<std::string> read;
+  std::optional<std::string> write;
+  std::optional<std::string> remove;
+  std::optional<std::string> net;
+  std::optional<std::string> exec;
+};
+
+struct TrustOptions {
+  bool dry_run = false;
+  bool revoke = false;
+};
+
+struct RevokeOptions {
+  std::vector<std::string> ids;
+  bool all = false;
+};
+
+struct LoginOptions {
+  std::string server;  // Its name or its URL.
+  bool logout = false;
+  bool no_browser = false;
+};
+
+struct LogOptions {
+  bool follow = false;
+  bool verify = false;
+};
+
+Result<int> serve_command(CommonOptions common, const ServeOptions& options);
+Result<int> check_command(const CommonOptions& common, const CheckOptions& options);
+Result<int> tools_command(CommonOptions common, const WrapOptions& server);
+Result<int> call_command(const CommonOptions& common, const CallOptions& options);
+Result<int> trust_command(const CommonOptions& common, const TrustOptions& options);
+Result<int> grants_command(const CommonOptions& common);
+Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& options);
+Result<int> pins_command(const CommonOptions& common);
+Result<int> accept_pins_command(const CommonOptions& common, const std::vector<std::string>& names);
+Result<int> login_command(const CommonOptions& common, const LoginOptions& options);
+Result<int> log_command(const CommonOptions& common, const LogOptions& options);
+int run_command(const CommonOptions& common, const RunOptions& options);
+Result<int> changes_command(const CommonOptions& common, const std::string& action);
+Result<int> doctor_command(const CommonOptions& common);
+Result<int> verify_command(const CommonOptions& common);
+Result<int> explain_command(const CommonOptions& common);
+Result<int> lint_command(const CommonOptions& common, bool strict);
+
+}  // namespace toolgate

@@ -1,0 +1,74 @@
+#include "cli/common.h"
+
+#include <csignal>
+
+#include "base/async/spare_memory.h"
+#include "base/os/disk.h"
+#include "base/os/stamps.h"
+#include "cli/output.h"
+
+namespace toolgate {
+namespace {
+
+Task<> catch_signal(Signals& signals, int& caught) {
+  caught = co_await signals.next();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options) {
+  auto policy = LivePolicy::load(options);
+  TOOLGATE_CHECK(policy);
+  for (const std::string& notice : (*policy)->notices()) warn(notice);
+  return policy;
+}
+
+Result<Workspace> load_workspace(const WorkspaceOptions& options) {
+  auto workspace = open_workspace(options);
+  TOOLGATE_CHECK(workspace);
+  for (const PolicySource& source :
+       read_policy_sources(*workspace).value_or(std::vector<PolicySource>())) {
+    if (source.awaits_trust() && source.problem().empty()) warn(source.notice());
+  }
+  return workspace;
+}
+
+std::vector<std::string> unconfined_servers(const Policy& policy) {
+  std::vector<std::string> names;
+  for (const ServerSettings& server : policy.settings().servers) {
+    if (!server.sandboxed) names.push_back(server.name);
+  }
+  return names;
+}
+
+Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server) {
+  const PathRules rules(policy, server);
+  const auto request =
+      planner.request(rules, {.words = {"true"}, .cwd = policy.places().working_folder});
+  TOOLGATE_CHECK(request);
+  Survey survey(disk(), settled_folder_stamp);
+  planner.recall(rules, survey);
+  return compile_plan(rules, *request, survey);
+}
+
+Result<Json> parse_arguments(const std::string& text) {
+  const auto arguments = Json::parse(text);
+  if (!arguments) return fail("the arguments are not valid JSON: {}", arguments.error().message);
+  if (!arguments->is_object())
+    return fail(R"(the arguments must be an object, as in '{{"path": "a"}}')");
+  return arguments;
+}
+
+int run_until_signal(Task<int> task, Task<> wind_down) {
+  Signals signals({SIGINT, SIGTERM, SIGHUP});
+  TaskSet upkeep;
+  upkeep.start(recycle_spare_memory());
+  int caught = 0;
+  const std::optional<int> status =
+      run_to_end(unless(std::move(task), catch_signal(signals, caught)));
+  const int exit_status = status.value_or(128 + caught);
+  run_to_end(unless(std::move(wind_down), catch_signal(signals, caught)));
+  return exit_status;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,34 @@
+// The first steps that several commands share.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/async/event_loop.h"
+#include "base/json.h"
+#include "cli/commands.h"
+#include "gate/confine/planner.h"
+#include "gate/policy/live_policy.h"
+
+namespace toolgate {
+
+// Also prints its notices, such as that the project is untrusted.
+Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options);
+
+// For a command that needs no policy. It still says if the project's is untrusted.
+Result<Workspace> load_workspace(const WorkspaceOptions& options);
+
+// The names of the servers with `sandbox = false`.
+std::vector<std::string> unconfined_servers(const Policy& policy);
+
+// The plan of a server or, with none, of a command, leaving out what its own program needs.
+Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server);
+
+Result<Json> parse_arguments(const std::string& text);
+
+// Runs the task to its end, or until the process is told to stop. Then it is cancelled, and the
+// result is the exit status for that signal. `wind_down` follows either way, and a further signal
+// cuts it short.
+int run_until_signal(Task<int> task, Task<> wind_down);
+
+}  // namespace toolgate

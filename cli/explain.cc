@@ -1,0 +1,150 @@
+// toolgate explain: the policy in force, and how much of it the kernel holds.
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/output.h"
+#include "cli/sandbox_report.h"
+#include "gate/egress/install_net.h"
+#include "gate/egress/listeners.h"
+#include "gate/egress/network_state.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::string_view only_checked[] = {
+    "`tools` rules and `[[rule]]` conditions",
+    "`delete` rules: the kernel lets whoever may write in a folder remove from it",
+    "`exec` rules: they see a command's words, and not what the program then runs",
+    "asks: a server may use a path that asks, where the gate asks on each call",
+    "a closed path that does not exist yet, which a sandbox can create in an open folder",
+    "an agent's own tools: its hook puts each call before the gate, but no sandbox holds them"};
+
+std::string rule_json(const ListedRule& rule) {
+  JsonObject object;
+  object.string("section", section_of(rule.kind)).string("verdict", name_of(rule.verdict));
+  object.raw("pattern",
+             rule.is_default() ? "null" : json_quote((rule.negated ? "!" : "") + rule.pattern));
+  object.string("origin", rule.origin).boolean("trusted", rule.trusted);
+  if (!rule.when.empty()) object.string("when", rule.when);
+  if (!rule.server.empty()) object.string("server", rule.server);
+  return object.take();
+}
+
+void print_rules(const std::vector<ListedRule>& rules) {
+  std::vector<std::vector<std::string>> rows;
+  for (const ListedRule& rule : rules) {
+    if (rule.is_built_in()) continue;
+    std::string what = rule.is_default() ? "(default)" : (rule.negated ? "!" : "") + rule.pattern;
+    if (!rule.when.empty()) what += " when " + rule.when;
+    if (!rule.server.empty()) what += format(" (server {})", rule.server);
+    rows.push_back({std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)), what,
+                    rule.origin + (rule.trusted ? "" : " (untrusted: it can only tighten)")});
+  }
+  print("\nRules");
+  print_table(rows, "  ");
+  print(
+      format("  {} built-in rules close credentials, the gate's files and what runs later; --json "
+             "lists them.\n"
+             "  With no rule or default, reads inside the project and read-only commands are "
+             "allowed, and all else asks.",
+             std::ranges::count_if(rules, &ListedRule::is_built_in)));
+}
+
+struct NetworkReport {
+  std::vector<std::string> lines;
+  std::string of_project;
+  std::string of_agents;
+  std::string install_net;
+};
+
+NetworkReport report_network(const Policy& policy, const Enforcement& enforcement,
+                             WorkspaceOptions options) {
+  const NetworkState state = network_state(policy, enforcement);
+  NetworkReport report{.lines = {"for a host that no rule names: " + state.text()},
+                       .of_project = state.json()};
+  JsonObject agents;
+  for (const std::string& agent : policy.settings().agents) {
+    options.agent = agent;
+    const auto theirs = LivePolicy::load(options);
+    if (!theirs) continue;
+    const NetworkState own = network_state(*(*theirs)->loaded(), enforcement);
+    report.lines.push_back(format("agent {}: {}", agent, own.text()));
+    agents.raw(agent, JsonObject().raw("network", own.json()).take());
+  }
+  JsonObject installs;
+  for (const ServerSettings& server : policy.settings().servers) {
+    const std::vector<std::string> hosts =
+        install_hosts(server, enforcement.level, policy.places());
+    if (!hosts.empty())
+      report.lines.push_back(
+          format("server {}, until its handshake ends: {}", server.name, join(hosts, ", ")));
+    installs.raw(server.name, json_string_array(hosts));
+  }
+  for (const ResolvedCredential& credential : resolve_credentials(policy)) {
+    report.lines.push_back(format(
+        "{} leads to {}, with {} added{}", credential.url_env, credential.host.text(),
+        credential.header, credential.value ? "" : ", but " + credential.value.error().message));
+  }
+  for (const std::uint16_t port : policy.settings().sandbox.publish)
+    report.lines.push_back(format("a command's port {} is published", port));
+  report.lines.emplace_back("Data can still leave through an allowed host.");
+  report.of_agents = agents.take();
+  report.install_net = installs.take();
+  return report;
+}
+
+}  // namespace
+
+Result<int> explain_command(const CommonOptions& common) {
+  auto live = load_policy(common.workspace);
+  TOOLGATE_CHECK(live);
+  const Policy& policy = *(*live)->loaded();
+  Planner planner((*live)->workspace());
+  const auto tier = planner.tier_request(policy);
+  TOOLGATE_CHECK(tier);
+  const Result<Plan> plan = plan_to_show(planner, policy, nullptr);
+  const Enforcement enforcement = plan ? plan->enforcement : assess(planner.machine(), *tier);
+  const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
+  const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
+  const std::vector<ListedRule>& rules = policy.rules();
+  const NetworkReport network = report_network(policy, enforcement, common.workspace);
+
+  if (!common.json) {
+    print(headline(enforcement));
+    print_capabilities(enforcement);
+    print_rules(rules);
+    print_section("Network", network.lines);
+    print_section("Only checked on calls", checked);
+    print_section("Calls checked, not confined", unconfined_servers(policy));
+    print_section("Windows in a command's sandbox", windows);
+    if (!plan)
+      print("\nNo command will start as things are: " + visible_lines(plan.error().message));
+    return 0;
+  }
+  std::vector<std::string> guarantees;
+  for (const Guarantee& each : enforcement.guarantees) {
+    if (each.status == Status::enforced) guarantees.emplace_back(capability_names[each.capability]);
+  }
+  std::vector<std::string> listed(rules.size());
+  std::ranges::transform(rules, listed.begin(), rule_json);
+  print(JsonObject()
+            .string("level", level_names[enforcement.level])
+            .string("tier", tier_names[enforcement.tier])
+            .raw("guarantees", json_string_array(guarantees))
+            .raw("degraded", json_string_array(enforcement.degraded()))
+            .raw("capabilities", capabilities_json(enforcement))
+            .raw("only_checked", json_string_array(checked))
+            .raw("unconfined", json_string_array(unconfined_servers(policy)))
+            .raw("windows", json_string_array(windows))
+            .raw("refusal", plan ? "null" : json_quote(plan.error().message))
+            .raw("network", network.of_project)
+            .raw("agents", network.of_agents)
+            .raw("install_net", network.install_net)
+            .raw("rules", json_array(listed))
+            .take());
+  return 0;
+}
+
+}  // namespace toolgate

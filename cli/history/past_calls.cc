@@ -1,0 +1,115 @@
+#include "cli/history/past_calls.h"
+
+#include <algorithm>
+
+#include "base/named.h"
+#include "base/os/files.h"
+#include "ruleset/engine/path_judge.h"
+#include "ruleset/engine/presets.h"
+#include "state/audit/audit_reader.h"
+#include "state/audit/retention.h"
+
+namespace toolgate {
+namespace {
+
+constexpr Names<Verdict, 3> recorded_verdicts{{"allow", "ask", "deny"}};
+
+std::string recorded_text(Json object, std::string_view key) {
+  return object[key].string().value_or("");
+}
+
+std::vector<std::string> recorded_texts(Json list) {
+  std::vector<std::string> texts;
+  for (const Json element : list.elements()) texts.push_back(element.string().value_or(""));
+  return texts;
+}
+
+// A command that picks the same preset and names the same paths.
+WrappedServer recorded_server(Json server) {
+  WrappedServer wrapped{.name = recorded_text(server, "name"),
+                        .command = recorded_texts(server["paths"])};
+  const auto preset = std::ranges::find(presets(), recorded_text(server, "preset"), &Preset::name);
+  wrapped.command.emplace(wrapped.command.begin(),
+                          preset == presets().end() ? "server" : preset->programs.front());
+  for (const auto& [section, patterns] : server["allow"].members()) {
+    wrapped.policy += format("servers.{}.{}.allow = {}\n", json_quote(wrapped.name),
+                             json_quote(section), patterns.raw());
+  }
+  return wrapped;
+}
+
+PastAnswer recorded_answer(const std::string& approval) {
+  if (approval.empty() || approval == "agent") return PastAnswer::none;
+  if (approval == "deny") return PastAnswer::denied;
+  return approval == "grant" ? PastAnswer::granted : PastAnswer::approved;
+}
+
+std::optional<PastCall> recorded_call(Json record) {
+  auto identity = Identity::parse(recorded_text(record, "identity"));
+  const auto verdict = recorded_verdicts.find(recorded_text(record, "verdict"));
+  if (!identity || !verdict || record["arguments"].is_missing()) return std::nullopt;
+  PastCall call{.identity = std::move(*identity),
+                .agent = recorded_text(record, "agent"),
+                .folder = recorded_text(record, "folder"),
+                .arguments = std::string(record["arguments"].raw()),
+                .decision = {.verdict = *verdict},
+                .answer = recorded_answer(recorded_text(record, "approval"))};
+  for (const Json effect : record["effects"].elements()) {
+    const auto kind = effect_kind_named(recorded_text(effect, "kind"));
+    const auto own_verdict = recorded_verdicts.find(recorded_text(effect, "verdict"));
+    if (!kind || !own_verdict) return std::nullopt;
+    call.decision.effects.push_back({.kind = *kind,
+                                     .target = recorded_text(effect, "target"),
+                                     .verdict = *own_verdict,
+                                     .rule = recorded_text(effect, "rule")});
+  }
+  if (call.decision.effects.empty()) return std::nullopt;
+  for (const auto& [folder, entries] : record["folders"].members())
+    call.folders[folder] =
+        entries.is_array() ? std::optional(recorded_texts(entries)) : std::nullopt;
+  return call;
+}
+
+}  // namespace
+
+bool PastCall::is_for_contents(const JudgedEffect& effect) const {
+  return effect.kind == EffectKind::remove && base_name(effect.target) == folder_contents &&
+         folders.contains(parent_path(effect.target));
+}
+
+std::string PastCall::server() const {
+  if (identity.source() == Source::mcp) return identity.origin();
+  return identity.source() == Source::host ? recorded_text(Json::trusted(arguments), "server") : "";
+}
+
+PastCalls read_past_calls(const std::string& state_folder, const std::string& project) {
+  AuditReader reader(audit_folder(state_folder));
+  PastCalls past;
+  // A session's calls share one, which any of their records may fill in.
+  std::map<std::string, std::shared_ptr<PastLaunch>> launches;
+  std::size_t unreadable = 0;
+  for (std::string& line : reader.read_calls(true)) {
+    const std::string text = std::move(line);
+    const Json record = Json::trusted(text);
+    if (record["project"].string() != project || record["identity"].string() == retention_identity)
+      continue;
+    std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
+    if (!launch) launch = std::make_shared<PastLaunch>();
+    if (const Json said = record["launch"]; said.is_object()) {
+      *launch = {.folder = recorded_text(said, "folder"), .logs = recorded_text(said, "logs")};
+      if (said["server"].is_object()) launch->wrapped = recorded_server(said["server"]);
+    }
+    if (auto call = recorded_call(record)) {
+      past.calls.emplace_back(std::move(*call)).launch = launch;
+    } else {
+      ++unreadable;
+    }
+  }
+  for (AuditProblem& problem : reader.take_problems())
+    past.problems.push_back(std::move(problem.text));
+  if (unreadable > 0)
+    past.problems.push_back(format("records that hold no whole call are left out: {}", unreadable));
+  return past;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,205 @@
+#include "cli/init/init.h"
+
+#include <algorithm>
+
+#include "agents/wiring/wiring_journal.h"
+#include "agents/wiring/wiring_plan.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "cli/init/init_dialog.h"
+#include "cli/init/init_trial.h"
+#include "cli/output.h"
+#include "gate/policy/live_policy.h"
+
+namespace toolgate {
+namespace {
+
+class InitRun {
+ public:
+  InitRun(const LivePolicy& policy, const InitOptions& options, std::vector<McpClient> clients)
+      : workspace_(policy.workspace()),
+        sources_(policy.sources()),
+        options_(options),
+        request_{std::move(clients), GateProgram::find(workspace_), options.host, options.shared},
+        plan_(plan_wiring(request_, sources_, workspace_)) {}
+
+  Result<int> run() {
+    TOOLGATE_CHECK(WiringJournal::look(workspace_));
+    std::vector<const PolicySource*> trusted;
+    bool has_shown_policy = false;
+    for (const PolicySource& source : sources_) {
+      if (!source.awaits_trust() || !source.disk_text()) continue;
+      has_shown_policy = true;
+      const auto trusts = ask_for_trust(source);
+      TOOLGATE_CHECK(trusts);
+      if (*trusts) trusted.push_back(&source);
+    }
+    const bool has_changes = show_plan();
+    if (!has_changes && !has_shown_policy && plan_.unwired.empty())
+      print("There is nothing to change.");
+    if (options_.dry_run) return finish();
+    if (has_changes) {
+      const auto agrees = user_agrees(options_, "Make these changes?");
+      TOOLGATE_CHECK(agrees);
+      if (!*agrees) return 1;
+    }
+    TOOLGATE_CHECK(apply(trusted));
+    if (!has_made_change_ || !plan_.unwired.empty() || !failed_.empty()) return finish();
+    if (request_.clients.empty()) {
+      print("\nThe policy is in force, but no agent is behind the gate yet.");
+      return finish();
+    }
+    print(
+        "\nDone. Restart any agent that is running.\n"
+        "Keep `toolgate approve` or your editor open for what an agent cannot ask you itself.\n"
+        "`toolgate doctor` checks the wiring, and `toolgate init --undo` takes it back.");
+    return finish();
+  }
+
+ private:
+  Result<bool> ask_for_trust(const PolicySource& source) const {
+    if (!source.problem().empty()) return fail("{}", source.problem());
+    const std::string name = visible(source.location().name);
+    print(format("{} is not trusted yet. Trusting it puts its rules, servers and hooks in force:",
+                 name));
+    print_diff(source.trusted_text().value_or(""), source.disk_text().value_or(""));
+    print("");
+    if (options_.dry_run) return false;
+    return user_agrees(options_, format("Trust {}?", name));
+  }
+
+  std::vector<WiringChange> client_changes() const {
+    std::vector<WiringChange> changes;
+    changes.reserve(plan_.servers.size() + plan_.agents.size());
+    for (const PlannedServer& server : plan_.servers) changes.push_back(server.change);
+    changes.insert(changes.end(), plan_.agents.begin(), plan_.agents.end());
+    return changes;
+  }
+
+  bool show_plan() const {
+    for (const std::vector<WiringChange>& file : changes_by_file(plan_.policies)) {
+      print_changes(file, workspace_);
+      if (const auto& starter = file.front().content) print_diff("", *starter);
+    }
+    const std::vector<WiringChange> changes = client_changes();
+    print_changes(changes, workspace_);
+    std::vector<std::string> from_project;
+    for (const PlannedServer& server : plan_.servers) {
+      if (server.before.scope == ConfigScope::project)
+        from_project.push_back(format("\"{}\"", server.before.name));
+    }
+    std::vector<std::string> notes = plan_.notes;
+    if (request_.clients.empty()) notes.push_back(no_client_advice(workspace_));
+    if (!plan_.servers.empty())
+      notes.emplace_back("each server is first started, with and without the gate, to compare");
+    if (!from_project.empty())
+      notes.push_back("that runs what the project's own files name: " + join(from_project, ", "));
+    print_section("Notes", notes);
+    return !changes.empty() || !plan_.policies.empty();
+  }
+
+  Result<> apply(const std::vector<const PolicySource*>& trusted) {
+    auto journal = WiringJournal::open(workspace_);
+    TOOLGATE_CHECK(journal);
+    std::set<std::string> names;
+    for (const McpClient client : request_.clients) names.emplace(mcp_client_names[client]);
+    TOOLGATE_CHECK(journal->note_clients(names));
+    // The policies come first, since the servers are tried under them.
+    for (const PolicySource* source : trusted) {
+      TOOLGATE_CHECK(journal->trust(source->location().name, source->disk_text().value_or(""),
+                                    source->trusted_text()));
+    }
+    for (const std::vector<WiringChange>& file : changes_by_file(plan_.policies)) {
+      const std::optional<std::string>& starter = file.front().content;
+      if (starter && path_exists(file.front().file))
+        return fail("{} was made meanwhile; run init again", project_policy_name);
+      TOOLGATE_CHECK(journal->make(file));
+      if (starter) TOOLGATE_CHECK(journal->trust(std::string(project_policy_name), *starter, {}));
+    }
+    has_made_change_ = !trusted.empty() || !plan_.policies.empty();
+    TOOLGATE_CHECK(try_servers());
+    plan_agents(request_, sources_, workspace_, plan_);
+    // Host mode must not go in without the gate's entry, which comes before it.
+    for (const std::vector<WiringChange>& file : changes_by_file(client_changes())) {
+      if (failed_.contains(file.front().client)) continue;
+      const auto made = journal->make(file);
+      has_made_change_ = has_made_change_ || made.has_value();
+      if (made) continue;
+      failed_.insert(file.front().client);
+      plan_.problems.push_back(
+          format("{} is not wired: {}", file.front().client, made.error().message));
+    }
+    return {};
+  }
+
+  Result<> try_servers() {
+    std::vector<PlannedServer> fit;
+    for (PlannedServer& server : plan_.servers) {
+      const McpClient client = server.before.client;
+      WorkspaceOptions options = workspace_.options;
+      options.agent = agent_of(client) ? mcp_client_names[client] : "";
+      const auto policy = LivePolicy::load(options);
+      TOOLGATE_CHECK(policy);
+      const TrialOutcome outcome =
+          try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
+      if (&server == &plan_.servers.front()) print("");
+      print(visible_lines(format("{}: \"{}\" is {}: {}", mcp_client_names[client],
+                                 visible(server.before.name),
+                                 outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));
+      if (outcome.is_fit) fit.push_back(std::move(server));
+    }
+    std::erase_if(fit, [&](const PlannedServer& server) { return !is_unchanged(server.before); });
+    plan_.servers = std::move(fit);
+    return {};
+  }
+
+  // Trials take a while, and agents write their files at any time.
+  bool is_unchanged(const ConfiguredServer& server) {
+    const SettingsFile settings = settings_or_none(server.file);
+    const Json entry = settings.at(server.key);
+    if (entry.is_object() && canonical_json(entry) == canonical_json(Json::trusted(server.entry)))
+      return true;
+    plan_.problems.push_back(
+        format("{}: \"{}\" was changed meanwhile; run init again", server.file, server.name));
+    return false;
+  }
+
+  int finish() const {
+    for (const std::string& problem : plan_.problems) warn(problem + "\nThat file is left alone.");
+    for (const std::string& client : plan_.unwired)
+      warn(format("{} is not wired: see to that, and run init again", client));
+    return plan_.problems.empty() ? 0 : 1;
+  }
+
+  const Workspace& workspace_;
+  const std::vector<PolicySource>& sources_;
+  const InitOptions& options_;
+  WiringRequest request_;
+  WiringPlan plan_;
+  std::set<std::string> failed_;  // The clients for which a change could not be made.
+  bool has_made_change_ = false;
+};
+
+}  // namespace
+
+Result<int> init_command(const CommonOptions& common, const InitOptions& options) {
+  if (options.undo) {
+    const auto workspace = open_workspace(common.workspace, IfDamaged::go_on);
+    TOOLGATE_CHECK(workspace);
+    return undo_init(*workspace, options);
+  }
+  auto clients = named_clients(options);
+  TOOLGATE_CHECK(clients);
+  const auto policy = LivePolicy::load(common.workspace);
+  TOOLGATE_CHECK(policy);
+  if (const std::string& root = (*policy)->workspace().project.root; is_everyones_folder(root))
+    return fail("the project would be {}, where every user may write; pass --project DIR", root);
+  if (clients->empty()) clients = installed_clients((*policy)->workspace());
+  if (options.host &&
+      std::ranges::none_of(*clients, [](auto one) { return agent_of(one).has_value(); }))
+    return fail("--host needs an agent: one of {}", join(agent_names.words, ", "));
+  if (options.host) TOOLGATE_CHECK(try_host_mode(**policy, options.dry_run));
+  return InitRun(**policy, options, std::move(*clients)).run();
+}
+
+}  // namespace toolgate

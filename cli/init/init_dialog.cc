@@ -1,0 +1,57 @@
+#include "cli/init/init_dialog.h"
+
+#include <algorithm>
+
+#include "base/async/event_loop.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "gate/approval/terminal_channel.h"
+
+namespace toolgate {
+
+Result<std::vector<McpClient>> named_clients(const InitOptions& options) {
+  std::set<McpClient> clients;
+  for (const std::string& word : options.agents) {
+    const auto client = mcp_client_names.find(ascii_lower(word));
+    if (!client) return fail("\"{}\" is none of {}", word, join(mcp_client_names.words, ", "));
+    clients.insert(*client);
+  }
+  return std::vector(clients.begin(), clients.end());
+}
+
+std::string short_path(const std::string& path, const Workspace& workspace) {
+  const std::string& home = workspace.folders.home;
+  if (is_within(path, workspace.project.root)) return relative_path(path, workspace.project.root);
+  return is_within(path, home) && path != home ? "~/" + relative_path(path, home) : path;
+}
+
+std::vector<std::vector<WiringChange>> changes_by_file(std::vector<WiringChange> changes) {
+  std::vector<std::vector<WiringChange>> files;
+  std::map<std::string, std::size_t> places;
+  for (WiringChange& change : changes) {
+    const auto [place, is_new] = places.try_emplace(change.file, files.size());
+    if (is_new) files.emplace_back();
+    files[place->second].push_back(std::move(change));
+  }
+  return files;
+}
+
+void print_changes(const std::vector<WiringChange>& changes, const Workspace& workspace) {
+  for (const std::vector<WiringChange>& file : changes_by_file(changes)) {
+    print(visible(short_path(file.front().file, workspace)));
+    for (const WiringChange& change : file)
+      print("  " + replace_all(visible_lines(change.summary), "\n", "\n  "));
+  }
+}
+
+Result<bool> user_agrees(const InitOptions& options, const std::string& question) {
+  if (options.yes) return true;
+  TerminalChannel terminal;
+  const Question asked{.text = "\n" + question, .choices = {"no", "yes"}};
+  const auto answer = run_to_end(terminal.ask(asked));
+  if (!answer) return fail("nothing was changed, since no terminal answered; pass --yes to agree");
+  return answer == "yes";
+}
+
+}  // namespace toolgate

@@ -1,0 +1,164 @@
+#include "cli/init/init_trial.h"
+
+#include <algorithm>
+
+#include "agents/wiring/server_wrapping.h"
+#include "base/os/files.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "gate/call/catalog.h"
+#include "gate/confine/planner.h"
+#include "gate/servers/server_process.h"
+#include "mcp/listing.h"
+
+namespace toolgate {
+namespace {
+
+// A little over the gate's own `start_timeout`, whose message says more.
+constexpr Duration trial_limit = std::chrono::seconds(70);
+
+struct TrialListing {
+  std::vector<std::string> tools;
+  std::string problem;
+  std::string status;  // What the gate has to say, which it lists as a tool.
+  std::string output;  // The end of its standard error.
+};
+
+class SilentClient final : public mcp::Peer::Handler {
+  Task<mcp::Reply> on_request(const mcp::Request& request) override {
+    if (request.method == "ping") return ready<mcp::Reply>("{}");
+    return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found, "not supported"));
+  }
+  void on_notification(std::string_view /*method*/, Json /*params*/) override {}
+};
+
+Command command_as_client(const ConfiguredServer& server, const Workspace& workspace) {
+  const auto expand = [&](std::string_view text) {
+    return expand_as_client(server, text, workspace);
+  };
+  Command command{.environment = own_environment(),
+                  .cwd = join_path(workspace.project.working_folder, expand(server.cwd))};
+  for (const std::string& word : server.command) command.words.push_back(expand(word));
+  for (const auto& [name, value] : server.env) command.environment[name] = expand(value);
+  return command;
+}
+
+Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
+  const Result<mcp::Hello> hello = co_await client.open();
+  if (!hello) listing.problem = hello.error().message;
+  if (!hello || !hello->has("tools")) co_return;
+  const auto items = co_await mcp::fetch_list(client, mcp::ListKind::tools);
+  if (!items) listing.problem = items.error().message;
+  if (!items) co_return;
+  for (const mcp::ListItem& item : *items) {
+    if (item.key == status_tool_name) {
+      const std::string text = Json::trusted(item.json)["description"].string().value_or("");
+      listing.status = text.substr(text.find('\n') + 1);  // Its first line is for a model.
+    } else {
+      listing.tools.push_back(item.key);
+    }
+  }
+}
+
+Task<TrialListing> list_for_trial(Command command) {
+  TrialListing listing;
+  Secrets secrets;
+  secrets.learn_from(command.environment);
+  Launch launch{.command = std::move(command)};
+  auto child = spawn(std::move(launch));
+  if (!child) {
+    listing.problem = child.error().message;
+    co_return listing;
+  }
+  ServerProcess process("", std::move(*child), secrets);
+  SilentClient silent;
+  const mcp::Hello own;
+  mcp::Client client(process.transport(), silent, "the server", own);
+  const auto ended = co_await within(
+      trial_limit, unless(process.supervise(client.peer().run()), ask_for_tools(client, listing)));
+  if (!ended) listing.problem = format("it gave no answer within {}", describe(trial_limit));
+  if (ended && *ended) listing.problem = "it " + **ended;
+  co_await process.stop();
+  listing.output = process.last_output();
+  co_return listing;
+}
+
+TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                              const Policy& policy, const Workspace& workspace) {
+  const auto list = [&](const ConfiguredServer& server) {
+    return run_to_end(list_for_trial(command_as_client(server, workspace)));
+  };
+  const auto why = [](const TrialListing& listing) {
+    if (!listing.status.empty()) return "\n    " + replace_all(listing.status, "\n", "\n    ");
+    return (listing.problem.empty() ? "" : ": " + listing.problem) + listing.output;
+  };
+  // A remote one cannot be asked as its client would ask, with whatever login that holds.
+  const bool is_remote = !before.url.empty();
+  const TrialListing direct = is_remote ? TrialListing() : list(before);
+  if (!direct.problem.empty())
+    return {true,
+            "not compared, since it does not start here without the gate either" + why(direct)};
+  const TrialListing gated = list(wrapped);
+  if (is_remote && gated.tools.empty()) {
+    return {false, format("it lists no tools through the gate. If it needs a login, that of {} "
+                          "would be lost: run `toolgate login {}` and init again{}",
+                          mcp_client_names[before.client], before.url, why(gated))};
+  }
+  const std::set<std::string> kept(gated.tools.begin(), gated.tools.end());
+  std::vector<std::string> lost;
+  for (const std::string& tool : direct.tools) {
+    if (!kept.contains(tool) &&
+        policy.judge_tool(Identity(Source::mcp, before.name, tool)).verdict != Verdict::deny) {
+      lost.push_back(tool);
+    }
+  }
+  // One that offers only resources or prompts has no tool to lose.
+  const bool is_down = kept.empty() && gated.status.contains(format("server \"{}\"", before.name));
+  if (lost.empty() && (is_down || !gated.problem.empty()))
+    return {false, "it does not start behind the gate" + why(gated)};
+  if (lost.empty()) return {true, format("{} tool{}", kept.size(), kept.size() == 1 ? "" : "s")};
+  return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
+                        direct.tools.size() - lost.size(), direct.tools.size(),
+                        cut(join(lost, ", "), 200), why(gated))};
+}
+
+}  // namespace
+
+Result<> try_host_mode(const LivePolicy& here, bool is_dry_run) {
+  // It holds in every project, where only the user's own policy does.
+  WorkspaceOptions options = here.workspace().options;
+  options.project.clear();
+  options.folder = here.workspace().folders.home;
+  const auto elsewhere = LivePolicy::load(std::move(options));
+  TOOLGATE_CHECK(elsewhere);
+  for (const LivePolicy* live : {&here, static_cast<const LivePolicy*>(elsewhere->get())}) {
+    Planner planner(live->workspace());
+    const auto tier = planner.tier_request(*live->loaded());
+    TOOLGATE_CHECK(tier);
+    Result<> works = [&]() -> Result<> {
+      TOOLGATE_CHECK(choose_enforcement(planner.machine(), *tier));
+      return is_dry_run ? Result<>() : planner.verify_once({*tier, planner.machine()});
+    }();
+    if (works) continue;
+    return fail(
+        "--host would leave the agent with no tools, since the gate's own cannot start here: {}\n"
+        "Nothing was changed. Run init without --host, or accept a weaker sandbox in {} first.",
+        works.error().message, join_path(live->workspace().folders.config, "policy.toml"));
+  }
+  return {};
+}
+
+TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                          const Policy& policy, const Workspace& workspace) {
+  TrialOutcome outcome = compare_listings(before, wrapped, policy, workspace);
+  // What a server prints may hold any of its variables.
+  for (const auto& [name, value] : wrapped.env) {
+    const std::string expanded = expand_as_client(wrapped, value, workspace);
+    if (expanded.size() >= shortest_secret)
+      outcome.remark = replace_all(outcome.remark, expanded, "$" + name);
+  }
+  outcome.remark = without_secrets(wrapped, outcome.remark);
+  return outcome;
+}
+
+}  // namespace toolgate

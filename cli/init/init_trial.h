@@ -1,0 +1,24 @@
+// Starts a server as it was and as it would be wrapped, to see that it loses no tool.
+#pragma once
+
+#include <string>
+
+#include "agents/wiring/configured_servers.h"
+#include "gate/policy/live_policy.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+struct TrialOutcome {
+  bool is_fit = false;
+  std::string remark;  // It holds no secret.
+};
+
+// Tools that `policy` denies are no loss. Blocks.
+TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
+                          const Policy& policy, const Workspace& workspace);
+
+// Whether the gate's own tools would get a sandbox. A dry run starts none to see.
+Result<> try_host_mode(const LivePolicy& here, bool is_dry_run);
+
+}  // namespace toolgate

@@ -1,0 +1,127 @@
+// toolgate init --undo: takes back what init did for this project.
+#include <algorithm>
+
+#include "agents/wiring/wiring_journal.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "cli/init/init_dialog.h"
+#include "cli/output.h"
+
+namespace toolgate {
+namespace {
+
+// A project that has been moved or deleted can no longer ask for its own undo.
+UndoScope scope_of_undo(const WiringRecord& record, const std::string& folder,
+                        const std::vector<McpClient>& named) {
+  UndoScope scope{record.clients};
+  if (const auto here = scope.staying.find(folder); here != scope.staying.end()) {
+    for (const McpClient client : named) here->second.erase(std::string(mcp_client_names[client]));
+    if (named.empty() || here->second.empty()) scope.staying.erase(here);
+  }
+  std::erase_if(scope.staying, [](const auto& use) { return !is_folder(use.first); });
+  return scope;
+}
+
+void print_other_projects(const UndoScope& scope, const Workspace& workspace) {
+  std::vector<std::string> lines;
+  for (const auto& [folder, clients] : scope.staying) {
+    if (folder != WiringJournal::folder_of(workspace) && !clients.empty())
+      lines.push_back(format("{} ({})", folder, join(clients, ", ")));
+  }
+  print_section("User-wide changes stay until init is undone in these too:", lines);
+}
+
+// Returns whether there is any.
+bool print_lost_files(const std::vector<WiringChange>& changes, const Workspace& workspace) {
+  std::set<std::string> lost;
+  for (const WiringChange& change : changes) {
+    if (!path_exists(change.file)) lost.insert(short_path(change.file, workspace));
+  }
+  print_section("Not found. If these were moved, they stay wired unless you move them back first:",
+                {lost.begin(), lost.end()});
+  return !lost.empty();
+}
+
+// Codex names a hook by its place in the list, which changes for those after the gate's.
+bool has_hooks_after_own(const WiringChange& change) {
+  if (change.client != agent_names[Agent::codex] || change.edits.empty()) return false;
+  const SettingsEdit& edit = change.edits.front();
+  if (edit.kind != SettingsEdit::Kind::insert || edit.key.front() != "hooks") return false;
+  const SettingsFile settings = settings_or_none(change.file);
+  const std::vector<Json> groups = settings.at(edit.key).elements();
+  return !groups.empty() && !groups.back().raw().contains(" hook codex ");
+}
+
+bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& changes,
+                    const UndoScope& scope, const Workspace& workspace) {
+  const std::string& path = changes.front().file;
+  const bool moves_hooks = std::ranges::any_of(changes, has_hooks_after_own);
+  const auto edited = journal.take_back(path, scope);
+  if (!edited) {
+    warn(edited.error().message + "\nThat file is left alone. Mend it, and undo again.");
+    return false;
+  }
+  for (const WiringChange& change : *edited) {
+    warn(format("{}: this was edited since, and the edit stays: {}", short_path(path, workspace),
+                change.summary));
+  }
+  if (moves_hooks) warn("Codex knows a hook by its place, so trust again those that you added");
+  return true;
+}
+
+}  // namespace
+
+Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
+  const auto named = named_clients(options);
+  TOOLGATE_CHECK(named);
+  const auto record = WiringJournal::look(workspace);
+  TOOLGATE_CHECK(record);
+  const std::string& folder = WiringJournal::folder_of(workspace);
+  const UndoScope scope = scope_of_undo(*record, folder, *named);
+  std::vector<WiringChange> changes;
+  for (const auto& [path, file] : record->files) {
+    for (const WiringChange& change : file.changes) {
+      if (scope.covers(change.project, change.client)) changes.push_back(change);
+    }
+  }
+  if (changes.empty() && scope.staying == record->clients) {
+    print("There is nothing to take back here.");
+    print_other_projects(scope, workspace);
+    return 0;
+  }
+
+  print("To take back:");
+  print_changes(changes, workspace);
+  for (const GivenTrust& given : record->trust) {
+    if (scope.covers(given.root, "")) print(visible("the trust that init gave to " + given.name));
+  }
+  print_other_projects(scope, workspace);
+  const bool has_lost_files = print_lost_files(changes, workspace);
+  if (options.dry_run) return 0;
+  const auto agrees = user_agrees(options, "Take these back?");
+  TOOLGATE_CHECK(agrees);
+  if (!*agrees) return 1;
+
+  auto journal = WiringJournal::open(workspace);
+  TOOLGATE_CHECK(journal);
+  if (WiringJournal::look(workspace).value_or(*record).clients != record->clients)
+    return fail("init has run elsewhere meanwhile; undo again");
+  auto files = changes_by_file(std::move(changes));
+  // An agent that is still wired needs its policy, so those go last.
+  std::ranges::stable_partition(files,
+                                [](const auto& file) { return !file.front().client.empty(); });
+  bool is_done = true;
+  for (const std::vector<WiringChange>& file : files) {
+    if (is_done || !file.front().client.empty())
+      is_done = take_back_file(*journal, file, scope, workspace) && is_done;
+  }
+  if (!is_done) return 1;
+  TOOLGATE_CHECK(journal->finish_undo(scope));
+  if (!workspace.store.damage().empty()) warn(workspace.store.damage());
+  print(format(
+      "\nDone{}. Restart any agent that is running.",
+      has_lost_files ? ", but for the files that were not found, which may stay wired" : ""));
+  return 0;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,90 @@
+// toolgate lint: the rules' own faults, and those that show only against the files.
+#include "ruleset/lint/lint.h"
+
+#include <algorithm>
+
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/output.h"
+
+namespace toolgate {
+namespace {
+
+// git cannot read a masked file, and takes it to have changed.
+void find_tracked_masks(const Plan& plan, const std::string& project,
+                        std::vector<LintFinding>& found) {
+  if (project.empty()) return;
+  // The repository's own configuration could otherwise name a program to run.
+  const std::string listed = output_of({{"git", "-c", "core.fsmonitor=false", "ls-files", "-z"},
+                                        environment_avoiding(project),
+                                        project})
+                                 .value_or("");
+  std::vector<std::string_view> tracked = split(listed, '\0');
+  std::ranges::sort(tracked);
+  for (const Mount& mount : plan.mounts) {
+    if (mount.kind != Mount::Kind::mask || !is_within(mount.path, project)) continue;
+    const std::string name = relative_path(mount.path, project);
+    const auto next = std::ranges::lower_bound(tracked, mount.is_folder ? name + '/' : name);
+    if (next == tracked.end() || !is_within(*next, name)) continue;
+    found.push_back(
+        {Severity::warning, mount.rule.substr(0, mount.rule.find(": ")),
+         format("{} is hidden from sandboxes but tracked by git, so `git commit -a` fails in them; "
+                "untrack it, or except it with \"!\"",
+                visible(name))});
+  }
+}
+
+void lint_plans(const LivePolicy& live, std::vector<LintFinding>& found) {
+  const Policy& policy = *live.loaded();
+  // What it finds does not depend on what this machine can enforce.
+  Planner planner(live.workspace(), {.landlock_abi = 1, .has_seccomp = true});
+  std::vector<Plan> plans;
+  if (auto of_commands = plan_to_show(planner, policy, nullptr)) {
+    find_tracked_masks(*of_commands, policy.places().project, found);
+    plans.push_back(std::move(*of_commands));
+  }
+  const std::string& file = live.workspace().options.policy;
+  if (file.empty()) return;
+  for (const ServerSettings& server : policy.settings().servers) {
+    if (auto plan = plan_to_show(planner, policy, &server)) plans.push_back(std::move(*plan));
+  }
+  if (std::ranges::none_of(plans, [&](const Plan& plan) {
+        return plan.access_to(parent_path(file)) == Access::write;
+      }))
+    return;
+  found.push_back({Severity::warning, relative_path(file, policy.places().project),
+                   "a --policy file is trusted as it stands, and a sandbox may write in its "
+                   "folder; keep it outside the project"});
+}
+
+}  // namespace
+
+Result<int> lint_command(const CommonOptions& common, bool strict) {
+  auto live = load_policy(common.workspace);
+  TOOLGATE_CHECK(live);
+  std::vector<LintFinding> found = lint(*(*live)->loaded(), disk());
+  const std::vector<std::string> told = (*live)->notices();
+  lint_plans(**live, found);
+  // Its walk may have come upon a package's file that is broken.
+  for (const std::string& notice : (*live)->notices()) {
+    if (std::ranges::count(told, notice) == 0) warn(notice);
+  }
+
+  std::vector<std::string> objects;
+  for (const auto& [severity, origin, message] : found) {
+    objects.push_back(JsonObject()
+                          .string("severity", severity_names[severity])
+                          .string("origin", origin)
+                          .string("message", message)
+                          .take());
+    if (!common.json)
+      print(visible(format("{}: {}: {}", origin, severity_names[severity], message)));
+  }
+  if (common.json) print(JsonObject().raw("findings", json_array(objects)).take());
+  return strict && std::ranges::count(found, Severity::danger, &LintFinding::severity) > 0 ? 1 : 0;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,10 @@
+// toolgate lsp: the language server on standard input and output.
+#pragma once
+
+#include "cli/commands.h"
+
+namespace toolgate {
+
+Result<int> lsp_command(const CommonOptions& common);
+
+}  // namespace toolgate

@@ -1,0 +1,58 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <exception>
+
+#include "base/async/event_loop.h"
+#include "base/os/process.h"
+#include "cli/command_line.h"
+#include "cli/manual/manual.h"
+#include "cli/output.h"
+#include "state/audit/syncing.h"
+#include "tools/web/fetch_page.h"
+
+namespace toolgate {
+namespace {
+
+constexpr int wrong_call = 2;
+
+void prepare_process() {
+  // A closed pipe or a full file is an error to handle, and children must be waitable.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  raise_file_limit();
+  // With a standard descriptor closed, the next file opened would take its place.
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+// Two commands are for the gate itself and for its build, and no help shows them.
+Result<int> run_words(std::vector<std::string> words) {
+  if (words.size() == 1 && words[0] == fetch_page_command) {
+    print(run_to_end(fetch_page(read_to_end(STDIN_FILENO))));
+    return 0;
+  }
+  if (words.size() == 2 && words[0] == "--write-manual") {
+    TOOLGATE_CHECK(write_manual(describe_command_line(), words[1]));
+    return 0;
+  }
+  return run_command_line(std::move(words));
+}
+
+}  // namespace
+}  // namespace toolgate
+
+int main(int argc, char** argv) try {
+  toolgate::prepare_process();
+  const auto status = toolgate::run_words({argv + std::min(argc, 1), argv + argc});
+  toolgate::sync_now();
+  if (!status) toolgate::warn(status.error().message);
+  return status.value_or(toolgate::wrong_call);
+} catch (const std::exception& error) {
+  toolgate::warn(error.what());
+  return toolgate::wrong_call;
+}

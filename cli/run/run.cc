@@ -1,0 +1,177 @@
+// toolgate run: any program under the policy's plan.
+#include <unistd.h>
+
+#include "agents/sandboxed/agent_launch.h"
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/os/stamps.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/output.h"
+#include "cli/run/foreground.h"
+#include "cli/run/run_gate.h"
+#include "cli/run/stage.h"
+#include "cli/sandbox_report.h"
+#include "gate/confine/closed_paths.h"
+#include "gate/confine/planner.h"
+#include "gate/confine/set_aside.h"
+#include "gate/egress/network_state.h"
+#include "sandbox/launch.h"
+
+namespace toolgate {
+namespace {
+
+class Run {
+ public:
+  Run(std::unique_ptr<LivePolicy> policy, Planner::Purpose purpose)
+      : at_launch_(policy->loaded()),
+        planner_(policy->workspace(), purpose),
+        rules_(*at_launch_, nullptr),
+        survey_(disk(), settled_folder_stamp),
+        gate_(std::move(policy)) {}
+
+  Result<int> go(const RunOptions& options, bool json) {
+    const Workspace& workspace = planner_.workspace();
+    auto request = planner_.request(
+        rules_, {.words = options.command, .cwd = workspace.project.working_folder});
+    TOOLGATE_CHECK(request);
+    TOOLGATE_CHECK(apply_preset(options, *request));
+    if (options.stage || request->tier.level == Level::lockdown) {
+      auto overlay = stage_overlay(workspace);
+      TOOLGATE_CHECK(overlay);
+      request->overlay = std::move(*overlay);
+    }
+    if (options.dry_run) {
+      request->gate_socket = join_path(workspace.folders.state, "sessions/SESSION/socket");
+    } else {
+      TOOLGATE_CHECK(planner_.prepare(*request));
+      auto socket = gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no,
+                                    agent_ ? agent_->declared() : std::vector<DeclaredServe>());
+      TOOLGATE_CHECK(socket);
+      request->gate_socket = std::move(*socket);
+    }
+    planner_.recall(rules_, survey_);
+    auto plan = compile_plan(rules_, *request, survey_);
+    TOOLGATE_CHECK(plan);
+    if (agent_) TOOLGATE_CHECK(agent_->complete(*plan));
+    if (options.dry_run) {
+      show(*plan, json);
+      return 0;
+    }
+    if (agent_) TOOLGATE_CHECK(agent_->furnish(*plan));
+    planner_.remember(rules_, survey_);
+    if (const Mount* here = plan->mount_of(plan->command.cwd);
+        here != nullptr && here->kind == Mount::Kind::home) {
+      warn(
+          "home is never a project, so this runs in the sandbox's own home, and what it writes "
+          "goes to " +
+          here->source);
+    }
+    const NetworkState network = network_state(*at_launch_, plan->enforcement);
+    if (network.wanted || network.lock || isatty(STDERR_FILENO) == 1)
+      warn(format("{}; network {}", headline(plan->enforcement), network.text()));
+    if (plan->enforcement.level == Level::compat) {
+      for (const std::string& window : plan->windows) warn(window);
+    }
+    return plan->overlay ? run_staged(*plan) : run_directly(*plan, *request);
+  }
+
+ private:
+  Result<> apply_preset(const RunOptions& options, PlanRequest& request) {
+    const std::optional<Agent> agent = agent_run_by(options.command);
+    if (!agent) return {};
+    auto launch = AgentLaunch::read(*agent, planner_.workspace(), rules_, request);
+    TOOLGATE_CHECK(launch);
+    agent_ = std::move(*launch);
+    if (options.dry_run) return {};
+    if (isatty(STDOUT_FILENO) == 1 && isatty(STDERR_FILENO) == 1) gate_.hold_reports();
+    const auto warnings = agent_->agree(options.yes);
+    TOOLGATE_CHECK(warnings);
+    for (const std::string& warning : *warnings) warn(warning);
+    return {};
+  }
+
+  void show(const Plan& plan, bool json) const {
+    if (!json) {
+      print_plan(plan);
+      if (agent_) print('\n' + agent_->terms().text);
+      return;
+    }
+    const std::string shown = plan_json(plan);
+    print(!agent_ ? shown
+                  : Json::trusted(shown).with("preset",
+                                              JsonObject()
+                                                  .raw("hosts", json_string_array(agent_->hosts()))
+                                                  .string("text", agent_->terms().text)
+                                                  .take()));
+  }
+
+  Result<int> run(const Plan& plan) {
+    const auto ending = run_in_foreground(plan, [&](Process& process) {
+      return gate_.serve(plan, process, agent_ ? agent_->hosts() : std::vector<std::string>());
+    });
+    gate_.wind_down();
+    TOOLGATE_CHECK(ending);
+    if (ending->status.code != 0) {
+      for (const auto& [obstacle, is_denied] : likely_obstacles(plan, rules_, ending->last_output))
+        warn(obstacle);
+    }
+    return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
+  }
+
+  Result<int> run_directly(const Plan& plan, const PlanRequest& request) {
+    auto status = run(plan);
+    if (!survey_.is_unchanged()) {
+      set_aside_created(plan, request, rules_, survey_);
+      planner_.remember(rules_, survey_);
+    }
+    return status;
+  }
+
+  Result<int> run_staged(const Plan& plan) {
+    auto stage = Stage::open(planner_.workspace());
+    TOOLGATE_CHECK(stage);
+    TOOLGATE_CHECK(stage->begin_run());
+    auto status = run(plan);
+    TOOLGATE_CHECK(set_aside_staged(*stage, rules_));
+    TOOLGATE_CHECK(stage->end_run());
+    if (const auto changes = stage->changes(); changes && !changes->empty()) {
+      warn(
+          "the writes are staged; `toolgate changes` lists them, and `toolgate changes apply` "
+          "makes them");
+    }
+    return status;
+  }
+
+  std::shared_ptr<const Policy> at_launch_;
+  Planner planner_;
+  PathRules rules_;
+  Survey survey_;
+  RunGate gate_;
+  std::optional<AgentLaunch> agent_;
+};
+
+Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {
+  if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
+  WorkspaceOptions workspace = common.workspace;
+  // It only ever runs with its preset agreed to.
+  if (const auto agent = agent_run_by(options.command); agent && workspace.agent.empty())
+    workspace.agent = agent_names[*agent];
+  auto policy = load_policy(workspace);
+  TOOLGATE_CHECK(policy);
+  return Run(std::move(*policy),
+             options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)
+      .go(options, common.json);
+}
+
+}  // namespace
+
+// Any other status could be the program's own.
+int run_command(const CommonOptions& common, const RunOptions& options) {
+  const Result<int> status = load_and_run(common, options);
+  if (!status) warn(status.error().message);
+  return status.value_or(launch_failed_status);
+}
+
+}  // namespace toolgate

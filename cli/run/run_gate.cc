@@ -1,0 +1,71 @@
+#include "cli/run/run_gate.h"
+
+#include <unistd.h>
+
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "gate/front/direct_calls.h"
+
+namespace toolgate {
+
+Result<std::string> RunGate::open_door(Staged staged, std::vector<DeclaredServe> declared) {
+  static constexpr std::string_view not_staged =
+      "a staged run cannot call tools, since their writes would not be staged";
+  auto door = ScriptDoor::open(
+      policy_.workspace().folders.state, [this, staged](const mcp::Request& request) {
+        const bool uses_tools = request.method == call_method || request.method == tools_method;
+        if (staged == Staged::no || !uses_tools)
+          return answer_direct_request(gate(), request, Sender::script);
+        return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::refused, not_staged));
+      });
+  TOOLGATE_CHECK(door);
+  door_ = std::move(*door);
+  auto serve_door = ServeDoor::open(door_->path(), policy_.workspace(), std::move(declared));
+  TOOLGATE_CHECK(serve_door);
+  serve_door_ = std::move(*serve_door);
+  if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
+  return door_->path();
+}
+
+void RunGate::wind_down() {
+  if (serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
+  serve_door_.reset();
+  if (!std::exchange(holds_reports_, false)) return;
+  for (const std::string& failure : std::exchange(reported_, {})) report(failure);
+}
+
+Task<> RunGate::serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts) {
+  if (!plan.has_broker()) co_return;
+  Egress egress({policy_, [this]() -> Pipeline& { return gate().pipeline(); }}, "",
+                std::move(model_hosts), process,
+                [this](const std::string& failure) { report(failure); });
+  egress_ = &egress;
+  const ScopeExit forget([this] { egress_ = nullptr; });
+  co_await sleep_for(std::chrono::milliseconds(200));
+  gate();
+  egress.follow_policy();
+  const Future<> never;
+  co_await never;
+}
+
+// Watching the policy adds milliseconds, which a quick command that wants no host is spared.
+Gate& RunGate::gate() {
+  if (!gate_) {
+    gate_ = std::make_unique<Gate>(std::move(not_yet_in_gate_), no_agent_, [this] {
+      if (egress_ != nullptr) egress_->follow_policy();
+    });
+    gate_->pipeline().approvals().outlive_process();
+  }
+  return *gate_;
+}
+
+void RunGate::report(const std::string& failure) {
+  constexpr std::size_t most_reported = 100;
+  if (reported_.size() == most_reported || !reported_.insert(failure).second || holds_reports_)
+    return;
+  // The terminal may be in raw mode.
+  const std::string line = format("toolgate: {}\n", visible_lines(failure));
+  write_all(STDERR_FILENO, isatty(STDERR_FILENO) == 1 ? replace_all(line, "\n", "\r\n") : line);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,46 @@
+// The gate behind `toolgate run`, for the program's connections and calls. It has no channel to ask
+// on, since the terminal is the program's.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "gate/confine/serve_door.h"
+#include "gate/egress/egress.h"
+#include "gate/session/gate.h"
+
+namespace toolgate {
+
+class RunGate {
+ public:
+  explicit RunGate(std::unique_ptr<LivePolicy> policy)
+      : policy_(*policy), not_yet_in_gate_(std::move(policy)) {}
+
+  enum class Staged : std::uint8_t { no, yes };
+
+  // For `toolgate call`, `hook` and `serve` inside. Returns the path of its socket.
+  Result<std::string> open_door(Staged staged, std::vector<DeclaredServe> declared);
+  // Is the plan's broker, if it has one, until it is cancelled.
+  Task<> serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts);
+  // Until the program has ended, for one that draws on the whole terminal.
+  void hold_reports() { holds_reports_ = true; }
+  // The program has ended.
+  void wind_down();
+
+ private:
+  Gate& gate();
+  void report(const std::string& failure);
+
+  LivePolicy& policy_;
+  std::unique_ptr<LivePolicy> not_yet_in_gate_;
+  NoAgent no_agent_;
+  std::unique_ptr<Gate> gate_;
+  Egress* egress_ = nullptr;
+  std::set<std::string> reported_;
+  bool holds_reports_ = false;
+  std::unique_ptr<ScriptDoor> door_;
+  std::unique_ptr<ServeDoor> serve_door_;
+};
+
+}  // namespace toolgate

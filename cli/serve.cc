@@ -1,0 +1,58 @@
+// toolgate serve: the MCP proxy on standard input and output.
+#include <unistd.h>
+
+#include "base/os/files.h"
+#include "base/scope_exit.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/listen.h"
+#include "gate/confine/script_door.h"
+#include "gate/confine/serve_relay.h"
+#include "gate/confine/session_folder.h"
+#include "gate/front/agent_session.h"
+#include "rpc/stdio_transport.h"
+#include "state/prompts/board_files.h"
+
+namespace toolgate {
+namespace {
+
+void clear_up_after_killed_gates(const WorkspaceOptions& options) {
+  const auto workspace = open_workspace(options);
+  if (!workspace) return;
+  BoardFolder(workspace->folders.state).sweep();
+  SessionFolder::remove_abandoned_in_state(workspace->folders.state);
+  SessionFolder::remove_abandoned_beside(workspace->logs);
+}
+
+Task<int> serve(AgentSession& session) {
+  co_await session.serve();
+  co_return 0;
+}
+
+}  // namespace
+
+Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
+  const bool is_relayed = !take_environment_variable(std::string(relayed_variable)).empty();
+  const bool relays = !is_relayed && has_outer_gate();
+  if ((is_relayed || relays) && !options.listen.address.empty())
+    return fail("--listen cannot be used from a sandbox");
+  if (relays) return run_to_end(relay_serve(options.words));
+
+  auto wrapped = wrapped_server(options.server);
+  TOOLGATE_CHECK(wrapped);
+  common.workspace.wrapped = std::move(*wrapped);
+  // At the end, when no agent waits for it.
+  const ScopeExit clear_up([&] { clear_up_after_killed_gates(common.workspace); });
+  if (!options.listen.address.empty()) return serve_over_http(common.workspace, options.listen);
+
+  auto policy = load_policy(common.workspace);
+  TOOLGATE_CHECK(policy);
+
+  mcp::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
+  transport.keep_pace_with(transport);
+  AgentSession session(std::move(*policy), transport,
+                       is_relayed ? AgentSession::AsksClient::no : AgentSession::AsksClient::yes);
+  return run_until_signal(serve(session), session.shut_down());
+}
+
+}  // namespace toolgate

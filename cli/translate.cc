@@ -1,0 +1,95 @@
+#include "cli/translate.h"
+
+#include <algorithm>
+
+#include "agents/rules/translation.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
+#include "base/text.h"
+#include "cli/common.h"
+#include "cli/output.h"
+
+namespace toolgate {
+namespace {
+
+std::string losses_as_json(const std::vector<Loss>& losses) {
+  std::vector<std::string> objects;
+  objects.reserve(losses.size());
+  for (const Loss& loss : losses) {
+    objects.push_back(JsonObject()
+                          .string("origin", loss.origin)
+                          .string("message", loss.message)
+                          .boolean("looser", loss.is_looser)
+                          .take());
+  }
+  return json_array(objects);
+}
+
+std::string export_as_json(const ExportedPolicy& exported) {
+  std::vector<std::string> parts;
+  parts.reserve(exported.parts.size());
+  for (const auto& [name, file, text] : exported.parts)
+    parts.push_back(
+        JsonObject().string("name", name).string("file", file).string("text", text).take());
+  return JsonObject()
+      .raw("parts", json_array(parts))
+      .raw("losses", losses_as_json(exported.losses))
+      .take();
+}
+
+}  // namespace
+
+Result<int> import_command(const CommonOptions& common, Agent agent, const std::string& file) {
+  const auto text = read_file(file, max_imported_bytes);
+  TOOLGATE_CHECK(text);
+  if (!*text) return fail("{}: there is no such file", file);
+  const auto folder = real_path(file.contains('/') ? parent_path(file) : ".");
+  const bool is_users_own = folder == real_path(environment_variable("HOME") + "/.claude");
+  const auto imported = import_rules(agent, {file, is_users_own}, **text);
+  TOOLGATE_CHECK(imported);
+  if (common.json) {
+    print(JsonObject()
+              .string("policy", imported->text)
+              .raw("losses", losses_as_json(imported->losses))
+              .take());
+    return 0;
+  }
+  print_untrusted(imported->text);
+  for (const Loss& loss : imported->losses) warn(loss.text());
+  return 0;
+}
+
+Result<int> export_command(CommonOptions common, Agent agent, const std::string& part) {
+  if (common.workspace.agent.empty()) common.workspace.agent = agent_names[agent];
+  if (common.workspace.agent != agent_names[agent])
+    return fail("export applies [agents.{}] by itself; leave out --agent", agent_names[agent]);
+  const auto live = load_policy(common.workspace);
+  TOOLGATE_CHECK(live);
+  for (const PolicySource& source : (*live)->sources()) {
+    // The stricter of two texts is more than one list of rules can hold.
+    if (source.awaits_trust() && source.trusted_text())
+      return fail("{} has changed since it was trusted; run `toolgate trust` first",
+                  source.location().name);
+  }
+  ExportedPolicy exported = export_rules(agent, *(*live)->loaded());
+  if (!part.empty()) {
+    std::vector<std::string> names(exported.parts.size());
+    std::ranges::transform(exported.parts, names.begin(), &ExportedPart::name);
+    std::erase_if(exported.parts, [&](const ExportedPart& one) { return one.name != part; });
+    if (exported.parts.empty())
+      return fail("{} has no part \"{}\"; use one of {}", agent_names[agent], part,
+                  join(names, ", "));
+    exported.has_comments = false;
+  }
+  if (common.json) {
+    print(export_as_json(exported));
+    return 0;
+  }
+  print_untrusted(exported.main_file());
+  for (const Loss& loss : exported.losses) warn(loss.text());
+  for (const ExportedPart& other : std::span(exported.parts).subspan(1))
+    warn(format("`--part {}` prints what belongs in {}", other.name, other.file));
+  return 0;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,122 @@
+// The sandboxes of one session's commands. Each has the plan of its own call; they share a /tmp, a
+// loopback with its broker, and a door to the gate.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gate/confine/closed_paths.h"
+#include "gate/confine/live_sandbox.h"
+#include "gate/confine/script_door.h"
+#include "gate/confine/serve_door.h"
+#include "gate/egress/egress.h"
+
+namespace toolgate {
+
+enum class Confinement : std::uint8_t {
+  usual,
+  long_lived,    // Its fences follow the files and the policy.
+  network_only,  // It gets none of the policy's paths.
+  none,
+};
+
+struct CommandOrder {
+  Command command;
+  Confinement confinement = Confinement::usual;
+  std::vector<OpenedPath> paths;   // What was judged for this call.
+  std::vector<std::string> hosts;  // Likewise, as host:port.
+  std::set<std::string> programs;  // Likewise, as the line names them.
+  Fd input;                        // Nothing to read, if there is none.
+};
+
+class CommandSandbox;
+
+// Destroying it kills all that it started.
+class RunningCommand {
+ public:
+  explicit RunningCommand(CommandSandbox& owner) : owner_(owner) {}
+  RunningCommand(const RunningCommand&) = delete;
+  RunningCommand& operator=(const RunningCommand&) = delete;
+  ~RunningCommand() {
+    on_note_ = nullptr;
+    finish();
+  }
+
+  Fd take_output() { return std::move(output_); }  // With its errors.
+  Task<ExitStatus> wait() { return process_->wait(); }
+  bool is_confined() const { return rules_ != nullptr; }
+  // What the sandbox may have kept it from, going by the end of its output.
+  std::vector<Obstacle> obstacles(std::string_view last_output, bool has_failed) const;
+  // Takes each note at once, in place of `finish`.
+  void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
+  // Ends it. Returns what its broker refused, and what was set aside after it.
+  std::vector<std::string> finish();
+
+ private:
+  friend class CommandSandbox;
+
+  void note(const std::string& text);
+  void review_new_files();
+  Task<> ask_about_new_files();
+
+  CommandSandbox& owner_;
+  std::shared_ptr<const Policy> policy_;
+  std::unique_ptr<PathRules> rules_;  // Null outside the sandbox.
+  PlanRequest request_;
+  Plan plan_;
+  std::vector<std::string> hosts_;
+  std::vector<std::string> notes_;
+  std::function<void(const std::string&)> on_note_;
+  std::vector<std::string> spared_;
+  std::unique_ptr<Process> process_;
+  std::unique_ptr<LiveSandbox> live_;
+  Fd output_;
+  std::set<std::string> asked_about_;
+  TaskSet asking_;
+};
+
+// It must outlive its commands.
+class CommandSandbox {
+ public:
+  CommandSandbox(Planner& planner, EgressContext context, ScriptDoor::Handler for_scripts);
+
+  Result<std::unique_ptr<RunningCommand>> start(CommandOrder order);
+  // The plan that `start` would make now.
+  Result<Plan> preview(CommandOrder order);
+  // What was set aside for background commands since the last time.
+  std::vector<std::string> take_news() { return std::exchange(news_, {}); }
+  void follow_policy();
+  // Closes new denied files to the long-lived commands, and kills one for which that cannot be
+  // done.
+  void refence();
+  // A protected file that a call was approved to write is not the doing of a running command.
+  void spare(const std::string& path);
+  // The host's folder that is /tmp to the commands.
+  Result<std::string> temporary_folder();
+
+ private:
+  friend class RunningCommand;
+
+  Result<> make_plan(RunningCommand& running, CommandOrder& order);
+  Result<> set_up_network(const Plan& plan);
+  void open_hosts();
+  void tell(const std::vector<std::string>& notes);
+
+  Planner& planner_;
+  EgressContext context_;
+  ScriptDoor::Handler for_scripts_;
+  Survey survey_;
+  bool has_surveyed_ = false;
+  std::set<RunningCommand*> running_;
+  std::vector<std::string> news_;
+  std::unique_ptr<SessionFolder> temporary_;
+  std::unique_ptr<Process> network_holder_;
+  Fd network_;
+  std::unique_ptr<Egress> egress_;
+  std::unique_ptr<ServeDoor> serve_door_;
+  std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.
+};
+
+}  // namespace toolgate

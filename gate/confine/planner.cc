@@ -1,0 +1,142 @@
+#include "gate/confine/planner.h"
+
+#include <sys/utsname.h>
+
+#include "base/digest.h"
+#include "base/log.h"
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/os/stamps.h"
+#include "base/text.h"
+#include "gate/confine/private_home.h"
+#include "gate/egress/listeners.h"
+#include "sandbox/linux/machine.h"
+#include "sandbox/verify.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_survey_bytes = std::size_t{256} << 20U;
+
+std::string server_name(const PathRules& rules) {
+  return rules.server() == nullptr ? "" : rules.server()->name;
+}
+
+std::string binary_and_kernel() {
+  utsname system{};
+  uname(&system);
+  return format("{} {} {}", file_stamp(own_program()), static_cast<const char*>(system.release),
+                static_cast<const char*>(system.version));
+}
+
+}  // namespace
+
+std::string own_program() {
+  return real_path("/proc/self/exe").value_or("");
+}
+
+const Machine& Planner::machine() {
+  if (machine_) return *machine_;
+  if (purpose_ == Purpose::report) return machine_.emplace(probe_machine());
+  const std::string marker = cache_path("has-namespaces");
+  const std::string now = circumstances();
+  if (read_file(marker, 4096) == now) return machine_.emplace(machine_with_namespaces());
+  machine_ = probe_machine();
+  if (machine_->no_namespaces.empty() && make_private_folders(cache_path("")))
+    std::ignore = write_file(marker, now);
+  return *machine_;
+}
+
+Result<TierRequest> Planner::tier_request(const Policy& policy) const {
+  const SandboxOptions& options = workspace_.options.sandbox;
+  const SandboxSettings& settings = policy.settings().sandbox;
+  TierRequest request{settings.level_in_force(options.level), options.tier,
+                      settings.allow_degraded};
+  if (options.level && request.level != options.level) {
+    return fail("--level {} is looser than the managed policy's {}", level_names[*options.level],
+                level_names[request.level]);
+  }
+  request.allow_degraded.insert(options.allow_degraded.begin(), options.allow_degraded.end());
+  return request;
+}
+
+Result<PlanRequest> Planner::request(const PathRules& rules, Command command) {
+  auto tier = tier_request(rules.policy());
+  TOOLGATE_CHECK(tier);
+  // Whatever `sandbox.env` lets in, a tool never holds a credential's token.
+  Environment outer = own_environment();
+  for (const ResolvedCredential& credential : resolve_credentials(rules.policy())) {
+    for (const std::string& secret : credential.secrets) {
+      std::erase_if(outer, [&](const auto& variable) { return variable.second.contains(secret); });
+    }
+  }
+  utsname system{};
+  uname(&system);
+  return PlanRequest{.tier = std::move(*tier),
+                     .machine = machine(),
+                     .command = std::move(command),
+                     .outer_environment = std::move(outer),
+                     .private_home = private_home_of(workspace_, server_name(rules)),
+                     .host_name = static_cast<const char*>(system.nodename),
+                     .gate_program = own_program()};
+}
+
+Result<> Planner::prepare(PlanRequest& request) {
+  TOOLGATE_CHECK(choose_enforcement(request.machine, request.tier));
+  auto excludes = furnish_home(request.private_home, workspace_);
+  TOOLGATE_CHECK(excludes);
+  request.user_git_excludes = std::move(*excludes);
+  return verify_once(request);
+}
+
+void Planner::recall(const PathRules& rules, Survey& survey) const {
+  survey.restore(text_or_empty(survey_path(rules), max_survey_bytes));
+}
+
+// A cache that cannot be written only costs time.
+void Planner::remember(const PathRules& rules, const Survey& survey) const {
+  if (survey.has_news() && make_private_folders(cache_path("")))
+    std::ignore = write_file(survey_path(rules), survey.save());
+}
+
+Result<> Planner::verify_once(const PlanRequest& request) {
+  const Enforcement enforcement = assess(request.machine, request.tier);
+  const bool stages = request.overlay.has_value();
+  const std::string marker =
+      cache_path(format("verified-{}{}", tier_names[enforcement.tier], stages ? "-stage" : ""));
+  const std::string subject =
+      format("{} {}", binary_and_kernel(), join(enforcement.degraded(), ","));
+  if (read_file(marker, 4096) == subject) return {};
+
+  TOOLGATE_CHECK(make_private_folders(cache_path("")));
+  const auto attempts = run_trial({.machine = request.machine,
+                                   .tier = request.tier,
+                                   .folder = cache_path(""),
+                                   .tries_staging = stages},
+                                  disk());
+  TOOLGATE_CHECK(attempts);
+  std::vector<std::string_view> leaks;
+  for (const Attempt& attempt : *attempts) {
+    if (attempt.got_through) leaks.push_back(attempt.id);
+  }
+  if (leaks.empty()) return write_file(marker, subject);
+  const std::string problem = format(
+      "the sandbox leaks on this machine ({}); `toolgate verify` has more", join(leaks, ", "));
+  if (enforcement.level != Level::standard) return fail("{}", problem);
+  if (!workspace_.options.sandbox.shadow_verify)
+    return fail("{}, and --shadow-verify goes on all the same", problem);
+  log_line(problem);
+  return {};
+}
+
+std::string Planner::cache_path(std::string_view name) const {
+  return join_path(join_path(workspace_.folders.state, "cache"), name);
+}
+
+std::string Planner::survey_path(const PathRules& rules) const {
+  const std::string id =
+      sha256({workspace_.project.root, "\n", workspace_.options.agent, "\n", server_name(rules)});
+  return cache_path(format("survey-{}-{}", TOOLGATE_VERSION, id.substr(0, 16)));
+}
+
+}  // namespace toolgate

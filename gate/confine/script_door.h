@@ -1,0 +1,43 @@
+// The socket by which `toolgate call` and `toolgate tools` in a sandbox reach the gate that
+// launched it. It carries requests one way, and nothing is ever asked over it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "gate/confine/session_folder.h"
+#include "rpc/peer.h"
+
+namespace toolgate {
+
+class ScriptDoor final : mcp::Peer::Handler {
+ public:
+  using Handler = std::function<Task<mcp::Reply>(const mcp::Request&)>;
+
+  static Result<std::unique_ptr<ScriptDoor>> open(const std::string& state, Handler handler);
+  ScriptDoor(std::unique_ptr<SessionFolder> folder, Fd listener, Handler handler);
+
+  std::string path() const;
+
+ private:
+  Task<mcp::Reply> on_request(const mcp::Request& request) override { return handler_(request); }
+  void on_notification(std::string_view /*method*/, Json /*params*/) override {}
+
+  Task<> accept_all(Fd listener);
+  Task<> serve(Fd client);
+
+  std::unique_ptr<SessionFolder> folder_;
+  Handler handler_;
+  std::size_t clients_ = 0;
+  Condition client_left_;
+  TaskSet tasks_;
+};
+
+// That of the sandbox which this process runs in, or empty.
+std::string outer_gate_socket();
+// Whether this process runs in a sandbox that has such a door.
+bool has_outer_gate();
+Task<mcp::Reply> ask_outer_gate(std::string method, std::string params);
+
+}  // namespace toolgate

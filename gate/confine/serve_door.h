@@ -1,0 +1,41 @@
+// The socket by which `toolgate serve` in a sandbox has the gate run a `serve` outside, as its
+// child. That one decides, records and starts sandboxes as any does, but never asks its client.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/async/event_loop.h"
+#include "gate/confine/serve_words.h"
+
+namespace toolgate {
+
+class ServeDoor {
+ public:
+  // The workspace must outlive it.
+  static Result<std::unique_ptr<ServeDoor>> open(const std::string& script_socket,
+                                                 const Workspace& workspace,
+                                                 std::vector<DeclaredServe> declared);
+  ServeDoor(Fd listener, const Workspace& workspace, std::vector<DeclaredServe> declared);
+
+  void refuse_all(std::string reason) { refusal_ = std::move(reason); }
+
+  // Once the sandbox has ended, its gates get a moment to stop their servers and end their records.
+  bool is_in_use() const { return clients_ > 0; }
+  Task<> until_unused();
+
+ private:
+  Task<> accept_all(Fd listener);
+  Task<> serve(Fd client);
+  Task<Result<>> start_and_attend(Stream& client);
+
+  const Workspace& workspace_;
+  std::vector<DeclaredServe> declared_;
+  std::string refusal_;
+  std::size_t clients_ = 0;
+  Condition client_left_;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate

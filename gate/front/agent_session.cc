@@ -1,0 +1,343 @@
+#include "gate/front/agent_session.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/log.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+#include "gate/front/call_progress.h"
+#include "gate/front/listings.h"
+#include "gate/front/server_requests.h"
+#include "gate/servers/resource_routing.h"
+#include "mcp/eras.h"
+
+namespace toolgate {
+namespace {
+
+using namespace std::chrono_literals;
+using mcp::ErrorCode;
+using mcp::ListKind;
+using mcp::Reply;
+using mcp::rpc_error;
+
+// A reload can bring any kind of server, so all is offered from the start.
+constexpr std::string_view gate_capabilities =
+    R"({"tools":{"listChanged":true},"prompts":{"listChanged":true},)"
+    R"("resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}})";
+
+Task<Reply> error_now(ErrorCode code, std::string_view message) {
+  return ready<Reply>(rpc_error(code, message));
+}
+
+Reply unknown(std::string_view what, Json name) {
+  return rpc_error(ErrorCode::invalid_params,
+                   format("unknown {} {}", what, visible(cut(name.raw(), 200))));
+}
+
+Reply unknown_resource(Json uri) {
+  return rpc_error(ErrorCode::resource_not_found, unknown("resource", uri).error().message(),
+                   JsonObject().string("uri", uri.string().value_or("")).take());
+}
+
+std::string digest_of(const std::vector<std::string>& items) {
+  return sha256({json_array(items)});
+}
+
+Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) {
+  Task<Reply> reply = server->request(method, std::move(params));
+  co_await reply;
+}
+
+}  // namespace
+
+AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
+                           AsksClient asks_client)
+    : transport_(transport),
+      peer_(transport, *this, mcp::Peer::Other::client, "the agent"),
+      stateless_(*this),
+      agent_(peer_, stateless_),
+      gate_(std::move(policy), *this, [this] { on_reload(); }),
+      trust_prompt_(gate_.policy(), gate_.pipeline().approvals()),
+      logged_notices_(gate_.policy().notices()) {
+  if (asks_client == AsksClient::yes) gate_.pipeline().approvals().add_channel(agent_);
+}
+
+// Their work is in the gate's pipeline.
+AgentSession::~AgentSession() {
+  peer_.abandon_requests();
+  stateless_.abandon();
+}
+
+Task<> AgentSession::serve() {
+  co_await peer_.run();
+  peer_.close("the agent has left");
+  agent_.open();
+  stateless_.end_listening();
+  co_await within(10s, peer_.all_answered());
+}
+
+Task<> AgentSession::shut_down() {
+  peer_.abandon_requests();
+  stateless_.abandon();
+  co_await gate_.fleet().stop();
+  co_await within(5s, transport_.backlog_below(1));
+}
+
+Json AgentSession::tool_definition(const std::string& name) {
+  const CatalogEntry* tool = gate_.tools().by_wire_name(name);
+  return tool == nullptr ? Json() : Json::trusted(tool->shown());
+}
+
+Task<Reply> AgentSession::on_request(const mcp::Request& request) {
+  if (mcp::is_stateless(request.method, request.params())) return stateless_.answer(request);
+  if (is_greeted_ == (request.method == "initialize")) {
+    return error_now(ErrorCode::invalid_request,
+                     "initialize must be the first request, and sent once");
+  }
+  return dispatch(request);
+}
+
+// The servers are told of the first request's capabilities.
+void AgentSession::meet(const mcp::Hello& client) {
+  if (is_greeted_) return;
+  const bool is_first = !agent_.is_open();
+  agent_.greeted(client);
+  if (!is_first) return;
+  gate_.fleet().start({.client = client, .agent = &transport_});
+  trust_prompt_.update();
+}
+
+Task<mcp::Hello> AgentSession::describe() {
+  co_await within(3s, gate_.fleet().all_started());  // For their instructions.
+  if (known_tools_.empty()) known_tools_ = digest_of(listed_items(gate_, ListKind::tools));
+  co_return mcp::Hello{.version = agent_.hello().version,
+                       .capabilities = std::string(gate_capabilities),
+                       .instructions = instructions(gate_)};
+}
+
+Task<Reply> AgentSession::dispatch(const mcp::Request& request) {
+  if (request.caller != nullptr && !request.caller->log_level().empty())
+    want_logs(request.caller->log_level());
+  using Method = std::pair<std::string_view, Task<Reply> (AgentSession::*)(const mcp::Request&)>;
+  static constexpr std::array<Method, 8> methods{{
+      {"tools/call", &AgentSession::call_tool},
+      {"initialize", &AgentSession::initialize},
+      {"prompts/get", &AgentSession::get_prompt},
+      {"completion/complete", &AgentSession::complete},
+      {"resources/read", &AgentSession::read_resource},
+      {"resources/subscribe", &AgentSession::subscribe},
+      {"resources/unsubscribe", &AgentSession::subscribe},
+      {"logging/setLevel", &AgentSession::set_log_level},
+  }};
+  const auto* method = std::ranges::find(methods, request.method, &Method::first);
+  const auto* listing = std::ranges::find(mcp::lists, request.method, &mcp::ListSpec::method);
+
+  if (method == methods.end() && listing == mcp::lists.end()) {
+    return error_now(ErrorCode::method_not_found,
+                     format("unknown method {}", visible(cut(request.method, 100))));
+  }
+  return method != methods.end() ? (this->*method->second)(request) : list(listing->kind, request);
+}
+
+void AgentSession::on_notification(std::string_view method, Json /*params*/) {
+  if (method == "notifications/initialized") {
+    if (!std::exchange(agent_is_initialized_, true)) background_.start(open_link());
+  } else if (method == "notifications/roots/list_changed") {
+    for (const Fleet::Handle& server : gate_.fleet().servers()) server->notify_roots_changed();
+  }
+}
+
+Task<Reply> AgentSession::on_server_request(std::string server, const mcp::Request& request) {
+  return relay_server_request(std::move(server), request, agent_, gate_.pipeline());
+}
+
+void AgentSession::on_server_notification(std::string_view method, Json params) {
+  if (method == "notifications/message" || method == "notifications/resources/updated" ||
+      method == "notifications/elicitation/complete") {
+    agent_.notify(method, params.raw());
+  }
+}
+
+void AgentSession::on_list_changed(ListKind kind) {
+  pass_log_level();
+  // A list that is being made will show the change itself.
+  if (!agent_.is_open() || (is_greeted_ && lists_in_progress_.at(std::to_underlying(kind)) > 0))
+    return;
+  if (kind == ListKind::tools) {
+    const std::string now = digest_of(listed_items(gate_, kind));
+    if (std::exchange(known_tools_, now) == now) return;
+  }
+  agent_.notify(mcp::spec_of(kind).changed);
+}
+
+void AgentSession::on_reload() {
+  std::vector<std::string> notices = gate_.policy().notices();
+  for (const std::string& notice : notices) {
+    if (std::ranges::find(logged_notices_, notice) == logged_notices_.end()) log_line(notice);
+  }
+  logged_notices_ = std::move(notices);
+  if (agent_.is_open()) trust_prompt_.update();
+  on_list_changed(ListKind::tools);
+}
+
+Task<Reply> AgentSession::initialize(const mcp::Request& request) {
+  is_greeted_ = true;
+  agent_.greeted(mcp::read_client_hello(request.params()));
+  gate_.fleet().start({.client = agent_.hello(), .agent = &transport_});
+  const mcp::Hello hello = co_await describe();
+  initialize_answered_.resolve();
+  co_return mcp::write_server_hello(hello);
+}
+
+// An agent that does not wait for the answer to `initialize` must still get that answer first.
+Task<> AgentSession::open_link() {
+  co_await initialize_answered_;
+  agent_.open();
+  trust_prompt_.update();
+  on_list_changed(ListKind::tools);
+}
+
+Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {
+  int& in_progress = lists_in_progress_.at(std::to_underlying(kind));
+  if (request.params()["cursor"].is_missing()) {
+    gate_.policy().current();
+    ++in_progress;
+    const ScopeExit done([&] { --in_progress; });
+    co_await gate_.fleet().refresh(kind);
+  }
+  const std::vector<std::string> items = listed_items(gate_, kind);
+  if (kind == ListKind::tools) known_tools_ = digest_of(items);
+  Reply page = mcp::list_page(kind, items, request.params());
+  co_return page && is_greeted_ && kind == ListKind::tools ? mcp::with_object_schemas(*page) : page;
+}
+
+Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
+  const Json params = request.params();
+  const auto name = params.unambiguous("name");
+  const auto arguments = params.unambiguous("arguments");
+  if (!name) co_return rpc_error(ErrorCode::invalid_params, name.error().message);
+  if (!arguments) co_return rpc_error(ErrorCode::invalid_params, arguments.error().message);
+  if (!arguments->is_object() && !arguments->is_missing() && arguments->raw() != "null") {
+    co_return rpc_error(ErrorCode::invalid_params, R"("arguments" must be an object)");
+  }
+  const std::string wire_name = name->string().value_or("");
+  const CatalogEntry* tool = gate_.tools().by_wire_name(wire_name);
+  if (tool == nullptr) {
+    gate_.policy().current();
+    if (wire_name == status_tool_name) co_return mcp::tool_text(status_text(gate_));
+    co_await gate_.fleet().settle();
+    for (const Fleet::Handle& server : gate_.fleet().servers()) {
+      if (server->is_refreshing(ListKind::tools))
+        co_await gate_.fleet().until_ready(server->name());
+    }
+    tool = gate_.tools().by_wire_name(wire_name);
+  }
+  if (tool == nullptr) co_return unknown("tool", *name);
+
+  CallProgress progress(request.progress);
+  Call call{.identity = tool->identity(),
+            .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
+            .server = tool->server(),
+            .on_waiting = progress.while_waiting(),
+            .until_attended = [&] { return request.until_attended(); },
+            .caller = request.caller};
+  co_return co_await gate_.call_tool(call, params["_meta"], progress.from_server());
+}
+
+Task<Reply> AgentSession::get_prompt(const mcp::Request& request) {
+  return to_prompt(Ungated::get_prompt, request, request.params()["name"]);
+}
+
+Task<Reply> AgentSession::complete(const mcp::Request& request) {
+  const Json reference = request.params()["ref"];
+  return reference["type"].string() == "ref/prompt"
+             ? to_prompt(Ungated::complete, request, reference["name"])
+             : to_resource(Ungated::complete, request, reference["uri"]);
+}
+
+Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
+  const auto uri = request.params().unambiguous("uri");
+  if (!uri) co_return rpc_error(ErrorCode::invalid_params, uri.error().message);
+  const std::optional<std::string> text = uri->string();
+  if (!text) co_return rpc_error(ErrorCode::invalid_params, R"("uri" must be a string)");
+  const Fleet::Handle server = co_await server_of_resource(gate_.fleet(), *text);
+  if (!server) co_return unknown_resource(*uri);
+
+  CallProgress progress(request.progress);
+  Call call{
+      .identity = Identity(Source::host, "", "read_resource"),
+      .arguments_text = JsonObject().string("server", server->name()).string("uri", *text).take(),
+      .server = server->name(),
+      .on_waiting = progress.while_waiting(),
+      .until_attended = [&] { return request.until_attended(); },
+      .caller = request.caller};
+  const Runner runner = [&](const Permit& permit) {
+    // It may have been restarted meanwhile.
+    const Fleet::Handle now = gate_.fleet().find(server->name());
+    return gate_.fleet().send(now ? now : server, [&](Upstream& to) {
+      return to.read_resource(permit, request.params()["_meta"], progress.from_server());
+    });
+  };
+  Outcome outcome = co_await gate_.pipeline().run(call, runner);
+  co_return as_reply(std::move(outcome));
+}
+
+Task<Reply> AgentSession::subscribe(const mcp::Request& request) {
+  const bool ends = request.method == "resources/unsubscribe";
+  return to_resource(ends ? Ungated::unsubscribe : Ungated::subscribe, request,
+                     request.params()["uri"]);
+}
+
+Task<Reply> AgentSession::set_log_level(const mcp::Request& request) {
+  want_logs(request.params()["level"].string().value_or(""));
+  return ready<Reply>("{}");
+}
+
+void AgentSession::want_logs(const std::string& level) {
+  const std::string params = JsonObject().string("level", level).take();
+  if (std::exchange(log_level_, params) != params) told_log_level_.clear();
+  pass_log_level();
+}
+
+Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request, Json name) {
+  const std::string wire_name = name.string().value_or("");
+  if (gate_.fleet().prompts().by_wire_name(wire_name) == nullptr) {
+    const mcp::Request listing;
+    co_await list(ListKind::prompts, listing);
+  }
+  const Catalog prompts = gate_.fleet().prompts();
+  const CatalogEntry* prompt = prompts.by_wire_name(wire_name);
+  if (prompt == nullptr) co_return unknown("prompt", name);
+  const Fleet::Handle server = co_await gate_.fleet().find_ready(prompt->identity().origin());
+  if (!server) co_return unknown("prompt", name);
+  const std::string params =
+      request.params().replacing(name, json_quote(prompt->identity().name()));
+  const Fleet::Sender ask = [&](Upstream& to) {
+    return to.request(method, params, {request.progress, request.caller});
+  };
+  co_return co_await gate_.fleet().send(server, ask);
+}
+
+Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
+  Fleet::Handle server = co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
+  if (server) server = co_await gate_.fleet().find_ready(server->name());
+  if (!server) co_return unknown_resource(uri);
+  const Fleet::Sender ask = [&](Upstream& to) {
+    return to.request(method, request.params_text, {request.progress});
+  };
+  co_return co_await gate_.fleet().send(server, ask);
+}
+
+// Also to servers that start later.
+void AgentSession::pass_log_level() {
+  if (log_level_.empty()) return;
+  for (const Fleet::Handle& server : gate_.fleet().servers()) {
+    const auto is_it = [&](const std::weak_ptr<Upstream>& told) { return told.lock() == server; };
+    if (!server->offers("logging") || std::ranges::any_of(told_log_level_, is_it)) continue;
+    told_log_level_.push_back(server);
+    background_.start(ignoring_reply(server, Ungated::set_log_level, log_level_));
+  }
+}
+
+}  // namespace toolgate

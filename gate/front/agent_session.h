@@ -1,0 +1,83 @@
+// One agent's MCP connection: the server role, in front of a Gate.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gate/front/agent_link.h"
+#include "gate/front/trust_prompt.h"
+#include "gate/session/gate.h"
+#include "mcp/http_server.h"
+#include "rpc/peer.h"
+
+namespace toolgate {
+
+class AgentSession final : public mcp::HttpServer::Service,
+                           mcp::Peer::Handler,
+                           mcp::StatelessServer::Service,
+                           ServerListener {
+ public:
+  // Whatever runs beside a sandboxed client could answer in its place.
+  enum class AsksClient : std::uint8_t { no, yes };
+
+  AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
+               AsksClient asks_client = AsksClient::yes);
+  ~AgentSession() override;
+
+  // Until the agent has left and what it asked is answered.
+  Task<> serve() override;
+  Task<> shut_down() override;
+  mcp::Peer::Handler& handler() override { return *this; }
+  Json tool_definition(const std::string& name) override;
+
+  void keep_secret(const std::string& value) { gate_.secrets().learn(value); }
+  // For clients that cannot be told apart.
+  void offer_no_session() { gate_.pipeline().approvals().offer_no_session(); }
+
+ private:
+  Task<mcp::Reply> on_request(const mcp::Request& request) override;
+  void on_notification(std::string_view method, Json params) override;
+
+  Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) override;
+  void on_server_notification(std::string_view method, Json params) override;
+  void on_list_changed(mcp::ListKind kind) override;
+  void meet(const mcp::Hello& client) override;
+  Task<mcp::Hello> describe() override;
+  Task<mcp::Reply> dispatch(const mcp::Request& request) override;
+  void on_reload();
+
+  Task<mcp::Reply> initialize(const mcp::Request& request);
+  Task<> open_link();
+  Task<mcp::Reply> list(mcp::ListKind kind, const mcp::Request& request);
+  Task<mcp::Reply> call_tool(const mcp::Request& request);
+  Task<mcp::Reply> get_prompt(const mcp::Request& request);
+  Task<mcp::Reply> complete(const mcp::Request& request);
+  Task<mcp::Reply> read_resource(const mcp::Request& request);
+  Task<mcp::Reply> subscribe(const mcp::Request& request);
+  Task<mcp::Reply> set_log_level(const mcp::Request& request);
+
+  Task<mcp::Reply> to_prompt(Ungated method, const mcp::Request& request, Json name);
+  Task<mcp::Reply> to_resource(Ungated method, const mcp::Request& request, Json uri);
+  void want_logs(const std::string& level);
+  void pass_log_level();
+
+  mcp::Transport& transport_;
+  mcp::Peer peer_;
+  mcp::StatelessServer stateless_;
+  AgentLink agent_;
+  Gate gate_;
+  TrustPrompt trust_prompt_;
+  bool is_greeted_ = false;  // By `initialize`.
+  bool agent_is_initialized_ = false;
+  Future<> initialize_answered_;
+  std::string known_tools_;  // A digest of the list that the agent has, or was told to fetch.
+  std::array<int, mcp::lists.size()> lists_in_progress_{};
+  std::vector<std::string> logged_notices_;
+  std::string log_level_;  // The params of logging/setLevel.
+  std::vector<std::weak_ptr<Upstream>> told_log_level_;
+  TaskSet background_;
+};
+
+}  // namespace toolgate

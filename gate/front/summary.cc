@@ -1,0 +1,50 @@
+#include "gate/front/summary.h"
+
+#include <map>
+
+#include "base/text.h"
+#include "gate/egress/network_state.h"
+#include "gate/front/rule_summary.h"
+
+namespace toolgate {
+namespace {
+
+std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
+                           const std::string& server) {
+  if (enforcement == nullptr) return "calls checked, not confined";
+  return format("{}. Network: {}",
+                enforcement->tier == Tier::seccomp
+                    ? "no file isolation, so path rules are only checked on calls"
+                    : "the kernel enforces the read and write rules",
+                network_state(policy, *enforcement, server).text());
+}
+
+}  // namespace
+
+std::string summary_for_model(Gate& gate) {
+  const Policy& policy = *gate.policy().loaded();
+  const Fleet& fleet = gate.fleet();
+  std::string text =
+      "These tools are behind toolgate, which allows each call, asks the user, or denies it. Do "
+      "not retry a denied call or work around it.\n";
+  text += summary_of_rules(policy);
+
+  std::map<std::string, std::vector<std::string>> servers;
+  for (const Fleet::Handle& server : fleet.servers()) {
+    if (server->state() == Upstream::State::down) continue;
+    const Plan* plan = fleet.plan_of(server->name());
+    servers[confinement_of(plan == nullptr ? nullptr : &plan->enforcement, policy, server->name())]
+        .push_back(server->name());
+  }
+  if (const auto& tools = gate.tools().entries();
+      !tools.empty() && tools.front().server().empty()) {
+    const auto enforcement = gate.host().enforcement(policy);
+    servers[enforcement ? confinement_of(&*enforcement, policy, "") : enforcement.error().message]
+        .emplace_back("built-in tools and plugins");
+  }
+  for (const auto& [confinement, names] : servers)
+    text += format("For {}: {}.\n", visible(cut(join(names, ", "), 500)), confinement);
+  return text + "Tool, command and delete rules, and asks, are only checked on calls.";
+}
+
+}  // namespace toolgate

@@ -1,0 +1,118 @@
+// The policy's servers, started side by side, kept in step with the policy, and restarted when they
+// end.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "gate/call/call.h"
+#include "gate/call/catalog.h"
+#include "gate/policy/live_policy.h"
+#include "gate/servers/restarts.h"
+#include "gate/servers/server_launcher.h"
+
+namespace toolgate {
+
+struct FleetOptions {
+  mcp::Hello client;                // What each server is told of its client.
+  mcp::Transport* agent = nullptr;  // Whose pace the servers keep.
+};
+
+class Fleet {
+ public:
+  // A reload may drop a server at any wait; a handle keeps it valid, though stopped.
+  using Handle = std::shared_ptr<Upstream>;
+
+  Fleet(EgressContext context, Secrets& secrets, ServerListener& listener);
+
+  void start(FleetOptions options);
+  // For a gate with no agent, whose servers start when they are first needed.
+  void want(const std::string& server);
+  void want_all();
+  bool wants_all() const { return wants_all_; }
+
+  // Starts, stops and restarts the servers whose settings or sandbox changed.
+  void follow_policy();
+  Task<> stop();
+  void close_brokers();
+
+  // Null if there is no such server.
+  Handle find(const std::string& name) const;
+  std::vector<Handle> servers() const;
+
+  // The same, once its sandbox is up to date. For requests that pass no pipeline.
+  Task<Handle> find_ready(std::string name);
+
+  // Makes a request of a server. If that had lost its session, so that the request never ran, it is
+  // made once more in the next session, unless the policy or the definition of `tool` has changed.
+  using Sender = std::function<Task<mcp::Reply>(Upstream&)>;
+  Task<mcp::Reply> send(Handle server, Sender request, std::string_view tool = {});
+
+  // Null if the server is not confined.
+  const Plan* plan_of(const std::string& name) const;
+
+  // Waits for servers that are starting, but only briefly once another has started or failed.
+  Task<> settle();
+  Task<> all_started();
+
+  // Fetches a list from every server, and waits briefly for the slow ones.
+  Task<> refresh(mcp::ListKind kind);
+
+  std::vector<CatalogEntry> entries(mcp::ListKind kind) const;
+  Catalog prompts() const { return Catalog(entries(mcp::ListKind::prompts)); }
+  // Rises whenever a server's state or one of its lists changes.
+  std::uint64_t change_count() const { return change_count_; }
+
+  std::vector<std::string> notices() const;
+
+  // Since the last time: that it restarted, and what its broker refused or could not reach.
+  std::vector<std::string> take_notes(const std::string& server);
+
+  // Changes when the server would be another program. Nothing if there is no such server.
+  std::optional<std::string> fingerprint(const std::string& server) const;
+  // As a ToolDirectory has them.
+  bool is_ready(const std::string& server);
+  Task<> until_ready(std::string server);
+  std::optional<std::string> obstacle(const std::string& server, const JudgedEffect& effect);
+
+ private:
+  struct Member {
+    ServerSettings settings;
+    Handle upstream;
+    ServerLaunch launched;
+    Supervision supervision;
+    std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
+  };
+
+  void launch(Member& member);
+  bool must_restart(Member& member);
+
+  Task<> restart_after(Duration pause, Handle server);
+  void restart(Member& member);
+  void changed();
+
+  bool any(const std::function<bool(const Upstream&)>& is_so) const;
+  Task<> while_any(std::function<bool(const Upstream&)> is_so);
+
+  LivePolicy& policy_;
+  ServerListener& listener_;
+  const Secrets& secrets_;
+  ServerLauncher launcher_;
+  FleetOptions options_;
+  bool wants_all_ = false;
+  bool has_stopped_ = false;
+  std::set<std::string> wanted_;
+  std::map<std::string, Member> members_;
+  std::uint64_t change_count_ = 0;
+  std::chrono::steady_clock::time_point last_launch_;
+  Condition changes_;
+  TaskSet stopping_;
+  TaskSet restarts_;
+};
+
+}  // namespace toolgate

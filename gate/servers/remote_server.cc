@@ -1,0 +1,79 @@
+#include "gate/servers/remote_server.h"
+
+#include "base/digest.h"
+#include "base/log.h"
+#include "base/net/address.h"
+#include "base/net/resolver.h"
+#include "gate/egress/listeners.h"
+#include "gate/policy/server_command.h"
+#include "gate/servers/stored_login.h"
+#include "mcp/http_client_transport.h"
+
+namespace toolgate {
+namespace {
+
+class HttpLink final : public ServerLink {
+ public:
+  HttpLink(WebUrl url, HttpHead fields, std::unique_ptr<mcp::Authorizer> authorizer)
+      : transport_(std::move(url), std::move(fields), resolve_name, std::move(authorizer)) {}
+
+  mcp::Transport& transport() override { return transport_; }
+  void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }
+
+  Task<std::string> supervise(Task<> conversation) override {
+    co_await conversation;
+    co_return "went away, or lost the session";
+  }
+
+  Task<> stop() override { return transport_.end_session(); }
+
+ private:
+  mcp::HttpClientTransport transport_;
+};
+
+}  // namespace
+
+Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePolicy& policy,
+                                    Secrets& secrets) {
+  const auto text = expand_variables(server.url, own_environment());
+  TOOLGATE_CHECK(text);
+  auto url = WebUrl::parse(*text);
+  if (!url) return fail("its URL is refused: {}", url.error().message);
+
+  HttpHead fields;
+  JsonObject declared;
+  for (const auto& [name, value] : server.headers) {
+    auto expanded = expand_variables(value, own_environment());
+    TOOLGATE_CHECK(expanded);
+    fields.set(name, std::move(*expanded));
+    declared.string(name, value);
+    if (!value.contains("${") && !is_secret_name(name)) continue;
+    for (const std::string& secret : secrets_in(value)) secrets.learn(secret);
+  }
+  if (!server.headers.empty() && !url->is_secure &&
+      locality_of(url->host.host) != Locality::loopback)
+    log_line(format("the headers for server \"{}\" cross the network in the clear; use https",
+                    server.name));
+  auto authorizer =
+      fields.find("Authorization") ? nullptr : stored_login(policy, server, *url, secrets);
+  return RemoteServer{std::make_unique<HttpLink>(*url, std::move(fields), std::move(authorizer)),
+                      sha256({*text, "\n", declared.take()})};
+}
+
+Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level) {
+  if (level == Level::lockdown) return fail("the level lockdown has no network");
+  const auto host = parse_web_url(expand_variables(server.url, own_environment()).value_or(""));
+  if (!host) return {};
+  const std::string arguments = JsonObject()
+                                    .string("server", server.name)
+                                    .string("host", host->host)
+                                    .integer("port", host->port)
+                                    .take();
+  const Decision decision =
+      policy.decide(Identity(Source::host, "", "connect"), Json::trusted(arguments));
+  const JudgedEffect& effect = decision.deciding();
+  if (effect.verdict != Verdict::deny || effect.cause.empty()) return {};
+  return fail("{} is denied ({}: {})", host->text(), effect.rule, effect.reason);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,25 @@
+// A server at a URL, which the gate itself connects to.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/secrets.h"
+#include "gate/policy/live_policy.h"
+#include "gate/servers/server_link.h"
+
+namespace toolgate {
+
+struct RemoteServer {
+  std::unique_ptr<ServerLink> link;
+  std::string fingerprint;  // Changes with the URL, but not with a rotated token.
+};
+
+// Nothing is sent yet. `secrets` learns those in its headers.
+Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePolicy& policy,
+                                    Secrets& secrets);
+
+// Declaring a server allows its host, unless a rule denies that or the level has no network.
+Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level);
+
+}  // namespace toolgate

@@ -1,0 +1,37 @@
+// From a server's settings to a link with it: a process, in its sandbox if it has one, or a URL.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/secrets.h"
+#include "gate/confine/server_sandbox.h"
+#include "gate/servers/server_link.h"
+
+namespace toolgate {
+
+// How a server was launched. What is known of it stays, even if the launch failed.
+struct ServerLaunch {
+  std::string fingerprint;  // Changes when the server would be another one.
+  Level level = Level::standard;
+  std::shared_ptr<ServerSandbox> sandbox;
+};
+
+class ServerLauncher {
+ public:
+  ServerLauncher(EgressContext context, Secrets& secrets);
+
+  Level level() const;
+  // With no `agent`, what the server prints on standard error is not logged.
+  Result<std::unique_ptr<ServerLink>> launch(const ServerSettings& server, mcp::Transport* agent,
+                                             ServerLaunch& launched);
+
+ private:
+  Result<Child> start_process(const ServerSettings& server, ServerLaunch& launched);
+
+  EgressContext context_;
+  Secrets& secrets_;
+  Planner planner_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,184 @@
+#include "gate/servers/stored_login.h"
+
+#include "base/text.h"
+#include "mcp/oauth/issuer_requests.h"
+
+namespace toolgate {
+namespace {
+
+// In milliseconds. Each refresh is a commit, which makes gates retry the server: without a pause,
+// one that refuses every token would keep them refreshing for ever.
+constexpr std::int64_t refresh_pause = 10'000;
+
+enum class RefreshCause : std::uint8_t { expiry, refusal };
+
+std::string login_command_line(const WorkspaceOptions& options, const ServerSettings& server) {
+  const bool is_wrapped = options.wrapped && !options.wrapped->url.empty();
+  std::vector<std::string> words{"toolgate", "login", is_wrapped ? server.url : server.name};
+  if (!options.policy.empty()) words.insert(words.end(), {"--policy", options.policy});
+  if (!options.project.empty()) words.insert(words.end(), {"--project", options.project});
+  if (!options.agent.empty()) words.insert(words.end(), {"--agent", options.agent});
+  return shell_words(words);
+}
+
+class StoredLogin final : public mcp::Authorizer {
+ public:
+  StoredLogin(const LivePolicy& policy, const ServerSettings& server, const WebUrl& url,
+              Secrets& secrets)
+      : policy_(policy),
+        folder_(policy.workspace().folders.state),
+        store_(folder_),
+        url_(url.text()),
+        command_(login_command_line(policy.workspace().options, server)),
+        has_own_scopes_(!server.oauth.scopes.empty()),
+        secrets_(secrets) {}
+
+  Task<std::string> authorization() override {
+    if (read_at_ != policy_.change_count() && reread()) read_at_ = policy_.change_count();
+    const std::int64_t now = login_clock();
+    if (login_.refresh_at != 0 && now >= login_.refresh_at && now >= next_try_ &&
+        !login_.refresh_token.empty()) {
+      // On failure the old token may still do. If not, `renew` says why.
+      std::ignore = co_await shared_refresh(header(), RefreshCause::expiry);
+    }
+    co_return header();
+  }
+
+  Task<> settle() override {
+    while (is_refreshing_) co_await refreshed_.changed();
+  }
+
+  Task<Result<>> renew(HttpHead refusal, std::string used) override {
+    const BearerChallenge challenge = bearer_challenge(refusal);
+    const bool lacks_scope = challenge.error == "insufficient_scope";
+    if (refusal.status == 403 && !lacks_scope) co_return fail("it refused with the status 403");
+    if (const Result<> read = reread(); !read) co_return read;
+    if (has_other_than(used)) co_return Result<>();
+
+    Result<> outcome = ask_for_login(used.empty() ? "it needs a login" : "its login has ended");
+    if (lacks_scope) {
+      outcome = ask_for_login(challenge.scope.empty()
+                                  ? "it needs a wider scope"
+                                  : format("it needs the scope {}", server_says(challenge.scope)));
+    } else if (!login_.refresh_token.empty()) {
+      outcome = co_await shared_refresh(used, RefreshCause::refusal);
+      if (outcome) co_return outcome;
+    }
+    const std::string wanted = lacks_scope || !has_own_scopes_ ? challenge.scope : "";
+    const Result<> noted = co_await remember(wanted, challenge.resource_metadata);
+    if (!noted) co_return fail("{} ({})", outcome.error().message, noted.error().message);
+    co_return outcome;
+  }
+
+ private:
+  std::string header() const {
+    return login_.access_token.empty() ? "" : "Bearer " + login_.access_token;
+  }
+
+  bool has_other_than(const std::string& used) const {
+    return !login_.access_token.empty() && header() != used;
+  }
+
+  Result<> ask_for_login(std::string_view why) const { return fail("{}; run `{}`", why, command_); }
+
+  void adopt(LoginRecord login) {
+    login_ = std::move(login);
+    secrets_.learn(login_.access_token);
+    secrets_.learn(login_.refresh_token);
+    secrets_.learn(login_.client.secret);
+  }
+
+  Result<> reread() {
+    auto login = read_login(store_, url_);
+    TOOLGATE_CHECK(login);
+    adopt(std::move(*login));
+    return {};
+  }
+
+  // For the next login. It commits only news, since a commit brings the same refusal again.
+  Task<Result<>> remember(std::string scope, std::string resource_metadata) {
+    const auto is_news = [&] {
+      return scope_union(login_.scope, scope) != login_.scope ||
+             (login_.resource_metadata.empty() && !resource_metadata.empty());
+    };
+    if (!is_news()) co_return Result<>();
+    const auto lock = co_await LoginLock::take(folder_, url_);
+    if (!lock) co_return std::unexpected(lock.error());
+    if (const Result<> read = reread(); !read || !is_news()) co_return read;
+    login_.scope = scope_union(login_.scope, scope);
+    if (!resource_metadata.empty()) login_.resource_metadata = resource_metadata;
+    co_return write_login(store_, url_, login_);
+  }
+
+  // One refresh serves all who wait. It is a task of its own, since a rotated token would be lost
+  // if it were cancelled with a request.
+  Task<Result<>> shared_refresh(std::string used, RefreshCause cause) {
+    if (!is_refreshing_) {
+      is_refreshing_ = true;
+      tasks_.start(refresh_and_tell(std::move(used), cause));
+    }
+    if (is_refreshing_) co_await refreshed_.changed();
+    co_return last_refresh_;
+  }
+
+  Task<> refresh_and_tell(std::string used, RefreshCause cause) {
+    last_refresh_ = co_await refresh(std::move(used), cause);
+    next_try_ = last_refresh_ ? 0 : login_clock() + refresh_pause;
+    is_refreshing_ = false;
+    refreshed_.notify();
+  }
+
+  Task<Result<>> refresh(std::string used, RefreshCause cause) {
+    const auto lock = co_await LoginLock::take(folder_, url_);
+    if (!lock) co_return std::unexpected(lock.error());
+    // Another gate may have spent the refresh token, and a second use can end the whole login.
+    if (const Result<> read = reread(); !read || has_other_than(used)) co_return read;
+    if (login_.refresh_token.empty()) co_return ask_for_login("its login has ended");
+    const bool was_refused = cause == RefreshCause::refusal;
+    if (was_refused && std::abs(login_clock() - login_.refused_at) < refresh_pause)
+      co_return ask_for_login("it refuses even a fresh token");
+
+    OAuthForm grant;
+    grant["grant_type"] = "refresh_token";
+    grant["refresh_token"] = login_.refresh_token;
+    auto renewed = co_await request_tokens(login_, grant);
+    if (renewed) {
+      if (was_refused) renewed->refused_at = login_clock();
+      adopt(std::move(*renewed));
+      co_return write_login(store_, url_, login_);
+    }
+    const TokenProblem& problem = renewed.error();
+    if (!problem.is_final) {
+      co_return fail("its token cannot be refreshed: {}; if that lasts, run `{}`", problem.message,
+                     command_);
+    }
+    login_.refresh_token.clear();
+    std::ignore = write_login(store_, url_, login_);  // At worst it is tried once more.
+    co_return ask_for_login(format("its login has ended, since {}", problem.message));
+  }
+
+  const LivePolicy& policy_;
+  std::string folder_;
+  Store store_;
+  std::string url_;
+  std::string command_;
+  bool has_own_scopes_;
+  Secrets& secrets_;
+  LoginRecord login_;
+  std::optional<std::uint64_t> read_at_;  // The count of changes at which the store was last read.
+  std::int64_t next_try_ = 0;
+  bool is_refreshing_ = false;
+  Result<> last_refresh_;
+  Condition refreshed_;
+  TaskSet tasks_;
+};
+
+}  // namespace
+
+std::unique_ptr<mcp::Authorizer> stored_login(const LivePolicy& policy,
+                                              const ServerSettings& server, const WebUrl& url,
+                                              Secrets& secrets) {
+  return std::make_unique<StoredLogin>(policy, server, url, secrets);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,51 @@
+// What the store keeps for one remote server, and the lock under which gates change it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/os/fd.h"
+#include "mcp/oauth/guarded_request.h"
+#include "state/store/store.h"
+
+namespace toolgate {
+
+struct OAuthClient {
+  std::string id;
+  std::string secret;
+  std::string method;  // How it proves itself: none, client_secret_basic or client_secret_post.
+};
+
+// Times are milliseconds since 1970, or 0 for never.
+struct LoginRecord {
+  std::string scope;              // All that was asked for or wanted so far.
+  std::string resource_metadata;  // From a challenge that a gate met.
+  std::string resource;
+  std::string issuer;  // As the server named it.
+  NamedUrl token_endpoint;
+  OAuthClient client;
+  std::string access_token;
+  std::string refresh_token;
+  std::int64_t refresh_at = 0;
+  std::int64_t refused_at = 0;  // When a refused token was last replaced.
+};
+
+std::int64_t login_clock();
+
+// An empty record if there is none.
+Result<LoginRecord> read_login(const Store& store, const std::string& url);
+Result<> write_login(const Store& store, const std::string& url, const LoginRecord& login);
+
+class LoginLock {
+ public:
+  static Task<Result<std::unique_ptr<LoginLock>>> take(std::string state_folder, std::string url);
+
+  explicit LoginLock(Fd file) : file_(std::move(file)) {}
+  ~LoginLock();
+
+ private:
+  Fd file_;
+};
+
+}  // namespace toolgate

@@ -1,0 +1,30 @@
+// The client of one stateless request, as those who work on that request can reach it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/async/task.h"
+#include "rpc/reply.h"
+
+namespace toolgate::mcp {
+
+// The key of the gate's own questions. No server's question gets a key that starts so.
+inline constexpr std::string_view own_input_key = "toolgate";
+
+class Caller {
+ public:
+  virtual const std::string& capabilities() const = 0;
+  virtual const std::string& log_level() const = 0;  // Empty if it wants no logs.
+  // Ends once a request of the client's waits for the result.
+  virtual Task<> until_attended() = 0;
+  // From now on, questions on this topic may well be about this request.
+  virtual void set_topic(const std::string& topic) = 0;
+  // As if a request could be sent to it.
+  virtual Task<Reply> ask(std::string key, std::string method, std::string params) = 0;
+
+ protected:
+  ~Caller() = default;
+};
+
+}  // namespace toolgate::mcp

@@ -1,0 +1,45 @@
+// What the agents' own tools do: `host:AGENT:TOOL`, as each agent's hook names them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "base/os/filesystem.h"
+#include "base/result.h"
+#include "identity/identity.h"
+#include "ruleset/decision.h"
+#include "ruleset/policy.h"
+
+namespace toolgate {
+
+// Something that a call names: a path, a URL or a command line.
+struct NamedEffect {
+  EffectKind kind = EffectKind::read;
+  std::string argument;
+  std::optional<std::string> text;  // Empty if the argument does not tell.
+  std::string folder;               // Where it starts, if the call says. It may be relative.
+  bool must_exist = false;          // Or else the tool picks another file.
+  bool is_filter = false;           // The text is a glob for the files that are read in the folder.
+  bool is_mention = false;          // A word of a prompt, which is read if there is such a file.
+};
+
+// Whether its effects are all that it does, so that the default of `tools` is not for it.
+bool is_known_agent_tool(const Identity& identity);
+
+// The agent's tool of this name in any letter case, or empty.
+std::string_view agent_tool_like(std::string_view agent, std::string_view name);
+
+// Whether its command lines always go to bash, and not to a shell of the user's or model's choice.
+bool runs_lines_in_bash(const Identity& identity);
+
+// If a resolved path is a plan or a memory of this tool's agent, the pattern that protects the
+// folder of settings around it. Otherwise empty.
+std::string_view guard_around_own_notes(const Identity& identity, std::string_view path,
+                                        const Places& places, const Filesystem& files);
+
+// Of any other tool of an agent's, those that its arguments tell of. An error denies the call.
+Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments);
+
+}  // namespace toolgate

@@ -1,0 +1,478 @@
+#include "ruleset/engine/call_judge.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "ruleset/engine/agent_tools.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/engine/path_judge.h"
+#include "ruleset/shell/line_judge.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
+
+constexpr std::string_view shell_tool = "builtin::bash";
+constexpr std::string_view structured_output = "host::StructuredOutput";
+constexpr std::string_view read_resource = "host::read_resource";
+constexpr std::string_view sampling = "host::sampling";
+constexpr std::string_view connection = "host::connect";
+constexpr std::string_view installation = "host::install";
+constexpr std::string_view model_connection = "host::model";
+
+// What the arguments of a tool with no mapping are taken to hold.
+constexpr std::string_view path_arguments[] = {
+    "path",     "paths",    "file",      "files",     "file_path", "file_paths",  "filepath",
+    "filePath", "filename", "fileName",  "file_name", "source",    "destination", "src",
+    "dest",     "dir",      "directory", "folder",    "cwd",       "repo_path",   "notebook_path"};
+constexpr std::string_view folder_arguments[] = {"cwd", "workdir", "working_directory",
+                                                 "directory"};
+constexpr std::string_view url_arguments[] = {"url", "urls", "uri"};
+
+struct Text {
+  Json json;
+  std::string value;
+};
+
+struct Texts {
+  std::vector<Text> strings;
+  bool only_strings = true;
+};
+
+Result<Texts> texts_in(Json argument) {
+  Texts texts;
+  for (const Json element : argument.is_array() ? argument.elements() : std::vector{argument}) {
+    if (auto value = element.string()) {
+      texts.strings.push_back({element, std::move(*value)});
+    } else if (element.type() == Json::Type::string) {
+      return fail("a path or URL holds a lone surrogate, which servers read differently");
+    } else {
+      texts.only_strings = false;
+    }
+  }
+  return texts;
+}
+
+// A key that is exactly one of `names` is fine even if it differs only in case from another.
+Result<bool> is_one_of(std::string_view key, std::span<const std::string_view> names) {
+  const bool ascii = std::ranges::all_of(key, [](unsigned char byte) { return byte < 0x80; });
+  std::string_view alike;
+  for (const std::string_view name : names) {
+    if ((ascii && key.size() != name.size()) || !equal_ignoring_case(key, name)) continue;
+    if (key == name) return true;
+    alike = name;
+  }
+  if (alike.empty()) return false;
+  return fail(R"(the key "{}" differs only in case from "{}")", visible(key), alike);
+}
+
+JudgedEffect always_allowed(const Identity& identity) {
+  return built_in_effect(EffectKind::tool, identity.text(), Verdict::allow,
+                         "an agent may always return its answer");
+}
+
+const Mapping* find_mapping(const ToolMappings& mappings, std::string_view tool) {
+  const auto found = mappings.find(tool);
+  return found == mappings.end() ? nullptr : &found->second;
+}
+
+class CallJudge {
+ public:
+  CallJudge(const CallContext& context, const Identity& identity, Json arguments)
+      : context_(context),
+        identity_(identity),
+        arguments_(arguments),
+        paths_(context.rules, context.files, actor_, effects_) {}
+
+  Decision decide() {
+    if (const auto judged = judge(); !judged) {
+      effects_.push_back(built_in_effect(EffectKind::tool, identity_.text(), Verdict::deny,
+                                         judged.error().message));
+    }
+    Decision decision{.verdict = Verdict::allow};
+    for (JudgedEffect& effect : effects_) {
+      decision.verdict = std::max(decision.verdict, effect.verdict);
+      effect.rememberable = effect.rememberable && remember_;
+    }
+    decision.effects = std::move(effects_);
+    if (!rewrites_.empty()) decision.arguments = rewritten_arguments();
+    return decision;
+  }
+
+ private:
+  // An error denies the call.
+  Result<> judge() {
+    if (!arguments_.is_missing() && !arguments_.is_object()) {
+      return fail("the arguments are not an object");
+    }
+    if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
+
+    if (identity_.text() == connection || identity_.text() == installation ||
+        identity_.text() == model_connection)
+      return judge_connection();
+
+    if (!context_.folder.empty())
+      actor_.folder = resolve_path(context_.files, context_.folder).path;
+    if (is_known_agent_tool(identity_)) return judge_agent_tool();
+
+    const bool builtin = identity_.source() == Source::builtin;
+    if (identity_.source() == Source::mcp) act_for(identity_.origin());
+    if (const auto plugin = context_.plugins.find(identity_.text());
+        plugin != context_.plugins.end())
+      server_ = &plugin->second;
+    if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
+    if (identity_.text() == shell_tool || identity_.source() == Source::plugin)
+      paths_.count_deletes_as_writes();
+    if (identity_.text() == shell_tool) return lines().judge_bash(arguments_);
+
+    const ToolMappings* mappings = builtin   ? &builtin_mappings()
+                                   : server_ ? &server_->mappings
+                                             : nullptr;
+    if (const Mapping* mapping = mappings ? find_mapping(*mappings, identity_.name()) : nullptr) {
+      return judge_mapped(*mapping);
+    }
+    if (builtin) raise_to_ask(effects_.front(), "the gate does not know what this tool does");
+    TOOLGATE_CHECK(judge_named_effects());
+    return screen_telling_arguments();
+  }
+
+  LineJudge lines() { return {context_, actor_, paths_, effects_}; }
+
+  void act_for(std::string_view server) {
+    actor_.server = server;
+    if (const auto found = context_.servers.find(server); found != context_.servers.end()) {
+      server_ = &found->second;
+      actor_.own_paths = server_->own_paths;
+    }
+  }
+
+  // False if the call is denied already.
+  bool use_tool(std::optional<Verdict> unmatched) {
+    effects_.push_back(context_.rules.judge_tool(identity_, {arguments_, unmatched}, actor_));
+    remember_ = effects_.back().rememberable;
+    return effects_.back().verdict != Verdict::deny;
+  }
+
+  Result<> judge_operation() {
+    auto server = arguments_.unambiguous("server");
+    TOOLGATE_CHECK(server);
+    named_server_ = server->string().value_or("");
+    act_for(named_server_);
+    if (identity_.text() == sampling) {
+      use_tool(std::nullopt);
+      return {};
+    }
+
+    auto argument = arguments_.unambiguous("uri");
+    TOOLGATE_CHECK(argument);
+    const auto uri = argument->string();
+    const Scheme scheme = uri ? scheme_of(*uri) : Scheme::other;
+    if (!use_tool(scheme == Scheme::file ? std::optional(Verdict::allow) : std::nullopt)) return {};
+    if (!uri) add_unknown(EffectKind::read, "uri");
+    if (scheme == Scheme::web) screen_url(*uri);
+    if (scheme != Scheme::file) return {};
+    const FileUri file = parse_file_uri(*uri);
+    for (const std::string& path : file.paths) {
+      auto readings = locate(EffectKind::read, path, folder(), PathDialect::unknown);
+      if (!readings) continue;
+      if (!file.certain) readings->front().certain = false;
+      paths_.judge(EffectKind::read, *readings);
+    }
+    return {};
+  }
+
+  // The broker's calls, whose one effect is the host. It only makes `installation` for a host of
+  // the server's `install_net`, and `model_connection` for one of an agreed preset. Those need no
+  // further rule.
+  Result<> judge_connection() {
+    named_server_ = arguments_["server"].string().value_or("");
+    act_for(named_server_);
+    const auto host = parse_endpoint(
+        format("{}:{}", arguments_["host"].string().value_or(""), arguments_["port"].raw()));
+    TOOLGATE_CHECK(host);
+    JudgedEffect& effect = effects_.emplace_back(context_.rules.judge_connection(*host, actor_));
+    if (identity_.text() != connection &&
+        (effect.verdict != Verdict::deny || effect.cause.empty())) {
+      effect =
+          built_in_effect(EffectKind::net, host->text(), Verdict::allow,
+                          identity_.text() == installation ? "it is in the server's install_net"
+                                                           : "it is in the agent's preset");
+    }
+    return {};
+  }
+
+  Result<> judge_agent_tool() {
+    return use_tool(Verdict::allow) ? judge_named_effects() : Result<>();
+  }
+
+  Result<> judge_named_effects() {
+    const auto named = agent_tool_effects(identity_, arguments_);
+    TOOLGATE_CHECK(named);
+    for (const auto& [kind, argument, text, own_folder, must_exist, is_filter, is_mention] :
+         *named) {
+      if (own_folder.contains('\0')) return fail("the folder holds a NUL character");
+      if (std::max(own_folder.size(), text && is_path(kind) ? text->size() : 0) > max_path_bytes)
+        return fail("a path is past the limit of {} bytes", max_path_bytes);
+      const std::string start = absolute_path(own_folder, folder(), context_.places.home);
+      if (!text) {
+        add_unknown(kind, argument, "the gate cannot tell what it names");
+      } else if (is_filter) {
+        paths_.judge_filter(start, *text);
+      } else if (is_mention) {
+        judge_mention(*text, start);
+      } else if (kind == EffectKind::net) {
+        effects_.push_back(judge_url(*text));
+      } else if (kind == EffectKind::exec) {
+        const ShellKind shell = runs_lines_in_bash(identity_) ? ShellKind::bash : ShellKind::other;
+        TOOLGATE_CHECK(lines().judge_line(*text, {lines().enter(start), shell}));
+      } else if (const auto readings = locate(kind, *text, start, PathDialect::unknown)) {
+        judge_agents_path(kind, *readings, must_exist);
+      }
+    }
+    return {};
+  }
+
+  // opencode starts it at the top of the repository, or at the root where there is none. A word
+  // that names no file, such as `@types/node`, only meets the rules that deny it.
+  void judge_mention(const std::string& path, const std::string& start) {
+    std::string top = start;
+    while (identity_.origin() == "opencode" && top.size() > 1 && !path.starts_with('/') &&
+           !path.starts_with("~/") && context_.files.kind_of(top + "/.git") == FileKind::missing)
+      top = parent_path(top);
+    for (const std::string& from : std::set{start, top}) {
+      const auto readings = locate(EffectKind::read, path, from, PathDialect::unknown);
+      if (!readings) return;
+      const bool is_there = std::ranges::any_of(
+          *readings, [](const Reading& one) { return one.subject.kind != FileKind::missing; });
+      const auto known = std::ssize(effects_);
+      if (is_there || from == start) paths_.judge(EffectKind::read, *readings);
+      const auto is_moot = [&](const JudgedEffect& effect) {
+        return !is_there && (effect.verdict != Verdict::deny || effect.cause.empty());
+      };
+      effects_.erase(std::remove_if(effects_.begin() + known, effects_.end(), is_moot),
+                     effects_.end());
+    }
+  }
+
+  void judge_agents_path(EffectKind kind, const Readings& path, bool must_exist) {
+    const PathSubject& file = path.front().subject;
+    if (kind == EffectKind::write && path.size() == 1) {
+      actor_.lifted_guard =
+          guard_around_own_notes(identity_, file.resolved, context_.places, context_.files);
+    }
+    paths_.judge(kind, path);
+    actor_.lifted_guard = {};
+    if (must_exist && file.kind == FileKind::missing)
+      raise_to_ask(effects_.back(), "there is no such file, so the tool may pick another");
+  }
+
+  Result<> judge_mapped(const Mapping& mapping) {
+    std::vector<Readings> deleted;
+    std::vector<Readings> written;
+    for (const MappedArgument& mapped : mapping) {
+      auto paths = judge_argument(mapped);
+      TOOLGATE_CHECK(paths);
+      if (mapped.kind == EffectKind::read) continue;
+      std::ranges::move(*paths,
+                        std::back_inserter(mapped.kind == EffectKind::remove ? deleted : written));
+    }
+    for (const Readings& source : deleted)
+      paths_.judge_contents(EffectKind::remove, source, written);
+    return {};
+  }
+
+  // Returns the paths that the argument names.
+  Result<std::vector<Readings>> judge_argument(const MappedArgument& mapped) {
+    auto argument = arguments_.unambiguous(mapped.name);
+    TOOLGATE_CHECK(argument);
+    std::vector<Readings> paths;
+    if (argument->is_missing() && mapped.if_absent == IfAbsent::no_effect) return paths;
+    if (argument->is_missing() && mapped.if_absent == IfAbsent::working_folder) {
+      argument = Json::trusted(R"(".")");
+    }
+    auto texts = texts_in(*argument);
+    TOOLGATE_CHECK(texts);
+    if (!texts->only_strings) add_unknown(mapped.kind, mapped.name);
+    if (mapped.kind == EffectKind::exec && texts->strings.size() > 1) {
+      // The list may be lines, or the words of one command.
+      std::vector<std::string> words;
+      for (const Text& text : texts->strings) words.push_back(text.value);
+      TOOLGATE_CHECK(lines().judge_line(shell_words(words), {line_folder(), ShellKind::other}));
+    }
+
+    std::string start(folder());
+    if (!mapped.relative_to.empty()) {
+      const std::string base = arguments_[mapped.relative_to].string().value_or("");
+      start = absolute_path(base, start, context_.places.home);
+    }
+    const PathDialect dialect = server_ ? server_->dialect : PathDialect::unknown;
+    for (const Text& text : texts->strings) {
+      if (mapped.kind == EffectKind::net) {
+        effects_.push_back(judge_url(text.value));
+      } else if (mapped.kind == EffectKind::exec) {
+        TOOLGATE_CHECK(lines().judge_line(text.value, {line_folder(), ShellKind::other}));
+      } else if (std::max(text.value.size(), start.size()) > max_path_bytes) {
+        return fail("a path is past the limit of {} bytes", max_path_bytes);
+      } else if (auto readings = locate(mapped.kind, text.value, start, dialect)) {
+        paths_.judge(mapped.kind, *readings);
+        if (dialect == PathDialect::filesystem_server) pin(text, start);
+        paths.push_back(std::move(*readings));
+      }
+    }
+    return paths;
+  }
+
+  Result<> screen_telling_arguments() {
+    for (const auto& [key, argument] : arguments_.members()) {
+      auto holds_paths = is_one_of(key, path_arguments);
+      TOOLGATE_CHECK(holds_paths);
+      auto holds_urls = is_one_of(key, url_arguments);
+      TOOLGATE_CHECK(holds_urls);
+      if (!*holds_paths && !*holds_urls) continue;
+      auto texts = texts_in(argument);
+      TOOLGATE_CHECK(texts);
+      for (const Text& text : texts->strings) screen(text.value, *holds_urls);
+    }
+    return {};
+  }
+
+  void screen(const std::string& text, bool named_as_url) {
+    const Scheme scheme = scheme_of(text);
+    if (scheme == Scheme::file) {
+      for (const std::string& path : parse_file_uri(text).paths) screen_path(path);
+    } else if (scheme == Scheme::web || named_as_url) {
+      screen_url(text);
+    }
+    if (!named_as_url) screen_path(text);
+  }
+
+  void screen_path(const std::string& path) {
+    const auto readings = locate(EffectKind::read, path, folder(), PathDialect::unknown);
+    if (readings) paths_.screen(*readings);
+  }
+
+  void screen_url(const std::string& url) {
+    std::optional<JudgedEffect> effect;
+    if (scheme_of(url) == Scheme::web) {
+      effect = judge_url(url);
+    } else if (const auto endpoint = guess_endpoint(url)) {
+      effect = context_.rules.judge_host(*endpoint, actor_);
+    }
+    if (effect && effect->verdict == Verdict::deny) effects_.push_back(std::move(*effect));
+  }
+
+  JudgedEffect judge_url(const std::string& url) const {
+    const auto endpoint = parse_web_url(url);
+    if (endpoint) return context_.rules.judge_host(*endpoint, actor_);
+    return built_in_effect(EffectKind::net, cut(url, 200), Verdict::deny,
+                           format("the URL is refused: {}", endpoint.error().message));
+  }
+
+  std::string_view folder() const {
+    if (!context_.folder.empty() && identity_.source() == Source::host) return context_.folder;
+    const bool known = server_ && !server_->settings.cwd.contains("${");
+    return known ? server_->start_folder : default_folder(context_.places);
+  }
+
+  // Empty if it is not known. A tool that runs commands often takes their folder as an argument.
+  std::string line_folder() const {
+    if (server_ && server_->settings.cwd.contains("${")) return "";
+    for (const std::string_view key : folder_arguments) {
+      const auto argument = arguments_.unambiguous(key);
+      if (argument && argument->is_missing()) continue;
+      const auto path = argument ? argument->string() : std::nullopt;
+      if (!path || path->size() > max_path_bytes || path->contains('\0')) return "";
+      return absolute_path(*path, folder(), context_.places.home);
+    }
+    return std::string(folder());
+  }
+
+  // Empty after denying a path that no file can have.
+  std::optional<Readings> locate(EffectKind kind, const std::string& path, std::string_view start,
+                                 PathDialect dialect) {
+    const std::string absolute = absolute_path(path, start, context_.places.home);
+    if (absolute.contains('\0')) {
+      effects_.push_back(built_in_effect(kind, visible(cut(absolute, 200)), Verdict::deny,
+                                         "the path holds a NUL character"));
+      return std::nullopt;
+    }
+    Readings readings = readings_of(context_.files, absolute, dialect);
+    if (server_ && server_->settings.cwd.contains("${") && !path.starts_with('/')) {
+      readings.front().certain = false;
+    }
+    return readings;
+  }
+
+  void add_unknown(EffectKind kind, std::string_view argument,
+                   std::string_view problem = "is not a string or a list of strings") {
+    effects_.push_back(built_in_effect(kind, format("(argument {})", argument), Verdict::ask,
+                                       format(R"("{}" is missing, or {})", argument, problem)));
+  }
+
+  // Leaves the server nothing to interpret in a path.
+  void pin(const Text& path, std::string_view start) {
+    if (path.value.starts_with('/') && !climbs(path.value)) return;
+    const std::string_view raw = path.json.raw();
+    const std::string_view all = arguments_.raw();
+    const std::string judged = normal_path(absolute_path(path.value, start, context_.places.home));
+    rewrites_[static_cast<std::size_t>(raw.data() - all.data())] = {raw.size(), json_quote(judged)};
+  }
+
+  std::string rewritten_arguments() const {
+    const std::string_view all = arguments_.raw();
+    std::string text;
+    std::size_t copied = 0;
+    for (const auto& [offset, rewrite] : rewrites_) {
+      text.append(all.substr(copied, offset - copied)).append(rewrite.replacement);
+      copied = offset + rewrite.length;
+    }
+    text.append(all.substr(copied));
+    return text;
+  }
+
+  struct Rewrite {
+    std::size_t length = 0;
+    std::string replacement;
+  };
+
+  const CallContext& context_;
+  const Identity& identity_;
+  Json arguments_;
+  std::string named_server_;
+  const Server* server_ = nullptr;
+  Actor actor_;
+  bool remember_ = true;
+  std::vector<JudgedEffect> effects_;
+  std::map<std::size_t, Rewrite> rewrites_;  // By offset in the arguments.
+  PathJudge paths_;
+};
+
+}  // namespace
+
+Decision judge_call(const CallContext& context, const Identity& identity, Json arguments) {
+  if (identity.text() == structured_output) return {Verdict::allow, {always_allowed(identity)}};
+  return CallJudge(context, identity, arguments).decide();
+}
+
+JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& identity) {
+  if (identity.text() == structured_output) return always_allowed(identity);
+  ToolUse use;
+  if (identity.source() == Source::builtin) {
+    const bool is_known =
+        identity.text() == shell_tool || builtin_mappings().contains(identity.name());
+    use.unmatched = is_known ? Verdict::allow : Verdict::ask;
+  } else if (is_known_agent_tool(identity)) {
+    use.unmatched = Verdict::allow;
+  } else if (identity.text() == read_resource || identity.text() == sampling) {
+    use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.
+  }
+  const bool has_server = identity.source() == Source::mcp;
+  return rules.judge_tool(identity, use, {has_server ? identity.origin() : std::string_view()});
+}
+
+}  // namespace toolgate

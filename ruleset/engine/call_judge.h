@@ -1,0 +1,21 @@
+// Takes a call apart into its effects, and gives it the strictest of their verdicts.
+#pragma once
+
+#include "ruleset/engine/rulebook.h"
+#include "ruleset/engine/servers.h"
+
+namespace toolgate {
+
+struct CallContext {
+  const Rulebook& rules;
+  const Servers& servers;
+  const Servers& plugins;  // By identity, each as a server with one tool.
+  const Places& places;
+  const Filesystem& files;
+  std::string_view folder;  // Where an agent's own tool is called, if that is known.
+};
+
+Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);
+JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& identity);
+
+}  // namespace toolgate

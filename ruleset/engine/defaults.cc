@@ -1,0 +1,52 @@
+#include "ruleset/engine/defaults.h"
+
+#include <utility>
+
+namespace toolgate {
+
+void Defaults::Section::set(const Default& setting) {
+  const std::string& server = setting.written->scope.server;
+  (server.empty() ? general : by_server[server]) = setting;
+}
+
+Default Defaults::Section::find(std::string_view server) const {
+  const auto own = by_server.find(server);
+  return own != by_server.end() && own->second.rank >= general.rank ? own->second : general;
+}
+
+Defaults::Defaults(const PolicyInputs& inputs, View view) {
+  const std::vector<SourceFile> sources = source_files(inputs);
+  std::size_t rank = 0;
+  const auto add_layers = [&](std::string_view agent) {
+    for (const auto& [file, layer, trust] : sources) {
+      ++rank;
+      for (const WrittenDefault& written : file->defaults) {
+        if (written.scope.agent != agent || !counts_in(view, trust)) continue;
+        const Default setting{&written, file->name, rank};
+        all_.at(std::to_underlying(written.kind)).set(setting);
+        if (layer->kind != LayerKind::managed) continue;
+        managed_.at(std::to_underlying(written.kind)).set(setting);
+      }
+    }
+  };
+  add_layers("");
+  if (!inputs.agent.empty()) add_layers(inputs.agent);
+}
+
+std::vector<Default> Defaults::in_force() const {
+  std::vector<Default> found;
+  for (std::size_t index = 0; index < all_.size(); ++index) {
+    const auto kind = static_cast<EffectKind>(index);
+    if (const Default general = find(kind, ""); general.written) found.push_back(general);
+    for (const auto& [server, own] : all_.at(index).by_server) found.push_back(find(kind, server));
+  }
+  return found;
+}
+
+Default Defaults::find(EffectKind kind, std::string_view server) const {
+  const Default last = all_.at(std::to_underlying(kind)).find(server);
+  const Default floor = managed_.at(std::to_underlying(kind)).find(server);
+  return floor.written && floor.written->verdict > last.written->verdict ? floor : last;
+}
+
+}  // namespace toolgate

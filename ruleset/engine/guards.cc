@@ -1,0 +1,207 @@
+#include "ruleset/engine/guards.h"
+
+#include <span>
+#include <string_view>
+
+#include "ruleset/engine/path.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::string_view credential_stores[] = {
+    "~/.ssh",
+    "~/.aws",
+    "~/.azure",
+    "~/.gnupg",
+    "~/.kube",
+    "~/.netrc",
+    "~/.npmrc",
+    "~/.pypirc",
+    "~/.pgpass",
+    "~/.git-credentials",
+    "~/.password-store",
+    "~/.vault-token",
+    "~/.cargo/credentials*",
+    "~/.claude/.credentials.json",
+    "~/.codex/.credentials.json",
+    "~/.codex/.env",
+    "~/.codex/auth.json",
+    "~/.config/gcloud",
+    "~/.config/gh/hosts.yml",
+    "~/.config/git/credentials",
+    "~/.docker/config.json",
+    "~/.gemini/.env",
+    "~/.gemini/a2a-oauth-tokens.json",
+    "~/.gemini/gemini-credentials.json",
+    "~/.gemini/mcp-oauth-tokens*.json",
+    "~/.gemini/oauth_creds.json",
+    "~/.local/share/keyrings",
+    "~/.local/share/opencode/auth.json",
+    "~/.local/share/opencode/mcp-auth.json",
+};
+
+constexpr std::string_view policy_files[] = {"toolgate.toml"};
+
+constexpr std::string_view run_later[] = {
+    "**/.git/hooks",
+    "**/.git/config",
+    "**/.git/config.worktree",
+    "**/.git/commondir",
+    "**/.git/modules/**/hooks",
+    "**/.git/modules/**/config",
+    "**/.git/worktrees/*/config.worktree",
+    "**/.git/worktrees/*/commondir",
+    ".mcp.json",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+    ".envrc",
+    ".githooks",
+    ".husky",
+    // Only a pattern with a fixed start is followed through symlinks.
+    "./.git/hooks",
+    "./.mcp.json",
+    "./.claude/settings.json",
+    "~/.claude/settings.json",
+    "~/.claude.json",
+    "~/.codex/config.toml",
+    "~/.gemini/settings.json",
+    "~/.config/opencode",
+    "~/.gitconfig",
+    "~/.config/git/config",
+    "~/.profile",
+    "~/.bashrc",
+    "~/.bash_profile",
+    "~/.bash_login",
+    "~/.bash_logout",
+    "~/.bash_aliases",
+    "~/.zshenv",
+    "~/.zshrc",
+    "~/.zprofile",
+    "~/.zlogin",
+    "~/.zlogout",
+    "~/.config/fish",
+};
+
+// A policy of the caller's choosing would be trusted as it stands.
+constexpr std::string_view approving_commands[] = {
+    "toolgate approve",        "toolgate lsp",
+    "toolgate trust",          "toolgate pins accept",
+    "toolgate init",           "toolgate changes apply",
+    "toolgate run --policy",   "toolgate call --policy",
+    "toolgate serve --policy", "toolgate tools --policy",
+    "toolgate suggest --apply"};
+
+Pattern path_pattern(std::string_view text) {
+  return parse_pattern(EffectKind::read, text).value();
+}
+
+RuleList guard(std::vector<EffectKind> kinds, Verdict verdict, std::string_view reason,
+               std::span<const std::string_view> patterns) {
+  RuleList list{.kinds = std::move(kinds), .verdict = verdict, .reason = std::string(reason)};
+  list.remember = false;
+  list.patterns.reserve(patterns.size());
+  for (const std::string_view text : patterns)
+    list.patterns.push_back(parse_pattern(list.kinds.front(), text).value());
+  return list;
+}
+
+// Adds each pattern again where a variable has moved what it names.
+void add_moved(RuleList& list, const Places& places) {
+  const std::size_t count = list.patterns.size();
+  for (const auto& [variable, usual, below] : relocations) {
+    const auto value = places.moved.find(std::string(variable));
+    if (value == places.moved.end()) continue;
+    const std::string folder = normal_path(join_path(value->second, below));
+    if (folder == join_path(places.home, usual) || is_within(folder, "/dev")) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string text = list.patterns[i].text;
+      const std::string_view from_home =
+          std::string_view(text).substr(text.starts_with("~/") ? 2 : 0);
+      // An agent may keep the project's worktree in its folder.
+      const bool takes_all = from_home == usual &&
+                             (is_within(places.project, folder) || is_within(places.home, folder));
+      if (!is_within(from_home, usual) || takes_all) continue;
+      Pattern moved = literal_path_pattern(folder, PathReach::tree);
+      const std::string_view rest = from_home.substr(usual.size());
+      if (!rest.empty())
+        std::ranges::move(path_pattern(rest).steps, std::back_inserter(moved.steps));
+      moved.text += rest;
+      moved.read_from = text;
+      list.patterns.push_back(std::move(moved));
+    }
+  }
+}
+
+// Any word may name a script, even one that does not exist yet.
+void add_hook_files(const HookSettings& hook, const std::string& folder, const Places& places,
+                    const Filesystem& files, RuleList& list) {
+  for (const std::string& word : hook.command) {
+    const bool found_on_path = &word == &hook.command.front() && !word.contains('/');
+    if (found_on_path) continue;
+    const std::size_t value = word.starts_with('-') ? word.find('=') + 1 : 0;
+    const std::string path = absolute_path(word.substr(value), folder, places.home);
+    if (resolve_path(files, path).kind == FileKind::folder) continue;
+    list.patterns.push_back(literal_path_pattern(path, PathReach::entry));
+  }
+}
+
+}  // namespace
+
+const std::string& folder_of(const Layer& layer, const Places& places) {
+  return layer.anchor.empty() ? places.working_folder : layer.anchor;
+}
+
+std::string place_of(std::string_view usual, const Places& places) {
+  for (const Relocation& relocation : relocations) {
+    const auto value = places.moved.find(std::string(relocation.variable));
+    if (relocation.usual == usual && value != places.moved.end())
+      return join_path(value->second, relocation.below);
+  }
+  return join_path(places.home, usual);
+}
+
+std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& files) {
+  const Places& places = inputs.places;
+  const std::vector any_use{EffectKind::read, EffectKind::write, EffectKind::remove};
+  const std::vector changes{EffectKind::write, EffectKind::remove};
+  std::vector<RuleList> lists;
+
+  lists.push_back(
+      guard(any_use, Verdict::deny, "credential stores are always denied", credential_stores));
+
+  add_moved(lists.back(), places);
+  if (!places.state.empty()) {
+    lists.push_back(guard(any_use, Verdict::deny, "the gate's own state is always denied", {}));
+    lists.back().patterns.push_back(literal_path_pattern(places.state, PathReach::tree));
+  }
+
+  lists.push_back(guard(changes, Verdict::deny, "no tool may change a policy file", policy_files));
+  for (const std::string& path : places.policy_files) {
+    lists.back().patterns.push_back(literal_path_pattern(path, PathReach::tree));
+  }
+
+  lists.push_back(
+      guard(changes, Verdict::ask, "protected: what it holds would run later", run_later));
+  add_moved(lists.back(), places);
+  // A .git that is a file says where the hooks are.
+  lists.back().patterns.push_back(path_pattern(".git"));
+  lists.back().patterns.back().reach = PathReach::entry;
+
+  lists.push_back(guard(changes, Verdict::ask, "protected: a hook's command names it", {}));
+  for (const Layer& layer : inputs.layers) {
+    if (!layer.trusted) continue;
+    for (const WrittenHook& hook : layer.trusted->hooks) {
+      add_hook_files(hook.settings, folder_of(layer, places), places, files, lists.back());
+    }
+  }
+
+  lists.push_back(guard({EffectKind::exec}, Verdict::deny,
+                        "only the user may approve, trust or choose a policy", approving_commands));
+  return lists;
+}
+
+}  // namespace toolgate

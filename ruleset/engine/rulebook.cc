@@ -1,0 +1,443 @@
+#include "ruleset/engine/rulebook.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/net/address.h"
+#include "base/text.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/shell/prefix.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::uint16_t web_ports[] = {80, 443};
+constexpr std::size_t max_command_shown = 1000;
+
+std::string cause_of(const Rule& rule) {
+  const std::vector<ArgumentTest>& when = rule.list->written->when;
+  if (when.empty()) return rule.pattern->text;
+  return format("{} when {}", rule.pattern->text, describe(when));
+}
+
+// Names every rule that asks, so that a grant given under one does not answer another.
+std::string cause_of(const RulePool& pool, std::span<const RuleId> matches, Verdict verdict) {
+  if (verdict == Verdict::allow) return "";
+  std::set<std::string> causes;
+  for (const RuleId id : matches) {
+    if (pool[id].verdict() == verdict) causes.insert(cause_of(pool[id]));
+  }
+  return join(causes, ", ");
+}
+
+std::string reason_of(const Rule& rule, EffectKind kind) {
+  const RuleList& list = *rule.list->written;
+  if (!list.reason.empty()) return list.reason;
+  std::string reason;
+  reason.reserve(rule.pattern->text.size() + 32);
+  reason.append("matches ").append(section_of(kind)).append(".").append(name_of(list.verdict));
+  reason.append(" \"");
+  if (const std::string& written = rule.pattern->read_from; !written.empty())
+    reason.append(written).append("\", read as \"");
+  reason.append(rule.pattern->text).append("\"");
+  if (!list.when.empty()) reason.append(" when ").append(describe(list.when));
+  return reason;
+}
+
+std::string reason_of(const WrittenDefault& written) {
+  const std::string& server = written.scope.server;
+  std::string key = server.empty() ? "" : format("servers.{}.", server);
+  if (server.empty() || written.kind != EffectKind::tool) {
+    key.append(section_of(written.kind)).append(".");
+  }
+  return format("no rule matches, and {}default is {}", key, name_of(written.verdict));
+}
+
+std::string_view built_in_reason(EffectKind kind, Verdict verdict) {
+  if (kind != EffectKind::read) return "no rule matches";
+  return verdict == Verdict::allow ? "no rule matches, and it is inside the project"
+                                   : "no rule matches, and it is outside the project";
+}
+
+bool is_built_in(Trust trust) {
+  return trust == Trust::built_in;
+}
+
+constexpr std::string_view worktree_folders[] = {"/.claude/worktrees/", "/.gemini/worktrees/"};
+
+// For a path in a worktree that an agent keeps in its protected folder: the same path in the
+// project. Otherwise empty.
+std::string twin_in_project(std::string_view path, const std::string& project) {
+  if (!is_within(path, project)) return "";
+  for (const std::string_view folder : worktree_folders) {
+    const std::size_t start = path.find(folder, project.size());
+    const std::size_t rest = start < path.size() ? path.find('/', start + folder.size()) : start;
+    if (rest < path.size()) return std::string(path.substr(0, start)).append(path.substr(rest));
+  }
+  return "";
+}
+
+// A guard that would hold for all in such a worktree. Its twin meets those that it should.
+bool is_on_agents_folder(const Rule& rule) {
+  return is_built_in(rule.list->trust) && rule.pattern->start == PathStart::floating;
+}
+
+}  // namespace
+
+Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
+    : places_(inputs.places),
+      pool_(inputs, files),
+      defaults_{Defaults(inputs, View::trusted), Defaults(inputs, View::current)},
+      paths_(pool_, places_, files),
+      commands_(pool_, places_.home),
+      packages_(inputs, files) {
+  for (const auto& [file, layer, trust] : source_files(inputs)) {
+    for (const auto& [glob, scope] : file->variables) {
+      for (const View view : {View::trusted, View::current}) {
+        if (counts_in(view, trust) && (scope.agent.empty() || scope.agent == inputs.agent))
+          variables_.at(std::to_underlying(view)).add(glob, 0);
+      }
+    }
+  }
+  for (RuleId id = 0; id < pool_.rules().size(); ++id) {
+    const EffectKind kind = pool_[id].list->written->kinds.front();
+    if (kind == EffectKind::net) index_host(id);
+    if (kind == EffectKind::tool) {
+      tools_.attach(tools_.extend(PatternIndex::root, pool_[id].pattern->steps), id);
+    }
+  }
+}
+
+void Rulebook::index_host(RuleId id) {
+  const std::span<const Step> steps = pool_[id].pattern->steps;
+  const auto host = hosts_.extend(PatternIndex::root, steps.first(steps.size() - 1));
+  const bool names_port = steps.back().kind == Step::Kind::name;
+  if (names_port || !pool_[id].grants()) {
+    hosts_.attach(hosts_.extend(host, steps.last(1)), id);
+    return;
+  }
+  for (const std::uint16_t port : web_ports) {
+    hosts_.attach(hosts_.extend(host, Step::Kind::name, port_name(port)), id);
+  }
+}
+
+std::vector<RuleId> Rulebook::match(const PatternIndex& index,
+                                    std::span<const std::string_view> names, EffectKind kind,
+                                    std::string_view server) const {
+  std::vector<PatternIndex::Hit> hits;
+  index.match(names, hits);
+  std::vector<RuleId> matches;
+  for (const PatternIndex::Hit hit : hits) {
+    if (pool_[hit.value].holds_for(kind, server)) matches.push_back(hit.value);
+  }
+  pool_.apply_negations(matches);
+  return matches;
+}
+
+std::vector<RuleId> Rulebook::match_path(EffectKind kind, const PathSubject& path,
+                                         std::string_view server) const {
+  std::vector<RuleId> all;
+  // Each name stands alone: an exception for one must not lift a deny on another.
+  const auto add = [&](std::string_view name, bool may_grant) {
+    for (std::string held; !name.empty(); name = held) {
+      std::vector<RuleId> matches = paths_.match(name, path.kind);
+      held = twin_in_project(name, places_.project);
+      std::erase_if(matches, [&](RuleId id) {
+        const Rule& rule = pool_[id];
+        return !rule.holds_for(kind, server) || (!may_grant && rule.grants()) ||
+               (!held.empty() && is_on_agents_folder(rule));
+      });
+      pool_.apply_negations(matches);
+      all.insert(all.end(), matches.begin(), matches.end());
+    }
+  };
+  add(path.resolved, true);
+  for (const std::string& spelling : path.spellings) add(spelling, false);
+  for (const std::string& folder : places_.git_folders) {
+    if (places_.project.empty() || !is_within(path.resolved, folder)) continue;
+    add(format("{}/.git{}", places_.project, path.resolved.substr(folder.size())), true);
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+bool Rulebook::counts_as_project(std::string_view path, const Actor& actor) const {
+  const auto holds_path = [&](const std::string& folder) { return is_within(path, folder); };
+  return holds_path(places_.project) || std::ranges::any_of(places_.git_folders, holds_path) ||
+         std::ranges::any_of(actor.own_paths, holds_path);
+}
+
+// Of equally strict rules, the first is named.
+template <typename Counts>
+const Rule* Rulebook::strictest(std::span<const RuleId> matches, Counts counts) const {
+  const Rule* found = nullptr;
+  for (const RuleId id : matches) {
+    const Rule& rule = pool_[id];
+    if (counts(rule.list->trust) && (!found || rule.verdict() > found->verdict())) found = &rule;
+  }
+  return found;
+}
+
+Rulebook::Finding Rulebook::default_for(View view, EffectKind kind, const Actor& actor,
+                                        Verdict built_in) const {
+  const Default found = defaults_.at(std::to_underlying(view)).find(kind, actor.server);
+  return {.verdict = found.written ? found.written->verdict : built_in, .by_default = found};
+}
+
+template <typename Fallback>
+Rulebook::Finding Rulebook::weigh(std::span<const RuleId> matches, Fallback fallback) const {
+  const auto in_view = [&](View view) -> Finding {
+    const Rule* rule = strictest(matches, [&](Trust trust) { return counts_in(view, trust); });
+    return rule ? Finding{rule->verdict(), rule} : fallback(view);
+  };
+  const Finding trusted = in_view(View::trusted);
+  if (!pool_.has_untrusted_text()) return trusted;
+  const Finding current = in_view(View::current);
+  // An ask that nobody wrote is weaker: it is left to an agent, and closes no path to a command.
+  const bool is_unwritten_ask =
+      trusted.verdict == Verdict::ask && !trusted.rule && !trusted.by_default.written;
+  const bool is_as_strict = current.verdict == trusted.verdict;
+  return current.verdict > trusted.verdict || (is_as_strict && is_unwritten_ask) ? current
+                                                                                 : trusted;
+}
+
+JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding,
+                               std::span<const RuleId> matches) const {
+  JudgedEffect effect{.kind = kind, .target = std::move(target), .verdict = finding.verdict};
+  effect.cause = cause_of(pool_, matches, finding.verdict);
+  effect.names_host =
+      kind == EffectKind::net && std::ranges::any_of(matches, [&](RuleId id) {
+        return pool_[id].verdict() == finding.verdict && !pool_[id].pattern->text.starts_with('*');
+      });
+  if (const Rule* rule = finding.rule) {
+    effect.rule = rule->origin();
+    effect.reason = reason_of(*rule, kind);
+    effect.rememberable = rule->list->written->remember;
+  } else if (const WrittenDefault* written = finding.by_default.written) {
+    effect.rule = format("{}:{}", finding.by_default.file, written->line);
+    effect.reason = reason_of(*written);
+  } else {
+    effect.rule = built_in_default;
+    effect.reason = built_in_reason(kind, finding.verdict);
+  }
+  return effect;
+}
+
+template <typename Judge>
+JudgedEffect Rulebook::tightened_in(std::string_view folder, JudgedEffect effect,
+                                    Judge judge) const {
+  const auto package = effect.verdict == Verdict::deny ? nullptr : packages_.around(folder);
+  if (!package) return effect;
+  if (!package->rules) {
+    return built_in_effect(
+        effect.kind, std::move(effect.target), Verdict::deny,
+        format("its folder's policy cannot be read: {}", package->rules.error().message));
+  }
+  JudgedEffect there = judge(**package->rules);
+  // Those rules include these, so their ask names all that asks.
+  const bool asks_by_name = there.verdict == Verdict::ask && there.rule != built_in_default;
+  return there.verdict > effect.verdict || asks_by_name ? there : effect;
+}
+
+JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
+                                  const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::tool;
+  std::vector<RuleId> matches = match(tools_, names_of(identity), kind, actor.server);
+  std::vector<RuleId> openings;  // Might let a call through, given the right arguments.
+  const Rule* mistyped = nullptr;
+  bool remember = true;
+
+  std::size_t kept = 0;
+  for (const RuleId id : matches) {
+    const RuleList& list = *pool_[id].list->written;
+    if (!use.arguments && !list.when.empty()) {
+      if (list.verdict != Verdict::deny) openings.push_back(id);
+      continue;
+    }
+    const auto fit = evaluate(list.when, list.verdict, use.arguments.value_or(Json()));
+    if (!fit) return built_in_effect(kind, identity.text(), Verdict::deny, fit.error().message);
+    if (*fit == Fit::holds) {
+      matches[kept++] = id;
+      remember = remember && list.remember;
+    } else if (*fit == Fit::wrong_type && list.verdict != Verdict::allow && !mistyped) {
+      mistyped = &pool_[id];
+    }
+  }
+  matches.resize(kept);
+
+  const Finding finding = weigh(matches, [&](View view) {
+    if (use.unmatched) return Finding{*use.unmatched};
+    const Finding usual = default_for(view, kind, actor, Verdict::ask);
+    const Rule* opening = strictest(openings, [&](Trust trust) { return counts_in(view, trust); });
+    return usual.verdict == Verdict::deny && opening ? Finding{Verdict::ask, opening} : usual;
+  });
+  JudgedEffect effect = explain(kind, identity.text(), finding, matches);
+  effect.rememberable = remember;
+  if (mistyped && effect.verdict != Verdict::deny) {
+    raise_to_ask(effect, format("an argument has the wrong type for the condition {}",
+                                describe(mistyped->list->written->when)));
+    effect.rule = mistyped->origin();
+  }
+  return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
+    return rules.judge_tool(identity, use, actor);
+  });
+}
+
+JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
+                                  const Actor& actor) const {
+  std::vector<RuleId> matches = match_path(kind, path, actor.server);
+  std::erase_if(matches, [&](RuleId id) {
+    const Pattern& pattern = *pool_[id].pattern;
+    return is_built_in(pool_[id].list->trust) &&
+           (pattern.read_from.empty() ? pattern.text : pattern.read_from) == actor.lifted_guard;
+  });
+  Finding finding = weigh(matches, [&](View view) {
+    const bool open = kind == EffectKind::read &&
+                      (counts_as_project(path.resolved, actor) ||
+                       (actor.server.empty() && is_within(path.resolved, places_.logs)));
+    return default_for(view, kind, actor, open ? Verdict::allow : Verdict::ask);
+  });
+  const Rule* guard = strictest(matches, is_built_in);
+  if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
+  JudgedEffect effect = explain(kind, path.resolved, finding, matches);
+  const auto tighten_at = [&](std::string_view name) {
+    effect = tightened_in(
+        path.kind == FileKind::folder ? name : name.substr(0, name.rfind('/')), std::move(effect),
+        [&](const Rulebook& rules) { return rules.judge_path(kind, path, actor); });
+  };
+  tighten_at(path.resolved);
+  for (const std::string& spelling : path.spellings) tighten_at(spelling);
+  return effect;
+}
+
+JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::exec;
+  const CommandMatches matches = commands_.match(command);
+  Finding finding = weigh(matches.certain, [&](View view) {
+    if (command.kind == ProgramKind::needs_no_rule) return Finding{Verdict::allow};
+    const bool only_reads = command.kind == ProgramKind::read_only;
+    return default_for(view, kind, actor, only_reads ? Verdict::allow : Verdict::ask);
+  });
+  if (const Rule* guard = strictest(matches.certain, is_built_in))
+    finding = {guard->verdict(), guard};
+  JudgedEffect effect =
+      explain(kind, cut(show_command(command.words), max_command_shown), finding, matches.certain);
+  if (effect.rule == built_in_default && effect.verdict == Verdict::allow) {
+    effect.reason = command.kind == ProgramKind::read_only ? "no rule matches, and it only reads"
+                                                           : "it needs no rule";
+  }
+  if (matches.possible && effect.verdict != Verdict::deny) {
+    const Rule& rule = pool_[*matches.possible];
+    raise_to_ask(effect, format(R"(it might be or run "{}", from exec.{})", rule.pattern->text,
+                                name_of(rule.verdict())));
+    effect.rule = rule.origin();
+  }
+  if (effect.verdict == Verdict::ask && effect.rememberable) {
+    effect.prefix = grant_prefix(command);
+    effect.rememberable = !effect.prefix.empty();
+  }
+  return tightened_in(actor.folder, std::move(effect),
+                      [&](const Rulebook& rules) { return rules.judge_command(command, actor); });
+}
+
+bool Rulebook::allows_variable(std::string_view name) const {
+  return std::ranges::all_of(variables_, [&](const GlobIndex& listed) {
+    std::pmr::vector<std::uint32_t> found;
+    listed.match(name, found);
+    return !found.empty();
+  });
+}
+
+std::optional<JudgedEffect> Rulebook::guard_on(EffectKind kind, const PathSubject& path) const {
+  const std::vector<RuleId> matches = match_path(kind, path, "");
+  const Rule* guard = strictest(matches, is_built_in);
+  if (!guard) return std::nullopt;
+  return explain(kind, path.resolved, {guard->verdict(), guard}, matches);
+}
+
+std::vector<ListedRule> Rulebook::list() const {
+  std::vector<ListedRule> listed;
+  listed.reserve(pool_.rules().size() * 2);
+  for (RuleId id = 0; id < pool_.rules().size(); ++id) {
+    const Rule& rule = pool_[id];
+    const RuleList& written = *rule.list->written;
+    const PathIndex::Start& start = paths_.start_of(id);
+    for (const EffectKind kind : written.kinds) {
+      listed.push_back({.kind = kind,
+                        .verdict = written.verdict,
+                        .pattern = rule.pattern->text,
+                        .read_from = rule.pattern->read_from,
+                        .when = written.when.empty() ? "" : describe(written.when),
+                        .origin = rule.origin(),
+                        .server = written.scope.server,
+                        .negated = rule.pattern->negated,
+                        .trusted = rule.list->trust != Trust::untrusted,
+                        .spelled_start = start.spelled,
+                        .start = start.resolved,
+                        .is_floating = is_path(kind) && rule.pattern->start == PathStart::floating,
+                        .has_wildcard = start.has_wildcard});
+      if (const PathIndex::Start* in_project = paths_.project_start_of(id)) {
+        ListedRule twin = listed.back();
+        twin.read_from = std::exchange(twin.pattern, "." + twin.pattern);
+        twin.spelled_start = in_project->spelled;
+        twin.start = in_project->resolved;
+        listed.push_back(std::move(twin));
+      }
+    }
+  }
+  std::set<const WrittenDefault*> seen;
+  for (const View view : {View::trusted, View::current}) {
+    for (const auto& [written, file, rank] : defaults_.at(std::to_underlying(view)).in_force()) {
+      if (!seen.insert(written).second) continue;
+      listed.push_back({.kind = written->kind,
+                        .verdict = written->verdict,
+                        .origin = format("{}:{}", file, written->line),
+                        .server = written->scope.server,
+                        .trusted = view == View::trusted});
+    }
+  }
+  return listed;
+}
+
+JudgedEffect Rulebook::judge_connection(const Endpoint& endpoint, const Actor& actor) const {
+  const Locality locality = locality_of(endpoint.host);
+  if (locality == Locality::is_public) return judge_host(endpoint, actor);
+  constexpr EffectKind kind = EffectKind::net;
+  std::set<std::string> spellings{endpoint.host};
+  if (locality == Locality::loopback) spellings.insert("localhost");
+  if (locality == Locality::loopback && !is_address(endpoint.host))
+    spellings.insert({"127.0.0.1", "[::1]"});
+  const std::string port = port_name(endpoint.port);
+  std::vector<RuleId> matches;
+  for (const std::string& host : spellings) {
+    for (const RuleId id :
+         match(hosts_, names_of({host, endpoint.port}, port), kind, actor.server)) {
+      const bool names_host = pool_[id].pattern->steps.front().kind != Step::Kind::any_depth;
+      if (names_host || (host == endpoint.host && !pool_[id].grants())) matches.push_back(id);
+    }
+  }
+  std::ranges::sort(matches);
+  const Finding finding = weigh(matches, [&](View view) {
+    const Finding usual = default_for(view, kind, actor, Verdict::ask);
+    return usual.verdict == Verdict::deny ? usual : Finding();
+  });
+  JudgedEffect effect = explain(kind, endpoint.text(), finding, matches);
+  if (effect.rule == built_in_default)
+    effect.reason = "it is not a public address, and no rule names it";
+  return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
+    return rules.judge_connection(endpoint, actor);
+  });
+}
+
+JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {
+  constexpr EffectKind kind = EffectKind::net;
+  const std::string port = port_name(endpoint.port);
+  const std::vector<RuleId> matches = match(hosts_, names_of(endpoint, port), kind, actor.server);
+  const Finding finding =
+      weigh(matches, [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
+  return tightened_in(actor.folder, explain(kind, endpoint.host + port, finding, matches),
+                      [&](const Rulebook& rules) { return rules.judge_host(endpoint, actor); });
+}
+
+}  // namespace toolgate

@@ -1,0 +1,104 @@
+// Judges one effect at a time by the pooled rules and the defaults, and by those of the package
+// in which it happens.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/net/url.h"
+#include "ruleset/engine/defaults.h"
+#include "ruleset/engine/packages.h"
+#include "ruleset/engine/path_index.h"
+#include "ruleset/engine/pattern_index.h"
+#include "ruleset/engine/rule_pool.h"
+#include "ruleset/shell/command_index.h"
+
+namespace toolgate {
+
+// The server on whose behalf an effect happens.
+struct Actor {
+  std::string_view server;                 // Empty for none.
+  std::span<const std::string> own_paths;  // Count as project for its defaults.
+  std::string_view lifted_guard;           // The pattern of a built-in ask that does not hold.
+  std::string folder;                      // Resolved: where it works, if that is known.
+};
+
+// All paths are absolute and normal.
+struct PathSubject {
+  std::string resolved;
+  std::vector<std::string> spellings;  // Other ways to it, which only `deny` and `ask` go by.
+  FileKind kind = FileKind::unknown;
+};
+
+struct ToolUse {
+  std::optional<Json> arguments;     // Empty to judge the tool whatever its arguments.
+  std::optional<Verdict> unmatched;  // If set, takes the place of the default.
+};
+
+class Rulebook {
+ public:
+  // `inputs` must outlive the rulebook.
+  Rulebook(const PolicyInputs& inputs, const Filesystem& files);
+
+  // Whatever its verdict, the result is not rememberable if a matching rule forbids that.
+  JudgedEffect judge_tool(const Identity& identity, const ToolUse& use, const Actor& actor) const;
+  JudgedEffect judge_path(EffectKind kind, const PathSubject& path, const Actor& actor) const;
+  JudgedEffect judge_host(const Endpoint& endpoint, const Actor& actor) const;
+
+  // For a connection that would really be made. A host that is not public is only allowed by a rule
+  // that names it, and `localhost` and its usual addresses name each other.
+  JudgedEffect judge_connection(const Endpoint& endpoint, const Actor& actor) const;
+
+  JudgedEffect judge_command(const CommandUse& command, const Actor& actor) const;
+  bool allows_variable(std::string_view name) const;  // Whether `exec.env` lists it.
+
+  // What the built-in rules alone say, if anything.
+  std::optional<JudgedEffect> guard_on(EffectKind kind, const PathSubject& path) const;
+
+  std::vector<ListedRule> list() const;
+
+  Packages& packages() const { return packages_; }
+
+ private:
+  // A rule, a written default, or with neither the built-in default.
+  struct Finding {
+    Verdict verdict = Verdict::ask;
+    const Rule* rule = nullptr;
+    Default by_default;
+  };
+
+  // `judge` gives the same effect by other rules.
+  template <typename Judge>
+  JudgedEffect tightened_in(std::string_view folder, JudgedEffect effect, Judge judge) const;
+
+  void index_host(RuleId id);
+  std::vector<RuleId> match(const PatternIndex& index, std::span<const std::string_view> names,
+                            EffectKind kind, std::string_view server) const;
+  std::vector<RuleId> match_path(EffectKind kind, const PathSubject& path,
+                                 std::string_view server) const;
+  bool counts_as_project(std::string_view path, const Actor& actor) const;
+
+  template <typename Counts>
+  const Rule* strictest(std::span<const RuleId> matches, Counts counts) const;
+  Finding default_for(View view, EffectKind kind, const Actor& actor, Verdict built_in) const;
+  template <typename Fallback>
+  Finding weigh(std::span<const RuleId> matches, Fallback fallback) const;
+  JudgedEffect explain(EffectKind kind, std::string target, const Finding& finding,
+                       std::span<const RuleId> matches) const;
+
+  const Places& places_;
+  RulePool pool_;
+  std::array<Defaults, 2> defaults_;  // By View.
+  PathIndex paths_;
+  PatternIndex tools_;
+  PatternIndex hosts_;
+  CommandIndex commands_;
+  std::array<GlobIndex, 2> variables_;  // By View.
+  mutable Packages packages_;
+};
+
+}  // namespace toolgate

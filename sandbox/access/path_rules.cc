@@ -1,0 +1,89 @@
+#include "sandbox/access/path_rules.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/os/files.h"
+
+namespace toolgate {
+
+PathRules::PathRules(const Policy& policy, const ServerSettings* server)
+    : policy_(policy), server_(server), own_paths_(policy.places().git_folders) {
+  if (!policy.places().project.empty()) own_paths_.push_back(policy.places().project);
+  if (server != nullptr) {
+    own_paths_.insert(own_paths_.end(), server->named_paths.begin(), server->named_paths.end());
+    for (const auto& [tool, kinds] : server->effects)
+      tool_effects_.insert(kinds.begin(), kinds.end());
+  }
+  for (const ListedRule& rule : policy.rules()) {
+    if ((rule.kind == EffectKind::read || rule.kind == EffectKind::write) &&
+        rule.holds_for(server == nullptr ? std::string_view() : server->name))
+      rules_.emplace_back(rule);
+  }
+}
+
+Stance PathRules::stance(const std::string& path, FileKind kind) const {
+  return {opening(EffectKind::read, path, kind), opening(EffectKind::write, path, kind)};
+}
+
+JudgedEffect PathRules::judge(EffectKind effect, const std::string& path, FileKind kind) const {
+  const std::string_view name = server_ == nullptr ? std::string_view() : server_->name;
+  if (kind != FileKind::folder) return policy_.judge_path(effect, path, kind, name);
+  // A name that nothing but a bare `*` matches.
+  return policy_.judge_path(effect, join_path(path, "\x01"), FileKind::file, name);
+}
+
+// The kernel lets whoever may write in a folder delete in it, and nobody else.
+bool PathRules::asks_per_call(EffectKind effect) const {
+  return tool_effects_.contains(effect) ||
+         (effect == EffectKind::write && tool_effects_.contains(EffectKind::remove));
+}
+
+bool PathRules::is_own(const std::string& path) const {
+  return std::ranges::any_of(own_paths_,
+                             [&](const std::string& own) { return is_within(path, own); });
+}
+
+std::string PathRules::digest() const {
+  std::string text = format("{} {} {}", server_ != nullptr, asks_per_call(EffectKind::read),
+                            asks_per_call(EffectKind::write));
+  for (const std::string& path : own_paths_) {
+    text.append(path).append(
+        {'\0', static_cast<char>(opening(EffectKind::read, path, FileKind::folder))});
+  }
+  for (const ListedRule& rule : rules_) {
+    text.append({static_cast<char>(rule.kind), static_cast<char>(rule.verdict),
+                 rule.negated ? '!' : ' ', rule.trusted ? '+' : '-'});
+    for (const std::string* field : {&rule.pattern, &rule.origin, &rule.server, &rule.start}) {
+      text.append(*field).push_back('\0');
+    }
+  }
+  return sha256({text});
+}
+
+Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind kind) const {
+  const JudgedEffect judged = judge(effect, path, kind);
+  if (judged.verdict == Verdict::allow) return Opening::open;
+  if (judged.rule == built_in_rule) {
+    // Many packages ship their authors' agent settings. Nothing runs those, and fencing them would
+    // keep a package from being removed.
+    const std::size_t packages = path.find("/node_modules/");
+    const bool is_shipped = packages != std::string::npos && judged.verdict == Verdict::ask &&
+                            !judged.cause.contains('/') && is_own(path.substr(0, packages));
+    return is_shipped
+               ? opening(effect, path.substr(0, packages) + "/node_modules", FileKind::folder)
+               : Opening::guarded;
+  }
+  const bool is_unspoken = judged.rule == built_in_default;
+  const bool commands_may = server_ == nullptr && effect == EffectKind::write;
+  const bool is_given = server_ != nullptr && effect == EffectKind::read;
+  if (judged.verdict == Verdict::ask && is_own(path) &&
+      (asks_per_call(effect) || (is_unspoken && (commands_may || is_given)))) {
+    return Opening::open;
+  }
+  if (is_unspoken) return Opening::unspoken;
+  if (judged.cause.empty()) return Opening::closed_by_default;
+  return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,242 @@
+#include "state/store/store.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <utility>
+
+#include "base/os/fd.h"
+#include "base/os/files.h"
+#include "base/os/stamps.h"
+
+namespace toolgate {
+namespace {
+
+// Entry N takes the schema from version N to the next. Never change one that was released.
+constexpr std::array<std::string_view, 2> migrations{
+    R"(CREATE TABLE trust (
+         project TEXT NOT NULL, worktree TEXT NOT NULL, path TEXT NOT NULL, text TEXT NOT NULL,
+         PRIMARY KEY (project, worktree, path));
+       CREATE TABLE grants (
+         id INTEGER PRIMARY KEY AUTOINCREMENT,
+         created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+         project TEXT NOT NULL, kind TEXT NOT NULL, target TEXT NOT NULL,
+         includes_below INTEGER NOT NULL, cause TEXT NOT NULL,
+         server TEXT NOT NULL, identity TEXT NOT NULL, binding TEXT NOT NULL,
+         UNIQUE (project, kind, target, includes_below, cause, server, identity));)",
+    R"(CREATE TABLE pins (
+         project TEXT NOT NULL, server TEXT NOT NULL, tool TEXT NOT NULL,
+         definition TEXT NOT NULL, changed TEXT NOT NULL DEFAULT '',
+         PRIMARY KEY (project, server, tool));
+       CREATE TABLE logins (url TEXT PRIMARY KEY, login TEXT NOT NULL);)",
+};
+
+Result<std::size_t> schema_version(Database& database, const std::string& path) {
+  auto rows = database.query("PRAGMA user_version");
+  TOOLGATE_CHECK(rows);
+  const std::size_t version = std::stoul(rows->at(0).at(0));
+  if (version <= migrations.size()) return version;
+  return fail("{} was written by a newer toolgate (schema {}); upgrade this one", path, version);
+}
+
+Result<Database> open_migrated(const std::string& path) {
+  auto database = Database::open(path);
+  TOOLGATE_CHECK(database);
+  auto version = schema_version(*database, path);
+  if (version == migrations.size()) return database;
+  TOOLGATE_CHECK(version);
+  TOOLGATE_CHECK(database->execute("BEGIN IMMEDIATE"));
+  version = schema_version(*database, path);  // Another gate may have been quicker.
+  TOOLGATE_CHECK(version);
+  for (std::size_t step = *version; step < migrations.size(); ++step) {
+    TOOLGATE_CHECK(database->execute(std::string(migrations.at(step))));
+  }
+  TOOLGATE_CHECK(database->execute(format("PRAGMA user_version = {}; COMMIT", migrations.size())));
+  return database;
+}
+
+// A session's grants stand among those of projects, whose keys all start with a slash.
+std::string session_owner(const std::string& session) {
+  return "session " + session;
+}
+
+Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
+  TOOLGATE_CHECK(rows);
+  return {};
+}
+
+}  // namespace
+
+Store::Store(std::string state_folder)
+    : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
+
+void Store::ignore_if_damaged() {
+  const auto checked = read("PRAGMA quick_check(1)", {});
+  const auto projects = trusted_projects();
+  if (!checked || !projects) {
+    damage_ = (checked ? projects.error() : checked.error()).message;
+  } else if (!checked->empty() && checked->front().front() != "ok") {
+    damage_ = damaged_database(path_, "its check failed").error().message;
+  }
+}
+
+Result<TrustedCopies> Store::trusted_copies(const std::string& project,
+                                            const std::string& worktree) const {
+  auto rows = read(
+      "SELECT path, text FROM trust WHERE project = ? "
+      "ORDER BY worktree = ? DESC, worktree = project DESC, rowid DESC",
+      {project, worktree});
+  TOOLGATE_CHECK(rows);
+  TrustedCopies copies;
+  for (Database::Row& row : *rows) copies[row[0]].push_back(std::move(row[1]));
+  return copies;
+}
+
+Result<std::vector<std::string>> Store::trusted_projects() const {
+  auto rows = read("SELECT DISTINCT project FROM trust", {});
+  TOOLGATE_CHECK(rows);
+  std::vector<std::string> projects;
+  for (Database::Row& row : *rows) projects.push_back(std::move(row[0]));
+  return projects;
+}
+
+Result<> Store::trust(const std::string& project, const std::string& worktree,
+                      const std::string& path, const std::optional<std::string>& text) const {
+  return write([&](Database& database) -> Result<> {
+    // A copy of no worktree is text that is about to be written, and only bridges to this one.
+    TOOLGATE_CHECK(database.query(
+        "DELETE FROM trust WHERE project = ? AND worktree = '' AND path = ?", {project, path}));
+    return dropping_rows(
+        text ? database.query("REPLACE INTO trust VALUES (?, ?, ?, ?)",
+                              {project, worktree, path, *text})
+             : database.query("DELETE FROM trust WHERE project = ? AND path = ?", {project, path}));
+  });
+}
+
+Result<std::vector<StoredGrant>> Store::grants(const std::string& project,
+                                               const std::string& session) const {
+  auto rows = read(
+      "SELECT id, created, kind, target, includes_below, cause, server, identity, binding "
+      "FROM grants WHERE project = ? OR (project = ? AND created > "
+      "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')) ORDER BY id",
+      {project, session_owner(session)});
+  TOOLGATE_CHECK(rows);
+  std::vector<StoredGrant> found;
+  for (const Database::Row& row : *rows) {
+    const auto kind = effect_kind_named(row[2]);
+    if (!kind) continue;
+    found.push_back({.id = row[0],
+                     .created = row[1],
+                     .grant = {.kind = *kind,
+                               .target = row[3],
+                               .includes_below = row[4] == "1",
+                               .cause = row[5],
+                               .server = row[6],
+                               .identity = row[7],
+                               .binding = row[8]}});
+  }
+  return found;
+}
+
+Result<> Store::add_grants(const std::string& project, const std::vector<Grant>& grants) const {
+  return write([&](Database& database) -> Result<> {
+    for (const Grant& grant : grants) {
+      TOOLGATE_CHECK(database.query(
+          "REPLACE INTO grants "
+          "(project, kind, target, includes_below, cause, server, identity, binding) "
+          "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+          {project, name_of(grant.kind), grant.target, grant.includes_below ? "1" : "0",
+           grant.cause, grant.server, grant.identity, grant.binding}));
+    }
+    return {};
+  });
+}
+
+Result<> Store::add_session_grants(const std::string& session,
+                                   const std::vector<Grant>& grants) const {
+  TOOLGATE_CHECK(add_grants(session_owner(session), grants));
+  return write([&](Database& database) {
+    return dropping_rows(
+        database.query("DELETE FROM grants WHERE project GLOB ? AND created < "
+                       "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')",
+                       {session_owner("*")}));
+  });
+}
+
+Result<> Store::revoke_grants(const std::string& project,
+                              const std::vector<std::string>& ids) const {
+  return write([&](Database& database) -> Result<> {
+    for (const std::string& id : ids) {
+      auto revoked = database.query("DELETE FROM grants WHERE project = ? AND id = ? RETURNING id",
+                                    {project, id});
+      TOOLGATE_CHECK(revoked);
+      if (revoked->empty()) return fail("this project has no grant {}; see `toolgate grants`", id);
+    }
+    return {};
+  });
+}
+
+Result<std::vector<Pin>> Store::pins(const std::string& project) const {
+  auto rows = read(
+      "SELECT server, tool, definition, changed FROM pins WHERE project = ? ORDER BY server, tool",
+      {project});
+  TOOLGATE_CHECK(rows);
+  std::vector<Pin> found;
+  for (Database::Row& row : *rows)
+    found.push_back({std::move(row[0]), std::move(row[1]), std::move(row[2]), std::move(row[3])});
+  return found;
+}
+
+Result<> Store::save_pins(const std::string& project, const std::vector<Pin>& pins,
+                          IfPinned if_pinned) const {
+  const std::string sql = format(
+      "INSERT INTO pins VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET changed = "
+      "excluded.changed{}",
+      if_pinned == IfPinned::replace ? ", definition = excluded.definition" : "");
+  return write([&](Database& database) -> Result<> {
+    for (const Pin& pin : pins)
+      TOOLGATE_CHECK(
+          database.query(sql, {project, pin.server, pin.tool, pin.definition, pin.changed}));
+    return {};
+  });
+}
+
+Result<std::optional<std::string>> Store::login(const std::string& url) const {
+  auto rows = read("SELECT login FROM logins WHERE url = ?", {url});
+  TOOLGATE_CHECK(rows);
+  return rows->empty() ? std::nullopt : std::optional(rows->front().front());
+}
+
+Result<> Store::save_login(const std::string& url, const std::optional<std::string>& login) const {
+  return write([&](Database& database) {
+    return dropping_rows(login ? database.query("REPLACE INTO logins VALUES (?, ?)", {url, *login})
+                               : database.query("DELETE FROM logins WHERE url = ?", {url}));
+  });
+}
+
+Result<std::vector<Database::Row>> Store::read(
+    std::string_view sql, std::initializer_list<std::string_view> values) const {
+  if (!damage_.empty() || !path_exists(path_)) return {};
+  if (std::string stamp = file_stamp(path_); stamp != reader_stamp_) {
+    auto database = open_migrated(path_);
+    TOOLGATE_CHECK(database);
+    reader_ = std::move(*database);
+    reader_stamp_ = std::move(stamp);
+  }
+  return reader_->query(sql, values);
+}
+
+Result<> Store::write(const std::function<Result<>(Database&)>& change) const {
+  TOOLGATE_CHECK(make_private_folders(folder_));
+  // Made here, since SQLite would make it readable for all.
+  if (!Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) {
+    return fail_errno(format("cannot write {}", path_));
+  }
+  auto database = open_migrated(path_);
+  TOOLGATE_CHECK(database);
+  TOOLGATE_CHECK(database->execute("BEGIN IMMEDIATE"));
+  TOOLGATE_CHECK(change(*database));  // Closing the database rolls back.
+  return database->execute("COMMIT");
+}
+
+}  // namespace toolgate

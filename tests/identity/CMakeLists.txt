@@ -1,1 +1,0 @@
-toolgate_test(identity identity_test.cc)

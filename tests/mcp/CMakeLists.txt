@@ -1,1 +1,0 @@
-toolgate_test(mcp http_test.cc peer_test.cc)

@@ -1,0 +1,86 @@
+#include "tools/commands/background_jobs.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/async/line_reader.h"
+#include "base/os/files.h"
+#include "base/scope_exit.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_jobs = 32;
+constexpr std::size_t max_log_bytes = std::size_t{16} << 20U;
+
+Task<ExitStatus> copy_to_log(RunningCommand& command, int log) {
+  Stream output(command.take_output());
+  for (std::size_t size = 0;;) {
+    const std::string_view bytes = co_await read_some(output);
+    if (bytes.empty()) break;
+    size += bytes.size();
+    if (size > max_log_bytes && ftruncate(log, 0) == 0) {
+      write_all(log, format("[… {} MiB of earlier output left out …]\n", max_log_bytes >> 20U));
+      size = bytes.size();
+    }
+    write_all(log, bytes);
+  }
+  co_return co_await command.wait();
+}
+
+}  // namespace
+
+Result<std::string> BackgroundJobs::start(CommandOrder order, Duration timeout) {
+  if (running_.size() == max_jobs)
+    return fail("the limit of {} background commands are running; stop one first", max_jobs);
+  if (!logs_) {
+    auto made = SessionFolder::make(log_folder_);
+    TOOLGATE_CHECK(made);
+    logs_ = std::move(*made);
+  }
+  const std::string name = format("{}.log", ++started_);
+  Fd log(
+      openat(logs_->fd(), name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!log) return fail_errno("cannot make a log in " + log_folder_);
+  auto command = sandbox_.start(std::move(order));
+  TOOLGATE_CHECK(command);
+
+  std::string path = join_path(log_folder_, name);
+  running_[path] = tasks_.start(follow(std::move(*command), path, std::move(log), timeout));
+  return path;
+}
+
+Result<> BackgroundJobs::stop(const std::string& log) {
+  if (succeeded_.contains(log)) return {};
+  const auto found = running_.find(log);
+  if (found == running_.end())
+    return fail("no background command of this session has the log {}", visible(cut(log, 500)));
+  tasks_.cancel(found->second);
+  return {};
+}
+
+Task<bool> BackgroundJobs::until_ended(std::string log) {
+  while (!succeeded_.contains(log)) co_await one_ended_.changed();
+  co_return succeeded_[log];
+}
+
+Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
+                              Duration timeout) {
+  std::string ending = "stopped";
+  bool has_succeeded = false;
+  const ScopeExit close_log([&] {
+    command->finish();
+    write_all(log.get(), format("[{}]\n", ending));
+    running_.erase(path);
+    succeeded_[path] = has_succeeded;
+    one_ended_.notify();
+  });
+  command->on_note(
+      [&](const std::string& note) { write_all(log.get(), format("toolgate: {}\n", note)); });
+  const auto ended = co_await within(timeout, copy_to_log(*command, log.get()));
+  ending = ended ? ended->describe() : "timed out after " + describe(timeout);
+  has_succeeded = ended && ended->succeeded();
+}
+
+}  // namespace toolgate

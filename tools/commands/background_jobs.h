@@ -1,0 +1,38 @@
+// The commands that go on after their call, each with a log, until the session ends.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "gate/confine/command_sandbox.h"
+
+namespace toolgate {
+
+class BackgroundJobs {
+ public:
+  BackgroundJobs(CommandSandbox& sandbox, std::string log_folder)
+      : sandbox_(sandbox), log_folder_(std::move(log_folder)) {}
+
+  // Returns the path of its log.
+  Result<std::string> start(CommandOrder order, Duration timeout);
+  // Each takes the path that `start` returned.
+  Result<> stop(const std::string& log);
+  // Whether it succeeded.
+  Task<bool> until_ended(std::string log);
+
+ private:
+  Task<> follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
+                Duration timeout);
+
+  CommandSandbox& sandbox_;
+  std::string log_folder_;
+  std::unique_ptr<SessionFolder> logs_;
+  std::size_t started_ = 0;
+  std::map<std::string, TaskSet::Id> running_;  // By log.
+  std::map<std::string, bool> succeeded_;       // Of those that ended.
+  Condition one_ended_;
+  TaskSet tasks_;
+};
+
+}  // namespace toolgate

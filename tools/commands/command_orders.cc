@@ -1,0 +1,102 @@
+#include "tools/commands/command_orders.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/engine/path_judge.h"
+#include "ruleset/engine/servers.h"
+#include "sandbox/file_plan.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t longest_argument = 100'000;  // The kernel takes 128 KiB in one word.
+
+}  // namespace
+
+bool leaves_sandbox(const Decision& decision) {
+  return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
+}
+
+bool changes_path(const JudgedEffect& effect) {
+  return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
+}
+
+CommandOrder order_for(const Decision& decision, Command command) {
+  std::set<std::string_view> asked_writes;
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::write && effect.verdict == Verdict::ask)
+      asked_writes.insert(effect.target);
+  }
+  // Nobody is there to close an editor. git goes on with the message that it has.
+  command.environment.insert({{"GIT_EDITOR", "true"}, {"EDITOR", "false"}, {"VISUAL", "false"}});
+  CommandOrder order{.command = std::move(command)};
+  for (const JudgedEffect& effect : decision.effects) {
+    if (effect.kind == EffectKind::exec)
+      order.programs.insert(effect.target.substr(0, effect.target.find(' ')));
+    if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
+    if (!is_path(effect.kind) || !effect.target.starts_with('/') || effect.is_guess) continue;
+    OpenedPath opened{
+        .effect = effect.kind, .path = effect.target, .lifts_ask = effect.verdict == Verdict::ask};
+    if (effect.kind == EffectKind::remove) {
+      // What closes it is a rule on writing, which an answer about deleting does not speak to.
+      opened.lifts_ask = (opened.lifts_ask && effect.rule == built_in_rule) ||
+                         asked_writes.contains(effect.target);
+      if (base_name(opened.path) == folder_contents && !path_exists(opened.path)) {
+        opened.effect = EffectKind::write;
+        opened.path = parent_path(opened.path);
+      }
+    }
+    order.paths.push_back(std::move(opened));
+  }
+  return order;
+}
+
+Result<Fd> input_with(std::string_view text) {
+  Fd file(memfd_create("input", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return fail_errno("cannot hand over its input");
+  return file;
+}
+
+Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
+  const Json arguments = permit.call().arguments();
+  const Places& places = permit.policy().places();
+  const std::string spelled = normal_path(
+      absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home));
+  std::string cwd = real_path(spelled).value_or("");
+  std::string script = arguments["command"].string().value_or("");
+  if (has_own_temporary && is_session_temporary(permit.policy(), spelled, disk())) {
+    // Only the sandbox has that folder.
+    script.insert(0, format("{} || exit; ", shell_words({"cd", spelled})));
+    cwd = "/tmp";
+  }
+  if (!is_folder(cwd)) return fail("there is no folder {}", visible(spelled));
+
+  CommandOrder order =
+      order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
+  if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
+    auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
+    TOOLGATE_CHECK(input);
+    order.input = std::move(*input);
+  }
+  if (leaves_sandbox(permit.decision())) {
+    order.confinement = Confinement::none;
+    order.command.environment.merge(environment_avoiding(places.project));
+  } else if (arguments["background"].boolean() == true) {
+    order.confinement = Confinement::long_lived;
+  }
+  // Running in a folder outside the project has asked.
+  if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
+    order.paths.push_back({.path = cwd, .lifts_ask = true});
+  return order;
+}
+
+}  // namespace toolgate

@@ -1,0 +1,21 @@
+// From what a call was allowed to do, to the order for the sandbox of its command.
+#pragma once
+
+#include <string_view>
+
+#include "gate/confine/command_sandbox.h"
+#include "gate/pipeline/permit.h"
+
+namespace toolgate {
+
+bool leaves_sandbox(const Decision& decision);
+bool changes_path(const JudgedEffect& effect);
+
+// Opens the paths and hosts that were judged, and no others.
+CommandOrder order_for(const Decision& decision, Command command);
+Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary);
+
+// A file in memory, for a command's standard input.
+Result<Fd> input_with(std::string_view text);
+
+}  // namespace toolgate

@@ -1,0 +1,99 @@
+#include "tools/commands/command_run.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "base/async/line_reader.h"
+#include "base/text.h"
+#include "tools/commands/output_ends.h"
+#include "tools/files/file_text.h"
+
+namespace toolgate {
+namespace {
+
+constexpr std::size_t max_printed_bytes = std::size_t{256} << 20U;
+
+// How programs say that they miss a socket, a key or a route that no sandbox has.
+constexpr std::string_view signs_of_closed_socket =
+    R"((?i)\.sock\b|docker daemon|authentication agent|ssh: |host key verification|\(publickey|)"
+    R"(network is unreachable|connect.*(denied|eacces|no such file|enoent))";
+constexpr std::string_view signs_of_closed_port =
+    "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
+
+// Returns why the command failed, or nothing if it did not.
+Task<std::string> collect_output(RunningCommand& command, OutputEnds& output) {
+  Stream stream(command.take_output());
+  while (output.total() <= max_printed_bytes) {
+    const std::string_view bytes = co_await read_some(stream);
+    if (bytes.empty()) {
+      const ExitStatus status = co_await command.wait();
+      co_return status.succeeded() ? "" : status.describe();
+    }
+    output.add(bytes);
+  }
+  co_return format("stopped, since it printed more than {} MiB", max_printed_bytes >> 20U);
+}
+
+Task<> keep_time(const CommandWatch& watch, const OutputEnds& output) {
+  constexpr Duration tick = std::chrono::seconds(1);
+  Duration counted{};
+  for (int ticks = 1; counted < watch.timeout; ++ticks) {
+    const Duration step = std::min(tick, watch.timeout - counted);
+    co_await sleep_for(step);
+    if (!watch.waits_for_person()) counted += step;
+    if (!watch.progress) continue;
+    // Never the output itself, which has yet to pass the masks and the hooks.
+    const std::string message = format("Running; {} bytes of output so far", output.total());
+    const std::string params =
+        JsonObject().integer("progress", ticks).string("message", message).take();
+    watch.progress(Json::trusted(params));
+  }
+}
+
+void add_closed_sockets(CommandEnd& end) {
+  const auto shows = [&](std::string_view signs) {
+    return RE2::PartialMatch(end.output, RE2(std::string(signs), RE2::Latin1));
+  };
+  if (shows(signs_of_closed_socket)) {
+    end.obstacles.push_back({"the sandbox closes the host's sockets, ssh keys and direct routes."});
+  } else if (end.notes.empty() && shows(signs_of_closed_port)) {
+    end.obstacles.push_back(
+        {"localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
+         "\"localhost:5432\"."});
+  }
+}
+
+}  // namespace
+
+Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
+  OutputEnds output(watch.kept_bytes);
+  const auto ended = co_await unless(collect_output(command, output), keep_time(watch, output));
+  CommandEnd end{.output = output.text(),
+                 .failure = ended.value_or("timed out after " + describe(watch.timeout)),
+                 .notes = command.finish()};
+  // A pipe into `tail` hides a failure's status, so the output is searched either way.
+  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
+  if (!end.failure.empty() && command.is_confined()) add_closed_sockets(end);
+  co_return end;
+}
+
+std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
+  std::string text = noting_lost_bytes(end.output);
+  const auto add_line = [&](const std::string& line) {
+    if (!text.empty() && !text.ends_with('\n')) text += '\n';
+    text += line;
+  };
+  for (const Obstacle& obstacle : end.obstacles) add_line("toolgate: " + obstacle.text);
+  for (const std::string& note : end.notes) add_line("toolgate: " + note);
+  if (takes_needs == TakesNeeds::yes && !std::ranges::all_of(end.obstacles, &Obstacle::is_denied)) {
+    add_line(
+        R"(toolgate: for what no rule denies, call again with "needs": {"read": [PATH]}, )"
+        R"({"write": [PATH]}, {"net": [HOST]} or, for a socket or ssh, {"unsandboxed": true}.)");
+  }
+  if (end.failure.empty()) return mcp::tool_text(text.empty() ? "[no output]" : text);
+  add_line(format("[{}]", end.failure));
+  return mcp::tool_error(text);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,59 @@
+#include "tools/commands/obstacles.h"
+
+#include <algorithm>
+
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "sandbox/file_plan.h"
+#include "tools/commands/command_orders.h"
+
+namespace toolgate {
+
+std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
+                                            Level level, bool is_command) {
+  const std::string path = visible(effect.target);
+  if (!is_command && (is_within(effect.target, "/proc") || is_within(effect.target, "/dev")))
+    return format("{} is a device or part of /proc, which no sandbox shares with the host.", path);
+  const auto holds = [&](const std::string& folder) { return is_within(effect.target, folder); };
+  if (level == Level::lockdown) {
+    if (changes_path(effect) && !holds(places.project) &&
+        std::ranges::none_of(places.git_folders, holds))
+      return format("{} is outside the project, where the level lockdown writes nothing.", path);
+    if (is_within(places.home, effect.target))
+      return format("the level lockdown does not open all of {}.", path);
+  }
+  if (!is_command || !changes_path(effect)) return std::nullopt;
+  std::string opened =
+      effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
+  while (!path_exists(opened)) opened = parent_path(opened);
+  if (!is_within(places.home, opened) || opened == "/tmp") return std::nullopt;
+  return format("{} takes all of {}, which no command may write. Use the write or delete tool.",
+                path, visible(opened));
+}
+
+std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
+                                              const std::string& project) {
+  const bool deletes = opened.effect == EffectKind::remove;
+  const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
+  const bool exists = disk().kind_of(opened.path) != FileKind::missing;
+  if (plan.tier() == Tier::landlock && opened.effect != EffectKind::read && deletes == exists &&
+      plan.access_to(folder_around(opened, disk())) != Access::write) {
+    return format(
+        "on the landlock tier no command can make or remove {}, since its folder holds closed "
+        "paths. Use the write or delete tool, or $TMPDIR.",
+        shown(opened.path));
+  }
+  if (!deletes || !exists || plan.tier() == Tier::seccomp) return std::nullopt;
+  for (const Mount& mount : plan.mounts) {
+    if (mount.is_fence && mount.access() != Access::write && is_within(mount.path, opened.path)) {
+      return format(
+          "no command can remove or move {}, since the sandbox keeps {} as it is. The delete tool "
+          "can remove it.",
+          shown(opened.path), shown(mount.path));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace toolgate

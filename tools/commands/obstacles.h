@@ -1,0 +1,17 @@
+// Why a built-in tool's sandbox would refuse an effect, whatever a person answers.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "gate/confine/command_sandbox.h"
+
+namespace toolgate {
+
+std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
+                                            Level level, bool is_command);
+
+std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
+                                              const std::string& project);
+
+}  // namespace toolgate
