@@ -16,13 +16,16 @@ toolgate_library(base WITH asio beast crypto dtl json spdlog
   APART base/async/event_loop.cc base/digest.cc base/format.cc base/json.cc base/log.cc)
 toolgate_library(rpc ON base)
 toolgate_library(identity ON base)
-toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document.cc)
+# Each agent's facts are part of the engine, so that its secrets are guarded for every user of that.
+file(GLOB agent_facts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} agents/*/facts.cc)
+toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document.cc
+  MORE ${agent_facts})
 toolgate_library(sandbox ON ruleset WITH seccomp)
 toolgate_library(mcp ON rpc)
 toolgate_library(state ON ruleset WITH sqlite3)
 toolgate_library(gate ON sandbox mcp state WITH re2)
 toolgate_library(tools ON gate WITH gumbo re2)
-toolgate_library(agents ON tools WITH dtl re2)
+toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON tools)
 target_link_libraries(toolgate_base PRIVATE toolgate_agents)
 toolgate_library(cli ON agents lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)

@@ -28,12 +28,14 @@ function(toolgate_sources folder)
   set(sources ${sources} PARENT_SCOPE)
 endfunction()
 
-# toolgate_library(FOLDER [ON FOLDER...] [WITH LIBRARY...] [APART SOURCE...] [LESS SOURCE...])
+# toolgate_library(FOLDER [ON FOLDER...] [WITH LIBRARY...] [APART SOURCE...] [LESS SOURCE...]
+#                  [MORE SOURCE...])
 # makes toolgate_FOLDER of a top-level folder.
 function(toolgate_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "ON;WITH;APART;LESS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "ON;WITH;APART;LESS;MORE")
   toolgate_sources(${folder})
   list(REMOVE_ITEM sources ${given_LESS})
+  list(APPEND sources ${given_MORE})
   list(TRANSFORM given_ON PREPEND toolgate_)
   list(TRANSFORM given_WITH PREPEND dep::)
   add_library(toolgate_${folder} STATIC ${sources})

@@ -7,8 +7,16 @@
 
 namespace toolgate {
 
-enum class Agent : std::uint8_t { claude, codex, gemini, opencode };
+// The one list of agents. Each has a folder of its name in agents/.
+#define TOOLGATE_EACH_AGENT(DO) DO(claude) DO(codex) DO(gemini) DO(opencode)
 
-inline constexpr Names<Agent, 4> agent_names{{"claude", "codex", "gemini", "opencode"}};
+#define TOOLGATE_AGENT_VALUE(name) name,
+#define TOOLGATE_AGENT_WORD(name) #name,
+
+enum class Agent : std::uint8_t { TOOLGATE_EACH_AGENT(TOOLGATE_AGENT_VALUE) };
+
+inline constexpr std::size_t agent_count =
+    std::array{TOOLGATE_EACH_AGENT(TOOLGATE_AGENT_WORD)}.size();
+inline constexpr Names<Agent, agent_count> agent_names{{TOOLGATE_EACH_AGENT(TOOLGATE_AGENT_WORD)}};
 
 }  // namespace toolgate

@@ -9,7 +9,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/engine/agent_text.h"
+#include "ruleset/engine/agent_tools.h"
 
 namespace toolgate {
 namespace {
@@ -147,6 +147,19 @@ std::optional<std::string> with_arguments(std::string_view command, const std::s
     text += index < words.size() ? words[index] : std::string_view(whole);
   }
   return text.append(rest.data(), rest.size());
+}
+
+// A path stands in quotes, or ends with its word's last letter or digit. `#L1-2` picks lines.
+std::set<std::string> claude_mentions(std::string_view prompt) {
+  static const RE2 mention(R"re((?:^|[^\w`])@(?:"([^"]+)"|([^\s\pZ]*\w)))re");
+  std::set<std::string> paths;
+  re2::StringPiece rest(prompt);
+  for (std::string quoted, bare; RE2::FindAndConsume(&rest, mention, &quoted, &bare);) {
+    const std::string& path = quoted.empty() ? bare : quoted;
+    paths.insert({path, path.substr(0, path.find('#'))});
+  }
+  paths.erase("");
+  return paths;
 }
 
 }  // namespace

@@ -1,45 +1,26 @@
 #include "gate/approval/file_change.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
 
 #include "base/text.h"
+#include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/agent_tools.h"
 
 namespace toolgate {
 namespace {
 
-enum class ChangeForm : std::uint8_t { content, swap, swaps, patch };
+constexpr ChangingTool changing_builtins[] = {
+    {"write"}, {"edit", ChangeForm::swap, "old_string", "new_string", "replace_all"}};
+constexpr ChangingTool changing_server_tools[] = {
+    {"write_file"}, {"edit_file", ChangeForm::swaps, "oldText", "newText"}};
 
-struct ChangingTool {
-  Source source = Source::host;
-  std::string_view agent;
-  std::string_view tool;
-  ChangeForm form = ChangeForm::content;
-  std::string_view text = "content";  // Or the old text, for a swap.
-  std::string_view new_text;
-  std::string_view everywhere;
-};
-
-// clang-format off
-constexpr ChangingTool changing_tools[] = {
-    {Source::builtin, "", "write"},
-    {Source::builtin, "", "edit", ChangeForm::swap, "old_string", "new_string", "replace_all"},
-    {Source::mcp, "", "write_file"},
-    {Source::mcp, "", "edit_file", ChangeForm::swaps, "oldText", "newText"},
-    {Source::host, "claude", "Write"},
-    {Source::host, "claude", "Edit", ChangeForm::swap, "old_string", "new_string", "replace_all"},
-    {Source::host, "claude", "MultiEdit", ChangeForm::swaps, "old_string", "new_string", "replace_all"},
-    {Source::host, "codex", "apply_patch", ChangeForm::patch, "command"},
-    {Source::host, "gemini", "write_file"},
-    {Source::host, "gemini", "replace", ChangeForm::swap, "old_string", "new_string", "allow_multiple"},
-    {Source::host, "opencode", "write"},
-    {Source::host, "opencode", "edit", ChangeForm::swap, "oldString", "newString", "replaceAll"},
-    {Source::host, "opencode", "multiedit", ChangeForm::swaps, "oldString", "newString", "replaceAll"},
-    {Source::host, "opencode", "apply_patch", ChangeForm::patch, "patchText"},
-};
-// clang-format on
+std::span<const ChangingTool> changing_tools_beside(const Identity& identity) {
+  if (identity.source() == Source::builtin) return changing_builtins;
+  if (identity.source() == Source::mcp) return changing_server_tools;
+  if (identity.source() == Source::host) return facts_of(identity.origin()).changing_tools;
+  return {};
+}
 
 TextSwap swap_in(Json edit, const ChangingTool& tool) {
   const auto text = [&](std::string_view key) {
@@ -88,13 +69,14 @@ FileChange change_in_patch(std::string_view patch) {
   return {.content = change.swaps.front().to.substr(1), .keeps_line_endings = false};
 }
 
-std::optional<FileChange> change_as_spelled(const ChangingTool& tool, Json arguments) {
+std::optional<FileChange> change_as_spelled(const ChangingTool& tool, Source source,
+                                            Json arguments) {
   FileChange change;
   const auto text = arguments[tool.text].string();
   switch (tool.form) {
     case ChangeForm::content:
       if (!text) return std::nullopt;
-      change.keeps_line_endings = tool.source == Source::builtin;
+      change.keeps_line_endings = source == Source::builtin;
       change.content = change.keeps_line_endings ? with_line_feeds(*text) : *text;
       return change;
     case ChangeForm::patch:
@@ -103,7 +85,7 @@ std::optional<FileChange> change_as_spelled(const ChangingTool& tool, Json argum
     case ChangeForm::swap:
       change.swaps = {swap_in(arguments, tool)};
       // With no old text, an agent's edit writes the whole file.
-      if (tool.source == Source::host && change.swaps.front().from.empty())
+      if (source == Source::host && change.swaps.front().from.empty())
         return FileChange{.content = change.swaps.front().to};
       return change;
     case ChangeForm::swaps:
@@ -124,13 +106,11 @@ bool names_one_written_file(const Identity& identity, Json arguments) {
 }  // namespace
 
 std::optional<FileChange> change_asked_by(const Identity& identity, Json arguments) {
-  const auto* tool = std::ranges::find_if(changing_tools, [&](const ChangingTool& each) {
-    return each.source == identity.source() && each.tool == identity.name() &&
-           (each.source == Source::mcp || each.agent == identity.origin());
-  });
-  if (tool == std::end(changing_tools)) return std::nullopt;
-  std::optional<FileChange> change = change_as_spelled(*tool, arguments);
-  if (change && tool->source == Source::host && !names_one_written_file(identity, arguments))
+  const auto tools = changing_tools_beside(identity);
+  const auto tool = std::ranges::find(tools, identity.name(), &ChangingTool::tool);
+  if (tool == tools.end()) return std::nullopt;
+  std::optional<FileChange> change = change_as_spelled(*tool, identity.source(), arguments);
+  if (change && identity.source() == Source::host && !names_one_written_file(identity, arguments))
     change->fits_one_file = false;
   return change;
 }

@@ -16,7 +16,7 @@ std::string new_log_folder() {
 
 std::map<std::string, std::string> moved_folders(const std::string& home) {
   std::map<std::string, std::string> moved;
-  for (const Relocation& relocation : relocations) {
+  for (const Relocation& relocation : relocations()) {
     const std::string value = environment_variable(relocation.variable);
     if (value.empty()) continue;
     moved.emplace(relocation.variable, absolute_path(value, real_path(".").value_or("/"), home));

@@ -1,16 +1,14 @@
 #include "ruleset/engine/agent_tools.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <functional>
 #include <ranges>
 #include <set>
 #include <utility>
 
 #include "base/net/url.h"
-#include "base/net/web_url.h"
 #include "base/text.h"
-#include "ruleset/engine/agent_text.h"
+#include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/presets.h"
@@ -19,153 +17,20 @@
 namespace toolgate {
 namespace {
 
-// What an argument holds.
-enum class Holds : std::uint8_t {
-  nothing,
-  read_path,
-  written_path,
-  edited_path,
-  sought_path,  // Edited, and looked for all over the project if it is not there.
-  glob,         // Reads the folder in which it starts.
-  read_glob,    // Also reads the files that it matches.
-  filter,       // Globs for the files that a search reads.
-  line,
-  url,
-  socket,  // A WebSocket's URL, or an object with it.
-  prose_with_urls,
-  patch,
-  sent_paths,      // Read. They may stand in a list or a table, alone or in objects.
-  saved_folder,    // Files are saved in it, under names that other arguments give.
-  mentioned_path,  // Read, if it is there.
-  prose_with_mentions,
-};
+constexpr std::string_view script_spaces[] = {
+    " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u00A0", "\u1680", "\u2000",
+    "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009",
+    "\u200A", "\u2028", "\u2029", "\u202F", "\u205F", "\u3000", "\uFEFF"};
 
-struct AgentToolRow {
-  std::string_view agent;
-  std::string_view tool;
-  std::string_view argument;
-  Holds holds = Holds::nothing;
-  IfAbsent if_absent = IfAbsent::unknown_effect;
-  std::string_view relative_to;
-};
-
-constexpr IfAbsent needed = IfAbsent::unknown_effect;
-constexpr IfAbsent may_lack = IfAbsent::no_effect;
-constexpr IfAbsent or_here = IfAbsent::working_folder;
-
-constexpr AgentToolRow agent_tool_rows[] = {
-    {"claude", "Bash", "command", Holds::line},
-    {"claude", "Monitor", "ws", Holds::socket, may_lack},
-    {"claude", "Monitor", "command", Holds::line, may_lack},
-    {"claude", "Read", "file_path", Holds::read_path},
-    {"claude", "Write", "file_path", Holds::written_path},
-    {"claude", "Edit", "file_path", Holds::edited_path},
-    {"claude", "MultiEdit", "file_path", Holds::edited_path},
-    {"claude", "NotebookEdit", "notebook_path", Holds::edited_path},
-    {"claude", "Glob", "path", Holds::read_path, or_here},
-    {"claude", "Glob", "pattern", Holds::glob, needed, "path"},
-    {"claude", "Grep", "path", Holds::read_path, or_here},
-    {"claude", "Grep", "glob", Holds::filter, may_lack, "path"},
-    {"claude", "LSP", "filePath", Holds::read_path},
-    {"claude", "WebFetch", "url", Holds::url},
-    {"claude", "TodoWrite"},
-    {"claude", "TaskCreate"},
-    {"claude", "TaskGet"},
-    {"claude", "TaskList"},
-    {"claude", "TaskUpdate"},
-    {"claude", "ToolSearch"},
-
-    {"codex", "Bash", "command", Holds::line, needed, "workdir"},
-    {"codex", "apply_patch", "command", Holds::patch},
-    {"codex", "view_image", "path", Holds::read_path},
-    {"codex", "update_plan"},
-
-    {"gemini", "run_shell_command", "command", Holds::line, needed, "dir_path"},
-    {"gemini", "read_file", "file_path", Holds::read_path},
-    {"gemini", "read_many_files", "include", Holds::read_glob},
-    {"gemini", "write_file", "file_path", Holds::written_path},
-    {"gemini", "replace", "file_path", Holds::sought_path},
-    {"gemini", "list_directory", "dir_path", Holds::read_path},
-    {"gemini", "glob", "dir_path", Holds::read_path, or_here},
-    {"gemini", "glob", "pattern", Holds::glob, needed, "dir_path"},
-    {"gemini", "grep_search", "dir_path", Holds::read_path, or_here},
-    {"gemini", "grep_search", "include_pattern", Holds::filter, may_lack, "dir_path"},
-    {"gemini", "web_fetch", "prompt", Holds::prose_with_urls, may_lack},
-    {"gemini", "web_fetch", "url", Holds::url, may_lack},
-    {"gemini", "write_todos"},
-    {"gemini", "update_topic"},
-
-    {"opencode", "bash", "command", Holds::line, needed, "workdir"},
-    {"opencode", "read", "filePath", Holds::read_path},
-    {"opencode", "write", "filePath", Holds::written_path},
-    {"opencode", "edit", "filePath", Holds::edited_path},
-    {"opencode", "multiedit", "filePath", Holds::edited_path},
-    {"opencode", "apply_patch", "patchText", Holds::patch},
-    {"opencode", "list", "path", Holds::read_path, or_here},
-    {"opencode", "glob", "path", Holds::read_path, or_here},
-    {"opencode", "glob", "pattern", Holds::glob, needed, "path"},
-    {"opencode", "grep", "path", Holds::read_path, or_here},
-    {"opencode", "grep", "include", Holds::filter, may_lack, "path"},
-    {"opencode", "lsp", "filePath", Holds::read_path},
-    {"opencode", "webfetch", "url", Holds::url},
-    {"opencode", "todowrite"},
-};
-
-// Tools that do more than the gate knows. Agents add such tools often, and name their arguments
-// alike, so a row with no tool is for all of them.
-constexpr AgentToolRow other_tool_rows[] = {
-    {"claude", "", "file_path", Holds::sent_paths, may_lack},
-    {"claude", "", "file_paths", Holds::sent_paths, may_lack},
-    {"claude", "", "local_path", Holds::sent_paths, may_lack},
-    {"claude", "", "scriptPath", Holds::sent_paths, may_lack},
-    {"claude", "", "attachments", Holds::sent_paths, may_lack},
-    {"claude", "", "files", Holds::sent_paths, may_lack, "root"},
-    {"claude", "", "writes", Holds::sent_paths, may_lack},
-    {"claude", "", "localDir", Holds::sent_paths, may_lack},
-    {"claude", "", "out_dir", Holds::saved_folder, may_lack},
-    {"claude", "PowerShell", "command", Holds::line},
-    // The hook adds these from the text of a skill.
-    {"claude", "", "skill_commands", Holds::line, may_lack},
-    {"claude", "", "skill_files", Holds::mentioned_path, may_lack},
-
-    {"codex", "", "items", Holds::sent_paths, may_lack},
-    {"codex", "", "referenced_image_paths", Holds::sent_paths, may_lack},
-
-    {"opencode", "task", "prompt", Holds::prose_with_mentions, may_lack},
-};
-
-// Where agents keep plans and memories, inside their protected folders.
-struct NotesRow {
-  std::string_view agent;
-  std::string_view folder;
-  std::string_view files;
-  bool is_in_project = false;
-};
-
-constexpr NotesRow notes_rows[] = {
-    {"claude", ".claude", "plans/*.md"},        {"claude", ".claude", "projects/*/memory/*.md"},
-    {"gemini", ".gemini", "tmp/*/plans/*.md"},  {"gemini", ".gemini", "tmp/*/*/plans/*.md"},
-    {"gemini", ".gemini", "tmp/*/memory/*.md"}, {"opencode", ".opencode", "plans/*.md", true},
-};
-
-bool is_row_of(const AgentToolRow& row, const Identity& identity) {
-  return identity.source() == Source::host && row.agent == identity.origin() &&
-         (row.tool.empty() || row.tool == identity.name());
+std::size_t leading_space(std::string_view text) {
+  if (text.empty() || (text.front() > ' ' && text.front() <= '~')) return 0;
+  const auto* space = std::ranges::find_if(
+      script_spaces, [&](std::string_view one) { return text.starts_with(one); });
+  return space == std::end(script_spaces) ? 0 : space->size();
 }
 
-// Agents tidy a path before they open it, each in its own way, so every outcome is judged.
-std::set<std::string> tidied_paths(std::string_view written, std::string_view agent) {
-  std::set<std::string> paths{std::string(written), std::string(without_spaces_around(written))};
-  if (agent != "gemini") return paths;
-  for (std::string_view path : {written, without_spaces_around(written)}) {
-    if (path.starts_with('@')) {
-      paths.emplace(path.substr(1));
-      path.remove_prefix(std::min(path.find_first_not_of("/\\", 1), path.size()));
-    }
-    if (path.starts_with("file://")) path.remove_prefix(std::string_view("file://").size());
-    paths.insert({std::string(path), percent_decode(path)});
-  }
-  return paths;
+const AgentFacts& facts_behind(const Identity& identity) {
+  return facts_of(identity.source() == Source::host ? identity.origin() : std::string_view());
 }
 
 // The names before the first that has a wildcard. Nothing if a later one could climb out of them.
@@ -179,8 +44,9 @@ std::optional<std::string> start_of_glob(std::string_view pattern) {
 
 class EffectList {
  public:
-  EffectList(const AgentToolRow& row, std::string folder, std::vector<NamedEffect>& effects)
-      : row_(row), folder_(std::move(folder)), effects_(effects) {}
+  EffectList(const AgentFacts& agent, const AgentToolRow& row, std::string folder,
+             std::vector<NamedEffect>& effects)
+      : agent_(agent), row_(row), folder_(std::move(folder)), effects_(effects) {}
 
   void add(const std::string& text) {
     switch (row_.holds) {
@@ -226,7 +92,7 @@ class EffectList {
         add_mention(text);
         break;
       case Holds::prose_with_mentions:
-        for (const std::string& path : opencode_mentions(text)) add_mention(path);
+        for (const std::string& path : agent_.mentions(text)) add_mention(path);
         break;
     }
   }
@@ -248,8 +114,11 @@ class EffectList {
     effects_.push_back({kind, std::string(row_.argument), std::move(text), folder_, is_sought});
   }
 
+  // Agents tidy a path before they open it, each in its own way, so every outcome is judged.
   void add_path(std::initializer_list<EffectKind> kinds, std::string_view written) {
-    for (const std::string& path : tidied_paths(written, row_.agent)) {
+    std::set<std::string> paths{std::string(written), std::string(without_spaces_around(written))};
+    if (agent_.other_paths) paths.merge(agent_.other_paths(written));
+    for (const std::string& path : paths) {
       for (const EffectKind kind : kinds) add_effect(kind, path);
     }
   }
@@ -269,16 +138,14 @@ class EffectList {
     const std::string_view all = line;
     if (!is_blank({all.begin(), trimmed.begin()}) || !is_blank({trimmed.end(), all.end()}))
       add_effect(EffectKind::exec, std::string(trimmed));
-    if (row_.agent != "gemini") return;
-    for (auto& inner : lines_behind_wrappers(line)) add_effect(EffectKind::exec, std::move(inner));
+    if (!agent_.other_lines) return;
+    for (auto& inner : agent_.other_lines(line)) add_effect(EffectKind::exec, std::move(inner));
   }
 
   void add_url(std::string_view url) {
     add_effect(EffectKind::net, std::string(url));
-    if (row_.agent != "gemini" || !url.contains("/blob/")) return;
-    // Gemini CLI gets a file on GitHub from where its plain text is.
-    if (const auto host = parse_web_url(url); host && host->host == "github.com")
-      add_effect(EffectKind::net, "https://raw.githubusercontent.com");
+    if (auto other = agent_.other_url ? agent_.other_url(url) : std::nullopt)
+      add_effect(EffectKind::net, std::move(other));
   }
 
   void add_filter(std::string folder, std::string filter) {
@@ -341,6 +208,7 @@ class EffectList {
     if (effects_.size() == known) add_effect(EffectKind::write, std::nullopt);
   }
 
+  const AgentFacts& agent_;
   const AgentToolRow& row_;
   std::string folder_;
   std::vector<NamedEffect>& effects_;
@@ -351,7 +219,7 @@ bool is_given(Json argument) {
 }
 
 // An object that names no local file, such as a text or an earlier upload, is passed over.
-std::vector<Json> sent_paths_in(Json argument, std::string_view agent) {
+std::vector<Json> sent_paths_in(Json argument, const AgentFacts& agent) {
   std::vector<Json> entries = argument.is_array() ? argument.elements() : std::vector<Json>();
   for (const auto& [name, source] : argument.members()) entries.push_back(source);
   if (!argument.is_array() && !argument.is_object()) entries = {argument};
@@ -360,8 +228,7 @@ std::vector<Json> sent_paths_in(Json argument, std::string_view agent) {
     if (!entry.is_object()) paths.push_back(entry);
     for (const std::string_view key : {"from", "file_path", "localPath"})
       paths.push_back(entry[key]);
-    // Beside a source or content of its own, Claude Code's `path` is where the file goes.
-    if (agent != "claude" || entry.members().size() == 1 || is_given(entry["contentType"]))
+    if (!agent.sends_to_path || entry.members().size() == 1 || is_given(entry["contentType"]))
       paths.push_back(entry["path"]);
   }
   std::erase_if(paths, std::not_fn(is_given));
@@ -381,21 +248,21 @@ std::vector<std::string> saved_names_in(Json arguments) {
   return names;
 }
 
-std::vector<Json> values_of(const AgentToolRow& row, Json argument) {
-  if (row.holds == Holds::sent_paths) return sent_paths_in(argument, row.agent);
+std::vector<Json> values_of(const AgentFacts& agent, const AgentToolRow& row, Json argument) {
+  if (row.holds == Holds::sent_paths) return sent_paths_in(argument, agent);
   if (row.holds == Holds::socket && argument.is_object()) return {argument["url"]};
   const bool takes_list =
       row.holds == Holds::glob || row.holds == Holds::read_glob || row.tool.empty();
   return takes_list && argument.is_array() ? argument.elements() : std::vector{argument};
 }
 
-Result<> add_row_effects(const AgentToolRow& row, Json arguments,
+Result<> add_row_effects(const AgentFacts& agent, const AgentToolRow& row, Json arguments,
                          std::vector<NamedEffect>& effects) {
   const auto argument = arguments.unambiguous(row.argument);
   TOOLGATE_CHECK(argument);
   const auto folder = row.relative_to.empty() ? Json() : arguments.unambiguous(row.relative_to);
   TOOLGATE_CHECK(folder);
-  EffectList list(row, folder->string().value_or(""), effects);
+  EffectList list(agent, row, folder->string().value_or(""), effects);
   if (!is_given(*argument) && row.if_absent == may_lack) return {};
   if (is_given(*folder) && !folder->string()) list.add_unknown();
   if (!is_given(*argument)) {
@@ -403,7 +270,7 @@ Result<> add_row_effects(const AgentToolRow& row, Json arguments,
     if (row.if_absent == needed) list.add_unknown();
     return {};
   }
-  for (const Json value : values_of(row, *argument)) {
+  for (const Json value : values_of(agent, row, *argument)) {
     const auto text = value.string();
     if (!text) {
       list.add_unknown();
@@ -419,55 +286,69 @@ Result<> add_row_effects(const AgentToolRow& row, Json arguments,
 
 }  // namespace
 
+std::string_view take_word(std::string_view& text) {
+  while (const std::size_t space = leading_space(text)) text.remove_prefix(space);
+  std::size_t end = 0;
+  while (end < text.size() && leading_space(text.substr(end)) == 0) ++end;
+  const std::string_view word = text.substr(0, end);
+  text.remove_prefix(end);
+  return word;
+}
+
+std::vector<std::string_view> words_between_spaces(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (std::string_view word = take_word(text); !word.empty(); word = take_word(text))
+    words.push_back(word);
+  return words;
+}
+
 bool is_known_agent_tool(const Identity& identity) {
-  return std::ranges::any_of(agent_tool_rows,
-                             [&](const AgentToolRow& row) { return is_row_of(row, identity); });
+  return std::ranges::count(facts_behind(identity).tools, identity.name(), &AgentToolRow::tool) > 0;
 }
 
 std::string_view agent_tool_like(std::string_view agent, std::string_view name) {
-  for (const AgentToolRow& row : agent_tool_rows) {
-    if (row.agent == agent && equal_ignoring_case(row.tool, name)) return row.tool;
+  for (const AgentToolRow& row : facts_of(agent).tools) {
+    if (equal_ignoring_case(row.tool, name)) return row.tool;
   }
   return {};
 }
 
 bool runs_lines_in_bash(const Identity& identity) {
-  if (identity.name() == "PowerShell") return false;
-  return identity.origin() == "claude" || identity.origin() == "gemini";
+  return facts_behind(identity).runs_lines_in_bash && identity.name() != "PowerShell";
+}
+
+bool mentions_start_at_top(const Identity& identity) {
+  return facts_behind(identity).mentions_start_at_top;
 }
 
 std::string_view guard_around_own_notes(const Identity& identity, std::string_view path,
                                         const Places& places, const Filesystem& files) {
-  for (const NotesRow& row : notes_rows) {
-    if (row.agent != identity.origin() || !path.ends_with(".md")) continue;
-    // A link in the home is the user's, and one in the project anybody's.
-    const std::string folder = row.is_in_project
-                                   ? join_path(places.project, row.folder)
-                                   : resolve_path(files, place_of(row.folder, places)).path;
-    if (is_within(path, folder) &&
-        std::ranges::equal(path_names(row.files), path_names(path.substr(folder.size())),
-                           glob_matches))
-      return row.folder;
-  }
-  return {};
+  const AgentFacts& agent = facts_behind(identity);
+  if (agent.notes.empty() || !path.ends_with(".md")) return {};
+  const std::string_view own = agent.settings_names.front();
+  // A link in the home is the user's, and one in the project anybody's.
+  const std::string folder = agent.keeps_notes_in_project
+                                 ? join_path(places.project, own)
+                                 : resolve_path(files, place_of(own, places)).path;
+  const auto matches = [&](std::string_view notes) {
+    return std::ranges::equal(path_names(notes), path_names(path.substr(folder.size())),
+                              glob_matches);
+  };
+  return is_within(path, folder) && std::ranges::any_of(agent.notes, matches) ? own : "";
 }
 
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments) {
+  const AgentFacts& agent = facts_behind(identity);
+  const bool is_known = is_known_agent_tool(identity);
   std::vector<NamedEffect> effects;
-  if (!is_known_agent_tool(identity)) {
-    for (const AgentToolRow& row : other_tool_rows) {
-      if (is_row_of(row, identity)) TOOLGATE_CHECK(add_row_effects(row, arguments, effects));
-    }
-    return effects;
-  }
   const AgentToolRow* last = nullptr;
-  for (const AgentToolRow& row : agent_tool_rows) {
-    if (!is_row_of(row, identity) || row.holds == Holds::nothing) continue;
-    TOOLGATE_CHECK(add_row_effects(row, arguments, effects));
+  for (const AgentToolRow& row : is_known ? agent.tools : agent.other_tools) {
+    if ((!row.tool.empty() && row.tool != identity.name()) || row.holds == Holds::nothing) continue;
+    TOOLGATE_CHECK(add_row_effects(agent, row, arguments, effects));
     last = &row;
   }
   // A tool that has effects named none of them.
-  if (last != nullptr && effects.empty()) EffectList(*last, "", effects).add_unknown();
+  if (is_known && last && effects.empty()) EffectList(agent, *last, "", effects).add_unknown();
   return effects;
 }
 

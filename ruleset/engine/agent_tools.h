@@ -25,14 +25,19 @@ struct NamedEffect {
   bool is_mention = false;          // A word of a prompt, which is read if there is such a file.
 };
 
+// As JavaScript splits: at Unicode's spaces too. The word that is taken is empty at the end.
+std::string_view take_word(std::string_view& text);
+std::vector<std::string_view> words_between_spaces(std::string_view text);
+
 // Whether its effects are all that it does, so that the default of `tools` is not for it.
 bool is_known_agent_tool(const Identity& identity);
 
 // The agent's tool of this name in any letter case, or empty.
 std::string_view agent_tool_like(std::string_view agent, std::string_view name);
 
-// Whether its command lines always go to bash, and not to a shell of the user's or model's choice.
+// As its agent's facts say.
 bool runs_lines_in_bash(const Identity& identity);
+bool mentions_start_at_top(const Identity& identity);
 
 // If a resolved path is a plan or a memory of this tool's agent, the pattern that protects the
 // folder of settings around it. Otherwise empty.

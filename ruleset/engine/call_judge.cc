@@ -237,11 +237,10 @@ class CallJudge {
     return {};
   }
 
-  // opencode starts it at the top of the repository, or at the root where there is none. A word
-  // that names no file, such as `@types/node`, only meets the rules that deny it.
+  // A word that names no file, such as `@types/node`, only meets the rules that deny it.
   void judge_mention(const std::string& path, const std::string& start) {
     std::string top = start;
-    while (identity_.origin() == "opencode" && top.size() > 1 && !path.starts_with('/') &&
+    while (mentions_start_at_top(identity_) && top.size() > 1 && !path.starts_with('/') &&
            !path.starts_with("~/") && context_.files.kind_of(top + "/.git") == FileKind::missing)
       top = parent_path(top);
     for (const std::string& from : std::set{start, top}) {

@@ -1,5 +1,6 @@
 #include "ruleset/engine/guards.h"
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 
@@ -8,83 +9,46 @@
 namespace toolgate {
 namespace {
 
-constexpr std::string_view credential_stores[] = {
-    "~/.ssh",
-    "~/.aws",
-    "~/.azure",
-    "~/.gnupg",
-    "~/.kube",
-    "~/.netrc",
-    "~/.npmrc",
-    "~/.pypirc",
-    "~/.pgpass",
-    "~/.git-credentials",
-    "~/.password-store",
-    "~/.vault-token",
-    "~/.cargo/credentials*",
-    "~/.claude/.credentials.json",
-    "~/.codex/.credentials.json",
-    "~/.codex/.env",
-    "~/.codex/auth.json",
-    "~/.config/gcloud",
-    "~/.config/gh/hosts.yml",
-    "~/.config/git/credentials",
-    "~/.docker/config.json",
-    "~/.gemini/.env",
-    "~/.gemini/a2a-oauth-tokens.json",
-    "~/.gemini/gemini-credentials.json",
-    "~/.gemini/mcp-oauth-tokens*.json",
-    "~/.gemini/oauth_creds.json",
-    "~/.local/share/keyrings",
-    "~/.local/share/opencode/auth.json",
-    "~/.local/share/opencode/mcp-auth.json",
-};
+template <typename Item>
+void add_of_agents(std::vector<Item>& items, std::vector<Item> AgentFacts::* more) {
+  for (const AgentFacts& agent : all_agent_facts())
+    items.insert(items.end(), (agent.*more).begin(), (agent.*more).end());
+}
+
+Globs credential_stores() {
+  Globs stores{"~/.cargo/credentials*",     "~/.config/gcloud",      "~/.config/gh/hosts.yml",
+               "~/.config/git/credentials", "~/.docker/config.json", "~/.local/share/keyrings"};
+  add_of_agents(stores, &AgentFacts::secrets);
+  std::ranges::sort(stores);
+  stores.insert(stores.begin(), {"~/.ssh", "~/.aws", "~/.azure", "~/.gnupg", "~/.kube", "~/.netrc",
+                                 "~/.npmrc", "~/.pypirc", "~/.pgpass", "~/.git-credentials",
+                                 "~/.password-store", "~/.vault-token"});
+  return stores;
+}
 
 constexpr std::string_view policy_files[] = {"toolgate.toml"};
 
-constexpr std::string_view run_later[] = {
-    "**/.git/hooks",
-    "**/.git/config",
-    "**/.git/config.worktree",
-    "**/.git/commondir",
-    "**/.git/modules/**/hooks",
-    "**/.git/modules/**/config",
-    "**/.git/worktrees/*/config.worktree",
-    "**/.git/worktrees/*/commondir",
-    ".mcp.json",
-    ".claude",
-    ".codex",
-    ".gemini",
-    ".opencode",
-    "opencode.json",
-    "opencode.jsonc",
-    ".envrc",
-    ".githooks",
-    ".husky",
-    // Only a pattern with a fixed start is followed through symlinks.
-    "./.git/hooks",
-    "./.mcp.json",
-    "./.claude/settings.json",
-    "~/.claude/settings.json",
-    "~/.claude.json",
-    "~/.codex/config.toml",
-    "~/.gemini/settings.json",
-    "~/.config/opencode",
-    "~/.gitconfig",
-    "~/.config/git/config",
-    "~/.profile",
-    "~/.bashrc",
-    "~/.bash_profile",
-    "~/.bash_login",
-    "~/.bash_logout",
-    "~/.bash_aliases",
-    "~/.zshenv",
-    "~/.zshrc",
-    "~/.zprofile",
-    "~/.zlogin",
-    "~/.zlogout",
-    "~/.config/fish",
-};
+Globs run_later() {
+  Globs paths{"**/.git/hooks",
+              "**/.git/config",
+              "**/.git/config.worktree",
+              "**/.git/commondir",
+              "**/.git/modules/**/hooks",
+              "**/.git/modules/**/config",
+              "**/.git/worktrees/*/config.worktree",
+              "**/.git/worktrees/*/commondir",
+              ".mcp.json"};
+  add_of_agents(paths, &AgentFacts::settings_names);
+  paths.insert(paths.end(), {".envrc", ".githooks", ".husky"});
+  // Only a pattern with a fixed start is followed through symlinks.
+  paths.insert(paths.end(), {"./.git/hooks", "./.mcp.json"});
+  add_of_agents(paths, &AgentFacts::settings_files);
+  paths.insert(paths.end(), {"~/.gitconfig", "~/.config/git/config", "~/.profile", "~/.bashrc",
+                             "~/.bash_profile", "~/.bash_login", "~/.bash_logout",
+                             "~/.bash_aliases", "~/.zshenv", "~/.zshrc", "~/.zprofile", "~/.zlogin",
+                             "~/.zlogout", "~/.config/fish"});
+  return paths;
+}
 
 // A policy of the caller's choosing would be trusted as it stands.
 constexpr std::string_view approving_commands[] = {
@@ -112,7 +76,7 @@ RuleList guard(std::vector<EffectKind> kinds, Verdict verdict, std::string_view 
 // Adds each pattern again where a variable has moved what it names.
 void add_moved(RuleList& list, const Places& places) {
   const std::size_t count = list.patterns.size();
-  for (const auto& [variable, usual, below] : relocations) {
+  for (const auto& [variable, usual, below] : relocations()) {
     const auto value = places.moved.find(std::string(variable));
     if (value == places.moved.end()) continue;
     const std::string folder = normal_path(join_path(value->second, below));
@@ -155,8 +119,22 @@ const std::string& folder_of(const Layer& layer, const Places& places) {
   return layer.anchor.empty() ? places.working_folder : layer.anchor;
 }
 
+std::vector<Relocation> relocations() {
+  std::vector<Relocation> all;
+  add_of_agents(all, &AgentFacts::relocations);
+  all.insert(all.end(), {{"XDG_CONFIG_HOME", ".config"},
+                         {"XDG_DATA_HOME", ".local/share"},
+                         {"CARGO_HOME", ".cargo"},
+                         {"DOCKER_CONFIG", ".docker"},
+                         {"GH_CONFIG_DIR", ".config/gh"},
+                         {"GIT_CONFIG_GLOBAL", ".gitconfig"},
+                         {"GNUPGHOME", ".gnupg"},
+                         {"PASSWORD_STORE_DIR", ".password-store"}});
+  return all;
+}
+
 std::string place_of(std::string_view usual, const Places& places) {
-  for (const Relocation& relocation : relocations) {
+  for (const Relocation& relocation : relocations()) {
     const auto value = places.moved.find(std::string(relocation.variable));
     if (relocation.usual == usual && value != places.moved.end())
       return join_path(value->second, relocation.below);
@@ -171,7 +149,7 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   std::vector<RuleList> lists;
 
   lists.push_back(
-      guard(any_use, Verdict::deny, "credential stores are always denied", credential_stores));
+      guard(any_use, Verdict::deny, "credential stores are always denied", credential_stores()));
 
   add_moved(lists.back(), places);
   if (!places.state.empty()) {
@@ -185,7 +163,7 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   }
 
   lists.push_back(
-      guard(changes, Verdict::ask, "protected: what it holds would run later", run_later));
+      guard(changes, Verdict::ask, "protected: what it holds would run later", run_later()));
   add_moved(lists.back(), places);
   // A .git that is a file says where the hooks are.
   lists.back().patterns.push_back(path_pattern(".git"));

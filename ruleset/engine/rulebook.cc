@@ -6,6 +6,7 @@
 
 #include "base/net/address.h"
 #include "base/text.h"
+#include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/prefix.h"
 
@@ -64,13 +65,13 @@ bool is_built_in(Trust trust) {
   return trust == Trust::built_in;
 }
 
-constexpr std::string_view worktree_folders[] = {"/.claude/worktrees/", "/.gemini/worktrees/"};
-
 // For a path in a worktree that an agent keeps in its protected folder: the same path in the
 // project. Otherwise empty.
 std::string twin_in_project(std::string_view path, const std::string& project) {
   if (!is_within(path, project)) return "";
-  for (const std::string_view folder : worktree_folders) {
+  for (const AgentFacts& agent : all_agent_facts()) {
+    const std::string_view folder = agent.worktrees;
+    if (folder.empty()) continue;
     const std::size_t start = path.find(folder, project.size());
     const std::size_t rest = start < path.size() ? path.find('/', start + folder.size()) : start;
     if (rest < path.size()) return std::string(path.substr(0, start)).append(path.substr(rest));

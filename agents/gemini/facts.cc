@@ -1,42 +1,18 @@
-#include "ruleset/engine/agent_text.h"
-
+// What the engine knows of Gemini CLI.
 #include <algorithm>
-#include <cctype>
 
 #include <re2/re2.h>
 
+#include "base/net/url.h"
+#include "base/net/web_url.h"
 #include "base/text.h"
+#include "ruleset/engine/agent_facts.h"
+#include "ruleset/engine/agent_tools.h"
 
 namespace toolgate {
 namespace {
 
-constexpr std::string_view script_spaces[] = {
-    " ",      "\t",     "\n",     "\v",     "\f",     "\r",     "\u00A0", "\u1680", "\u2000",
-    "\u2001", "\u2002", "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009",
-    "\u200A", "\u2028", "\u2029", "\u202F", "\u205F", "\u3000", "\uFEFF"};
-
 constexpr int max_wrappers = 8;  // Gemini CLI takes off five.
-
-std::size_t leading_space(std::string_view text) {
-  if (text.empty() || (text.front() > ' ' && text.front() <= '~')) return 0;
-  const auto* space = std::ranges::find_if(
-      script_spaces, [&](std::string_view one) { return text.starts_with(one); });
-  return space == std::end(script_spaces) ? 0 : space->size();
-}
-
-// Empty at the end.
-std::string_view take_word(std::string_view& text) {
-  while (const std::size_t space = leading_space(text)) text.remove_prefix(space);
-  std::size_t end = 0;
-  while (end < text.size() && leading_space(text.substr(end)) == 0) ++end;
-  const std::string_view word = text.substr(0, end);
-  text.remove_prefix(end);
-  return word;
-}
-
-bool is_word_byte(unsigned char byte) {
-  return std::isalnum(byte) != 0 || byte == '_';
-}
 
 // What stands between the quotes, if the script is one quoted word.
 std::optional<std::string> unquoted_script(std::string_view script) {
@@ -80,15 +56,8 @@ bool take_windows_wrapper(std::string_view& line) {
   return false;
 }
 
-}  // namespace
-
-std::vector<std::string_view> words_between_spaces(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (std::string_view word = take_word(text); !word.empty(); word = take_word(text))
-    words.push_back(word);
-  return words;
-}
-
+// It takes a leading `bash -c` or the like off a line, and runs all the rest as a line. These are
+// the lines that it may run, beyond what a shell would make of `line`.
 std::vector<std::optional<std::string>> lines_behind_wrappers(std::string_view line) {
   static const RE2 plainly_quoted(R"((ba)?sh -c ('[^']*'|"[^"$`\\]*"))");
   std::vector<std::optional<std::string>> lines;
@@ -119,36 +88,60 @@ std::vector<std::optional<std::string>> lines_behind_wrappers(std::string_view l
   return lines;
 }
 
-// A path ends at a comma, a backtick, and a dot that ends the word or comes before another.
-std::set<std::string> opencode_mentions(std::string_view prompt) {
+std::set<std::string> decoded_paths(std::string_view written) {
   std::set<std::string> paths;
-  for (const std::string_view word : words_between_spaces(prompt)) {
-    const auto is_in_name = [&](std::size_t at) {
-      return at < word.size() && !std::string_view("`,.").contains(word[at]);
-    };
-    for (std::size_t at = word.find('@'); at < word.size(); at = word.find('@', at)) {
-      const bool is_joined = at > 0 && (is_word_byte(word[at - 1]) || word[at - 1] == '`');
-      const std::size_t start = ++at;
-      if (is_joined) continue;
-      if (word.substr(at).starts_with('.')) ++at;
-      while (is_in_name(at) || (word.substr(at).starts_with('.') && is_in_name(at + 1))) ++at;
-      if (at > start) paths.emplace(word.substr(start, at - start));
+  for (std::string_view path : {written, without_spaces_around(written)}) {
+    if (path.starts_with('@')) {
+      paths.emplace(path.substr(1));
+      path.remove_prefix(std::min(path.find_first_not_of("/\\", 1), path.size()));
     }
+    if (path.starts_with("file://")) path.remove_prefix(std::string_view("file://").size());
+    paths.insert({std::string(path), percent_decode(path)});
   }
   return paths;
 }
 
-// A path stands in quotes, or ends with its word's last letter or digit. `#L1-2` picks lines.
-std::set<std::string> claude_mentions(std::string_view prompt) {
-  static const RE2 mention(R"re((?:^|[^\w`])@(?:"([^"]+)"|([^\s\pZ]*\w)))re");
-  std::set<std::string> paths;
-  re2::StringPiece rest(prompt);
-  for (std::string quoted, bare; RE2::FindAndConsume(&rest, mention, &quoted, &bare);) {
-    const std::string& path = quoted.empty() ? bare : quoted;
-    paths.insert({path, path.substr(0, path.find('#'))});
-  }
-  paths.erase("");
-  return paths;
+// It gets a file on GitHub from where its plain text is.
+std::optional<std::string> plain_text_url(std::string_view url) {
+  const auto host = parse_web_url(url);
+  if (!url.contains("/blob/") || !host || host->host != "github.com") return std::nullopt;
+  return "https://raw.githubusercontent.com";
+}
+
+}  // namespace
+
+AgentFacts gemini_facts() {
+  using enum Holds;
+  return {.name = "gemini",
+          .tools = {{"run_shell_command", "command", line, needed, "dir_path"},
+                    {"read_file", "file_path", read_path},
+                    {"read_many_files", "include", read_glob},
+                    {"write_file", "file_path", written_path},
+                    {"replace", "file_path", sought_path},
+                    {"list_directory", "dir_path", read_path},
+                    {"glob", "dir_path", read_path, or_here},
+                    {"glob", "pattern", glob, needed, "dir_path"},
+                    {"grep_search", "dir_path", read_path, or_here},
+                    {"grep_search", "include_pattern", filter, may_lack, "dir_path"},
+                    {"web_fetch", "prompt", prose_with_urls, may_lack},
+                    {"web_fetch", "url", url, may_lack},
+                    {"write_todos"},
+                    {"update_topic"}},
+          .changing_tools = {{"write_file"},
+                             {"replace", ChangeForm::swap, "old_string", "new_string",
+                              "allow_multiple"}},
+          .secrets = {"~/.gemini/.env", "~/.gemini/a2a-oauth-tokens.json",
+                      "~/.gemini/gemini-credentials.json", "~/.gemini/mcp-oauth-tokens*.json",
+                      "~/.gemini/oauth_creds.json"},
+          .settings_names = {".gemini"},
+          .settings_files = {"~/.gemini/settings.json"},
+          .relocations = {{"GEMINI_CLI_HOME", ".gemini", ".gemini"}},
+          .notes = {"tmp/*/plans/*.md", "tmp/*/*/plans/*.md", "tmp/*/memory/*.md"},
+          .worktrees = "/.gemini/worktrees/",
+          .runs_lines_in_bash = true,
+          .other_paths = decoded_paths,
+          .other_lines = lines_behind_wrappers,
+          .other_url = plain_text_url};
 }
 
 }  // namespace toolgate
