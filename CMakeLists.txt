@@ -12,7 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 include(GNUInstallDirs)
 
-toolgate_library(base WITH asio beast crypto dtl json spdlog
+toolgate_library(base WITH asio beast crypto curl dtl json spdlog
   APART base/async/event_loop.cc base/digest.cc base/format.cc base/json.cc base/log.cc)
 toolgate_library(rpc ON base)
 toolgate_library(identity ON base)

@@ -1,5 +1,5 @@
 # Libraries are linked statically or used as headers: loading them would cost each start of the
-# gate several milliseconds.
+# gate several milliseconds. libcurl and libssl are loaded when they are first needed.
 find_package(Threads REQUIRED)
 
 function(toolgate_static_library name)
@@ -25,6 +25,7 @@ toolgate_static_library(sqlite3)
 toolgate_header_library(asio asio/io_context.hpp)
 toolgate_header_library(beast boost/beast/http/basic_parser.hpp)
 toolgate_header_library(cli11 CLI/CLI.hpp)
+toolgate_header_library(curl curl/curl.h)
 toolgate_header_library(dtl dtl/dtl.hpp)
 toolgate_header_library(fmt fmt/core.h)
 toolgate_header_library(json nlohmann/json.hpp)

@@ -35,11 +35,11 @@ Duration pause_before(const Resumption& resumption, int failures) {
 
 }  // namespace
 
-HttpClientTransport::HttpClientTransport(WebUrl url, HttpHead fields, HttpClient::Lookup lookup,
+HttpClientTransport::HttpClientTransport(WebUrl url, HttpHead fields,
                                          std::unique_ptr<Authorizer> authorizer)
     : url_(std::move(url)),
       fields_(std::move(fields)),
-      client_(std::move(lookup)),
+      client_({.max_unread_bytes = max_message_bytes, .spares_libcurl_on_loopback = true}),
       authorizer_(std::move(authorizer)) {}
 
 Task<> HttpClientTransport::end_session() {
@@ -213,8 +213,8 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
     co_return fail("it has moved to {}; if you trust that, make it the URL",
                    visible(cut(*place, 300)));
   const std::string detail = response["error"]["message"].string().value_or(answer.head.reason);
-  co_return fail("{}{} answered with the status {} ({})", url_.origin(),
-                 url_.target.substr(0, url_.target.find('?')), status, visible(cut(detail, 300)));
+  co_return fail("{}{} answered with the status {}{}", url_.origin(), url_.path(), status,
+                 detail.empty() ? "" : format(" ({})", visible(cut(detail, 300))));
 }
 
 // A request's own status may be about what it asked for, so only that of a ping tells.

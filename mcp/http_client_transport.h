@@ -16,8 +16,7 @@ namespace toolgate::mcp {
 class HttpClientTransport final : public Transport {
  public:
   // `fields` has the user's own headers. `authorizer` may be null.
-  HttpClientTransport(WebUrl url, HttpHead fields, HttpClient::Lookup lookup,
-                      std::unique_ptr<Authorizer> authorizer);
+  HttpClientTransport(WebUrl url, HttpHead fields, std::unique_ptr<Authorizer> authorizer);
 
   // Stops reading whenever `downstream`, where what is read ends up, is far behind.
   void keep_pace_with(Transport& downstream) { downstream_ = &downstream; }

@@ -6,9 +6,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 node_bin=$root/tests/e2e/node_modules/.bin
 
 build_packages=(
-  g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libdtl-dev libfmt-dev libgumbo-dev
-  libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
-  nlohmann-json3-dev)
+  g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libcurl4-openssl-dev libdtl-dev
+  libfmt-dev libgumbo-dev libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev
+  libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl file fish gawk git
   groff-base jq mawk neovim openssh-client openssl postgresql python3 ripgrep socat strace time tmux

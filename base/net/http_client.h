@@ -7,9 +7,8 @@
 #include <map>
 #include <memory>
 
-#include "base/net/http.h"
-#include "base/net/upstream_proxy.h"
-#include "base/net/web_url.h"
+#include "base/net/http_channel.h"
+#include "base/net/resolver.h"
 
 namespace toolgate {
 
@@ -20,7 +19,7 @@ class HttpAnswer {
  public:
   HttpHead head;
 
-  // The next part of the body. Empty at the end.
+  // The next part of the body, unpacked. Empty at the end.
   Task<Result<std::string>> read();
   Task<Result<std::string>> read_all(std::size_t limit);
 
@@ -29,18 +28,22 @@ class HttpAnswer {
 
   HttpClient* client_ = nullptr;
   std::string origin_;
-  std::unique_ptr<Connection> connection_;
-  std::unique_ptr<HttpReader> reader_;
+  std::unique_ptr<HttpChannel> channel_;  // Null at the end.
 };
 
 // It must outlive its answers.
 class HttpClient {
  public:
-  using Lookup = std::function<Task<std::vector<std::string>>(std::string name)>;
+  struct Options {
+    std::size_t max_unread_bytes = 0;  // What one read may unpack to.
+    // Only the addresses that it returns are dialled.
+    std::function<Task<std::vector<std::string>>(std::string name)> lookup = resolve_name;
+    std::optional<UpstreamProxy> proxy;  // In place of the one that the environment names.
+    // With plain HTTP on loopback, libcurl's own work is a noticeable part of a round trip.
+    bool spares_libcurl_on_loopback = false;
+  };
 
-  // `proxy` stands in for the one that the environment names.
-  explicit HttpClient(Lookup lookup, std::optional<UpstreamProxy> proxy = {})
-      : lookup_(std::move(lookup)), proxy_(std::move(proxy)) {}
+  explicit HttpClient(Options options) : options_(std::move(options)) {}
 
   // `head` needs only its method, and its own fields.
   Task<Result<HttpAnswer>> send(WebUrl url, HttpHead head, std::string body = "");
@@ -49,17 +52,15 @@ class HttpClient {
   friend class HttpAnswer;
 
   struct Idle {
-    std::unique_ptr<Connection> connection;
+    std::unique_ptr<HttpChannel> channel;
     std::chrono::steady_clock::time_point since;
   };
 
-  std::unique_ptr<Connection> take_idle(const std::string& origin);
-  void keep_idle(const std::string& origin, std::unique_ptr<Connection> connection);
-  Task<Result<std::unique_ptr<Connection>>> connect(const WebUrl& url,
-                                                    const std::optional<UpstreamProxy>& proxy);
+  std::unique_ptr<HttpChannel> take_idle(const std::string& origin);
+  void keep_idle(const std::string& origin, std::unique_ptr<HttpChannel> channel);
+  Task<Result<std::unique_ptr<HttpChannel>>> open_channel(const WebUrl& url);
 
-  Lookup lookup_;
-  std::optional<UpstreamProxy> proxy_;
+  Options options_;
   std::map<std::string, std::vector<Idle>> idle_;  // By origin, the latest last.
 };
 

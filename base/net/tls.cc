@@ -143,6 +143,11 @@ Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::strin
   co_return std::move(secured);
 }
 
+bool trust_system_authorities(SSL_CTX* context) {
+  return libssl() &&
+         SSL_CTX_set1_verify_cert_store(context, SSL_CTX_get_cert_store(verifying_client())) == 1;
+}
+
 Result<TlsServer> TlsServer::load(const std::string& certificate, const std::string& key) {
   TOOLGATE_CHECK(libssl());
   TlsServer server;

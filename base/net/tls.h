@@ -18,6 +18,9 @@ Task<Result<std::string>> peek_tls_name(Connection& client);
 // Shakes hands as a client, and holds the certificate against the system's authorities and `host`.
 Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host);
 
+// Makes another library's client trust the same authorities, which are read only once.
+bool trust_system_authorities(ssl_ctx_st* context);
+
 class TlsServer {
  public:
   // Both files are PEM. The first holds the whole chain.

@@ -17,6 +17,7 @@ struct WebUrl {
 
   std::string authority() const;  // Without the scheme's usual port.
   std::string origin() const;
+  std::string path() const { return target.substr(0, target.find('?')); }
   std::string text() const { return origin() + target; }
   // Where a link or a Location header on this page leads. It may be of any scheme.
   std::string resolve(std::string_view reference) const;

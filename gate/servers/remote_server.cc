@@ -3,7 +3,6 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/net/address.h"
-#include "base/net/resolver.h"
 #include "gate/egress/listeners.h"
 #include "gate/policy/server_command.h"
 #include "gate/servers/stored_login.h"
@@ -15,7 +14,7 @@ namespace {
 class HttpLink final : public ServerLink {
  public:
   HttpLink(WebUrl url, HttpHead fields, std::unique_ptr<mcp::Authorizer> authorizer)
-      : transport_(std::move(url), std::move(fields), resolve_name, std::move(authorizer)) {}
+      : transport_(std::move(url), std::move(fields), std::move(authorizer)) {}
 
   mcp::Transport& transport() override { return transport_; }
   void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }

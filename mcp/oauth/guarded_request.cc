@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/net/http_client.h"
-#include "base/net/resolver.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -39,7 +38,8 @@ Task<std::vector<std::string>> look_up_in_reach(std::string name, GuardedLookup*
 Task<Result<GuardedReply>> request_once(WebUrl url, Locality named_from, HttpHead head,
                                         std::string body, ReplyPart wanted) {
   GuardedLookup lookup{url.host.host, named_from, locality_of(url.host.host)};
-  HttpClient client([&](std::string name) { return look_up_in_reach(std::move(name), &lookup); });
+  const auto look_up = [&](std::string name) { return look_up_in_reach(std::move(name), &lookup); };
+  HttpClient client({.max_unread_bytes = max_guarded_reply_bytes, .lookup = look_up});
   auto answer = co_await client.send(url, std::move(head), std::move(body));
   if (lookup.was_refused) co_return fail("{}", too_near);
   if (!answer) co_return std::unexpected(answer.error());

@@ -30,7 +30,7 @@ Task<Download> download(HttpAnswer& answer) {
   Download got;
   while (got.bytes.size() <= max_download_bytes) {
     const Result<std::string> part = co_await answer.read();
-    if (!part) got.shortfall = "the connection broke before the page ended";
+    if (!part) got.shortfall = part.error().message;
     if (!part || part->empty()) co_return got;
     got.bytes += *part;
   }
@@ -87,8 +87,6 @@ Result<std::string> to_utf8(std::string bytes, const std::string& charset) {
 Result<std::string> text_of_page(const HttpHead& head, std::string bytes, const WebUrl& url) {
   const std::string type = head.media_type();
   const std::size_t size = bytes.size();
-  if (const auto coding = head.find("Content-Encoding"); coding && coding != "identity")
-    return fail("it came packed as {}, which was not asked for", visible(cut(*coding, 40)));
   const std::string charset = charset_of(head, bytes);
   auto text = to_utf8(std::move(bytes), charset);
   TOOLGATE_CHECK(text);
@@ -136,10 +134,9 @@ Task<std::string> fetch_page(std::string arguments) {
   if (!url) co_return page_report("error", url.error().message);
 
   std::optional<UpstreamProxy> proxy = co_await proxy_for_loopback(url->host);
-  HttpClient client(resolve_name, std::move(proxy));
+  HttpClient client({.max_unread_bytes = max_download_bytes, .proxy = std::move(proxy)});
   HttpHead request{.method = "GET"};
   request.set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8");
-  request.set("Accept-Encoding", "identity");
   auto answer = co_await client.send(*url, std::move(request));
   if (!answer)
     co_return page_report("error", format("{}: {}", url->text(), answer.error().message));
@@ -148,6 +145,8 @@ Task<std::string> fetch_page(std::string arguments) {
     co_return page_report("redirect", url->resolve(*location));
 
   Download got = co_await download(*answer);
+  if (got.bytes.empty() && !got.shortfall.empty() && head.status < 300)
+    co_return page_report("error", format("{}: {}", url->text(), got.shortfall));
   const auto text = text_of_page(head, std::move(got.bytes), *url);
   const double offset = std::min(call["offset"].number().value_or(0), 1e12);
   std::string shown = text ? part_of(*text, static_cast<std::size_t>(offset))

@@ -73,8 +73,8 @@ export class NetworkScratch extends Scratch {
     return authority.issue(...[...names, 'far.test'].map((name) => `DNS:${name}`));
   }
 
-  site({ tls = false, handler } = {}) {
-    return Site.start(this, { tls: tls && (this.#tls ??= this.#certify()), handler });
+  site({ tls = false, ...options } = {}) {
+    return Site.start(this, { tls: tls && (this.#tls ??= this.#certify()), ...options });
   }
 
   // Puts a file of fixtures/ into the project.

@@ -3,8 +3,10 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
+import { createSecureServer } from 'node:http2';
 import https from 'node:https';
 import net from 'node:net';
+import zlib from 'node:zlib';
 
 // By path: /hold starts a reply and never ends it, /redirect?to=URL redirects, /headers sends the
 // request's headers back, /echo its body. Any other is "hello".
@@ -22,9 +24,9 @@ export class Site {
   sockets = new Set(); // Those still open.
   requests = [];
 
-  // With `tls`, a {key, cert}, it speaks HTTPS.
-  static async start(scratch, { tls, handler = answer } = {}) {
-    const site = new Site(tls, handler);
+  // With `tls`, a {key, cert}, it speaks HTTPS; with `http2` as well, only HTTP/2.
+  static async start(scratch, { tls, http2, handler = answer } = {}) {
+    const site = new Site(tls, http2, handler);
     await once(site.server.listen({ host: '127.0.0.1', port: 0, backlog: 2048 }), 'listening');
     site.port = site.server.address().port;
     scratch.defer(() => {
@@ -34,9 +36,10 @@ export class Site {
     return site;
   }
 
-  constructor(tls, handler) {
+  constructor(tls, http2, handler) {
     this.scheme = tls ? 'https' : 'http';
-    this.server = tls ? https.createServer(tls) : http.createServer();
+    const createSecure = http2 ? createSecureServer : https.createServer;
+    this.server = tls ? createSecure(tls) : http.createServer();
     this.server.on('connection', (socket) => {
       this.connections += 1;
       this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
@@ -112,4 +115,23 @@ export function registryHandler(scratch) {
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ name: 'sample', 'dist-tags': { latest: '1.0.0' }, versions }));
   };
+}
+
+// A Zstandard frame that holds up to 255 bytes as they are. Node 20 cannot make one.
+function zstdFrame(text) {
+  const bytes = Buffer.from(text);
+  const start = Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0x20, bytes.length, 0, 0, 0]);
+  start.writeUIntLE((bytes.length << 3) | 1, 6, 3);
+  return Buffer.concat([start, bytes]);
+}
+
+// By Content-Encoding.
+export const packers = { gzip: zlib.gzipSync, br: zlib.brotliCompressSync, zstd: zstdFrame };
+
+// 8 GiB of spaces in a few hundred bytes, for the Content-Encoding "zstd, gzip".
+export function compressionBomb() {
+  const start = Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0, 0x38]);
+  const run = Buffer.from([0x02, 0, 0x10, 0x20]); // One byte, repeated for 128 KiB.
+  const end = Buffer.from([1, 0, 0]);
+  return zlib.gzipSync(Buffer.concat([start, Buffer.alloc(run.length << 16, run), end]));
 }

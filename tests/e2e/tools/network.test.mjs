@@ -6,6 +6,7 @@ import { assertFailed, assertSucceeded, textOf } from '../support/agent.mjs';
 import { allowScripts, assertBounded, writeScript } from '../support/host.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { netRule, NetworkScratch } from '../support/network.mjs';
+import { compressionBomb, packers } from '../support/sites.mjs';
 
 // ok.test is allowed, the policy's second line denies no.test, and other names ask.
 async function start(t, options) {
@@ -21,6 +22,9 @@ async function start(t, options) {
 
 const reply = (status, type, body) => (_, response) =>
   response.writeHead(status, { 'content-type': type }).end(body);
+
+const packed = (coding, body) => (_, response) =>
+  response.writeHead(200, { 'content-type': 'text/plain', 'content-encoding': coding }).end(body);
 
 describe('fetch', needsSandbox, () => {
   for (const [scheme, tls] of [['HTTP', false], ['HTTPS', true]]) {
@@ -48,6 +52,43 @@ describe('fetch', needsSandbox, () => {
       assert.match(assertSucceeded(await fetch('/')), expected);
     });
   }
+
+  for (const [coding, pack] of Object.entries(packers)) {
+    test(`asks for ${coding}, and unpacks it`, async (t) => {
+      const { site, fetch } = await start(t, { handler: packed(coding, pack('café')) });
+      assert.equal(assertSucceeded(await fetch('/')), 'café');
+      assert.ok(site.requests[0].headers['accept-encoding'].includes(coding));
+    });
+  }
+
+  test('cuts a compression bomb at the limit', async (t) => {
+    const { fetch } = await start(t, { handler: packed('zstd, gzip', compressionBomb()) });
+    assert.match(textOf(await fetch('/')), /cut at the limit of 5 MiB/);
+  });
+
+  test('fails on what it cannot unpack', async (t) => {
+    for (const coding of ['gzip', 'unheard-of']) {
+      const { fetch } = await start(t, { handler: packed(coding, 'this was never packed') });
+      assertFailed(await fetch('/'), /cannot be unpacked/);
+    }
+  });
+
+  test('speaks HTTP/2', async (t) => {
+    const { site, fetch } = await start(t, { tls: true, http2: true });
+    assert.match(assertSucceeded(await fetch('/redirect?to=/page')), /hello/);
+    assert.deepEqual(site.requests.map(({ httpVersion }) => httpVersion), ['2.0', '2.0']);
+  });
+
+  test('reads past an early hint, and refuses a head without end', async (t) => {
+    function handler({ url, socket }) {
+      const hint = 'HTTP/1.1 103 Early Hints\r\nContent-Type: image/png\r\n\r\n';
+      const filler = 'X-Filler: x\r\n'.repeat(url === '/long' ? 6000 : 1);
+      socket.end(`${hint}HTTP/1.1 200 OK\r\n${filler}Content-Length: 2\r\n\r\nok`);
+    }
+    const { fetch } = await start(t, { handler });
+    assert.equal(assertSucceeded(await fetch('/')), 'ok');
+    assertFailed(await fetch('/long'), /limit of 64 KiB/);
+  });
 
   test('refuses a certificate that it cannot trust', async (t) => {
     const { scratch, site } = await start(t, { tls: true });
