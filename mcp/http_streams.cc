@@ -32,6 +32,11 @@ struct HttpStreams::Response {
   bool is_abandoned = false;
   bool was_seen = false;  // By `keep_alive`.
   Condition changed;
+
+  void end() {
+    is_whole = true;
+    changed.notify();
+  }
 };
 
 namespace {
@@ -48,10 +53,7 @@ class HttpStreams::ResponseLane final : public Lane {
       : streams_(streams), response_(std::move(response)) {}
   ResponseLane(const ResponseLane&) = delete;
   ResponseLane& operator=(const ResponseLane&) = delete;
-  ~ResponseLane() override {
-    response_->is_whole = true;
-    response_->changed.notify();
-  }
+  ~ResponseLane() override { response_->end(); }
 
   void send(std::string message) override {
     streams_.queue(*response_, event_of(std::move(message)));
@@ -81,10 +83,7 @@ HttpStreams::ResponsePtr HttpStreams::post(std::string_view body, Receiver* rece
 }
 
 HttpStreams::ResponsePtr HttpStreams::listen() {
-  if (listening_) {
-    listening_->is_whole = true;
-    listening_->changed.notify();
-  }
+  if (listening_) listening_->end();
   listening_ = open_.emplace_back(std::make_shared<Response>());
   queue(*listening_, ":\n\n");
   for (const std::string& event : std::exchange(unsent_, {})) queue(*listening_, event);
@@ -143,9 +142,7 @@ void HttpStreams::keep_alive() {
 void HttpStreams::close() {
   is_closed_ = true;
   closed_.notify();
-  if (!listening_) return;
-  listening_->is_whole = true;
-  listening_->changed.notify();
+  if (listening_) listening_->end();
 }
 
 Task<> HttpStreams::receive(Receiver& receiver) {

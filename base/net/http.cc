@@ -162,11 +162,11 @@ Task<> close_gently(Connection& client) {
   co_await within(std::chrono::milliseconds(500), drain(client));
 }
 
-Task<> refuse_http(Connection& client, HttpProblem problem) {
+Task<> refuse_http(Connection& client, int status, std::string text) {
   const std::string answer = format(
       "HTTP/1.1 {} Refused by toolgate\r\nContent-Type: text/plain; "
       "charset=utf-8\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}\n",
-      problem.status, problem.text.size() + 1, problem.text);
+      status, text.size() + 1, text);
   co_await client.write(answer);
   co_await close_gently(client);
 }

@@ -67,6 +67,6 @@ class HttpReader {
 Task<> close_gently(Connection& client);
 
 // Answers with plain text, and waits a moment for the client to take it.
-Task<> refuse_http(Connection& client, HttpProblem problem);
+Task<> refuse_http(Connection& client, int status, std::string text);
 
 }  // namespace toolgate

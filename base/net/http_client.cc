@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/net/address.h"
-#include "base/net/connect.h"
+#include "base/net/sockets.h"
 #include "base/text.h"
 
 namespace toolgate {

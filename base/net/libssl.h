@@ -40,7 +40,7 @@ struct LibsslFunction<Return(Arguments...)> {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses): OpenSSL's names.
 #define TOOLGATE_FROM_LIBSSL(name)                         \
   inline constinit LibsslFunction<decltype(::name)> name { \
-    #name                                                  \
+#name                                                  \
   }
 TOOLGATE_FROM_LIBSSL(BIO_new);
 TOOLGATE_FROM_LIBSSL(BIO_s_mem);

@@ -10,6 +10,8 @@
 namespace toolgate {
 namespace {
 
+constexpr Duration connect_timeout = std::chrono::seconds(10);
+
 struct SocketAddress {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
@@ -82,6 +84,22 @@ Task<Result<Fd>> connect_to(Fd socket, Endpoint address) {
     co_return fail_errno(format("cannot connect to {}:{}", address.host, address.port));
   turn_on(socket, IPPROTO_TCP, TCP_NODELAY);
   co_return socket;
+}
+
+Task<Result<Fd>> connect_to_any(const std::vector<std::string>& addresses, std::uint16_t port) {
+  Result<Fd> outcome = fail("its name is not known");
+  for (const std::string& host : addresses) {
+    const Endpoint address{host, port};
+    Fd socket = new_socket(family_of(address), Protocol::tcp);
+    if (!socket) {
+      outcome = fail_errno("cannot make a socket");
+      continue;
+    }
+    auto attempt = co_await within(connect_timeout, connect_to(std::move(socket), address));
+    outcome = attempt ? std::move(*attempt) : fail("{} does not answer", host);
+    if (outcome) break;
+  }
+  co_return outcome;
 }
 
 Task<Fd> accept_from(Stream& listener) {

@@ -22,6 +22,8 @@ Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol);
 std::uint16_t port_of(const Fd& socket);
 
 Task<Result<Fd>> connect_to(Fd socket, Endpoint address);
+// Tries the addresses in turn.
+Task<Result<Fd>> connect_to_any(const std::vector<std::string>& addresses, std::uint16_t port);
 Task<Fd> accept_from(Stream& listener);
 
 // Answers each datagram with what `answer` makes of it, unless that is empty. Never ends.

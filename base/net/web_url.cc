@@ -10,7 +10,7 @@ namespace toolgate {
 namespace {
 
 std::string without_dot_segments(std::string_view target) {
-  const std::size_t end = std::min(target.find('?'), target.size());
+  const std::size_t end = std::min(target.find_first_of("?#"), target.size());
   std::vector<std::string_view> kept;
   bool ends_in_folder = false;
   for (const std::string_view name : split(target.substr(1, end - 1), '/')) {
@@ -47,13 +47,20 @@ std::string WebUrl::origin() const {
 
 std::string WebUrl::resolve(std::string_view reference) const {
   reference = reference.substr(0, reference.find('#'));
-  if (reference.empty()) return text();
-  if (reference.starts_with("//")) return format("{}:{}", is_secure ? "https" : "http", reference);
-  if (reference.find(':') < reference.find_first_of("/?")) return std::string(reference);
-  std::string path = target.substr(0, target.find('?'));
-  if (reference.starts_with('/')) path.clear();
-  if (!reference.starts_with('?')) path.resize(path.rfind('/') + 1);
-  return origin() + without_dot_segments(path.append(reference));
+  return reference.empty() ? text() : resolve_link(text(), reference);
+}
+
+std::string resolve_link(std::string_view base, std::string_view link) {
+  const std::size_t slashes = base.find("://");
+  if (link.find(':') < link.find_first_of("/?#") || slashes > base.size()) return std::string(link);
+  if (link.starts_with("//")) return format("{}{}", base.substr(0, slashes + 1), link);
+  base = base.substr(0, base.find_first_of("?#"));
+  if (link.empty() || link.starts_with('?')) return format("{}{}", base, link);
+  const std::string_view origin = base.substr(0, base.find('/', slashes + 3));
+  const std::string_view folder = base.substr(origin.size(), base.rfind('/') - origin.size());
+  const std::string target =
+      link.starts_with('/') ? std::string(link) : format("{}/{}", folder, link);
+  return format("{}{}", origin, without_dot_segments(target));
 }
 
 bool is_header_name(std::string_view text) {

@@ -23,6 +23,9 @@ struct WebUrl {
   std::string resolve(std::string_view reference) const;
 };
 
+// The same from a `base` of any scheme, and keeping the fragment.
+std::string resolve_link(std::string_view base, std::string_view link);
+
 bool is_header_name(std::string_view text);
 
 // Escapes all but letters, digits, `-._~` and the characters in `kept`.

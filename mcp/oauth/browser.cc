@@ -66,9 +66,8 @@ Task<> serve_callback(Fd socket, const CallbackWait* wait) {
   // As digests, so that the time taken tells nothing of the state.
   if (sha256({form["state"]}) != sha256({wait->state})) {
     if (is_callback) wait->on_stray();
-    const HttpProblem problem{.text = "This is not the login that toolgate is waiting for."};
-    co_await refuse_http(browser, problem);
-    co_return;
+    co_return co_await refuse_http(browser, 400,
+                                   "This is not the login that toolgate is waiting for.");
   }
   constexpr std::string_view page = "You can close this tab. The terminal shows how it went.\n";
   const std::string reply = format(

@@ -10,7 +10,7 @@ namespace {
 
 // Without the query or a final slash.
 std::string bare_url_path(const WebUrl& url) {
-  std::string path = url.target.substr(0, url.target.find('?'));
+  std::string path = url.path();
   if (path.ends_with('/')) path.pop_back();
   return path;
 }

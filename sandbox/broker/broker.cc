@@ -22,9 +22,9 @@ std::vector<Endpoint> addresses_inside(const Endpoint& forwarded) {
 }
 
 Task<> refuse_lost_credential(Connection client, std::string variable) {
-  HttpProblem problem{
-      403, format("{}: the policy no longer has the credential for {}", network_denied, variable)};
-  co_await refuse_http(client, std::move(problem));
+  co_await refuse_http(
+      client, 403,
+      format("{}: the policy no longer has the credential for {}", network_denied, variable));
 }
 
 Task<> record_refusal(Admission& admission, Endpoint host) {
@@ -153,8 +153,9 @@ std::optional<Ipv4> Broker::address_of(const std::string& name) {
   const std::string& host = parsed->host;
   if (host.ends_with(".localhost")) return Ipv4{127, 0, 0, 1};
   // A copy, since judging may reload the policy.
-  if (std::ranges::all_of(std::set(doors_.ports),
-                          [&](std::uint16_t port) { return admission_.is_denied({host, port}); })) {
+  if (std::ranges::all_of(std::set(doors_.ports), [&](std::uint16_t port) {
+        return admission_.is_denied({host, port});
+      })) {
     tasks_.start(record_refusal(admission_, {host, 443}));
     return std::nullopt;
   }

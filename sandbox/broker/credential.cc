@@ -39,9 +39,9 @@ void lead_links_inside(HttpHead& head, const ResolvedCredential& credential) {
 Task<> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
                     const ResolvedCredential& credential) {
   if (head.remove("Content-Encoding").value_or("identity") != "identity") {
-    HttpProblem problem{
-        502, "the host compressed its answer unasked, so it cannot be searched for the token"};
-    co_return co_await refuse_http(client, std::move(problem));
+    co_return co_await refuse_http(
+        client, 502,
+        "the host compressed its answer unasked, so it cannot be searched for the token");
   }
   head.remove("Transfer-Encoding");
   lead_links_inside(head, credential);

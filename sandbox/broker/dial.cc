@@ -1,9 +1,29 @@
 #include "sandbox/broker/dial.h"
 
-#include "base/net/connect.h"
+#include "base/net/http.h"
+#include "base/net/sockets.h"
 
 namespace toolgate {
 namespace {
+
+constexpr Duration tunnel_timeout = std::chrono::seconds(30);
+
+// `connection` leads to the proxy, and afterwards to the host.
+Task<Result<>> open_tunnel(Connection& connection, const UpstreamProxy& proxy,
+                           const Endpoint& host) {
+  HttpHead head{.method = "CONNECT", .target = host.text()};
+  head.set("Host", host.text());
+  if (!proxy.authorization.empty()) head.set("Proxy-Authorization", proxy.authorization);
+  const std::string request = head.text();
+  co_await connection.write(request);
+  const auto reader = HttpReader::on(connection, HttpReader::Expect::answer_without_body);
+  const auto answer = co_await within(tunnel_timeout, reader->read_head());
+  if (!answer) co_return fail("your proxy does not answer");
+  if (!*answer) co_return fail("your proxy's answer is refused, since {}", answer->error().text);
+  if ((*answer)->status / 100 != 2)
+    co_return fail("your proxy refused with the status {}", (*answer)->status);
+  co_return Result<>();
+}
 
 Task<Result<Dialled>> try_dialling(const Route& route, Traffic traffic, Admission& admission) {
   const auto chosen =

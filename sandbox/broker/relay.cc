@@ -74,11 +74,6 @@ struct Exchange {
   HttpHead head;
 };
 
-Task<> fail_exchange(Connection& client, int status, std::string text) {
-  HttpProblem problem{status, std::move(text)};
-  co_await refuse_http(client, std::move(problem));
-}
-
 // A second request would be for whatever host it names, so it ends the connection.
 Task<bool> send_request(Exchange& exchange, Connection& server) {
   const std::string head = exchange.head.text();
@@ -101,9 +96,9 @@ Task<bool> relay_answer(Exchange& exchange, Connection& server) {
         server, exchange.head.method == "HEAD" ? Expect::answer_without_body : Expect::answer);
     auto head = co_await answer->read_head();
     if (!head) {
-      HttpProblem problem{502, format("{}: the host's answer is refused, since {}",
-                                      network_unavailable, head.error().text)};
-      co_await refuse_http(exchange.client, std::move(problem));
+      co_await refuse_http(exchange.client, 502,
+                           format("{}: the host's answer is refused, since {}", network_unavailable,
+                                  head.error().text));
       co_return false;
     }
     const bool is_final = head->status >= 200;
@@ -123,7 +118,7 @@ Task<> exchange_over(const Route& route, Exchange& exchange, Admission& admissio
   const ResolvedCredential* credential = exchange.credential;
   auto dialled =
       co_await dial(route, credential != nullptr ? Traffic::any : Traffic::plain_http, admission);
-  if (!dialled) co_return co_await fail_exchange(exchange.client, 502, dialled.error().message);
+  if (!dialled) co_return co_await refuse_http(exchange.client, 502, dialled.error().message);
 
   HttpHead& head = exchange.head;
   const Endpoint& host = route.host;
@@ -143,14 +138,14 @@ Task<> exchange_over(const Route& route, Exchange& exchange, Admission& admissio
     server = secured ? std::move(*secured) : fail("the TLS handshake timed out");
   }
   if (!server)
-    co_return co_await fail_exchange(exchange.client, 502,
-                                     report_unavailable(host, server.error().message, admission));
+    co_return co_await refuse_http(exchange.client, 502,
+                                   report_unavailable(host, server.error().message, admission));
   co_await both_ways(send_request(exchange, **server), relay_answer(exchange, **server));
 }
 
 Task<> forward(Exchange& exchange, const Endpoint& host, Admission& admission) {
   const Result<RoutePtr> route = co_await admission.admit(host);
-  if (!route) co_return co_await fail_exchange(exchange.client, 403, route.error().message);
+  if (!route) co_return co_await refuse_http(exchange.client, 403, route.error().message);
   if (exchange.head.method != "CONNECT") {
     co_await unless(exchange_over(**route, exchange, admission), until_revoked(*route));
     co_return;
@@ -166,10 +161,10 @@ Task<bool> read_request(Exchange& exchange) {
     exchange.head = std::move(**head);
     co_return true;
   }
-  HttpProblem problem =
+  const HttpProblem problem =
       head ? head->error() : HttpProblem{408, "it did not end within " + describe(request_timeout)};
-  problem.text.insert(0, "the request is refused, since ");
-  co_await refuse_http(exchange.client, std::move(problem));
+  co_await refuse_http(exchange.client, problem.status,
+                       "the request is refused, since " + problem.text);
   co_return false;
 }
 
@@ -208,15 +203,15 @@ Task<> plain_tunnel(Connection& client, const Route& route, Admission& admission
 Task<> relay_for_proxy_client(Connection client, Admission& admission) {
   const auto first = co_await within(request_timeout, client.peek(1));
   if (!first)
-    co_return co_await fail_exchange(client, 408,
-                                     "no request came within " + describe(request_timeout));
+    co_return co_await refuse_http(client, 408,
+                                   "no request came within " + describe(request_timeout));
   if (first->starts_with(socks_version))
     co_return co_await relay_for_socks_client(client, admission);
   Exchange exchange(client);
   const bool has_request = co_await read_request(exchange);
   if (!has_request) co_return;
   const Result<Endpoint> host = take_host(exchange.head);
-  if (!host) co_return co_await fail_exchange(client, 400, host.error().message);
+  if (!host) co_return co_await refuse_http(client, 400, host.error().message);
   co_await forward(exchange, *host, admission);
 }
 
@@ -225,7 +220,7 @@ Task<> relay_to_host(Connection client, Endpoint host, Admission& admission) {
   if (!route) {
     const auto first = co_await within(first_bytes_timeout, client.peek(1));
     if (first && first->contains(" HTTP/1."))
-      co_await fail_exchange(client, 403, route.error().message);
+      co_await refuse_http(client, 403, route.error().message);
     co_return;
   }
   // A forwarded port is one service, whatever name its client gives it.
@@ -243,11 +238,10 @@ Task<> relay_with_credential(Connection client, ResolvedCredential credential,
   // TRACE would send the header back.
   if (!exchange.head.target.starts_with('/') || exchange.head.method == "TRACE" ||
       exchange.head.method == "CONNECT") {
-    co_return co_await fail_exchange(client, 400,
-                                     "this address takes ordinary requests for a path");
+    co_return co_await refuse_http(client, 400, "this address takes ordinary requests for a path");
   }
   if (!credential.value) {
-    co_return co_await fail_exchange(
+    co_return co_await refuse_http(
         client, 502,
         report_unavailable(credential.host, credential.value.error().message, admission));
   }

@@ -8,9 +8,9 @@
 
 #include "base/json.h"
 #include "base/net/address.h"
-#include "base/net/connect.h"
 #include "base/net/http_client.h"
 #include "base/net/resolver.h"
+#include "base/net/sockets.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
 #include "tools/web/html_text.h"

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "base/format.h"
+#include "base/net/web_url.h"
 #include "base/os/fd.h"
-#include "base/os/files.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -149,31 +149,7 @@ bool holds_only_data(const GumboNode& table) {
 }
 
 std::string absolute_link(std::string_view link, std::string_view base) {
-  const std::size_t colon = link.find_first_of(":/?#");
-  const std::size_t slashes = base.find("://");
-  if ((colon < link.size() && link[colon] == ':') || slashes > base.size() ||
-      base.size() > max_base_url) {
-    return std::string(link);
-  }
-  if (link.starts_with("//")) return format("{}{}", base.substr(0, slashes + 1), link);
-  base = base.substr(0, base.find_first_of("?#"));
-  if (link.empty() || link.starts_with('?')) return format("{}{}", base, link);
-  const std::string_view origin = base.substr(0, base.find('/', slashes + 3));
-  const std::string_view path = link.substr(0, link.find_first_of("?#"));
-  const std::string_view folder = base.substr(origin.size(), base.rfind('/') - origin.size());
-  const std::string joined =
-      path.starts_with('/') ? std::string(path) : format("{}/{}", folder, path);
-  const std::vector<std::string_view> steps = split(std::string_view(joined).substr(1), '/');
-  std::vector<std::string_view> names;
-  for (const std::string_view& step : steps) {
-    if (step == ".." && !names.empty()) names.pop_back();
-    if (step != "." && step != "..") {
-      names.push_back(step);
-    } else if (&step == &steps.back()) {
-      names.emplace_back();
-    }
-  }
-  return format("{}/{}{}", origin, join(names, "/"), link.substr(path.size()));
+  return base.size() > max_base_url ? std::string(link) : resolve_link(base, link);
 }
 
 // Space, line breaks and opening marks wait for the next word, so that empty elements leave none.
