@@ -1,8 +1,8 @@
 // The official conformance suite, against each side of the gate.
 import { describe, test } from 'node:test';
 
-import { conformanceHandler } from './official/fixture/http.mjs';
-import { assertConforms, noSuite, officialFile, revisions } from './official/suite.mjs';
+import { conformanceHandler } from '../official/fixture/http.mjs';
+import { assertConforms, noSuite, officialFile, revisions } from '../official/suite.mjs';
 import { Listener } from '../support/listener.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { wrapServer } from '../support/servers.mjs';

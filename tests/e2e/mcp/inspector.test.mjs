@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { officialFile } from './official/suite.mjs';
+import { officialFile } from '../official/suite.mjs';
 import { assertFailed, assertSucceeded } from '../support/agent.mjs';
 import { Listener, tokens } from '../support/listener.mjs';
 import { Scratch } from '../support/scratch.mjs';
