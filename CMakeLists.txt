@@ -31,10 +31,13 @@ target_link_libraries(toolgate_base PRIVATE toolgate_agents)
 toolgate_library(cli ON agents lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 
-# opencode's plugin goes into the program as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS agents/wiring/opencode_plugin.js)
-file(READ agents/wiring/opencode_plugin.js plugin)
-file(CONFIGURE OUTPUT embedded/opencode_plugin.inc CONTENT "R\"js(@plugin@)js\"" @ONLY)
+# An agent's plugin goes into the program as a string.
+file(GLOB plugins CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/agents agents/*/*.js)
+foreach(plugin IN LISTS plugins)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS agents/${plugin})
+  file(READ agents/${plugin} text)
+  file(CONFIGURE OUTPUT embedded/${plugin}.inc CONTENT "R\"js(@text@)js\"" @ONLY)
+endforeach()
 target_include_directories(toolgate_agents PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 
 add_executable(toolgate cli/main.cc)

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,15 @@ std::string describe(std::chrono::milliseconds duration);
 
 // Every piece between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+// What `make`, a function or a member, gives for each item.
+template <typename Range, typename Make>
+auto mapped(const Range& items, Make make) {
+  std::vector<std::decay_t<std::invoke_result_t<Make, decltype(*std::begin(items))>>> made;
+  made.reserve(std::size(items));
+  for (const auto& item : items) made.push_back(std::invoke(make, item));
+  return made;
+}
 
 template <typename Range>
 std::string join(const Range& pieces, std::string_view separator) {

@@ -213,7 +213,7 @@ class CommandLine {
                             [this] { return init_command(common_, init_); });
     CLI::Option* agents =
         command.add_option("AGENT", init_.agents, "By default, all that are installed");
-    offer(agents->type_name(""), mcp_client_names.words);
+    offer(agents->type_name(""), client_names());
     command.add_flag("--yes", init_.yes, "Do not ask first");
     command.add_flag("--dry-run", init_.dry_run, "Only show the change");
     command.add_flag("--host", init_.host, "Replace the agent's file, shell and web tools");

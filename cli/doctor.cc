@@ -100,7 +100,7 @@ void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& wor
   std::vector<std::string> bypasses;
   std::vector<std::string> limits;
   for (const ClientWiring& wiring : clients) {
-    const std::string_view name = mcp_client_names[wiring.client];
+    const std::string_view name = wiring.client->name;
     std::vector<std::string> parts;
     if (wiring.hook) parts.push_back(format("hook {}", hook_state_names[*wiring.hook]));
     if (wiring.is_hosted) parts.emplace_back("own tools off");

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agents/adapter.h"
 #include "agents/hook/answer.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
@@ -55,7 +56,8 @@ bool has_project_file(const LivePolicy& policy) {
 Result<std::unique_ptr<LivePolicy>> load_agents_policy(WorkspaceOptions options, Agent agent,
                                                        const std::string& call_folder) {
   if (options.agent.empty()) options.agent = agent_names[agent];
-  if (agent == Agent::claude) options.folder = environment_variable("CLAUDE_PROJECT_DIR");
+  if (const std::string_view variable = adapter_of(agent).hook.project_variable; !variable.empty())
+    options.folder = environment_variable(variable);
   auto policy = LivePolicy::load(options);
   if (!policy || has_project_file(**policy) || !is_folder(call_folder) ||
       call_folder == (*policy)->workspace().project.working_folder)
@@ -93,7 +95,8 @@ Result<std::string> hook_output(WorkspaceOptions options, Agent agent, Duration 
   for (const std::string& notice : (*policy)->notices()) warn(notice);
   Secrets secrets;
   secrets.learn_from(own_environment());
-  const bool is_interactive = environment_variable("CLAUDE_CODE_ENTRYPOINT") == "cli";
+  const HookDialect& dialect = adapter_of(agent).hook;
+  const bool is_interactive = dialect.prompts_reach_a_person && dialect.prompts_reach_a_person();
   const HookCircumstances circumstances{
       agent, is_interactive ? AgentPrompts::reach_a_person : AgentPrompts::may_reach_nobody,
       longest_wait};

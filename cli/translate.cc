@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/rules/translation.h"
+#include "agents/adapter.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 #include "base/text.h"
@@ -44,7 +44,8 @@ Result<int> import_command(const CommonOptions& common, Agent agent, const std::
   TOOLGATE_CHECK(text);
   if (!*text) return fail("{}: there is no such file", file);
   const auto folder = real_path(file.contains('/') ? parent_path(file) : ".");
-  const bool is_users_own = folder == real_path(environment_variable("HOME") + "/.claude");
+  const bool is_users_own = folder == real_path(format("{}/{}", environment_variable("HOME"),
+                                                       adapter_of(agent).preset.folder));
   const auto imported = import_rules(agent, {file, is_users_own}, **text);
   TOOLGATE_CHECK(imported);
   if (common.json) {

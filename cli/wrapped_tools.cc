@@ -37,9 +37,9 @@ Result<std::vector<std::string>> wrapped_tools(const WorkspaceOptions& options) 
   TOOLGATE_CHECK(pins);
   std::vector<std::string> tools;
   std::set<std::string> seen;
-  for (const McpClient client : installed_clients(*workspace)) {
-    if (!options.agent.empty() && options.agent != mcp_client_names[client]) continue;
-    for (const ConfiguredServer& entry : declared_servers(client, *workspace).in_use) {
+  for (const McpClient* client : installed_clients(*workspace)) {
+    if (!options.agent.empty() && options.agent != client->name) continue;
+    for (const ConfiguredServer& entry : declared_servers(*client, *workspace).in_use) {
       WorkspaceOptions own = options;
       if (entry.is_gated()) own.wrapped = wrapped_by(entry);
       if (!own.wrapped || !seen.insert(own.wrapped->name).second) continue;
@@ -53,7 +53,7 @@ Result<std::vector<std::string>> wrapped_tools(const WorkspaceOptions& options) 
       }
       if (tools.size() > before) continue;
       warn(format("{} has \"{}\" behind the gate, but it has listed no tools in this project yet",
-                  mcp_client_names[client], visible(own.wrapped->name)));
+                  client->name, visible(own.wrapped->name)));
     }
   }
   return tools;

@@ -25,10 +25,8 @@ std::string remark_on(const ServerSettings& server, bool has_tools) {
 // The names that the agents' and editors' own entries give to `serve --name`.
 std::set<std::string> wrapped_names(const Workspace& workspace) {
   std::set<std::string> names;
-  for (const std::string_view client : mcp_client_names.words) {
-    const auto known = mcp_client_names.find(client);
-    if (!known) continue;
-    for (const ConfiguredServer& server : declared_servers(*known, workspace).in_use) {
+  for (const McpClient* client : all_clients()) {
+    for (const ConfiguredServer& server : declared_servers(*client, workspace).in_use) {
       const auto end = std::ranges::find(server.command, "--");
       const auto flag = std::find(server.command.begin(), end, "--name");
       if (server.is_gated() && end - flag > 1) names.insert(flag[1]);

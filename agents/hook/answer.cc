@@ -4,7 +4,6 @@
 #include <cctype>
 #include <utility>
 
-#include "agents/hook/skills.h"
 #include "agents/hook/tool_names.h"
 #include "base/digest.h"
 #include "gate/call/refusals.h"
@@ -69,7 +68,7 @@ HookAnswer answer_for(const Handover& handover, const HookRequest& request,
   if (handover.arguments != judged) {
     answer.arguments = judged == request.arguments.raw()
                            ? handover.arguments
-                           : without_skill_effects(Json::trusted(handover.arguments));
+                           : without_added_keys(request, Json::trusted(handover.arguments));
   }
   const auto by_rule = std::ranges::find_if(handover.open_asks, is_asked_by_rule);
   if (by_rule != handover.open_asks.end()) {

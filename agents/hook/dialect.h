@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/result.h"
+#include "gate/policy/workspace.h"
 #include "identity/agent.h"
 
 namespace toolgate {
@@ -19,9 +20,12 @@ struct HookRequest {
 
   // What the agent says about the MCP server of the tool, if anything.
   std::string server;
-  std::string server_source;  // Where Claude Code found it: "user", "project", "dynamic" and so on.
+  // Where it found it: "user", "project", "local" or elsewhere. Unset if it is one that never says.
+  std::optional<std::string> server_source;
   std::string server_tool;
   std::vector<std::string> server_command;
+
+  std::vector<std::string_view> added_keys;  // That `judged_arguments` may add.
 
   bool takes_allow = false;  // An allow only saves a prompt, and lifts nothing else.
   bool takes_ask = false;    // In this mode it never runs an ask unasked.
@@ -34,6 +38,30 @@ struct HookAnswer {
   std::string reason;
   std::optional<std::string> arguments;  // To use instead.
 };
+
+struct HookDialect {
+  std::string_view event;  // As its input and its settings name the moment before a tool runs.
+  std::string_view session_key = "session_id";
+  std::string_view tool_key = "tool_name";
+  std::string_view arguments_key = "tool_input";
+  // An MCP tool is named by this, its server, the separator and its own name.
+  std::string_view mcp_prefix = "mcp__";
+  std::string_view mcp_separator = "__";
+  std::string_view project_variable;  // Names where it was started, if the hook runs elsewhere.
+
+  std::string (*write_answer)(const HookAnswer& answer) = nullptr;
+  // These may be null.
+  void (*read_details)(Json input, HookRequest& request) = nullptr;
+  std::string (*judged_arguments)(const HookRequest& request, const Workspace& workspace) = nullptr;
+  bool (*prompts_reach_a_person)() = nullptr;
+};
+
+// Two forms of answer that several agents take. In the second, an allow means no more than that
+// the hook has no objection.
+std::string pre_tool_use_answer(const HookAnswer& answer);
+JsonObject decision_answer(const HookAnswer& answer);
+
+std::string without_added_keys(const HookRequest& request, Json arguments);
 
 // The request is a view of `input`.
 Result<HookRequest> read_hook_request(Agent agent, Json input);

@@ -1,12 +1,11 @@
 #include "agents/hook/tool_names.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <set>
 #include <utility>
 
-#include "agents/hook/skills.h"
+#include "agents/adapter.h"
 #include "agents/wiring/configured_servers.h"
 #include "base/digest.h"
 #include "base/text.h"
@@ -14,16 +13,6 @@
 
 namespace toolgate {
 namespace {
-
-// How an agent names MCP tools.
-struct Naming {
-  std::string_view prefix;
-  std::string_view separator;
-};
-
-// By Agent.
-constexpr std::array<Naming, 4> namings{
-    {{"mcp__", "__"}, {"mcp__", "__"}, {"mcp_", "_"}, {"", "_"}}};
 
 constexpr std::string_view answer_tool = "StructuredOutput";
 constexpr std::string_view resource_tools[] = {"ReadMcpResourceTool", "ReadMcpResourceDirTool",
@@ -45,37 +34,35 @@ ConfiguredServer server_named(const std::vector<ConfiguredServer>& servers, std:
   return found == servers.end() ? ConfiguredServer{.name = std::move(name)} : *found;
 }
 
-// Claude Code may have a server of the same name from its command line, so only the entries count
-// that are where it says it found this one.
-Result<std::vector<ConfiguredServer>> servers_behind(Agent agent, const HookRequest& request,
-                                                     bool names_source,
+// An agent may have a server of the same name from its command line. If it says where it found this
+// one, only the entries there count.
+Result<std::vector<ConfiguredServer>> servers_behind(Agent agent,
+                                                     const std::optional<std::string>& source,
                                                      const Workspace& workspace) {
-  if (!names_source) return configured_servers(agent, workspace);
-  static constexpr Names<ConfigScope, 3> claude_sources{{"user", "project", "local"}};
   DeclaredServers declared = declared_servers(client_of(agent), workspace);
   if (!declared.problems.empty()) return fail("{}", declared.problems.front());
-  std::erase_if(declared.all, [&](const ConfiguredServer& server) {
-    return claude_sources[server.scope] != request.server_source;
-  });
+  if (!source) return std::move(declared.in_use);
+  const auto scope = Names<ConfigScope, 3>{{"user", "project", "local"}}.find(*source);
+  std::erase_if(declared.all, [&](const ConfiguredServer& one) { return one.scope != scope; });
   std::ranges::reverse(declared.all);  // The nearest file first.
   return std::move(declared.all);
 }
 
 // Each way to read the name, as there may be servers called `a` and `a_b`.
-std::vector<ServerTool> server_tools_of(const HookRequest& request, const Naming& naming,
+std::vector<ServerTool> server_tools_of(const HookRequest& request, const HookDialect& dialect,
                                         std::vector<ConfiguredServer> servers) {
   if (!request.server.empty()) servers = {server_named(servers, request.server)};
-  const std::string name = request.tool.substr(naming.prefix.size());
+  const std::string name = request.tool.substr(dialect.mcp_prefix.size());
   std::vector<ServerTool> found;
   for (const ConfiguredServer& server : servers) {
-    const std::string start = format("{}{}", flattened(server.name), naming.separator);
+    const std::string start = format("{}{}", flattened(server.name), dialect.mcp_separator);
     if (flattened(name).starts_with(start)) found.push_back({server, name.substr(start.size())});
   }
-  const std::size_t end = name.find(naming.separator);
-  if (!found.empty() || naming.prefix.empty() || end == std::string::npos) return found;
+  const std::size_t end = name.find(dialect.mcp_separator);
+  if (!found.empty() || dialect.mcp_prefix.empty() || end == std::string::npos) return found;
   // A server from the command line or a plugin, or one whose name was shortened.
   return {{{.name = request.server.empty() ? name.substr(0, end) : request.server},
-           name.substr(end + naming.separator.size())}};
+           name.substr(end + dialect.mcp_separator.size())}};
 }
 
 // What the server itself may call a tool whose name was flattened, as far as rules could tell.
@@ -145,14 +132,15 @@ std::optional<HookedCall> strictest_call(const std::vector<ServerTool>& readings
 Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRequest& request,
                                                        const Workspace& workspace,
                                                        const Policy& policy) {
-  const Naming& naming = namings.at(std::to_underlying(agent));
+  const HookDialect& dialect = adapter_of(agent).hook;
   const Identity own(Source::host,
                      std::string(request.tool == answer_tool ? "" : agent_names[agent]),
                      request.tool);
   HookedCall own_call{{.identity = own,
                        .arguments_text = std::string(request.arguments.raw()),
                        .folder = request.folder}};
-  if (agent == Agent::claude) own_call.call.arguments_text = with_skill_effects(request, workspace);
+  if (dialect.judged_arguments)
+    own_call.call.arguments_text = dialect.judged_arguments(request, workspace);
 
   if (!request.server_tool.empty()) {
     const ConfiguredServer server{.name = request.server, .command = request.server_command};
@@ -163,13 +151,14 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
                    request.arguments);
   }
   const bool reads_resource = std::ranges::count(resource_tools, request.tool) > 0;
-  const bool may_be_served = request.tool.starts_with(naming.prefix) &&
-                             request.tool.contains(naming.separator) && !is_known_agent_tool(own);
+  const bool may_be_served = request.tool.starts_with(dialect.mcp_prefix) &&
+                             request.tool.contains(dialect.mcp_separator) &&
+                             !is_known_agent_tool(own);
   if (!reads_resource && !may_be_served) return own_call;
 
-  const bool names_source =
-      agent == Agent::claude && (!reads_resource || !request.server_source.empty());
-  const auto servers = servers_behind(agent, request, names_source, workspace);
+  const bool omits_source = reads_resource && request.server_source == "";
+  const auto servers =
+      servers_behind(agent, omits_source ? std::nullopt : request.server_source, workspace);
   TOOLGATE_CHECK(servers);
   if (reads_resource) {
     const ConfiguredServer server =
@@ -177,7 +166,7 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
     if (server.is_gated()) return std::nullopt;
     return call_to(server, Identity(Source::host, "", "read_resource"), request.arguments);
   }
-  const std::vector<ServerTool> readings = server_tools_of(request, naming, *servers);
+  const std::vector<ServerTool> readings = server_tools_of(request, dialect, *servers);
   if (readings.empty()) return own_call;
   return strictest_call(readings, request.arguments, policy);
 }

@@ -168,14 +168,14 @@ struct SideRules {
   }
 
   void add_texts(const ForeignRule& rule) {
-    std::vector<std::string> tools;
-    for (const std::string_view tool : shell_tool_patterns) tools.push_back(toml_string(tool));
     for (const std::string& text : rule.bounds.texts) {
       const ForeignRule on_text{.argument = "command",
                                 .regex = regex_of_command_text(text),
                                 .reason = format("the line has the text {}", cut(text, 200)),
                                 .agent = rule.agent};
-      add_conditional(on_text, format("[{}]", join(tools, ", ")), rule.verdict);
+      add_conditional(on_text,
+                      format("[{}]", join(mapped(shell_tool_patterns(), toml_string), ", ")),
+                      rule.verdict);
     }
   }
 

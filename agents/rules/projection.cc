@@ -108,8 +108,8 @@ void Projection::add(const ListedRule& listed) {
     return;
   }
   if (listed.negated) rule.verdict = Verdict::ask;
-  if (listed.verdict != Verdict::allow &&
-      std::ranges::count(shell_tool_patterns, listed.pattern) > 0)
+  if (listed.verdict != Verdict::allow && !listed.when.empty() &&
+      std::ranges::count(shell_tool_patterns(), listed.pattern) > 0)
     rule.texts = command_texts_of(listed.when);
   if (!rule.texts.empty()) {
     rule.kind = EffectKind::exec;

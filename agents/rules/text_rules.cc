@@ -3,6 +3,7 @@
 #include "agents/rules/wildcards.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "ruleset/engine/agent_facts.h"
 
 namespace toolgate {
 namespace {
@@ -11,6 +12,17 @@ constexpr std::string_view word_start = R"re((^|[\s;&|(`'"]))re";
 constexpr std::string_view word_end = R"re(($|[\s;&|)`'"]))re";
 
 }  // namespace
+
+std::vector<std::string> shell_tool_patterns() {
+  std::vector<std::string> patterns{"builtin::bash", "host:*:Bash"};
+  for (const AgentFacts& agent : all_agent_facts()) {
+    for (const AgentToolRow& row : agent.tools) {
+      if (row.holds == Holds::line && row.argument == "command" && row.tool != "Bash")
+        patterns.push_back(format("host:{}:{}", agent.name, row.tool));
+    }
+  }
+  return patterns;
+}
 
 std::string escape_regex(std::string_view text) {
   std::string regex;

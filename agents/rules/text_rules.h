@@ -8,9 +8,7 @@
 
 namespace toolgate {
 
-inline constexpr std::string_view shell_tool_patterns[] = {
-    "builtin::bash", "host:*:Bash", "host:claude:Monitor", "host:gemini:run_shell_command",
-    "host:opencode:bash"};
+std::vector<std::string> shell_tool_patterns();
 
 // Matches each line that has the wildcard's text from the start of a word to the end of one.
 std::string regex_of_command_text(std::string_view wildcard);

@@ -4,25 +4,14 @@
 #include <set>
 #include <span>
 
-#include "agents/rules/dialects.h"
+#include "agents/adapter.h"
+#include "agents/rules/draft.h"
+#include "agents/rules/projection.h"
 #include "base/text.h"
 #include "gate/front/rule_summary.h"
 
 namespace toolgate {
 namespace {
-
-struct RuleDialect {
-  Result<> (*read)(std::string_view, Draft&);
-  ExportedPolicy (*write)(Projection&);
-  std::string_view context_file;
-};
-
-constexpr std::array<RuleDialect, 4> rule_dialects{{
-    {import_claude, export_claude, "CLAUDE.md"},
-    {import_codex, export_codex, "AGENTS.md"},
-    {import_gemini, export_gemini, "GEMINI.md"},
-    {import_opencode, export_opencode, "AGENTS.md"},
-}};
 
 // Outside a code block, `@path` in a pattern would pull that file into the model's context.
 std::string context_summary(const Policy& policy) {
@@ -60,12 +49,12 @@ std::string ExportedPolicy::main_file() const {
 Result<ImportedPolicy> import_rules(Agent agent, const ImportedFile& file, std::string_view text) {
   Draft draft(agent, file);
   if (text.size() > max_imported_bytes) return draft.refuse(1, "the file is larger than 1 MiB");
-  TOOLGATE_CHECK(rule_dialects.at(std::to_underlying(agent)).read(text, draft));
+  TOOLGATE_CHECK(adapter_of(agent).rules.read(text, draft));
   return draft.finish();
 }
 
 ExportedPolicy export_rules(Agent agent, const Policy& policy) {
-  const RuleDialect& dialect = rule_dialects.at(std::to_underlying(agent));
+  const RuleDialect& dialect = adapter_of(agent).rules;
   Projection projection(agent, policy);
   ExportedPolicy exported = dialect.write(projection);
   exported.parts.push_back({"summary", std::string(dialect.context_file), context_summary(policy)});

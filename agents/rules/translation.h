@@ -52,6 +52,15 @@ struct ExportedPolicy {
   std::string main_file() const;
 };
 
+class Draft;
+class Projection;
+
+struct RuleDialect {
+  Result<> (*read)(std::string_view text, Draft& draft) = nullptr;
+  ExportedPolicy (*write)(Projection& projection) = nullptr;  // Leaves its losses there.
+  std::string_view context_file;                              // Its model reads this.
+};
+
 // `policy` was compiled for that agent.
 ExportedPolicy export_rules(Agent agent, const Policy& policy);
 

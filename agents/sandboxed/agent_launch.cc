@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agents/adapter.h"
 #include "base/digest.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -11,11 +12,11 @@ namespace toolgate {
 namespace {
 
 std::string login_path(Agent agent, const std::string& folder, const Workspace& workspace) {
-  const std::string_view usual = preset_of(agent).login;
-  if (agent != Agent::opencode) return join_path(folder, base_name(usual));
+  const AgentPreset& preset = adapter_of(agent).preset;
+  if (is_within(preset.login, preset.folder)) return join_path(folder, base_name(preset.login));
   const std::string data = environment_variable("XDG_DATA_HOME");
-  return data.starts_with('/') ? join_path(data, "opencode/auth.json")
-                               : join_path(workspace.folders.home, usual);
+  return data.starts_with('/') ? join_path(data, relative_path(preset.login, ".local/share"))
+                               : join_path(workspace.folders.home, preset.login);
 }
 
 void add_term(std::string& text, std::string_view label, const std::vector<std::string>& lines) {
@@ -63,10 +64,9 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
   const auto files = launch.settings_.parsed();
   TOOLGATE_CHECK(files);
   const std::string login = text_or_empty(launch.login_, max_login_bytes);
-  auto model =
-      model_access(agent, *files, Json::parse(login).value_or(Json()), request.outer_environment);
-  TOOLGATE_CHECK(model);
-  launch.model_ = std::move(*model);
+  ModelFinder finder{*files, Json::parse(login).value_or(Json()), request.outer_environment};
+  TOOLGATE_CHECK(adapter_of(agent).preset.find_model(finder));
+  launch.model_ = std::move(finder.found);
   auto servers = relayed_servers(agent, workspace);
   TOOLGATE_CHECK(servers);
   launch.servers_ = std::move(*servers);
@@ -87,7 +87,7 @@ void AgentLaunch::find_login(const PathRules& rules) {
 }
 
 void AgentLaunch::add_to(PlanRequest& request) {
-  const AgentPreset& preset = preset_of(agent_);
+  const AgentPreset& preset = adapter_of(agent_).preset;
   Command& command = request.command;
   command.words.insert(command.words.begin() + 1, preset.first_words.begin(),
                        preset.first_words.end());
@@ -156,7 +156,7 @@ Result<> AgentLaunch::complete(Plan& plan) {
 
 Result<> AgentLaunch::furnish(const Plan& plan) {
   TOOLGATE_CHECK(settings_.furnish(plan, private_home_));
-  auto login = LentLogin::lend(login_, private_home_, preset_of(agent_).login);
+  auto login = LentLogin::lend(login_, private_home_, adapter_of(agent_).preset.login);
   TOOLGATE_CHECK(login);
   lent_login_ = std::move(*login);
   return {};

@@ -9,7 +9,6 @@
 #include "agents/sandboxed/agreement.h"
 #include "agents/sandboxed/lent_login.h"
 #include "agents/sandboxed/lent_settings.h"
-#include "agents/sandboxed/model_access.h"
 #include "agents/sandboxed/relayed_servers.h"
 
 namespace toolgate {

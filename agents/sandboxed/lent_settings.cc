@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agents/wiring/mcp_clients.h"
+#include "agents/adapter.h"
 #include "base/os/disk.h"
 #include "base/text.h"
 #include "gate/confine/private_home.h"
@@ -15,36 +15,6 @@ namespace toolgate {
 namespace {
 
 using EntryUse = PresetEntry::Use;
-
-constexpr std::string_view claude_state_entry = "~/.claude.json";
-
-// Other projects' entries hold their history and their servers' secrets.
-std::string without_other_projects(const std::string& text, const Workspace& workspace) {
-  const auto state = Json::parse(text);
-  if (!state || !(*state)["projects"].is_object()) return text;
-  const std::string own = claude_project_key(workspace);
-  JsonObject kept;
-  for (const auto& [folder, entry] : (*state)["projects"].members()) {
-    if (folder == own || is_within(workspace.project.working_folder, folder))
-      kept.raw(folder, entry.raw());
-  }
-  return state->with("projects", kept.take());
-}
-
-// Codex asks whether to trust a new folder, and does not go on until it has saved the answer.
-// Returns the text with that answer, or nothing if it has one.
-std::optional<std::string> with_folder_trusted(const std::string& path, const std::string& text,
-                                               const Project& project) {
-  const auto settings = SettingsFile::parse(path, text);
-  if (!settings) return std::nullopt;
-  for (const std::string& folder : {project.working_folder, project.root, project.main_worktree}) {
-    if (!settings->at({"projects", folder}).is_missing()) return std::nullopt;
-  }
-  std::string trusting = format("{}\n[projects.{}]\ntrust_level = \"trusted\"\n", text,
-                                json_quote(project.working_folder));
-  if (!SettingsFile::parse(path, trusting)) return std::nullopt;
-  return trusting;
-}
 
 std::string rule_closing(const PathRules& rules, const std::string& path, FileKind kind) {
   const Opening read = rules.stance(path, kind).read;
@@ -68,40 +38,40 @@ std::string written_rule_against(const PathRules& rules, const std::string& path
 
 Result<LentSettings> LentSettings::read(Agent agent, const PathRules& rules,
                                         const Workspace& workspace) {
-  const AgentPreset& preset = preset_of(agent);
   LentSettings settings;
   settings.agent_ = agent;
-  settings.folder_ = client_folder(client_of(agent), workspace);
-  for (const PresetEntry& entry : preset.entries) {
-    const bool is_in_home = entry.name.starts_with("~/");
-    Lent& lent = settings.lent_.emplace_back(&entry);
-    lent.inside = is_in_home ? entry.name.substr(2) : join_path(preset.folder, entry.name);
-    lent.spelled = entry.name == claude_state_entry
-                       ? claude_state_path(workspace)
-                       : absolute_path(entry.name, settings.folder_, workspace.folders.home);
-    const ResolvedPath found = resolve_path(disk(), lent.spelled);
-    lent.resolved = found.path;
-    lent.text = entry.blank;
-    if (!found.certain || found.missing_names > 0) continue;
-    if (is_within(workspace.folders.home, found.path))
-      return fail("{} leads to all of {}", visible(lent.spelled), visible(found.path));
-    lent.closed_by = rule_closing(rules, lent.resolved, found.kind);
-    if (lent.closed_by.empty()) lent.closed_by = rule_closing(rules, lent.spelled, found.kind);
-    if (!lent.closed_by.empty()) continue;
-    lent.kind = found.kind;
-    if (found.kind == FileKind::folder) continue;
-    auto text = read_file(lent.resolved, max_agent_settings_bytes);
-    TOOLGATE_CHECK(text);
-    lent.text = std::move(*text).value_or("");
-    if (entry.name == claude_state_entry) lent.text = without_other_projects(lent.text, workspace);
-  }
-  if (agent == Agent::codex) {
-    Lent& config = settings.lent_.front();
-    auto trusting = with_folder_trusted(config.spelled, config.text, workspace.project);
-    settings.trusts_folder_ = trusting.has_value();
-    if (trusting && isatty(STDOUT_FILENO) == 1) config.text = std::move(*trusting);
+  settings.folder_ = client_of(agent).folder(workspace);
+  for (const PresetEntry& entry : adapter_of(agent).preset.entries) {
+    for (const std::string_view name : split(entry.names, ' ')) {
+      TOOLGATE_CHECK(settings.lend(entry, name, rules, workspace));
+      if (entry.adapt) settings.added_ += entry.adapt(settings.lent_.back().text, workspace);
+    }
   }
   return settings;
+}
+
+Result<> LentSettings::lend(const PresetEntry& entry, std::string_view name, const PathRules& rules,
+                            const Workspace& workspace) {
+  Lent& lent = lent_.emplace_back(&entry);
+  lent.inside =
+      name.starts_with("~/") ? name.substr(2) : join_path(adapter_of(agent_).preset.folder, name);
+  lent.spelled =
+      entry.locate ? entry.locate(workspace) : absolute_path(name, folder_, workspace.folders.home);
+  const ResolvedPath found = resolve_path(disk(), lent.spelled);
+  lent.resolved = found.path;
+  if (entry.use == EntryUse::settings && name.contains(".json")) lent.text = "{}";
+  if (!found.certain || found.missing_names > 0) return {};
+  if (is_within(workspace.folders.home, found.path))
+    return fail("{} leads to all of {}", visible(lent.spelled), visible(found.path));
+  lent.closed_by = rule_closing(rules, lent.resolved, found.kind);
+  if (lent.closed_by.empty()) lent.closed_by = rule_closing(rules, lent.spelled, found.kind);
+  if (!lent.closed_by.empty()) return {};
+  lent.kind = found.kind;
+  if (found.kind == FileKind::folder) return {};
+  auto text = read_file(lent.resolved, max_agent_settings_bytes);
+  TOOLGATE_CHECK(text);
+  lent.text = std::move(*text).value_or("");
+  return {};
 }
 
 Result<std::vector<SettingsFile>> LentSettings::parsed() const {
@@ -126,8 +96,7 @@ std::vector<std::string> LentSettings::remarks() const {
       found.push_back(lent.resolved);
     }
   }
-  if (trusts_folder_)
-    found.emplace_back("on a terminal it trusts this folder, in the sandbox only, without asking");
+  if (!added_.empty()) found.push_back(added_);
   return found;
 }
 
@@ -160,19 +129,13 @@ void LentSettings::add_to(PlanRequest& request) const {
 
 Result<> LentSettings::add_to(Plan& plan, const std::string& private_home) {
   const std::string home = plan.command.environment["HOME"];
-  const std::string inside = join_path(home, preset_of(agent_).folder);
+  const std::string inside = join_path(home, adapter_of(agent_).preset.folder);
   for (Lent& lent : lent_) {
     if (plan.tier() != Tier::seccomp && plan.access_to(lent.resolved) == Access::write) {
       return fail("the sandbox could write {}, which {} reads outside it; deny writing there",
                   visible(lent.resolved), agent_names[agent_]);
     }
-    // Codex trusts a hook under the path of its file, and skips any other in silence.
-    if (agent_ == Agent::codex && lent.entry->name == "config.toml") {
-      for (const std::string_view file : {"config.toml", "hooks.json"}) {
-        lent.text =
-            replace_all(lent.text, format("{}/{}:", folder_, file), format("{}/{}:", inside, file));
-      }
-    }
+    if (lent.entry->rehome) lent.entry->rehome(lent.text, folder_, inside);
   }
   if (plan.tier() == Tier::full) return graft_onto(plan, grafts(home, private_home), disk());
   plan.windows.emplace_back(
@@ -183,7 +146,7 @@ Result<> LentSettings::add_to(Plan& plan, const std::string& private_home) {
 // Each folder on the way is a mount too, so that none can be renamed.
 std::vector<Mount> LentSettings::grafts(const std::string& home,
                                         const std::string& private_home) const {
-  const AgentPreset& preset = preset_of(agent_);
+  const AgentPreset& preset = adapter_of(agent_).preset;
   std::vector<Mount> mounts;
   std::set<std::string> own{parent_path(preset.login)};
   for (std::size_t end = 0; end != std::string_view::npos;) {

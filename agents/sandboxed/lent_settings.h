@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "agents/sandboxed/agent_presets.h"
-#include "agents/wiring/settings_file.h"
-#include "gate/policy/workspace.h"
+#include "agents/sandboxed/preset.h"
+#include "identity/agent.h"
 #include "sandbox/compile.h"
 
 namespace toolgate {
@@ -42,12 +41,14 @@ class LentSettings {
     std::string text;
   };
 
+  Result<> lend(const PresetEntry& entry, std::string_view name, const PathRules& rules,
+                const Workspace& workspace);
   std::vector<Mount> grafts(const std::string& home, const std::string& private_home) const;
 
-  Agent agent_ = Agent::claude;
+  Agent agent_{};
   std::string folder_;
   std::vector<Lent> lent_;
-  bool trusts_folder_ = false;
+  std::string added_;  // What the preset has changed in them.
 };
 
 }  // namespace toolgate

@@ -6,9 +6,6 @@
 #include <vector>
 
 #include "agents/wiring/mcp_clients.h"
-#include "gate/policy/workspace.h"
-#include "identity/agent.h"
-#include "ruleset/syntax/policy_edit.h"
 
 namespace toolgate {
 
@@ -19,11 +16,11 @@ struct ConfiguredServer {
   std::vector<std::string> command;  // Program and arguments; empty for a remote one.
   std::string url;
   std::map<std::string, std::string> env;
-  std::vector<std::string> passed_variables;  // Codex's `env_vars`.
+  std::vector<std::string> passed_variables;  // Its `env_vars`.
   std::string cwd;
   bool enabled = true;
 
-  McpClient client = McpClient::claude;
+  const McpClient* client = nullptr;
   ConfigScope scope = ConfigScope::user;
   KeyPath key;        // Of its entry in the file.
   std::string entry;  // As JSON.
@@ -32,19 +29,13 @@ struct ConfiguredServer {
   bool is_gated() const;
 };
 
-// Those that the agent would use in this folder, one for each name, by its own precedence.
-Result<std::vector<ConfiguredServer>> configured_servers(Agent agent, const Workspace& workspace);
-
 struct DeclaredServers {
-  std::vector<ConfiguredServer> all;  // Also those that are off, overridden or not trusted.
-  std::vector<ConfiguredServer> in_use;
-  std::vector<std::string> problems;  // One for each file that cannot be read.
+  std::vector<ConfiguredServer> all;     // Also those that are off, overridden or not trusted.
+  std::vector<ConfiguredServer> in_use;  // In this folder: one for each name, by its precedence.
+  std::vector<std::string> problems;     // One for each file that cannot be read.
 };
 
-DeclaredServers declared_servers(McpClient client, const Workspace& workspace);
-
-// The key of the table of servers in a file.
-std::string servers_key(McpClient client, std::string_view path);
+DeclaredServers declared_servers(const McpClient& client, const Workspace& workspace);
 
 // `text` with the variables replaced that the server's client would replace. Unset ones stay.
 std::string expand_as_client(const ConfiguredServer& server, std::string_view text,

@@ -46,15 +46,15 @@ std::optional<LateVariables> late_variables(const ConfiguredServer& server,
     if (server.env.contains(name)) add("--env", name);
   }
   for (const std::string& name : json_strings(entry["env_vars"])) {
-    // init itself has Codex pass these, for the gate.
-    if (std::ranges::count(folder_variables, name) == 0) add("--env-if-set", name);
+    // init itself has the client pass these, for the gate.
+    if (std::ranges::count(folder_variables(), name) == 0) add("--env-if-set", name);
   }
   if (names.empty() || !was_wrapped_by_init(server, workspace)) return std::nullopt;
   const std::string listed = visible(join(names, ", "));
   return LateVariables{listed,
                        {.file = server.file,
                         .summary = format("pass {} on to \"{}\"", listed, visible(server.name)),
-                        .client = std::string(mcp_client_names[server.client]),
+                        .client = std::string(server.client->name),
                         .project = server.scope == ConfigScope::user ? "" : workspace.project.root,
                         .edits = {std::move(edit)}}};
 }

@@ -6,25 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "agents/wiring/settings_file.h"
 #include "gate/policy/workspace.h"
 #include "identity/agent.h"
 
 namespace toolgate {
-
-// The first are the agents, in their order.
-enum class McpClient : std::uint8_t { claude, codex, gemini, opencode, cursor, vscode };
-
-inline constexpr Names<McpClient, 6> mcp_client_names{
-    {"claude", "codex", "gemini", "opencode", "cursor", "vscode"}};
-
-inline McpClient client_of(Agent agent) {
-  return static_cast<McpClient>(agent);
-}
-
-// Nothing for an editor.
-inline std::optional<Agent> agent_of(McpClient client) {
-  return agent_names.find(mcp_client_names[client]);
-}
 
 enum class ConfigScope : std::uint8_t {
   user,
@@ -35,28 +21,70 @@ enum class ConfigScope : std::uint8_t {
 struct ConfigFile {
   std::string path;
   ConfigScope scope = ConfigScope::user;
+  KeyPath key{"mcpServers"};  // Of its table of servers.
 };
 
-// Such as ~/.codex, wherever the client's own variables have moved it.
-std::string client_folder(McpClient client, const Workspace& workspace);
+using ConfigFiles = std::vector<ConfigFile>;
 
-// Where the user's own hooks and permissions go.
-std::string user_settings_path(Agent agent, const Workspace& workspace);
+// What a client makes of the servers in a project's file.
+struct ProjectStanding {
+  bool is_trusted = true;
+  std::vector<std::string> refused;
+};
 
-// ~/.claude.json, and the key of this folder among its `projects`.
-std::string claude_state_path(const Workspace& workspace);
-std::string claude_project_key(const Workspace& workspace);
+struct McpClient {
+  std::string_view name;
+  // Such as ~/.codex, wherever the client's own variables have moved it.
+  std::string (*folder)(const Workspace& workspace) = nullptr;
+  // Those that may declare servers, whether or not they exist. A later one overrides an earlier.
+  ConfigFiles (*files_from)(const std::string& folder, const Workspace& workspace) = nullptr;
+  // Null if it takes them all.
+  ProjectStanding (*standing)(const std::string& path, const SettingsFile& users,
+                              const Workspace& workspace) = nullptr;
 
-// Those that may declare servers, whether or not they exist. A later one overrides an earlier.
-std::vector<ConfigFile> server_files(McpClient client, const Workspace& workspace);
+  // A regex for a variable that it fills in, with the whole, the name and the default as groups.
+  std::string_view variable_spelling;
+  bool merges_entries = false;      // Of one name, key by key.
+  bool has_command_lists = false;   // An entry is {type: "local", command: [...], environment}.
+  bool clears_environment = false;  // But for the variables in an entry's `env_vars`.
+  // What an entry of the gate's gets. The gate asks, so the client need not, and must wait.
+  std::string_view forced_keys = "{}";
+  std::string_view default_keys = "{}";
 
-// Whether both Claude Code and VS Code read it.
-bool is_common_file(std::string_view path);
+  std::optional<Agent> agent() const { return agent_names.find(name); }  // None for an editor.
+  std::string_view env_key() const { return has_command_lists ? "environment" : "env"; }
+  ConfigFiles files(const Workspace& workspace) const {
+    return files_from(folder(workspace), workspace);
+  }
+  // Where a user can override a project's entries, if anywhere.
+  std::optional<ConfigFile> local_file(const Workspace& workspace) const;
+};
+
+using McpClients = std::vector<const McpClient*>;
+
+const McpClient& client_of(Agent agent);
+
+// The agents, and then the editors.
+McpClients all_clients();
+std::vector<std::string_view> client_names();
 
 // Those whose program is on PATH, or that have a configuration.
-std::vector<McpClient> installed_clients(const Workspace& workspace);
+McpClients installed_clients(const Workspace& workspace);
 
 // What to say when there is none, with the project's files that nothing wraps for that reason.
 std::string no_client_advice(const Workspace& workspace);
+
+// Whether several clients read it.
+bool is_common_file(std::string_view path);
+
+// The path in a variable, if that is set.
+std::string moved_path(std::string_view variable, const std::string& otherwise);
+
+// From the project's root down to the working folder.
+std::vector<std::string> folders_in_project(const Project& project);
+
+// `files`, and then those of these names in each of those folders, with their servers at `key`.
+ConfigFiles with_project_files(ConfigFiles files, const std::vector<std::string_view>& names,
+                               const Workspace& workspace, const std::string& key = "mcpServers");
 
 }  // namespace toolgate

@@ -9,29 +9,15 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "gate/confine/planner.h"
+#include "ruleset/engine/agent_facts.h"
 
 namespace toolgate {
 namespace {
 
-// Longer than the gate waits for an answer and then for the tool. Codex's own is a minute.
-constexpr std::string_view codex_call_seconds = "900";
-
 std::vector<std::string> gate_folder_variables() {
-  std::vector<std::string> names(std::begin(folder_variables), std::end(folder_variables));
+  std::vector<std::string> names = folder_variables();
   std::erase_if(names, [](const std::string& name) { return environment_variable(name).empty(); });
   return names;
-}
-
-std::vector<std::string> each_quoted(std::vector<std::string> words) {
-  for (std::string& word : words) word = json_quote(word);
-  return words;
-}
-
-// The gate asks, so the agent need not. Claude Code is told so by the hook, on each call.
-std::vector<JsonMember> keys_against_asking(McpClient client) {
-  if (client == McpClient::gemini) return {{"trust", Json::trusted("true")}};
-  if (client != McpClient::codex) return {};
-  return {{"default_tools_approval_mode", Json::trusted(R"("approve")")}};
 }
 
 Result<> check_remote_entry(const ConfiguredServer& server, Json entry) {
@@ -85,7 +71,7 @@ class EntryWrapper {
         result_.edits.push_back({SettingsEdit::Kind::remove, {std::string(key)}});
     }
     result_.wrapped.url.clear();
-    if (server_.client == McpClient::opencode) {
+    if (server_.client->has_command_lists) {
       set({"type"}, R"("local")");
       set({"command"}, json_string_array(words_));
       return;
@@ -96,13 +82,14 @@ class EntryWrapper {
   }
 
   Wrapping finish() {
-    for (const auto& [key, value] : keys_against_asking(server_.client)) {
+    for (const auto& [key, value] : Json::trusted(server_.client->forced_keys).members()) {
       if (entry_[key].raw() != value.raw()) set({key}, std::string(value.raw()));
     }
-    if (server_.client == McpClient::codex) {
-      if (entry_["tool_timeout_sec"].is_missing())
-        set({"tool_timeout_sec"}, std::string(codex_call_seconds));
-      for (const std::string& name : gate_folder_variables()) have_codex_pass(name);
+    for (const auto& [key, value] : Json::trusted(server_.client->default_keys).members()) {
+      if (entry_[key].is_missing()) set({key}, std::string(value.raw()));
+    }
+    if (server_.client->clears_environment) {
+      for (const std::string& name : gate_folder_variables()) have_client_pass(name);
     }
     result_.wrapped.command = words_;
     return std::move(result_);
@@ -114,10 +101,10 @@ class EntryWrapper {
   }
 
   void put_first(const std::string& key, const std::vector<std::string>& words) {
-    result_.edits.push_back({SettingsEdit::Kind::insert, {key}, each_quoted(words), 0});
+    result_.edits.push_back({SettingsEdit::Kind::insert, {key}, mapped(words, json_quote), 0});
   }
 
-  void have_codex_pass(const std::string& name) {
+  void have_client_pass(const std::string& name) {
     std::vector<std::string>& passed = result_.wrapped.passed_variables;
     if (std::ranges::count(passed, name) > 0) return;
     passed.push_back(name);
@@ -126,7 +113,7 @@ class EntryWrapper {
 
   // Into variables, which other users cannot see. The client expands them as it did the headers.
   void move_headers() {
-    const std::string table = server_.client == McpClient::opencode ? "environment" : "env";
+    const std::string table(server_.client->env_key());
     int count = 0;
     for (const std::string_view key : {"headers", "http_headers"}) {
       for (const auto& [header, value] : entry_[key].members()) {
@@ -138,11 +125,11 @@ class EntryWrapper {
     }
     for (const auto& [header, value] : entry_["env_http_headers"].members()) {
       const std::string name = value.string().value_or("");
-      have_codex_pass(name);
+      have_client_pass(name);
       words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
     }
     if (const auto name = entry_["bearer_token_env_var"].string()) {
-      have_codex_pass(*name);
+      have_client_pass(*name);
       words_.insert(words_.end(), {"--header", format("Authorization: Bearer ${{{}}}", *name)});
     }
   }
@@ -154,6 +141,19 @@ class EntryWrapper {
 };
 
 }  // namespace
+
+std::vector<std::string> folder_variables() {
+  std::vector<std::string> names{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"};
+  for (const AgentFacts& agent : all_agent_facts()) {
+    for (const Relocation& moved : agent.relocations) {
+      const auto is_moved = [&](std::string_view path) {
+        return is_within(path.substr(2), moved.usual);
+      };
+      if (std::ranges::any_of(agent.secrets, is_moved)) names.emplace_back(moved.variable);
+    }
+  }
+  return names;
+}
 
 GateProgram GateProgram::find(const Workspace& workspace) {
   const std::string own = own_program();
@@ -183,8 +183,8 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
   if (!server.url.empty()) TOOLGATE_CHECK(check_remote_entry(server, entry));
 
   std::vector<std::string> words = gate.words({"serve", "--name", server.name});
-  if (const auto agent = agent_of(server.client)) {
-    words.insert(words.end(), {"--agent", std::string(agent_names[*agent])});
+  if (server.client->agent()) {
+    words.insert(words.end(), {"--agent", std::string(server.client->name)});
   } else if (server.scope == ConfigScope::project && server.cwd.empty() &&
              !is_common_file(server.file)) {
     // An editor may start it in any folder.
@@ -204,17 +204,16 @@ std::string gate_entry(Agent agent, const GateProgram& gate) {
   const std::vector<std::string> words =
       gate.words({"serve", "--agent", std::string(agent_names[agent])});
   JsonObject entry;
-  if (agent == Agent::opencode)
+  const McpClient& client = client_of(agent);
+  if (client.has_command_lists)
     return entry.string("type", "local").raw("command", json_string_array(words)).take();
   entry.string("command", words.front())
       .raw("args", json_string_array({words.begin() + 1, words.end()}));
-  for (const auto& [key, value] : keys_against_asking(client_of(agent)))
-    entry.raw(key, value.raw());
-  if (agent == Agent::codex) {
-    entry.raw("tool_timeout_sec", codex_call_seconds);
-    if (const auto names = gate_folder_variables(); !names.empty())
-      entry.raw("env_vars", json_string_array(names));
+  for (const std::string_view keys : {client.forced_keys, client.default_keys}) {
+    for (const auto& [key, value] : Json::trusted(keys).members()) entry.raw(key, value.raw());
   }
+  if (const auto names = gate_folder_variables(); client.clears_environment && !names.empty())
+    entry.raw("env_vars", json_string_array(names));
   return entry.take();
 }
 

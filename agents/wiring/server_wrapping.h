@@ -10,11 +10,9 @@
 
 namespace toolgate {
 
-// Codex clears the environment. Without these the gate would miss its own folders, and those in
-// which the agents keep their tokens.
-inline constexpr std::string_view folder_variables[] = {"XDG_CONFIG_HOME", "XDG_STATE_HOME",
-                                                        "XDG_DATA_HOME",   "CLAUDE_CONFIG_DIR",
-                                                        "CODEX_HOME",      "GEMINI_CLI_HOME"};
+// Without these, a gate whose client clears the environment would miss its own folders, and those
+// in which the agents keep their tokens.
+std::vector<std::string> folder_variables();
 
 // How a client is told to start the gate.
 struct GateProgram {

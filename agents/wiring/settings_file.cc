@@ -5,6 +5,7 @@
 
 #include "agents/commented_json.h"
 #include "base/os/files.h"
+#include "base/text.h"
 #include "ruleset/syntax/document.h"
 
 namespace toolgate {
@@ -88,6 +89,11 @@ std::vector<std::string> json_strings(Json list) {
     if (auto text = element.string()) strings.push_back(std::move(*text));
   }
   return strings;
+}
+
+KeyPath key_of_dotted(std::string_view key) {
+  const auto parts = split(key, '.');
+  return {parts.begin(), parts.end()};
 }
 
 KeyPath key_below(KeyPath path, std::string key) {

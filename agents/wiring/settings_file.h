@@ -46,5 +46,6 @@ inline SettingsFile settings_or_none(const std::string& path) {
 std::vector<std::string> json_strings(Json list);
 
 KeyPath key_below(KeyPath path, std::string key);
+KeyPath key_of_dotted(std::string_view key);
 
 }  // namespace toolgate

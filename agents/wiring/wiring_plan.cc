@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/wiring/hook_wiring.h"
-#include "agents/wiring/host_mode.h"
+#include "agents/adapter.h"
 #include "agents/wiring/late_variables.h"
 #include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
@@ -20,10 +19,6 @@ void add_once(std::vector<std::string>& lines, std::string line) {
   if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
 }
 
-bool is_kept_for_others(const std::string& path, const WiringRequest& request) {
-  return !request.shared && git_tracks(path);
-}
-
 std::string why_kept(std::string_view name, bool is_user_wide) {
   return format("git tracks {}; {}", name,
                 is_user_wide ? "`toolgate init --shared` in your home folder changes it"
@@ -32,7 +27,7 @@ std::string why_kept(std::string_view name, bool is_user_wide) {
 
 // Whether it can be made on the file as it is. If not, the plan says why.
 bool fits_its_file(WiringChange change, const WiringRequest& request, WiringPlan& plan) {
-  if (is_kept_for_others(change.file, request)) {
+  if (request.keeps(change.file)) {
     add_once(plan.problems, why_kept(change.file, change.project.empty()));
     return false;
   }
@@ -96,7 +91,7 @@ class ServerPlanner {
   }
 
   WiringPlan plan() {
-    for (const McpClient client : request_.clients) collect(client);
+    for (const McpClient* client : request_.clients) collect(*client);
     for (const ConfiguredServer& server : chosen_) wrap(server);
     plan_.has_builtins = user_policy_.at({"builtins"}).boolean() == true;
     if (request_.host && !plan_.has_builtins) {
@@ -115,8 +110,8 @@ class ServerPlanner {
 
  private:
   void leave(const ConfiguredServer& server, std::string_view why) {
-    plan_.notes.push_back(format("{}: \"{}\" is left unwrapped: {}",
-                                 mcp_client_names[server.client], server.name, why));
+    plan_.notes.push_back(
+        format("{}: \"{}\" is left unwrapped: {}", server.client->name, server.name, why));
   }
 
   std::string why_outside(const std::string& file) const {
@@ -125,18 +120,16 @@ class ServerPlanner {
     return format("{} is a link that leads out of the project", relative_path(file, root));
   }
 
-  bool needs_override(const ConfiguredServer& server) const {
-    return is_kept_for_others(server.file, request_);
-  }
+  bool needs_override(const ConfiguredServer& server) const { return request_.keeps(server.file); }
 
-  void collect(McpClient client) {
+  void collect(const McpClient& client) {
     const DeclaredServers declared = declared_servers(client, workspace_);
     for (const std::string& problem : declared.problems) add_once(plan_.problems, problem);
     const auto is_same_entry = [](const ConfiguredServer& a, const ConfiguredServer& b) {
       return a.file == b.file && a.key == b.key;
     };
     for (const ConfiguredServer& server : declared.all) {
-      // Claude Code and VS Code share .mcp.json.
+      // Several clients read .mcp.json.
       const auto is_this = [&](const ConfiguredServer& one) { return is_same_entry(one, server); };
       if (!server.enabled || server.is_gated() ||
           (std::ranges::any_of(chosen_, is_this) && !needs_override(server))) {
@@ -156,7 +149,7 @@ class ServerPlanner {
                  !is_within(real_path(server.file).value_or(""), workspace_.project.root)) {
         leave(server, why_outside(server.file));
       } else if (needs_override(server) &&
-                 (client != McpClient::claude || server.scope != ConfigScope::project)) {
+                 (!client.local_file(workspace_) || server.scope != ConfigScope::project)) {
         leave(server, why_kept(name, server.scope == ConfigScope::user));
       } else {
         chosen_.push_back(server);
@@ -180,7 +173,7 @@ class ServerPlanner {
     if (is_ambiguous || server.scope == ConfigScope::local) return false;
     if (server.scope == ConfigScope::project) return starter_.has_value();
     const Json written = user_policy_.at({"servers", server.name});
-    return !is_kept_for_others(user_path_, request_) &&
+    return !request_.keeps(user_path_) &&
            (written.is_missing() ||
             canonical_json(written) == canonical_json(Json::trusted(needs.table())));
   }
@@ -207,7 +200,7 @@ class ServerPlanner {
     }
   }
 
-  // Claude Code prefers an entry for this project in the user's own file.
+  // The client prefers an entry for this project in the user's own file.
   Result<> override_locally(WiringChange& change, const ConfiguredServer& server) const {
     std::string entry = server.entry;
     for (const SettingsEdit& edit : change.edits) {
@@ -215,10 +208,9 @@ class ServerPlanner {
       TOOLGATE_CHECK(edited);
       entry = std::move(*edited);
     }
-    change.file = claude_state_path(workspace_);
-    change.edits = {{SettingsEdit::Kind::set,
-                     {"projects", claude_project_key(workspace_), "mcpServers", server.name},
-                     {entry}}};
+    const ConfigFile local = server.client->local_file(workspace_).value();
+    change.file = local.path;
+    change.edits = {{SettingsEdit::Kind::set, key_below(local.key, server.name), {entry}}};
     return {};
   }
 
@@ -244,7 +236,7 @@ class ServerPlanner {
     WiringChange change{.file = server.file,
                         .summary = format("wrap \"{}\": toolgate {}{}", visible(server.name), shown,
                                           further_settings(wrapping->edits)),
-                        .client = std::string(mcp_client_names[server.client]),
+                        .client = std::string(server.client->name),
                         .project = server.scope == ConfigScope::user ? "" : workspace_.project.root,
                         .edits = std::move(wrapping->edits),
                         .is_indivisible = !server.url.empty()};
@@ -283,7 +275,7 @@ class ServerPlanner {
 // Whether the agent has, or will have, an entry for `toolgate serve` alone.
 bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace& workspace,
                      WiringPlan& plan) {
-  const McpClient client = client_of(agent);
+  const McpClient& client = client_of(agent);
   for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
     const auto has = [&](std::string_view word) {
       return std::ranges::count(server.command, word) > 0;
@@ -298,31 +290,33 @@ bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace&
                                    server.file, gate_entry_name));
     return false;
   }
-  const std::string file =
-      agent == Agent::claude ? claude_state_path(workspace) : user_settings_path(agent, workspace);
-  WiringChange change{
-      .file = file,
-      .summary = format("add the server \"{}\", for the tools that the policy itself offers",
-                        gate_entry_name),
-      .client = std::string(agent_names[agent]),
-      .edits = {{SettingsEdit::Kind::set,
-                 {servers_key(client, file), std::string(gate_entry_name)},
-                 {gate_entry(agent, request.gate)}}}};
+  // It goes into the settings if they may hold servers.
+  const ConfigFiles files = client.files(workspace);
+  WiringChange change = settings_change(
+      agent,
+      format("add the server \"{}\", for the tools that the policy itself offers", gate_entry_name),
+      workspace);
+  if (std::ranges::count(files, change.file, &ConfigFile::path) == 0) change.file = files[0].path;
+  change.edits = {{SettingsEdit::Kind::set,
+                   key_below(files[0].key, std::string(gate_entry_name)),
+                   {gate_entry(agent, request.gate)}}};
   if (!fits_its_file(change, request, plan)) return false;
   plan.agents.push_back(std::move(change));
   return true;
 }
 
-std::optional<WiringChange> plan_opencode_asking(bool has_entry, const WiringRequest& request,
-                                                 const Workspace& workspace,
-                                                 const WiringPlan& plan) {
+// What else the agent's settings need.
+std::optional<WiringChange> preparation(Agent agent, bool has_entry, const WiringRequest& request,
+                                        const Workspace& workspace, const WiringPlan& plan) {
   std::vector<std::string> names;
   if (has_entry) names.emplace_back(gate_entry_name);
   for (const PlannedServer& server : plan.servers) {
-    if (server.before.client == McpClient::opencode) names.push_back(server.before.name);
+    if (server.before.client == &client_of(agent)) names.push_back(server.before.name);
   }
-  auto asking = stop_opencode_asking(names, workspace);
-  return asking && !is_kept_for_others(asking->file, request) ? asking : std::nullopt;
+  WiringChange change = settings_change(agent, "", workspace);
+  if (const auto prepare = adapter_of(agent).wiring.prepare)
+    prepare(change, names, request, workspace);
+  return change.edits.empty() ? std::nullopt : std::optional(change);
 }
 
 void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
@@ -333,32 +327,30 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
     return true;
   };
   const bool has_entry = wants_entry && plan_gate_entry(agent, request, workspace, plan);
-  const HookWiring hook = inspect_hook(agent, request.gate, workspace);
+  const HookWiring hook = adapter_of(agent).wiring.inspect_hook(agent, request.gate, workspace);
   if ((hook.fix && !add(hook.fix)) || hook.state == HookState::broken)
     plan.unwired.emplace(agent_names[agent]);
   if (hook.state == HookState::broken) add_once(plan.problems, hook.problem);
   if (hook.state == HookState::disabled)
     add_once(plan.notes, format("{}: {}", agent_names[agent], hook.problem));
-  if (agent == Agent::codex) add(turn_codex_terminals_off(workspace));
-  // It comes before host mode, which moves the keys that it counts.
-  const auto asking = agent == Agent::opencode
-                          ? plan_opencode_asking(has_entry, request, workspace, plan)
-                          : std::nullopt;
-  if (asking) plan.agents.push_back(*asking);
+  // It comes before host mode, which may move the keys that it counts.
+  const auto prepared = preparation(agent, has_entry, request, workspace, plan);
+  const bool is_prepared = add(prepared);
   if (!request.host || !has_entry || !plan.has_builtins) return;
   const auto off = turn_own_tools_off(agent, workspace);
   if (!off) add_once(plan.problems, off.error().message);
-  // Both would turn `permission` from a word into a table.
-  if (add(off.value_or(std::nullopt)) && asking && asking->edits.front().key.size() == 1)
-    plan.agents.back().edits.erase(plan.agents.back().edits.begin());
+  if (!add(off.value_or(std::nullopt)) || !is_prepared) return;
+  // Both may begin by making the same table.
+  std::erase_if(plan.agents.back().edits,
+                [&](const SettingsEdit& edit) { return edit.key == prepared->edits.front().key; });
 }
 
-void plan_late_variables(McpClient client, const WiringRequest& request, const Workspace& workspace,
-                         WiringPlan& plan) {
+void plan_late_variables(const McpClient& client, const WiringRequest& request,
+                         const Workspace& workspace, WiringPlan& plan) {
   for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
     auto late = late_variables(server, workspace);
     if (!late) continue;
-    // Claude Code and VS Code share .mcp.json.
+    // Several clients read .mcp.json.
     const bool is_planned = std::ranges::any_of(plan.agents, [&](const WiringChange& change) {
       return change.file == server.file && change.summary == late->fix.summary &&
              change.project == late->fix.project;
@@ -382,9 +374,9 @@ void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& 
   plan.agents.clear();
   const bool wants_entry =
       (request.host && plan.has_builtins) || std::ranges::any_of(sources, has_tools_to_serve);
-  for (const McpClient client : request.clients) {
-    plan_late_variables(client, request, workspace, plan);
-    if (const auto agent = agent_of(client))
+  for (const McpClient* client : request.clients) {
+    plan_late_variables(*client, request, workspace, plan);
+    if (const auto agent = client->agent())
       plan_agent(*agent, request, wants_entry, workspace, plan);
   }
 }

@@ -5,18 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "agents/wiring/server_wrapping.h"
-#include "agents/wiring/wiring_change.h"
+#include "agents/wiring/agent_wiring.h"
 #include "gate/policy/policy_source.h"
 
 namespace toolgate {
-
-struct WiringRequest {
-  std::vector<McpClient> clients;
-  GateProgram gate;
-  bool host = false;
-  bool shared = false;
-};
 
 struct PlannedServer {
   ConfiguredServer before;

@@ -16,7 +16,7 @@ namespace {
 
 class InitRun {
  public:
-  InitRun(const LivePolicy& policy, const InitOptions& options, std::vector<McpClient> clients)
+  InitRun(const LivePolicy& policy, const InitOptions& options, McpClients clients)
       : workspace_(policy.workspace()),
         sources_(policy.sources()),
         options_(options),
@@ -102,7 +102,7 @@ class InitRun {
     auto journal = WiringJournal::open(workspace_);
     TOOLGATE_CHECK(journal);
     std::set<std::string> names;
-    for (const McpClient client : request_.clients) names.emplace(mcp_client_names[client]);
+    for (const McpClient* client : request_.clients) names.emplace(client->name);
     TOOLGATE_CHECK(journal->note_clients(names));
     // The policies come first, since the servers are tried under them.
     for (const PolicySource* source : trusted) {
@@ -135,16 +135,15 @@ class InitRun {
   Result<> try_servers() {
     std::vector<PlannedServer> fit;
     for (PlannedServer& server : plan_.servers) {
-      const McpClient client = server.before.client;
+      const McpClient& client = *server.before.client;
       WorkspaceOptions options = workspace_.options;
-      options.agent = agent_of(client) ? mcp_client_names[client] : "";
+      options.agent = client.agent() ? client.name : "";
       const auto policy = LivePolicy::load(options);
       TOOLGATE_CHECK(policy);
       const TrialOutcome outcome =
           try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
       if (&server == &plan_.servers.front()) print("");
-      print(visible_lines(format("{}: \"{}\" is {}: {}", mcp_client_names[client],
-                                 visible(server.before.name),
+      print(visible_lines(format("{}: \"{}\" is {}: {}", client.name, visible(server.before.name),
                                  outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));
       if (outcome.is_fit) fit.push_back(std::move(server));
     }
@@ -196,7 +195,7 @@ Result<int> init_command(const CommonOptions& common, const InitOptions& options
     return fail("the project would be {}, where every user may write; pass --project DIR", root);
   if (clients->empty()) clients = installed_clients((*policy)->workspace());
   if (options.host &&
-      std::ranges::none_of(*clients, [](auto one) { return agent_of(one).has_value(); }))
+      std::ranges::none_of(*clients, [](auto* one) { return one->agent().has_value(); }))
     return fail("--host needs an agent: one of {}", join(agent_names.words, ", "));
   if (options.host) TOOLGATE_CHECK(try_host_mode(**policy, options.dry_run));
   return InitRun(**policy, options, std::move(*clients)).run();

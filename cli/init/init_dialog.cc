@@ -10,14 +10,17 @@
 
 namespace toolgate {
 
-Result<std::vector<McpClient>> named_clients(const InitOptions& options) {
-  std::set<McpClient> clients;
+Result<McpClients> named_clients(const InitOptions& options) {
+  const std::vector<std::string_view> known = client_names();
   for (const std::string& word : options.agents) {
-    const auto client = mcp_client_names.find(ascii_lower(word));
-    if (!client) return fail("\"{}\" is none of {}", word, join(mcp_client_names.words, ", "));
-    clients.insert(*client);
+    if (std::ranges::count(known, ascii_lower(word)) == 0)
+      return fail("\"{}\" is none of {}", word, join(known, ", "));
   }
-  return std::vector(clients.begin(), clients.end());
+  McpClients clients = all_clients();
+  std::erase_if(clients, [&](const McpClient* client) {
+    return std::ranges::count(options.agents, client->name, ascii_lower) == 0;
+  });
+  return clients;
 }
 
 std::string short_path(const std::string& path, const Workspace& workspace) {

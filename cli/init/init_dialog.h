@@ -11,7 +11,7 @@
 namespace toolgate {
 
 // Those that the options name, each once.
-Result<std::vector<McpClient>> named_clients(const InitOptions& options);
+Result<McpClients> named_clients(const InitOptions& options);
 
 // From the project's root, or from home.
 std::string short_path(const std::string& path, const Workspace& workspace);

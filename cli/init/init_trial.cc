@@ -102,7 +102,7 @@ TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredSe
   if (is_remote && gated.tools.empty()) {
     return {false, format("it lists no tools through the gate. If it needs a login, that of {} "
                           "would be lost: run `toolgate login {}` and init again{}",
-                          mcp_client_names[before.client], before.url, why(gated))};
+                          before.client->name, before.url, why(gated))};
   }
   const std::set<std::string> kept(gated.tools.begin(), gated.tools.end());
   std::vector<std::string> lost;

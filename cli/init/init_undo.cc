@@ -1,6 +1,7 @@
 // toolgate init --undo: takes back what init did for this project.
 #include <algorithm>
 
+#include "agents/adapter.h"
 #include "agents/wiring/wiring_journal.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -12,10 +13,10 @@ namespace {
 
 // A project that has been moved or deleted can no longer ask for its own undo.
 UndoScope scope_of_undo(const WiringRecord& record, const std::string& folder,
-                        const std::vector<McpClient>& named) {
+                        const McpClients& named) {
   UndoScope scope{record.clients};
   if (const auto here = scope.staying.find(folder); here != scope.staying.end()) {
-    for (const McpClient client : named) here->second.erase(std::string(mcp_client_names[client]));
+    for (const McpClient* client : named) here->second.erase(std::string(client->name));
     if (named.empty() || here->second.empty()) scope.staying.erase(here);
   }
   std::erase_if(scope.staying, [](const auto& use) { return !is_folder(use.first); });
@@ -42,20 +43,21 @@ bool print_lost_files(const std::vector<WiringChange>& changes, const Workspace&
   return !lost.empty();
 }
 
-// Codex names a hook by its place in the list, which changes for those after the gate's.
-bool has_hooks_after_own(const WiringChange& change) {
-  if (change.client != agent_names[Agent::codex] || change.edits.empty()) return false;
-  const SettingsEdit& edit = change.edits.front();
-  if (edit.kind != SettingsEdit::Kind::insert || edit.key.front() != "hooks") return false;
-  const SettingsFile settings = settings_or_none(change.file);
-  const std::vector<Json> groups = settings.at(edit.key).elements();
-  return !groups.empty() && !groups.back().raw().contains(" hook codex ");
+std::set<std::string> warnings_on_undo(const std::vector<WiringChange>& changes) {
+  std::set<std::string> warnings;
+  for (const WiringChange& change : changes) {
+    const auto agent = agent_names.find(change.client);
+    const auto warning = agent ? adapter_of(*agent).wiring.warning_on_undo : nullptr;
+    if (warning) warnings.insert(warning(change));
+  }
+  warnings.erase("");
+  return warnings;
 }
 
 bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& changes,
                     const UndoScope& scope, const Workspace& workspace) {
   const std::string& path = changes.front().file;
-  const bool moves_hooks = std::ranges::any_of(changes, has_hooks_after_own);
+  const std::set<std::string> warnings = warnings_on_undo(changes);
   const auto edited = journal.take_back(path, scope);
   if (!edited) {
     warn(edited.error().message + "\nThat file is left alone. Mend it, and undo again.");
@@ -65,7 +67,7 @@ bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& cha
     warn(format("{}: this was edited since, and the edit stays: {}", short_path(path, workspace),
                 change.summary));
   }
-  if (moves_hooks) warn("Codex knows a hook by its place, so trust again those that you added");
+  for (const std::string& warning : warnings) warn(warning);
   return true;
 }
 

@@ -1,7 +1,7 @@
 // Gemini CLI's `settings.json`: lists of tools and of servers, each with a priority of its own.
 #include <algorithm>
 
-#include "agents/rules/gemini_rules.h"
+#include "agents/gemini/rules.h"
 #include "agents/rules/settings_json.h"
 
 namespace toolgate {

@@ -3,8 +3,8 @@
 #include <map>
 #include <span>
 
+#include "agents/adapter.h"
 #include "agents/rules/command_forms.h"
-#include "agents/rules/dialects.h"
 #include "agents/rules/overlap.h"
 #include "base/text.h"
 #include "ruleset/engine/path.h"

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <set>
 
-#include "agents/rules/dialects.h"
+#include "agents/adapter.h"
+#include "agents/rules/projection.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/syntax/policy_text.h"

@@ -4,8 +4,8 @@
 #include <set>
 #include <span>
 
+#include "agents/adapter.h"
 #include "agents/rules/command_forms.h"
-#include "agents/rules/dialects.h"
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 

@@ -1,4 +1,4 @@
-#include "agents/hook/skills.h"
+#include "agents/claude/skills.h"
 
 #include <algorithm>
 #include <set>
@@ -14,8 +14,6 @@
 namespace toolgate {
 namespace {
 
-constexpr std::string_view commands_key = "skill_commands";
-constexpr std::string_view files_key = "skill_files";
 constexpr std::size_t max_skill_bytes = std::size_t{1} << 20U;
 
 struct SkillUse {
@@ -86,7 +84,7 @@ void find_in_root(const std::string& root, const std::string& name, std::set<Ski
 std::set<SkillFile> skill_files(const std::string& name, const std::string& call_folder,
                                 const Workspace& workspace) {
   std::set<SkillFile> found;
-  const std::string own = client_folder(McpClient::claude, workspace);
+  const std::string own = client_of(Agent::claude).folder(workspace);
   const std::string& start = workspace.project.working_folder;
   std::set<std::string> roots{own};
   for (std::string folder : {start, call_folder}) {
@@ -186,18 +184,10 @@ std::string with_skill_effects(const HookRequest& request, const Workspace& work
     std::ranges::copy(claude_mentions(text), std::back_inserter(files));
   }
   if (!commands.empty())
-    arguments = Json::trusted(arguments).with(commands_key, json_array(commands));
+    arguments = Json::trusted(arguments).with(skill_commands_key, json_array(commands));
   if (!files.empty())
-    arguments = Json::trusted(arguments).with(files_key, json_string_array(files));
+    arguments = Json::trusted(arguments).with(skill_files_key, json_string_array(files));
   return arguments;
-}
-
-std::string without_skill_effects(Json arguments) {
-  JsonObject own;
-  for (const auto& [key, value] : arguments.members()) {
-    if (key != commands_key && key != files_key) own.raw(key, value.raw());
-  }
-  return own.take();
 }
 
 }  // namespace toolgate

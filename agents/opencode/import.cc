@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "agents/rules/dialects.h"
+#include "agents/adapter.h"
 #include "agents/rules/settings_json.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 // Claude Code's `permissions`: deny beats ask beats allow, as in a policy.
 #include <algorithm>
 
-#include "agents/rules/dialects.h"
+#include "agents/adapter.h"
 #include "agents/rules/settings_json.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"

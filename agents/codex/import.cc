@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "agents/rules/dialects.h"
-#include "agents/rules/starlark.h"
+#include "agents/adapter.h"
+#include "agents/codex/starlark.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"
 #include "ruleset/shell/options.h"

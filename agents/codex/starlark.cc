@@ -1,4 +1,4 @@
-#include "agents/rules/starlark.h"
+#include "agents/codex/starlark.h"
 
 #include <algorithm>
 #include <cctype>

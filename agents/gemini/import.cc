@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <span>
 
+#include "agents/adapter.h"
 #include "agents/commented_json.h"
-#include "agents/rules/dialects.h"
-#include "agents/rules/gemini_rules.h"
+#include "agents/gemini/rules.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"
 #include "ruleset/shell/options.h"

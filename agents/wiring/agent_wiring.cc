@@ -1,0 +1,138 @@
+#include "agents/wiring/agent_wiring.h"
+
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "agents/adapter.h"
+#include "agents/wiring/tracked_files.h"
+#include "base/os/files.h"
+#include "base/text.h"
+
+namespace toolgate {
+namespace {
+
+// An agent runs the call when its own timeout passes, so the hook must block before that.
+constexpr std::string_view wired_deadline = "10m";
+constexpr std::int64_t wired_timeout_seconds = 660;
+
+std::string hook_group(Agent agent, const GateProgram& gate) {
+  const AgentWiring& wiring = adapter_of(agent).wiring;
+  // Agents block only on status 2 with a message.
+  const std::string line =
+      shell_words(hook_words(agent, gate)) +
+      " || { echo 'toolgate blocked this call, since its hook failed.' >&2; exit 2; }";
+  JsonObject handler;
+  handler.string("type", "command")
+      .string("command", line)
+      .integer("timeout", wired_timeout_seconds * wiring.timeout_units_in_second);
+  for (const auto& [key, value] : Json::trusted(wiring.handler_keys).members())
+    handler.raw(key, value.raw());
+  return JsonObject().string("matcher", "*").raw("hooks", json_array({handler.take()})).take();
+}
+
+HookWiring find_listed_hook(Agent agent, const GateProgram& gate, const SettingsFile& settings,
+                            const Workspace& workspace) {
+  const AgentAdapter& adapter = adapter_of(agent);
+  const auto vetted = [&](HookWiring found, const HookPlace& place) {
+    return adapter.wiring.vet_hook ? adapter.wiring.vet_hook(std::move(found), place, workspace)
+                                   : found;
+  };
+  const KeyPath key{"hooks", std::string(adapter.hook.event)};
+  WiringChange fix =
+      settings_change(agent, "add the hook that puts each tool call before the gate", workspace);
+  // The program is known only if it is one plain or quoted word.
+  const RE2 own(format(R"(^(?:'([^']*)'|([\w./-]+)|.*toolgate\S*) hook {}\b)", agent_names[agent]));
+  const std::vector<Json> groups = settings.at(key).elements();
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const std::string matcher = groups[group]["matcher"].string().value_or("");
+    if (!matcher.empty() && matcher != "*" && matcher != ".*") continue;
+    const std::vector<Json> handlers = groups[group]["hooks"].elements();
+    for (std::size_t handler = 0; handler < handlers.size(); ++handler) {
+      const std::string line = handlers[handler]["command"].string().value_or("");
+      std::string quoted;
+      std::string plain;
+      if (!line.contains("toolgate") || !RE2::PartialMatch(line, own, &quoted, &plain)) continue;
+      return vetted(check_hook_program(quoted + plain, fix.file),
+                    {settings, group, handler, groups[group], handlers[handler]});
+    }
+  }
+  const std::string group = hook_group(agent, gate);
+  const Json added = Json::trusted(group);
+  fix.edits.push_back({SettingsEdit::Kind::insert, key, {group}});
+  return vetted(missing_hook(std::move(fix)),
+                {settings, groups.size(), 0, added, added["hooks"].elements().front()});
+}
+
+std::string switched_off(const AgentWiring& wiring, const std::string& users,
+                         const Project& project) {
+  std::vector files{users};
+  for (const std::string_view name : wiring.project_settings) {
+    if (!project.root.empty()) files.push_back(join_path(project.root, name));
+  }
+  for (const auto& [key, off] : wiring.off_switches) {
+    for (const std::string& file : files) {
+      if (settings_or_none(file).at(key_of_dotted(key)).boolean() == off)
+        return format("`{}` in {} turns all hooks off; remove it", key, file);
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+bool WiringRequest::keeps(const std::string& path) const {
+  return !shared && git_tracks(path);
+}
+
+HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate, const Workspace& workspace) {
+  const std::string file = user_settings_path(agent, workspace);
+  const auto settings = SettingsFile::read(file);
+  if (!settings) return {HookState::broken, settings.error().message};
+  HookWiring found = find_listed_hook(agent, gate, *settings, workspace);
+  const std::string off = switched_off(adapter_of(agent).wiring, file, workspace.project);
+  return off.empty() ? found : HookWiring{HookState::disabled, off, found.fix};
+}
+
+std::string user_settings_path(Agent agent, const Workspace& workspace) {
+  const std::string folder = client_of(agent).folder(workspace);
+  std::string path;
+  for (const std::string_view name : adapter_of(agent).wiring.settings_names) {
+    path = join_path(folder, name);
+    if (path_exists(path)) break;
+  }
+  return path;
+}
+
+WiringChange settings_change(Agent agent, std::string summary, const Workspace& workspace) {
+  return {user_settings_path(agent, workspace), std::move(summary),
+          std::string(agent_names[agent])};
+}
+
+Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace) {
+  WiringChange change = settings_change(
+      agent, "turn its own file, shell and web tools off, in every project", workspace);
+  TOOLGATE_CHECK(adapter_of(agent).wiring.turn_own_tools_off(change));
+  return change.edits.empty() && !change.content ? std::nullopt : std::optional(change);
+}
+
+std::vector<std::string> hook_words(Agent agent, const GateProgram& gate) {
+  return gate.words(
+      {"hook", std::string(agent_names[agent]), "--deadline", std::string(wired_deadline)});
+}
+
+HookWiring missing_hook(WiringChange fix) {
+  const std::string advice = init_advice(fix.client, fix.file, true);
+  return {HookState::missing, "its own tools are not checked, since it has no hook; " + advice,
+          std::move(fix)};
+}
+
+HookWiring check_hook_program(const std::string& program, const std::string& file) {
+  if (program.empty() || is_program_there(program)) return {HookState::installed};
+  return {HookState::broken,
+          format("the hook in {} runs {}, which is not there; run `toolgate init --undo` and then "
+                 "`toolgate init`",
+                 file, program)};
+}
+
+}  // namespace toolgate
