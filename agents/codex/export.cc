@@ -6,7 +6,7 @@
 #include "agents/rules/projection.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

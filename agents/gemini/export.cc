@@ -11,7 +11,7 @@
 #include "agents/adapter.h"
 #include "agents/rules/command_forms.h"
 #include "base/text.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/condition.h"
 #include "ruleset/syntax/habits.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

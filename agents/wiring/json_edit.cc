@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "agents/commented_json.h"
-#include "agents/wiring/bracket_edit.h"
 #include "agents/wiring/settings_edit.h"
 #include "base/text.h"
+#include "ruleset/syntax/bracket_edit.h"
 
 namespace toolgate {
 namespace {

@@ -1,7 +1,6 @@
 #include "agents/wiring/settings_edit.h"
 
 #include "base/text.h"
-#include "ruleset/syntax/policy_text.h"
 
 namespace toolgate {
 namespace {

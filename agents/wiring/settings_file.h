@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "base/result.h"
-#include "ruleset/syntax/policy_edit.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 

@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/syntax/glob.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

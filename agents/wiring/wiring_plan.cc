@@ -8,7 +8,7 @@
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

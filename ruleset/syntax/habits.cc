@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "ruleset/syntax/pattern.h"
-#include "ruleset/syntax/policy_text.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
 namespace {

@@ -1,4 +1,4 @@
-// Changes values in a policy's text, and leaves its comments and layout as they are.
+// The changes that editors and `suggest` make to a policy's text, each checked by reading it back.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,9 @@
 #include "base/result.h"
 #include "ruleset/decision.h"
 #include "ruleset/syntax/document.h"
+#include "ruleset/syntax/toml_text.h"
 
 namespace toolgate {
-
-using KeyPath = std::vector<std::string>;
 
 // Null if the document has no such key.
 const Value* value_at(const Value& root, const KeyPath& path);

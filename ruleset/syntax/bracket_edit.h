@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +35,11 @@ struct Brackets {
   // For brackets with no items: puts one on a line of its own.
   std::string with_first_line(std::string_view indent, std::string_view item) const;
 
-  std::string without_item(std::size_t index) const;
+  std::optional<std::size_t> comma_after(const ByteSpan& item) const;
+
+  // To undo an addition, the line breaks and the comma that came with the item go too.
+  enum class Removal : std::uint8_t { undoing, keeping_other_lines };
+  std::string without_item(std::size_t index, Removal removal = Removal::undoing) const;
 };
 
 std::string_view line_break_in(std::string_view text);

@@ -1,6 +1,4 @@
-#include "agents/wiring/bracket_edit.h"
-
-#include <optional>
+#include "ruleset/syntax/bracket_edit.h"
 
 #include "base/format.h"
 #include "base/text.h"
@@ -9,11 +7,6 @@ namespace toolgate {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n";
-
-std::optional<std::size_t> comma_after(std::string_view bare, const ByteSpan& item) {
-  const std::size_t next = bare.find_first_not_of(white_space, item.end);
-  return bare.at(next) == ',' ? std::optional(next) : std::nullopt;
-}
 
 std::size_t end_of_last(std::string_view text, std::size_t before, std::string_view skipped) {
   return text.substr(0, before).find_last_not_of(skipped) + 1;
@@ -39,6 +32,11 @@ bool Brackets::starts_line(const ByteSpan& item) const {
   return text.substr(0, end_of_last(text, item.begin, " \t")).ends_with('\n');
 }
 
+std::optional<std::size_t> Brackets::comma_after(const ByteSpan& item) const {
+  const std::size_t next = bare.find_first_not_of(white_space, item.end);
+  return bare.at(next) == ',' ? std::optional(next) : std::nullopt;
+}
+
 std::string Brackets::with_items(std::size_t index, const std::vector<std::string>& added) const {
   if (items.empty()) return spliced(text, {open + 1, open + 1}, join(added, ", "));
   const ByteSpan& neighbour = items.at(std::min(index, items.size() - 1));
@@ -51,7 +49,7 @@ std::string Brackets::with_items(std::size_t index, const std::vector<std::strin
   if (!starts_line(neighbour)) return spliced(text, {neighbour.end, neighbour.end}, ", " + joined);
   // After any comment, which is about what came before.
   const std::size_t at = end_of_last(text, close, white_space);
-  if (comma_after(bare, neighbour)) return spliced(text, {at, at}, gap + joined + ",");
+  if (comma_after(neighbour)) return spliced(text, {at, at}, gap + joined + ",");
   return spliced(spliced(text, {at, at}, gap + joined), {neighbour.end, neighbour.end}, ",");
 }
 
@@ -63,10 +61,11 @@ std::string Brackets::with_first_line(std::string_view indent, std::string_view 
   return spliced(text, {at, at}, format("{}{}{}{}", line_break, indent, item, before_close));
 }
 
-std::string Brackets::without_item(std::size_t index) const {
+std::string Brackets::without_item(std::size_t index, Removal removal) const {
   ByteSpan gone = items.at(index);
+  const bool keeps_lines = removal == Removal::keeping_other_lines && starts_line(gone);
   std::string changed(text);
-  const auto comma = comma_after(bare, gone);
+  const auto comma = comma_after(gone);
   if (comma == gone.end) {
     ++gone.end;
   } else if (comma) {
@@ -74,7 +73,7 @@ std::string Brackets::without_item(std::size_t index) const {
   }
   const std::size_t next = changed.find_first_not_of(" \t", gone.end);
   const std::size_t previous = end_of_last(text, gone.begin, " \t");
-  if (items.size() == 1 && end_of_last(text, gone.begin, white_space) == open + 1 &&
+  if (!keeps_lines && items.size() == 1 && end_of_last(text, gone.begin, white_space) == open + 1 &&
       changed.find_first_not_of(white_space, gone.end) == close - (text.size() - changed.size())) {
     gone = {open + 1, changed.find_first_not_of(white_space, gone.end)};
   } else if (starts_line(gone) && white_space.contains(changed.at(next))) {
@@ -85,8 +84,8 @@ std::string Brackets::without_item(std::size_t index) const {
     gone.begin = previous;
   }
   changed.erase(gone.begin, gone.end - gone.begin);
-  if (comma || index == 0) return changed;
-  return changed.erase(comma_after(bare, items[index - 1]).value_or(changed.size()), 1);
+  if (comma || index == 0 || keeps_lines) return changed;
+  return changed.erase(comma_after(items[index - 1]).value_or(changed.size()), 1);
 }
 
 }  // namespace toolgate
