@@ -13,24 +13,20 @@ namespace toolgate {
 namespace {
 
 std::string losses_as_json(const std::vector<Loss>& losses) {
-  std::vector<std::string> objects;
-  objects.reserve(losses.size());
-  for (const Loss& loss : losses) {
-    objects.push_back(JsonObject()
-                          .string("origin", loss.origin)
-                          .string("message", loss.message)
-                          .boolean("looser", loss.is_looser)
-                          .take());
-  }
-  return json_array(objects);
+  return json_array(mapped(losses, [](const Loss& loss) {
+    return JsonObject()
+        .string("origin", loss.origin)
+        .string("message", loss.message)
+        .boolean("looser", loss.is_looser)
+        .take();
+  }));
 }
 
 std::string export_as_json(const ExportedPolicy& exported) {
-  std::vector<std::string> parts;
-  parts.reserve(exported.parts.size());
-  for (const auto& [name, file, text] : exported.parts)
-    parts.push_back(
-        JsonObject().string("name", name).string("file", file).string("text", text).take());
+  const auto parts = mapped(exported.parts, [](const ExportedPart& part) {
+    const auto& [name, file, text] = part;
+    return JsonObject().string("name", name).string("file", file).string("text", text).take();
+  });
   return JsonObject()
       .raw("parts", json_array(parts))
       .raw("losses", losses_as_json(exported.losses))
@@ -74,8 +70,7 @@ Result<int> export_command(CommonOptions common, Agent agent, const std::string&
   }
   ExportedPolicy exported = export_rules(agent, *(*live)->loaded());
   if (!part.empty()) {
-    std::vector<std::string> names(exported.parts.size());
-    std::ranges::transform(exported.parts, names.begin(), &ExportedPart::name);
+    const std::vector<std::string> names = mapped(exported.parts, &ExportedPart::name);
     std::erase_if(exported.parts, [&](const ExportedPart& one) { return one.name != part; });
     if (exported.parts.empty())
       return fail("{} has no part \"{}\"; use one of {}", agent_names[agent], part,

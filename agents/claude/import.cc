@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
-#include "agents/rules/settings_json.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"
 #include "ruleset/shell/options.h"
@@ -83,13 +82,11 @@ class ClaudeReader {
       draft_.lose(rule_.line,
                   format("{} is left out: it names no tool; write Bash(...) for a command",
                          cut(text, 200)));
-      return;
-    }
-    if (inner.empty() || inner == "*") {
+    } else if (inner.empty() || inner == "*") {
       add_bare(tool, may_edit);
-      return;
+    } else {
+      add_scoped(tool, replace_all(replace_all(inner, "\\(", "("), "\\)", ")"));
     }
-    add_scoped(tool, replace_all(replace_all(inner, "\\(", "("), "\\)", ")"));
   }
 
  private:
@@ -138,47 +135,36 @@ class ClaudeReader {
     const bool names_argument = colon != std::string::npos &&
                                 is_listed_in(claude_scalar_arguments, argument) &&
                                 !(tool == "Bash" && inner.ends_with(":*"));
+    // With a last star, a skill's rule also holds for any arguments, and for a longer name.
+    const bool is_open = inner.ends_with(" *") || inner.ends_with(":*");
+    const std::string skill = inner.substr(0, inner.size() - (is_open ? 2 : 0));
     if (names_argument && !allows()) {
-      const std::string_view value = without_blanks(std::string_view(inner).substr(colon + 1));
-      rule_.is_scalar = value == "true" || value == "false";
-      if (tool == "Agent" || rule_.is_scalar) {
-        add_condition(tool, argument, value);
-        return;
-      }
-      rule_.why = "the argument may be no text";
-      put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
-      return;
-    }
-    if (tool == "Bash") {
+      add_argument(tool, argument, without_blanks(std::string_view(inner).substr(colon + 1)));
+    } else if (tool == "Bash") {
       put(EffectKind::exec, claude_commands(inner));
-      return;
-    }
-    if (tool == "WebFetch") {
+    } else if (tool == "WebFetch") {
       put(EffectKind::net, claude_hosts(inner));
-      return;
-    }
-    if (tool == "Agent") {
+    } else if (tool == "Agent") {
       add_condition(tool, "subagent_type", inner);
-      return;
-    }
-    if (tool == "Skill") {
-      // With a last star it also holds for any arguments, and for a longer name.
-      const bool is_open = inner.ends_with(" *") || inner.ends_with(":*");
-      const std::string name = inner.substr(0, inner.size() - (is_open ? 2 : 0));
-      if (!name.contains(' ') && !name.starts_with('/')) {
-        add_condition(tool, "skill", is_open && !allows() ? name + '*' : name);
-        return;
-      }
-    }
-    if (is_listed_in("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)) {
+    } else if (tool == "Skill" && !skill.contains(' ') && !skill.starts_with('/')) {
+      add_condition(tool, "skill", is_open && !allows() ? skill + '*' : skill);
+    } else if (is_listed_in("Read Edit Write MultiEdit NotebookEdit Glob Grep", tool)) {
       add_path(tool, inner);
+    } else {
+      rule_.why = "the gate does not know this tool's patterns";
+      put(EffectKind::tool,
+          {.wide = tool.starts_with("mcp__") ? claude_mcp_tools(tool.substr(5)).wide
+                                             : std::vector{draft_.own_tool(tool)}});
+    }
+  }
+
+  void add_argument(const std::string& tool, const std::string& argument, std::string_view value) {
+    rule_.is_scalar = value == "true" || value == "false";
+    if (tool == "Agent" || rule_.is_scalar) {
+      add_condition(tool, argument, value);
       return;
     }
-    rule_.why = "the gate does not know this tool's patterns";
-    if (tool.starts_with("mcp__")) {
-      put(EffectKind::tool, {.wide = claude_mcp_tools(tool.substr(5)).wide});
-      return;
-    }
+    rule_.why = "the argument may be no text";
     put(EffectKind::tool, {.wide = {draft_.own_tool(tool)}});
   }
 
@@ -232,10 +218,10 @@ class ClaudeReader {
 };
 
 // Returns whether what would ask is denied.
-bool read_claude_mode(const SettingsJson& file, Json mode, Draft& draft) {
+bool read_claude_mode(Json mode, Draft& draft) {
   const std::string name = mode.string().value_or("default");
   if (name == "default" || name == "manual") return false;
-  const std::uint32_t line = file.line_of(mode);
+  const std::uint32_t line = draft.line_of(mode);
   if (name == "plan") {
     for (const EffectKind kind : {EffectKind::write, EffectKind::remove}) {
       draft.add({kind, Verdict::deny, Bounds::unknown(kind), line, "by the mode plan",
@@ -251,14 +237,14 @@ bool read_claude_mode(const SettingsJson& file, Json mode, Draft& draft) {
   return name == "dontAsk";
 }
 
-Result<std::vector<Json>> claude_rule_list(const SettingsJson& file, Json list, Draft& draft) {
+Result<std::vector<Json>> claude_rule_list(Json list, Draft& draft) {
   if (!list.is_missing() && !list.is_array())
-    return draft.refuse(file.line_of(list), "rules stand in a list of strings");
+    return draft.refuse(draft.line_of(list), "rules stand in a list of strings");
   std::vector<Json> rules = list.elements();
   for (const Json rule : rules) {
     const std::string text(without_blanks(rule.string().value_or("")));
     if (text.empty() || text.starts_with('(') || text.contains('(') != text.ends_with(')')) {
-      return draft.refuse(file.line_of(rule),
+      return draft.refuse(draft.line_of(rule),
                           format("{} is no rule; write Tool or Tool(pattern)", rule.raw()));
     }
   }
@@ -268,32 +254,31 @@ Result<std::vector<Json>> claude_rule_list(const SettingsJson& file, Json list, 
 }  // namespace
 
 Result<> import_claude(std::string_view text, Draft& draft) {
-  const SettingsJson file(text);
-  const auto root = file.read(draft);
+  const auto root = draft.read_json(text);
   TOOLGATE_CHECK(root);
   const Json permissions = (*root)["permissions"];
   if (!permissions.is_object()) {
-    return draft.refuse(file.line_of(permissions.is_missing() ? *root : permissions),
+    return draft.refuse(draft.line_of(permissions.is_missing() ? *root : permissions),
                         "it has no \"permissions\" object, as Claude Code's settings do");
   }
   draft.let_strictest_win();
   for (const auto& [key, value] : permissions.members()) {
     if (!is_listed_in("allow ask deny defaultMode", key) && value.raw() != "[]")
-      draft.lose(file.line_of(value), format("permissions.{} is left out", cut(key, 80)));
+      draft.lose(draft.line_of(value), format("permissions.{} is left out", cut(key, 80)));
   }
   for (const std::string_view key : {"hooks", "sandbox"}) {
     if (const Json value = (*root)[key]; !value.is_missing())
-      draft.lose(file.line_of(value), format("\"{}\" is left to Claude Code", key));
+      draft.lose(draft.line_of(value), format("\"{}\" is left to Claude Code", key));
   }
-  const bool never_asks = read_claude_mode(file, permissions["defaultMode"], draft);
+  const bool never_asks = read_claude_mode(permissions["defaultMode"], draft);
   ClaudeReader reader(draft);
   for (const Verdict verdict : {Verdict::allow, Verdict::ask, Verdict::deny}) {
-    const auto rules = claude_rule_list(file, permissions[name_of(verdict)], draft);
+    const auto rules = claude_rule_list(permissions[name_of(verdict)], draft);
     TOOLGATE_CHECK(rules);
     const bool may_edit = std::ranges::count(*rules, "\"Edit\"", &Json::raw) > 0;
     for (const Json rule : *rules) {
       reader.add({.verdict = never_asks && verdict == Verdict::ask ? Verdict::deny : verdict,
-                  .line = file.line_of(rule),
+                  .line = draft.line_of(rule),
                   .shown = rule.string().value_or("")},
                  may_edit);
     }

@@ -24,9 +24,7 @@ std::vector<std::string> codex_prefix(const Pattern& pattern) {
 }
 
 std::string codex_rule(const ProjectedRule& rule, const std::vector<std::string>& words) {
-  std::vector<std::string> quoted;
-  quoted.reserve(words.size());
-  for (const std::string& word : words) quoted.push_back(toml_string(word));
+  std::vector<std::string> quoted = mapped(words, toml_string);
   if (const std::string_view program = base_name(words.front()); program != words.front())
     quoted.front() = format("[{}, {}]", quoted.front(), toml_string(program));
   return format("prefix_rule(pattern = [{}], decision = \"{}\")\n", join(quoted, ", "),

@@ -56,20 +56,14 @@ std::string json_regex(std::string_view text) {
 }
 
 std::string wild_regex(std::string_view text, std::string_view star) {
-  std::vector<std::string> pieces;
-  for (const std::string_view piece : split(text, '*')) pieces.push_back(json_regex(piece));
-  return join(pieces, star);
+  return join(mapped(split(text, '*'), json_regex), star);
 }
 
 std::string command_regex(const std::vector<std::string>& forms) {
-  std::vector<std::string> choices;
-  choices.reserve(forms.size());
-  for (const std::string& form : forms) {
-    choices.push_back(
-        form.ends_with(" *")
-            ? format("{}(| {})", wild_regex(form.substr(0, form.size() - 2), any_text), any_text)
-            : wild_regex(form, any_text));
-  }
+  const auto choices = mapped(forms, [](const std::string& form) {
+    if (!form.ends_with(" *")) return wild_regex(form, any_text);
+    return format("{}(| {})", wild_regex(form.substr(0, form.size() - 2), any_text), any_text);
+  });
   return format(R"re(\x00"command":"(|{}[ /])({})"\x00)re", any_text, join(choices, "|"));
 }
 

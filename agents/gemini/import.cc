@@ -3,7 +3,6 @@
 #include <span>
 
 #include "agents/adapter.h"
-#include "agents/commented_json.h"
 #include "agents/gemini/rules.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "agents/gemini/rules.h"
-#include "agents/rules/settings_json.h"
 
 namespace toolgate {
 namespace {
@@ -57,14 +56,13 @@ struct NameList {
 
 class GeminiSettingsReader {
  public:
-  GeminiSettingsReader(const SettingsJson& file, Json root, Draft& draft)
-      : file_(file), root_(root), draft_(draft) {}
+  GeminiSettingsReader(Json root, Draft& draft) : root_(root), draft_(draft) {}
 
   Result<std::vector<GeminiRule>> read() {
     TOOLGATE_CHECK(read_tools());
     TOOLGATE_CHECK(read_servers());
     if (rules_.empty()) {
-      return draft_.refuse(file_.line_of(root_),
+      return draft_.refuse(draft_.line_of(root_),
                            "these settings list no tools or servers to allow or exclude; Gemini "
                            "CLI's other rules are in ~/.gemini/policies/*.toml");
     }
@@ -73,7 +71,7 @@ class GeminiSettingsReader {
           {"tools.sandbox", root_["tools"]["sandbox"]},
           {"general.defaultApprovalMode", root_["general"]["defaultApprovalMode"]}}) {
       if (!value.is_missing())
-        draft_.lose(file_.line_of(value), format("\"{}\" is left to Gemini CLI", key));
+        draft_.lose(draft_.line_of(value), format("\"{}\" is left to Gemini CLI", key));
     }
     return std::move(rules_);
   }
@@ -83,13 +81,13 @@ class GeminiSettingsReader {
   Result<NameList> list_of(Json list, Json former = Json()) const {
     if (list.is_missing() || list.type() == Json::Type::null) list = former;
     if (list.is_missing() || list.type() == Json::Type::null) return NameList();
-    NameList names{.line = file_.line_of(list)};
+    NameList names{.line = draft_.line_of(list)};
     if (!list.is_array()) return draft_.refuse(names.line, "names stand in a list of strings");
     for (const Json entry : list.elements()) {
       const std::string name = entry.string().value_or("");
       if (name.empty() || name.size() > 2000)
-        return draft_.refuse(file_.line_of(entry), format("{} is no name", entry.raw()));
-      names.entries.push_back({.name = name, .line = file_.line_of(entry)});
+        return draft_.refuse(draft_.line_of(entry), format("{} is no name", entry.raw()));
+      names.entries.push_back({.name = name, .line = draft_.line_of(entry)});
     }
     return names;
   }
@@ -183,7 +181,7 @@ class GeminiSettingsReader {
       if (included->line != 0) {
         add(GeminiRank::unlisted_tool, Verdict::deny, {"*", "", included->line}, name);
       } else if (is_allowed) {
-        included->entries = {{"*", "", file_.line_of(server)}};
+        included->entries = {{"*", "", draft_.line_of(server)}};
       }
       for (ListedName& tool : included->entries) {
         tool.name.resize(std::min(tool.name.find('(', 1), tool.name.size()));
@@ -193,7 +191,6 @@ class GeminiSettingsReader {
     return {};
   }
 
-  const SettingsJson& file_;
   Json root_;
   Draft& draft_;
   std::vector<GeminiRule> rules_;
@@ -202,10 +199,9 @@ class GeminiSettingsReader {
 }  // namespace
 
 Result<std::vector<GeminiRule>> read_gemini_settings(std::string_view text, Draft& draft) {
-  const SettingsJson file(text);
-  const auto root = file.read(draft);
+  const auto root = draft.read_json(text);
   TOOLGATE_CHECK(root);
-  return GeminiSettingsReader(file, *root, draft).read();
+  return GeminiSettingsReader(*root, draft).read();
 }
 
 }  // namespace toolgate

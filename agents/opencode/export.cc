@@ -31,10 +31,7 @@ class OrderedTable {
     for (const auto& [key, member] : members_)
       ordered[member.first] =
           format("{}: {}", replace_all(json_quote(key), "{", "\\u007b"), member.second);
-    std::vector<std::string> items;
-    items.reserve(ordered.size());
-    for (auto& [place, item] : ordered) items.push_back(std::move(item));
-    return json_block('{', items, depth);
+    return json_block('{', mapped(ordered, &decltype(ordered)::value_type::second), depth);
   }
 
  private:

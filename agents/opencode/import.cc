@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "agents/adapter.h"
-#include "agents/rules/settings_json.h"
 #include "agents/rules/wildcards.h"
 #include "base/text.h"
 #include "ruleset/shell/options.h"
@@ -23,7 +22,7 @@ constexpr std::string_view opencode_known_tools[] = {"glob", "grep", "list", "ls
 
 class OpencodeReader {
  public:
-  OpencodeReader(const SettingsJson& file, Draft& draft) : file_(file), draft_(draft) {}
+  explicit OpencodeReader(Draft& draft) : draft_(draft) {}
 
   // Those of the settings, or of one of their agents, from the lowest precedence up.
   Result<> read(Json settings, std::vector<OpencodeRule>& rules) const {
@@ -31,7 +30,7 @@ class OpencodeReader {
       const std::string key = is_listed_in("write patch multiedit", tool) ? "edit" : tool;
       const Verdict verdict = enabled.boolean() == true ? Verdict::allow : Verdict::deny;
       rules.push_back(
-          {key, "*", {.verdict = verdict, .line = file_.line_of(enabled), .shown = tool}});
+          {key, "*", {.verdict = verdict, .line = draft_.line_of(enabled), .shown = tool}});
     }
     const Json table = settings["permission"];
     if (!table.is_object())
@@ -101,7 +100,7 @@ class OpencodeReader {
  private:
   Result<> read_one(const std::string& permission, const std::string& pattern, Json action,
                     std::vector<OpencodeRule>& rules) const {
-    const std::uint32_t line = file_.line_of(action);
+    const std::uint32_t line = draft_.line_of(action);
     if (permission.size() > 200) return draft_.refuse(line, "the permission's name is too long");
     for (const Verdict verdict : {Verdict::allow, Verdict::ask, Verdict::deny}) {
       if (action.string() != name_of(verdict)) continue;
@@ -159,7 +158,6 @@ class OpencodeReader {
     put(std::move(bounds));
   }
 
-  const SettingsJson& file_;
   Draft& draft_;
   bool denies_outside_ = false;
 };
@@ -167,13 +165,13 @@ class OpencodeReader {
 }  // namespace
 
 Result<> import_opencode(std::string_view text, Draft& draft) {
-  const SettingsJson file(text);
-  const auto root = file.read(draft);
+  const auto root = draft.read_json(text);
   TOOLGATE_CHECK(root);
   const Json agents = (*root)["agent"];
   if ((*root)["permission"].is_missing() && (*root)["tools"].is_missing() && agents.is_missing())
-    return draft.refuse(file.line_of(*root), "it has no \"permission\", as opencode's settings do");
-  OpencodeReader reader(file, draft);
+    return draft.refuse(draft.line_of(*root),
+                        "it has no \"permission\", as opencode's settings do");
+  OpencodeReader reader(draft);
   std::vector<OpencodeRule> rules;
   TOOLGATE_CHECK(reader.read(*root, rules));
   const std::string usual = (*root)["default_agent"].string().value_or("build");
@@ -187,9 +185,9 @@ Result<> import_opencode(std::string_view text, Draft& draft) {
     if (name != usual) TOOLGATE_CHECK(reader.read(settings, own));
     if (own.empty()) continue;
     if (name.empty() || name.size() > 200)
-      return draft.refuse(file.line_of(settings), "the agent's name is empty or too long");
+      return draft.refuse(draft.line_of(settings), "the agent's name is empty or too long");
     draft.lose(
-        file.line_of(settings),
+        draft.line_of(settings),
         format("the agent {0} keeps only its asks and denies, which hold with --agent {0}", name));
     std::erase_if(own, [](const OpencodeRule& one) { return one.rule.verdict == Verdict::allow; });
     for (OpencodeRule& one : own) one.rule.agent = name;

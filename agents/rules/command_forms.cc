@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "agents/rules/draft.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/shell/programs.h"
@@ -42,12 +43,6 @@ std::string loose_word(const Step& step, CommandShape& shape) {
     if (run.size() == max_shape_word_bytes) break;
   }
   return longest.empty() ? "*" : format("*{}*", longest);
-}
-
-std::string without_double_stars(std::string text) {
-  text.erase(std::ranges::unique(text, [](char a, char b) { return a == '*' && b == '*'; }).begin(),
-             text.end());
-  return text;
 }
 
 std::vector<std::string> forms_of_shape(const CommandShape& shape) {

@@ -22,10 +22,7 @@ constexpr EffectKind section_order[] = {EffectKind::tool,   EffectKind::read, Ef
                                         EffectKind::remove, EffectKind::exec, EffectKind::net};
 
 bool is_well_formed(EffectKind kind, std::string_view text) {
-  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(utf8_length(rest))) {
-    if (utf8_length(rest) == 0) return false;
-  }
-  return !text.starts_with('!') && parse_pattern(kind, text).has_value();
+  return is_utf8(text) && !text.starts_with('!') && parse_pattern(kind, text).has_value();
 }
 
 // A rule of one section, with its patterns parsed.
@@ -44,10 +41,7 @@ struct SectionDraft {
 };
 
 std::vector<Pattern> parsed_patterns(EffectKind kind, const std::vector<std::string>& texts) {
-  std::vector<Pattern> patterns;
-  patterns.reserve(texts.size());
-  for (const std::string& text : texts) patterns.push_back(parse_pattern(kind, text).value());
-  return patterns;
+  return mapped(texts, [&](const std::string& text) { return parse_pattern(kind, text).value(); });
 }
 
 // Where the rest is denied an ask loosens, so it may hold only for what it surely matches.
@@ -211,10 +205,7 @@ std::string loss_of(const ForeignRule& rule) {
 void widen_over_flattened_names(ForeignRule& rule) {
   for (std::string& pattern : rule.bounds.wide) {
     if (!pattern.starts_with("mcp:") || !pattern.contains('_')) continue;
-    std::ranges::replace(pattern, '_', '*');
-    const auto repeats =
-        std::ranges::unique(pattern, [](char a, char b) { return a == '*' && b == '*'; });
-    pattern.erase(repeats.begin(), repeats.end());
+    pattern = without_double_stars(replace_all(pattern, "_", "*"));
     if (rule.bounds.is_exact && rule.why.empty()) rule.why = "a _ may stand for another sign";
     rule.bounds.is_exact = false;
   }
@@ -241,10 +232,14 @@ ForeignRule ForeignRule::with(EffectKind section, Bounds matched) const {
   return rule;
 }
 
+std::string without_double_stars(std::string text) {
+  text.erase(std::ranges::unique(text, [](char a, char b) { return a == '*' && b == '*'; }).begin(),
+             text.end());
+  return text;
+}
+
 std::string tool_segment(std::string_view name) {
-  std::vector<std::string> pieces;
-  for (const std::string_view piece : split(name, '*')) pieces.push_back(escape_segment(piece));
-  return join(pieces, "*");
+  return join(mapped(split(name, '*'), escape_segment), "*");
 }
 
 std::string Draft::own_tool(std::string_view tool) const {
@@ -288,6 +283,22 @@ void Draft::add(ForeignRule rule) {
   if (is_kept) rules_.push_back(std::move(rule));
 }
 
+Result<Json> Draft::read_json(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\n') line_feeds_.push_back(at);
+  }
+  auto json = SettingsFile::parse_json(file_.name, std::string(text));
+  TOOLGATE_CHECK(json);
+  json_ = std::move(*json);
+  if (json_.root().is_object()) return json_.root();
+  return refuse(line_of(json_.root()), "the settings must be a JSON object");
+}
+
+std::uint32_t Draft::line_of(Json value) const {
+  const auto next = std::ranges::lower_bound(line_feeds_, json_.offset_of(value));
+  return static_cast<std::uint32_t>(next - line_feeds_.begin()) + 1;
+}
+
 void Draft::lose(std::uint32_t line, std::string message) {
   losses_.emplace_back(line, std::move(message));
 }
@@ -327,13 +338,10 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
   SectionDraft section;
   if (denies_rest_.at(std::to_underlying(kind))) section.by_default = Verdict::deny;
   std::vector<const ForeignRule*> rules;
-  for (const ForeignRule& rule : rules_) {
-    if (rule.kind == kind) rules.push_back(&rule);
-  }
   std::vector<const ForeignRule*> aside;
-  std::ranges::copy_if(rules, std::back_inserter(aside),
-                       [](const ForeignRule* rule) { return !rule->agent.empty(); });
-  std::erase_if(rules, [](const ForeignRule* rule) { return !rule->agent.empty(); });
+  for (const ForeignRule& rule : rules_) {
+    if (rule.kind == kind) (rule.agent.empty() ? rules : aside).push_back(&rule);
+  }
   if (!strictest_wins_) cut_at_total(kind, rules, section);
   const bool denies_rest = section.by_default == Verdict::deny;
 

@@ -10,6 +10,7 @@
 
 #include "agents/rules/overlap.h"
 #include "agents/rules/translation.h"
+#include "agents/wiring/settings_file.h"
 
 namespace toolgate {
 
@@ -59,10 +60,13 @@ class Draft {
   void let_strictest_win() { strictest_wins_ = true; }
   void deny_the_rest(EffectKind kind) { denies_rest_.at(std::to_underlying(kind)) = true; }
 
+  // The outermost object of a JSON file, which lasts as long as this does, and the lines in it.
+  Result<Json> read_json(std::string_view text);
+  std::uint32_t line_of(Json value) const;
+
   void lose(std::uint32_t line, std::string message);
   std::unexpected<Error> refuse(std::uint32_t line, std::string_view reason) const;
 
-  const std::string& name() const { return file_.name; }
   bool is_users_own() const { return file_.is_users_own; }
   // The pattern for tools of the agent's own. `*` stays a wildcard.
   std::string own_tool(std::string_view tool) const;
@@ -76,6 +80,8 @@ class Draft {
 
   Agent agent_;
   ImportedFile file_;
+  SettingsFile json_;
+  std::vector<std::size_t> line_feeds_;
   std::vector<ForeignRule> rules_;
   std::vector<std::pair<std::uint32_t, std::string>> losses_;
   std::optional<std::pair<std::uint32_t, std::string>> first_dropped_;
@@ -84,6 +90,9 @@ class Draft {
   std::size_t size_ = 0;
   std::optional<std::uint32_t> overflow_line_;
 };
+
+// Makes each run of stars one.
+std::string without_double_stars(std::string text);
 
 // One part of a tool pattern, in which `*` stays a wildcard.
 std::string tool_segment(std::string_view name);

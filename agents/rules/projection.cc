@@ -54,9 +54,9 @@ Projection::Projection(Agent agent, const Policy& policy) : agent_(agent), polic
   const std::vector<ListedRule>& listed = policy.rules();
   for (const ListedRule& rule : listed) {
     if (rule.is_default() && rule.server.empty() && rule.verdict != Verdict::allow) {
-      std::optional<Verdict>& written = defaults_.at(std::to_underlying(rule.kind));
+      auto& [rules, written, origin] = sections_.at(std::to_underlying(rule.kind));
       written = std::max(written.value_or(Verdict::ask), rule.verdict);
-      if (written == rule.verdict) default_origins_.at(std::to_underlying(rule.kind)) = rule.origin;
+      if (written == rule.verdict) origin = rule.origin;
     }
   }
   for (const ListedRule& rule : listed) {
@@ -64,8 +64,8 @@ Projection::Projection(Agent agent, const Policy& policy) : agent_(agent), polic
     rule.is_default() ? add_default(rule) : add(rule);
   }
   deny_deleting_commands();
-  for (std::vector<ProjectedRule>& rules : rules_)
-    std::ranges::stable_sort(rules, {}, &ProjectedRule::verdict);
+  for (Section& section : sections_)
+    std::ranges::stable_sort(section.rules, {}, &ProjectedRule::verdict);
   for (const HookSettings& hook : policy.settings().hooks)
     loosen("", format("the hook {} does not run", cut(shell_words(hook.command), 120)));
   loosen("", format("{} goes by a call's text: it may miss a symlink, a command in quotes, and a "
@@ -130,7 +130,7 @@ void Projection::add(const ListedRule& listed) {
     lose(rule, "is left out: " + why);
     return;
   }
-  rules_.at(std::to_underlying(rule.kind)).push_back(std::move(rule));
+  sections_.at(std::to_underlying(rule.kind)).rules.push_back(std::move(rule));
 }
 
 std::string Projection::objection_to(const ProjectedRule& allow) const {
@@ -184,22 +184,10 @@ void Projection::deny_deleting_commands() {
   losses_.push_back(
       {origin, "some deleting is denied, so rm, rmdir and unlink are denied for every path"});
   for (const char* program : {"rm", "rmdir", "unlink"}) {
-    rules_.at(std::to_underlying(EffectKind::exec))
-        .push_back({EffectKind::exec, Verdict::deny,
-                    parse_pattern(EffectKind::exec, program).value(), origin, "delete.deny"});
+    sections_.at(std::to_underlying(EffectKind::exec))
+        .rules.push_back({EffectKind::exec, Verdict::deny,
+                          parse_pattern(EffectKind::exec, program).value(), origin, "delete.deny"});
   }
-}
-
-const std::vector<ProjectedRule>& Projection::rules(EffectKind kind) const {
-  return rules_.at(std::to_underlying(kind));
-}
-
-std::optional<Verdict> Projection::written_default(EffectKind kind) const {
-  return defaults_.at(std::to_underlying(kind));
-}
-
-const std::string& Projection::origin_of_default(EffectKind kind) const {
-  return default_origins_.at(std::to_underlying(kind));
 }
 
 std::optional<Verdict> Projection::verdict_on(const std::string& tool) const {

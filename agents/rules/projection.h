@@ -39,11 +39,11 @@ class Projection {
 
   // From the loosest to the strictest. Where the default denies, an ask is a deny, since widening
   // it would loosen. No allow is left whose command or MCP tool has effects on files or hosts.
-  const std::vector<ProjectedRule>& rules(EffectKind kind) const;
+  const std::vector<ProjectedRule>& rules(EffectKind kind) const { return of(kind).rules; }
 
   // Ask or deny, if a layer writes it. A default that allows has become a rule.
-  std::optional<Verdict> written_default(EffectKind kind) const;
-  const std::string& origin_of_default(EffectKind kind) const;
+  std::optional<Verdict> written_default(EffectKind kind) const { return of(kind).written; }
+  const std::string& origin_of_default(EffectKind kind) const { return of(kind).origin; }
   Verdict fallback(EffectKind kind) const { return written_default(kind).value_or(Verdict::ask); }
 
   // For a tool of the agent's own: what the rules that name it say, if any does.
@@ -58,6 +58,13 @@ class Projection {
   const std::vector<Loss>& losses() const { return losses_; }
 
  private:
+  struct Section {
+    std::vector<ProjectedRule> rules;
+    std::optional<Verdict> written;  // Its default, and where that is.
+    std::string origin;
+  };
+
+  const Section& of(EffectKind kind) const { return sections_.at(std::to_underlying(kind)); }
   void add(const ListedRule& listed);
   void add_default(const ListedRule& listed);
   std::string objection_to(const ProjectedRule& allow) const;
@@ -66,9 +73,7 @@ class Projection {
 
   Agent agent_;
   const Policy& policy_;
-  std::array<std::vector<ProjectedRule>, effect_kind_count> rules_;
-  std::array<std::optional<Verdict>, effect_kind_count> defaults_;
-  std::array<std::string, effect_kind_count> default_origins_;
+  std::array<Section, effect_kind_count> sections_;
   std::vector<Loss> losses_;
 };
 

@@ -29,11 +29,10 @@ struct WildWord {
 
   std::string pattern() const {
     if (!has_star()) return command_word(literals.front());
-    std::vector<std::string> pieces;
-    pieces.reserve(literals.size());
-    for (const std::string& literal : literals)
-      pieces.push_back(literal.empty() ? "" : command_word(literal));
-    return join(pieces, "*");
+    const auto piece = [](const std::string& text) {
+      return text.empty() ? "" : command_word(text);
+    };
+    return join(mapped(literals, piece), "*");
   }
 };
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
+#include "base/async/event_loop.h"
 #include "base/digest.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "gate/approval/terminal_channel.h"
 #include "ruleset/syntax/glob.h"
 
 namespace toolgate {
@@ -22,6 +24,20 @@ std::string login_path(Agent agent, const std::string& folder, const Workspace& 
 void add_term(std::string& text, std::string_view label, const std::vector<std::string>& lines) {
   for (const std::string& line : lines)
     text += format("\n  {:<10} {}", std::exchange(label, ""), visible(line));
+}
+
+Result<> ask_for_agreement(std::string_view name, const PresetTerms& terms, bool has_changed) {
+  const Question question{
+      .text = format("toolgate: {}{}\nAgree to this, for this project?",
+                     has_changed ? "this has changed since you last agreed.\n" : "", terms.text),
+      .choices = {"no", "yes"}};
+  TerminalChannel terminal;
+  const std::optional<std::string> answer = run_to_end(terminal.ask(question));
+  if (answer == "yes") return {};
+  return fail(
+      "{0}{1} was not started, since its preset is not agreed to. Agree on a terminal, or pass "
+      "--yes for one run. `toolgate run -- env {1}` runs it with no preset.",
+      answer ? "" : terms.text + '\n', name);
 }
 
 }  // namespace
@@ -115,9 +131,7 @@ PresetTerms AgentLaunch::terms() const {
       visible(program_), agent_names[agent_]);
   add_term(text, "hosts", hosts());
   if (!login_remark_.empty()) add_term(text, "login", {login_remark_});
-  std::vector<std::string> names;
-  names.reserve(model_.variables.size());
-  for (const auto& [name, value] : model_.variables) names.push_back(name);
+  const auto names = mapped(model_.variables, &Environment::value_type::first);
   if (!names.empty()) add_term(text, "variables", {join(names, " ")});
   add_term(
       text, "settings",
@@ -136,11 +150,22 @@ PresetTerms AgentLaunch::terms() const {
 }
 
 Result<std::vector<std::string>> AgentLaunch::agree(bool has_yes) {
-  const auto agreement = get_agreement(agent_, terms(), *workspace_, has_yes);
-  TOOLGATE_CHECK(agreement);
+  const std::string_view name = agent_names[agent_];
+  const PresetTerms now = terms();
+  const std::string record =
+      format("{}/presets/{}-{}", workspace_->folders.state, name,
+             sha256({workspace_->project.root, "\n", workspace_->project.key}).substr(0, 16));
+  const std::string earlier = text_or_empty(record, 4096);
   std::vector<std::string> warnings;
+  if (earlier == now.digest) return warnings;
+  if (!has_yes) {
+    TOOLGATE_CHECK(ask_for_agreement(name, now, !earlier.empty()));
+    TOOLGATE_CHECK(make_private_folders(parent_path(record)));
+    TOOLGATE_CHECK(write_file(record, now.digest));
+    return warnings;
+  }
   for (RelayedServer& server : servers_) {
-    if (*agreement == Agreement::seen || server.is_users_own) continue;
+    if (server.is_users_own) continue;
     server.serve.refusal = format(
         "--yes does not cover the server \"{}\", since a file of the project declares it and it "
         "would start outside this sandbox; agree once on a terminal, or declare it in the policy",
@@ -160,13 +185,6 @@ Result<> AgentLaunch::furnish(const Plan& plan) {
   TOOLGATE_CHECK(login);
   lent_login_ = std::move(*login);
   return {};
-}
-
-std::vector<DeclaredServe> AgentLaunch::declared() const {
-  std::vector<DeclaredServe> all;
-  all.reserve(servers_.size());
-  for (const RelayedServer& server : servers_) all.push_back(server.serve);
-  return all;
 }
 
 }  // namespace toolgate

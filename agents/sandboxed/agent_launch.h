@@ -6,15 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "agents/sandboxed/agreement.h"
 #include "agents/sandboxed/lent_login.h"
 #include "agents/sandboxed/lent_settings.h"
 #include "agents/sandboxed/relayed_servers.h"
+#include "base/text.h"
 
 namespace toolgate {
 
 // By the name of the program alone.
 std::optional<Agent> agent_run_by(const std::vector<std::string>& words);
+
+struct PresetTerms {
+  std::string text;    // Safe to show.
+  std::string digest;  // Also covers what the text masks.
+};
 
 class AgentLaunch {
  public:
@@ -23,7 +28,8 @@ class AgentLaunch {
                                   PlanRequest& request);
 
   PresetTerms terms() const;
-  // Returns warnings.
+  // Takes an earlier agreement to the same terms in this project, else `--yes`, else the
+  // terminal's answer, which is remembered. Returns warnings.
   Result<std::vector<std::string>> agree(bool has_yes);
 
   // For the plan that the request led to.
@@ -32,7 +38,7 @@ class AgentLaunch {
   Result<> furnish(const Plan& plan);
 
   std::vector<std::string> hosts() const { return {model_.hosts.begin(), model_.hosts.end()}; }
-  std::vector<DeclaredServe> declared() const;
+  std::vector<DeclaredServe> declared() const { return mapped(servers_, &RelayedServer::serve); }
 
  private:
   AgentLaunch(Agent agent, const Workspace& workspace, LentSettings settings)

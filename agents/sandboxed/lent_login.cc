@@ -18,8 +18,7 @@ constexpr std::string_view renewable_keys[] = {
     "expiresAt",    "expiry_date",  "refresh",      "refresh_token",
     "refreshToken", "id_token",     "last_refresh", "refreshTokenExpiresAt"};
 
-}  // namespace
-
+// `original` with the values that `renewed` has for its tokens and their expiry.
 std::string with_renewed_tokens(Json original, Json renewed) {
   std::map<std::string, Json> news;
   for (const auto& [key, value] : renewed.members()) news[key] = value;
@@ -38,6 +37,8 @@ std::string with_renewed_tokens(Json original, Json renewed) {
   }
   return merged.append(copied, std::to_address(text.end()));
 }
+
+}  // namespace
 
 Result<std::unique_ptr<LentLogin>> LentLogin::lend(std::string original,
                                                    const std::string& private_home,

@@ -14,9 +14,6 @@ namespace toolgate {
 
 inline constexpr std::size_t max_login_bytes = std::size_t{1} << 20U;
 
-// `original` with the values that `renewed` has for its tokens and their expiry.
-std::string with_renewed_tokens(Json original, Json renewed);
-
 class LentLogin {
  public:
   // `original` is resolved. With none, an earlier run's copy is only removed.

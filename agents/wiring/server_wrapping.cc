@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "agents/wiring/wiring_journal.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 #include "base/secrets.h"
@@ -13,6 +14,21 @@
 
 namespace toolgate {
 namespace {
+
+// Without these, a gate whose client clears the environment would miss its own folders, and those
+// in which the agents keep their tokens.
+std::vector<std::string> folder_variables() {
+  std::vector<std::string> names{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"};
+  for (const AgentFacts& agent : all_agent_facts()) {
+    for (const Relocation& moved : agent.relocations) {
+      const auto is_moved = [&](std::string_view path) {
+        return is_within(path.substr(2), moved.usual);
+      };
+      if (std::ranges::any_of(agent.secrets, is_moved)) names.emplace_back(moved.variable);
+    }
+  }
+  return names;
+}
 
 std::vector<std::string> gate_folder_variables() {
   std::vector<std::string> names = folder_variables();
@@ -140,20 +156,16 @@ class EntryWrapper {
   Wrapping result_;
 };
 
-}  // namespace
-
-std::vector<std::string> folder_variables() {
-  std::vector<std::string> names{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"};
-  for (const AgentFacts& agent : all_agent_facts()) {
-    for (const Relocation& moved : agent.relocations) {
-      const auto is_moved = [&](std::string_view path) {
-        return is_within(path.substr(2), moved.usual);
-      };
-      if (std::ranges::any_of(agent.secrets, is_moved)) names.emplace_back(moved.variable);
-    }
-  }
-  return names;
+bool was_wrapped_by_init(const ConfiguredServer& server, const Workspace& workspace) {
+  const auto record = WiringJournal::look(workspace);
+  if (!record || !record->files.contains(server.file)) return false;
+  return std::ranges::any_of(record->files.at(server.file).changes, [&](const auto& change) {
+    return !change.edits.empty() &&
+           std::ranges::mismatch(server.key, change.edits.front().key).in1 == server.key.end();
+  });
 }
+
+}  // namespace
 
 GateProgram GateProgram::find(const Workspace& workspace) {
   const std::string own = own_program();
@@ -198,6 +210,45 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
     wrapper.wrap_url();
   }
   return wrapper.finish();
+}
+
+std::optional<LateVariables> late_variables(const ConfiguredServer& server,
+                                            const Workspace& workspace) {
+  const Json entry = Json::trusted(server.entry);
+  const auto dashes = std::ranges::find(server.command, "--");
+  if (!server.is_gated() || dashes == server.command.end()) return std::nullopt;
+  const bool is_one_list = entry["command"].is_array();
+  SettingsEdit edit{SettingsEdit::Kind::insert,
+                    key_below(server.key, is_one_list ? "command" : "args"),
+                    {},
+                    is_one_list ? 2U : 1U};
+  std::vector<std::string> names;
+  const auto add = [&](std::string_view flag, const std::string& name) {
+    const auto passes = [&](const std::string& option, const std::string& value) {
+      return option.starts_with("--env") &&
+             (value == name || value.starts_with(name + '=') || value.contains("${" + name + '}'));
+    };
+    if (std::adjacent_find(server.command.begin(), dashes, passes) != dashes ||
+        std::ranges::count(names, name) > 0)
+      return;
+    names.push_back(name);
+    edit.values.insert(edit.values.end(), {json_quote(flag), json_quote(name)});
+  };
+  for (const auto& [name, value] : entry[is_one_list ? "environment" : "env"].members()) {
+    if (server.env.contains(name)) add("--env", name);
+  }
+  for (const std::string& name : json_strings(entry["env_vars"])) {
+    // init itself has the client pass these, for the gate.
+    if (std::ranges::count(folder_variables(), name) == 0) add("--env-if-set", name);
+  }
+  if (names.empty() || !was_wrapped_by_init(server, workspace)) return std::nullopt;
+  const std::string listed = visible(join(names, ", "));
+  return LateVariables{listed,
+                       {.file = server.file,
+                        .summary = format("pass {} on to \"{}\"", listed, visible(server.name)),
+                        .client = std::string(server.client->name),
+                        .project = server.scope == ConfigScope::user ? "" : workspace.project.root,
+                        .edits = {std::move(edit)}}};
 }
 
 std::string gate_entry(Agent agent, const GateProgram& gate) {

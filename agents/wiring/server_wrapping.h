@@ -4,15 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "agents/wiring/configured_servers.h"
 #include "agents/wiring/server_needs.h"
-#include "agents/wiring/settings_edit.h"
+#include "agents/wiring/wiring_change.h"
 
 namespace toolgate {
-
-// Without these, a gate whose client clears the environment would miss its own folders, and those
-// in which the agents keep their tokens.
-std::vector<std::string> folder_variables();
 
 // How a client is told to start the gate.
 struct GateProgram {
@@ -36,6 +31,16 @@ struct Wrapping {
 // The error says why the server is better left as it is.
 Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& gate,
                              const ServerNeeds& needs, const std::vector<std::string>& flags);
+
+// Those that were added to an entry after init wrapped it, and so do not reach its server.
+struct LateVariables {
+  std::string names;  // With commas between them.
+  WiringChange fix;
+};
+
+// Nothing for an entry that was wrapped by hand, whose variables may be meant for the gate.
+std::optional<LateVariables> late_variables(const ConfiguredServer& server,
+                                            const Workspace& workspace);
 
 // An entry for `toolgate serve` alone, as JSON.
 std::string gate_entry(Agent agent, const GateProgram& gate);

@@ -12,8 +12,4 @@ namespace toolgate {
 Result<std::string> edited_settings(const std::string& path, const std::string& text,
                                     const SettingsEdit& edit);
 
-// It takes valid text, and an edit that fits what `settings` holds.
-std::string edited_json(const std::string& text, const SettingsFile& settings,
-                        const SettingsEdit& edit);
-
 }  // namespace toolgate

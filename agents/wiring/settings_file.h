@@ -17,11 +17,17 @@ inline constexpr std::size_t max_agent_settings_bytes = std::size_t{256} << 20U;
 
 bool is_toml_file(std::string_view path);
 
+// With spaces for a byte-order mark and comments. Offsets and line numbers stay as they are.
+std::string without_json_comments(std::string_view text);
+
 class SettingsFile {
  public:
   // A missing or blank file is an empty object. An error names the file and the line.
   static Result<SettingsFile> read(const std::string& path);
   static Result<SettingsFile> parse(const std::string& path, std::string text);
+
+  // Any one value, with comments and trailing commas.
+  static Result<SettingsFile> parse_json(const std::string& path, std::string text);
 
   Json root() const { return root_; }
   Json at(const KeyPath& path) const;

@@ -49,8 +49,7 @@ void add_script_commands(const std::string& root, std::vector<std::string>& comm
 }
 
 std::string starter_list(std::string_view key, const std::vector<std::string>& patterns) {
-  std::vector<std::string> quoted;
-  std::ranges::transform(patterns, std::back_inserter(quoted), toml_string);
+  const std::vector<std::string> quoted = mapped(patterns, toml_string);
   std::string line = format("{} = [{}]", key, join(quoted, ", "));
   if (line.size() <= 100) return line;
   std::vector<std::string> rows{""};

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
-#include "agents/wiring/late_variables.h"
 #include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"

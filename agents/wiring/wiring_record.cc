@@ -1,23 +1,15 @@
 #include "agents/wiring/wiring_record.h"
 
-#include <algorithm>
-
 #include "base/digest.h"
 #include "base/named.h"
 #include "base/os/files.h"
+#include "base/text.h"
 
 namespace toolgate {
 namespace {
 
 constexpr std::int64_t wiring_record_version = 1;
 constexpr Names<SettingsEdit::Kind, 3> recorded_edit_names{{"set", "remove", "insert"}};
-
-template <typename Range, typename Write>
-std::string json_list_of(const Range& items, Write write) {
-  std::vector<std::string> written;
-  std::ranges::transform(items, std::back_inserter(written), write);
-  return json_array(written);
-}
 
 // A file's text need not be valid UTF-8.
 std::string quoted_bytes(std::string_view bytes) {
@@ -38,9 +30,9 @@ std::string change_json(const WiringChange& change) {
       .string("client", change.client)
       .string("project", change.project)
       .raw("content", change.content ? quoted_bytes(*change.content) : "null")
-      .raw("edits", json_list_of(change.edits, edit_json))
+      .raw("edits", json_array(mapped(change.edits, edit_json)))
       .boolean("indivisible", change.is_indivisible)
-      .raw("replaced", json_list_of(change.replaced, quoted_bytes))
+      .raw("replaced", json_array(mapped(change.replaced, quoted_bytes)))
       .take();
 }
 
@@ -143,22 +135,23 @@ Result<> WiringRecord::save(const std::string& path) const {
   if (files.empty() && trust.empty() && clients.empty()) return remove_tree(path);
   JsonObject all_files;
   for (const auto& [name, file] : files) {
-    all_files.raw(name, JsonObject()
-                            .boolean("was_missing", file.was_missing)
-                            .raw("original", quoted_bytes(file.original))
-                            .string("digest", file.digest)
-                            .raw("made_tables", json_list_of(file.made_tables, json_string_array))
-                            .raw("changes", json_list_of(file.changes, change_json))
-                            .take());
+    all_files.raw(name,
+                  JsonObject()
+                      .boolean("was_missing", file.was_missing)
+                      .raw("original", quoted_bytes(file.original))
+                      .string("digest", file.digest)
+                      .raw("made_tables", json_array(mapped(file.made_tables, json_string_array)))
+                      .raw("changes", json_array(mapped(file.changes, change_json)))
+                      .take());
   }
   JsonObject all_clients;
   for (const auto& [folder, names] : clients)
-    all_clients.raw(folder, json_list_of(names, json_quote));
+    all_clients.raw(folder, json_array(mapped(names, json_quote)));
   return write_file(path, JsonObject()
                               .integer("version", wiring_record_version)
                               .raw("files", all_files.take())
-                              .raw("made_folders", json_list_of(made_folders, json_quote))
-                              .raw("trust", json_list_of(trust, trust_json))
+                              .raw("made_folders", json_array(mapped(made_folders, json_quote)))
+                              .raw("trust", json_array(mapped(trust, trust_json)))
                               .raw("clients", all_clients.take())
                               .take());
 }

@@ -1,7 +1,6 @@
 #include "agents/wiring/wiring_report.h"
 
 #include "agents/adapter.h"
-#include "agents/wiring/late_variables.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"
 #include "base/text.h"

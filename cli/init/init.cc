@@ -69,9 +69,7 @@ class InitRun {
   }
 
   std::vector<WiringChange> client_changes() const {
-    std::vector<WiringChange> changes;
-    changes.reserve(plan_.servers.size() + plan_.agents.size());
-    for (const PlannedServer& server : plan_.servers) changes.push_back(server.change);
+    std::vector<WiringChange> changes = mapped(plan_.servers, &PlannedServer::change);
     changes.insert(changes.end(), plan_.agents.begin(), plan_.agents.end());
     return changes;
   }
