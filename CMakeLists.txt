@@ -22,12 +22,11 @@ toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document
   MORE ${agent_facts})
 toolgate_library(sandbox ON ruleset WITH seccomp)
 toolgate_library(mcp ON rpc)
-toolgate_library(state ON ruleset WITH sqlite3)
+toolgate_library(state ON sandbox WITH sqlite3)
 toolgate_library(gate ON sandbox mcp state WITH re2)
 toolgate_library(tools ON gate WITH gumbo re2)
 toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON tools)
-target_link_libraries(toolgate_base PRIVATE toolgate_agents)
 toolgate_library(cli ON agents lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 

@@ -16,7 +16,7 @@ namespace toolgate {
 
 void log_line(std::string_view message) {
   static spdlog::logger logger = [] {
-    spdlog::logger made("toolgate", std::make_shared<spdlog::sinks::stderr_sink_st>());
+    spdlog::logger made("toolgate", std::make_shared<spdlog::sinks::stderr_sink_mt>());
     made.set_pattern("%n: %v");
     made.set_error_handler([](const std::string&) {});
     return made;
@@ -25,6 +25,10 @@ void log_line(std::string_view message) {
   pollfd output{.fd = STDERR_FILENO, .events = POLLOUT};
   if (poll(&output, 1, 0) != 1) return;
   logger.log(spdlog::level::info, cut(visible_lines(cut(message, 4000)), 4040));
+}
+
+void log_failure(std::string_view consequence, const Result<>& outcome) {
+  if (!outcome) log_line(format("{}: {}", consequence, outcome.error().message));
 }
 
 }  // namespace toolgate

@@ -2,7 +2,9 @@
 
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/script_requests.h"
 #include "gate/approval/terminal_channel.h"
+#include "gate/confine/script_door.h"
 #include "gate/front/direct_calls.h"
 
 namespace toolgate {
@@ -17,9 +19,9 @@ int show_reply(const mcp::Reply& reply, const ShowResult& show, bool has_trouble
   return reply.error().is(mcp::ErrorCode::invalid_params) ? 2 : 1;
 }
 
-Task<int> ask_own_gate(Gate& gate, const mcp::Request& request, const ShowResult& show) {
-  const mcp::Reply reply = co_await answer_direct_request(gate, request, Sender::person);
-  co_return show_reply(reply, show, !gate.fleet().notices().empty());
+Task<int> ask_own_gate(Toolbox& toolbox, const mcp::Request& request, const ShowResult& show) {
+  const mcp::Reply reply = co_await answer_direct_request(toolbox, request, FromTerminal());
+  co_return show_reply(reply, show, !toolbox.fleet().notices().empty());
 }
 
 }  // namespace
@@ -39,13 +41,13 @@ Result<int> run_direct_request(const CommonOptions& common, const mcp::Request& 
 
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  NoAgent no_agent;
+  Gate gate(std::move(*policy));
+  gate.follow();
   TerminalChannel terminal;
-  Gate gate(std::move(*policy), no_agent);
-  gate.pipeline().approvals().add_channel(terminal);
-  gate.pipeline().approvals().offer_no_session();
-  gate.pipeline().approvals().outlive_process();
-  return run_until_signal(ask_own_gate(gate, request, show), gate.fleet().stop());
+  Session session(gate, {.remembers_answers = false, .retries_in_new_process = true});
+  session.approvals.add_channel(terminal);
+  Toolbox toolbox(session, make_tool_host);
+  return run_until_signal(ask_own_gate(toolbox, request, show), toolbox.fleet().stop());
 }
 
 }  // namespace toolgate

@@ -7,8 +7,8 @@
 #include "cli/output.h"
 #include "cli/sandbox_report.h"
 #include "gate/egress/install_net.h"
-#include "gate/egress/listeners.h"
 #include "gate/egress/network_state.h"
+#include "gate/policy/broker_credentials.h"
 
 namespace toolgate {
 namespace {

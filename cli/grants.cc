@@ -8,7 +8,7 @@ namespace toolgate {
 Result<int> grants_command(const CommonOptions& common) {
   auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  auto stored = workspace->store.grants(workspace->project.key);
+  auto stored = workspace->store.grants(workspace->project.key, "");
   TOOLGATE_CHECK(stored);
 
   std::vector<std::string> objects;
@@ -44,7 +44,7 @@ Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& opt
   TOOLGATE_CHECK(workspace);
   std::vector<std::string> ids = options.ids;
   if (options.all) {
-    auto stored = workspace->store.grants(workspace->project.key);
+    auto stored = workspace->store.grants(workspace->project.key, "");
     TOOLGATE_CHECK(stored);
     for (const StoredGrant& grant : *stored) ids.push_back(grant.id);
   }

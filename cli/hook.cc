@@ -90,17 +90,16 @@ Result<std::string> hook_output(WorkspaceOptions options, Agent agent, Duration 
   if (!request) return fail("in the hook's input: {}", request.error().message);
   if (has_outer_gate()) return answer_from_outer_gate(agent, *input, longest_wait);
 
-  const auto policy = load_agents_policy(std::move(options), agent, request->folder);
+  auto policy = load_agents_policy(std::move(options), agent, request->folder);
   TOOLGATE_CHECK(policy);
   for (const std::string& notice : (*policy)->notices()) warn(notice);
-  Secrets secrets;
-  secrets.learn_from(own_environment());
+  Gate gate(std::move(*policy));
   const HookDialect& dialect = adapter_of(agent).hook;
   const bool is_interactive = dialect.prompts_reach_a_person && dialect.prompts_reach_a_person();
   const HookCircumstances circumstances{
       agent, is_interactive ? AgentPrompts::reach_a_person : AgentPrompts::may_reach_nobody,
       longest_wait};
-  auto answer = run_to_end(answer_hook(**policy, secrets, circumstances, *request));
+  auto answer = run_to_end(answer_hook(gate, circumstances, *request));
   TOOLGATE_CHECK(answer);
   return hook_answer_text(agent, *request, std::move(*answer));
 }

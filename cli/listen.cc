@@ -8,6 +8,7 @@
 #include "base/net/sockets.h"
 #include "base/text.h"
 #include "cli/common.h"
+#include "cli/script_requests.h"
 #include "gate/front/agent_session.h"
 
 namespace toolgate {
@@ -76,8 +77,9 @@ Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptio
   }
   auto policy = load_policy(workspace);
   TOOLGATE_CHECK(policy);
-  LivePolicy& last_good = **policy;
-  last_good.watch([] {});
+  Gate gate(std::move(*policy));
+  gate.follow();
+  for (const std::string& token : access->tokens) gate.secrets().learn(token);
 
   auto listener = bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
   TOOLGATE_CHECK(listener);
@@ -88,12 +90,9 @@ Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptio
   const auto open_session =
       [&](mcp::Transport& transport,
           Server::Identified identified) -> Result<std::unique_ptr<Server::Service>> {
-    auto own = last_good.for_another_session();
-    TOOLGATE_CHECK(own);
-    auto session = std::make_unique<AgentSession>(std::move(*own), transport);
-    for (const std::string& token : access->tokens) session->keep_secret(token);
-    if (identified == Server::Identified::no) session->offer_no_session();
-    return session;
+    return std::make_unique<AgentSession>(
+        gate, SessionTerms{.remembers_answers = identified == Server::Identified::yes},
+        make_tool_host, transport);
   };
   Server server(*access, std::move(tls), open_session);
   return run_until_signal(accept_clients(server, std::move(*listener)), server.shut_down());

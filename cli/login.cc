@@ -183,15 +183,16 @@ Task<Result<LoginRecord>> authorize_in_browser(const Workspace& workspace,
 
 Task<Result<>> log_in(const Workspace& workspace, LoginTarget target, bool opens_browser) {
   const std::string key = target.url.text();
-  const auto before = read_login(workspace.store, key);
+  const auto before = workspace.store.login(key);
   if (!before) co_return std::unexpected(before.error());
-  auto plan = co_await plan_login(target, *before);
+  const LoginRecord earlier = parse_login(*before);
+  auto plan = co_await plan_login(target, earlier);
   if (!plan) co_return std::unexpected(plan.error());
   const auto login = co_await authorize_in_browser(workspace, target, *plan, opens_browser);
   if (!login) co_return std::unexpected(login.error());
   const auto lock = co_await LoginLock::take(workspace.folders.state, key);
   if (!lock) co_return std::unexpected(lock.error());
-  co_return write_login(workspace.store, key, *login);
+  co_return workspace.store.save_login(key, login_json(*login));
 }
 
 // Under the lock, or a refresh that is under way would bring the login back.

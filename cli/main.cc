@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "base/async/event_loop.h"
+#include "base/async/workers.h"
 #include "base/os/process.h"
 #include "cli/command_line.h"
 #include "cli/manual/manual.h"
@@ -49,6 +50,7 @@ Result<int> run_words(std::vector<std::string> words) {
 int main(int argc, char** argv) try {
   toolgate::prepare_process();
   const auto status = toolgate::run_words({argv + std::min(argc, 1), argv + argc});
+  toolgate::finish_chores();
   toolgate::sync_now();
   if (!status) toolgate::warn(status.error().message);
   return status.value_or(toolgate::wrong_call);

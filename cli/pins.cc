@@ -1,5 +1,5 @@
 // toolgate pins: lists the pinned tools, and accepts what has changed in them.
-#include "gate/servers/pins.h"
+#include "gate/toolbox/pins.h"
 
 #include <algorithm>
 

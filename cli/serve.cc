@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/listen.h"
+#include "cli/script_requests.h"
 #include "gate/confine/script_door.h"
 #include "gate/confine/serve_relay.h"
 #include "gate/confine/session_folder.h"
@@ -21,7 +22,7 @@ void clear_up_after_killed_gates(const WorkspaceOptions& options) {
   if (!workspace) return;
   BoardFolder(workspace->folders.state).sweep();
   SessionFolder::remove_abandoned_in_state(workspace->folders.state);
-  SessionFolder::remove_abandoned_beside(workspace->logs);
+  SessionFolder::remove_abandoned_beside(new_log_folder());
 }
 
 Task<int> serve(AgentSession& session) {
@@ -50,7 +51,9 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
 
   mcp::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   transport.keep_pace_with(transport);
-  AgentSession session(std::move(*policy), transport,
+  Gate gate(std::move(*policy));
+  gate.follow();
+  AgentSession session(gate, {}, make_tool_host, transport,
                        is_relayed ? AgentSession::AsksClient::no : AgentSession::AsksClient::yes);
   return run_until_signal(serve(session), session.shut_down());
 }

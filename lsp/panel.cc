@@ -110,7 +110,7 @@ Result<std::string> Panel::state(Json params) {
   TOOLGATE_CHECK(workspace);
   watch(*workspace);
   const Project& project = workspace->project;
-  const auto grants = workspace->store.grants(project.key);
+  const auto grants = workspace->store.grants(project.key, "");
   TOOLGATE_CHECK(grants);
   JsonObject state;
   state.string("project", project.root).raw("grants", panel_grants_json(*grants, project.root));
@@ -251,7 +251,7 @@ void Panel::watch(const Workspace& workspace) {
 Task<> Panel::follow() {
   while (files_) {
     co_await files_->activity();
-    if (files_->take_changes()) on_change_();
+    if (!files_->take_changes().empty()) on_change_();
   }
 }
 

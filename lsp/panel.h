@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "base/os/file_watcher.h"
 #include "gate/policy/live_policy.h"
 #include "lsp/panel_calls.h"
 #include "sandbox/capabilities.h"

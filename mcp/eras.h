@@ -8,13 +8,14 @@
 
 #include "base/json.h"
 #include "mcp/handshake.h"
+#include "rpc/caller.h"
 #include "rpc/reply.h"
 
 namespace toolgate::mcp {
 
 namespace meta {
 
-inline constexpr std::string_view version = "io.modelcontextprotocol/protocolVersion";
+inline constexpr std::string_view version = protocol_version_key;
 inline constexpr std::string_view capabilities = "io.modelcontextprotocol/clientCapabilities";
 inline constexpr std::string_view client = "io.modelcontextprotocol/clientInfo";
 inline constexpr std::string_view server = "io.modelcontextprotocol/serverInfo";
@@ -22,8 +23,6 @@ inline constexpr std::string_view log_level = "io.modelcontextprotocol/logLevel"
 inline constexpr std::string_view subscription = "io.modelcontextprotocol/subscriptionId";
 }  // namespace meta
 
-inline constexpr std::string_view discover_method = "server/discover";
-inline constexpr std::string_view listen_method = "subscriptions/listen";
 inline constexpr std::string_view acknowledged_method = "notifications/subscriptions/acknowledged";
 
 bool is_stateless(std::string_view method, Json params);

@@ -9,6 +9,11 @@
 
 namespace toolgate::mcp {
 
+// In `_meta`, what marks a request as stateless.
+inline constexpr std::string_view protocol_version_key = "io.modelcontextprotocol/protocolVersion";
+inline constexpr std::string_view discover_method = "server/discover";
+inline constexpr std::string_view listen_method = "subscriptions/listen";
+
 // The key of the gate's own questions. No server's question gets a key that starts so.
 inline constexpr std::string_view own_input_key = "toolgate";
 

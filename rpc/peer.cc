@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
-#include "mcp/eras.h"
 
 namespace toolgate::mcp {
 namespace {
@@ -212,7 +211,7 @@ void Peer::on_batch(Json messages, const LanePtr& outer) {
 
 void Peer::on_request(Message message, const LanePtr& lane) {
   const std::string id(message.id.raw());
-  if (message.method == "ping" && !is_stateless(message.method, message.body)) {
+  if (message.method == "ping" && message.body["_meta"][protocol_version_key].is_missing()) {
     respond(id, "{}", lane);
   } else if (incoming_bytes_ >= max_held_bytes) {
     const std::string problem =

@@ -46,6 +46,10 @@ struct JudgedEffect {
   std::string prefix;
 };
 
+inline bool changes_path(const JudgedEffect& effect) {
+  return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
+}
+
 inline constexpr std::string_view built_in_rule = "built-in";
 inline constexpr std::string_view built_in_default = "default";
 

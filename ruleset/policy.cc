@@ -24,6 +24,27 @@ Result<> check_agent(const PolicyInputs& inputs) {
               in_quotes(inputs.agent), suggest(inputs.agent, agents));
 }
 
+class UnlistedFiles final : public Filesystem {
+ public:
+  explicit UnlistedFiles(const Filesystem& files) : files_(files) {}
+
+  FileKind kind_of(const std::string& path) const override { return files_.kind_of(path); }
+  bool is_special(const std::string& path) const override { return files_.is_special(path); }
+  std::optional<std::string> link_target(const std::string& path) const override {
+    return files_.link_target(path);
+  }
+  std::optional<std::vector<FolderEntry>> list(const std::string& /*folder*/) const override {
+    missed_a_list_ = true;
+    return std::nullopt;
+  }
+
+  bool missed_a_list() const { return missed_a_list_; }
+
+ private:
+  const Filesystem& files_;
+  mutable bool missed_a_list_ = false;
+};
+
 class CompiledPolicy final : public Policy {
  public:
   CompiledPolicy(PolicyInputs inputs, const Filesystem& files)
@@ -53,11 +74,16 @@ class CompiledPolicy final : public Policy {
     }
   }
 
-  Decision decide_in(std::string_view folder, const Identity& identity,
-                     Json arguments) const override {
-    look_again();
-    return judge_call({rules_, servers_, plugins_, inputs_.places, files_, folder}, identity,
-                      arguments);
+  Decision decide_from(const Standpoint& standpoint, const Identity& identity,
+                       Json arguments) const override {
+    return decide_among(files_, standpoint, identity, arguments);
+  }
+
+  std::optional<Decision> decide_at_once(const Standpoint& standpoint, const Identity& identity,
+                                         Json arguments) const override {
+    const UnlistedFiles files(files_);
+    Decision decision = decide_among(files, standpoint, identity, arguments);
+    return files.missed_a_list() ? std::nullopt : std::optional(std::move(decision));
   }
 
   JudgedEffect judge_tool(const Identity& identity) const override {
@@ -80,7 +106,7 @@ class CompiledPolicy final : public Policy {
   }
 
   const std::vector<ListedRule>& rules() const override {
-    if (listed_.empty()) listed_ = rules_.list();
+    std::call_once(listing_, [this] { listed_ = rules_.list(); });
     return listed_;
   }
 
@@ -98,6 +124,14 @@ class CompiledPolicy final : public Policy {
   const Places& places() const override { return inputs_.places; }
 
  private:
+  Decision decide_among(const Filesystem& files, const Standpoint& standpoint,
+                        const Identity& identity, Json arguments) const {
+    look_again();
+    return judge_call(
+        {rules_, servers_, plugins_, inputs_.places, files, standpoint.folder, standpoint.logs},
+        identity, arguments);
+  }
+
   void add_plugin(const WrittenPlugin& written, const Layer& layer) {
     const Identity identity(Source::plugin, written.settings.plugin, written.settings.tool);
     PluginSettings& settings = settings_.plugins[identity.text()] = written.settings;
@@ -111,6 +145,7 @@ class CompiledPolicy final : public Policy {
   const Filesystem& files_;
   Rulebook rules_;
   mutable std::vector<ListedRule> listed_;  // Made on first use, and shared by all sandboxes.
+  mutable std::once_flag listing_;
   Servers servers_;
   Servers plugins_;
   Settings settings_;

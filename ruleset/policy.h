@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,7 +47,6 @@ struct Places {
   std::string project;  // Empty where there is none: it is never / or home.
   std::string working_folder;
   std::string state;
-  std::string logs;  // Of this session's background commands. Reading there needs no rule.
   std::vector<std::string> git_folders;      // Count as the project's .git, for a linked worktree.
   std::vector<std::string> policy_files;     // Existing or not. Any toolgate.toml counts too.
   std::map<std::string, std::string> moved;  // The `relocations` whose variables are set.
@@ -66,12 +66,21 @@ struct PackageFile {
   Result<Layer> layer;
 };
 
+// Held while `find_package` runs, since paths are judged on several threads.
+std::unique_lock<std::mutex> package_lock();
+
 struct PolicyInputs {
   std::vector<Layer> layers;  // Managed, user, then project files from the root down.
   Places places;
   std::string agent;  // Empty for none.
   std::optional<WrappedServer> wrapped;
   std::function<std::optional<PackageFile>(const std::string& folder)> find_package;
+};
+
+// What a decision goes by besides the call. Each is absolute or empty.
+struct Standpoint {
+  std::string folder;  // Where an agent's own tool starts relative paths.
+  std::string logs;    // Of the session's background commands. Reading there needs no rule.
 };
 
 enum class HookStage : std::uint8_t { before, after };
@@ -86,11 +95,14 @@ class Policy {
 
   // `arguments` is an object, or missing.
   Decision decide(const Identity& identity, Json arguments) const {
-    return decide_in("", identity, arguments);
+    return decide_from({}, identity, arguments);
   }
-  // An agent's own tool starts relative paths at `folder`, which is absolute or empty.
-  virtual Decision decide_in(std::string_view folder, const Identity& identity,
-                             Json arguments) const = 0;
+  virtual Decision decide_from(const Standpoint& standpoint, const Identity& identity,
+                               Json arguments) const = 0;
+  // The same, but nothing if that takes listing a folder, which may take any time.
+  virtual std::optional<Decision> decide_at_once(const Standpoint& standpoint,
+                                                 const Identity& identity,
+                                                 Json arguments) const = 0;
 
   // The verdict on using the tool, as far as it can be told without arguments. It is `deny` only
   // if every call would be denied.

@@ -85,6 +85,11 @@ struct Settings {
   std::vector<ServerSettings> servers;            // In order of name.
 
   // Null if there is none.
+  const PluginSettings* plugin(const std::string& identity) const {
+    const auto found = plugins.find(identity);
+    return found == plugins.end() ? nullptr : &found->second;
+  }
+
   const ServerSettings* server(std::string_view name) const {
     const auto found = std::ranges::find(servers, name, &ServerSettings::name);
     return found == servers.end() ? nullptr : &*found;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/async/workers.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "sandbox/linux/namespaces.h"
@@ -38,7 +39,15 @@ Process::Process(Keeper keeper)
 Process::~Process() {
   control_.reset();
   kill(keeper_, SIGCONT);
-  while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
+  const auto reap = [keeper = keeper_] {
+    while (waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  };
+  // Once nothing runs in it, only the kernel's slow clearing of its namespaces is left.
+  if (status_) {
+    start_chore(Chore::files, reap);
+  } else {
+    reap();
   }
 }
 

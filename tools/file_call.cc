@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/async/line_reader.h"
+#include "base/async/workers.h"
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -43,13 +44,14 @@ FileAccess access_for(const FileTool& tool, const Permit& permit, const std::str
   return {searches && is_within(path, project) ? project : path};
 }
 
-FileCall file_call_for(const Permit& permit, const JudgedEffect& root) {
+FileCall file_call_for(const Permit& permit, const JudgedEffect& root, const std::string& logs) {
   const Policy& policy = permit.policy();
   // The policy files above the root cannot be read from inside the tool's sandbox.
   policy.package_stamp(root.target);
-  const auto may_read = [&policy, &root](const std::string& path, FileKind kind) {
+  const auto may_read = [&policy, &root, &logs](const std::string& path, FileKind kind) {
     const JudgedEffect judged = policy.judge_path(EffectKind::read, path, kind, "");
-    const bool was_approved = root.verdict == Verdict::ask && judged.cause == root.cause;
+    const bool was_approved = (root.verdict == Verdict::ask || is_within(root.target, logs)) &&
+                              judged.cause == root.cause;
     return judged.verdict == Verdict::allow || (judged.verdict == Verdict::ask && was_approved);
   };
   return {permit.call().arguments(), root.target, policy.places().project, may_read};
@@ -80,7 +82,8 @@ Task<Result<std::string>> result_from(Child child) {
 }  // namespace
 
 Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& permit,
-                                        Planner& planner, CommandSandbox& commands) {
+                                        const std::string& logs, Planner& planner,
+                                        CommandSandbox& commands) {
   const Policy& policy = permit.policy();
   const JudgedEffect& root = judged_path(permit);
   const FileAccess wanted = access_for(tool, permit, root.target);
@@ -97,10 +100,14 @@ Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& perm
   }
   const auto plan = compile_file_plan(policy, request, wanted, disk());
   if (!plan) co_return std::unexpected(plan.error());
-  if (const Result<> verified = planner.verify_once(request); !verified)
-    co_return std::unexpected(verified.error());
+  if (!planner.is_verified(request)) {
+    const auto trial =
+        off_loop(Chore::files, std::bind_front(&Planner::verify_once, planner, request));
+    const Result<> verified = co_await trial;
+    if (!verified) co_return std::unexpected(verified.error());
+  }
 
-  const FileCall call = file_call_for(permit, root);
+  const FileCall call = file_call_for(permit, root, logs);
   const auto body = [&] { return write_all(STDOUT_FILENO, tool.run(call)) ? 0 : 1; };
   auto child = spawn({.command = plan->command, .plan = &*plan, .body = body});
   if (!child) co_return std::unexpected(child.error());

@@ -9,6 +9,7 @@ namespace toolgate {
 
 // Returns the result of tools/call.
 Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& permit,
-                                        Planner& planner, CommandSandbox& commands);
+                                        const std::string& logs, Planner& planner,
+                                        CommandSandbox& commands);
 
 }  // namespace toolgate

@@ -7,14 +7,15 @@
 #include "base/os/files.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
+#include "gate/call/refusals.h"
 #include "gate/egress/network_state.h"
 #include "ruleset/engine/servers.h"
 #include "ruleset/syntax/command_template.h"
 #include "tools/commands/command_orders.h"
 #include "tools/commands/obstacles.h"
 #include "tools/commands/output_ends.h"
+#include "tools/definitions.h"
 #include "tools/file_call.h"
-#include "tools/hosted_tools.h"
 #include "tools/web/fetch_page.h"
 
 namespace toolgate {
@@ -46,61 +47,68 @@ std::string ended_early(const std::string& log, bool has_succeeded) {
 
 }  // namespace
 
-ToolHost::ToolHost(EgressContext context, ScriptDoor::Handler for_scripts)
-    : context_(std::move(context)),
-      planner_(context_.policy.workspace(), Planner::Purpose::launch),
-      sandbox_(planner_, context_, std::move(for_scripts)),
-      jobs_(sandbox_, planner_.workspace().logs) {}
+ToolHost::ToolHost(Session& session, Planner& planner, ScriptDoor::Handler for_scripts)
+    : session_(session),
+      planner_(planner),
+      sandbox_(session, planner, std::move(for_scripts)),
+      jobs_(sandbox_, session.info.logs) {}
 
-Result<Enforcement> ToolHost::enforcement(const Policy& policy) {
-  const auto tier = planner_.tier_request(policy);
-  TOOLGATE_CHECK(tier);
-  return choose_enforcement(planner_.machine(), *tier);
+std::vector<CatalogEntry> ToolHost::entries() const {
+  return hosted_tools(session_.gate.policy()->settings());
 }
 
-std::optional<std::string> ToolHost::obstacle(const Policy& policy, const Decision& decision) {
+Task<Refusable<>> ToolHost::check(const Call& call, const Decision& decision) {
+  const std::shared_ptr<const Policy> policy = session_.gate.policy();
+  if (const Result<> fits = check_call(call, policy->settings()); !fits)
+    co_return std::unexpected(unfit(call, fits.error().message));
+  const std::optional<std::string> found = co_await obstacle(*policy, call, decision);
+  co_return found ? std::unexpected(obstructed(call, *found)) : Refusable<>();
+}
+
+Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const Call& call,
+                                                    const Decision& decision) {
   const SandboxSettings& settings = policy.settings().sandbox;
   const Level level = settings.level_in_force(planner_.workspace().options.sandbox.level);
   if (leaves_sandbox(decision)) {
-    if (level == Level::lockdown) return "the level lockdown runs nothing outside the sandbox.";
-    if (!settings.unsandboxed) return "the policy sets sandbox.unsandboxed = false.";
-    return std::nullopt;
+    if (level == Level::lockdown) co_return "the level lockdown runs nothing outside the sandbox.";
+    if (!settings.unsandboxed) co_return "the policy sets sandbox.unsandboxed = false.";
+    co_return std::nullopt;
   }
-  const auto enforced = enforcement(policy);
-  if (!enforced) return enforced.error().message;
-  const std::string& tool = decision.effects.front().target;
-  const bool is_command = tool == "builtin::bash" || tool.starts_with("plugin:");
+  const auto enforced = planner_.enforcement(policy);
+  if (!enforced) co_return enforced.error().message;
+  const Identity& tool = call.identity;
+  const bool is_command = tool.source() == Source::plugin || tool.name() == "bash";
   for (const JudgedEffect& effect : decision.effects) {
     std::optional<std::string> found;
     if (effect.kind == EffectKind::net) found = network_state(policy, *enforced).refusal();
     if (is_path(effect.kind) && !effect.is_guess)
       found = obstacle_to_path(effect, policy.places(), level, is_command);
-    if (found) return found;
+    if (found) co_return found;
   }
   const auto may_be_fenced = [&](const JudgedEffect& effect) {
     return changes_path(effect) &&
            (effect.verdict == Verdict::ask || effect.kind == EffectKind::remove ||
             enforced->tier == Tier::landlock);
   };
-  if (!is_command || std::ranges::none_of(decision.effects, may_be_fenced)) return std::nullopt;
-  return obstacle_in_plan(policy, decision);
+  if (!is_command || std::ranges::none_of(decision.effects, may_be_fenced)) co_return std::nullopt;
+  co_return co_await obstacle_in_plan(policy, decision);
 }
 
 // What a person approves must not stop halfway.
-std::optional<std::string> ToolHost::obstacle_in_plan(const Policy& policy,
-                                                      const Decision& decision) {
+Task<std::optional<std::string>> ToolHost::obstacle_in_plan(const Policy& policy,
+                                                            const Decision& decision) {
   CommandOrder order =
       order_for(decision, {.words = {"bash"}, .cwd = default_folder(policy.places())});
   const std::vector<OpenedPath> paths = order.paths;
-  const auto plan = sandbox_.preview(std::move(order));
-  if (!plan) return plan.error().message + '.';
+  const auto plan = co_await sandbox_.preview(std::move(order));
+  if (!plan) co_return plan.error().message + '.';
   for (const OpenedPath& opened : paths) {
-    if (auto found = obstacle_to_change(*plan, opened, policy.places().project)) return found;
+    if (auto found = obstacle_to_change(*plan, opened, policy.places().project)) co_return found;
   }
-  return std::nullopt;
+  co_return std::nullopt;
 }
 
-Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int redirects) {
+Task<mcp::Reply> ToolHost::run_after(int redirects, const Permit& permit, mcp::Progress progress) {
   const Identity& identity = permit.call().identity;
   if (running_ == max_running_calls) {
     co_return mcp::tool_error(
@@ -108,7 +116,6 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
   }
   ++running_;
   const ScopeExit done([this] { --running_; });
-  sandbox_.refence();
 
   // Models send several edits of one file at once, and each must see the one before.
   const bool takes_turns = identity.source() == Source::builtin && identity.name() != "bash" &&
@@ -118,13 +125,14 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
     if (std::erase(changers_, &permit) > 0) turn_ended_.notify();
   });
   while (takes_turns && changers_.front() != &permit) co_await turn_ended_.changed();
+  co_await sandbox_.refence();
 
   const auto start = [&] {
     if (identity.source() == Source::plugin) return run_plugin(permit, std::move(progress));
     if (identity.name() == "bash") return run_bash(permit, std::move(progress));
     if (identity.name() == "fetch") return run_fetch(permit, std::move(progress), redirects);
     const FileTool& tool = *std::ranges::find(file_tools(), identity.name(), &FileTool::name);
-    return run_file_tool(tool, permit, planner_, sandbox_);
+    return run_file_tool(tool, permit, session_.info.logs, planner_, sandbox_);
   };
   Result<std::string> result = co_await start();
   if (result && identity.source() == Source::builtin && identity.name() == "bash") {
@@ -138,7 +146,7 @@ Task<mcp::Reply> ToolHost::run(const Permit& permit, mcp::Progress progress, int
 
 Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress progress) {
   const Json arguments = permit.call().arguments();
-  const auto enforced = enforcement(permit.policy());
+  const auto enforced = planner_.enforcement(permit.policy());
   auto order = bash_order(
       permit, enforced && enforced->tier == Tier::full && !leaves_sandbox(permit.decision()));
   if (!order) co_return std::unexpected(order.error());
@@ -161,7 +169,7 @@ Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress
 }
 
 Task<Result<std::string>> ToolHost::run_in_background(CommandOrder order, Duration timeout) {
-  const auto log = jobs_.start(std::move(order), timeout);
+  const auto log = co_await jobs_.start(std::move(order), timeout);
   if (!log) co_return log;
   const auto succeeded = co_await within(early_exit_time, jobs_.until_ended(*log));
   const std::string result =
@@ -171,7 +179,7 @@ Task<Result<std::string>> ToolHost::run_in_background(CommandOrder order, Durati
 }
 
 Task<Result<std::string>> ToolHost::run_plugin(const Permit& permit, mcp::Progress progress) {
-  const PluginSettings& plugin = *find_plugin(permit.policy().settings(), permit.call().identity);
+  const PluginSettings& plugin = *permit.policy().settings().plugin(permit.call().identity.text());
   auto words =
       fill_command(plugin.command, Json::trusted(plugin.input_schema), permit.call().arguments());
   if (!words) co_return std::unexpected(words.error());
@@ -216,9 +224,9 @@ Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int r
   const std::string url = Json::trusted(arguments)["url"].string().value_or("");
   Call call{.identity = Identity(Source::builtin, "", "fetch"),
             .arguments_text = std::move(arguments),
-            .is_connection = true};
-  const Runner runner = [&](const Permit& permit) { return run(permit, nullptr, redirects + 1); };
-  const Outcome outcome = co_await context_.pipeline().run(call, runner);
+            .origin = FromSandbox()};
+  const Tool next{[&](const Permit& permit) { return run_after(redirects + 1, permit, nullptr); }};
+  const Outcome outcome = co_await run_call(session_, call, next);
   const std::string note = format("[redirected to {}]", visible(cut(url, 500)));
   if (!outcome) co_return mcp::tool_error(format("{}\n{}", note, outcome.error().text));
   if (!*outcome) co_return fail("{}", outcome->error().message());
@@ -226,9 +234,9 @@ Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int r
 }
 
 Task<Result<CommandEnd>> ToolHost::run_command(CommandOrder order, CommandWatch watch) {
-  auto command = sandbox_.start(std::move(order));
+  auto command = co_await sandbox_.start(std::move(order));
   if (!command) co_return std::unexpected(command.error());
-  watch.waits_for_person = [this] { return context_.pipeline().approvals().holds_up_a_command(); };
+  watch.waits_for_person = [this] { return session_.approvals.holds_up_a_command(); };
   co_return co_await watch_command(**command, std::move(watch));
 }
 

@@ -13,27 +13,6 @@
 namespace toolgate {
 namespace {
 
-// The agent runs these, so the gate knows of no definition, sandbox or sibling.
-class AgentsOwnTools final : public ToolDirectory {
- public:
-  explicit AgentsOwnTools(std::string binding) : binding_(std::move(binding)) {}
-
-  std::string binding(const std::string& /*server*/, const std::string& /*identity*/) override {
-    return binding_;
-  }
-  std::vector<std::string> identities_of(const std::string& /*server*/) override { return {}; }
-  bool is_ready(const std::string& /*server*/) override { return true; }
-  Task<> until_ready(std::string /*server*/) override { co_return; }
-  std::optional<ToolChange> unaccepted_change(const Call& /*call*/) override { return {}; }
-  std::optional<std::string> misfit(const Call& /*call*/) override { return {}; }
-  std::optional<std::string> obstacle(const Call& /*call*/, const Decision& /*decision*/) override {
-    return {};
-  }
-
- private:
-  std::string binding_;
-};
-
 // The agent's own id where that can be part of a file's name.
 std::string lasting_session_id(const HookCircumstances& circumstances, const std::string& named) {
   constexpr std::size_t longest = 64;
@@ -62,19 +41,20 @@ bool agent_should_ask(const HookCircumstances& circumstances, const HookRequest&
   return circumstances.prompts == AgentPrompts::reach_a_person || !has_approver(workspace);
 }
 
-HookAnswer answer_for(const Handover& handover, const HookRequest& request,
-                      const std::string& judged, const std::string& project) {
+HookAnswer answer_for(const Call& call, const std::vector<JudgedEffect>& asks,
+                      const HookRequest& request, const std::string& judged,
+                      const std::string& project) {
   HookAnswer answer;
-  if (handover.arguments != judged) {
+  if (call.arguments_text != judged) {
     answer.arguments = judged == request.arguments.raw()
-                           ? handover.arguments
-                           : without_added_keys(request, Json::trusted(handover.arguments));
+                           ? call.arguments_text
+                           : without_added_keys(request, Json::trusted(call.arguments_text));
   }
-  const auto by_rule = std::ranges::find_if(handover.open_asks, is_asked_by_rule);
-  if (by_rule != handover.open_asks.end()) {
+  const auto by_rule = std::ranges::find_if(asks, is_asked_by_rule);
+  if (by_rule != asks.end()) {
     answer.kind = HookAnswer::Kind::ask;
     answer.reason = "toolgate asks about: " + describe(*by_rule, project);
-  } else if (handover.open_asks.empty()) {
+  } else if (asks.empty()) {
     answer.kind = HookAnswer::Kind::allow;
     answer.reason = "toolgate allows it";
   }
@@ -83,42 +63,38 @@ HookAnswer answer_for(const Handover& handover, const HookRequest& request,
 
 }  // namespace
 
-Task<Result<HookAnswer>> answer_hook(LivePolicy& policy, const Secrets& secrets,
-                                     HookCircumstances circumstances, HookRequest request) {
-  const Workspace& workspace = policy.workspace();
-  const std::shared_ptr<const Policy> at_start = policy.current();
-  if (std::ranges::none_of(policy.sources(), &PolicySource::is_there)) co_return HookAnswer();
+Task<Result<HookAnswer>> answer_hook(Gate& gate, HookCircumstances circumstances,
+                                     HookRequest request) {
+  const Workspace& workspace = gate.workspace();
+  co_await gate.catch_up();
+  const std::shared_ptr<const Policy> at_start = gate.policy();
+  if (std::ranges::none_of(gate.files().sources(), &PolicySource::is_there)) co_return HookAnswer();
   auto identified = identify_hooked_call(circumstances.agent, request, workspace, *at_start);
   if (!identified) co_return std::unexpected(identified.error());
   std::optional<HookedCall>& hooked = *identified;
   if (!hooked) co_return HookAnswer{HookAnswer::Kind::allow, "toolgate checks it at the server"};
 
-  AgentsOwnTools tools(hooked->binding);
-  const std::string session = lasting_session_id(circumstances, request.session);
-  Pipeline pipeline(policy, tools, secrets, session);
-  Approvals& approvals = pipeline.approvals();
-  approvals.outlive_process(session);
-  if (session.empty()) approvals.offer_no_session();
-  approvals.wait_at_most(circumstances.longest_wait);
+  const std::string id = lasting_session_id(circumstances, request.session);
+  Session session(gate, {.shared_id = id,
+                         .remembers_answers = !id.empty(),
+                         .retries_in_new_process = true,
+                         .longest_wait = circumstances.longest_wait});
+  session.known_tools.binding = [&](const auto&, const auto&) { return hooked->binding; };
 
-  // Watching takes longer than all the rest, so it begins only when the call has to wait.
-  const auto follow_policy = [&] {
-    if (!policy.is_watched()) policy.watch([&approvals] { approvals.reconsider(); });
+  Call& call = hooked->call;
+  // Before-hooks come after the answer, and the gate would not hear the agent's.
+  const bool has_hooks = !at_start->hooks(HookStage::before, call.identity).empty();
+  const auto takes_asks = [&](const std::vector<JudgedEffect>& asks) {
+    return std::ranges::none_of(asks, is_asked_by_rule) ||
+           (!has_hooks && agent_should_ask(circumstances, request, workspace));
   };
-  const bool has_hooks = !at_start->hooks(HookStage::before, hooked->call.identity).empty();
-  if (has_hooks) follow_policy();
-  hooked->call.leaves_to_maker = [&](const std::vector<JudgedEffect>& asks) {
-    if (std::ranges::none_of(asks, is_asked_by_rule)) return true;
-    // Before-hooks come after the answer, and the gate would not hear the agent's.
-    if (!has_hooks && agent_should_ask(circumstances, request, workspace)) return true;
-    follow_policy();
-    return false;
-  };
-  const std::string judged = hooked->call.arguments_text;
-  const Refusable<Handover> handover = co_await pipeline.hand_over(hooked->call);
-  if (!handover) co_return HookAnswer{HookAnswer::Kind::deny, handover.error().text};
-  HookAnswer answer = answer_for(*handover, request, judged, workspace.project.root);
-  answer.reason = secrets.mask(answer.reason);
+  call.origin = FromAgentHook{call.server.empty() ? request.folder : "", takes_asks};
+
+  const std::string judged = call.arguments_text;
+  const auto left = co_await hand_over(session, call);
+  if (!left) co_return HookAnswer{HookAnswer::Kind::deny, left.error().text};
+  HookAnswer answer = answer_for(call, *left, request, judged, workspace.project.root);
+  answer.reason = gate.secrets().mask(answer.reason);
   co_return answer;
 }
 

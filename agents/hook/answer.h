@@ -6,8 +6,7 @@
 
 #include "agents/hook/dialect.h"
 #include "base/async/event_loop.h"
-#include "base/secrets.h"
-#include "gate/policy/live_policy.h"
+#include "gate/gate.h"
 
 namespace toolgate {
 
@@ -27,7 +26,7 @@ struct HookCircumstances {
 };
 
 // An error must block the call.
-Task<Result<HookAnswer>> answer_hook(LivePolicy& policy, const Secrets& secrets,
-                                     HookCircumstances circumstances, HookRequest request);
+Task<Result<HookAnswer>> answer_hook(Gate& gate, HookCircumstances circumstances,
+                                     HookRequest request);
 
 }  // namespace toolgate

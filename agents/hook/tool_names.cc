@@ -136,9 +136,7 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
   const Identity own(Source::host,
                      std::string(request.tool == answer_tool ? "" : agent_names[agent]),
                      request.tool);
-  HookedCall own_call{{.identity = own,
-                       .arguments_text = std::string(request.arguments.raw()),
-                       .folder = request.folder}};
+  HookedCall own_call{{.identity = own, .arguments_text = std::string(request.arguments.raw())}};
   if (dialect.judged_arguments)
     own_call.call.arguments_text = dialect.judged_arguments(request, workspace);
 

@@ -12,15 +12,13 @@
 namespace toolgate {
 namespace {
 
-using Work = std::vector<std::move_only_function<void()>>;
-
 asio::io_context& context() {
   static asio::io_context instance(ASIO_CONCURRENCY_HINT_UNSAFE);
   return instance;
 }
 
-Work& deferred() {
-  static Work work;
+DeferredWork& deferred() {
+  thread_local DeferredWork work;
   return work;
 }
 
@@ -47,8 +45,12 @@ void defer(std::move_only_function<void()> work) {
   deferred().push_back(std::move(work));
 }
 
+DeferredWork take_deferred() {
+  return std::exchange(deferred(), {});
+}
+
 void run_event_loop(const std::function<bool()>& is_done) {
-  Work batch;
+  DeferredWork batch;
   while (true) {
     if (deferred().empty()) idleness().notify();
     while (!deferred().empty()) {

@@ -55,6 +55,12 @@ class Signals {
 
 Task<> sleep_for(Duration duration);
 
+// For code whose tests would otherwise have to wait.
+struct Clock {
+  std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;
+  std::function<Task<>(Duration)> sleep = sleep_for;
+};
+
 // Resolved once all else that the current event set off is done, replies included.
 Future<> idle();
 

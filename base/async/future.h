@@ -16,6 +16,10 @@ namespace toolgate {
 // Runs `work` once the current event has been handled, before the loop waits again.
 void defer(std::move_only_function<void()> work);
 
+// What this thread has deferred, for a worker to hand to the loop.
+using DeferredWork = std::vector<std::move_only_function<void()>>;
+DeferredWork take_deferred();
+
 // A value that arrives once, for one waiting task. Copies share it. The task is resumed from the
 // event loop, never inside `resolve`.
 template <typename T = std::monostate>
@@ -81,6 +85,11 @@ class Condition {
 
 inline Task<> wait_for(Future<> event) {
   co_await event;
+}
+
+template <typename T>
+Task<T> wait_for(Future<T> value) {
+  co_return co_await value;
 }
 
 // Runs the task and resolves `result` with its value.

@@ -36,13 +36,13 @@ void FileWatcher::watch_name(const std::string& path) {
   events_.watch(folder);  // It may have been made between the two watches.
 }
 
-bool FileWatcher::take_changes() {
-  bool changed = false;
+std::vector<FolderEvent> FileWatcher::take_changes() {
+  std::vector<FolderEvent> changes;
   events_.drain([&](const FolderEvent& event) {
-    changed =
-        changed || event.path.empty() || (paths_.contains(event.path) && !is_being_created(event));
+    if (event.path.empty() || (paths_.contains(event.path) && !is_being_created(event)))
+      changes.push_back(event);
   });
-  return changed;
+  return changes;
 }
 
 }  // namespace toolgate

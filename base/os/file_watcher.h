@@ -15,8 +15,8 @@ class FileWatcher {
   // Call it again after each change: a missing folder may exist now, or a symlink lead elsewhere.
   void watch(const std::vector<std::string>& paths);
 
-  // Whether anything happened since the last time. Never waits.
-  bool take_changes();
+  // What happened since the last time. Never waits.
+  std::vector<FolderEvent> take_changes();
 
   // Ends when it is worth looking.
   Task<> activity() { return events_.activity(); }

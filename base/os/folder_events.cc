@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 #include <set>
 
 #include "base/os/files.h"
@@ -35,14 +36,22 @@ class FolderEvents::Queue {
     tasks_.start(follow());
   }
 
-  int add_watch(const std::string& folder) const {
-    return inotify_add_watch(stream_.fd(), folder.c_str(), mask_);
+  // Under the lock, or the folder's first event could find no member that watches it.
+  bool add_watch(FolderEvents& member, const std::string& folder) {
+    const std::scoped_lock lock(folders_mutex_);
+    const int id = inotify_add_watch(stream_.fd(), folder.c_str(), mask_);
+    if (id < 0) return false;
+    const auto [first, last] = member.folders_.equal_range(id);
+    if (std::none_of(first, last, [&](const auto& known) { return known.second == folder; }))
+      member.folders_.emplace(id, folder);
+    return true;
   }
   void join(FolderEvents& member) { members_.insert(&member); }
 
   void leave(FolderEvents& member) {
     members_.erase(&member);
     if (members_.empty()) return;
+    const std::scoped_lock lock(folders_mutex_);
     for (const auto& [id, folder] : member.folders_) {
       const auto watches = [id](const FolderEvents* other) { return other->folders_.contains(id); };
       if (std::ranges::none_of(members_, watches)) inotify_rm_watch(stream_.fd(), id);
@@ -53,6 +62,7 @@ class FolderEvents::Queue {
     if (Arrival::has_looked(last_look_)) return;
     static std::array<char, 4096> buffer;
     for (ssize_t size = 0; (size = read(stream_.fd(), buffer.data(), buffer.size())) > 0;) {
+      const std::scoped_lock lock(folders_mutex_);
       inotify_event event{};
       for (const char* at = buffer.data(); at < buffer.data() + size;
            at += sizeof event + event.len) {
@@ -69,7 +79,8 @@ class FolderEvents::Queue {
     for (auto [each, last] = member.folders_.equal_range(event.wd); each != last; ++each) {
       pending.push_back({.path = event.len == 0 ? "" : join_path(each->second, name),
                          .is_folder = (event.mask & IN_ISDIR) != 0,
-                         .was_created = (event.mask & IN_CREATE) != 0});
+                         .was_created = (event.mask & IN_CREATE) != 0,
+                         .was_deleted = (event.mask & IN_DELETE) != 0});
     }
     if ((event.mask & IN_Q_OVERFLOW) != 0 || pending.size() > max_pending) pending.assign(1, {});
     if ((event.mask & IN_IGNORED) != 0) member.folders_.erase(event.wd);
@@ -87,6 +98,7 @@ class FolderEvents::Queue {
   Stream stream_;
   std::uint64_t last_look_ = 0;
   std::set<FolderEvents*> members_;
+  std::mutex folders_mutex_;  // For the `folders_` of all members.
   TaskSet tasks_;
 };
 
@@ -100,16 +112,9 @@ FolderEvents::~FolderEvents() {
 }
 
 bool FolderEvents::watch(const std::string& folder) {
-  if (is_blind_) return true;
-  const int id = queue_->add_watch(folder);
-  if (id < 0) {
-    is_blind_ = errno != ENOENT && errno != ENOTDIR && errno != EACCES;
-    return errno != ENOENT && errno != ENOTDIR;
-  }
-  const auto [first, last] = folders_.equal_range(id);
-  if (std::none_of(first, last, [&](const auto& known) { return known.second == folder; })) {
-    folders_.emplace(id, folder);
-  }
+  if (is_blind_ || queue_->add_watch(*this, folder)) return true;
+  if (errno == ENOENT || errno == ENOTDIR) return false;
+  if (errno != EACCES) is_blind_ = true;
   return true;
 }
 

@@ -1,6 +1,7 @@
 // What happens to the entries of some folders, from inotify.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -16,6 +17,7 @@ struct FolderEvent {
   std::string path;  // Empty if it concerns a watched folder itself, or events were lost.
   bool is_folder = false;
   bool was_created = false;
+  bool was_deleted = false;
 };
 
 class FolderEvents {
@@ -28,7 +30,8 @@ class FolderEvents {
   ~FolderEvents();
 
   // False if there is no such folder. If the kernel refuses for another reason, each `drain` from
-  // then on reports lost events, so that nothing goes unnoticed.
+  // then on reports lost events, so that nothing goes unnoticed. Only this may be called by a
+  // worker.
   bool watch(const std::string& folder);
 
   // Never waits.
@@ -44,7 +47,7 @@ class FolderEvents {
   std::unordered_multimap<int, std::string> folders_;  // One folder can have several spellings.
   std::vector<FolderEvent> pending_;
   Condition arrived_;
-  bool is_blind_ = false;
+  std::atomic<bool> is_blind_ = false;
 };
 
 }  // namespace toolgate

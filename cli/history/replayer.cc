@@ -67,11 +67,10 @@ bool runs_commands(const Decision& decision) {
 Replayer::Replayer(const Workspace& workspace, StandIn stand_in)
     : workspace_(workspace), stand_in_(std::move(stand_in)) {}
 
-Result<Replayer::Compiled> Replayer::compile(const PastCall& call, const std::string& logs) {
-  Workspace then = workspace_.for_another_session();
+Result<Replayer::Compiled> Replayer::compile(const PastCall& call) {
+  Workspace then = workspace_;
   Project& project = then.project;
   if (!call.launch->folder.empty()) project.working_folder = call.launch->folder;
-  then.logs = logs;
   PolicyInputs inputs{
       .places = then.places(), .agent = call.agent, .wrapped = call.launch->wrapped};
   // With --project, a gate may have been started anywhere.
@@ -99,19 +98,14 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call, const std::st
 
 const Result<Replayer::Compiled>& Replayer::compiled_for(const PastCall& call) {
   const PastLaunch& launch = *call.launch;
-  // Each session has its own, so naming them always would compile the policy once for each.
-  const bool uses_logs = std::ranges::any_of(call.decision.effects, [&](const auto& effect) {
-    return is_within(effect.target, launch.logs);
-  });
-  const std::string logs = uses_logs ? launch.logs : "";
-  std::vector key{call.agent, launch.folder, logs};
+  std::vector key{call.agent, launch.folder};
   if (const auto& wrapped = launch.wrapped) {
     key.insert(key.end(), {wrapped->name, wrapped->policy});
     key.insert(key.end(), wrapped->command.begin(), wrapped->command.end());
   }
   if (const auto found = compiled_.find(key); found != compiled_.end()) return found->second;
   if (compiled_.size() == max_kept_policies) compiled_.clear();
-  return compiled_.emplace(std::move(key), compile(call, logs)).first->second;
+  return compiled_.emplace(std::move(key), compile(call)).first->second;
 }
 
 Result<Decision> Replayer::decide(const PastCall& call) {
@@ -125,7 +119,8 @@ Result<Decision> Replayer::decide(const PastCall& call) {
   const std::string arguments = replace_all(call.arguments, mask_mark, "masked");
   const auto decide_with = [&](PastFiles::Recall how) {
     files_.recall(call, how);
-    return compiled->policy->decide_in(call.folder, call.identity, Json::trusted(arguments));
+    return compiled->policy->decide_from({call.folder, call.launch->logs}, call.identity,
+                                         Json::trusted(arguments));
   };
   const Decision& then = call.decision;
   Decision now = decide_with(PastFiles::Recall::missing);

@@ -35,7 +35,7 @@ class Replayer {
   };
 
   const Result<Compiled>& compiled_for(const PastCall& call);
-  Result<Compiled> compile(const PastCall& call, const std::string& logs);
+  Result<Compiled> compile(const PastCall& call);
 
   const Workspace& workspace_;
   StandIn stand_in_;

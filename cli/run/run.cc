@@ -123,7 +123,7 @@ class Run {
   Result<int> run_directly(const Plan& plan, const PlanRequest& request) {
     auto status = run(plan);
     if (!survey_.is_unchanged()) {
-      set_aside_created(plan, request, rules_, survey_);
+      set_aside_created(plan, find_guarded(plan, request, rules_, survey_), rules_);
       planner_.remember(rules_, survey_);
     }
     return status;

@@ -2,25 +2,29 @@
 
 #include <unistd.h>
 
-#include "base/scope_exit.h"
 #include "base/text.h"
+#include "cli/script_requests.h"
 #include "gate/front/direct_calls.h"
 
 namespace toolgate {
+
+RunGate::RunGate(std::unique_ptr<LivePolicy> policy)
+    : gate_(std::move(policy)),
+      session_(gate_, {.retries_in_new_process = true}),
+      toolbox_(session_, make_tool_host) {}
 
 Result<std::string> RunGate::open_door(Staged staged, std::vector<DeclaredServe> declared) {
   static constexpr std::string_view not_staged =
       "a staged run cannot call tools, since their writes would not be staged";
   auto door = ScriptDoor::open(
-      policy_.workspace().folders.state, [this, staged](const mcp::Request& request) {
+      gate_.workspace().folders.state, [this, staged](const mcp::Request& request) {
         const bool uses_tools = request.method == call_method || request.method == tools_method;
-        if (staged == Staged::no || !uses_tools)
-          return answer_direct_request(gate(), request, Sender::script);
+        if (staged == Staged::no || !uses_tools) return answer_script(toolbox_, request);
         return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::refused, not_staged));
       });
   TOOLGATE_CHECK(door);
   door_ = std::move(*door);
-  auto serve_door = ServeDoor::open(door_->path(), policy_.workspace(), std::move(declared));
+  auto serve_door = ServeDoor::open(door_->path(), gate_.workspace(), std::move(declared));
   TOOLGATE_CHECK(serve_door);
   serve_door_ = std::move(*serve_door);
   if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
@@ -36,27 +40,13 @@ void RunGate::wind_down() {
 
 Task<> RunGate::serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts) {
   if (!plan.has_broker()) co_return;
-  Egress egress({policy_, [this]() -> Pipeline& { return gate().pipeline(); }}, "",
-                std::move(model_hosts), process,
-                [this](const std::string& failure) { report(failure); });
-  egress_ = &egress;
-  const ScopeExit forget([this] { egress_ = nullptr; });
+  const Egress egress(session_, "", std::move(model_hosts), process,
+                      [this](const std::string& failure) { report(failure); });
+  // Following the policy adds milliseconds, which a quick command that wants no host is spared.
   co_await sleep_for(std::chrono::milliseconds(200));
-  gate();
-  egress.follow_policy();
+  gate_.follow();
   const Future<> never;
   co_await never;
-}
-
-// Watching the policy adds milliseconds, which a quick command that wants no host is spared.
-Gate& RunGate::gate() {
-  if (!gate_) {
-    gate_ = std::make_unique<Gate>(std::move(not_yet_in_gate_), no_agent_, [this] {
-      if (egress_ != nullptr) egress_->follow_policy();
-    });
-    gate_->pipeline().approvals().outlive_process();
-  }
-  return *gate_;
 }
 
 void RunGate::report(const std::string& failure) {

@@ -6,16 +6,16 @@
 #include <set>
 #include <string>
 
+#include "gate/confine/script_door.h"
 #include "gate/confine/serve_door.h"
 #include "gate/egress/egress.h"
-#include "gate/session/gate.h"
+#include "gate/toolbox/toolbox.h"
 
 namespace toolgate {
 
 class RunGate {
  public:
-  explicit RunGate(std::unique_ptr<LivePolicy> policy)
-      : policy_(*policy), not_yet_in_gate_(std::move(policy)) {}
+  explicit RunGate(std::unique_ptr<LivePolicy> policy);
 
   enum class Staged : std::uint8_t { no, yes };
 
@@ -29,14 +29,11 @@ class RunGate {
   void wind_down();
 
  private:
-  Gate& gate();
   void report(const std::string& failure);
 
-  LivePolicy& policy_;
-  std::unique_ptr<LivePolicy> not_yet_in_gate_;
-  NoAgent no_agent_;
-  std::unique_ptr<Gate> gate_;
-  Egress* egress_ = nullptr;
+  Gate gate_;
+  Session session_;
+  Toolbox toolbox_;
   std::set<std::string> reported_;
   bool holds_reports_ = false;
   std::unique_ptr<ScriptDoor> door_;

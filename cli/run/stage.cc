@@ -158,4 +158,16 @@ std::string Stage::stamp(const StagedChange& change) const {
   return fs::is_directory(fs::symlink_status(path, ignored)) ? "folder" : file_stamp(path);
 }
 
+Result<> set_aside_staged(const Stage& stage, const PathRules& rules) {
+  const auto changes = stage.changes();
+  TOOLGATE_CHECK(changes);
+  std::vector<NewFile> written;
+  for (const StagedChange& change : *changes) {
+    if (change.kind != StagedChange::Kind::deleted)
+      written.push_back({stage.project_path(change), stage.staged_path(change)});
+  }
+  set_aside(written, rules);
+  return {};
+}
+
 }  // namespace toolgate

@@ -8,8 +8,8 @@
 
 #include "base/named.h"
 #include "base/os/fd.h"
+#include "gate/confine/set_aside.h"
 #include "gate/policy/workspace.h"
-#include "sandbox/plan.h"
 
 namespace toolgate {
 
@@ -58,5 +58,8 @@ class Stage {
   Overlay overlay_;
   Fd lock_;
 };
+
+// Before it can be applied, takes out the protected files that it holds.
+Result<> set_aside_staged(const Stage& stage, const PathRules& rules);
 
 }  // namespace toolgate

@@ -2,35 +2,72 @@
 
 #include <algorithm>
 
+#include "base/async/workers.h"
 #include "base/log.h"
 #include "base/os/files.h"
 
 namespace toolgate {
 
-void Grants::store_session_as(const std::string& id) {
-  session_key_ = json_string_array({workspace_.project.root, workspace_.options.agent, id});
-  store_changed();
+Grants::Grants(const Gate& gate, const SessionInfo& session, const KnownTools& tools)
+    : gate_(gate), tools_(tools) {
+  if (!session.terms.shared_id.empty())
+    session_key_ = json_string_array({session.project, session.agent, session.terms.shared_id});
 }
 
 void Grants::remember(const Offer& offer) {
   if (offer.lifetime == Lifetime::always) {
-    // Kept relative to the project, so that they hold in each of its worktrees.
-    std::vector<Grant> portable = offer.grants;
-    for (Grant& grant : portable) {
-      if (is_path(grant.kind)) grant.target = relative_path(grant.target, workspace_.project.root);
-    }
-    const auto added = workspace_.store.add_grants(workspace_.project.key, portable);
-    store_changed();
-    if (added) return;
-    log_line(format("this answer lasts only for the session: {}", added.error().message));
+    writing_.start(keep_for_project(offer.grants));
+  } else {
+    keep_for_session(offer.grants);
   }
-  of_session_.insert(of_session_.end(), offer.grants.begin(), offer.grants.end());
-  if (session_key_.empty()) return;
-  if (const auto added = workspace_.store.add_session_grants(session_key_, offer.grants); !added)
-    log_line(format("this answer lasts only for this call: {}", added.error().message));
 }
 
-std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& decision) {
+Task<> Grants::keep_for_project(std::vector<Grant> grants) {
+  const Project& project = gate_.workspace().project;
+  // Kept relative to the project, so that they hold in each of its worktrees.
+  std::vector<Grant> portable = grants;
+  for (Grant& grant : portable) {
+    if (is_path(grant.kind)) grant.target = relative_path(grant.target, project.root);
+  }
+  ++own_writes_;
+  const auto adding = off_loop(Chore::store, [&store = gate_.stores().grants, &project, portable] {
+    return store.add_grants(project.key, portable);
+  });
+  const Result<> added = co_await adding;
+  log_failure("this answer lasts only for the session", added);
+  if (!added) keep_for_session(grants);
+}
+
+void Grants::keep_for_session(const std::vector<Grant>& grants) {
+  of_session_.insert(of_session_.end(), grants.begin(), grants.end());
+  if (session_key_.empty()) return;
+  ++own_writes_;
+  start_chore(Chore::store, [&store = gate_.stores().grants, key = session_key_, grants] {
+    log_failure("this answer lasts only for this call", store.add_session_grants(key, grants));
+  });
+}
+
+Task<> Grants::catch_up() {
+  const Project& project = gate_.workspace().project;
+  while (read_at_ != gate_.store_version() + own_writes_) {
+    const std::uint64_t version = gate_.store_version() + own_writes_;
+    const auto reading =
+        off_loop(Chore::store, [&store = gate_.stores().grants, &project, key = session_key_] {
+          return store.grants(project.key, key);
+        });
+    auto rows = co_await reading;
+    read_at_ = version;
+    stored_.clear();
+    if (!rows) log_line("earlier answers are ignored: " + rows.error().message);
+    for (StoredGrant& row : std::move(rows).value_or(std::vector<StoredGrant>())) {
+      Grant& grant = stored_.emplace_back(std::move(row.grant));
+      if (is_path(grant.kind))
+        grant.target = grant.target == "." ? project.root : join_path(project.root, grant.target);
+    }
+  }
+}
+
+std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& decision) const {
   std::vector<JudgedEffect> open;
   for (const JudgedEffect& effect : decision.effects) {
     if (effect.verdict != Verdict::ask) continue;
@@ -38,28 +75,10 @@ std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& de
       return grant.server == call.server && covers(grant, effect) &&
              grant.binding == tools_.binding(grant.server, grant.identity);
     };
-    if (std::ranges::none_of(of_session_, answers) && std::ranges::none_of(stored(), answers)) {
+    if (std::ranges::none_of(of_session_, answers) && std::ranges::none_of(stored_, answers))
       open.push_back(effect);
-    }
   }
   return open;
-}
-
-const std::vector<Grant>& Grants::stored() {
-  if (stored_) return *stored_;
-  std::vector<Grant>& loaded = stored_.emplace();
-  auto rows = workspace_.store.grants(workspace_.project.key, session_key_);
-  if (!rows) {
-    log_line(format("earlier answers are ignored: {}", rows.error().message));
-    return loaded;
-  }
-  const std::string& root = workspace_.project.root;
-  for (StoredGrant& row : *rows) {
-    Grant& grant = loaded.emplace_back(std::move(row.grant));
-    if (is_path(grant.kind))
-      grant.target = grant.target == "." ? root : join_path(root, grant.target);
-  }
-  return loaded;
 }
 
 }  // namespace toolgate

@@ -1,39 +1,35 @@
 // The answers that a session remembers: its own, and its project's lasting ones.
 #pragma once
 
-#include <vector>
-
-#include "base/result.h"
 #include "gate/approval/prompt.h"
-#include "gate/call/call.h"
-#include "gate/policy/workspace.h"
-#include "ruleset/grant.h"
+#include "gate/gate.h"
 
 namespace toolgate {
 
 class Grants {
  public:
-  Grants(const Workspace& workspace, ToolDirectory& tools) : workspace_(workspace), tools_(tools) {}
-
-  // From now on the session's answers are stored too, for its other processes.
-  void store_session_as(const std::string& id);
+  Grants(const Gate& gate, const SessionInfo& session, const KnownTools& tools);
 
   // If a lasting answer cannot be stored, it holds for the session, and the log says so.
   void remember(const Offer& offer);
 
+  // Ends once the stored ones are as the store has them now.
+  Task<> catch_up();
   // The asks of the decision that no grant answers.
-  std::vector<JudgedEffect> ungranted(const Call& call, const Decision& decision);
-
-  void store_changed() { stored_.reset(); }
+  std::vector<JudgedEffect> ungranted(const Call& call, const Decision& decision) const;
 
  private:
-  const std::vector<Grant>& stored();
+  Task<> keep_for_project(std::vector<Grant> grants);
+  void keep_for_session(const std::vector<Grant>& grants);
 
-  const Workspace& workspace_;
-  ToolDirectory& tools_;
-  std::string session_key_;
+  const Gate& gate_;
+  const KnownTools& tools_;
+  std::string session_key_;  // Empty unless the session's answers are stored too.
   std::vector<Grant> of_session_;
-  std::optional<std::vector<Grant>> stored_;
+  std::vector<Grant> stored_;
+  std::uint64_t own_writes_ = 0;
+  std::optional<std::uint64_t> read_at_;  // The store's version and those writes together.
+  TaskSet writing_;
 };
 
 }  // namespace toolgate

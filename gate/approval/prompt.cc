@@ -118,7 +118,7 @@ std::optional<Scope> folder_scope(std::vector<Grant> grants, const Places& place
 
 // One grant for each tool, so that each is void as soon as its own definition changes.
 std::optional<Scope> server_scope(std::vector<Grant> grants, const Call& call,
-                                  ToolDirectory& tools) {
+                                  const KnownTools& tools) {
   const Grant own = grants.front();
   if (own.kind != EffectKind::tool || call.identity.source() != Source::mcp) return std::nullopt;
   const std::vector<std::string> identities = tools.identities_of(call.server);

@@ -8,6 +8,7 @@
 #include "base/secrets.h"
 #include "gate/call/call.h"
 #include "gate/call/channel.h"
+#include "gate/call/session_info.h"
 #include "ruleset/grant.h"
 #include "ruleset/policy.h"
 
@@ -31,7 +32,7 @@ struct Prompt {
 
 struct PromptContext {
   const Places& places;
-  ToolDirectory& tools;
+  const KnownTools& tools;
   const Secrets& secrets;
   bool has_session = true;  // False for a single call, which leaves nothing to remember it for.
 };

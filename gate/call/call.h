@@ -3,39 +3,60 @@
 
 #include <expected>
 #include <functional>
-#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/async/task.h"
 #include "base/json.h"
-#include "gate/call/channel.h"
 #include "identity/identity.h"
+#include "rpc/caller.h"
 #include "ruleset/decision.h"
 
 namespace toolgate {
+
+// An MCP request: the agent's, or a server's for sampling.
+struct FromRequest {
+  mcp::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
+  std::function<void()> on_waiting;
+  std::function<Task<bool>()> until_attended;
+};
+
+// An agent is about to run its own tool.
+struct FromAgentHook {
+  std::string folder;  // Where relative paths start.
+  // Whether these asks are left to the agent's own permissions.
+  std::function<bool(const std::vector<JudgedEffect>& asks)> takes_asks;
+};
+
+struct FromTerminal {};  // `toolgate call`.
+struct FromScript {};    // The same, inside a sandbox.
+struct FromSandbox {};   // A connection, or a redirect.
+
+using Origin = std::variant<FromTerminal, FromRequest, FromAgentHook, FromScript, FromSandbox>;
 
 struct Call {
   Identity identity;
   std::string arguments_text;  // An object, or empty if the caller sent none.
   std::string server;          // The server that runs it, or that asks for it.
-  // Runs now and then while a person is asked, so that the caller does not give up.
-  std::function<void()> on_waiting;
-  // Waits until its maker is there to take the result. False if it never will be.
-  std::function<Task<bool>()> until_attended;
-  // The broker or a redirect makes it, so what was approved for a running call holds for it.
-  bool is_connection = false;
-  bool is_from_script = false;
-  mcp::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
-
-  // For a call that its maker will run itself: where relative paths start, and whether these asks
-  // are left to the maker's own permissions.
-  std::string folder;
-  std::function<bool(const std::vector<JudgedEffect>& asks)> leaves_to_maker;
+  Origin origin;
 
   Json arguments() const {
     return Json::trusted(arguments_text.empty() ? "{}" : std::string_view(arguments_text));
   }
+
+  // All that differs between origins.
+  std::string folder() const;
+  mcp::Caller* caller() const;
+  // Waits until its maker is there to take the result. False if it never will be.
+  Task<bool> until_attended() const;
+  // Now and then while a person is asked, so that its maker does not give up.
+  void show_life() const;
+  bool leaves_to_maker(const std::vector<JudgedEffect>& asks) const;
+  // Whether what was approved for a running call holds for it.
+  bool inherits_approvals() const;
+  bool holds_up_a_command() const;
+  bool could_be_typed() const;
 };
 
 // Why a call did not run, or its result was withheld, in words for the model.
@@ -45,33 +66,5 @@ struct Refusal {
 
 template <typename T = void>
 using Refusable = std::expected<T, Refusal>;
-
-// What a person has to accept before a tool runs again.
-struct ToolChange {
-  Question question;  // It has no text if that would be too long to show.
-  std::function<void()> accept;
-};
-
-// What the pipeline needs to know about the tools behind it.
-class ToolDirectory {
- public:
-  // Changes whenever the server's command or the tool's definition does.
-  virtual std::string binding(const std::string& server, const std::string& identity) = 0;
-  virtual std::vector<std::string> identities_of(const std::string& server) = 0;
-
-  // Brings the server's sandbox up to date. False while it restarts, or its tools are being
-  // fetched.
-  virtual bool is_ready(const std::string& server) = 0;
-  virtual Task<> until_ready(std::string server) = 0;
-
-  virtual std::optional<ToolChange> unaccepted_change(const Call& call) = 0;
-  // What is wrong with the arguments, where the gate is the one to know.
-  virtual std::optional<std::string> misfit(const Call& call) = 0;
-  // Why its sandbox would refuse the call whatever a person answers, with the rule to add.
-  virtual std::optional<std::string> obstacle(const Call& call, const Decision& decision) = 0;
-
- protected:
-  ~ToolDirectory() = default;
-};
 
 }  // namespace toolgate

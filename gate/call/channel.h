@@ -8,11 +8,12 @@
 
 #include "base/async/task.h"
 #include "rpc/caller.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate {
 
-inline constexpr std::string_view deny_choice = "deny";
-inline constexpr std::string_view once_choice = "once";
+// Nobody can be asked to accept what they are not shown, and a command prints it all.
+inline constexpr std::size_t max_question_bytes = std::size_t{32} << 10U;
 
 struct Question {
   std::string text;                  // Safe to show as it is.

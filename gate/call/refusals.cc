@@ -70,15 +70,14 @@ Refusal denied_by_person(const Call& call, const Decision& decision, const std::
       call.identity.text(), describe(decision.deciding(), project), quoted_note(note))};
 }
 
-std::optional<Refusal> cannot_run(const Call& call, const Decision& decision,
-                                  ToolDirectory& tools) {
-  if (const auto misfit = tools.misfit(call))
-    return Refusal{format("toolgate did not run {}: {}.", call.identity.text(), *misfit)};
-  const auto obstacle = tools.obstacle(call, decision);
-  if (!obstacle) return std::nullopt;
-  return Refusal{format(
+Refusal unfit(const Call& call, std::string_view why) {
+  return {format("toolgate did not run {}: {}.", call.identity.text(), why)};
+}
+
+Refusal obstructed(const Call& call, std::string_view why) {
+  return {format(
       "toolgate refused {}: {}\nNo approval changes that. Go on without it, or tell the user.",
-      call.identity.text(), *obstacle)};
+      call.identity.text(), why)};
 }
 
 Refusal changed_since_pinned(const Call& call, std::string_view why) {
@@ -99,8 +98,7 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   std::vector<std::string> ways;
   if (stays_open)
     ways.emplace_back("answer it in `toolgate approve` within an hour (then repeat the same call)");
-  if (call.identity.source() != Source::host && !call.leaves_to_maker &&
-      !workspace.options.wrapped) {
+  if (call.could_be_typed() && !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
   if (asking.rememberable) ways.push_back(rule_change(asking, workspace));

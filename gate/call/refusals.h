@@ -20,8 +20,10 @@ Refusal denied_by_person(const Call& call, const Decision& decision, const std::
 // A further line for a refusal. Empty if there is no note.
 std::string quoted_note(std::string_view note);
 
-// So that nobody is asked about what could not work, and no write is lost in a private folder.
-std::optional<Refusal> cannot_run(const Call& call, const Decision& decision, ToolDirectory& tools);
+// For what could not work whatever a person answers: arguments that do not fit, or a sandbox that
+// would refuse it.
+Refusal unfit(const Call& call, std::string_view why);
+Refusal obstructed(const Call& call, std::string_view why);
 
 // `why` is a clause such as "nobody answered".
 Refusal changed_since_pinned(const Call& call, std::string_view why);

@@ -1,15 +1,41 @@
-// Who is calling.
+// Who is calling, and on what terms.
 #pragma once
 
+#include <functional>
 #include <string>
+#include <vector>
+
+#include "base/async/event_loop.h"
 
 namespace toolgate {
 
+struct SessionTerms {
+  // With one, each call may come in a process of its own, and all with this id are one session.
+  std::string shared_id;
+  // False for a single call, and for clients that cannot be told apart.
+  bool remembers_answers = true;
+  // Then a new process with the same project, agent and `shared_id` gets a late answer.
+  bool retries_in_new_process = false;
+  Duration longest_wait = Duration::max();
+};
+
 struct SessionInfo {
   std::string id;
-  std::string agent;             // From --agent, never what a client calls itself.
-  std::string project;           // Its root, or empty.
-  bool spans_processes = false;  // Each call comes in a process of its own.
+  std::string agent;    // From --agent, never what a client calls itself.
+  std::string project;  // Its root, or empty.
+  std::string logs;     // Where those of background commands go, once there is one.
+  SessionTerms terms;
+};
+
+// What a grant is bound to.
+struct KnownTools {
+  using Name = const std::string&;
+
+  // Changes whenever the server's command or the tool's definition does.
+  std::function<std::string(Name server, Name identity)> binding = [](Name, Name) { return ""; };
+  std::function<std::vector<std::string>(Name server)> identities_of = [](Name) {
+    return std::vector<std::string>();
+  };
 };
 
 }  // namespace toolgate

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/async/workers.h"
 #include "base/net/address.h"
 #include "base/net/sockets.h"
 #include "base/os/disk.h"
@@ -50,7 +51,7 @@ Question question_about(const std::vector<std::string>& files, const std::string
 std::vector<Obstacle> RunningCommand::obstacles(std::string_view last_output,
                                                 bool has_failed) const {
   if (!rules_) return {};
-  return likely_obstacles(plan_, *rules_, last_output,
+  return likely_obstacles(planned_.plan, *rules_, last_output,
                           has_failed ? Clues::also_command : Clues::output);
 }
 
@@ -69,18 +70,19 @@ void RunningCommand::review_new_files() {
 Task<> RunningCommand::ask_about_new_files() {
   // A command in the foreground answers for what appears until it ends.
   const auto is_brief = [](const RunningCommand* other) {
-    return !other->live_ && !other->request_.only_essentials;
+    return !other->is_long_lived_ && !other->planned_.request.only_essentials;
   };
   while (std::ranges::none_of(owner_.running_, is_brief)) {
     std::vector<std::string> passed = spared_;
     for (const RunningCommand* job : owner_.running_)
       passed.insert(passed.end(), job->asked_about_.begin(), job->asked_about_.end());
-    std::vector<std::string> files = files_to_set_aside(plan_, live_->guarded(), *rules_, passed);
+    std::vector<std::string> files =
+        files_to_set_aside(planned_.plan, live_->guarded(), *rules_, passed);
     if (files.empty()) break;
     files.resize(std::min(files.size(), most_files_in_question));
     asked_about_.insert(files.begin(), files.end());
-    const Question question = question_about(files, policy_->places().project);
-    const auto choice = co_await owner_.context_.pipeline().approvals().ask_everywhere(question);
+    const Question question = question_about(files, owner_.session_.info.project);
+    const auto choice = co_await owner_.session_.approvals.ask_everywhere(question);
     if (!choice) break;
     if (choice != keep_choice) owner_.tell(set_aside_files(files, *rules_));
     for (const std::string& file : files) {
@@ -93,65 +95,96 @@ Task<> RunningCommand::ask_about_new_files() {
   }
 }
 
-std::vector<std::string> RunningCommand::finish() {
+void RunningCommand::follow_sandbox() {
+  if (live_->is_too_open()) {
+    note("it was killed, since its sandbox cannot close all that the policy now does");
+    process_->signal_group(SIGKILL);
+  }
+  review_new_files();
+}
+
+Task<std::vector<std::string>> RunningCommand::finish() {
+  if (stop()) {
+    const auto looking =
+        off_loop(Chore::files,
+                 std::bind_front(&Surveyor::guarded_after, owner_.surveyor_, rules_, planned_));
+    leave(co_await looking);
+  }
+  co_return std::move(notes_);
+}
+
+void RunningCommand::abandon() {
+  if (stop()) leave(owner_.surveyor_->guarded_after(rules_, planned_));
+}
+
+// Whether what it may have created has yet to be looked at.
+bool RunningCommand::stop() {
   asking_.cancel_all();
-  const bool was_long_lived = std::exchange(live_, nullptr) != nullptr;
+  live_.reset();
   process_.reset();
-  if (owner_.running_.erase(this) == 0) return {};
-  if (!hosts_.empty()) owner_.open_hosts();
-  if (request_.only_essentials) return std::move(notes_);
-  const auto moved = set_aside_created(plan_, request_, *rules_, owner_.survey_, spared_);
+  if (!std::exchange(hosts_, {}).empty()) owner_.open_hosts();
+  if (planned_.request.only_essentials) owner_.running_.erase(this);
+  return owner_.running_.contains(this);
+}
+
+void RunningCommand::leave(const Result<std::set<std::string>>& guarded) {
+  owner_.running_.erase(this);
+  const auto moved = set_aside_created(planned_.plan, guarded, *rules_, spared_);
   for (const std::string& text : moved) note(text);
-  if (was_long_lived) {
+  if (is_long_lived_) {
     owner_.tell(moved);
   } else {
     for (RunningCommand* job : owner_.running_) job->review_new_files();
   }
-  return std::move(notes_);
 }
 
-CommandSandbox::CommandSandbox(Planner& planner, EgressContext context,
-                               ScriptDoor::Handler for_scripts)
-    : planner_(planner),
-      context_(std::move(context)),
-      for_scripts_(std::move(for_scripts)),
-      survey_(disk(), settled_folder_stamp) {}
+CommandSandbox::CommandSandbox(Session& session, Planner& planner, ScriptDoor::Handler for_scripts)
+    : session_(session), planner_(planner), for_scripts_(std::move(for_scripts)) {}
 
-Result<std::unique_ptr<RunningCommand>> CommandSandbox::start(CommandOrder order) {
+Task<Result<std::unique_ptr<RunningCommand>>> CommandSandbox::start(CommandOrder order) {
+  auto running = std::make_unique<RunningCommand>(*this);
+  Result<> started;
+  if (order.confinement != Confinement::none) started = co_await make_plan(*running, order);
+  if (started) started = launch(*running, order);
+  if (!started) co_return std::unexpected(started.error());
+  co_return running;
+}
+
+Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& order) {
   auto output = make_pipe();
   TOOLGATE_CHECK(output);
-  if (!order.input) order.input = Fd(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  auto running = std::make_unique<RunningCommand>(*this);
+  const Fd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const int input = (order.input ? order.input : nothing).get();
   Launch launch{.command = order.command,
-                .streams = {order.input.get(), output->write.get(), output->write.get()}};
-
-  std::vector<std::string> written;
-  for (const OpenedPath& opened : order.paths) {
-    if (opened.effect == EffectKind::write) written.push_back(opened.path);
-  }
-  if (order.confinement != Confinement::none) {
-    TOOLGATE_CHECK(make_plan(*running, order));
-    TOOLGATE_CHECK(set_up_network(running->plan_));
-    launch.command = running->plan_.command;
-    launch.plan = &running->plan_;
+                .streams = {input, output->write.get(), output->write.get()}};
+  if (running.is_confined()) {
+    const Plan& plan = running.planned_.plan;
+    TOOLGATE_CHECK(set_up_network(plan));
+    launch.command = plan.command;
+    launch.plan = &plan;
     launch.network = network_.get();
-    std::ranges::copy_if(order.hosts, std::back_inserter(running->hosts_), leads_to_host);
-    running_.insert(running.get());
-    if (!running->hosts_.empty()) open_hosts();
+    std::ranges::copy_if(order.hosts, std::back_inserter(running.hosts_), leads_to_host);
+    running_.insert(&running);
+    if (!running.hosts_.empty()) open_hosts();
   }
-  for (const std::string& path : written) spare(path);
+  for (const OpenedPath& opened : order.paths) {
+    if (opened.effect == EffectKind::write) spare(opened.path);
+  }
   auto process = Process::start(launch);
   TOOLGATE_CHECK(process);
-  running->process_ = std::move(*process);
-  running->output_ = std::move(output->read);
-  if (running->live_) running->live_->follow(*running->process_);
-  return running;
+  running.process_ = std::move(*process);
+  running.output_ = std::move(output->read);
+  if (!running.live_) return {};
+  running.live_->follow(*running.process_);
+  follow_policy();  // It may have changed while the plan was made.
+  return {};
 }
 
-Result<Plan> CommandSandbox::preview(CommandOrder order) {
+Task<Result<Plan>> CommandSandbox::preview(CommandOrder order) {
   RunningCommand unstarted(*this);
-  TOOLGATE_CHECK(make_plan(unstarted, order));
-  return std::move(unstarted.plan_);
+  const Result<> made = co_await make_plan(unstarted, order);
+  if (!made) co_return std::unexpected(made.error());
+  co_return std::move(unstarted.planned_.plan);
 }
 
 void CommandSandbox::tell(const std::vector<std::string>& notes) {
@@ -162,19 +195,16 @@ void CommandSandbox::tell(const std::vector<std::string>& notes) {
 }
 
 void CommandSandbox::follow_policy() {
-  const std::shared_ptr<const Policy>& policy = context_.policy.loaded();
-  if (egress_) egress_->follow_policy();
   for (RunningCommand* running : running_) {
-    if (running->live_) running->live_->fits(policy);
+    if (!running->live_) continue;
+    running->live_->adopt(session_.gate.policy());
+    running->live_->catch_up();
   }
-  refence();
 }
 
-void CommandSandbox::refence() {
-  for (RunningCommand* running : running_) {
-    if (!running->live_ || running->live_->is_current() || !running->live_->is_too_open()) continue;
-    running->note("it was killed, since its sandbox cannot close all that the policy now does");
-    running->process_->signal_group(SIGKILL);
+Task<> CommandSandbox::refence() {
+  for (RunningCommand* running : std::set(running_)) {
+    if (running_.contains(running) && running->live_) co_await running->live_->catch_up();
   }
 }
 
@@ -194,61 +224,61 @@ Result<std::string> CommandSandbox::temporary_folder() {
   return folder;
 }
 
-Result<> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order) {
-  running.policy_ = context_.policy.loaded();
-  const Policy& policy = *running.policy_;
-  running.rules_ = std::make_unique<PathRules>(policy, nullptr);
-  const PathRules& rules = *running.rules_;
+Result<PlanRequest> CommandSandbox::request_for(const PathRules& rules, CommandOrder& order) {
   auto request = planner_.request(rules, std::move(order.command));
   TOOLGATE_CHECK(request);
-  TOOLGATE_CHECK(planner_.prepare(*request));
-
   request->only_essentials = order.confinement == Confinement::network_only;
-  if (!request->only_essentials) {
-    const auto temporary = temporary_folder();
-    TOOLGATE_CHECK(temporary);
-    if (!door_) {
-      auto door = ScriptDoor::open(policy.places().state, for_scripts_);
-      TOOLGATE_CHECK(door);
-      auto serve_door = ServeDoor::open((*door)->path(), context_.policy.workspace(), {});
-      TOOLGATE_CHECK(serve_door);
-      door_ = std::move(*door);
-      serve_door_ = std::move(*serve_door);
-    }
-    request->shared_temporary = *temporary;
-    request->gate_socket = door_->path();
-    request->opened = std::move(order.paths);
-    request->programs = std::move(order.programs);
-    if (assess(request->machine, request->tier).tier == Tier::full) {
-      std::erase_if(request->opened, [&](const OpenedPath& opened) {
-        return is_session_temporary(policy, opened.path, disk());
-      });
-    }
-    // What is open anyway must not make the walk go anywhere new.
-    std::erase_if(request->opened, [&](const OpenedPath& opened) {
-      const Stance stance = rules.stance(opened.path, disk().kind_of(opened.path));
-      return opened.effect == EffectKind::read && stance.read == Opening::open;
-    });
-    for (OpenedPath& opened : request->opened) opened.around = folder_around(opened, disk());
-    if (is_folder(policy.places().logs))
-      request->opened.push_back({.path = policy.places().logs, .lifts_ask = true});
-  }
-  running.request_ = *request;
+  if (request->only_essentials) return request;
 
-  if (order.confinement == Confinement::long_lived) {
-    running.live_ = std::make_unique<LiveSandbox>(planner_, running.policy_, "");
-    TOOLGATE_CHECK(running.live_->make_plan(std::move(*request)));
-    running.plan_ = running.live_->plan();
-    running.live_->on_guarded_change([&running] { running.review_new_files(); });
-    return {};
+  const auto temporary = temporary_folder();
+  TOOLGATE_CHECK(temporary);
+  if (!door_) {
+    auto door = ScriptDoor::open(planner_.workspace().folders.state, for_scripts_);
+    TOOLGATE_CHECK(door);
+    auto serve_door = ServeDoor::open((*door)->path(), planner_.workspace(), {});
+    TOOLGATE_CHECK(serve_door);
+    door_ = std::move(*door);
+    serve_door_ = std::move(*serve_door);
   }
-  const bool is_first = !request->only_essentials && !std::exchange(has_surveyed_, true);
-  if (is_first) planner_.recall(rules, survey_);
-  auto plan = compile_plan(rules, *request, survey_);
-  TOOLGATE_CHECK(plan);
-  if (is_first) planner_.remember(rules, survey_);
-  running.plan_ = std::move(*plan);
-  return {};
+  request->shared_temporary = *temporary;
+  request->gate_socket = door_->path();
+  request->programs = order.programs;
+  const bool has_own_temporary = assess(request->machine, request->tier).tier == Tier::full;
+  const std::string& logs = session_.info.logs;
+  for (const OpenedPath& opened : order.paths) {
+    if (has_own_temporary && is_session_temporary(rules.policy(), opened.path, disk())) continue;
+    // What is open anyway must not make the walk go anywhere new.
+    if (opened.effect == EffectKind::read &&
+        (is_within(opened.path, logs) ||
+         rules.stance(opened.path, disk().kind_of(opened.path)).read == Opening::open))
+      continue;
+    request->opened.emplace_back(opened).around = folder_around(opened, disk());
+  }
+  if (is_folder(logs)) request->opened.push_back({.path = logs, .lifts_ask = true});
+  return request;
+}
+
+Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order) {
+  running.rules_ = shared_rules(session_.gate.policy());
+  auto request = request_for(*running.rules_, order);
+  if (!request) co_return std::unexpected(request.error());
+  if (!surveyor_) surveyor_ = std::make_shared<Surveyor>(planner_);
+
+  Result<Planned> planned;
+  running.is_long_lived_ = order.confinement == Confinement::long_lived;
+  if (running.is_long_lived_) {
+    running.live_ = std::make_unique<LiveSandbox>(planner_, session_.gate.policy(), "");
+    running.live_->on_change(std::bind_front(&RunningCommand::follow_sandbox, &running));
+    planned = co_await running.live_->make_plan(std::move(*request));
+  } else {
+    const auto planning = off_loop(
+        Chore::files,
+        std::bind_front(&Surveyor::plan_launch, surveyor_, running.rules_, std::move(*request)));
+    planned = co_await planning;
+  }
+  if (!planned) co_return std::unexpected(planned.error());
+  running.planned_ = std::move(*planned);
+  co_return Result<>();
 }
 
 // The network belongs to a sandbox in which no program ever starts.
@@ -267,7 +297,7 @@ Result<> CommandSandbox::set_up_network(const Plan& plan) {
   if (!plan.has_broker()) {
     egress_.reset();
   } else if (!egress_) {
-    egress_ = std::make_unique<Egress>(context_, "", std::vector<std::string>(), *network_holder_,
+    egress_ = std::make_unique<Egress>(session_, "", std::vector<std::string>(), *network_holder_,
                                        [this](const std::string& failure) {
                                          // The loopback is shared, so any of the commands may have
                                          // made the connection.

@@ -41,7 +41,7 @@ class RunningCommand {
   RunningCommand& operator=(const RunningCommand&) = delete;
   ~RunningCommand() {
     on_note_ = nullptr;
-    finish();
+    abandon();
   }
 
   Fd take_output() { return std::move(output_); }  // With its errors.
@@ -52,20 +52,24 @@ class RunningCommand {
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
   // Ends it. Returns what its broker refused, and what was set aside after it.
-  std::vector<std::string> finish();
+  Task<std::vector<std::string>> finish();
+  // The same for a call that cannot wait, so that the loop has to.
+  void abandon();
 
  private:
   friend class CommandSandbox;
 
   void note(const std::string& text);
+  bool stop();
+  void leave(const Result<std::set<std::string>>& guarded);
+  void follow_sandbox();
   void review_new_files();
   Task<> ask_about_new_files();
 
   CommandSandbox& owner_;
-  std::shared_ptr<const Policy> policy_;
-  std::unique_ptr<PathRules> rules_;  // Null outside the sandbox.
-  PlanRequest request_;
-  Plan plan_;
+  SharedRules rules_;  // Null outside the sandbox.
+  Planned planned_;
+  bool is_long_lived_ = false;
   std::vector<std::string> hosts_;
   std::vector<std::string> notes_;
   std::function<void(const std::string&)> on_note_;
@@ -80,17 +84,16 @@ class RunningCommand {
 // It must outlive its commands.
 class CommandSandbox {
  public:
-  CommandSandbox(Planner& planner, EgressContext context, ScriptDoor::Handler for_scripts);
+  CommandSandbox(Session& session, Planner& planner, ScriptDoor::Handler for_scripts);
 
-  Result<std::unique_ptr<RunningCommand>> start(CommandOrder order);
+  Task<Result<std::unique_ptr<RunningCommand>>> start(CommandOrder order);
   // The plan that `start` would make now.
-  Result<Plan> preview(CommandOrder order);
+  Task<Result<Plan>> preview(CommandOrder order);
   // What was set aside for background commands since the last time.
   std::vector<std::string> take_news() { return std::exchange(news_, {}); }
-  void follow_policy();
   // Closes new denied files to the long-lived commands, and kills one for which that cannot be
   // done.
-  void refence();
+  Task<> refence();
   // A protected file that a call was approved to write is not the doing of a running command.
   void spare(const std::string& path);
   // The host's folder that is /tmp to the commands.
@@ -99,22 +102,25 @@ class CommandSandbox {
  private:
   friend class RunningCommand;
 
-  Result<> make_plan(RunningCommand& running, CommandOrder& order);
+  Result<PlanRequest> request_for(const PathRules& rules, CommandOrder& order);
+  Result<> launch(RunningCommand& running, const CommandOrder& order);
+  void follow_policy();
+  Task<Result<>> make_plan(RunningCommand& running, CommandOrder& order);
   Result<> set_up_network(const Plan& plan);
   void open_hosts();
   void tell(const std::vector<std::string>& notes);
 
+  Session& session_;
   Planner& planner_;
-  EgressContext context_;
   ScriptDoor::Handler for_scripts_;
-  Survey survey_;
-  bool has_surveyed_ = false;
+  std::shared_ptr<Surveyor> surveyor_;  // From the first command on.
   std::set<RunningCommand*> running_;
   std::vector<std::string> news_;
   std::unique_ptr<SessionFolder> temporary_;
   std::unique_ptr<Process> network_holder_;
   Fd network_;
   std::unique_ptr<Egress> egress_;
+  Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
   std::unique_ptr<ServeDoor> serve_door_;
   std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.
 };

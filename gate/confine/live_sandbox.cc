@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/os/disk.h"
+#include "base/async/workers.h"
 #include "base/os/files.h"
-#include "base/os/stamps.h"
 
 namespace toolgate {
 namespace {
@@ -48,82 +47,89 @@ bool opens_more(const Plan& running, const Plan& wanted) {
 LiveSandbox::LiveSandbox(Planner& planner, std::shared_ptr<const Policy> policy, std::string server)
     : planner_(planner),
       server_(std::move(server)),
-      survey_(disk(), [this](const std::string& folder) {
-        events_.watch(folder);
-        return settled_folder_stamp(folder);
-      }) {
-  adopt(std::move(policy));
+      rules_(shared_rules(std::move(policy), server_)),
+      events_(std::make_shared<FolderEvents>(FolderEvents::Interest::names)),
+      surveyor_(std::make_shared<Surveyor>(planner, events_)) {}
+
+LiveSandbox::~LiveSandbox() {
+  this_plan_.notify();
+  next_plan_.notify();
 }
 
-Result<> LiveSandbox::make_plan(PlanRequest request) {
-  request_ = std::move(request);
-  planner_.recall(*rules_, survey_);
-  auto plan = compile_plan(*rules_, request_, survey_);
-  TOOLGATE_CHECK(plan);
-  plan_ = std::move(*plan);
+Task<Result<Planned>> LiveSandbox::make_plan(PlanRequest request) {
+  plan_.enforcement = assess(request.machine, request.tier);
+  const auto planning = off_loop(
+      Chore::files, std::bind_front(&Surveyor::plan_launch, surveyor_, rules_, std::move(request)));
+  Result<Planned> planned = co_await planning;
+  if (!planned) co_return planned;
+  request_ = planned->request;
+  plan_ = planned->plan;
   guarded_ = plan_.guarded;
-  return {};
+  co_return planned;
 }
 
 void LiveSandbox::follow(Process& process) {
-  planner_.remember(*rules_, survey_);
   process_ = &process;
-  tasks_.start(follow_files());
-}
-
-bool LiveSandbox::is_current() {
-  if (process_ == nullptr) return true;
-  bool has_changed = false;
-  bool touches_guarded = false;
-  events_.drain([&](const FolderEvent& event) {
-    has_changed = matters(event) || has_changed;
-    touches_guarded =
-        touches_guarded || (on_guarded_change_ &&
-                            (event.path.empty() || event.is_folder ||
-                             rules_->stance(event.path, FileKind::file).write == Opening::guarded));
-  });
-  // Otherwise the server would be restarted for creating the very path that it was opened for.
-  request_.widened = plan_.widened;
-  if (has_changed) replan();
-  if (touches_guarded) on_guarded_change_();
-  return !is_outdated_;
-}
-
-bool LiveSandbox::fits(std::shared_ptr<const Policy> policy) {
-  if (policy == policy_) return true;
-  adopt(std::move(policy));
-  const auto tier = planner_.tier_request(*policy_);
-  if (process_ == nullptr || !tier) {
-    is_outdated_ = is_too_open_ = true;
-    return false;
-  }
-  request_.tier = *tier;
-  request_.widened.clear();
-  replan();
-  return !is_outdated_;
+  following_.start(follow_files());
 }
 
 void LiveSandbox::adopt(std::shared_ptr<const Policy> policy) {
-  rules_ = std::make_unique<PathRules>(*policy, policy->settings().server(server_));
-  policy_ = std::move(policy);
+  if (policy.get() == &rules_->policy()) return;
+  const auto tier = planner_.tier_request(*policy);
+  rules_ = shared_rules(std::move(policy), server_);
+  if (process_ == nullptr || !tier) {
+    is_outdated_ = is_too_open_ = has_news_ = true;
+  } else {
+    request_.tier = *tier;
+    is_behind_ = has_new_rules_ = true;
+  }
 }
 
-bool LiveSandbox::matters(const FolderEvent& event) {
-  if (event.path.empty() || event.is_folder) return true;
+Future<> LiveSandbox::catch_up() {
+  if (process_ != nullptr) events_->drain([this](const FolderEvent& event) { note(event); });
+  if ((is_behind_ || has_news_) && replanning_.empty()) replanning_.start(replan());
+  if (!replanning_.empty()) return (is_behind_ ? next_plan_ : this_plan_).changed();
+  const Future<> now;
+  now.resolve();
+  return now;
+}
+
+void LiveSandbox::note(const FolderEvent& event) {
+  if (event.path.empty() || event.is_folder) {
+    is_behind_ = has_news_ = true;
+    return;
+  }
+  const Stance stance = rules_->stance(event.path, FileKind::file);
+  if (stance.write == Opening::guarded) has_news_ = true;
   if (plan_.tier() != Tier::full) {
     // Landlock's rules are on files, and do not pass to one that takes another's name.
-    is_outdated_ =
-        is_outdated_ || std::ranges::count(plan_.grants, event.path, &PathGrant::path) > 0;
-    return true;
+    if (std::ranges::count(plan_.grants, event.path, &PathGrant::path) > 0) is_outdated_ = true;
+    is_behind_ = true;
+  } else if (stance != rules_->stance(parent_path(event.path), FileKind::folder) ||
+             std::ranges::count(plan_.mounts, event.path, &Mount::path) > 0) {
+    is_behind_ = true;
   }
-  return rules_->stance(event.path, FileKind::file) !=
-             rules_->stance(parent_path(event.path), FileKind::folder) ||
-         std::ranges::count(plan_.mounts, event.path, &Mount::path) > 0;
+}
+
+Task<> LiveSandbox::replan() {
+  do {
+    if (std::exchange(is_behind_, false)) {
+      std::swap(this_plan_, next_plan_);
+      // Otherwise a server would be restarted for creating the very path that it was opened for.
+      request_.widened = plan_.widened;
+      if (std::exchange(has_new_rules_, false)) request_.widened.clear();
+      const auto planning =
+          off_loop(Chore::files, std::bind_front(&Surveyor::replan, surveyor_, rules_, request_));
+      fence(co_await planning);
+      this_plan_.notify();
+    }
+    if (on_change_ && (has_news_ || is_too_open_)) on_change_();
+    if (!is_behind_) has_news_ = false;
+  } while (is_behind_);
 }
 
 // Even a sandbox that is about to be replaced gets its fences, since that may wait for a call.
-void LiveSandbox::replan() {
-  auto wanted = compile_plan(*rules_, request_, survey_);
+void LiveSandbox::fence(Result<Plan> wanted) {
   if (wanted) guarded_ = wanted->guarded;
   const bool is_fenced =
       wanted && (plan_.tier() != Tier::full || process_->restore_fences(*wanted));
@@ -134,9 +140,9 @@ void LiveSandbox::replan() {
 
 Task<> LiveSandbox::follow_files() {
   while (true) {
-    co_await events_.activity();
+    co_await events_->activity();
     co_await sleep_for(settling_time);
-    is_current();
+    co_await catch_up();
   }
 }
 

@@ -9,7 +9,7 @@
 #include "base/os/stamps.h"
 #include "base/text.h"
 #include "gate/confine/private_home.h"
-#include "gate/egress/listeners.h"
+#include "gate/policy/broker_credentials.h"
 #include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 
@@ -22,11 +22,12 @@ std::string server_name(const PathRules& rules) {
   return rules.server() == nullptr ? "" : rules.server()->name;
 }
 
-std::string binary_and_kernel() {
+std::string subject_of_trial(const PlanRequest& request) {
   utsname system{};
   uname(&system);
-  return format("{} {} {}", file_stamp(own_program()), static_cast<const char*>(system.release),
-                static_cast<const char*>(system.version));
+  return format("{} {} {} {}", file_stamp(own_program()), static_cast<const char*>(system.release),
+                static_cast<const char*>(system.version),
+                join(assess(request.machine, request.tier).degraded(), ","));
 }
 
 }  // namespace
@@ -60,6 +61,12 @@ Result<TierRequest> Planner::tier_request(const Policy& policy) const {
   return request;
 }
 
+Result<Enforcement> Planner::enforcement(const Policy& policy) {
+  const auto tier = tier_request(policy);
+  TOOLGATE_CHECK(tier);
+  return choose_enforcement(machine(), *tier);
+}
+
 Result<PlanRequest> Planner::request(const PathRules& rules, Command command) {
   auto tier = tier_request(rules.policy());
   TOOLGATE_CHECK(tier);
@@ -81,7 +88,7 @@ Result<PlanRequest> Planner::request(const PathRules& rules, Command command) {
                      .gate_program = own_program()};
 }
 
-Result<> Planner::prepare(PlanRequest& request) {
+Result<> Planner::prepare(PlanRequest& request) const {
   TOOLGATE_CHECK(choose_enforcement(request.machine, request.tier));
   auto excludes = furnish_home(request.private_home, workspace_);
   TOOLGATE_CHECK(excludes);
@@ -99,30 +106,35 @@ void Planner::remember(const PathRules& rules, const Survey& survey) const {
     std::ignore = write_file(survey_path(rules), survey.save());
 }
 
-Result<> Planner::verify_once(const PlanRequest& request) {
-  const Enforcement enforcement = assess(request.machine, request.tier);
-  const bool stages = request.overlay.has_value();
-  const std::string marker =
-      cache_path(format("verified-{}{}", tier_names[enforcement.tier], stages ? "-stage" : ""));
-  const std::string subject =
-      format("{} {}", binary_and_kernel(), join(enforcement.degraded(), ","));
-  if (read_file(marker, 4096) == subject) return {};
+std::string Planner::verified_marker(const PlanRequest& request) const {
+  return cache_path(format("verified-{}{}", tier_names[assess(request.machine, request.tier).tier],
+                           request.overlay ? "-stage" : ""));
+}
+
+bool Planner::is_verified(const PlanRequest& request) const {
+  return read_file(verified_marker(request), 4096) == subject_of_trial(request);
+}
+
+Result<> Planner::verify_once(const PlanRequest& request) const {
+  static std::mutex one_trial;  // Servers start side by side.
+  const std::scoped_lock lock(one_trial);
+  if (is_verified(request)) return {};
 
   TOOLGATE_CHECK(make_private_folders(cache_path("")));
   const auto attempts = run_trial({.machine = request.machine,
                                    .tier = request.tier,
                                    .folder = cache_path(""),
-                                   .tries_staging = stages},
+                                   .tries_staging = request.overlay.has_value()},
                                   disk());
   TOOLGATE_CHECK(attempts);
   std::vector<std::string_view> leaks;
   for (const Attempt& attempt : *attempts) {
     if (attempt.got_through) leaks.push_back(attempt.id);
   }
-  if (leaks.empty()) return write_file(marker, subject);
+  if (leaks.empty()) return write_file(verified_marker(request), subject_of_trial(request));
   const std::string problem = format(
       "the sandbox leaks on this machine ({}); `toolgate verify` has more", join(leaks, ", "));
-  if (enforcement.level != Level::standard) return fail("{}", problem);
+  if (request.tier.level != Level::standard) return fail("{}", problem);
   if (!workspace_.options.sandbox.shadow_verify)
     return fail("{}, and --shadow-verify goes on all the same", problem);
   log_line(problem);

@@ -31,16 +31,19 @@ class Planner {
 
   // From the policy and the command line.
   Result<TierRequest> tier_request(const Policy& policy) const;
+  // What the kernel would hold under that.
+  Result<Enforcement> enforcement(const Policy& policy);
 
   // For a plan that is only shown. It changes nothing.
   Result<PlanRequest> request(const PathRules& rules, Command command);
 
   // For a plan that will run: furnishes the private home, and verifies the tier if that was not
   // done for this binary and kernel.
-  Result<> prepare(PlanRequest& request);
+  Result<> prepare(PlanRequest& request) const;
 
   // Only the latter.
-  Result<> verify_once(const PlanRequest& request);
+  Result<> verify_once(const PlanRequest& request) const;
+  bool is_verified(const PlanRequest& request) const;
 
   // The survey's memory, from and to the state folder.
   void recall(const PathRules& rules, Survey& survey) const;
@@ -48,6 +51,7 @@ class Planner {
 
  private:
   std::string cache_path(std::string_view name) const;
+  std::string verified_marker(const PlanRequest& request) const;
   std::string survey_path(const PathRules& rules) const;
 
   const Workspace& workspace_;

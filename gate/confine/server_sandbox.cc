@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/async/workers.h"
 #include "base/log.h"
 #include "base/os/disk.h"
 #include "base/os/files.h"
@@ -11,40 +12,38 @@
 
 namespace toolgate {
 
-ServerSandbox::ServerSandbox(Planner& planner, EgressContext context, std::string server)
-    : planner_(planner),
-      context_(std::move(context)),
+ServerSandbox::ServerSandbox(Session& session, Planner& planner, std::string server)
+    : session_(session),
+      planner_(planner),
       server_(std::move(server)),
-      live_(planner, context_.policy.loaded(), server_) {}
+      live_(planner, session.gate.policy(), server_) {}
 
-Result<Child> ServerSandbox::start(Command command) {
+Task<Result<Child>> ServerSandbox::start(Command command) {
   auto request = planner_.request(live_.rules(), std::move(command));
-  TOOLGATE_CHECK(request);
-  TOOLGATE_CHECK(planner_.prepare(*request));
-  TOOLGATE_CHECK(live_.make_plan(std::move(*request)));
+  if (!request) co_return std::unexpected(request.error());
+  const auto finding_hosts =
+      off_loop(Chore::files, std::bind_front(install_hosts, *live_.rules().server(),
+                                             request->tier.level, live_.rules().policy().places()));
+  const Result<Planned> planned = co_await live_.make_plan(std::move(*request));
+  if (!planned) co_return std::unexpected(planned.error());
+  std::vector<std::string> hosts = co_await finding_hosts;
+
   auto child = spawn({.command = plan().command, .plan = &plan(), .is_held = plan().has_broker()});
-  TOOLGATE_CHECK(child);
+  if (!child) co_return child;
   Process& process = *child->process;
   if (plan().has_broker()) {
-    egress_ = std::make_unique<Egress>(
-        context_, server_,
-        install_hosts(*live_.rules().server(), plan().enforcement.level, live_.policy()->places()),
-        process, [this](const std::string& failure) { note_network_failure(failure); });
+    egress_ = std::make_unique<Egress>(session_, server_, std::move(hosts), process,
+                                       std::bind_front(&ServerSandbox::note_network_failure, this));
     process.release();
   }
   live_.follow(process);
-  return child;
-}
-
-bool ServerSandbox::fits(std::shared_ptr<const Policy> policy) {
-  if (egress_) egress_->follow_policy();  // Even under the same one, a grant may have been revoked.
-  return live_.fits(std::move(policy));
+  co_return child;
 }
 
 std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) const {
   if (!live_.is_running() || effect.is_guess) return std::nullopt;
   if (effect.kind == EffectKind::net)
-    return network_state(*live_.policy(), plan().enforcement, server_).refusal();
+    return network_state(live_.rules().policy(), plan().enforcement, server_).refusal();
   if (!is_path(effect.kind) || !effect.target.starts_with('/') || plan().tier() == Tier::seccomp)
     return std::nullopt;
   if (effect.kind == EffectKind::read) {

@@ -12,15 +12,12 @@ namespace toolgate {
 
 class ServerSandbox {
  public:
-  ServerSandbox(Planner& planner, EgressContext context, std::string server);
+  ServerSandbox(Session& session, Planner& planner, std::string server);
 
   // The process must outlive this.
-  Result<Child> start(Command command);
+  Task<Result<Child>> start(Command command);
 
-  // False if it takes a new sandbox to close what must be closed by now.
-  bool is_current() { return live_.is_current(); }
-  // The same, under a new policy.
-  bool fits(std::shared_ptr<const Policy> policy);
+  LiveSandbox& live() { return live_; }
 
   // Why the server could not do this even if it were approved, with the rule to add.
   std::optional<std::string> obstacle(const JudgedEffect& effect) const;
@@ -30,13 +27,12 @@ class ServerSandbox {
   void end_install();
   std::vector<std::string> take_network_failures() { return std::exchange(network_failures_, {}); }
 
-  const Plan& plan() const { return live_.plan(); }
-
  private:
+  const Plan& plan() const { return live_.plan(); }
   void note_network_failure(const std::string& failure);
 
+  Session& session_;
   Planner& planner_;
-  EgressContext context_;
   std::string server_;
   LiveSandbox live_;
   std::vector<std::string> network_failures_;

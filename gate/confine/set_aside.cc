@@ -39,11 +39,6 @@ constexpr std::string_view harmless_git_keys[] = {"core.repositoryformatversion"
                                                   "submodule.*.url",
                                                   "submodule.*.active"};
 
-struct NewFile {
-  std::string path;      // As the rules see it.
-  std::string location;  // Where it is: the same, unless it was staged.
-};
-
 std::optional<std::string> run_git_config(const NewFile& file, const std::string& project,
                                           std::initializer_list<std::string> words) {
   Command command{{"git", "config", "--file", file.location}, environment_avoiding(project), "/"};
@@ -170,6 +165,8 @@ bool unlock_new_folders(const Plan& before, const Plan& now) {
   return found;
 }
 
+}  // namespace
+
 std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules) {
   const std::string shelf = join_path(rules.policy().places().state, "set-aside/" + random_hex(4));
   std::vector<std::string> notes;
@@ -181,22 +178,25 @@ std::vector<std::string> set_aside(const std::vector<NewFile>& files, const Path
   return notes;
 }
 
-}  // namespace
-
-std::vector<std::string> set_aside_created(const Plan& plan, PlanRequest request,
-                                           const PathRules& rules, Survey& survey,
-                                           std::span<const std::string> spared) {
+Result<std::set<std::string>> find_guarded(const Plan& plan, PlanRequest request,
+                                           const PathRules& rules, Survey& survey) {
   if (plan.tier() == Tier::seccomp) return {};
   request.widened = plan.widened;
   auto now = compile_plan(rules, request, survey);
   if (now && unlock_new_folders(plan, *now)) now = compile_plan(rules, request, survey);
-  if (!now) {
-    std::string note =
-        "cannot look for protected files that the command created: " + now.error().message;
-    log_line(note);
-    return {std::move(note)};
-  }
-  return set_aside_files(files_to_set_aside(plan, now->guarded, rules, spared), rules);
+  TOOLGATE_CHECK(now);
+  return std::move(now->guarded);
+}
+
+std::vector<std::string> set_aside_created(const Plan& plan,
+                                           const Result<std::set<std::string>>& guarded,
+                                           const PathRules& rules,
+                                           std::span<const std::string> spared) {
+  if (guarded) return set_aside_files(files_to_set_aside(plan, *guarded, rules, spared), rules);
+  std::string note =
+      "cannot look for protected files that the command created: " + guarded.error().message;
+  log_line(note);
+  return {std::move(note)};
 }
 
 std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std::string>& guarded,
@@ -218,18 +218,6 @@ std::vector<std::string> set_aside_files(const std::vector<std::string>& paths,
   files.reserve(paths.size());
   for (const std::string& path : paths) files.push_back({path, path});
   return set_aside(files, rules);
-}
-
-Result<> set_aside_staged(const Stage& stage, const PathRules& rules) {
-  const auto changes = stage.changes();
-  TOOLGATE_CHECK(changes);
-  std::vector<NewFile> written;
-  for (const StagedChange& change : *changes) {
-    if (change.kind != StagedChange::Kind::deleted)
-      written.push_back({stage.project_path(change), stage.staged_path(change)});
-  }
-  set_aside(written, rules);
-  return {};
 }
 
 }  // namespace toolgate

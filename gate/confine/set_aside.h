@@ -5,26 +5,33 @@
 #include <string>
 #include <vector>
 
-#include "cli/run/stage.h"
 #include "sandbox/compile.h"
 
 namespace toolgate {
 
+// The protected paths that there are now. `plan` and `request` are those of a command that ended.
+Result<std::set<std::string>> find_guarded(const Plan& plan, PlanRequest request,
+                                           const PathRules& rules, Survey& survey);
+
 // Leaves alone what is neither protected nor denied, and what `git init`, `clone` and `worktree
-// add` write. Returns a sentence for each file that it moves, or cannot, and logs it too. `plan`
-// and `request` are the command's.
-std::vector<std::string> set_aside_created(const Plan& plan, PlanRequest request,
-                                           const PathRules& rules, Survey& survey,
+// add` write. Returns a sentence for each file that it moves, or cannot, and logs it too.
+std::vector<std::string> set_aside_created(const Plan& plan,
+                                           const Result<std::set<std::string>>& guarded,
+                                           const PathRules& rules,
                                            std::span<const std::string> spared = {});
 
-// What that would move or change, given the protected paths that there are now. It changes nothing.
+// What that would move or change. It changes nothing.
 std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std::string>& guarded,
                                             const PathRules& rules,
                                             std::span<const std::string> spared);
 std::vector<std::string> set_aside_files(const std::vector<std::string>& paths,
                                          const PathRules& rules);
 
-// The same for what a stage holds, before it can be applied.
-Result<> set_aside_staged(const Stage& stage, const PathRules& rules);
+struct NewFile {
+  std::string path;      // As the rules see it.
+  std::string location;  // Where it is: the same, unless it was staged.
+};
+
+std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules);
 
 }  // namespace toolgate

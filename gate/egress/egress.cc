@@ -11,15 +11,15 @@
 
 namespace toolgate {
 
-Egress::Egress(EgressContext context, std::string server, std::vector<std::string> install_hosts,
+Egress::Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
                Process& process, Report report)
-    : context_(std::move(context)),
+    : session_(session),
       server_(std::move(server)),
       install_hosts_(std::move(install_hosts)),
       report_(std::move(report)),
-      broker_(process, *this, doors_for(*context_.policy.loaded(), server_, install_hosts_)) {
+      broker_(process, *this, doors_for(*session_.gate.policy(), server_, install_hosts_)) {
   if (!server_.empty()) return;
-  for (const std::uint16_t port : context_.policy.loaded()->settings().sandbox.publish) {
+  for (const std::uint16_t port : session_.gate.policy()->settings().sandbox.publish) {
     if (const auto published = broker_.publish(port); !published)
       log_line("sandbox.publish: " + published.error().message);
   }
@@ -45,7 +45,7 @@ void Egress::listen_for(std::vector<std::string> hosts) {
 void Egress::change_doors() {
   std::vector<std::string> hosts = install_hosts_;
   hosts.insert(hosts.end(), call_hosts_.begin(), call_hosts_.end());
-  broker_.change_doors(doors_for(*context_.policy.loaded(), server_, hosts));
+  broker_.change_doors(doors_for(*session_.gate.policy(), server_, hosts));
 }
 
 void Egress::end_install() {
@@ -56,8 +56,8 @@ void Egress::end_install() {
 }
 
 Task<Result<RoutePtr>> Egress::admit(Endpoint host) {
-  context_.pipeline();
-  context_.policy.current();
+  session_.gate.follow();
+  co_await session_.gate.catch_up();
   std::shared_ptr<Pass> pass = joinable_[host.text()].lock();
   if (!pass || (pass->outcome && !*pass->outcome)) {
     std::erase_if(joinable_, [](const auto& entry) { return entry.second.expired(); });
@@ -76,8 +76,8 @@ Task<Result<RoutePtr>> Egress::admit(Endpoint host) {
 }
 
 bool Egress::is_denied(const Endpoint& host) {
-  context_.pipeline();
-  context_.policy.current();
+  session_.gate.follow();
+  session_.gate.take_changes();
   return judge(host, is_install_host(host)).verdict == Verdict::deny;
 }
 
@@ -123,14 +123,14 @@ Task<Result<>> Egress::find_route(Pass& pass) {
 Task<Result<>> Egress::put_to_pipeline(Call call) const {
   const std::string wanted = call.arguments_text;
   const auto behalf = call.arguments()["for"].string();
-  const Runner runner = [&](const Permit& permit) {
+  const Tool opening{[&](const Permit& permit) {
     // The program believes that it speaks to the host that it named.
     const bool is_same =
         canonical_json(permit.call().arguments()) == canonical_json(Json::trusted(wanted));
     return ready<mcp::Reply>(is_same ? mcp::Reply("{}")
                                      : mcp::delivery_error("a hook cannot rewrite a connection"));
-  };
-  const Outcome outcome = co_await context_.pipeline().run(call, runner);
+  }};
+  const Outcome outcome = co_await run_call(session_, call, opening);
   if (outcome && *outcome) co_return Result<>();
   co_return fail("{}: {}{}", network_denied,
                  behalf ? format("{} leads to an address that has to be named too. ", *behalf) : "",
@@ -147,12 +147,12 @@ Call Egress::call_for(const Endpoint& host, bool is_for_install,
   return {.identity = Identity(Source::host, "", is_for_install ? needs_no_rule : "connect"),
           .arguments_text = arguments.take(),
           .server = server_,
-          .is_connection = true};
+          .origin = FromSandbox()};
 }
 
 Decision Egress::judge(const Endpoint& host, bool is_for_install) const {
   const Call call = call_for(host, is_for_install);
-  return context_.policy.loaded()->decide(call.identity, call.arguments());
+  return session_.gate.policy()->decide(call.identity, call.arguments());
 }
 
 bool Egress::is_install_host(const Endpoint& host) const {

@@ -12,22 +12,14 @@
 
 namespace toolgate {
 
-struct EgressContext {
-  LivePolicy& policy;
-  std::function<Pipeline&()> pipeline;  // `run` only makes one if a host is wanted.
-};
-
 class Egress final : Admission {
  public:
   using Report = std::function<void(const std::string& failure)>;
 
   // `server` is empty for a command, whose `install_hosts` are those of an agent's preset. The
   // process must outlive this, and is not yet released.
-  Egress(EgressContext context, std::string server, std::vector<std::string> install_hosts,
+  Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
          Process& process, Report report);
-
-  // Closes the connections that are now denied. The next one to any host is judged anew.
-  void follow_policy();
 
   // Also listens for these, each as host:port, in place of the last ones.
   void listen_for(std::vector<std::string> hosts);
@@ -49,6 +41,9 @@ class Egress final : Admission {
   Task<std::vector<std::string>> resolve(std::string name) override;
   void report(const std::string& failure) override { report_(failure); }
 
+  // Closes the connections that are now denied. The next one to any host is judged anew.
+  void follow_policy();
+
   Task<> decide(Pass& pass);
   Task<Result<>> find_route(Pass& pass);
   Task<Result<>> put_to_pipeline(Call call) const;
@@ -61,7 +56,7 @@ class Egress final : Admission {
   void change_doors();
   void revoke_if(const std::function<bool(const Pass&)>& is_due);
 
-  EgressContext context_;
+  Session& session_;
   std::string server_;
   std::vector<std::string> install_hosts_;
   std::vector<std::string> call_hosts_;
@@ -69,6 +64,7 @@ class Egress final : Admission {
   std::vector<std::weak_ptr<Pass>> passes_;
   std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
   Broker broker_;
+  Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
 };
 
 }  // namespace toolgate

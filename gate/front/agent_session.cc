@@ -44,6 +44,10 @@ std::string digest_of(const std::vector<std::string>& items) {
   return sha256({json_array(items)});
 }
 
+FromRequest origin_of(const mcp::Request& request, CallProgress& progress) {
+  return {request.caller, progress.while_waiting(), [&] { return request.until_attended(); }};
+}
+
 Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) {
   Task<Reply> reply = server->request(method, std::move(params));
   co_await reply;
@@ -51,19 +55,21 @@ Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) 
 
 }  // namespace
 
-AgentSession::AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
-                           AsksClient asks_client)
+AgentSession::AgentSession(Gate& gate, SessionTerms terms, Toolbox::MakeHost make_host,
+                           mcp::Transport& transport, AsksClient asks_client)
     : transport_(transport),
       peer_(transport, *this, mcp::Peer::Other::client, "the agent"),
       stateless_(*this),
       agent_(peer_, stateless_),
-      gate_(std::move(policy), *this, [this] { on_reload(); }),
-      trust_prompt_(gate_.policy(), gate_.pipeline().approvals()),
-      logged_notices_(gate_.policy().notices()) {
-  if (asks_client == AsksClient::yes) gate_.pipeline().approvals().add_channel(agent_);
+      gate_(gate),
+      session_(gate, std::move(terms)),
+      toolbox_(session_, make_host, this),
+      trust_prompt_(gate, session_.approvals),
+      logged_notices_(gate_.files().notices()) {
+  if (asks_client == AsksClient::yes) session_.approvals.add_channel(agent_);
 }
 
-// Their work is in the gate's pipeline.
+// Their work is in the session's pipeline.
 AgentSession::~AgentSession() {
   peer_.abandon_requests();
   stateless_.abandon();
@@ -80,12 +86,12 @@ Task<> AgentSession::serve() {
 Task<> AgentSession::shut_down() {
   peer_.abandon_requests();
   stateless_.abandon();
-  co_await gate_.fleet().stop();
+  co_await toolbox_.fleet().stop();
   co_await within(5s, transport_.backlog_below(1));
 }
 
 Json AgentSession::tool_definition(const std::string& name) {
-  const CatalogEntry* tool = gate_.tools().by_wire_name(name);
+  const CatalogEntry* tool = toolbox_.catalog().by_wire_name(name);
   return tool == nullptr ? Json() : Json::trusted(tool->shown());
 }
 
@@ -104,16 +110,16 @@ void AgentSession::meet(const mcp::Hello& client) {
   const bool is_first = !agent_.is_open();
   agent_.greeted(client);
   if (!is_first) return;
-  gate_.fleet().start({.client = client, .agent = &transport_});
+  toolbox_.fleet().start({.client = client, .agent = &transport_});
   trust_prompt_.update();
 }
 
 Task<mcp::Hello> AgentSession::describe() {
-  co_await within(3s, gate_.fleet().all_started());  // For their instructions.
-  if (known_tools_.empty()) known_tools_ = digest_of(listed_items(gate_, ListKind::tools));
+  co_await within(3s, toolbox_.fleet().all_started());  // For their instructions.
+  if (known_tools_.empty()) known_tools_ = digest_of(listed_items(toolbox_, ListKind::tools));
   co_return mcp::Hello{.version = agent_.hello().version,
                        .capabilities = std::string(gate_capabilities),
-                       .instructions = instructions(gate_)};
+                       .instructions = instructions(toolbox_)};
 }
 
 Task<Reply> AgentSession::dispatch(const mcp::Request& request) {
@@ -144,12 +150,12 @@ void AgentSession::on_notification(std::string_view method, Json /*params*/) {
   if (method == "notifications/initialized") {
     if (!std::exchange(agent_is_initialized_, true)) background_.start(open_link());
   } else if (method == "notifications/roots/list_changed") {
-    for (const Fleet::Handle& server : gate_.fleet().servers()) server->notify_roots_changed();
+    for (const Fleet::Handle& server : toolbox_.fleet().servers()) server->notify_roots_changed();
   }
 }
 
 Task<Reply> AgentSession::on_server_request(std::string server, const mcp::Request& request) {
-  return relay_server_request(std::move(server), request, agent_, gate_.pipeline());
+  return relay_server_request(std::move(server), request, agent_, toolbox_);
 }
 
 void AgentSession::on_server_notification(std::string_view method, Json params) {
@@ -165,14 +171,14 @@ void AgentSession::on_list_changed(ListKind kind) {
   if (!agent_.is_open() || (is_greeted_ && lists_in_progress_.at(std::to_underlying(kind)) > 0))
     return;
   if (kind == ListKind::tools) {
-    const std::string now = digest_of(listed_items(gate_, kind));
+    const std::string now = digest_of(listed_items(toolbox_, kind));
     if (std::exchange(known_tools_, now) == now) return;
   }
   agent_.notify(mcp::spec_of(kind).changed);
 }
 
 void AgentSession::on_reload() {
-  std::vector<std::string> notices = gate_.policy().notices();
+  std::vector<std::string> notices = gate_.files().notices();
   for (const std::string& notice : notices) {
     if (std::ranges::find(logged_notices_, notice) == logged_notices_.end()) log_line(notice);
   }
@@ -184,7 +190,7 @@ void AgentSession::on_reload() {
 Task<Reply> AgentSession::initialize(const mcp::Request& request) {
   is_greeted_ = true;
   agent_.greeted(mcp::read_client_hello(request.params()));
-  gate_.fleet().start({.client = agent_.hello(), .agent = &transport_});
+  toolbox_.fleet().start({.client = agent_.hello(), .agent = &transport_});
   const mcp::Hello hello = co_await describe();
   initialize_answered_.resolve();
   co_return mcp::write_server_hello(hello);
@@ -201,12 +207,13 @@ Task<> AgentSession::open_link() {
 Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {
   int& in_progress = lists_in_progress_.at(std::to_underlying(kind));
   if (request.params()["cursor"].is_missing()) {
-    gate_.policy().current();
+    co_await gate_.catch_up();
     ++in_progress;
     const ScopeExit done([&] { --in_progress; });
-    co_await gate_.fleet().refresh(kind);
+    co_await toolbox_.fleet().refresh(kind);
+    co_await toolbox_.store_pins();
   }
-  const std::vector<std::string> items = listed_items(gate_, kind);
+  const std::vector<std::string> items = listed_items(toolbox_, kind);
   if (kind == ListKind::tools) known_tools_ = digest_of(items);
   Reply page = mcp::list_page(kind, items, request.params());
   co_return page && is_greeted_ && kind == ListKind::tools ? mcp::with_object_schemas(*page) : page;
@@ -222,16 +229,16 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
     co_return rpc_error(ErrorCode::invalid_params, R"("arguments" must be an object)");
   }
   const std::string wire_name = name->string().value_or("");
-  const CatalogEntry* tool = gate_.tools().by_wire_name(wire_name);
+  const CatalogEntry* tool = toolbox_.catalog().by_wire_name(wire_name);
   if (tool == nullptr) {
-    gate_.policy().current();
-    if (wire_name == status_tool_name) co_return mcp::tool_text(status_text(gate_));
-    co_await gate_.fleet().settle();
-    for (const Fleet::Handle& server : gate_.fleet().servers()) {
+    co_await gate_.catch_up();
+    if (wire_name == status_tool_name) co_return mcp::tool_text(status_text(toolbox_));
+    co_await toolbox_.fleet().settle();
+    for (const Fleet::Handle& server : toolbox_.fleet().servers()) {
       if (server->is_refreshing(ListKind::tools))
-        co_await gate_.fleet().until_ready(server->name());
+        co_await toolbox_.fleet().until_ready(server->name());
     }
-    tool = gate_.tools().by_wire_name(wire_name);
+    tool = toolbox_.catalog().by_wire_name(wire_name);
   }
   if (tool == nullptr) co_return unknown("tool", *name);
 
@@ -239,10 +246,8 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
   Call call{.identity = tool->identity(),
             .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
             .server = tool->server(),
-            .on_waiting = progress.while_waiting(),
-            .until_attended = [&] { return request.until_attended(); },
-            .caller = request.caller};
-  co_return co_await gate_.call_tool(call, params["_meta"], progress.from_server());
+            .origin = origin_of(request, progress)};
+  co_return co_await toolbox_.call_tool(call, params["_meta"], progress.from_server());
 }
 
 Task<Reply> AgentSession::get_prompt(const mcp::Request& request) {
@@ -261,7 +266,7 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
   if (!uri) co_return rpc_error(ErrorCode::invalid_params, uri.error().message);
   const std::optional<std::string> text = uri->string();
   if (!text) co_return rpc_error(ErrorCode::invalid_params, R"("uri" must be a string)");
-  const Fleet::Handle server = co_await server_of_resource(gate_.fleet(), *text);
+  const Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), *text);
   if (!server) co_return unknown_resource(*uri);
 
   CallProgress progress(request.progress);
@@ -269,17 +274,15 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
       .identity = Identity(Source::host, "", "read_resource"),
       .arguments_text = JsonObject().string("server", server->name()).string("uri", *text).take(),
       .server = server->name(),
-      .on_waiting = progress.while_waiting(),
-      .until_attended = [&] { return request.until_attended(); },
-      .caller = request.caller};
-  const Runner runner = [&](const Permit& permit) {
+      .origin = origin_of(request, progress)};
+  const Tool reader = toolbox_.on_server([&](const Permit& permit) {
     // It may have been restarted meanwhile.
-    const Fleet::Handle now = gate_.fleet().find(server->name());
-    return gate_.fleet().send(now ? now : server, [&](Upstream& to) {
+    const Fleet::Handle now = toolbox_.fleet().find(server->name());
+    return toolbox_.fleet().send(now ? now : server, [&](Upstream& to) {
       return to.read_resource(permit, request.params()["_meta"], progress.from_server());
     });
-  };
-  Outcome outcome = co_await gate_.pipeline().run(call, runner);
+  });
+  Outcome outcome = co_await run_call(session_, call, reader);
   co_return as_reply(std::move(outcome));
 }
 
@@ -302,37 +305,37 @@ void AgentSession::want_logs(const std::string& level) {
 
 Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request, Json name) {
   const std::string wire_name = name.string().value_or("");
-  if (gate_.fleet().prompts().by_wire_name(wire_name) == nullptr) {
+  if (toolbox_.fleet().prompts().by_wire_name(wire_name) == nullptr) {
     const mcp::Request listing;
     co_await list(ListKind::prompts, listing);
   }
-  const Catalog prompts = gate_.fleet().prompts();
+  const Catalog prompts = toolbox_.fleet().prompts();
   const CatalogEntry* prompt = prompts.by_wire_name(wire_name);
   if (prompt == nullptr) co_return unknown("prompt", name);
-  const Fleet::Handle server = co_await gate_.fleet().find_ready(prompt->identity().origin());
+  const Fleet::Handle server = co_await toolbox_.fleet().find_ready(prompt->identity().origin());
   if (!server) co_return unknown("prompt", name);
   const std::string params =
       request.params().replacing(name, json_quote(prompt->identity().name()));
   const Fleet::Sender ask = [&](Upstream& to) {
     return to.request(method, params, {request.progress, request.caller});
   };
-  co_return co_await gate_.fleet().send(server, ask);
+  co_return co_await toolbox_.fleet().send(server, ask);
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
-  Fleet::Handle server = co_await server_of_resource(gate_.fleet(), uri.string().value_or(""));
-  if (server) server = co_await gate_.fleet().find_ready(server->name());
+  Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), uri.string().value_or(""));
+  if (server) server = co_await toolbox_.fleet().find_ready(server->name());
   if (!server) co_return unknown_resource(uri);
   const Fleet::Sender ask = [&](Upstream& to) {
     return to.request(method, request.params_text, {request.progress});
   };
-  co_return co_await gate_.fleet().send(server, ask);
+  co_return co_await toolbox_.fleet().send(server, ask);
 }
 
 // Also to servers that start later.
 void AgentSession::pass_log_level() {
   if (log_level_.empty()) return;
-  for (const Fleet::Handle& server : gate_.fleet().servers()) {
+  for (const Fleet::Handle& server : toolbox_.fleet().servers()) {
     const auto is_it = [&](const std::weak_ptr<Upstream>& told) { return told.lock() == server; };
     if (!server->offers("logging") || std::ranges::any_of(told_log_level_, is_it)) continue;
     told_log_level_.push_back(server);

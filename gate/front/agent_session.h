@@ -1,4 +1,4 @@
-// One agent's MCP connection: the server role, in front of a Gate.
+// One agent's MCP connection: the server role, in front of a session's toolbox.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 #include "gate/front/agent_link.h"
 #include "gate/front/trust_prompt.h"
-#include "gate/session/gate.h"
+#include "gate/toolbox/toolbox.h"
 #include "mcp/http_server.h"
 #include "rpc/peer.h"
 
@@ -22,8 +22,8 @@ class AgentSession final : public mcp::HttpServer::Service,
   // Whatever runs beside a sandboxed client could answer in its place.
   enum class AsksClient : std::uint8_t { no, yes };
 
-  AgentSession(std::unique_ptr<LivePolicy> policy, mcp::Transport& transport,
-               AsksClient asks_client = AsksClient::yes);
+  AgentSession(Gate& gate, SessionTerms terms, Toolbox::MakeHost make_host,
+               mcp::Transport& transport, AsksClient asks_client = AsksClient::yes);
   ~AgentSession() override;
 
   // Until the agent has left and what it asked is answered.
@@ -31,10 +31,6 @@ class AgentSession final : public mcp::HttpServer::Service,
   Task<> shut_down() override;
   mcp::Peer::Handler& handler() override { return *this; }
   Json tool_definition(const std::string& name) override;
-
-  void keep_secret(const std::string& value) { gate_.secrets().learn(value); }
-  // For clients that cannot be told apart.
-  void offer_no_session() { gate_.pipeline().approvals().offer_no_session(); }
 
  private:
   Task<mcp::Reply> on_request(const mcp::Request& request) override;
@@ -67,7 +63,9 @@ class AgentSession final : public mcp::HttpServer::Service,
   mcp::Peer peer_;
   mcp::StatelessServer stateless_;
   AgentLink agent_;
-  Gate gate_;
+  Gate& gate_;
+  Session session_;
+  Toolbox toolbox_;
   TrustPrompt trust_prompt_;
   bool is_greeted_ = false;  // By `initialize`.
   bool agent_is_initialized_ = false;
@@ -78,6 +76,7 @@ class AgentSession final : public mcp::HttpServer::Service,
   std::string log_level_;  // The params of logging/setLevel.
   std::vector<std::weak_ptr<Upstream>> told_log_level_;
   TaskSet background_;
+  Subscription changes_ = gate_.on_change([this] { on_reload(); });
 };
 
 }  // namespace toolgate

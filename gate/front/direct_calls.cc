@@ -1,9 +1,7 @@
 #include "gate/front/direct_calls.h"
 
-#include "agents/hook/answer.h"
 #include "base/text.h"
 #include "ruleset/engine/presets.h"
-#include "tools/hosted_tools.h"
 
 namespace toolgate {
 namespace {
@@ -15,7 +13,7 @@ std::string mapped_effects_json(const Settings& settings, const Identity& tool) 
     const auto mapping = builtin_mappings().find(tool.name());
     if (mapping == builtin_mappings().end()) return R"(["exec"])";
     for (const MappedArgument& argument : mapping->second) kinds.insert(argument.kind);
-  } else if (const PluginSettings* plugin = find_plugin(settings, tool)) {
+  } else if (const PluginSettings* plugin = settings.plugin(tool.text())) {
     if (plugin->effects.empty()) return "null";
     kinds = plugin->effects;
   } else {
@@ -29,14 +27,16 @@ std::string mapped_effects_json(const Settings& settings, const Identity& tool) 
   return json_string_array(names);
 }
 
-Task<mcp::Reply> list_directly(Gate& gate, Sender sender) {
-  gate.policy().current();
-  gate.fleet().want_all();
-  co_await gate.fleet().all_started();
-  const Policy& policy = *gate.policy().loaded();
+Task<mcp::Reply> list_directly(Toolbox& toolbox, Origin origin) {
+  co_await toolbox.gate().catch_up();
+  toolbox.fleet().want_all();
+  co_await toolbox.fleet().all_started();
+  co_await toolbox.store_pins();
+  const Policy& policy = *toolbox.gate().policy();
   std::vector<std::string> tools;
-  for (const CatalogEntry& tool : gate.tools().entries()) {
-    if (sender == Sender::person || policy.judge_tool(tool.identity()).verdict != Verdict::deny)
+  for (const CatalogEntry& tool : toolbox.catalog().entries()) {
+    if (std::holds_alternative<FromTerminal>(origin) ||
+        policy.judge_tool(tool.identity()).verdict != Verdict::deny)
       tools.push_back(listed_tool(policy, tool.identity(), tool.wire_name));
   }
   co_return JsonObject().raw("tools", json_array(tools)).take();
@@ -46,7 +46,7 @@ mcp::Reply wrong_request(std::string_view problem) {
   return mcp::rpc_error(mcp::ErrorCode::invalid_params, problem);
 }
 
-Task<mcp::Reply> call_directly(Gate& gate, Json params, Sender sender) {
+Task<mcp::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
   const std::string text = params["identity"].string().value_or("");
   const auto identity = Identity::parse(text);
   if (!identity) co_return wrong_request(format("{}: {}", visible(text), identity.error().message));
@@ -57,44 +57,30 @@ Task<mcp::Reply> call_directly(Gate& gate, Json params, Sender sender) {
   Call call{.identity = *identity,
             .arguments_text = std::string(params["arguments"].raw()),
             .server = is_hosted(*identity) ? "" : identity->origin(),
-            .is_from_script = sender == Sender::script};
+            .origin = std::move(origin)};
 
+  co_await toolbox.gate().catch_up();
   // A tool that is denied outright is refused without starting its server.
-  if (gate.policy().current()->judge_tool(*identity).verdict != Verdict::deny) {
+  if (toolbox.gate().policy()->judge_tool(*identity).verdict != Verdict::deny) {
     if (!is_hosted(*identity)) {
-      gate.fleet().want(call.server);
-      co_await gate.fleet().until_ready(call.server);
-      const Fleet::Handle server = gate.fleet().find(call.server);
+      toolbox.fleet().want(call.server);
+      co_await toolbox.fleet().until_ready(call.server);
+      const Fleet::Handle server = toolbox.fleet().find(call.server);
       if (!server)
         co_return wrong_request(format("no trusted policy declares [servers.{}]", call.server));
       if (server->state() == Upstream::State::down)
-        co_return mcp::delivery_error(gate.secrets().mask(server->problem()));
+        co_return mcp::delivery_error(toolbox.gate().secrets().mask(server->problem()));
     }
-    if (gate.tools().by_identity(text) == nullptr) {
+    if (toolbox.catalog().by_identity(text) == nullptr) {
       co_return wrong_request(
           identity->source() == Source::builtin
               ? format("there is no tool {}; `builtins` in a trusted policy turns them on", text)
               : format("there is no tool {}; `toolgate tools` lists them", text));
     }
   }
-  mcp::Reply reply = co_await gate.call_tool(call, Json(), nullptr);
+  mcp::Reply reply = co_await toolbox.call_tool(call, Json(), nullptr);
   // A server's own complaint about its arguments is no wrong request to the gate.
   co_return reply ? std::move(reply) : mcp::delivery_error(reply.error().message());
-}
-
-Task<mcp::Reply> answer_relayed_hook(Gate& gate, Json params) {
-  const auto agent = agent_names.find(params["agent"].string().value_or(""));
-  if (!agent) co_return wrong_request("there is no such agent");
-  const auto request = read_hook_request(*agent, params["input"]);
-  if (!request) co_return wrong_request(request.error().message);
-  const HookCircumstances circumstances{*agent, AgentPrompts::must_not_be_used,
-                                        Duration(params["wait_ms"].integer().value_or(0)),
-                                        gate.pipeline().session().id};
-  auto answer = co_await answer_hook(gate.policy(), gate.secrets(), circumstances, *request);
-  if (!answer) co_return mcp::delivery_error(answer.error().message);
-  co_return JsonObject()
-      .string("output", hook_answer_text(*agent, *request, std::move(*answer)))
-      .take();
 }
 
 }  // namespace
@@ -110,10 +96,11 @@ std::string listed_tool(const Policy& policy, const Identity& tool, std::string_
       .take();
 }
 
-Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Sender sender) {
-  if (request.method == call_method) return call_directly(gate, request.params(), sender);
-  if (request.method == tools_method) return list_directly(gate, sender);
-  if (request.method == hook_method) return answer_relayed_hook(gate, request.params());
+Task<mcp::Reply> answer_direct_request(Toolbox& toolbox, const mcp::Request& request,
+                                       Origin origin) {
+  if (request.method == call_method)
+    return call_directly(toolbox, request.params(), std::move(origin));
+  if (request.method == tools_method) return list_directly(toolbox, std::move(origin));
   return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found,
                                           format("a script can only call and list tools")));
 }

@@ -2,7 +2,7 @@
 // their sandbox. A script can ask nothing else.
 #pragma once
 
-#include "gate/session/gate.h"
+#include "gate/toolbox/toolbox.h"
 
 namespace toolgate {
 
@@ -11,12 +11,11 @@ inline constexpr std::string_view tools_method = "toolgate/tools";
 // {"agent", "input", "wait_ms"}, answered by {"output"}.
 inline constexpr std::string_view hook_method = "toolgate/hook";
 
-enum class Sender : std::uint8_t { person, script };
-
 // One tool in the answer to `tools_method`. `name` is the one that the model sees.
 std::string listed_tool(const Policy& policy, const Identity& tool, std::string_view name);
 
 // A call's answer is its tool's result. A request that is wrong gets `invalid_params`.
-Task<mcp::Reply> answer_direct_request(Gate& gate, const mcp::Request& request, Sender sender);
+Task<mcp::Reply> answer_direct_request(Toolbox& toolbox, const mcp::Request& request,
+                                       Origin origin);
 
 }  // namespace toolgate

@@ -9,24 +9,24 @@ namespace toolgate {
 namespace {
 
 // Agents hide a server's standard error, but they show its tools.
-std::string status_tool(Gate& gate) {
+std::string status_tool(Toolbox& toolbox) {
   return JsonObject()
       .string("name", status_tool_name)
-      .string("description", status_text(gate))
+      .string("description", status_text(toolbox))
       .raw("inputSchema", R"({"type":"object","properties":{}})")
       .raw("annotations", R"({"readOnlyHint":true})")
       .take();
 }
 
-std::vector<std::string> listed_tools(Gate& gate) {
+std::vector<std::string> listed_tools(Toolbox& toolbox) {
   std::vector<std::string> items;
-  const Policy& policy = *gate.policy().loaded();
-  for (const CatalogEntry& tool : gate.tools().entries()) {
+  const Policy& policy = *toolbox.gate().policy();
+  for (const CatalogEntry& tool : toolbox.catalog().entries()) {
     if (tool.is_available && policy.judge_tool(tool.identity()).verdict != Verdict::deny) {
       items.push_back(tool.listed_definition());
     }
   }
-  if (!gate.notices().empty()) items.push_back(status_tool(gate));
+  if (!toolbox.notices().empty()) items.push_back(status_tool(toolbox));
   return items;
 }
 
@@ -54,23 +54,23 @@ std::vector<std::string> listed_resources(const Fleet& fleet, mcp::ListKind kind
 
 }  // namespace
 
-std::vector<std::string> listed_items(Gate& gate, mcp::ListKind kind) {
-  if (kind == mcp::ListKind::tools) return listed_tools(gate);
-  if (kind == mcp::ListKind::prompts) return listed_prompts(gate.fleet());
-  return listed_resources(gate.fleet(), kind);
+std::vector<std::string> listed_items(Toolbox& toolbox, mcp::ListKind kind) {
+  if (kind == mcp::ListKind::tools) return listed_tools(toolbox);
+  if (kind == mcp::ListKind::prompts) return listed_prompts(toolbox.fleet());
+  return listed_resources(toolbox.fleet(), kind);
 }
 
-std::string status_text(Gate& gate) {
-  const std::vector<std::string> notices = gate.notices();
+std::string status_text(Toolbox& toolbox) {
+  const std::vector<std::string> notices = toolbox.notices();
   if (notices.empty()) return "toolgate has nothing to report.";
   return format(
       "toolgate, the gate in front of these tools, needs the user's attention. Tell them:\n{}",
       cut(join(notices, "\n\n"), 8000));
 }
 
-std::string instructions(Gate& gate) {
-  std::vector<std::string> parts{summary_for_model(gate)};
-  for (const Fleet::Handle& server : gate.fleet().servers()) {
+std::string instructions(Toolbox& toolbox) {
+  std::vector<std::string> parts{summary_for_model(toolbox)};
+  for (const Fleet::Handle& server : toolbox.fleet().servers()) {
     const std::string& own = server->hello().instructions;
     if (own.empty()) continue;
     parts.push_back(format("# Server {}\n\n{}", server->name(), own));

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "gate/session/gate.h"
+#include "gate/toolbox/toolbox.h"
 
 namespace toolgate {
 
 // Each as JSON. Tools that are denied whatever their arguments are left out.
-std::vector<std::string> listed_items(Gate& gate, mcp::ListKind kind);
+std::vector<std::string> listed_items(Toolbox& toolbox, mcp::ListKind kind);
 
-std::string status_text(Gate& gate);
-std::string instructions(Gate& gate);
+std::string status_text(Toolbox& toolbox);
+std::string instructions(Toolbox& toolbox);
 
 }  // namespace toolgate

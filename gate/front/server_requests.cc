@@ -13,26 +13,26 @@ std::string labelled(const std::string& server, Json params) {
 
 // The rules see the request's params, with `server` among them.
 Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, AgentLink& agent,
-                        Pipeline& pipeline) {
+                        Toolbox& toolbox) {
   Call call{.identity = Identity(Source::host, "", "sampling"),
             .arguments_text = request.params().with("server", json_quote(server)),
             .server = server,
-            .caller = request.caller};
-  const Runner runner = [&](const Permit& permit) {
+            .origin = FromRequest{request.caller}};
+  const Tool model = toolbox.on_server([&](const Permit& permit) {
     JsonObject params;
     for (const auto& [key, value] : permit.call().arguments().members()) {
       if (key != "server") params.raw(key, value.raw());
     }
     return agent.relay(server, request, params.take());
-  };
-  Outcome outcome = co_await pipeline.run(call, runner);
+  });
+  Outcome outcome = co_await run_call(toolbox.session(), call, model);
   co_return as_reply(std::move(outcome));
 }
 
 }  // namespace
 
 Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& request,
-                                      AgentLink& agent, Pipeline& pipeline) {
+                                      AgentLink& agent, Toolbox& toolbox) {
   const std::string& method = request.method;
   const auto offers = [&](std::string_view name) {
     return agent.capability(name, request.caller).is_object();
@@ -44,7 +44,7 @@ Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& re
     co_return co_await agent.relay(server, request, labelled(server, request.params()));
   }
   if (method == "sampling/createMessage" && offers("sampling")) {
-    co_return co_await sample(server, request, agent, pipeline);
+    co_return co_await sample(server, request, agent, toolbox);
   }
   co_return mcp::rpc_error(mcp::ErrorCode::method_not_found,
                            format("the client does not offer {}", cut(method, 100)));

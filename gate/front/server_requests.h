@@ -4,12 +4,12 @@
 #include <string>
 
 #include "gate/front/agent_link.h"
-#include "gate/pipeline/pipeline.h"
+#include "gate/toolbox/toolbox.h"
 
 namespace toolgate {
 
 Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& request,
-                                      AgentLink& agent, Pipeline& pipeline);
+                                      AgentLink& agent, Toolbox& toolbox);
 
 // A refusal outside tools/call has no result to travel in.
 mcp::Reply as_reply(Outcome outcome);

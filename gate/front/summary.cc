@@ -21,9 +21,9 @@ std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
 
 }  // namespace
 
-std::string summary_for_model(Gate& gate) {
-  const Policy& policy = *gate.policy().loaded();
-  const Fleet& fleet = gate.fleet();
+std::string summary_for_model(Toolbox& toolbox) {
+  const Policy& policy = *toolbox.gate().policy();
+  const Fleet& fleet = toolbox.fleet();
   std::string text =
       "These tools are behind toolgate, which allows each call, asks the user, or denies it. Do "
       "not retry a denied call or work around it.\n";
@@ -36,9 +36,9 @@ std::string summary_for_model(Gate& gate) {
     servers[confinement_of(plan == nullptr ? nullptr : &plan->enforcement, policy, server->name())]
         .push_back(server->name());
   }
-  if (const auto& tools = gate.tools().entries();
+  if (const auto& tools = toolbox.catalog().entries();
       !tools.empty() && tools.front().server().empty()) {
-    const auto enforcement = gate.host().enforcement(policy);
+    const auto enforcement = toolbox.planner().enforcement(policy);
     servers[enforcement ? confinement_of(&*enforcement, policy, "") : enforcement.error().message]
         .emplace_back("built-in tools and plugins");
   }

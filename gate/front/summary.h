@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "gate/session/gate.h"
+#include "gate/toolbox/toolbox.h"
 
 namespace toolgate {
 
-std::string summary_for_model(Gate& gate);
+std::string summary_for_model(Toolbox& toolbox);
 
 }  // namespace toolgate

@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "gate/approval/approvals.h"
-#include "gate/policy/live_policy.h"
 
 namespace toolgate {
 
 class TrustPrompt {
  public:
-  TrustPrompt(LivePolicy& policy, Approvals& approvals) : policy_(policy), approvals_(approvals) {}
+  TrustPrompt(Gate& gate, Approvals& approvals) : gate_(gate), approvals_(approvals) {}
 
   // Raises, replaces or withdraws the prompt, to fit the files as they are now.
   void update();
@@ -28,7 +27,7 @@ class TrustPrompt {
 
   Task<> ask(std::vector<Change> changes);
 
-  LivePolicy& policy_;
+  Gate& gate_;
   Approvals& approvals_;
   std::vector<Change> asked_;
   TaskSet asking_;

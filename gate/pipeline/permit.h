@@ -18,7 +18,7 @@ class Permit {
   const Decision& decision() const { return decision_; }
 
  private:
-  friend class Pipeline;
+  friend class Passage;
   Permit(const Call& call, const Policy& policy, const Decision& decision)
       : call_(call), policy_(policy), decision_(decision) {}
 

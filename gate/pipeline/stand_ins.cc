@@ -4,7 +4,6 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
-#include "tools/files/file_text.h"
 
 namespace toolgate {
 namespace {

@@ -10,6 +10,9 @@
 
 namespace toolgate {
 
+inline constexpr std::size_t shown_line_bytes = 2000;
+inline constexpr std::string_view line_cut_mark = "… [line cut: ";
+
 // Masks the secrets in a reply. A result that may show a file then says so.
 void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets);
 

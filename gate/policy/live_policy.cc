@@ -7,11 +7,6 @@
 namespace toolgate {
 namespace {
 
-Result<TrustedCopies> trusted_copies(const Workspace& workspace) {
-  if (!workspace.options.policy.empty() || workspace.project.root.empty()) return {};
-  return workspace.store.trusted_copies(workspace.project.key, workspace.project.root);
-}
-
 std::vector<PolicySource> unread_sources(const Workspace& workspace) {
   std::vector<PolicySource> sources;
   for (PolicyLocation& location : policy_locations(workspace))
@@ -28,6 +23,11 @@ bool refresh_sources(std::vector<PolicySource>& sources, const TrustedCopies& co
 
 }  // namespace
 
+Result<TrustedCopies> trusted_copies(const Workspace& workspace, const TrustStore& store) {
+  if (!workspace.options.policy.empty() || workspace.project.root.empty()) return {};
+  return store.trusted_copies(workspace.project.key, workspace.project.root);
+}
+
 Result<> add_flags_layer(PolicyInputs& inputs) {
   if (!inputs.wrapped || inputs.wrapped->policy.empty()) return {};
   auto flags = parse_policy("the command line", inputs.wrapped->policy);
@@ -37,7 +37,7 @@ Result<> add_flags_layer(PolicyInputs& inputs) {
 }
 
 Result<std::vector<PolicySource>> read_policy_sources(const Workspace& workspace) {
-  const auto copies = trusted_copies(workspace);
+  const auto copies = trusted_copies(workspace, workspace.store);
   TOOLGATE_CHECK(copies);
   std::vector<PolicySource> sources = unread_sources(workspace);
   refresh_sources(sources, *copies);
@@ -50,7 +50,9 @@ Result<std::unique_ptr<LivePolicy>> LivePolicy::load(WorkspaceOptions options,
   TOOLGATE_CHECK(workspace);
   std::vector<PolicySource> sources = unread_sources(*workspace);
   auto live = std::make_unique<LivePolicy>(std::move(*workspace), std::move(sources));
-  TOOLGATE_CHECK(live->refresh());
+  const auto copies = trusted_copies(live->workspace_, live->workspace_.store);
+  TOOLGATE_CHECK(copies);
+  live->refresh(*copies);
   TOOLGATE_CHECK(live->compile());
   return live;
 }
@@ -59,31 +61,6 @@ LivePolicy::LivePolicy(Workspace workspace, std::vector<PolicySource> sources)
     : workspace_(std::move(workspace)),
       sources_(std::move(sources)),
       packages_(std::make_shared<PackageSources>(workspace_.project, workspace_.folders.home)) {}
-
-Result<std::unique_ptr<LivePolicy>> LivePolicy::for_another_session() {
-  current();
-  auto other = std::make_unique<LivePolicy>(workspace_.for_another_session(), sources_);
-  TOOLGATE_CHECK(other->refresh());
-  TOOLGATE_CHECK(other->compile());
-  return other;
-}
-
-void LivePolicy::watch(std::function<void()> on_change) {
-  watcher_ = std::make_unique<FileWatcher>();
-  reload();  // Something may have changed before the watch began.
-  on_change_ = std::move(on_change);
-  tasks_.start(follow());
-  tasks_.start(follow_packages());
-}
-
-std::shared_ptr<const Policy> LivePolicy::current() {
-  if (watcher_ && watcher_->take_changes()) {
-    ++change_count_;
-    reload();
-    on_change_();
-  }
-  return policy_;
-}
 
 std::vector<std::string> LivePolicy::notices() const {
   std::vector<std::string> found;
@@ -145,41 +122,22 @@ Result<> LivePolicy::compile() {
 }
 
 // Whether any file changed.
-Result<bool> LivePolicy::refresh() {
-  auto copies = trusted_copies(workspace_);
-  TOOLGATE_CHECK(copies);
-  const bool changed = refresh_sources(sources_, *copies);
-  return packages_->refresh(std::move(*copies)) || changed;
+bool LivePolicy::refresh(const TrustedCopies& copies) {
+  const bool changed = refresh_sources(sources_, copies);
+  return packages_->refresh(copies) || changed;
 }
 
-void LivePolicy::reload() {
+std::vector<std::string> LivePolicy::watched_paths() const {
   std::vector<std::string> watched = file_paths();
   std::ranges::move(packages_->paths(), std::back_inserter(watched));
   watched.push_back(workspace_.store.commit_marker());
-  if (watcher_) watcher_->watch(watched);
-  const auto changed = refresh();
-  if (changed == false && reload_problem_.empty()) return;
-  const Result<> compiled = changed ? compile() : std::unexpected(changed.error());
+  return watched;
+}
+
+void LivePolicy::reload(const Result<TrustedCopies>& copies) {
+  if (copies && !refresh(*copies) && reload_problem_.empty()) return;
+  const Result<> compiled = copies ? compile() : std::unexpected(copies.error());
   reload_problem_ = compiled ? "" : compiled.error().message;
-}
-
-// A package's file is watched from when it is first found, and may have changed by then.
-Task<> LivePolicy::follow_packages() {
-  while (true) {
-    co_await packages_->found();
-    const std::shared_ptr<const Policy> before = policy_;
-    reload();
-    if (policy_ == before) continue;
-    ++change_count_;
-    on_change_();
-  }
-}
-
-Task<> LivePolicy::follow() {
-  while (watcher_) {
-    co_await watcher_->activity();
-    current();
-  }
 }
 
 }  // namespace toolgate

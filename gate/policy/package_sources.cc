@@ -13,7 +13,7 @@ std::optional<PackageFile> PackageSources::find(const std::string& folder) {
                           (!location.fallback_path.empty() && path_exists(location.fallback_path));
     if (!is_there || folder == home_ || is_everyones_folder(folder)) return std::nullopt;
     known = known_.emplace(folder, Known{PolicySource(std::move(location))}).first;
-    found_.notify();
+    defer([self = shared_from_this()] { self->found_.notify(); });
   }
   read(known->second);
   const auto& [source, stamp] = known->second;
@@ -32,12 +32,14 @@ void PackageSources::read(Known& known) {
 }
 
 bool PackageSources::refresh(TrustedCopies copies) {
+  const auto lock = package_lock();
   copies_ = std::move(copies);
   for (auto& [folder, known] : known_) read(known);
   return std::exchange(has_changed_, false);
 }
 
 std::vector<std::string> PackageSources::paths() const {
+  const auto lock = package_lock();
   std::vector<std::string> paths;
   paths.reserve(known_.size());
   for (const auto& [folder, known] : known_) paths.push_back(known.source.location().path);
@@ -45,6 +47,7 @@ std::vector<std::string> PackageSources::paths() const {
 }
 
 std::vector<std::string> PackageSources::problems() const {
+  const auto lock = package_lock();
   std::vector<std::string> problems;
   for (const auto& [folder, known] : known_) {
     if (!known.source.problem().empty()) problems.push_back(known.source.problem());

@@ -11,11 +11,12 @@
 
 namespace toolgate {
 
-class PackageSources {
+class PackageSources : public std::enable_shared_from_this<PackageSources> {
  public:
   PackageSources(Project project, std::string home)
       : project_(std::move(project)), home_(std::move(home)) {}
 
+  // On any thread that holds `package_lock`.
   std::optional<PackageFile> find(const std::string& folder);
 
   // Reads those that were found again, and says whether any differs since the last time.

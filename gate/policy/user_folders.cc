@@ -21,13 +21,13 @@ Result<UserFolders> find_user_folders() {
   if (const passwd* account = home.empty() ? getpwuid(getuid()) : nullptr) home = account->pw_dir;
   if (!home.starts_with('/')) return fail("set HOME to the absolute path of your home folder");
   // The XDG specification has a relative value ignored.
-  const auto own_folder = [&](std::string_view variable, std::string_view fallback) {
+  const auto gates_folder = [&](std::string_view variable, std::string_view fallback) {
     const std::string base = environment_variable(variable);
     return join_path(base.starts_with('/') ? base : join_path(home, fallback), "toolgate");
   };
   return UserFolders{.home = resolved(home),
-                     .config = own_folder("XDG_CONFIG_HOME", ".config"),
-                     .state = resolved(own_folder("XDG_STATE_HOME", ".local/state"))};
+                     .config = gates_folder("XDG_CONFIG_HOME", ".config"),
+                     .state = resolved(gates_folder("XDG_STATE_HOME", ".local/state"))};
 }
 
 }  // namespace toolgate

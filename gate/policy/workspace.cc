@@ -10,10 +10,6 @@ namespace toolgate {
 
 namespace {
 
-std::string new_log_folder() {
-  return join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6));
-}
-
 std::map<std::string, std::string> moved_folders(const std::string& home) {
   std::map<std::string, std::string> moved;
   for (const Relocation& relocation : relocations()) {
@@ -26,16 +22,11 @@ std::map<std::string, std::string> moved_folders(const std::string& home) {
 
 }  // namespace
 
-Workspace Workspace::for_another_session() const {
-  return {options, folders, Store(folders.state), project, new_log_folder()};
-}
-
 Places Workspace::places() const {
   return {.home = folders.home,
           .project = project.root,
           .working_folder = project.working_folder,
           .state = folders.state,
-          .logs = logs,
           .git_folders = project.git_folders,
           .moved = moved_folders(folders.home)};
 }
@@ -56,8 +47,7 @@ Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged)
   return Workspace{.options = std::move(options),
                    .folders = std::move(*folders),
                    .store = std::move(store),
-                   .project = std::move(*project),
-                   .logs = new_log_folder()};
+                   .project = std::move(*project)};
 }
 
 }  // namespace toolgate

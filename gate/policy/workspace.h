@@ -37,9 +37,7 @@ struct Workspace {
   UserFolders folders;
   Store store;
   Project project;
-  std::string logs;  // Where the logs of background commands go, once there is one.
 
-  Workspace for_another_session() const;
   // With no policy files yet.
   Places places() const;
 };

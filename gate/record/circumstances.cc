@@ -25,30 +25,30 @@ std::string flag_rules_json(const std::string& flags) {
   return rules.take();
 }
 
-std::string folder_entries_json(const std::string& folder, std::size_t& room,
-                                const Secrets& secrets) {
+std::optional<std::vector<std::string>> paths_in(const std::string& folder, std::size_t& room) {
   std::vector<std::string> paths;
   for (std::deque<std::string> pending{""}; !pending.empty(); pending.pop_front()) {
     const auto entries = room > 0 ? disk().list(join_path(folder, pending.front())) : std::nullopt;
     if (!entries || entries->size() > room) {
       room = 0;
-      return "null";
+      return std::nullopt;
     }
     room -= entries->size();
     for (const FolderEntry& entry : *entries) {
       std::string path = pending.front() + entry.name;
       if (entry.kind == FileKind::folder) pending.push_back(path += '/');
-      paths.push_back(secrets.mask(path));
+      paths.push_back(std::move(path));
     }
   }
-  return json_string_array(paths);
+  return paths;
 }
 
 }  // namespace
 
-std::string launch_json(const Policy& policy, const std::optional<WrappedServer>& wrapped) {
+std::string launch_json(const Policy& policy, const std::string& logs,
+                        const std::optional<WrappedServer>& wrapped) {
   JsonObject launch;
-  launch.string("folder", policy.places().working_folder).string("logs", policy.places().logs);
+  launch.string("folder", policy.places().working_folder).string("logs", logs);
   const ServerSettings* settings = wrapped ? policy.settings().server(wrapped->name) : nullptr;
   if (wrapped && settings != nullptr) {
     JsonObject server;
@@ -62,23 +62,39 @@ std::string launch_json(const Policy& policy, const std::optional<WrappedServer>
   return launch.take();
 }
 
-std::string deleted_folders_json(const Decision& decision, const Secrets& secrets) {
-  JsonObject folders;
-  std::set<std::string> seen;
-  std::size_t room = max_recorded_entries;
+std::vector<std::string> folders_deleted_by(const Decision& decision) {
+  std::vector<std::string> folders;
   for (const JudgedEffect& effect : decision.effects) {
     if (effect.kind != EffectKind::remove) continue;
     const bool is_contents =
         base_name(effect.target) == folder_contents && !path_exists(effect.target);
-    const std::string folder = is_contents ? parent_path(effect.target) : effect.target;
-    if (disk().kind_of(folder) != FileKind::folder) continue;
+    std::string folder = is_contents ? parent_path(effect.target) : effect.target;
+    if (disk().kind_of(folder) == FileKind::folder) folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
+DeletedFolders list_folders(const std::vector<std::string>& folders) {
+  DeletedFolders listed;
+  std::set<std::string_view> seen;
+  std::size_t room = max_recorded_entries;
+  for (const std::string& folder : folders) {
+    if (seen.insert(folder).second) listed.emplace_back(folder, paths_in(folder, room));
+  }
+  return listed;
+}
+
+std::string folders_json(const DeletedFolders& folders, const Secrets& secrets) {
+  JsonObject object;
+  std::set<std::string> seen;
+  for (const auto& [folder, paths] : folders) {
     // Two names may be one in JSON, which takes no key twice.
     const std::string quoted = json_quote(secrets.mask(folder));
     if (!seen.insert(quoted).second) continue;
-    folders.raw(Json::trusted(quoted).string().value_or(""),
-                folder_entries_json(folder, room, secrets));
+    object.raw(Json::trusted(quoted).string().value_or(""),
+               paths ? secrets.mask_json(json_string_array(*paths)) : "null");
   }
-  return seen.empty() ? "" : folders.take();
+  return object.take();
 }
 
 }  // namespace toolgate

@@ -57,11 +57,8 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 
 }  // namespace
 
-Fleet::Fleet(EgressContext context, Secrets& secrets, ServerListener& listener)
-    : policy_(context.policy),
-      listener_(listener),
-      secrets_(secrets),
-      launcher_(std::move(context), secrets) {}
+Fleet::Fleet(Session& session, Planner& planner, ServerListener& listener)
+    : gate_(session.gate), listener_(listener), launcher_(session, planner) {}
 
 void Fleet::start(FleetOptions options) {
   // A client may open a session after all, and with more to offer than it said before.
@@ -75,7 +72,7 @@ void Fleet::start(FleetOptions options) {
 }
 
 void Fleet::want(const std::string& server) {
-  if (!wants_all_ && policy_.loaded()->settings().server(server) != nullptr &&
+  if (!wants_all_ && gate_.policy()->settings().server(server) != nullptr &&
       wanted_.insert(server).second)
     follow_policy();
 }
@@ -86,7 +83,7 @@ void Fleet::want_all() {
 
 void Fleet::follow_policy() {
   if (has_stopped_) return;
-  const std::shared_ptr<const Policy> policy = policy_.loaded();
+  const std::shared_ptr<const Policy> policy = gate_.policy();
   const auto is_wanted = [&](const ServerSettings* settings) {
     return settings != nullptr && (!settings->command.empty() || settings->is_remote()) &&
            (wants_all_ || wanted_.contains(settings->name));
@@ -105,6 +102,11 @@ void Fleet::follow_policy() {
     member.settings = settings;
     if (!member.upstream) {
       launch(member);
+    } else if (const auto& sandbox = member.launched.sandbox) {
+      if (&sandbox->live().rules().policy() != policy.get()) {
+        sandbox->live().adopt(policy);
+        restarting_.start(refit(settings.name));
+      }
     } else if (must_restart(member)) {
       restart(member);
     }
@@ -116,9 +118,16 @@ void Fleet::follow_policy() {
   listener_.on_list_changed(mcp::ListKind::resources);
 }
 
-bool Fleet::must_restart(Member& member) {
-  const std::shared_ptr<const Policy>& policy = policy_.loaded();
-  if (member.launched.sandbox) return !member.launched.sandbox->fits(policy);
+Task<> Fleet::refit(std::string server) {
+  co_await members_.at(server).launched.sandbox->live().catch_up();
+  const auto found = members_.find(server);
+  if (has_stopped_ || found == members_.end()) co_return;
+  const auto& sandbox = found->second.launched.sandbox;
+  if (sandbox && sandbox->live().is_outdated()) restart(found->second);
+}
+
+bool Fleet::must_restart(const Member& member) const {
+  const std::shared_ptr<const Policy>& policy = gate_.policy();
   const Level level = launcher_.level();
   if (!member.settings.is_remote()) return member.launched.level != level;
   // One that is down may have got a login.
@@ -128,7 +137,7 @@ bool Fleet::must_restart(Member& member) {
 
 void Fleet::launch(Member& member) {
   Upstream::Start how{.client = options_.client, .timeout = member.settings.start_timeout};
-  if (!member.supervision.takes_discovery() && how.client.is_stateless())
+  if (!member.restarts.takes_discovery() && how.client.is_stateless())
     how.client.version = mcp::protocol_versions.back();
   // Only a server that is still a member can fail to start.
   how.advise = [&member](std::string_view output) {
@@ -138,13 +147,13 @@ void Fleet::launch(Member& member) {
     how.subscriptions = former->subscriptions();
     if (!former->ready_since()) how.known_problem = former->problem();
   }
-  if (!member.supervision.has_failed()) last_launch_ = std::chrono::steady_clock::now();
-  member.supervision.relaunched();
-  member.upstream =
-      std::make_shared<Upstream>(member.settings.name, listener_, secrets_, [this] { changed(); });
+  if (!member.restarts.has_failed()) last_launch_ = std::chrono::steady_clock::now();
+  member.restarts.relaunched();
+  member.upstream = std::make_shared<Upstream>(member.settings.name, listener_, gate_.secrets(),
+                                               [this] { changed(); });
   member.upstream->limit_calls(member.settings.call_timeout);
-  auto link = launcher_.launch(member.settings, options_.agent, member.launched);
-  member.upstream->start(std::move(link), std::move(how));
+  member.upstream->start(launcher_.launch(member.settings, options_.agent, member.launched),
+                         std::move(how));
 }
 
 void Fleet::restart(Member& member) {
@@ -169,10 +178,6 @@ Task<> Fleet::stop() {
   while (!stopping_.empty()) co_await sleep_for(std::chrono::milliseconds(10));
 }
 
-void Fleet::close_brokers() {
-  for (auto& [name, member] : members_) member.launched.sandbox.reset();
-}
-
 Fleet::Handle Fleet::find(const std::string& name) const {
   const auto found = members_.find(name);
   return found == members_.end() ? nullptr : found->second.upstream;
@@ -186,35 +191,37 @@ std::vector<Fleet::Handle> Fleet::servers() const {
 }
 
 Task<Fleet::Handle> Fleet::find_ready(std::string name) {
+  co_await catch_up(name);
   if (!is_ready(name)) co_await until_ready(name);
-  is_ready(name);
+  co_await catch_up(name);
   co_return find(name);
 }
 
 Task<mcp::Reply> Fleet::send(Handle server, Sender request, std::string_view tool) {
-  const std::shared_ptr<const Policy> judged_by = policy_.loaded();
+  const std::shared_ptr<const Policy> judged_by = gate_.policy();
   mcp::Reply reply = co_await request(*server);
   if (reply || !reply.error().never_ran) co_return reply;
 
   while (has_started(*server) && find(server->name()) == server) co_await changes_.changed();
   const Handle next = co_await find_ready(server->name());
-  if (!next || policy_.current() != judged_by) co_return reply;
+  co_await gate_.catch_up();
+  if (!next || gate_.policy() != judged_by) co_return reply;
   if (has_started(*next) && definition_of(*next, tool) != definition_of(*server, tool))
     co_return reply;
   co_return co_await request(*next);
 }
 
 const Plan* Fleet::plan_of(const std::string& name) const {
-  const ServerSandbox* sandbox = members_.at(name).launched.sandbox.get();
-  return sandbox == nullptr ? nullptr : &sandbox->plan();
+  ServerSandbox* sandbox = members_.at(name).launched.sandbox.get();
+  return sandbox == nullptr ? nullptr : &sandbox->live().plan();
 }
 
 Task<> Fleet::settle() {
   const auto is_coming = [](const auto& named) {
     const Member& member = named.second;
-    return member.supervision.trouble().empty() && member.former_tools.empty() &&
+    return member.restarts.trouble().empty() && member.former_tools.empty() &&
            !member.upstream->ready_since() &&
-           (is_starting(*member.upstream) || member.supervision.is_back_soon());
+           (is_starting(*member.upstream) || member.restarts.is_back_soon());
   };
   while (!members_.empty() && std::ranges::all_of(members_, is_coming)) co_await changes_.changed();
   const auto left = last_launch_ + patience - std::chrono::steady_clock::now();
@@ -225,7 +232,7 @@ Task<> Fleet::settle() {
 
 Task<> Fleet::all_started() {
   return while_any([this](const Upstream& each) {
-    return is_starting(each) || members_.at(each.name()).supervision.is_back_soon();
+    return is_starting(each) || members_.at(each.name()).restarts.is_back_soon();
   });
 }
 
@@ -248,7 +255,7 @@ Task<> Fleet::refresh(mcp::ListKind kind) {
 std::vector<std::string> Fleet::notices() const {
   std::vector<std::string> found;
   for (const auto& [name, member] : members_) {
-    if (!member.supervision.trouble().empty()) found.push_back(member.supervision.trouble());
+    if (!member.restarts.trouble().empty()) found.push_back(member.restarts.trouble());
   }
   return found;
 }
@@ -260,7 +267,7 @@ std::vector<std::string> Fleet::take_notes(const std::string& server) {
   Member& member = found->second;
   if (member.launched.sandbox) notes = member.launched.sandbox->take_network_failures();
   if (!has_started(*member.upstream)) return notes;
-  if (std::string note = member.supervision.take_note(); !note.empty())
+  if (std::string note = member.restarts.take_note(); !note.empty())
     notes.push_back(std::move(note));
   return notes;
 }
@@ -273,23 +280,26 @@ std::optional<std::string> Fleet::fingerprint(const std::string& server) const {
          (member->second.upstream->knows_its_tools() ? "" : "?");
 }
 
-bool Fleet::is_ready(const std::string& server) {
+Task<> Fleet::catch_up(std::string server) {
+  const auto found = members_.find(server);
+  if (found == members_.end() || has_stopped_) co_return;
+  Member& member = found->second;
+  if (member.settings.is_remote() && member.restarts.may_be_back()) restart(member);
+  if (member.launched.sandbox && has_started(*member.upstream)) co_await refit(std::move(server));
+}
+
+bool Fleet::is_ready(const std::string& server) const {
   const auto found = members_.find(server);
   if (found == members_.end()) return true;
-  Member& member = found->second;
-  if (has_started(*member.upstream) && member.launched.sandbox &&
-      !member.launched.sandbox->is_current())
-    restart(member);
-  if (member.settings.is_remote() && member.supervision.may_be_back() && !has_stopped_)
-    restart(member);
-  return !member.supervision.is_back_soon() && !is_starting(*member.upstream) &&
+  const Member& member = found->second;
+  return !member.restarts.is_back_soon() && !is_starting(*member.upstream) &&
          wait_left_for(*member.upstream) == Duration();
 }
 
 Task<> Fleet::until_ready(std::string server) {
   Task<> starting = while_any([&](const Upstream& each) {
     return each.name() == server &&
-           (is_starting(each) || members_.at(server).supervision.is_back_soon());
+           (is_starting(each) || members_.at(server).restarts.is_back_soon());
   });
   co_await starting;
   const Handle started = find(server);
@@ -315,9 +325,9 @@ void Fleet::changed() {
     if (member.launched.sandbox && member.upstream->has_greeted())
       member.launched.sandbox->end_install();
     if (has_stopped_) continue;
-    if (const auto pause = member.supervision.observe(*member.upstream, member.settings,
-                                                      options_.client.is_stateless()))
-      restarts_.start(restart_after(*pause, member.upstream));
+    if (const auto pause = member.restarts.observe(*member.upstream, member.settings,
+                                                   options_.client.is_stateless()))
+      restarting_.start(restart_after(*pause, member.upstream));
   }
   ++change_count_;
   changes_.notify();
@@ -327,12 +337,12 @@ void Fleet::changed() {
 std::vector<CatalogEntry> Fleet::entries(mcp::ListKind kind) const {
   std::vector<CatalogEntry> entries;
   for (const auto& [name, member] : members_) {
-    const bool restarts = kind == mcp::ListKind::tools && !member.upstream->ready_since();
+    const bool is_restarting = kind == mcp::ListKind::tools && !member.upstream->ready_since();
     for (const mcp::ListItem& item :
-         restarts ? member.former_tools : member.upstream->items(kind)) {
+         is_restarting ? member.former_tools : member.upstream->items(kind)) {
       entries.push_back({.naming = {Identity(Source::mcp, name, item.key), member.settings.prefix},
                          .definition = item.json,
-                         .is_available = member.supervision.trouble().empty()});
+                         .is_available = member.restarts.trouble().empty()});
     }
   }
   return entries;

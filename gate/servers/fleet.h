@@ -12,7 +12,6 @@
 
 #include "gate/call/call.h"
 #include "gate/call/catalog.h"
-#include "gate/policy/live_policy.h"
 #include "gate/servers/restarts.h"
 #include "gate/servers/server_launcher.h"
 
@@ -28,7 +27,7 @@ class Fleet {
   // A reload may drop a server at any wait; a handle keeps it valid, though stopped.
   using Handle = std::shared_ptr<Upstream>;
 
-  Fleet(EgressContext context, Secrets& secrets, ServerListener& listener);
+  Fleet(Session& session, Planner& planner, ServerListener& listener);
 
   void start(FleetOptions options);
   // For a gate with no agent, whose servers start when they are first needed.
@@ -36,10 +35,7 @@ class Fleet {
   void want_all();
   bool wants_all() const { return wants_all_; }
 
-  // Starts, stops and restarts the servers whose settings or sandbox changed.
-  void follow_policy();
   Task<> stop();
-  void close_brokers();
 
   // Null if there is no such server.
   Handle find(const std::string& name) const;
@@ -75,9 +71,12 @@ class Fleet {
 
   // Changes when the server would be another program. Nothing if there is no such server.
   std::optional<std::string> fingerprint(const std::string& server) const;
-  // As a ToolDirectory has them.
-  bool is_ready(const std::string& server);
+  // Brings its sandbox up to date, or restarts it.
+  Task<> catch_up(std::string server);
+  // False while it restarts, or its tools are being fetched.
+  bool is_ready(const std::string& server) const;
   Task<> until_ready(std::string server);
+  // Why its sandbox would refuse this whatever a person answers, with the rule to add.
   std::optional<std::string> obstacle(const std::string& server, const JudgedEffect& effect);
 
  private:
@@ -85,12 +84,15 @@ class Fleet {
     ServerSettings settings;
     Handle upstream;
     ServerLaunch launched;
-    Supervision supervision;
+    Restarts restarts;
     std::vector<mcp::ListItem> former_tools;  // They stay listed while it restarts.
   };
 
+  // Starts, stops and restarts the servers whose settings or sandbox changed.
+  void follow_policy();
+  Task<> refit(std::string server);
   void launch(Member& member);
-  bool must_restart(Member& member);
+  bool must_restart(const Member& member) const;
 
   Task<> restart_after(Duration pause, Handle server);
   void restart(Member& member);
@@ -99,9 +101,8 @@ class Fleet {
   bool any(const std::function<bool(const Upstream&)>& is_so) const;
   Task<> while_any(std::function<bool(const Upstream&)> is_so);
 
-  LivePolicy& policy_;
+  Gate& gate_;
   ServerListener& listener_;
-  const Secrets& secrets_;
   ServerLauncher launcher_;
   FleetOptions options_;
   bool wants_all_ = false;
@@ -112,7 +113,8 @@ class Fleet {
   std::chrono::steady_clock::time_point last_launch_;
   Condition changes_;
   TaskSet stopping_;
-  TaskSet restarts_;
+  TaskSet restarting_;
+  Subscription policy_changes_ = gate_.on_change([this] { follow_policy(); });
 };
 
 }  // namespace toolgate

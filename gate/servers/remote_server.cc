@@ -3,7 +3,7 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/net/address.h"
-#include "gate/egress/listeners.h"
+#include "gate/policy/broker_credentials.h"
 #include "gate/policy/server_command.h"
 #include "gate/servers/stored_login.h"
 #include "mcp/http_client_transport.h"
@@ -32,8 +32,7 @@ class HttpLink final : public ServerLink {
 
 }  // namespace
 
-Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePolicy& policy,
-                                    Secrets& secrets) {
+Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
   const auto text = expand_variables(server.url, own_environment());
   TOOLGATE_CHECK(text);
   auto url = WebUrl::parse(*text);
@@ -47,14 +46,13 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePoli
     fields.set(name, std::move(*expanded));
     declared.string(name, value);
     if (!value.contains("${") && !is_secret_name(name)) continue;
-    for (const std::string& secret : secrets_in(value)) secrets.learn(secret);
+    for (const std::string& secret : secrets_in(value)) gate.secrets().learn(secret);
   }
   if (!server.headers.empty() && !url->is_secure &&
       locality_of(url->host.host) != Locality::loopback)
     log_line(format("the headers for server \"{}\" cross the network in the clear; use https",
                     server.name));
-  auto authorizer =
-      fields.find("Authorization") ? nullptr : stored_login(policy, server, *url, secrets);
+  auto authorizer = fields.find("Authorization") ? nullptr : stored_login(gate, server, *url);
   return RemoteServer{std::make_unique<HttpLink>(*url, std::move(fields), std::move(authorizer)),
                       sha256({*text, "\n", declared.take()})};
 }

@@ -4,8 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/secrets.h"
-#include "gate/policy/live_policy.h"
+#include "gate/gate.h"
 #include "gate/servers/server_link.h"
 
 namespace toolgate {
@@ -15,9 +14,8 @@ struct RemoteServer {
   std::string fingerprint;  // Changes with the URL, but not with a rotated token.
 };
 
-// Nothing is sent yet. `secrets` learns those in its headers.
-Result<RemoteServer> link_to_remote(const ServerSettings& server, const LivePolicy& policy,
-                                    Secrets& secrets);
+// Nothing is sent yet. The gate's secrets learn those in its headers.
+Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate);
 
 // Declaring a server allows its host, unless a rule denies that or the level has no network.
 Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level);

@@ -13,8 +13,8 @@ constexpr Duration steady_run = std::chrono::seconds(30);
 
 }  // namespace
 
-std::optional<Duration> Supervision::observe(const Upstream& server, const ServerSettings& settings,
-                                             bool was_probed) {
+std::optional<Duration> Restarts::observe(const Upstream& server, const ServerSettings& settings,
+                                          bool was_probed) {
   using enum Upstream::Fate;
   has_run_ = has_run_ || server.ready_since();
   if (server.state() == Upstream::State::ready) trouble_.clear();
@@ -45,7 +45,7 @@ std::optional<Duration> Supervision::observe(const Upstream& server, const Serve
   return pause;
 }
 
-bool Supervision::may_be_back() const {
+bool Restarts::may_be_back() const {
   return is_restart_due_ && !is_back_soon_ &&
          std::chrono::steady_clock::now() - failed_at_ > first_pause;
 }

@@ -9,7 +9,7 @@
 
 namespace toolgate {
 
-class Supervision {
+class Restarts {
  public:
   // After each change of the server's state. Returns the pause before its restart, once.
   // `was_probed` says that its first request was `server/discover`.

@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "base/secrets.h"
 #include "gate/confine/server_sandbox.h"
 #include "gate/servers/server_link.h"
 
@@ -19,19 +18,19 @@ struct ServerLaunch {
 
 class ServerLauncher {
  public:
-  ServerLauncher(EgressContext context, Secrets& secrets);
+  ServerLauncher(Session& session, Planner& planner) : session_(session), planner_(planner) {}
 
   Level level() const;
-  // With no `agent`, what the server prints on standard error is not logged.
-  Result<std::unique_ptr<ServerLink>> launch(const ServerSettings& server, mcp::Transport* agent,
-                                             ServerLaunch& launched);
+  // With no `agent`, what the server prints on standard error is not logged. `launched` is
+  // filled in before the first wait.
+  Task<Result<std::unique_ptr<ServerLink>>> launch(ServerSettings server, mcp::Transport* agent,
+                                                   ServerLaunch& launched);
 
  private:
-  Result<Child> start_process(const ServerSettings& server, ServerLaunch& launched);
+  Result<Command> prepare(const ServerSettings& server, ServerLaunch& launched);
 
-  EgressContext context_;
-  Secrets& secrets_;
-  Planner planner_;
+  Session& session_;
+  Planner& planner_;
 };
 
 }  // namespace toolgate

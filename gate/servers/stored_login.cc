@@ -1,5 +1,6 @@
 #include "gate/servers/stored_login.h"
 
+#include "base/async/workers.h"
 #include "base/text.h"
 #include "mcp/oauth/issuer_requests.h"
 
@@ -23,18 +24,18 @@ std::string login_command_line(const WorkspaceOptions& options, const ServerSett
 
 class StoredLogin final : public mcp::Authorizer {
  public:
-  StoredLogin(const LivePolicy& policy, const ServerSettings& server, const WebUrl& url,
-              Secrets& secrets)
-      : policy_(policy),
-        folder_(policy.workspace().folders.state),
-        store_(folder_),
+  StoredLogin(Gate& gate, const ServerSettings& server, const WebUrl& url)
+      : gate_(gate),
+        folder_(gate.workspace().folders.state),
         url_(url.text()),
-        command_(login_command_line(policy.workspace().options, server)),
-        has_own_scopes_(!server.oauth.scopes.empty()),
-        secrets_(secrets) {}
+        command_(login_command_line(gate.workspace().options, server)),
+        has_own_scopes_(!server.oauth.scopes.empty()) {}
 
   Task<std::string> authorization() override {
-    if (read_at_ != policy_.change_count() && reread()) read_at_ = policy_.change_count();
+    if (const std::uint64_t version = gate_.store_version(); read_at_ != version) {
+      const Result<> read = co_await reread();
+      if (read) read_at_ = version;
+    }
     const std::int64_t now = login_clock();
     if (login_.refresh_at != 0 && now >= login_.refresh_at && now >= next_try_ &&
         !login_.refresh_token.empty()) {
@@ -52,7 +53,8 @@ class StoredLogin final : public mcp::Authorizer {
     const BearerChallenge challenge = bearer_challenge(refusal);
     const bool lacks_scope = challenge.error == "insufficient_scope";
     if (refusal.status == 403 && !lacks_scope) co_return fail("it refused with the status 403");
-    if (const Result<> read = reread(); !read) co_return read;
+    const Result<> read = co_await reread();
+    if (!read) co_return read;
     if (has_other_than(used)) co_return Result<>();
 
     Result<> outcome = ask_for_login(used.empty() ? "it needs a login" : "its login has ended");
@@ -83,16 +85,25 @@ class StoredLogin final : public mcp::Authorizer {
 
   void adopt(LoginRecord login) {
     login_ = std::move(login);
-    secrets_.learn(login_.access_token);
-    secrets_.learn(login_.refresh_token);
-    secrets_.learn(login_.client.secret);
+    gate_.secrets().learn(login_.access_token);
+    gate_.secrets().learn(login_.refresh_token);
+    gate_.secrets().learn(login_.client.secret);
   }
 
-  Result<> reread() {
-    auto login = read_login(store_, url_);
-    TOOLGATE_CHECK(login);
-    adopt(std::move(*login));
-    return {};
+  Task<Result<>> reread() {
+    const auto reading = off_loop(
+        Chore::store, [&store = gate_.stores().logins, url = url_] { return store.login(url); });
+    const Result<std::string> text = co_await reading;
+    if (!text) co_return std::unexpected(text.error());
+    adopt(parse_login(*text));
+    co_return Result<>();
+  }
+
+  Future<Result<>> save() const {
+    return off_loop(Chore::store,
+                    [&store = gate_.stores().logins, url = url_, text = login_json(login_)] {
+                      return store.save_login(url, text);
+                    });
   }
 
   // For the next login. It commits only news, since a commit brings the same refusal again.
@@ -104,10 +115,11 @@ class StoredLogin final : public mcp::Authorizer {
     if (!is_news()) co_return Result<>();
     const auto lock = co_await LoginLock::take(folder_, url_);
     if (!lock) co_return std::unexpected(lock.error());
-    if (const Result<> read = reread(); !read || !is_news()) co_return read;
+    const Result<> read = co_await reread();
+    if (!read || !is_news()) co_return read;
     login_.scope = scope_union(login_.scope, scope);
     if (!resource_metadata.empty()) login_.resource_metadata = resource_metadata;
-    co_return write_login(store_, url_, login_);
+    co_return co_await save();
   }
 
   // One refresh serves all who wait. It is a task of its own, since a rotated token would be lost
@@ -132,7 +144,8 @@ class StoredLogin final : public mcp::Authorizer {
     const auto lock = co_await LoginLock::take(folder_, url_);
     if (!lock) co_return std::unexpected(lock.error());
     // Another gate may have spent the refresh token, and a second use can end the whole login.
-    if (const Result<> read = reread(); !read || has_other_than(used)) co_return read;
+    const Result<> read = co_await reread();
+    if (!read || has_other_than(used)) co_return read;
     if (login_.refresh_token.empty()) co_return ask_for_login("its login has ended");
     const bool was_refused = cause == RefreshCause::refusal;
     if (was_refused && std::abs(login_clock() - login_.refused_at) < refresh_pause)
@@ -145,7 +158,7 @@ class StoredLogin final : public mcp::Authorizer {
     if (renewed) {
       if (was_refused) renewed->refused_at = login_clock();
       adopt(std::move(*renewed));
-      co_return write_login(store_, url_, login_);
+      co_return co_await save();
     }
     const TokenProblem& problem = renewed.error();
     if (!problem.is_final) {
@@ -153,19 +166,17 @@ class StoredLogin final : public mcp::Authorizer {
                      command_);
     }
     login_.refresh_token.clear();
-    std::ignore = write_login(store_, url_, login_);  // At worst it is tried once more.
+    std::ignore = co_await save();  // At worst it is tried once more.
     co_return ask_for_login(format("its login has ended, since {}", problem.message));
   }
 
-  const LivePolicy& policy_;
+  Gate& gate_;
   std::string folder_;
-  Store store_;
   std::string url_;
   std::string command_;
   bool has_own_scopes_;
-  Secrets& secrets_;
   LoginRecord login_;
-  std::optional<std::uint64_t> read_at_;  // The count of changes at which the store was last read.
+  std::optional<std::uint64_t> read_at_;  // The store's version when it was last read.
   std::int64_t next_try_ = 0;
   bool is_refreshing_ = false;
   Result<> last_refresh_;
@@ -175,10 +186,9 @@ class StoredLogin final : public mcp::Authorizer {
 
 }  // namespace
 
-std::unique_ptr<mcp::Authorizer> stored_login(const LivePolicy& policy,
-                                              const ServerSettings& server, const WebUrl& url,
-                                              Secrets& secrets) {
-  return std::make_unique<StoredLogin>(policy, server, url, secrets);
+std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& server,
+                                              const WebUrl& url) {
+  return std::make_unique<StoredLogin>(gate, server, url);
 }
 
 }  // namespace toolgate

@@ -4,16 +4,14 @@
 #include <memory>
 
 #include "base/net/web_url.h"
-#include "base/secrets.h"
-#include "gate/policy/live_policy.h"
+#include "gate/gate.h"
 #include "mcp/authorizer.h"
 #include "ruleset/settings.h"
 
 namespace toolgate {
 
-// `url` is the server's, expanded. `secrets` learns each token, and must outlive the result.
-std::unique_ptr<mcp::Authorizer> stored_login(const LivePolicy& policy,
-                                              const ServerSettings& server, const WebUrl& url,
-                                              Secrets& secrets);
+// `url` is the server's, expanded. The gate's secrets learn each token.
+std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& server,
+                                              const WebUrl& url);
 
 }  // namespace toolgate

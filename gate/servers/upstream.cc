@@ -33,11 +33,16 @@ Upstream::Upstream(std::string name, ServerListener& listener, const Secrets& se
       secrets_(secrets),
       on_change_(std::move(on_change)) {}
 
-void Upstream::start(Result<std::unique_ptr<ServerLink>> link, Start how) {
+void Upstream::start(Task<Result<std::unique_ptr<ServerLink>>> launch, Start how) {
   how_ = std::move(how);
+  launching_.start(connect(std::move(launch)));
+}
+
+Task<> Upstream::connect(Task<Result<std::unique_ptr<ServerLink>>> launch) {
+  auto link = co_await launch;
   if (!link) {
     go_down("could not start: " + link.error().message, Fate::not_launched);
-    return;
+    co_return;
   }
   link_ = std::move(*link);
   client_ = std::make_unique<mcp::Client>(link_->transport(), static_cast<Handler&>(*this),
@@ -52,6 +57,7 @@ void Upstream::limit_calls(Duration timeout) {
 }
 
 Task<> Upstream::stop(std::string_view why) {
+  launching_.cancel_all();
   state_ = State::down;
   if (problem_.empty()) problem_ = format("server \"{}\" was stopped: {}", name_, why);
   if (!link_) co_return;
@@ -73,14 +79,14 @@ Task<mcp::Reply> Upstream::call_tool(const Permit& permit, Json meta, mcp::Progr
   JsonObject params;
   params.string("name", call.identity.name());
   if (!call.arguments_text.empty()) params.raw("arguments", call.arguments_text);
-  return send("tools/call", passing_meta(params, meta), {std::move(progress), call.caller});
+  return send("tools/call", passing_meta(params, meta), {std::move(progress), call.caller()});
 }
 
 Task<mcp::Reply> Upstream::read_resource(const Permit& permit, Json meta, mcp::Progress progress) {
   JsonObject params;
   params.string("uri", permit.call().arguments()["uri"].string().value_or(""));
   return send("resources/read", passing_meta(params, meta),
-              {std::move(progress), permit.call().caller});
+              {std::move(progress), permit.call().caller()});
 }
 
 Task<mcp::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBehalf behalf) {

@@ -51,7 +51,7 @@ class Upstream final : mcp::Peer::Handler {
     std::set<std::string> subscriptions;
     std::string known_problem;  // Which is not logged again.
   };
-  void start(Result<std::unique_ptr<ServerLink>> link, Start how);
+  void start(Task<Result<std::unique_ptr<ServerLink>>> launch, Start how);
   void limit_calls(Duration timeout);
   Task<> stop(std::string_view why);
 
@@ -107,6 +107,7 @@ class Upstream final : mcp::Peer::Handler {
   const List& list(mcp::ListKind kind) const { return lists_.at(std::to_underlying(kind)); }
   List& list(mcp::ListKind kind) { return lists_.at(std::to_underlying(kind)); }
   Task<mcp::Reply> send(std::string method, std::string params, mcp::OnBehalf behalf);
+  Task<> connect(Task<Result<std::unique_ptr<ServerLink>>> launch);
   Task<> converse();
   Task<> greet();
   Task<Result<>> handshake();
@@ -132,6 +133,7 @@ class Upstream final : mcp::Peer::Handler {
   std::unique_ptr<ServerLink> link_;
   std::unique_ptr<mcp::Client> client_;
   TaskSet tasks_;
+  TaskSet launching_;
 };
 
 }  // namespace toolgate

@@ -39,11 +39,8 @@ std::int64_t login_clock() {
   return std::chrono::duration_cast<Duration>(now).count();
 }
 
-Result<LoginRecord> read_login(const Store& store, const std::string& url) {
-  auto stored = store.login(url);
-  TOOLGATE_CHECK(stored);
-  const std::string text = stored->value_or("{}");
-  const Json json = Json::parse(text).value_or(Json());  // A new login mends a damaged one.
+LoginRecord parse_login(std::string_view text) {
+  const Json json = Json::parse(text).value_or(Json());
   LoginRecord login{.refresh_at = json["refresh_at"].integer().value_or(0),
                     .refused_at = json["refused_at"].integer().value_or(0)};
   each_login_text(login, [&](std::string_view key, std::string& value) {
@@ -54,14 +51,14 @@ Result<LoginRecord> read_login(const Store& store, const std::string& url) {
   return login;
 }
 
-Result<> write_login(const Store& store, const std::string& url, const LoginRecord& login) {
+std::string login_json(const LoginRecord& login) {
   JsonObject json;
   each_login_text(login,
                   [&](std::string_view key, const std::string& value) { json.string(key, value); });
   json.string("named_from", stored_localities[login.token_endpoint.named_from])
       .integer("refresh_at", login.refresh_at)
       .integer("refused_at", login.refused_at);
-  return store.save_login(url, json.take());
+  return json.take();
 }
 
 Task<Result<std::unique_ptr<LoginLock>>> LoginLock::take(std::string state_folder,

@@ -7,7 +7,6 @@
 
 #include "base/os/fd.h"
 #include "mcp/oauth/guarded_request.h"
-#include "state/store/store.h"
 
 namespace toolgate {
 
@@ -33,9 +32,9 @@ struct LoginRecord {
 
 std::int64_t login_clock();
 
-// An empty record if there is none.
-Result<LoginRecord> read_login(const Store& store, const std::string& url);
-Result<> write_login(const Store& store, const std::string& url, const LoginRecord& login);
+// Text that is empty or damaged gives an empty record, which a new login replaces.
+LoginRecord parse_login(std::string_view text);
+std::string login_json(const LoginRecord& login);
 
 class LoginLock {
  public:

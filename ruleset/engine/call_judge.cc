@@ -87,6 +87,7 @@ class CallJudge {
       : context_(context),
         identity_(identity),
         arguments_(arguments),
+        actor_{.logs = context.logs},
         paths_(context.rules, context.files, actor_, effects_) {}
 
   Decision decide() {

@@ -12,7 +12,8 @@ struct CallContext {
   const Servers& plugins;  // By identity, each as a server with one tool.
   const Places& places;
   const Filesystem& files;
-  std::string_view folder;  // Where an agent's own tool is called, if that is known.
+  std::string_view folder;  // These two as in a Standpoint.
+  std::string_view logs;
 };
 
 Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);

@@ -1,18 +1,28 @@
 #include "ruleset/engine/packages.h"
 
+#include <pthread.h>
+
 #include "base/os/files.h"
 #include "ruleset/engine/rulebook.h"
 
 namespace toolgate {
 
+// There is one for all, so that a fork can wait for it: a file tool goes on judging in the child.
+std::unique_lock<std::mutex> package_lock() {
+  static std::mutex mutex;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return std::unique_lock(mutex);
+}
+
 std::shared_ptr<const Package> Packages::around(std::string_view folder) {
   if (!inputs_.find_package || !folder.starts_with('/')) return nullptr;
-  const std::scoped_lock lock(mutex_);
+  const auto lock = package_lock();
   return look_for(folder);
 }
 
 void Packages::look_again() {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = package_lock();
   seen_.clear();
 }
 

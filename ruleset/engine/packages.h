@@ -6,7 +6,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -44,7 +43,6 @@ class Packages {
 
   const PolicyInputs& inputs_;
   const Filesystem& files_;
-  std::mutex mutex_;  // A search judges paths on several threads.
   ByFolder compiled_;
   ByFolder seen_;
 };

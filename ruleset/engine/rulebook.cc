@@ -296,7 +296,7 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
   Finding finding = weigh(matches, [&](View view) {
     const bool open = kind == EffectKind::read &&
                       (counts_as_project(path.resolved, actor) ||
-                       (actor.server.empty() && is_within(path.resolved, places_.logs)));
+                       (actor.server.empty() && is_within(path.resolved, actor.logs)));
     return default_for(view, kind, actor, open ? Verdict::allow : Verdict::ask);
   });
   const Rule* guard = strictest(matches, is_built_in);

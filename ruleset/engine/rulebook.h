@@ -25,6 +25,7 @@ struct Actor {
   std::span<const std::string> own_paths;  // Count as project for its defaults.
   std::string_view lifted_guard;           // The pattern of a built-in ask that does not hold.
   std::string folder;                      // Resolved: where it works, if that is known.
+  std::string_view logs;                   // As in a Standpoint.
 };
 
 // All paths are absolute and normal.

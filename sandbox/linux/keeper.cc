@@ -205,11 +205,7 @@ Result<Keeper> start_keeper(const Launch& launch) {
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  if (!has_namespaces(launch)) {
-    keeper.id = fork();
-  } else {
-    keeper.id = launch.network < 0 ? fork_into_namespaces() : fork_into_network(launch.network);
-  }
+  keeper.id = has_namespaces(launch) ? fork_into_namespaces(launch.network) : fork();
   if (keeper.id == 0) become_keeper(launch, keepers_end.get(), account);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (keeper.id < 0) return fail_errno("cannot start a process");

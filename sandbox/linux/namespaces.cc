@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -29,21 +30,22 @@ pid_t fork_with(unsigned long more) {
 
 }  // namespace
 
-pid_t fork_into_namespaces() {
-  return fork_with(CLONE_NEWNET);
-}
-
-// Joining cannot be undone, so a go-between does it, and makes the child its own sibling.
-pid_t fork_into_network(int network) {
+// Joining cannot be undone, and only the C library's fork frees the locks that a worker holds. So
+// for either a go-between comes first, and makes the child its own sibling.
+pid_t fork_into_namespaces(int network) {
+  if (network < 0 && __libc_single_threaded != 0) return fork_with(CLONE_NEWNET);
   auto report = make_pipe();
   const pid_t between = report ? fork() : -1;
   if (between < 0) return -1;
   int outcome = -ECHILD;  // The child's id, or else the negated errno.
   if (between == 0) {
-    const Fd owner(ioctl(network, NS_GET_USERNS));
-    const bool has_joined =
-        setns(owner.get(), CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0;
-    const pid_t child = has_joined ? fork_with(CLONE_PARENT) : -1;
+    pid_t child = -1;
+    if (network < 0) {
+      child = fork_with(CLONE_NEWNET | CLONE_PARENT);
+    } else if (const Fd owner(ioctl(network, NS_GET_USERNS));
+               setns(owner.get(), CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0) {
+      child = fork_with(CLONE_PARENT);
+    }
     if (child == 0) return 0;
     outcome = child > 0 ? child : -errno;
     _exit(write(report->write.get(), &outcome, sizeof outcome) < 0 ? 1 : 0);

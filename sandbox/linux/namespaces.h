@@ -13,11 +13,9 @@ struct Account {
   gid_t group;
 };
 
-// Like fork, but the child is the first process of new namespaces. The gate has one thread, so the
-// child may go on to use any library.
-pid_t fork_into_namespaces();
-// The same, but it joins a network that such a child made.
-pid_t fork_into_network(int network);
+// Like fork, but the child is the first process of new namespaces. With a `network` that such a
+// child made, it joins that one.
+pid_t fork_into_namespaces(int network = -1);
 // The namespace that a socket belongs to.
 Result<Fd> network_of(const Fd& socket);
 

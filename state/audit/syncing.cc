@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/async/event_loop.h"
+#include "base/async/workers.h"
 #include "base/log.h"
 #include "base/os/files.h"
 
@@ -25,9 +26,17 @@ Unsynced& unsynced() {
   return instance;
 }
 
+void sync_paths(const std::set<std::string, std::less<>>& paths) {
+  for (const std::string& path : paths) {
+    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (file && fdatasync(file.get()) != 0 && errno != EINVAL)
+      log_line(fail_errno(format("audit trail: cannot sync {}", path)).error().message);
+  }
+}
+
 Task<> sync_after_delay() {
   co_await sleep_for(sync_delay);
-  sync_now();
+  start_chore(Chore::files, std::bind_front(sync_paths, std::exchange(unsynced().paths, {})));
 }
 
 }  // namespace
@@ -40,11 +49,7 @@ void sync_soon(const std::string& path) {
 }
 
 void sync_now() {
-  for (const std::string& path : std::exchange(unsynced().paths, {})) {
-    const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (file && fdatasync(file.get()) != 0 && errno != EINVAL)
-      log_line(fail_errno(format("audit trail: cannot sync {}", path)).error().message);
-  }
+  sync_paths(std::exchange(unsynced().paths, {}));
 }
 
 void sync_after_exit() {

@@ -16,7 +16,6 @@
 #include "base/os/folder_events.h"
 #include "base/os/process.h"
 #include "base/text.h"
-#include "gate/call/channel.h"
 #include "sandbox/plan.h"
 #include "state/prompts/board_files.h"
 

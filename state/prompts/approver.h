@@ -13,6 +13,9 @@
 
 namespace toolgate {
 
+inline constexpr std::string_view deny_choice = "deny";
+inline constexpr std::string_view once_choice = "once";
+
 struct PostedPrompt {
   struct Choice {
     std::string word;  // "deny", "once", "session", "always", or a wider scope.

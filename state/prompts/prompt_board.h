@@ -1,17 +1,22 @@
-// One session's side of the prompt board: posts its prompts, and keeps unanswered ones open.
+// Where one session posts its prompts for approvers, and unanswered ones stay open for a retry.
 #pragma once
 
-#include <chrono>
-#include <cstddef>
 #include <functional>
-#include <list>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "base/os/folder_events.h"
-#include "state/prompts/board_files.h"
+#include "base/async/future.h"
+#include "base/result.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate {
+
+struct BoardOwner {
+  std::string project;
+  bool retries_in_new_process = false;
+  Condition& news;  // Notified for each answer, and every second while a call waits.
+};
 
 struct BoardAnswer {
   std::string choice;
@@ -31,54 +36,26 @@ struct BoardRequest {
   std::size_t kept_bytes = 0;                                   // By these two.
 };
 
+// A call waits for the prompt while this exists.
+class Posting {
+ public:
+  virtual ~Posting() = default;
+
+  virtual bool is_open() const = 0;
+  // Each answer is given out once.
+  virtual std::optional<BoardAnswer> take_answer() = 0;
+  // Gives the answer of an approver that was quicker.
+  virtual std::optional<BoardAnswer> withdraw() = 0;
+};
+
 class PromptBoard {
  public:
-  struct Posting {
-    BoardRequest request;
-    std::string id;
-    Fd lock;
-    std::optional<BoardFile> answer;
-    bool is_awaited = true;
-    bool is_gone = false;
-    std::chrono::system_clock::time_point expiry;
-  };
+  virtual ~PromptBoard() = default;
 
-  PromptBoard(std::string_view state_folder, std::string project, Condition& changed)
-      : folder_(state_folder), project_(std::move(project)), changed_(changed) {}
-  PromptBoard(const PromptBoard&) = delete;
-  PromptBoard& operator=(const PromptBoard&) = delete;
-  ~PromptBoard();
-
-  void outlive_process() { outlives_process_ = true; }
-
-  // Takes up an earlier prompt with this key if no call waits for it. Valid until `leave`.
-  Result<Posting*> post(BoardRequest request);
-  void leave(Posting& posting);
-
-  // Each answer is given out once.
-  std::optional<BoardAnswer> take_answer(Posting& posting);
-  // Gives the answer of an approver that was quicker.
-  std::optional<BoardAnswer> withdraw(Posting& posting);
-
-  bool is_attended() const { return is_attended_; }
-  void withdraw_needless();
-
- private:
-  Posting* take_up(const BoardRequest& request, const std::string& id_start);
-  void look();
-  void look_for_answer(Posting& posting, const std::vector<BoardFile>& files);
-  void tidy();
-  Task<> follow();
-
-  BoardFolder folder_;
-  std::string project_;
-  Condition& changed_;  // Notified for each answer, and every second while a call waits.
-  bool outlives_process_ = false;
-  bool is_attended_ = false;
-  std::chrono::steady_clock::time_point next_sweep_;
-  std::list<Posting> postings_;  // Oldest first.
-  std::optional<FolderEvents> events_;
-  TaskSet tasks_;
+  // Takes up an earlier prompt with this key if no call waits for it.
+  virtual Result<std::unique_ptr<Posting>> post(BoardRequest request) = 0;
+  virtual bool is_attended() const = 0;
+  virtual void withdraw_needless() = 0;
 };
 
 }  // namespace toolgate

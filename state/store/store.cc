@@ -8,6 +8,8 @@
 #include "base/os/fd.h"
 #include "base/os/files.h"
 #include "base/os/stamps.h"
+#include "state/audit/trail_files.h"
+#include "state/prompts/folder_board.h"
 
 namespace toolgate {
 namespace {
@@ -69,6 +71,17 @@ Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
 
 Store::Store(std::string state_folder)
     : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
+
+Stores Store::all() const {
+  return {*this,
+          *this,
+          *this,
+          *this,
+          std::bind_front(open_trail_files, folder_),
+          [this](BoardOwner owner) {
+            return std::make_unique<FolderBoard>(folder_, std::move(owner));
+          }};
+}
 
 void Store::ignore_if_damaged() {
   const auto checked = read("PRAGMA quick_check(1)", {});
@@ -201,10 +214,10 @@ Result<> Store::save_pins(const std::string& project, const std::vector<Pin>& pi
   });
 }
 
-Result<std::optional<std::string>> Store::login(const std::string& url) const {
+Result<std::string> Store::login(const std::string& url) const {
   auto rows = read("SELECT login FROM logins WHERE url = ?", {url});
   TOOLGATE_CHECK(rows);
-  return rows->empty() ? std::nullopt : std::optional(rows->front().front());
+  return rows->empty() ? "" : rows->front().front();
 }
 
 Result<> Store::save_login(const std::string& url, const std::optional<std::string>& login) const {
@@ -217,19 +230,21 @@ Result<> Store::save_login(const std::string& url, const std::optional<std::stri
 Result<std::vector<Database::Row>> Store::read(
     std::string_view sql, std::initializer_list<std::string_view> values) const {
   if (!damage_.empty() || !path_exists(path_)) return {};
-  if (std::string stamp = file_stamp(path_); stamp != reader_stamp_) {
+  const std::scoped_lock lock(reader_->mutex);
+  if (std::string stamp = file_stamp(path_); stamp != reader_->stamp) {
     auto database = open_migrated(path_);
     TOOLGATE_CHECK(database);
-    reader_ = std::move(*database);
-    reader_stamp_ = std::move(stamp);
+    reader_->database = std::move(*database);
+    reader_->stamp = std::move(stamp);
   }
-  return reader_->query(sql, values);
+  return reader_->database->query(sql, values);
 }
 
 Result<> Store::write(const std::function<Result<>(Database&)>& change) const {
   TOOLGATE_CHECK(make_private_folders(folder_));
-  // Made here, since SQLite would make it readable for all.
-  if (!Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) {
+  // Made here, since SQLite would make it readable for all. Only if it is new, since closing it
+  // would end the locks of other threads.
+  if (!Fd(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) && errno != EEXIST) {
     return fail_errno(format("cannot write {}", path_));
   }
   auto database = open_migrated(path_);

@@ -5,6 +5,7 @@
 #include "gate/record/audit_log.h"
 #include "gate/record/redaction.h"
 #include "state/audit/audit_reader.h"
+#include "state/audit/trail_files.h"
 #include "tests/scratch_folder.h"
 
 namespace toolgate {
@@ -14,21 +15,27 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-std::function<std::uint64_t()> at_most(std::uint64_t bytes) {
-  return [bytes] { return bytes; };
-}
+struct Recorder {
+  Recorder(const ScratchFolder& state, const std::string& id, std::uint64_t most_bytes)
+      : session{.id = id},
+        log(open_trail_files(state.path(), {id, false, [=] { return most_bytes; }}), session,
+            secrets, "{}") {}
+
+  SessionInfo session;
+  Secrets secrets;
+  AuditLog log;
+};
 
 std::string recorded(const Secrets& secrets, std::string_view arguments) {
   const Decision allowed{.verdict = Verdict::allow};
   return Redaction(secrets, allowed, Json::trusted(arguments)).arguments();
 }
 
-void record_calls(AuditLog& log, int count) {
+void record_calls(Recorder& recorder, int count) {
   const Call call{.identity = Identity(Source::mcp, "a", "b")};
-  const Decision decision{.verdict = Verdict::allow};
-  const std::string approval;
+  const Judgement judgement{{Verdict::allow}};
   for (int i = 0; i < count; ++i) {
-    AuditEntry entry(log, call, decision, approval);
+    AuditEntry entry(recorder.log, call, judgement);
     ASSERT_TRUE(run_to_end(entry.start()));
     entry.end(CallOutcome::ok);
     run_event_loop([] { return true; });
@@ -37,8 +44,7 @@ void record_calls(AuditLog& log, int count) {
 
 TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
   const ScratchFolder state;
-  const Secrets secrets;
-  AuditLog log(state.path(), {.id = "s"}, secrets, at_most(4000));
+  Recorder log(state, "s", 4000);
   record_calls(log, 5);
   AuditReader reader(audit_folder(state.path()));
   EXPECT_THAT(reader.read_calls(true),
@@ -49,10 +55,9 @@ TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
 
 TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   const ScratchFolder state;
-  const Secrets secrets;
-  AuditLog idle(state.path(), {.id = "idle"}, secrets, at_most(16'000));
+  Recorder idle(state, "idle", 16'000);
   record_calls(idle, 1);
-  AuditLog busy(state.path(), {.id = "busy"}, secrets, at_most(16'000));
+  Recorder busy(state, "busy", 16'000);
   record_calls(busy, 100);
   const auto files = audit_files(audit_folder(state.path()));
   EXPECT_LE(files.size(), 25U);

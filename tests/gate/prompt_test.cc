@@ -9,27 +9,10 @@ namespace {
 
 using testing::ElementsAre;
 
-class TwoTools final : public ToolDirectory {
- public:
-  std::string binding(const std::string& /*server*/, const std::string& identity) override {
-    return identity;
-  }
-  std::vector<std::string> identities_of(const std::string& /*server*/) override {
-    return {"mcp:s:a", "mcp:s:b"};
-  }
-  bool is_ready(const std::string& /*server*/) override { return true; }
-  Task<> until_ready(std::string /*server*/) override { co_return; }
-  std::optional<ToolChange> unaccepted_change(const Call& /*call*/) override {
-    return std::nullopt;
-  }
-  std::optional<std::string> misfit(const Call& /*call*/) override { return std::nullopt; }
-  std::optional<std::string> obstacle(const Call& /*call*/, const Decision& /*decision*/) override {
-    return std::nullopt;
-  }
-};
-
 Prompt prompt_for(const JudgedEffect& effect, const std::string& arguments = "") {
-  TwoTools tools;
+  const KnownTools tools{
+      [](const auto&, const std::string& identity) { return identity; },
+      [](const auto&) { return std::vector<std::string>{"mcp:s:a", "mcp:s:b"}; }};
   const Places places{.home = "/home/u", .project = "/home/u/p"};
   const Secrets secrets;
   const Call call{

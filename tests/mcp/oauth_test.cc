@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "mcp/oauth/issuer_requests.h"
-#include "tests/scratch_folder.h"
 
 namespace toolgate {
 namespace {
@@ -124,14 +123,11 @@ TEST(OAuthTokens, AreCheckedAndRefreshedEarly) {
 }
 
 TEST(OAuthRecord, KeepsHowNearItsEndpointMayBe) {
-  const ScratchFolder scratch;
-  const Store store(scratch.path());
   for (const Locality from : {Locality::is_public, Locality::local, Locality::loopback}) {
-    ASSERT_TRUE(write_login(store, "u", {.token_endpoint = {"t", from}}));
-    EXPECT_EQ(read_login(store, "u")->token_endpoint.named_from, from);
+    EXPECT_EQ(parse_login(login_json({.token_endpoint = {"t", from}})).token_endpoint.named_from,
+              from);
   }
-  ASSERT_TRUE(store.save_login("u", "{damaged"));
-  EXPECT_EQ(read_login(store, "u")->token_endpoint.named_from, Locality::is_public);
+  EXPECT_EQ(parse_login("{damaged").token_endpoint.named_from, Locality::is_public);
 }
 
 }  // namespace

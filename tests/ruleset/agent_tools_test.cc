@@ -75,7 +75,9 @@ TEST(AgentTools, RelativePathsStartWhereTheAgentIs) {
   const auto verdict = [world = agents_world()](const char* folder, const char* agent,
                                                 const char* tool, const char* arguments) {
     const Identity identity(Source::host, agent, tool);
-    return world.policy()->decide_in(folder, identity, Json::trusted(arguments)).verdict;
+    return world.policy()
+        ->decide_from({std::string(folder)}, identity, Json::trusted(arguments))
+        .verdict;
   };
   EXPECT_EQ(verdict("/work/app", "claude", "Bash", R"({"command":"cat key"})"), Verdict::allow);
   EXPECT_EQ(verdict("/work/app/vault", "claude", "Bash", R"({"command":"cat key"})"),
@@ -181,7 +183,9 @@ TEST(AgentTools, OpencodeStartsAMentionAtTheTopOfTheRepositoryOrAtTheRoot) {
   const auto verdict = [](const World& world, const char* prompt) {
     const std::string arguments = one_argument("prompt", prompt);
     const Identity task(Source::host, "opencode", "task");
-    return world.policy()->decide_in("/work/app/src", task, Json::trusted(arguments)).verdict;
+    return world.policy()
+        ->decide_from({std::string("/work/app/src")}, task, Json::trusted(arguments))
+        .verdict;
   };
   const char* policy = "tools.allow = '*'\nread.deny = 'vault/**'";
   const World tracked(policy, {".git/", "src/", "vault/key"});

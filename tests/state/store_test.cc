@@ -29,9 +29,9 @@ TEST(Store, RevokesAllThatIsNamedOrNothing) {
       .kind = EffectKind::remove, .target = "a'b", .includes_below = true, .binding = "x"};
   ASSERT_TRUE(store.add_grants("/p", {grant}));
   EXPECT_FALSE(store.revoke_grants("/p", {"1", "2"}));
-  EXPECT_EQ(store.grants("/p")->at(0).grant, grant);
+  EXPECT_EQ(store.grants("/p", "")->at(0).grant, grant);
   EXPECT_TRUE(store.revoke_grants("/p", {"1"}));
-  EXPECT_TRUE(store.grants("/p")->empty());
+  EXPECT_TRUE(store.grants("/p", "")->empty());
 }
 
 TEST(Store, AnOlderSchemaIsMigratedAndKeepsItsRows) {

@@ -31,24 +31,31 @@ Task<ExitStatus> copy_to_log(RunningCommand& command, int log) {
 
 }  // namespace
 
-Result<std::string> BackgroundJobs::start(CommandOrder order, Duration timeout) {
-  if (running_.size() == max_jobs)
-    return fail("the limit of {} background commands are running; stop one first", max_jobs);
+Task<Result<std::string>> BackgroundJobs::start(CommandOrder order, Duration timeout) {
+  if (running_.size() + starting_ >= max_jobs)
+    co_return fail("the limit of {} background commands are running; stop one first", max_jobs);
+  const std::string name = format("{}.log", ++started_);
+  auto log = open_log(name);
+  if (!log) co_return std::unexpected(log.error());
+  ++starting_;
+  const ScopeExit started([this] { --starting_; });
+  auto command = co_await sandbox_.start(std::move(order));
+  if (!command) co_return std::unexpected(command.error());
+  std::string path = join_path(log_folder_, name);
+  running_[path] = tasks_.start(follow(std::move(*command), path, std::move(*log), timeout));
+  co_return path;
+}
+
+Result<Fd> BackgroundJobs::open_log(const std::string& name) {
   if (!logs_) {
     auto made = SessionFolder::make(log_folder_);
     TOOLGATE_CHECK(made);
     logs_ = std::move(*made);
   }
-  const std::string name = format("{}.log", ++started_);
   Fd log(
       openat(logs_->fd(), name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!log) return fail_errno("cannot make a log in " + log_folder_);
-  auto command = sandbox_.start(std::move(order));
-  TOOLGATE_CHECK(command);
-
-  std::string path = join_path(log_folder_, name);
-  running_[path] = tasks_.start(follow(std::move(*command), path, std::move(log), timeout));
-  return path;
+  return log;
 }
 
 Result<> BackgroundJobs::stop(const std::string& log) {
@@ -70,7 +77,7 @@ Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::stri
   std::string ending = "stopped";
   bool has_succeeded = false;
   const ScopeExit close_log([&] {
-    command->finish();
+    command->abandon();
     write_all(log.get(), format("[{}]\n", ending));
     running_.erase(path);
     succeeded_[path] = has_succeeded;
@@ -81,6 +88,7 @@ Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::stri
   const auto ended = co_await within(timeout, copy_to_log(*command, log.get()));
   ending = ended ? ended->describe() : "timed out after " + describe(timeout);
   has_succeeded = ended && ended->succeeded();
+  co_await command->finish();
 }
 
 }  // namespace toolgate

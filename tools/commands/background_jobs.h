@@ -15,13 +15,14 @@ class BackgroundJobs {
       : sandbox_(sandbox), log_folder_(std::move(log_folder)) {}
 
   // Returns the path of its log.
-  Result<std::string> start(CommandOrder order, Duration timeout);
+  Task<Result<std::string>> start(CommandOrder order, Duration timeout);
   // Each takes the path that `start` returned.
   Result<> stop(const std::string& log);
   // Whether it succeeded.
   Task<bool> until_ended(std::string log);
 
  private:
+  Result<Fd> open_log(const std::string& name);
   Task<> follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
                 Duration timeout);
 
@@ -29,6 +30,7 @@ class BackgroundJobs {
   std::string log_folder_;
   std::unique_ptr<SessionFolder> logs_;
   std::size_t started_ = 0;
+  std::size_t starting_ = 0;
   std::map<std::string, TaskSet::Id> running_;  // By log.
   std::map<std::string, bool> succeeded_;       // Of those that ended.
   Condition one_ended_;

@@ -25,10 +25,6 @@ bool leaves_sandbox(const Decision& decision) {
   return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
 }
 
-bool changes_path(const JudgedEffect& effect) {
-  return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
-}
-
 CommandOrder order_for(const Decision& decision, Command command) {
   std::set<std::string_view> asked_writes;
   for (const JudgedEffect& effect : decision.effects) {

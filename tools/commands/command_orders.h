@@ -9,7 +9,6 @@
 namespace toolgate {
 
 bool leaves_sandbox(const Decision& decision);
-bool changes_path(const JudgedEffect& effect);
 
 // Opens the paths and hosts that were judged, and no others.
 CommandOrder order_for(const Decision& decision, Command command);

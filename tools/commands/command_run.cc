@@ -69,9 +69,10 @@ void add_closed_sockets(CommandEnd& end) {
 Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
   OutputEnds output(watch.kept_bytes);
   const auto ended = co_await unless(collect_output(command, output), keep_time(watch, output));
+  std::vector<std::string> notes = co_await command.finish();
   CommandEnd end{.output = output.text(),
                  .failure = ended.value_or("timed out after " + describe(watch.timeout)),
-                 .notes = command.finish()};
+                 .notes = std::move(notes)};
   // A pipe into `tail` hides a failure's status, so the output is searched either way.
   end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
   if (!end.failure.empty() && command.is_confined()) add_closed_sockets(end);

@@ -5,12 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include "gate/pipeline/stand_ins.h"
+
 namespace toolgate {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-inline constexpr std::size_t shown_line_bytes = 2000;
-
-inline constexpr std::string_view line_cut_mark = "… [line cut: ";
 
 // The text, with a last line that says so if JSON cannot carry all of its bytes.
 std::string noting_lost_bytes(std::string text);

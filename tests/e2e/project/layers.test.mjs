@@ -15,11 +15,11 @@ function check(t, file, header) {
 
 for (const [file, header] of [
   ['ruleset/a.h', '"base/json.h"'],
-  ['gate/proxy/a.cc', '"ruleset/policy.h"'],
-  ['gate/proxy/a.cc', '"gate/pipeline/pipeline.h"'],
-  ['gate/policy/a.cc', '"tools/files/replace_file.h"'],
+  ['gate/front/a.cc', '"ruleset/policy.h"'],
+  ['gate/front/a.cc', '"gate/pipeline/pipeline.h"'],
+  ['gate/session/a.cc', '"gate/gate.h"'],
   ['mcp/a.cc', '<asio/io_context.hpp>'],
-  ['gate/cli/a.h', '<CLI/CLI.hpp>'],
+  ['cli/a.h', '<CLI/CLI.hpp>'],
 ]) {
   test(`${file} may include ${header}`, (t) => {
     const { status, stderr } = check(t, file, header);
@@ -33,9 +33,10 @@ for (const [file, header] of [
   ['mcp/a.cc', '<ruleset/policy.h>'],
   ['mcp/a.cc', '"mcp/../ruleset/policy.h"'],
   ['gate/a.cc', '"tests/support.h"'],
-  ['gate/audit/a.cc', '"gate/pipeline/pipeline.h"'],
+  ['gate/record/a.cc', '"gate/pipeline/pipeline.h"'],
   ['gate/policy/a.cc', '"tools/tool_host.h"'],
-  ['gate/new/a.cc', '"state/store/store.h"'],
+  ['gate/new/a.cc', '"gate/call/call.h"'],
+  ['rpc/a.cc', '"mcp/eras.h"'],
   ['mcp/a.h', '<asio.hpp>'],
   ['ruleset/a.h', '<toml++/toml.h>'],
 ]) {

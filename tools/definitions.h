@@ -11,16 +11,9 @@
 
 namespace toolgate {
 
-inline bool is_hosted(const Identity& identity) {
-  return identity.source() == Source::builtin || identity.source() == Source::plugin;
-}
-
 std::vector<CatalogEntry> hosted_tools(const Settings& settings);
 
-// Null unless the policy declares it.
-const PluginSettings* find_plugin(const Settings& settings, const Identity& identity);
-
 // What is wrong with the call whatever the rules say: its tool is off, or its arguments do not fit.
-std::optional<std::string> misfit_of(const Call& call, const Settings& settings);
+Result<> check_call(const Call& call, const Settings& settings);
 
 }  // namespace toolgate

@@ -1,5 +1,7 @@
-#include "gate/servers/pins.h"
+#include "gate/toolbox/pins.h"
 
+#include "base/async/workers.h"
+#include "base/diff.h"
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -60,32 +62,61 @@ void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
     tool.pinned = pin.definition;
     changes_[key.first].push_back(pin);
   }
-  save(news, IfPinned::keep);
+  if (!news.empty()) saving_.start(save(std::move(news), IfPinned::keep));
 }
 
-void Pins::accept(std::vector<Pin> changes) {
-  for (Pin& pin : changes) {
-    pin.definition = std::exchange(pin.changed, {});
-    pins_[{pin.server, pin.tool}] = pin;
+std::vector<std::string> Pins::notices() const {
+  std::vector<std::string> found;
+  for (const auto& [server, changes] : changes_) {
+    std::vector<std::string> names;
+    for (const Pin& pin : changes) names.push_back(pin.tool);
+    found.push_back(visible(
+        format("server \"{}\" has changed these tools since they were pinned: {}. They do not run "
+               "until that is accepted; see `toolgate pins`, then `toolgate pins accept`.",
+               server, cut(join(names, ", "), 500))));
   }
-  save(changes, IfPinned::replace);
+  return found;
+}
+
+Task<> Pins::accept(std::vector<Pin> changes) {
+  for (Pin& pin : changes) pin.definition = std::exchange(pin.changed, {});
+  co_await save(changes, IfPinned::replace);
+  for (const Pin& pin : changes) pins_[{pin.server, pin.tool}] = pin;
+}
+
+// The store's chores end in order.
+Task<> Pins::until_stored() {
+  if (saving_.empty()) co_return;
+  const auto last = off_loop(Chore::store, [] { return true; });
+  co_await last;
 }
 
 void Pins::load() {
-  if (std::exchange(is_loaded_, true)) return;
-  auto stored = workspace_.store.pins(workspace_.project.key);
-  if (!stored) log_line("tools are pinned for this session only: " + stored.error().message);
-  for (Pin& pin : std::move(stored).value_or(std::vector<Pin>())) {
-    const Key key{pin.server, pin.tool};
-    pins_[key] = std::move(pin);
+  if (std::exchange(loaded_version_, gate_.store_version()) == gate_.store_version()) return;
+  if (!gate_.pins()) {
+    log_line("tools are pinned for this session only: " + gate_.pins().error().message);
+    return;
   }
+  for (const Pin& pin : *gate_.pins()) pins_[{pin.server, pin.tool}] = pin;
 }
 
-void Pins::save(const std::vector<Pin>& pins, IfPinned if_pinned) const {
-  if (pins.empty()) return;
-  if (const auto saved = workspace_.store.save_pins(workspace_.project.key, pins, if_pinned);
-      !saved)
-    log_line("tools are pinned for this session only: " + saved.error().message);
+Task<> Pins::save(std::vector<Pin> pins, IfPinned if_pinned) const {
+  const auto saving = off_loop(Chore::store, [&gate = gate_, pins = std::move(pins), if_pinned] {
+    return gate.stores().pins.save_pins(gate.workspace().project.key, pins, if_pinned);
+  });
+  log_failure("tools are pinned for this session only", co_await saving);
+}
+
+std::optional<Question> question_about_changes(const std::vector<Pin>& changes) {
+  std::string text =
+      format("toolgate: the server {} has changed its tools since they were pinned.\n",
+             visible(changes.front().server));
+  for (const Pin& pin : changes)
+    text += format("{}:\n{}", visible(pin.tool),
+                   line_diff(definition_lines(pin.definition), definition_lines(pin.changed)));
+  text += "They do not run until you accept that.";
+  if (text.size() > max_question_bytes) return std::nullopt;
+  return Question{std::move(text), {std::string(deny_choice), "accept"}};
 }
 
 std::string definition_lines(const std::string& definition) {

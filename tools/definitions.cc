@@ -1,4 +1,4 @@
-#include "tools/hosted_tools.h"
+#include "tools/definitions.h"
 
 #include <algorithm>
 
@@ -50,8 +50,24 @@ std::string plugin_definition(const PluginSettings& plugin) {
       .take();
 }
 
+}  // namespace
+
+std::vector<CatalogEntry> hosted_tools(const Settings& settings) {
+  std::vector<CatalogEntry> tools;
+  for (const std::string_view name : builtin_tools) {
+    if (!settings.builtins.contains(std::string(name))) continue;
+    tools.push_back({.naming = {Identity(Source::builtin, "", std::string(name)), false},
+                     .definition = std::string(builtin_definition(name))});
+  }
+  for (const auto& [identity, plugin] : settings.plugins) {
+    tools.push_back({.naming = {Identity(Source::plugin, plugin.plugin, plugin.tool)},
+                     .definition = plugin_definition(plugin)});
+  }
+  return tools;
+}
+
 Result<> check_call(const Call& call, const Settings& settings) {
-  if (const PluginSettings* plugin = find_plugin(settings, call.identity)) {
+  if (const PluginSettings* plugin = settings.plugin(call.identity.text())) {
     const Json schema = Json::trusted(plugin->input_schema);
     TOOLGATE_CHECK(check_arguments(schema, call.arguments()));
     TOOLGATE_CHECK(fill_command(plugin->command, schema, call.arguments()));
@@ -73,32 +89,6 @@ Result<> check_call(const Call& call, const Settings& settings) {
       name == "write" && (path.ends_with('/') || path.ends_with("/.")))
     return fail(R"("path" names a folder. Give a file's name; its folders are made with it)");
   return check_arguments(Json::trusted(builtin_definition(name))["inputSchema"], call.arguments());
-}
-
-}  // namespace
-
-std::vector<CatalogEntry> hosted_tools(const Settings& settings) {
-  std::vector<CatalogEntry> tools;
-  for (const std::string_view name : builtin_tools) {
-    if (!settings.builtins.contains(std::string(name))) continue;
-    tools.push_back({.naming = {Identity(Source::builtin, "", std::string(name)), false},
-                     .definition = std::string(builtin_definition(name))});
-  }
-  for (const auto& [identity, plugin] : settings.plugins) {
-    tools.push_back({.naming = {Identity(Source::plugin, plugin.plugin, plugin.tool)},
-                     .definition = plugin_definition(plugin)});
-  }
-  return tools;
-}
-
-const PluginSettings* find_plugin(const Settings& settings, const Identity& identity) {
-  const auto found = settings.plugins.find(identity.text());
-  return found == settings.plugins.end() ? nullptr : &found->second;
-}
-
-std::optional<std::string> misfit_of(const Call& call, const Settings& settings) {
-  const Result<> checked = check_call(call, settings);
-  return checked ? std::nullopt : std::optional(checked.error().message);
 }
 
 }  // namespace toolgate

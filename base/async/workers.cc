@@ -1,0 +1,122 @@
+#include "base/async/workers.h"
+
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include <array>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+namespace toolgate {
+
+namespace {
+
+constexpr std::array<std::size_t, 3> most_threads{1, 8, 64};  // By Chore.
+constexpr std::size_t stack_bytes = std::size_t{2} << 20U;
+
+// std::thread would take 8 MiB of the process's limit on data for each.
+bool start_thread(std::function<void()> body) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  using Body = std::function<void()>;
+  const auto run = [](void* given) -> void* {
+    (*std::unique_ptr<Body>(static_cast<Body*>(given)))();
+    return nullptr;
+  };
+  auto* owned = new Body(std::move(body));
+  pthread_t thread{};
+  const bool has_started = pthread_create(&thread, &attributes, run, owned) == 0;
+  if (!has_started) delete owned;
+  pthread_attr_destroy(&attributes);
+  return has_started;
+}
+
+class Workers {
+ public:
+  void start(Chore kind, std::move_only_function<void()> work) {
+    ++unfinished_;
+    if (collector_.empty()) collector_.start(collect());
+    Queue& queue = queue_of(kind);
+    {
+      const std::scoped_lock lock(mutex_);
+      queue.waiting.push_back(std::move(work));
+      if (queue.threads == most_threads.at(std::to_underlying(kind))) return;
+      ++queue.threads;
+    }
+    // Out of threads, the loop has to wait after all.
+    if (!start_thread([this, &queue] { work_off(queue); })) work_off(queue);
+  }
+
+  void finish() {
+    std::unique_lock lock(mutex_);
+    thread_ended_.wait(lock, [this] {
+      return queue_of(Chore::store).threads + queue_of(Chore::files).threads == 0;
+    });
+  }
+
+ private:
+  struct Queue {
+    std::deque<std::move_only_function<void()>> waiting;
+    std::size_t threads = 0;
+  };
+
+  Queue& queue_of(Chore kind) { return queues_.at(std::to_underlying(kind)); }
+
+  void work_off(Queue& queue) {
+    std::unique_lock lock(mutex_);
+    while (!queue.waiting.empty()) {
+      std::move_only_function<void()> work = std::move(queue.waiting.front());
+      queue.waiting.pop_front();
+      lock.unlock();
+      work();
+      defer([this, work = std::move(work)] { --unfinished_; });
+      lock.lock();
+      std::ranges::move(take_deferred(), std::back_inserter(for_loop_));
+      eventfd_write(bell_fd_, 1);
+    }
+    --queue.threads;
+    thread_ended_.notify_all();
+  }
+
+  Task<> collect() {
+    while (unfinished_ > 0) {
+      if (eventfd_t rings = 0; eventfd_read(bell_fd_, &rings) != 0) co_await bell_.readable();
+      std::unique_lock lock(mutex_);
+      DeferredWork ended = std::exchange(for_loop_, {});
+      lock.unlock();
+      for (auto& work : ended) work();
+    }
+  }
+
+  Stream bell_{Fd(eventfd(0, EFD_CLOEXEC))};
+  int bell_fd_ = bell_.fd();
+  std::size_t unfinished_ = 0;
+  TaskSet collector_;
+
+  std::mutex mutex_;  // For all below.
+  std::condition_variable thread_ended_;
+  std::array<Queue, 3> queues_;
+  DeferredWork for_loop_;
+};
+
+// Null until it is needed. Never destroyed, since a look-up may outlast `main`.
+Workers*& workers() {
+  static Workers* instance = nullptr;
+  return instance;
+}
+
+}  // namespace
+
+void start_chore(Chore kind, std::move_only_function<void()> work) {
+  if (workers() == nullptr) workers() = new Workers;
+  workers()->start(kind, std::move(work));
+}
+
+void finish_chores() {
+  if (workers() != nullptr) workers()->finish();
+}
+
+}  // namespace toolgate

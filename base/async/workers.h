@@ -1,0 +1,33 @@
+// Threads for what would make the loop wait. Each lasts only while there is work for it.
+#pragma once
+
+#include <cstdint>
+
+#include "base/async/event_loop.h"
+
+namespace toolgate {
+
+// Each kind has threads of its own, so that none waits for another.
+enum class Chore : std::uint8_t {
+  store,  // One at a time, in order.
+  files,
+  look_up,
+};
+
+// What `work` defers runs on the loop once it has ended, and there it is destroyed too.
+void start_chore(Chore kind, std::move_only_function<void()> work);
+
+// The work starts at once and cannot be cancelled, so it must own all that it uses.
+template <typename Work, typename Value = std::invoke_result_t<Work&>>
+Future<Value> off_loop(Chore kind, Work work) {
+  const Future<Value> result;
+  start_chore(kind, [result, work = std::move(work)]() mutable {
+    defer([result, value = work()]() mutable { result.resolve(std::move(value)); });
+  });
+  return result;
+}
+
+// Blocks until all but look-ups have ended, for a process that is about to.
+void finish_chores();
+
+}  // namespace toolgate

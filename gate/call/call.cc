@@ -1,0 +1,43 @@
+#include "gate/call/call.h"
+
+namespace toolgate {
+
+std::string Call::folder() const {
+  const auto* hook = std::get_if<FromAgentHook>(&origin);
+  return hook != nullptr ? hook->folder : "";
+}
+
+mcp::Caller* Call::caller() const {
+  const auto* request = std::get_if<FromRequest>(&origin);
+  return request != nullptr ? request->caller : nullptr;
+}
+
+Task<bool> Call::until_attended() const {
+  const auto* request = std::get_if<FromRequest>(&origin);
+  return request != nullptr && request->until_attended ? request->until_attended() : ready(true);
+}
+
+void Call::show_life() const {
+  const auto* request = std::get_if<FromRequest>(&origin);
+  if (request != nullptr && request->on_waiting) request->on_waiting();
+}
+
+bool Call::leaves_to_maker(const std::vector<JudgedEffect>& asks) const {
+  const auto* hook = std::get_if<FromAgentHook>(&origin);
+  return hook != nullptr && hook->takes_asks(asks);
+}
+
+bool Call::inherits_approvals() const {
+  return std::holds_alternative<FromSandbox>(origin);
+}
+
+bool Call::holds_up_a_command() const {
+  return std::holds_alternative<FromScript>(origin) ||
+         (std::holds_alternative<FromSandbox>(origin) && server.empty());
+}
+
+bool Call::could_be_typed() const {
+  return identity.source() != Source::host && !std::holds_alternative<FromAgentHook>(origin);
+}
+
+}  // namespace toolgate

@@ -1,0 +1,97 @@
+// What is remembered between calls, each behind what a gate needs of it. `project` is a Project's
+// key. The first four may block, so a running gate uses them through `Chore::store`.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "ruleset/grant.h"
+#include "state/audit/trail.h"
+#include "state/prompts/prompt_board.h"
+
+namespace toolgate {
+
+// By path within the project, the text that each worktree trusted; the asking one's comes first.
+using TrustedCopies = std::map<std::string, std::vector<std::string>>;
+
+class TrustStore {
+ public:
+  virtual Result<TrustedCopies> trusted_copies(const std::string& project,
+                                               const std::string& worktree) const = 0;
+  // No text forgets the copies of all worktrees.
+  virtual Result<> trust(const std::string& project, const std::string& worktree,
+                         const std::string& path, const std::optional<std::string>& text) const = 0;
+
+ protected:
+  ~TrustStore() = default;
+};
+
+struct StoredGrant {
+  std::string id;
+  std::string created;
+  Grant grant;
+};
+
+class GrantStore {
+ public:
+  // With those of `session`, if one is named.
+  virtual Result<std::vector<StoredGrant>> grants(const std::string& project,
+                                                  const std::string& session) const = 0;
+  virtual Result<> add_grants(const std::string& project,
+                              const std::vector<Grant>& grants) const = 0;
+  // No agent says when a session is over, so these last a day.
+  virtual Result<> add_session_grants(const std::string& session,
+                                      const std::vector<Grant>& grants) const = 0;
+
+ protected:
+  ~GrantStore() = default;
+};
+
+struct Pin {
+  std::string server;
+  std::string tool;
+  std::string definition;
+  std::string changed;  // What the server last gave instead, or empty.
+};
+
+enum class IfPinned : std::uint8_t { keep, replace };
+
+class PinStore {
+ public:
+  virtual Result<std::vector<Pin>> pins(const std::string& project) const = 0;
+  // Either way, it notes what has changed.
+  virtual Result<> save_pins(const std::string& project, const std::vector<Pin>& pins,
+                             IfPinned if_pinned) const = 0;
+
+ protected:
+  ~PinStore() = default;
+};
+
+// The tokens for a remote server, as JSON. They hold in every project.
+class LoginStore {
+ public:
+  // Empty if there are none.
+  virtual Result<std::string> login(const std::string& url) const = 0;
+  // Nothing forgets them.
+  virtual Result<> save_login(const std::string& url,
+                              const std::optional<std::string>& login) const = 0;
+
+ protected:
+  ~LoginStore() = default;
+};
+
+struct Stores {
+  const TrustStore& trust;
+  const GrantStore& grants;
+  const PinStore& pins;
+  const LoginStore& logins;
+  // One of each for a session.
+  std::function<std::unique_ptr<Trail>(TrailOwner)> open_trail;
+  std::function<std::unique_ptr<PromptBoard>(BoardOwner)> open_board;
+};
+
+}  // namespace toolgate
