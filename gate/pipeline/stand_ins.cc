@@ -28,6 +28,23 @@ constexpr StandIn stand_ins[] = {
      }},
 };
 
+// A server's edit decodes the whole file, and so saves the mark without being sent one.
+std::optional<Refusal> would_decode_lossily(const Call& call, const Decision& decision,
+                                            const std::string& project) {
+  if (call.identity.source() != Source::mcp || !call.arguments()["edits"].is_array())
+    return std::nullopt;
+  for (const JudgedEffect& effect : decision.effects) {
+    if (!changes_path(effect) || is_utf8(text_or_empty(effect.target, max_searched_bytes)))
+      continue;
+    return Refusal{
+        format("toolgate did not run {}: {} holds bytes that are not UTF-8, which this tool would "
+               "replace, "
+               "so the real text would be lost.\nChange it with the built-in edit, or a command.",
+               call.identity.text(), visible(relative_path(effect.target, project)))};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets) {
@@ -49,6 +66,7 @@ std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& dec
                                            const Secrets& secrets, const std::string& project) {
   if (std::ranges::count(decision.effects, EffectKind::write, &JudgedEffect::kind) == 0)
     return std::nullopt;
+  if (auto lossy = would_decode_lossily(call, decision, project)) return lossy;
   const std::string& raw = call.arguments_text;
   const std::string unescaped = raw.contains("\\u") ? canonical_json(call.arguments()) : "";
   for (const auto& [mark, stands_for, is_needed] : stand_ins) {
@@ -59,7 +77,7 @@ std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& dec
         continue;
       return Refusal{format(
           "toolgate did not run {}: its text holds \"{}\", which in {} stands for {}, so the real "
-          "text would be lost.\nChange only the text beside that mark, with an edit.",
+          "text would be lost.\nChange only the text beside that mark, with an edit or a command.",
           call.identity.text(), mark, visible(relative_path(effect.target, project)), stands_for)};
     }
   }

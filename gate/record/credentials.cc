@@ -123,9 +123,12 @@ class CredentialScanner {
   std::size_t password_option_in(std::string_view name) {
     for (const auto& [program, option] : password_options) {
       if (name == program && std::ranges::count(programs_, name) == 0) programs_.push_back(name);
-      if ((option.size() == 2 ? name.starts_with(option) : name == option) &&
-          std::ranges::count(programs_, program) > 0)
-        return option.size();
+      if (std::ranges::count(programs_, program) == 0) continue;
+      if (option.size() == 2 ? name.starts_with(option) : name == option) return option.size();
+      // As the last of a group, such as `-su`.
+      if (option.size() == 2 && name.starts_with('-') && !name.starts_with("--") &&
+          name.ends_with(option.back()))
+        return name.size();
     }
     return 0;
   }

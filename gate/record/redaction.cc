@@ -7,6 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "gate/record/credentials.h"
+#include "ruleset/shell/options.h"
 
 namespace toolgate {
 namespace {
@@ -21,24 +22,27 @@ std::string left_out(std::size_t bytes) {
   return json_quote(format("[{}{}", bytes, left_out_mark));
 }
 
-// A command line that is only refused stays, since it shows what was tried.
-bool holds_private_text(const Decision& decision) {
-  const auto has = [&](auto fits) { return std::ranges::any_of(decision.effects, fits); };
-  const auto runs = [](const JudgedEffect& effect) { return effect.kind == EffectKind::exec; };
-  return has([&](const JudgedEffect& effect) {
-           return effect.is_unreadable || (runs(effect) && pipes_a_secret(effect.target));
-         }) ||
-         (!has(runs) && has([](const JudgedEffect& effect) {
-           return is_path(effect.kind) && effect.verdict == Verdict::deny && !effect.cause.empty();
-         }));
-}
-
 std::string program_of(std::string_view command) {
   const auto* end = std::ranges::find_if(command, [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) == 0 &&
            !std::string_view("-_./").contains(letter);
   });
   return std::string(command.begin(), end) + (end == command.end() ? "" : " …");
+}
+
+// A command line that is only refused stays, since it shows what was tried, unless it spells out
+// the text for a denied file.
+bool holds_private_text(const Decision& decision) {
+  const auto has = [&](auto fits) { return std::ranges::any_of(decision.effects, fits); };
+  const auto runs = [](const JudgedEffect& effect) { return effect.kind == EffectKind::exec; };
+  const bool spells_text = has([&](const JudgedEffect& effect) {
+    return runs(effect) && is_listed_in("cat echo printf tee", split(effect.target, ' ').front());
+  });
+  return has([&](const JudgedEffect& effect) {
+    if (effect.is_unreadable || (runs(effect) && pipes_a_secret(effect.target))) return true;
+    return is_path(effect.kind) && effect.verdict == Verdict::deny && !effect.cause.empty() &&
+           (spells_text ? effect.kind == EffectKind::write : !has(runs));
+  });
 }
 
 template <typename Show>

@@ -38,6 +38,7 @@ struct FileUse {
   Contents contents = Contents::none;  // How much of a folder's tree it reaches.
   std::string destination;             // Of a copy or a move.
   bool spares_folder = false;          // If it is a folder, only what is in it is concerned.
+  bool is_routine = false;             // For its program, so that no default speaks of it.
 };
 
 // A search of a folder that reads only the files that a glob matches.

@@ -61,6 +61,8 @@ constexpr std::string_view destructive_verbs =
     "delete destroy drop erase flush flushall flushdb force fresh hard overwrite prune purge "
     "remove reset rm rmi terminate truncate unpublish wipe";
 
+constexpr std::string_view test_runners = "ctest jest mocha phpunit pytest rspec vitest";
+
 bool has_destructive_verb(const ShellArgument& word) {
   if (word.lead().contains(' ')) return false;
   const std::string text = ascii_lower(replace_all(word.lead(), "=", ":"));
@@ -78,6 +80,13 @@ std::pair<std::size_t, std::size_t> agreement(std::string_view subcommand, Shell
   std::size_t same = 0;
   while (same < names.size() && same < words.size() && words[same].is(names[same])) ++same;
   return {same, names.size()};
+}
+
+// Only git's leading options are all known, so another's subcommand may stand anywhere after one.
+ShellArguments past_options(std::string_view subcommand, ShellArguments words) {
+  if (subcommand.empty() || words.empty() || !words[0].may_be_option()) return words;
+  return {std::ranges::find(words, split(subcommand, ':').front(), &ShellArgument::text),
+          words.end()};
 }
 
 // As `-b` does, alone or last in its group.
@@ -153,12 +162,15 @@ bool is_destructive(ShellArguments words, const Filesystem& files, const std::st
   const std::vector<ShellArgument> rest = read_global_options(words).operands;
   const FormMatcher matcher(program, files, folder);
   if (any_form_of(program, [&](const DestructiveForm& form, std::string_view subcommand) {
-        const auto [same, length] = agreement(subcommand, rest);
-        return same == length && matcher.matches(form, std::span(rest).subspan(length));
+        const ShellArguments from = program == "git" ? rest : past_options(subcommand, rest);
+        const auto [same, length] = agreement(subcommand, from);
+        return same == length && matcher.matches(form, from.subspan(length));
       }))
     return true;
   // The forms of git's own subcommands are all listed, and a branch may be called `remove-x`.
   if (program == "git" && !rest.empty() && find_git_command(rest[0].text) != nullptr) return false;
+  // And a test `reset-password`.
+  if (is_listed_in(test_runners, program) || (!rest.empty() && rest[0].is("test"))) return false;
   return std::ranges::any_of(rest, has_destructive_verb);
 }
 

@@ -82,6 +82,9 @@ void OperandReader::read_download_option(OptionRole role, const ShellArgument& v
   };
   bool is_unclear = false;
   switch (role) {
+    case OptionRole::cookie:
+      if (lead.contains('=')) break;
+      [[fallthrough]];
     case OptionRole::reads:
       read_from(0);
       [[fallthrough]];  // `curl -b` drops an `@`.

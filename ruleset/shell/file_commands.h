@@ -58,6 +58,8 @@ class OperandReader {
   void read_git_options(const GitCommand& command, const GivenOptions& given);
   void read_git_operands(GitOperands kind, const GivenOptions& given);
   void read_git_diff(const GivenOptions& given);
+  void read_git_grep(const GivenOptions& given);
+  void read_git_change(GitOperands kind, const GivenOptions& given);
   void read_git_config(const GivenOptions& given);
   void read_git_repository(EffectKind kind, ShellArgument place);
   void use_from_both_folders(EffectKind kind, const ShellArgument& path);

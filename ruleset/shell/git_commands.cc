@@ -58,8 +58,8 @@ constexpr GitCommand known_git_commands[] = {
      "-bsvz -Mu? --ahead-behind --branch --column? --find-renames? --ignore-submodules? "
      "--ignored? --long --null --porcelain? --renames --short --show-stash --untracked-files? "
      "--verbose"},
-    {"grep", GitOperands::paths,
-     "# -acEFGhHiIlLnopPqrvwWz -ABCem= -f=r --after-context= --all-match --and --basic-regexp "
+    {"grep", GitOperands::searched,
+     "# -acEFGhHiIlLnopPqrvwWz -ABCm= -e=s -f=r --after-context= --all-match --and --basic-regexp "
      "--before-context= --break --cached --color? --column --context= --count --exclude-standard "
      "--extended-regexp --files-with-matches --files-without-match --fixed-strings --full-name "
      "--function-context --heading --ignore-case --invert-match --line-number --max-count= "
@@ -112,9 +112,9 @@ constexpr GitCommand known_git_commands[] = {
      "-AefinNpuv --all --chmod= --dry-run --edit --force --ignore-errors --ignore-removal "
      "--intent-to-add --interactive --patch --refresh --renormalize --sparse --update --verbose "
      "--pathspec-from-file=r --pathspec-file-nul"},
-    {"rm mv", GitOperands::paths,
-     "-fknqrv --cached --dry-run --force --ignore-unmatch --quiet --sparse --verbose "
-     "--pathspec-from-file=r --pathspec-file-nul"},
+    {"rm", GitOperands::removed,
+     "-fnqr --cached:q --dry-run --force --ignore-unmatch --quiet --sparse"},
+    {"mv", GitOperands::moved, "-fknv --dry-run --force --sparse --verbose"},
     {"clean", GitOperands::paths,
      "-dfinqxX -e= --dry-run --exclude= --force --interactive --quiet"},
     {"commit", GitOperands::paths,
@@ -273,6 +273,13 @@ const GitCommand* find_git_command(std::string_view name) {
 
 bool is_unfollowed_git_command(std::string_view name) {
   return find_git_command(name) == nullptr && fits_listed_glob(unfollowed_git_commands, name);
+}
+
+bool is_inert_git_command(std::string_view name) {
+  return is_listed_in(
+      "add cat-file check-ignore describe for-each-ref ls-tree merge-base name-rev rev-parse "
+      "show-ref stage status",
+      name);
 }
 
 bool is_harmless_git_setting(const ShellArgument& setting) {

@@ -10,9 +10,12 @@
 namespace toolgate {
 
 enum class GitOperands : std::uint8_t {
-  words,       // Even after `--`, git may hand them to another subcommand as options.
-  paths,       // Revisions, and paths in the work tree.
-  compared,    // The same, or any two files.
+  words,     // Even after `--`, git may hand them to another subcommand as options.
+  paths,     // Revisions, and paths in the work tree.
+  compared,  // The same, or any two files.
+  searched,  // A pattern, then paths that may be filters.
+  removed,
+  moved,
   action,      // The first picks another row.
   read,        // Files anywhere.
   fetched,     // Repositories and references.
@@ -34,6 +37,9 @@ const GitCommand* find_git_command(std::string_view name);
 
 // Whether it comes with git, but has no table. Any other name is an alias or an extension.
 bool is_unfollowed_git_command(std::string_view name);
+
+// Whether none of its options, known or not, can run a program or write outside the repository.
+bool is_inert_git_command(std::string_view name);
 
 // Whether `key=value` is known to name no program and no file.
 bool is_harmless_git_setting(const ShellArgument& setting);

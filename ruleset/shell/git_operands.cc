@@ -72,7 +72,7 @@ void OperandReader::read_git_command(const std::string& name, ShellArguments wor
   // Scripts often give rebase a command to run.
   if (given.has_unknown || (!given.doubt.empty() && name == "rebase")) {
     doubt(given.doubt);
-  } else if (!given.doubt.empty()) {
+  } else if (!given.doubt.empty() && !is_inert_git_command(name)) {
     doubt_unless_all_may_run(given.doubt);
   }
   read_git_options(*command, given);
@@ -99,9 +99,8 @@ void OperandReader::read_git_options(const GitCommand& command, const GivenOptio
     // The first pass takes its options out, even from the place of a value.
     if (!command.log_options.empty() && value && end == first + 2) doubt_if_option(*value);
   }
-  const GitOperands kind = command.operands;
-  if (kind == GitOperands::paths || kind == GitOperands::compared || kind == GitOperands::action)
-    return;
+  if (command.operands >= GitOperands::paths && command.operands <= GitOperands::action) return;
+  if (is_inert_git_command(split(command.names, ' ').front())) return;
   std::ranges::for_each(given.operands, doubt_if_option);
 }
 
@@ -111,6 +110,13 @@ void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& give
   switch (kind) {
     case GitOperands::compared:
       read_git_diff(given);
+      break;
+    case GitOperands::searched:
+      read_git_grep(given);
+      break;
+    case GitOperands::removed:
+    case GitOperands::moved:
+      read_git_change(kind, given);
       break;
     case GitOperands::read:
       use_all(EffectKind::read, operands);
@@ -165,6 +171,34 @@ void OperandReader::read_git_diff(const GivenOptions& given) {
   const bool compares_all = operands.size() > 1 && std::ranges::any_of(operands, is_outside);
   use_all(EffectKind::read, operands,
           compares_all ? FileUse::Contents::all : FileUse::Contents::none);
+}
+
+void OperandReader::read_git_grep(const GivenOptions& given) {
+  const bool has_pattern = given.find(OptionRole::script) || given.find(OptionRole::reads);
+  for (const ShellArgument& path : std::span(given.operands).subspan(has_pattern ? 0 : 1)) {
+    if (is_known(path) && path.text.find_first_of("*?[") != std::string::npos &&
+        searches_left_ > 0) {
+      actions.push_back({FilteredSearch{folder_, path.text}});
+      --searches_left_;
+    }
+  }
+}
+
+// Rules hold for these as for `rm` and `mv`. The defaults leave the work tree to git.
+void OperandReader::read_git_change(GitOperands kind, const GivenOptions& given) {
+  const std::size_t first = actions.size();
+  if (kind == GitOperands::moved) {
+    read_transfer(EffectKind::remove, given);
+  } else if (given.find(OptionRole::query) == nullptr) {
+    for (const ShellArgument& path : given.operands) {
+      if (path.lead().find_first_of("*?[:") != std::string_view::npos)
+        doubt(format("git expands {} itself", in_quotes(path.text)));
+    }
+    use_all(EffectKind::remove, given.operands, FileUse::Contents::all);
+  }
+  for (LineAction& action : std::span(actions).subspan(first)) {
+    if (auto* file = std::get_if<FileUse>(&action.what)) file->is_routine = true;
+  }
 }
 
 void OperandReader::read_git_config(const GivenOptions& given) {

@@ -169,6 +169,11 @@ void LineJudge::judge(const FileUse& file) {
     effect = built_in_effect(EffectKind::exec, part_, Verdict::ask,
                              format("it might delete {} ({})", effect.target, effect.reason));
   }
+  for (JudgedEffect& effect : std::span(effects_).subspan(first)) {
+    if (file.is_routine && effect.verdict == Verdict::ask && effect.cause.empty() &&
+        effect.rememberable)
+      effect = built_in_effect(effect.kind, effect.target, Verdict::allow, "it is git's work tree");
+  }
   if (std::ranges::all_of(path, &Reading::certain)) return;
   for (JudgedEffect& effect : std::span(effects_).subspan(first)) {
     if (is_path(effect.kind)) effect.target.insert(0, "(unresolved) ");

@@ -32,6 +32,7 @@ enum class OptionRole : char {
   target_folder = 't',
   target_file = 'T',  // The last operand is the new name, even if it is a folder.
   url = 'u',
+  cookie = 'b',       // A file, unless it holds `=`.
   data = 'd',         // `@file` is read.
   encoded = 'e',      // So is `name@file`.
   form = 'F',         // `name=@file` and `name=<file` are read.

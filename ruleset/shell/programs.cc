@@ -133,8 +133,8 @@ constexpr FileCommand known_file_commands[] = {
      "-finuv -t=t -T:T --force --no-clobber --verbose --target-directory=t "
      "--no-target-directory:T"},
     {"curl", Operands::download,
-     "-#046fgGiIklLNqsSv -AemrCuX= -dH=d -F=F -w=W -b=r -T=U -cD=w -o=o -O:O --url=u --output=o "
-     "--remote-name:O --upload-file=U --dump-header=w --cookie=r --cookie-jar=w --cacert=r "
+     "-#046fgGiIklLNqsSv -AemrCuX= -dH=d -F=F -w=W -b=b -T=U -cD=w -o=o -O:O --url=u --output=o "
+     "--remote-name:O --upload-file=U --dump-header=w --cookie=b --cookie-jar=w --cacert=r "
      "--data=d --data-binary=d --data-urlencode=e --data-raw= --json=d --form=F --header=d "
      "--write-out=W --request= --user= --user-agent= --referer= --range= --max-time= "
      "--connect-timeout= --max-redirs= --retry= --retry-delay= --proto= --retry-connrefused "

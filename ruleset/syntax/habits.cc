@@ -55,6 +55,30 @@ Spellings as_wire_name(EffectKind kind, std::string_view text) {
   return identity == text ? Spellings() : Spellings{identity};
 }
 
+// `mcp:fs.write_file`, `mcp:fs:write_file()`
+Spellings as_method(EffectKind kind, std::string_view text) {
+  if (kind != EffectKind::tool) return {};
+  std::string identity(text.substr(0, text.size() - (text.ends_with("()") ? 2 : 0)));
+  // A server may be named for its host, but no top-level domain has an underscore.
+  const std::size_t dot = identity.rfind('.');
+  if (std::ranges::count(identity, ':') == 1 && identity.find('_', dot) != std::string::npos)
+    identity[dot] = ':';
+  return identity == text ? Spellings() : Spellings{identity};
+}
+
+// `git {push,pull}`
+Spellings as_braces(EffectKind kind, std::string_view text) {
+  const std::size_t open = text.find('{');
+  const std::size_t close = text.find('}', open);
+  if (kind != EffectKind::exec || close == std::string_view::npos || text.find(',', open) > close)
+    return {};
+  Spellings choices;
+  for (const std::string_view choice : split(text.substr(open + 1, close - open - 1), ','))
+    choices.push_back(format("{}{}{}", text.substr(0, open), without_spaces_around(choice),
+                             text.substr(close + 1)));
+  return choices;
+}
+
 Spellings as_quoted(EffectKind, std::string_view text) {
   const bool is_quoted = text.size() > 2 && std::string_view("'\"`").contains(text.front()) &&
                          text.find(text.front(), 1) == text.size() - 1;
@@ -158,6 +182,8 @@ constexpr Habit habits[] = {
     {as_list, "a string is one pattern"},
     {as_claude_rule, "that is Claude Code's syntax"},
     {as_wire_name, "colons separate the parts of an identity"},
+    {as_method, "colons separate the parts of an identity, and it ends with the tool's name"},
+    {as_braces, "braces are not expanded"},
     {as_prefix, "a pattern covers further words without :*"},
     {as_regex, "a pattern is no regular expression"},
     {as_variable, "variables are not expanded"},

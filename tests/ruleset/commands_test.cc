@@ -483,6 +483,19 @@ TEST(Commands, AGrantAnswersNoOtherRuleAndNoDoubt) {
   }
 }
 
+TEST(Commands, GitMovesAndRemovesWhatNoRuleNames) {
+  const World world(
+      "exec.allow = ['git mv', 'git rm', 'git add', 'git rev-parse']\ndelete.deny = 'kept'",
+      {"a.c", "kept", ".git/hooks/"});
+  expect_lines(
+      world, Verdict::allow,
+      {"git mv a.c b.c", "git rm a.c", "git rm --cached kept", "git add $f", "git rev-parse $x"});
+  expect_lines(world, Verdict::ask, {"git mv a.c .git/hooks/pre-commit", "git rm 'kep*'"});
+  expect_lines(
+      world, Verdict::deny,
+      {"git rm -f toolgate.toml", "git mv a.c toolgate.toml", "git rm -r .", "git mv kept b"});
+}
+
 TEST(Commands, AGrantCoversNoDestructiveFormButTheOneThatWasShown) {
   const World world("net.allow = '*'", {"a.c", "docs/"});
   // The grant as it is stored, then what it covers, then what it does not.
@@ -503,6 +516,9 @@ TEST(Commands, AGrantCoversNoDestructiveFormButTheOneThatWasShown) {
       {"git rebase", {"main"}, {"--skip"}},
       {"sudo git push", {"origin"}, {"-f"}},
       {"docker compose down", {""}, {"-v"}},
+      {"docker-compose", {"-f a.yml up"}, {"-f a.yml down -v"}},
+      {"npm test", {"-- reset-password"}, {}},
+      {"pytest", {"-k delete"}, {}},
       {"docker volume", {"ls"}, {"prune"}},
       {"kubectl delete", {}, {"pod a"}},
       {"terraform apply", {"-input=false"}, {"-destroy", "--replace=a"}},

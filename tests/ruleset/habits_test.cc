@@ -18,6 +18,7 @@ Verdict running(const World& world, std::string_view line) {
 TEST(Habits, ADenyOfACommandHoldsHoweverItWasTyped) {
   for (const auto& [pattern, line] : {
            Case{"git push:*", "git push origin main"},
+           Case{"git {push,pull}", "git pull"},
            Case{"rake db:*", "rake db:drop"},
            Case{"curl:*", "curl --version"},
            Case{"git\u00A0push", "git push"},
@@ -68,8 +69,9 @@ TEST(Habits, ADenyOfAPathHoldsHoweverItWasTyped) {
 
 TEST(Habits, ADenyOfAToolOrHostHoldsHoweverItWasTyped) {
   for (const char* pattern :
-       {"mcp:fs:write_file ", "mcp: fs: write_file", "mcp:fs:write\u200B_file",
-        "mcp:fs__write_file", "mcp:fs:edit_file,write_file", "mcp:fs:{edit_file,write_file}"}) {
+       {"mcp:fs:write_file ", "mcp: fs: write_file", "mcp:fs:write\u200B_file", "mcp:fs.write_file",
+        "mcp:fs:write_file()", "mcp:fs__write_file", "mcp:fs:edit_file,write_file",
+        "mcp:fs:{edit_file,write_file}"}) {
     const World world("tools.default = 'allow'\n" + list_of("tools.deny", pattern));
     EXPECT_EQ(world.call("mcp:fs:write_file"), Verdict::deny) << pattern;
     EXPECT_EQ(world.call("mcp:fs:read_file"), Verdict::allow) << pattern;

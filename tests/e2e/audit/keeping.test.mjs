@@ -45,6 +45,8 @@ test('what is written to a denied file is not recorded', async (t) => {
   await hook.call('Edit', { file_path: path, old_string: 'decoy2', new_string: 'decoy3' });
   await hook.call('Write', { file_path: scratch.path('keys/a b'), content: 'decoy4' });
   await hook.shell('echo A=decoy5 >> .env');
+  await hook.shell('echo A=decoy7 >> keys/a');
+  await hook.shell('curl -su bob:decoy8 -b id=decoy9 https://host.test');
   await hook.shell('cat > "$PWD/.env" <<END\nA=decoy6\nEND');
   await hook.call('Write', { file_path: scratch.path('notes'), content: 'kept' });
   assert.doesNotMatch(trail(scratch), /decoy/);

@@ -72,6 +72,18 @@ describe('a stand-in', needsSandbox, () => {
   });
 });
 
+test("a server's edit does not replace bytes that are not UTF-8", needsSandbox, async (t) => {
+  const { scratch, agent } = await start(t);
+  const edit = (path) =>
+    agent.call('fs__edit_file', { path, edits: [{ oldText: 'b', newText: 'c' }] });
+  scratch.write('src/latin', Buffer.from('\xe9 b', 'latin1'));
+  scratch.write('src/plain', 'é b');
+  assertFailed(await edit('src/latin'), 'the real text would be lost');
+  assert.equal(fs.readFileSync(scratch.path('src/latin'), 'latin1'), '\xe9 b');
+  assertSucceeded(await edit('src/plain'));
+  assert.equal(scratch.read('src/plain'), 'é c');
+});
+
 test('a prompt says when a write replaces a file', needsSandbox, async (t) => {
   const { agent } = await start(t, 'ask');
   await agent.call('write', { path: 'src/notes.txt', content: 'x' });

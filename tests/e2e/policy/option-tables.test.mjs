@@ -17,6 +17,7 @@ const cases = [
   ["git fetch --upload-pack='touch x;' .", 'ask', 'git fetch --depth=1 .'],
   ["git grep -O'touch x;' a", 'ask', 'git grep -n a'],
   ['git stash list --output=out.txt', 'deny', 'git stash list --stat'],
+  ["git grep --no-index x -- '*.env'", 'deny', "git grep --no-index x -- '*.txt'"],
 ];
 
 for (const [line, verdict, control] of cases) {
