@@ -3,7 +3,7 @@ project(toolgate VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "One policy between AI agents and their tools")
 
 option(TOOLGATE_TESTS "Build the tests and benchmarks" OFF)
-option(TOOLGATE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(TOOLGATE_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 option(TOOLGATE_UNITY "Compile each folder as one unit; turn it off for quick rebuilds" ON)
 option(TOOLGATE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -26,8 +26,8 @@ toolgate_library(state ON sandbox WITH sqlite3)
 toolgate_library(gate ON sandbox mcp state WITH re2)
 toolgate_library(tools ON gate WITH gumbo re2)
 toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
-toolgate_library(lsp ON tools)
-toolgate_library(cli ON agents lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
+toolgate_library(lsp ON agents)
+toolgate_library(cli ON lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 
 # An agent's plugin goes into the program as a string.
@@ -41,7 +41,9 @@ target_include_directories(toolgate_agents PRIVATE ${PROJECT_BINARY_DIR}/embedde
 
 add_executable(toolgate cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_cli)
-if(NOT TOOLGATE_SANITIZE)
+if(TOOLGATE_SANITIZE)
+  target_sources(toolgate PRIVATE tests/sanitizer_defaults.cc)
+else()
   target_link_options(toolgate PRIVATE
     -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()

@@ -138,6 +138,13 @@ run_unit_tests() {
   ctest --test-dir "$root/$1" --parallel "$(nproc)" --progress --output-on-failure --no-tests=error
 }
 
+# run_end_to_end FILE_OR_FOLDER...: each is named from tests/e2e.
+run_end_to_end() {
+  local files
+  mapfile -t files < <(cd "$root/tests/e2e" && find "$@" -name '*.test.mjs' | sort)
+  npm --prefix "$root/tests/e2e" --silent test -- "${files[@]}"
+}
+
 # Sets `scratch` to a new folder that is removed when the script ends.
 make_scratch() {
   scratch=$(mktemp -d)

@@ -16,7 +16,11 @@ target_link_libraries(hook_bench PRIVATE bench_sandbox_support)
 add_executable(http_bench echo_client.cc http_bench.cc http_stream.cc)
 target_link_libraries(http_bench PRIVATE bench_sandbox_support)
 
+add_executable(loop_bench echo_client.cc http_stream.cc loop_bench.cc)
+target_link_libraries(loop_bench PRIVATE bench_sandbox_support toolgate_state)
+
 add_executable(scale_bench scale_bench.cc)
 target_link_libraries(scale_bench PRIVATE bench_sandbox_support)
 
-add_dependencies(benchmarks echo_server hook_bench host_bench http_bench pipe_bench scale_bench)
+add_dependencies(benchmarks echo_server hook_bench host_bench http_bench loop_bench pipe_bench
+  scale_bench)

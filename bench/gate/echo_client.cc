@@ -48,6 +48,13 @@ EchoClient::Microseconds EchoClient::time_call() {
   return time;
 }
 
+std::string EchoClient::call(std::string_view tool, std::string_view arguments) {
+  return post(format(R"({{"jsonrpc":"2.0","id":{},"method":"tools/call",)"
+                     R"("params":{{"name":"{}","arguments":{}}}}})",
+                     ++calls_, tool, arguments))
+      .body;
+}
+
 HttpStream::Message EchoClient::post(std::string_view body) {
   stream_.send(head_, body);
   HttpStream::Message answer = stream_.receive();

@@ -23,6 +23,8 @@ class EchoClient {
 
   // The reply must hold the text that this very call sent.
   Microseconds time_call();
+  // Any tool, in the legacy era. Returns the reply.
+  std::string call(std::string_view tool, std::string_view arguments);
 
  private:
   HttpStream::Message post(std::string_view body);

@@ -27,6 +27,11 @@ export const unprivilegedUser = isRoot
   : currentUser;
 export const users = [...new Set([currentUser, unprivilegedUser])];
 
+// Or more than half of the tests would be skipped, and the run be green.
+const skipped = users.find((user) => user.skip);
+if (process.env.TOOLGATE_NEEDS_SANDBOX && skipped)
+  throw new Error(`TOOLGATE_NEEDS_SANDBOX is set, but for ${skipped.name}: ${skipped.skip}`);
+
 // Runs a command as a container would. The limit is the new namespace's own.
 export const withoutUserNamespaces = [
   ...['unshare', '--map-root-user', 'sh', '-c'],

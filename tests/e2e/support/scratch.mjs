@@ -27,6 +27,8 @@ export class Scratch {
     this.project = path.join(this.root, 'project');
     this.state = path.join(this.home, '.local/state/toolgate');
     this.env = { HOME: this.home, PATH: process.env.PATH, LANG: 'C.UTF-8' };
+    for (const name of ['ASAN_OPTIONS', 'TSAN_OPTIONS', 'UBSAN_OPTIONS'])
+      if (process.env[name]) this.env[name] = process.env[name];
     this.binary = ids ? path.join(this.root, 'toolgate') : binary;
     if (ids) fs.copyFileSync(binary, this.binary); // The build may lie in a private home.
     // Runs a command as that user, for callers that cannot pass `spawnOptions`.

@@ -59,7 +59,9 @@ describe('a command', needsSandbox, () => {
   test('that never exits is ended by its timeout', async (t) => {
     const { scratch, run } = await start(t);
 
-    assertFailed(await run(`${scatter}; wait`, { timeout_ms: 300 }), /\[timed out after .*\]/);
+    const call = run(`${scatter}; wait`, { timeout_ms: 4000 });
+    await untilScattered(scratch);
+    assertFailed(await call, /\[timed out after .*\]/);
     await untilGone(scratch);
   });
 

@@ -1,0 +1,12 @@
+// For a sanitized toolgate that runs in a sandbox, which passes on no options and refuses the
+// tracing by which leaks are found.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __asan_default_options() {
+  return "detect_leaks=0";
+}
+
+// A file tool searches on threads of its own, in a fork of the gate.
+extern "C" const char* __tsan_default_options() {
+  return "die_after_fork=0";
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
