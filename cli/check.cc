@@ -50,7 +50,7 @@ Decision decide_text(const Policy& policy, const std::string& identity_text, Jso
   if (identity) return policy.decide(*identity, arguments);
   return {.verdict = Verdict::deny,
           .effects = {{.target = identity_text,
-                       .rule = "built-in",
+                       .rule = built_in_rule,
                        .reason = "not a valid identity: " + identity.error().message}}};
 }
 
@@ -62,7 +62,7 @@ void print_decision(const std::string& identity, const Decision& decision, const
     rows.push_back(
         {std::string(name_of(effect.verdict)), std::string(name_of(effect.kind)),
          is_path(effect.kind) ? relative_path(effect.target, places.project) : effect.target,
-         format("{}: {}", effect.rule, effect.reason)});
+         format("{}: {}", effect.rule.text(), effect.reason)});
   }
   print_table(rows, "  ");
 }

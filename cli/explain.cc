@@ -26,7 +26,7 @@ std::string rule_json(const ListedRule& rule) {
   object.string("section", section_of(rule.kind)).string("verdict", name_of(rule.verdict));
   object.raw("pattern",
              rule.is_default() ? "null" : json_quote((rule.negated ? "!" : "") + rule.pattern));
-  object.string("origin", rule.origin).boolean("trusted", rule.trusted);
+  object.string("origin", rule.origin.text()).boolean("trusted", rule.trusted);
   if (!rule.when.empty()) object.string("when", rule.when);
   if (!rule.server.empty()) object.string("server", rule.server);
   return object.take();
@@ -35,12 +35,13 @@ std::string rule_json(const ListedRule& rule) {
 void print_rules(const std::vector<ListedRule>& rules) {
   std::vector<std::vector<std::string>> rows;
   for (const ListedRule& rule : rules) {
-    if (rule.is_built_in()) continue;
+    if (rule.origin.is_built_in()) continue;
     std::string what = rule.is_default() ? "(default)" : (rule.negated ? "!" : "") + rule.pattern;
     if (!rule.when.empty()) what += " when " + rule.when;
     if (!rule.server.empty()) what += format(" (server {})", rule.server);
-    rows.push_back({std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)), what,
-                    rule.origin + (rule.trusted ? "" : " (untrusted: it can only tighten)")});
+    rows.push_back(
+        {std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)), what,
+         rule.origin.text() + (rule.trusted ? "" : " (untrusted: it can only tighten)")});
   }
   print("\nRules");
   print_table(rows, "  ");
@@ -49,7 +50,8 @@ void print_rules(const std::vector<ListedRule>& rules) {
              "lists them.\n"
              "  With no rule or default, reads inside the project and read-only commands are "
              "allowed, and all else asks.",
-             std::ranges::count_if(rules, &ListedRule::is_built_in)));
+             std::ranges::count_if(
+                 rules, [](const ListedRule& rule) { return rule.origin.is_built_in(); })));
 }
 
 struct NetworkReport {

@@ -30,7 +30,7 @@ void find_tracked_masks(const Plan& plan, const std::string& project,
     const auto next = std::ranges::lower_bound(tracked, mount.is_folder ? name + '/' : name);
     if (next == tracked.end() || !is_within(*next, name)) continue;
     found.push_back(
-        {Severity::warning, mount.rule.substr(0, mount.rule.find(": ")),
+        {Severity::warning, mount.rule.text(),
          format("{} is hidden from sandboxes but tracked by git, so `git commit -a` fails in them; "
                 "untrack it, or except it with \"!\"",
                 visible(name))});

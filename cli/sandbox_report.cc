@@ -23,7 +23,7 @@ bool has_source(const Mount& mount) {
 std::vector<Mount> shown_paths(const Plan& plan) {
   if (plan.tier() == Tier::full) return plan.mounts;
   std::vector<Mount> paths;
-  for (const auto& [path, access, reaches_sockets] : plan.grants) {
+  for (const auto& [path, access, reaches_sockets] : plan.landlock) {
     if (access == Access::none) continue;
     paths.push_back(
         {.kind = access == Access::write ? Mount::Kind::writable : Mount::Kind::read_only,
@@ -66,7 +66,7 @@ std::string plan_json(const Plan& plan) {
     JsonObject shown;
     shown.string("kind", mount_kind_names[mount.kind]).string("path", mount.path);
     if (has_source(mount)) shown.string("source", mount.source);
-    if (!mount.rule.empty()) shown.string("rule", mount.rule);
+    if (!mount.reason.empty()) shown.string("rule", mount.why_closed());
     mounts.push_back(shown.take());
   }
   JsonObject limits;
@@ -90,7 +90,7 @@ void print_plan(const Plan& plan) {
   std::vector<std::vector<std::string>> rows;
   for (const Mount& mount : shown_paths(plan)) {
     const std::string source = has_source(mount) ? " -> " + mount.source : "";
-    const std::string rule = mount.rule.empty() ? "" : format("  ({})", mount.rule);
+    const std::string rule = mount.reason.empty() ? "" : format("  ({})", mount.why_closed());
     rows.push_back(
         {std::string(mount_kind_names[mount.kind]), format("{}{}{}", mount.path, source, rule)});
   }

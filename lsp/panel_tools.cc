@@ -89,7 +89,7 @@ std::string tool_groups_json(const std::vector<ToolGroup>& groups, const Policy&
                           .string("name", tool.name())
                           .string("pattern", tool.text())
                           .string("verdict", name_of(judged.verdict))
-                          .string("rule", judged.rule)
+                          .string("rule", judged.rule.text())
                           .string("reason", judged.reason)
                           .take());
     }
@@ -119,8 +119,8 @@ std::string overruling(const Policy& policy, const std::vector<Identity>& tools,
   for (const Identity& tool : tools) {
     const JudgedEffect judged = policy.judge_tool(tool);
     if (judged.verdict == chosen || ++count > 1) continue;
-    first = format("{} is still at {} ({}: {})", tool.text(), name_of(judged.verdict), judged.rule,
-                   judged.reason);
+    first = format("{} is still at {} ({}: {})", tool.text(), name_of(judged.verdict),
+                   judged.rule.text(), judged.reason);
   }
   if (count == 0) return "";
   return format("{}{}. Deny beats ask, and ask beats allow.", first,

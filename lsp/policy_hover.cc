@@ -41,8 +41,9 @@ std::string tools_in_words(Pattern pattern, const DraftContext& context) {
   for (const Identity& tool : context.tools) {
     if (!matches_tool(alone, tool) || ++count > max_tools_in_hover) continue;
     const JudgedEffect judged = context.policy->judge_tool(tool);
-    lines += visible(format("{} ({}, by {})", tool.text(), name_of(judged.verdict), judged.rule))
-                 .insert(0, "\n- ");
+    lines +=
+        visible(format("{} ({}, by {})", tool.text(), name_of(judged.verdict), judged.rule.text()))
+            .insert(0, "\n- ");
   }
   if (count == 0) return "no known tool. A server's tools are known once a gate has listed them.";
   if (count > max_tools_in_hover) lines += format("\n- and {} more", count - max_tools_in_hover);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "mcp/tool_result.h"
 
 namespace toolgate::mcp {
 namespace {

@@ -5,16 +5,6 @@
 #include "base/json.h"
 
 namespace toolgate::mcp {
-namespace {
-
-JsonObject text_content(std::string_view text) {
-  JsonObject result;
-  result.raw("content",
-             json_array({JsonObject().string("type", "text").string("text", text).take()}));
-  return result;
-}
-
-}  // namespace
 
 std::string RpcError::message() const {
   return Json::trusted(json)["message"].string().value_or(json);
@@ -41,22 +31,6 @@ std::unexpected<RpcError> delivery_error(std::string_view message) {
   auto error = rpc_error(ErrorCode::internal_error, message);
   error.error().undelivered = true;
   return error;
-}
-
-std::string tool_text(std::string_view text) {
-  return text_content(text).take();
-}
-
-std::string with_text(const std::string& result, std::string_view text) {
-  const Json object = Json::trusted(result);
-  std::vector<std::string> content;
-  for (const Json item : object["content"].elements()) content.emplace_back(item.raw());
-  content.push_back(JsonObject().string("type", "text").string("text", text).take());
-  return object.is_object() ? object.with("content", json_array(content)) : result;
-}
-
-std::string tool_error(std::string_view text) {
-  return text_content(text).boolean("isError", true).take();
 }
 
 }  // namespace toolgate::mcp

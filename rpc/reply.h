@@ -38,10 +38,4 @@ std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message,
                                     std::string_view data = {});
 std::unexpected<RpcError> delivery_error(std::string_view message);
 
-// Results of tools/call that hold one text.
-std::string tool_text(std::string_view text);
-std::string tool_error(std::string_view text);
-// Any such result, with one more text at its end.
-std::string with_text(const std::string& result, std::string_view text);
-
 }  // namespace toolgate::mcp

@@ -31,12 +31,21 @@ std::optional<EffectKind> effect_kind_named(std::string_view name) {
   return static_cast<EffectKind>(found - kind_names.begin());
 }
 
+std::string RuleRef::text() const {
+  if (kind == Kind::written) return file + ':' + std::to_string(line);
+  return is_built_in() ? "built-in" : "default";
+}
+
+bool JudgedEffect::is_caused_by(std::string_view pattern) const {
+  return (", " + cause + ", ").contains(", " + std::string(pattern) + ", ");
+}
+
 JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,
                              std::string reason) {
   return {.kind = kind,
           .target = std::move(target),
           .verdict = verdict,
-          .rule = std::string(built_in_rule),
+          .rule = built_in_rule,
           .reason = std::move(reason),
           .rememberable = verdict == Verdict::allow};
 }

@@ -26,32 +26,48 @@ std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "dele
 std::string_view section_of(EffectKind kind);  // The same, but "tools".
 std::optional<EffectKind> effect_kind_named(std::string_view name);
 
+// The rule that a verdict comes from.
+struct RuleRef {
+  enum class Kind : std::uint8_t { built_in_default, built_in_rule, written };
+
+  Kind kind = Kind::built_in_default;
+  std::string file;
+  std::uint32_t line = 0;
+
+  bool is_built_in() const { return kind == Kind::built_in_rule; }
+  bool is_unspoken() const { return kind == Kind::built_in_default; }
+  std::string text() const;  // "file:line", "built-in" or "default".
+  bool operator==(const RuleRef&) const = default;
+};
+
+inline const RuleRef built_in_rule{RuleRef::Kind::built_in_rule};
+
 struct JudgedEffect {
   EffectKind kind = EffectKind::tool;
   std::string target;  // The identity, the resolved path, host:port, or a command's words.
   Verdict verdict = Verdict::deny;
-  std::string rule;    // "file:line", or "default" or "built-in" where no file speaks.
+  RuleRef rule;
   std::string reason;  // The rule's own, or a phrase such as `matches read.deny ".env"`.
   // What asked, in a form that survives edits elsewhere in the file: the pattern of each rule that
   // asks, with the conditions of a [[rule]]. Empty for a default.
   std::string cause;
-  bool names_host = false;   // One of those rules is for this very host, and has no wildcard.
-  bool rememberable = true;  // Whether a grant may answer this ask.
-  bool is_guess = false;     // Only an argument's name suggests it.
+  bool names_host = false;       // One of those rules is for this very host, and has no wildcard.
+  bool names_no_folder = false;  // Each of those rules goes by a name alone, wherever that is.
+  bool rememberable = true;      // Whether a grant may answer this ask.
+  bool is_guess = false;         // Only an argument's name suggests it.
 
   bool is_unreadable = false;  // For a write: a rule denies reading the file.
   // For what comes of a command line: the part that has this effect, as it is written there.
   std::string part;
   // For a command: the pattern of `exec.allow` that a grant stands for.
   std::string prefix;
+
+  bool is_caused_by(std::string_view pattern) const;
 };
 
 inline bool changes_path(const JudgedEffect& effect) {
   return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
 }
-
-inline constexpr std::string_view built_in_rule = "built-in";
-inline constexpr std::string_view built_in_default = "default";
 
 // The target of the exec effect by which a command asks to run with no sandbox.
 inline constexpr std::string_view outside_sandbox = "(outside the sandbox)";

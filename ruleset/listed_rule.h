@@ -13,8 +13,8 @@ struct ListedRule {
   std::string pattern;    // As written, less the `!`. Empty for a default.
   std::string read_from;  // As in Pattern.
   std::string when;       // The conditions of a [[rule]], in words.
-  std::string origin;     // "file:line", or "built-in".
-  std::string server;     // If it holds for only one.
+  RuleRef origin;
+  std::string server;  // If it holds for only one.
   bool negated = false;
   bool trusted = true;
 
@@ -26,7 +26,6 @@ struct ListedRule {
   bool has_wildcard = false;  // Also if it floats.
 
   bool is_default() const { return pattern.empty(); }
-  bool is_built_in() const { return origin == built_in_rule; }
   bool holds_for(std::string_view name) const { return server.empty() || server == name; }
 
   // Whether it can allow, or except something from a deny or an ask.

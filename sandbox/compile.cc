@@ -19,7 +19,8 @@ Result<> check_breadth(const PathRules& rules, Level level, std::vector<std::str
   const std::string& home = rules.policy().places().home;
   std::vector<std::pair<std::string, std::string>> roots;  // With where each comes from.
   for (const ListedRule& rule : rules.rules()) {
-    if (rule.loosens()) roots.emplace_back(rule.is_default() ? "/" : rule.start, rule.origin);
+    if (rule.loosens())
+      roots.emplace_back(rule.is_default() ? "/" : rule.start, rule.origin.text());
   }
   for (const std::string& path : rules.own_paths()) roots.emplace_back(path, "an argument");
   std::set<std::string> reported;
@@ -46,7 +47,7 @@ Result<> check_lockdown(const PathRules& rules, const AccessMap& map) {
     return fail(
         "{} allows a host, which the level lockdown refuses; remove it, or choose the level "
         "standard",
-        rule.origin);
+        rule.origin.text());
   }
   for (const auto& [path, region] : map.regions) {
     const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
@@ -57,7 +58,7 @@ Result<> check_lockdown(const PathRules& rules, const AccessMap& map) {
     return fail(
         "the policy opens {} for writing ({}), and the level lockdown writes only in the project; "
         "remove that, or choose the level standard",
-        visible(path), rules.judge(EffectKind::write, path, region.kind).rule);
+        visible(path), rules.judge(EffectKind::write, path, region.kind).rule.text());
   }
   return {};
 }
@@ -122,7 +123,7 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
     for (Mount& mount : plan.mounts) {
       if (mount.kind == Mount::Kind::scratch) mount.source = request.shared_temporary;
     }
-    plan.grants = grants_behind(plan.mounts);
+    plan.landlock = landlock_behind(plan.mounts);
     plan.git_excludes = format("{}\n{}", request.user_git_excludes,
                                git_excludes(plan, from.rules.policy().places().project, files));
     environment.insert({{"GIT_CONFIG_COUNT", "1"},
@@ -134,10 +135,10 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
                                                         : request.shared_temporary;
   }
   if (plan.tier() == Tier::landlock) {
-    plan.grants = grants_alone(from.map, files);
-    plan.grants.push_back({request.private_home, Access::write});
+    plan.landlock = landlock_alone(from.map, files);
+    plan.landlock.push_back({request.private_home, Access::write});
     if (!request.shared_temporary.empty())
-      plan.grants.push_back({request.shared_temporary, Access::write});
+      plan.landlock.push_back({request.shared_temporary, Access::write});
   }
   // A staged `git status` would rewrite the index, which would then clash with the user's own.
   if (plan.overlay) environment.try_emplace("GIT_OPTIONAL_LOCKS", "0");
@@ -180,7 +181,7 @@ void add_gate_socket(Plan& plan, const PlanRequest& request) {
     plan.mounts.push_back(
         {.kind = Mount::Kind::read_only, .path = inside, .source = std::exchange(folder, inside)});
   }
-  plan.grants.push_back({.path = folder, .reaches_sockets = true});
+  plan.landlock.push_back({.path = folder, .reaches_sockets = true});
   Environment& environment = plan.command.environment;
   environment[std::string(gate_variable)] = join_path(folder, base_name(request.gate_socket));
   std::string& search_path = environment.try_emplace("PATH", default_search_path).first->second;

@@ -30,7 +30,7 @@ Result<Plan> compile_file_plan(const Policy& policy, const PlanRequest& request,
   if (!request.shared_temporary.empty()) {
     plan.mounts.push_back(
         {.kind = Mount::Kind::scratch, .path = "/tmp", .source = request.shared_temporary});
-    plan.grants.push_back({"/tmp", wanted.access});
+    plan.landlock.push_back({"/tmp", wanted.access});
     return plan;
   }
 
@@ -38,7 +38,7 @@ Result<Plan> compile_file_plan(const Policy& policy, const PlanRequest& request,
   std::string folder = writes ? parent_path(wanted.path) : wanted.path;
   while (folder != "/" && files.kind_of(folder) != FileKind::folder) folder = parent_path(folder);
   add_folder(plan, folder, wanted.access, files);
-  plan.grants = {{folder, Access::none}, {writes ? folder : wanted.path, wanted.access}};
+  plan.landlock = {{folder, Access::none}, {writes ? folder : wanted.path, wanted.access}};
   return plan;
 }
 

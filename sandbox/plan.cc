@@ -19,8 +19,8 @@ Access Plan::access_to(const std::string& path) const {
     return mount == nullptr ? Access::none : mount->access();
   }
   Access most = Access::none;
-  for (const PathGrant& grant : grants) {
-    if (is_within(path, grant.path)) most = std::max(most, grant.access);
+  for (const LandlockRule& rule : landlock) {
+    if (is_within(path, rule.path)) most = std::max(most, rule.access);
   }
   return most;
 }

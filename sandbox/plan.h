@@ -10,6 +10,7 @@
 #include "base/named.h"
 #include "base/os/filesystem.h"
 #include "base/os/process.h"
+#include "ruleset/decision.h"
 #include "sandbox/capabilities.h"
 
 namespace toolgate {
@@ -48,9 +49,11 @@ struct Mount {
   bool is_folder = true;
   bool on_host = false;   // It lies in a folder of the host, so nothing may be created for it.
   bool is_fence = false;  // It only takes away from what is around it.
-  std::string rule;       // That closed it: "toolgate.toml:3: matches …".
+  RuleRef rule;           // That closed it, if there is a reason.
+  std::string reason;
 
   Access access() const;
+  std::string why_closed() const { return rule.text() + ": " + reason; }
   bool operator==(const Mount& other) const {
     return kind == other.kind && path == other.path && source == other.source;
   }
@@ -60,13 +63,13 @@ inline constexpr Names<Mount::Kind, 8> mount_kind_names{
     "read-only", "writable", "mask", "empty", "scratch", "home", "symlink", "generated"};
 
 // A Landlock rule. With `Access::none` a folder can only be listed.
-struct PathGrant {
+struct LandlockRule {
   std::string path;
   Access access = Access::none;
 
   bool reaches_sockets = false;
 
-  bool operator==(const PathGrant&) const = default;
+  bool operator==(const LandlockRule&) const = default;
 };
 
 struct Overlay {
@@ -80,9 +83,9 @@ struct Plan {
   Command command;  // With its whole environment.
   Limits limits;
 
-  // Parents first. Without a mount namespace they are what the grants were made from.
+  // Parents first. Without a mount namespace they are what the Landlock rules were made from.
   std::vector<Mount> mounts;
-  std::vector<PathGrant> grants;
+  std::vector<LandlockRule> landlock;
   std::optional<Overlay> overlay;
   std::string git_excludes;
 

@@ -9,6 +9,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "mcp/tool_result.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/servers.h"
 #include "sandbox/file_plan.h"

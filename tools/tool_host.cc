@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "gate/call/refusals.h"
 #include "gate/egress/network_state.h"
+#include "mcp/tool_result.h"
 #include "ruleset/engine/servers.h"
 #include "ruleset/syntax/command_template.h"
 #include "tools/commands/command_orders.h"

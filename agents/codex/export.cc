@@ -41,7 +41,8 @@ std::string codex_rules(Projection& projection) {
     }
     const std::vector<std::string> words = codex_prefix(rule.pattern);
     if (words.empty()) {
-      projection.loosen(rule.origin, rule.shown + " is left out: a rule must name its program");
+      projection.loosen(rule.origin.text(),
+                        rule.shown + " is left out: a rule must name its program");
       continue;
     }
     if (words.size() < rule.pattern.steps.size() || rule.pattern.reach == PathReach::entry)
@@ -60,13 +61,13 @@ void report_codex_losses(Projection& projection) {
                                 EffectKind::remove, EffectKind::net}) {
     const bool is_sandboxed = is_held_by_sandbox(kind);
     for (const ProjectedRule& rule : projection.rules(kind)) {
-      if (rule.origin == built_in_rule || (is_sandboxed && rule.verdict == Verdict::ask)) continue;
+      if (rule.origin.is_built_in() || (is_sandboxed && rule.verdict == Verdict::ask)) continue;
       if (rule.allows()) {
         if (is_sandboxed)
           projection.lose(rule, "is left out: the sandbox is read-only and offline");
       } else {
         projection.loosen(
-            rule.origin,
+            rule.origin.text(),
             rule.shown + (is_sandboxed ? " only asks, as leaving the sandbox does"
                                        : " is left out: Codex's rules are about commands"));
       }
@@ -76,11 +77,11 @@ void report_codex_losses(Projection& projection) {
     const auto kind = static_cast<EffectKind>(at);
     const auto verdict = projection.written_default(kind);
     if (verdict == Verdict::deny || (verdict && !is_held_by_sandbox(kind))) {
-      projection.loosen(projection.origin_of_default(kind),
+      projection.loosen(projection.origin_of_default(kind).text(),
                         format("{}.default = {} is left out", section_of(kind), name_of(*verdict)));
     }
   }
-  projection.loosen(std::string(built_in_rule),
+  projection.loosen(built_in_rule.text(),
                     "commands can read every file, credential stores too, and a write that is "
                     "always denied only asks");
   projection.loosen(

@@ -188,7 +188,7 @@ class GeminiWriter {
     Verdict on_many = projection_.fallback(kind);
     if (kind == EffectKind::read && !projection_.written_default(kind) &&
         !projection_.places().project.empty())
-      allow_inside({kind, Verdict::allow, {}, std::string(built_in_rule), "", {Steps()}}, tools);
+      allow_inside({kind, Verdict::allow, {}, built_in_rule, "", {Steps()}}, tools);
     std::map<Verdict, std::vector<std::string>> choices;
     for (const ProjectedRule& rule : projection_.rules(kind)) {
       if (!rule.allows()) {

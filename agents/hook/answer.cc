@@ -27,7 +27,7 @@ std::string lasting_session_id(const HookCircumstances& circumstances, const std
 }
 
 bool is_asked_by_rule(const JudgedEffect& effect) {
-  return effect.rule != built_in_default;
+  return !effect.rule.is_unspoken();
 }
 
 bool has_approver(const Workspace& workspace) {

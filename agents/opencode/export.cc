@@ -256,7 +256,7 @@ class OpencodeWriter {
   void ask_before_deleting(OrderedTable& table, Verdict verdict) {
     bool denies = projection_.fallback(EffectKind::remove) == Verdict::deny;
     for (const ProjectedRule& rule : projection_.rules(EffectKind::remove)) {
-      if (rule.allows() || rule.origin == built_in_rule) continue;
+      if (rule.allows() || rule.origin.is_built_in()) continue;
       close_rule(table, rule, verdict);
       denies = denies || rule.verdict == Verdict::deny;
     }

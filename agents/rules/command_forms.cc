@@ -146,7 +146,7 @@ std::vector<std::string> wildcard_forms(const ProjectedRule& rule, Projection& p
   for (const std::string& form : forms_from_program(rule, projection)) {
     if (form.starts_with('*')) {
       forms.push_back(form);
-    } else if (rule.origin == built_in_rule) {
+    } else if (rule.origin.is_built_in()) {
       forms.push_back("*" + form);
     } else {
       forms.insert(forms.end(), {form, "* " + form, "*/" + form});

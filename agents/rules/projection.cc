@@ -90,7 +90,7 @@ void Projection::add_default(const ListedRule& listed) {
 
 void Projection::add(const ListedRule& listed) {
   auto pattern = parse_pattern(listed.kind, listed.pattern);
-  if (!pattern && !listed.is_built_in()) return;
+  if (!pattern && !listed.origin.is_built_in()) return;
   // A built-in rule for one path holds it as it is, whatever its characters.
   if (!pattern) pattern = literal_path_pattern(listed.spelled_start, PathReach::tree);
   ProjectedRule rule{listed.kind, listed.verdict, *pattern, listed.origin, shown_rule(listed)};
@@ -100,7 +100,7 @@ void Projection::add(const ListedRule& listed) {
     return;
   if (!listed.server.empty()) {
     if (!listed.loosens() && !listed.negated)
-      loosen(rule.origin, rule.shown + " is left out: no rule holds for one server");
+      loosen(rule.origin.text(), rule.shown + " is left out: no rule holds for one server");
     return;
   }
   if (listed.negated && !rule.allows()) {
@@ -118,7 +118,7 @@ void Projection::add(const ListedRule& listed) {
   }
   if (rule.verdict == Verdict::ask && fallback(rule.kind) == Verdict::deny) {
     rule.verdict = Verdict::deny;
-    if (!listed.is_built_in() && !listed.negated)
+    if (!listed.origin.is_built_in() && !listed.negated)
       lose(rule, "denies, as the section's default does");
   }
   if (!listed.when.empty() && rule.texts.empty()) {
@@ -176,13 +176,13 @@ void Projection::place(const ListedRule& listed, ProjectedRule& rule) const {
 void Projection::deny_deleting_commands() {
   const auto& removals = rules(EffectKind::remove);
   const auto denied = std::ranges::find_if(removals, [](const ProjectedRule& rule) {
-    return rule.verdict == Verdict::deny && rule.origin != built_in_rule;
+    return rule.verdict == Verdict::deny && !rule.origin.is_built_in();
   });
   if (denied == removals.end() && fallback(EffectKind::remove) != Verdict::deny) return;
-  const std::string origin =
+  const RuleRef origin =
       denied == removals.end() ? origin_of_default(EffectKind::remove) : denied->origin;
-  losses_.push_back(
-      {origin, "some deleting is denied, so rm, rmdir and unlink are denied for every path"});
+  losses_.push_back({origin.text(),
+                     "some deleting is denied, so rm, rmdir and unlink are denied for every path"});
   for (const char* program : {"rm", "rmdir", "unlink"}) {
     sections_.at(std::to_underlying(EffectKind::exec))
         .rules.push_back({EffectKind::exec, Verdict::deny,
@@ -201,8 +201,8 @@ std::optional<Verdict> Projection::verdict_on(const std::string& tool) const {
 
 // The manual says how the built-in rules fare, which is the same for every policy.
 void Projection::lose(const ProjectedRule& rule, std::string_view what) {
-  if (rule.origin != built_in_rule)
-    losses_.push_back({rule.origin, format("{} {}", rule.shown, what)});
+  if (!rule.origin.is_built_in())
+    losses_.push_back({rule.origin.text(), format("{} {}", rule.shown, what)});
 }
 
 void Projection::loosen(std::string origin, std::string message) {

@@ -18,7 +18,7 @@ struct ProjectedRule {
   EffectKind kind = EffectKind::tool;
   Verdict verdict = Verdict::deny;
   Pattern pattern;
-  std::string origin;
+  RuleRef origin;
   std::string shown;
 
   // For a path: what it matches from the project's root, and elsewhere from the filesystem's.
@@ -43,7 +43,7 @@ class Projection {
 
   // Ask or deny, if a layer writes it. A default that allows has become a rule.
   std::optional<Verdict> written_default(EffectKind kind) const { return of(kind).written; }
-  const std::string& origin_of_default(EffectKind kind) const { return of(kind).origin; }
+  const RuleRef& origin_of_default(EffectKind kind) const { return of(kind).origin; }
   Verdict fallback(EffectKind kind) const { return written_default(kind).value_or(Verdict::ask); }
 
   // For a tool of the agent's own: what the rules that name it say, if any does.
@@ -61,7 +61,7 @@ class Projection {
   struct Section {
     std::vector<ProjectedRule> rules;
     std::optional<Verdict> written;  // Its default, and where that is.
-    std::string origin;
+    RuleRef origin;
   };
 
   const Section& of(EffectKind kind) const { return sections_.at(std::to_underlying(kind)); }

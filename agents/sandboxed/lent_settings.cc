@@ -19,7 +19,7 @@ using EntryUse = PresetEntry::Use;
 std::string rule_closing(const PathRules& rules, const std::string& path, FileKind kind) {
   const Opening read = rules.stance(path, kind).read;
   if (!is_by_rule(read) && read != Opening::guarded) return "";
-  return rules.judge(EffectKind::read, path, kind).rule;
+  return rules.judge(EffectKind::read, path, kind).rule.text();
 }
 
 }  // namespace
@@ -27,11 +27,11 @@ std::string rule_closing(const PathRules& rules, const std::string& path, FileKi
 // A built-in rule is the one that is named, but the cause has every pattern that matched.
 std::string written_rule_against(const PathRules& rules, const std::string& path) {
   const JudgedEffect read = rules.judge(EffectKind::read, path, FileKind::file);
-  const std::string causes = format(", {}, ", read.cause);
   for (const ListedRule& rule : rules.rules()) {
-    if (rule.kind == EffectKind::read && rule.verdict == read.verdict && !rule.is_built_in() &&
-        !rule.negated && !rule.is_default() && causes.contains(format(", {}, ", rule.pattern)))
-      return rule.origin;
+    if (rule.kind == EffectKind::read && rule.verdict == read.verdict &&
+        !rule.origin.is_built_in() && !rule.negated && !rule.is_default() &&
+        read.is_caused_by(rule.pattern))
+      return rule.origin.text();
   }
   return "";
 }

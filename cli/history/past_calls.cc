@@ -61,7 +61,9 @@ std::optional<PastCall> recorded_call(Json record) {
     call.decision.effects.push_back({.kind = *kind,
                                      .target = recorded_text(effect, "target"),
                                      .verdict = *own_verdict,
-                                     .rule = recorded_text(effect, "rule")});
+                                     .rule = recorded_text(effect, "rule") == built_in_rule.text()
+                                                 ? built_in_rule
+                                                 : RuleRef()});
   }
   if (call.decision.effects.empty()) return std::nullopt;
   for (const auto& [folder, entries] : record["folders"].members())

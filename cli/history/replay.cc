@@ -75,7 +75,7 @@ void add_to_report(const PastCall& call, const Result<Decision>& now, ReplayRepo
   const JudgedEffect& effect = turning_effect(call.decision, *now);
   const ReplayChange change{call.decision.verdict, now->verdict,  call.identity.text(),
                             effect.kind,           effect.target, call.agent,
-                            effect.rule,           effect.reason};
+                            effect.rule.text(),    effect.reason};
   report.changes[change].add(call);
 }
 

@@ -48,7 +48,7 @@ bool has_further_target(const Decision& decision, const Decision& other, bool st
   for (const JudgedEffect& effect : other.effects) known.insert(effect.target);
   return std::ranges::any_of(decision.effects, [&](const JudgedEffect& effect) {
     return !known.contains(effect.target) &&
-           (strictly || (effect.verdict != Verdict::deny && effect.rule != built_in_rule));
+           (strictly || (effect.verdict != Verdict::deny && !effect.rule.is_built_in()));
   });
 }
 

@@ -72,8 +72,8 @@ void RuleChoice::note_each_denied(const PastCall& call, const std::vector<Judged
     if (effect.kind == EffectKind::exec && effect.prefix.empty() &&
         effect.target.starts_with(program + " -"))
       programs_with_no_prefix_.insert(program);
-    denied_unknown_variable_ |= effect.kind == EffectKind::exec && effect.rule == built_in_rule &&
-                                effect.target.contains('=');
+    denied_unknown_variable_ |=
+        effect.kind == EffectKind::exec && effect.rule.is_built_in() && effect.target.contains('=');
   }
 }
 

@@ -100,15 +100,16 @@ class Suggester {
     for (const JudgedEffect& effect : held.effects) {
       if (effect.verdict == Verdict::deny)
         return remainder_of(effect,
-                            format("it is denied now ({}: {})", effect.rule, effect.reason));
+                            format("it is denied now ({}: {})", effect.rule.text(), effect.reason));
       if (held.call->is_for_contents(effect))
         return remainder_of(effect, "a rule for it would let all that is in the folder be deleted");
       if (effect.rememberable) continue;
       // A rule with `remember = false` marks every effect, and the tool comes first.
-      const bool is_unclear = effect.kind == EffectKind::exec && effect.rule == built_in_default;
-      return remainder_of(effect, "it asks every time: " +
-                                      (is_unclear ? "its words do not say what runs"
-                                                  : format("{} ({})", effect.reason, effect.rule)));
+      const bool is_unclear = effect.kind == EffectKind::exec && effect.rule.is_unspoken();
+      return remainder_of(effect,
+                          "it asks every time: " +
+                              (is_unclear ? "its words do not say what runs"
+                                          : format("{} ({})", effect.reason, effect.rule.text())));
     }
     return std::nullopt;
   }
@@ -118,10 +119,7 @@ class Suggester {
     const RulePlace scope{call.agent, call.server(), effect.kind};
     const auto [known, is_new] = asking_lists_.try_emplace({scope, effect.cause});
     if (!is_new) return known->second;
-    const std::string causes = format(", {}, ", effect.cause);
-    const auto asked = [&](const Value& value) {
-      return causes.contains(format(", {}, ", value.text));
-    };
+    const auto asked = [&](const Value& value) { return effect.is_caused_by(value.text); };
     for (const RulePlace& place :
          std::set<RulePlace>{{"", "", effect.kind, Verdict::ask},
                              {scope.agent, "", effect.kind, Verdict::ask},
@@ -149,7 +147,7 @@ class Suggester {
     if (!pattern) return remainder_of(effect, pattern.error().message);
     return remainder_of(effect,
                         format("the rule at {} asks, which no allow beats; add {} to its patterns",
-                               effect.rule, json_quote("!" + *pattern)));
+                               effect.rule.text(), json_quote("!" + *pattern)));
   }
 
   // Exceptions come first: what they lift may need no `allow`.

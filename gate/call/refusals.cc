@@ -28,7 +28,7 @@ std::string terminal_command(const Call& call, const WorkspaceOptions& options) 
 }
 
 std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) {
-  if (!effect.cause.empty()) return format("change the rule at {}", effect.rule);
+  if (!effect.cause.empty()) return format("change the rule at {}", effect.rule.text());
   const std::string& root = workspace.project.root;
   std::string pattern =
       is_path(effect.kind) ? pattern_for_path(effect.target, root) : effect.target;
@@ -47,8 +47,8 @@ std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) 
 std::string describe(const JudgedEffect& effect, const std::string& project) {
   const std::string target =
       is_path(effect.kind) ? relative_path(effect.target, project) : effect.target;
-  return visible(format("{} {} ({}: {})", name_of(effect.kind), cut(target, 1000), effect.rule,
-                        cut(effect.reason, 1000)));
+  return visible(format("{} {} ({}: {})", name_of(effect.kind), cut(target, 1000),
+                        effect.rule.text(), cut(effect.reason, 1000)));
 }
 
 Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project) {

@@ -140,9 +140,9 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
              effect == EffectKind::read ? "reading" : "writing");
   const JudgedEffect judged = rules.judge(effect, path, disk().kind_of(path));
   const Mount* mount = plan.mount_of(path);
-  if (mount != nullptr && !mount->rule.empty() &&
+  if (mount != nullptr && !mount->reason.empty() &&
       (judged.verdict == Verdict::allow || mount->kind == Mount::Kind::mask)) {
-    return format("{} ({}).", closed, visible(mount->rule));
+    return format("{} ({}).", closed, visible(mount->why_closed()));
   }
   if (plan.tier() == Tier::landlock && mount != nullptr && mount->access() == Access::write) {
     return format("{}: on the landlock tier, a folder that holds a closed path takes no new files.",
@@ -150,8 +150,8 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
   }
   if (const JudgedEffect read = rules.judge(EffectKind::read, parent_path(path), FileKind::folder);
       judged.verdict == Verdict::allow && read.verdict != Verdict::allow &&
-      read.rule != built_in_default) {
-    return format("{}, since its folder is closed for reading ({}: {}).", closed, read.rule,
+      !read.rule.is_unspoken()) {
+    return format("{}, since its folder is closed for reading ({}: {}).", closed, read.rule.text(),
                   visible(read.reason));
   }
   if (judged.verdict == Verdict::allow) {
@@ -160,13 +160,13 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
         closed);
   }
   if (!judged.cause.empty())
-    return format("{} ({}: {}).", closed, judged.rule, visible(judged.reason));
+    return format("{} ({}: {}).", closed, judged.rule.text(), visible(judged.reason));
   const bool opens_folder = effect != EffectKind::read && !is_folder(path) &&
                             !is_within(rules.policy().places().home, parent_path(path));
   const std::string table =
       rules.server() == nullptr ? "" : format("servers.{}.", rules.server()->name);
   return format(
-      "{} ({}: {}). To open it, add {} to {}{}.allow.", closed, judged.rule, judged.reason,
+      "{} ({}: {}). To open it, add {} to {}{}.allow.", closed, judged.rule.text(), judged.reason,
       visible(json_quote(pattern_for_path(opens_folder ? parent_path(path) : path, project))),
       visible(table), section_of(effect));
 }

@@ -18,7 +18,7 @@ bool is_pin(const Mount& mount) {
 // Whether more fences alone would turn the one sandbox into the other.
 bool only_tightens(const Plan& running, const Plan& wanted) {
   if (running.tier() != wanted.tier() || running.limits != wanted.limits ||
-      running.command != wanted.command || running.grants != wanted.grants ||
+      running.command != wanted.command || running.landlock != wanted.landlock ||
       running.enforcement.degraded() != wanted.enforcement.degraded()) {
     return false;
   }
@@ -35,10 +35,10 @@ bool only_tightens(const Plan& running, const Plan& wanted) {
 bool opens_more(const Plan& running, const Plan& wanted) {
   return running.enforcement.level < wanted.enforcement.level ||
          std::ranges::any_of(
-             running.grants,
-             [&](const PathGrant& grant) {
-               return path_exists(grant.path) &&
-                      running.access_to(grant.path) > wanted.access_to(grant.path);
+             running.landlock,
+             [&](const LandlockRule& rule) {
+               return path_exists(rule.path) &&
+                      running.access_to(rule.path) > wanted.access_to(rule.path);
              });
 }
 
@@ -103,7 +103,8 @@ void LiveSandbox::note(const FolderEvent& event) {
   if (stance.write == Opening::guarded) has_news_ = true;
   if (plan_.tier() != Tier::full) {
     // Landlock's rules are on files, and do not pass to one that takes another's name.
-    if (std::ranges::count(plan_.grants, event.path, &PathGrant::path) > 0) is_outdated_ = true;
+    if (std::ranges::count(plan_.landlock, event.path, &LandlockRule::path) > 0)
+      is_outdated_ = true;
     is_behind_ = true;
   } else if (stance != rules_->stance(parent_path(event.path), FileKind::folder) ||
              std::ranges::count(plan_.mounts, event.path, &Mount::path) > 0) {

@@ -144,7 +144,7 @@ std::string shelve(const NewFile& file, const PathRules& rules, const std::strin
   }
   const auto moved = move(file.location, place);
   const std::string what = format("{} appeared during the run, but is closed to writing ({}: {})",
-                                  name, write.rule, write.reason);
+                                  name, write.rule.text(), write.reason);
   return moved ? format("{}, so it was set aside as {}; move it back if you want it", what, place)
                : format("{}, and could not be set aside ({}); look at it before anything runs it",
                         what, moved.error().message);

@@ -17,7 +17,7 @@ Egress::Egress(Session& session, std::string server, std::vector<std::string> in
       server_(std::move(server)),
       install_hosts_(std::move(install_hosts)),
       report_(std::move(report)),
-      broker_(process, *this, doors_for(*session_.gate.policy(), server_, install_hosts_)) {
+      broker_(process, *this, listeners_for(*session_.gate.policy(), server_, install_hosts_)) {
   if (!server_.empty()) return;
   for (const std::uint16_t port : session_.gate.policy()->settings().sandbox.publish) {
     if (const auto published = broker_.publish(port); !published)
@@ -34,25 +34,25 @@ void Egress::follow_policy() {
               return rules_out({address, route.host.port});
             }));
   });
-  change_doors();
+  change_listeners();
 }
 
 void Egress::listen_for(std::vector<std::string> hosts) {
   call_hosts_ = std::move(hosts);
-  change_doors();
+  change_listeners();
 }
 
-void Egress::change_doors() {
+void Egress::change_listeners() {
   std::vector<std::string> hosts = install_hosts_;
   hosts.insert(hosts.end(), call_hosts_.begin(), call_hosts_.end());
-  broker_.change_doors(doors_for(*session_.gate.policy(), server_, hosts));
+  broker_.change_listeners(listeners_for(*session_.gate.policy(), server_, hosts));
 }
 
 void Egress::end_install() {
   if (install_hosts_.empty()) return;
   install_hosts_.clear();
   revoke_if([](const Pass& pass) { return pass.is_for_install; });
-  change_doors();
+  change_listeners();
 }
 
 Task<Result<RoutePtr>> Egress::admit(Endpoint host) {

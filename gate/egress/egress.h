@@ -53,7 +53,7 @@ class Egress final : Admission {
   bool is_install_host(const Endpoint& host) const;
   bool is_denied_by_name(const Endpoint& address) const;
   bool rules_out(const Endpoint& address) const;
-  void change_doors();
+  void change_listeners();
   void revoke_if(const std::function<bool(const Pass&)>& is_due);
 
   Session& session_;

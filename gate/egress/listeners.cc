@@ -14,26 +14,26 @@ constexpr std::size_t max_ports = 32;
 
 }  // namespace
 
-Doors doors_for(const Policy& policy, const std::string& server,
-                const std::vector<std::string>& install_hosts) {
-  Doors doors{.ports = {80, 443}, .credentials = resolve_credentials(policy)};
+Listeners listeners_for(const Policy& policy, const std::string& server,
+                        const std::vector<std::string>& install_hosts) {
+  Listeners wanted{.ports = {80, 443}, .credentials = resolve_credentials(policy)};
   const auto add = [&](std::string_view pattern, bool may_pass) {
     const std::size_t colon = pattern.rfind(':');
     const auto port = parse_port(colon == std::string_view::npos ? "" : pattern.substr(colon + 1));
     if (!port) return;
-    if (doors.ports.size() < max_ports) doors.ports.insert(*port);
+    if (wanted.ports.size() < max_ports) wanted.ports.insert(*port);
     // A port that led both ways would lead in a circle.
     const bool is_published = server.empty() && policy.settings().sandbox.publish.contains(*port);
     const auto host = parse_endpoint(pattern);
     if (!host || !may_pass || is_published || locality_of(host->host) != Locality::loopback) return;
-    doors.forwarded.push_back({is_address(host->host) ? host->host : "localhost", host->port});
+    wanted.forwarded.push_back({is_address(host->host) ? host->host : "localhost", host->port});
   };
   for (const std::string& pattern : install_hosts) add(pattern, true);
   for (const ListedRule& rule : policy.rules()) {
     if (rule.kind != EffectKind::net || !rule.holds_for(server)) continue;
     add(rule.pattern, rule.loosens() || (rule.trusted && rule.verdict == Verdict::ask));
   }
-  return doors;
+  return wanted;
 }
 
 }  // namespace toolgate

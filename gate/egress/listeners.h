@@ -10,7 +10,7 @@
 namespace toolgate {
 
 // `server` is empty for a command. `install_hosts` are patterns that are open besides the rules.
-Doors doors_for(const Policy& policy, const std::string& server,
-                const std::vector<std::string>& install_hosts);
+Listeners listeners_for(const Policy& policy, const std::string& server,
+                        const std::vector<std::string>& install_hosts);
 
 }  // namespace toolgate

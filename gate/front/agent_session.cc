@@ -11,6 +11,7 @@
 #include "gate/front/server_requests.h"
 #include "gate/servers/resource_routing.h"
 #include "mcp/eras.h"
+#include "mcp/tool_result.h"
 
 namespace toolgate {
 namespace {

@@ -91,7 +91,7 @@ std::string listed_tool(const Policy& policy, const Identity& tool, std::string_
       .string("identity", tool.text())
       .string("name", name)
       .string("verdict", name_of(judged.verdict))
-      .string("rule", judged.rule)
+      .string("rule", judged.rule.text())
       .raw("effects", mapped_effects_json(policy.settings(), tool))
       .take();
 }

@@ -37,7 +37,7 @@ std::string describe(const Section& section, const std::vector<ListedRule>& rule
   std::string otherwise(section.usual);
   for (const ListedRule& rule : rules) {
     // An untrusted file's text is anybody's, and is kept from the model.
-    if (rule.kind != section.kind || rule.is_built_in() || !rule.trusted) continue;
+    if (rule.kind != section.kind || rule.origin.is_built_in() || !rule.trusted) continue;
     if (rule.is_default() && rule.server.empty()) {
       otherwise = name_of(rule.verdict);
     } else {

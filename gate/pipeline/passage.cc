@@ -7,6 +7,7 @@
 #include "gate/call/refusals.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/stand_ins.h"
+#include "mcp/tool_result.h"
 
 namespace toolgate {
 

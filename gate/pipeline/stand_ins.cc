@@ -4,6 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "mcp/tool_result.h"
 
 namespace toolgate {
 namespace {

@@ -54,7 +54,7 @@ std::string shown_effects(const Decision& decision, Show show) {
                           .string("kind", name_of(effect.kind))
                           .string("target", cut(show(effect), max_target_bytes))
                           .string("verdict", name_of(effect.verdict))
-                          .string("rule", effect.rule)
+                          .string("rule", effect.rule.text())
                           .string("reason", effect.reason)
                           .take());
   }

@@ -70,7 +70,7 @@ Result<> check_remote(const ServerSettings& server, const Policy& policy, Level 
       policy.decide(Identity(Source::host, "", "connect"), Json::trusted(arguments));
   const JudgedEffect& effect = decision.deciding();
   if (effect.verdict != Verdict::deny || effect.cause.empty()) return {};
-  return fail("{} is denied ({}: {})", host->text(), effect.rule, effect.reason);
+  return fail("{} is denied ({}: {})", host->text(), effect.rule.text(), effect.reason);
 }
 
 }  // namespace toolgate

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gate/call/refusals.h"
 #include "identity/definition.h"
+#include "mcp/tool_result.h"
 
 namespace toolgate {
 

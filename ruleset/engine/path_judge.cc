@@ -104,7 +104,7 @@ void PathJudge::judge(EffectKind kind, const Readings& path) {
 
 void PathJudge::add_ask_on_writing(const PathSubject& deleted) {
   JudgedEffect write = rules_.judge_path(EffectKind::write, deleted, actor_);
-  if (write.verdict != Verdict::ask || write.cause.empty() || write.rule == built_in_rule) return;
+  if (write.verdict != Verdict::ask || write.cause.empty() || write.rule.is_built_in()) return;
   write.reason += " (a command that may delete it may also write it)";
   effects_.push_back(std::move(write));
 }

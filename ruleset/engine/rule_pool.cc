@@ -29,9 +29,9 @@ bool Rule::holds_for(EffectKind kind, std::string_view server) const {
          (written.scope.server.empty() || written.scope.server == server);
 }
 
-std::string Rule::origin() const {
-  if (list->trust == Trust::built_in) return std::string(built_in_rule);
-  return std::string(list->file).append(":").append(std::to_string(pattern->line));
+RuleRef Rule::origin() const {
+  if (list->trust == Trust::built_in) return built_in_rule;
+  return {RuleRef::Kind::written, std::string(list->file), pattern->line};
 }
 
 RulePool::RulePool(const PolicyInputs& inputs, const Filesystem& files)

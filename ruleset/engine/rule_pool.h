@@ -50,7 +50,7 @@ struct Rule {
   Verdict verdict() const { return list->written->verdict; }
   bool grants() const { return verdict() == Verdict::allow && !pattern->negated; }
   bool holds_for(EffectKind kind, std::string_view server) const;
-  std::string origin() const;  // "file:line", or "built-in".
+  RuleRef origin() const;
 };
 
 class RulePool {

@@ -211,15 +211,17 @@ JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Findin
       kind == EffectKind::net && std::ranges::any_of(matches, [&](RuleId id) {
         return pool_[id].verdict() == finding.verdict && !pool_[id].pattern->text.starts_with('*');
       });
+  effect.names_no_folder = !effect.cause.empty() && std::ranges::none_of(matches, [&](RuleId id) {
+    return pool_[id].verdict() == finding.verdict && pool_[id].pattern->text.contains('/');
+  });
   if (const Rule* rule = finding.rule) {
     effect.rule = rule->origin();
     effect.reason = reason_of(*rule, kind);
     effect.rememberable = rule->list->written->remember;
   } else if (const WrittenDefault* written = finding.by_default.written) {
-    effect.rule = format("{}:{}", finding.by_default.file, written->line);
+    effect.rule = {RuleRef::Kind::written, std::string(finding.by_default.file), written->line};
     effect.reason = reason_of(*written);
   } else {
-    effect.rule = built_in_default;
     effect.reason = built_in_reason(kind, finding.verdict);
   }
   return effect;
@@ -237,7 +239,7 @@ JudgedEffect Rulebook::tightened_in(std::string_view folder, JudgedEffect effect
   }
   JudgedEffect there = judge(**package->rules);
   // Those rules include these, so their ask names all that asks.
-  const bool asks_by_name = there.verdict == Verdict::ask && there.rule != built_in_default;
+  const bool asks_by_name = there.verdict == Verdict::ask && !there.rule.is_unspoken();
   return there.verdict > effect.verdict || asks_by_name ? there : effect;
 }
 
@@ -324,7 +326,7 @@ JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& act
     finding = {guard->verdict(), guard};
   JudgedEffect effect =
       explain(kind, cut(show_command(command.words), max_command_shown), finding, matches.certain);
-  if (effect.rule == built_in_default && effect.verdict == Verdict::allow) {
+  if (effect.rule.is_unspoken() && effect.verdict == Verdict::allow) {
     effect.reason = command.kind == ProgramKind::read_only ? "no rule matches, and it only reads"
                                                            : "it needs no rule";
   }
@@ -393,7 +395,7 @@ std::vector<ListedRule> Rulebook::list() const {
       if (!seen.insert(written).second) continue;
       listed.push_back({.kind = written->kind,
                         .verdict = written->verdict,
-                        .origin = format("{}:{}", file, written->line),
+                        .origin = {RuleRef::Kind::written, std::string(file), written->line},
                         .server = written->scope.server,
                         .trusted = view == View::trusted});
     }
@@ -424,8 +426,7 @@ JudgedEffect Rulebook::judge_connection(const Endpoint& endpoint, const Actor& a
     return usual.verdict == Verdict::deny ? usual : Finding();
   });
   JudgedEffect effect = explain(kind, endpoint.text(), finding, matches);
-  if (effect.rule == built_in_default)
-    effect.reason = "it is not a public address, and no rule names it";
+  if (effect.rule.is_unspoken()) effect.reason = "it is not a public address, and no rule names it";
   return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
     return rules.judge_connection(endpoint, actor);
   });

@@ -35,7 +35,7 @@ std::optional<LintFinding> too_broad_command(const ListedRule& rule) {
     words.push_back({step.text});
   }
   if (pattern.reach == PathReach::entry || !runs_any_code(words)) return std::nullopt;
-  return LintFinding{Severity::warning, rule.origin,
+  return LintFinding{Severity::warning, rule.origin.text(),
                      format("{} allows {}, which only the sandbox then holds; name the commands "
                             "that are needed",
                             key_of(rule), words.empty() ? "every command" : "any code")};
@@ -46,13 +46,13 @@ std::optional<LintFinding> too_broad(const ListedRule& rule, const Places& place
   if (rule.kind == EffectKind::exec) return too_broad_command(rule);
   if (!is_path(rule.kind)) {
     if (!rule.server.empty() || (!rule.is_default() && rule.pattern != "*")) return std::nullopt;
-    return LintFinding{Severity::warning, rule.origin,
+    return LintFinding{Severity::warning, rule.origin.text(),
                        format("{} allows every {}, also ones that come later; name those you need",
                               key_of(rule), rule.kind == EffectKind::net ? "host" : "tool")};
   }
   const std::string root = rule.is_default() ? "/" : rule.start;
   if (!is_within(places.home, root)) return std::nullopt;
-  return LintFinding{Severity::danger, rule.origin,
+  return LintFinding{Severity::danger, rule.origin.text(),
                      format("{} reaches into all of {}; name the folders that are needed",
                             key_of(rule), root == places.home ? "home" : root)};
 }
@@ -169,11 +169,12 @@ class DeadRules {
       return "matches nothing: it leads out of the project; write the path that it leads to";
     }
     if (const ListedRule* twin = strictest_.at(sameness(rule));
-        twin != &rule && !twin->is_built_in()) {
-      return format("has no effect beside {} at {}; remove one", key_of(*twin), twin->origin);
+        twin != &rule && !twin->origin.is_built_in()) {
+      return format("has no effect beside {} at {}; remove one", key_of(*twin),
+                    twin->origin.text());
     }
     if (const auto stricter = overruling(rule, policy_)) {
-      return format("is overruled ({}: {}); remove it", stricter->rule, stricter->reason);
+      return format("is overruled ({}: {}); remove it", stricter->rule.text(), stricter->reason);
     }
     if (const auto server = undeclared_server(rule, policy_.settings())) {
       return format("names {}, which has no [servers] table; check its spelling",
@@ -218,12 +219,13 @@ std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files) {
   const Misspellings misspellings(policy, files);
   const DeadRules dead(rules, policy);
   for (const ListedRule& rule : rules) {
-    if (rule.is_built_in()) continue;
+    if (rule.origin.is_built_in()) continue;
     if (auto broad = too_broad(rule, policy.places())) found.push_back(std::move(*broad));
     auto reason = misspellings.in(rule);
     if (!reason) reason = dead.reason(rule);
     if (reason)
-      found.push_back({Severity::warning, rule.origin, format("{} {}", key_of(rule), *reason)});
+      found.push_back(
+          {Severity::warning, rule.origin.text(), format("{} {}", key_of(rule), *reason)});
   }
   for (const std::string& table : policy.settings().agents) {
     for (const std::string_view agent : agent_names.words) {

@@ -127,7 +127,7 @@ class Mapper {
       to_walk_.insert(path);
   }
 
-  // The kernel grants writes by folder.
+  // The kernel opens writes by folder.
   void widen(const std::string& folder, const std::string& for_what) {
     const Opening write = rules_.stance(folder, FileKind::folder).write;
     if (write == Opening::open || is_closed_by_name(write)) return;
@@ -149,7 +149,7 @@ class Mapper {
     for (const std::string& path : rules_.own_paths()) add_root(path, true);
     for (const ListedRule& rule : rules_.rules()) {
       const bool asks_per_call = rule.verdict == Verdict::ask && !rule.negated &&
-                                 !rule.is_built_in() && rules_.asks_per_call(rule.kind) &&
+                                 !rule.origin.is_built_in() && rules_.asks_per_call(rule.kind) &&
                                  rules_.is_own(rule.start);
       if (rule.is_default() && rule.loosens()) add_root("/");
       if (!rule.start.empty() && (rule.loosens() || asks_per_call)) add_grant(rule);
@@ -164,7 +164,7 @@ class Mapper {
     if (!is_missing) add_root(existing, rule.has_wildcard);
     if (rule.kind == EffectKind::write && !rule.negated && (is_missing || rule.has_wildcard) &&
         files_.kind_of(existing) == FileKind::folder) {
-      widen(existing, format("\"{}\" at {}", rule.pattern, rule.origin));
+      widen(existing, format("\"{}\" at {}", rule.pattern, rule.origin.text()));
     }
   }
 

@@ -54,7 +54,8 @@ std::string PathRules::digest() const {
   for (const ListedRule& rule : rules_) {
     text.append({static_cast<char>(rule.kind), static_cast<char>(rule.verdict),
                  rule.negated ? '!' : ' ', rule.trusted ? '+' : '-'});
-    for (const std::string* field : {&rule.pattern, &rule.origin, &rule.server, &rule.start}) {
+    text.append(rule.origin.text()).push_back('\0');
+    for (const std::string* field : {&rule.pattern, &rule.server, &rule.start}) {
       text.append(*field).push_back('\0');
     }
   }
@@ -64,17 +65,17 @@ std::string PathRules::digest() const {
 Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind kind) const {
   const JudgedEffect judged = judge(effect, path, kind);
   if (judged.verdict == Verdict::allow) return Opening::open;
-  if (judged.rule == built_in_rule) {
+  if (judged.rule.is_built_in()) {
     // Many packages ship their authors' agent settings. Nothing runs those, and fencing them would
     // keep a package from being removed.
     const std::size_t packages = path.find("/node_modules/");
     const bool is_shipped = packages != std::string::npos && judged.verdict == Verdict::ask &&
-                            !judged.cause.contains('/') && is_own(path.substr(0, packages));
+                            judged.names_no_folder && is_own(path.substr(0, packages));
     return is_shipped
                ? opening(effect, path.substr(0, packages) + "/node_modules", FileKind::folder)
                : Opening::guarded;
   }
-  const bool is_unspoken = judged.rule == built_in_default;
+  const bool is_unspoken = judged.rule.is_unspoken();
   const bool commands_may = server_ == nullptr && effect == EffectKind::write;
   const bool is_given = server_ != nullptr && effect == EffectKind::read;
   if (judged.verdict == Verdict::ask && is_own(path) &&

@@ -33,9 +33,9 @@ Task<> record_refusal(Admission& admission, Endpoint host) {
 
 }  // namespace
 
-Broker::Broker(Process& sandbox, Admission& admission, Doors doors)
+Broker::Broker(Process& sandbox, Admission& admission, Listeners wanted)
     : sandbox_(sandbox), admission_(admission) {
-  open_door({"127.0.0.1", proxy_port}, [this](Connection client) {
+  listen_at({"127.0.0.1", proxy_port}, [this](Connection client) {
     return relay_for_proxy_client(std::move(client), admission_);
   });
   const Endpoint resolver{"127.0.0.1", dns_port};
@@ -45,37 +45,37 @@ Broker::Broker(Process& sandbox, Admission& admission, Doors doors)
       return answer_dns(query, [this](const std::string& name) { return address_of(name); });
     }));
   }
-  change_doors(std::move(doors));
+  change_listeners(std::move(wanted));
 }
 
-void Broker::change_doors(Doors doors) {
-  for (const Endpoint& host : doors_.forwarded) {
-    if (std::ranges::count(doors.forwarded, host) > 0) continue;
+void Broker::change_listeners(Listeners wanted) {
+  for (const Endpoint& host : wanted_.forwarded) {
+    if (std::ranges::count(wanted.forwarded, host) > 0) continue;
     for (const Endpoint& address : addresses_inside(host)) {
       if (const auto listener = listeners_.extract(address.text()))
         tasks_.cancel(listener.mapped());
     }
   }
-  doors_ = std::move(doors);
-  for (const Endpoint& host : doors_.forwarded) {
+  wanted_ = std::move(wanted);
+  for (const Endpoint& host : wanted_.forwarded) {
     for (const Endpoint& address : addresses_inside(host)) {
-      open_door(address, [this, host](Connection client) {
+      listen_at(address, [this, host](Connection client) {
         return relay_to_host(std::move(client), host, admission_);
       });
     }
   }
-  for (std::size_t i = 0; i < doors_.credentials.size(); ++i) {
+  for (std::size_t i = 0; i < wanted_.credentials.size(); ++i) {
     // The program was given this port in that variable, however the policy is reordered later.
-    open_door({"127.0.0.1", credential_port(i)},
-              [this, variable = doors_.credentials[i].url_env](Connection client) {
+    listen_at({"127.0.0.1", credential_port(i)},
+              [this, variable = wanted_.credentials[i].url_env](Connection client) {
                 const auto now =
-                    std::ranges::find(doors_.credentials, variable, &ResolvedCredential::url_env);
-                if (now == doors_.credentials.end())
+                    std::ranges::find(wanted_.credentials, variable, &ResolvedCredential::url_env);
+                if (now == wanted_.credentials.end())
                   return refuse_lost_credential(std::move(client), variable);
                 return relay_with_credential(std::move(client), *now, admission_);
               });
   }
-  for (const auto& [name, address] : addresses_) open_doors_for(name, address);
+  for (const auto& [name, address] : addresses_) listen_for(name, address);
 }
 
 Result<> Broker::publish(std::uint16_t port) {
@@ -89,7 +89,7 @@ Result<> Broker::publish(std::uint16_t port) {
 }
 
 // If the program listens there itself, the port stays its own.
-void Broker::open_door(const Endpoint& address, Relay relay) {
+void Broker::listen_at(const Endpoint& address, Relay relay) {
   if (listeners_.contains(address.text())) return;
   auto listener =
       bind_to(sandbox_.new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
@@ -97,7 +97,7 @@ void Broker::open_door(const Endpoint& address, Relay relay) {
     listeners_[address.text()] = tasks_.start(accept_all(std::move(*listener), std::move(relay)));
 }
 
-void Broker::close_doors_at(const std::string& host) {
+void Broker::stop_listening_at(const std::string& host) {
   std::erase_if(listeners_, [&](const auto& listener) {
     const bool is_there = listener.first.starts_with(host + ':');
     if (is_there) tasks_.cancel(listener.second);
@@ -105,9 +105,9 @@ void Broker::close_doors_at(const std::string& host) {
   });
 }
 
-void Broker::open_doors_for(const std::string& name, const Ipv4& address) {
-  for (const std::uint16_t port : doors_.ports) {
-    open_door({text_of(address), port}, [this, host = Endpoint{name, port}](Connection client) {
+void Broker::listen_for(const std::string& name, const Ipv4& address) {
+  for (const std::uint16_t port : wanted_.ports) {
+    listen_at({text_of(address), port}, [this, host = Endpoint{name, port}](Connection client) {
       return relay_to_host(std::move(client), host, admission_);
     });
   }
@@ -153,22 +153,21 @@ std::optional<Ipv4> Broker::address_of(const std::string& name) {
   const std::string& host = parsed->host;
   if (host.ends_with(".localhost")) return Ipv4{127, 0, 0, 1};
   // A copy, since judging may reload the policy.
-  if (std::ranges::all_of(std::set(doors_.ports), [&](std::uint16_t port) {
-        return admission_.is_denied({host, port});
-      })) {
+  if (std::ranges::all_of(std::set(wanted_.ports),
+                          [&](std::uint16_t port) { return admission_.is_denied({host, port}); })) {
     tasks_.start(record_refusal(admission_, {host, 443}));
     return std::nullopt;
   }
   if (const auto known = addresses_.find(host); known != addresses_.end()) return known->second;
   if (names_.size() == max_names) {
-    close_doors_at(text_of(addresses_.extract(names_.front()).mapped()));
+    stop_listening_at(text_of(addresses_.extract(names_.front()).mapped()));
     names_.pop_front();
   }
   const std::uint32_t number = ++names_ever_;
   const Ipv4 address{127, 64, static_cast<std::uint8_t>(number >> 8U),
                      static_cast<std::uint8_t>(number)};
   addresses_.emplace(names_.emplace_back(host), address);
-  open_doors_for(host, address);
+  listen_for(host, address);
   return address;
 }
 

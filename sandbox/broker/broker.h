@@ -17,7 +17,7 @@
 namespace toolgate {
 
 // Where it listens, apart from the proxy's port and the resolver's.
-struct Doors {
+struct Listeners {
   std::set<std::uint16_t> ports;    // For a program that dials a host's name itself.
   std::vector<Endpoint> forwarded;  // Loopback ports that lead to the host's.
   std::vector<ResolvedCredential> credentials;
@@ -26,10 +26,10 @@ struct Doors {
 class Broker {
  public:
   // Both must outlive it.
-  Broker(Process& sandbox, Admission& admission, Doors doors);
+  Broker(Process& sandbox, Admission& admission, Listeners wanted);
 
   // Connections that are open stay so.
-  void change_doors(Doors doors);
+  void change_listeners(Listeners wanted);
 
   // Leads from that port of the host's loopback to the sandbox's.
   Result<> publish(std::uint16_t port);
@@ -37,9 +37,9 @@ class Broker {
  private:
   using Relay = std::function<Task<>(Connection client)>;
 
-  void open_door(const Endpoint& address, Relay relay);
-  void close_doors_at(const std::string& host);
-  void open_doors_for(const std::string& name, const Ipv4& address);
+  void listen_at(const Endpoint& address, Relay relay);
+  void stop_listening_at(const std::string& host);
+  void listen_for(const std::string& name, const Ipv4& address);
   Task<> accept_all(Fd listener, Relay relay);
   Task<> count(Task<> connection);
   Task<> relay_inward(Connection client, std::uint16_t port);
@@ -47,7 +47,7 @@ class Broker {
 
   Process& sandbox_;
   Admission& admission_;
-  Doors doors_;
+  Listeners wanted_;
   std::map<std::string, Ipv4> addresses_;
   std::deque<std::string> names_;  // Oldest first.
   std::uint32_t names_ever_ = 0;

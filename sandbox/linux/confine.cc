@@ -54,7 +54,7 @@ Result<> drop_privileges() {
 
 Result<> confine_self(const Plan& plan) {
   TOOLGATE_CHECK(drop_privileges());
-  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan.grants));
+  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan.landlock));
   const bool has_network =
       plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
   TOOLGATE_CHECK(apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused));

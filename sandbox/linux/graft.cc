@@ -58,7 +58,7 @@ Result<> graft_onto(Plan& plan, const std::vector<Mount>& grafts, const Filesyst
     }
     if (graft.kind == Mount::Kind::home) {
       clear_for_private_folder(tree, graft.path);
-      plan.grants.push_back({graft.path, Access::write});
+      plan.landlock.push_back({graft.path, Access::write});
     } else {
       std::erase_if(tree, [&](const auto& each) { return is_within(each.first, graft.path); });
     }

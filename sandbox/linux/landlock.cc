@@ -75,7 +75,7 @@ int landlock_abi() {
       0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
 }
 
-Result<> apply_landlock(const std::vector<PathGrant>& grants) {
+Result<> apply_landlock(const std::vector<LandlockRule>& landlock) {
   const int abi = landlock_abi();
   const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
                                            (abi >= 3 ? may_truncate : 0) |
@@ -84,7 +84,7 @@ Result<> apply_landlock(const std::vector<PathGrant>& grants) {
   const Fd ruleset(
       static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
   if (!ruleset) return fail_errno("cannot use Landlock");
-  for (const auto& [path, access, reaches_sockets] : grants) {
+  for (const auto& [path, access, reaches_sockets] : landlock) {
     // What cannot be opened now stays closed.
     const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     const Rights rights = rights_for(access) | (reaches_sockets ? reach_unix_socket : 0);

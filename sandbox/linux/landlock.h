@@ -12,6 +12,6 @@ namespace toolgate {
 int landlock_abi();
 
 // For this process and all that it starts. Its standard streams can still be opened by name.
-Result<> apply_landlock(const std::vector<PathGrant>& grants);
+Result<> apply_landlock(const std::vector<LandlockRule>& landlock);
 
 }  // namespace toolgate

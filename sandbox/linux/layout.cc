@@ -29,11 +29,10 @@ Mount mount_for(const std::string& path, const Region& region, const PathRules& 
       mount.kind == Kind::mask ? EffectKind::read : EffectKind::write, path, region.kind);
   const bool says_why =
       closing.verdict != Verdict::allow && (!closing.cause.empty() || !region.is_guarded);
-  mount.rule =
-      says_why
-          ? format("{}: {}", closing.rule, closing.reason)
-          : format("{}: it is the system's secret, runs outside the sandbox, or cannot be listed",
-                   built_in_rule);
+  mount.rule = says_why ? closing.rule : built_in_rule;
+  mount.reason = says_why
+                     ? closing.reason
+                     : "it is the system's secret, runs outside the sandbox, or cannot be listed";
   return mount;
 }
 
@@ -72,8 +71,8 @@ void seal_way_to(const std::string& path, Mounts& mounts) {
   mounts.try_emplace(first, Mount{.kind = Kind::empty, .path = first});
 }
 
-void grant_narrowly(const std::string& path, Access wanted, const AccessMap& map,
-                    const Filesystem& files, std::vector<PathGrant>& grants) {
+void open_narrowly(const std::string& path, Access wanted, const AccessMap& map,
+                   const Filesystem& files, std::vector<LandlockRule>& landlock) {
   if (map.access_to(path) < wanted) return;
   bool holds_closed = false;
   for (auto below = map.regions.upper_bound(path);
@@ -81,13 +80,13 @@ void grant_narrowly(const std::string& path, Access wanted, const AccessMap& map
     holds_closed = below->second.access < wanted;
   }
   if (!holds_closed) {
-    grants.push_back({path, wanted});
+    landlock.push_back({path, wanted});
     return;
   }
-  if (wanted == Access::read) grants.push_back({path, Access::none});
+  if (wanted == Access::read) landlock.push_back({path, Access::none});
   for (const auto& [name, kind] : files.list(path).value_or(std::vector<FolderEntry>())) {
     if (kind != FileKind::symlink)
-      grant_narrowly(join_path(path, name), wanted, map, files, grants);
+      open_narrowly(join_path(path, name), wanted, map, files, landlock);
   }
 }
 
@@ -127,31 +126,31 @@ Layout lay_out(const LayoutRequest& request) {
   return layout;
 }
 
-std::vector<PathGrant> grants_behind(const std::vector<Mount>& mounts) {
-  std::vector<PathGrant> grants{{"/", Access::none},
-                                {"/proc", Access::read},
-                                {"/dev", Access::write},
-                                {std::string(own_folder), Access::read}};
+std::vector<LandlockRule> landlock_behind(const std::vector<Mount>& mounts) {
+  std::vector<LandlockRule> landlock{{"/", Access::none},
+                                     {"/proc", Access::read},
+                                     {"/dev", Access::write},
+                                     {std::string(own_folder), Access::read}};
   for (const Mount& mount : mounts) {
     const bool is_private = mount.kind == Kind::home || mount.kind == Kind::scratch;
     const Access access = is_private ? Access::write : mount.access();
-    if (access != Access::none && !mount.is_fence) grants.push_back({mount.path, access});
+    if (access != Access::none && !mount.is_fence) landlock.push_back({mount.path, access});
   }
-  return grants;
+  return landlock;
 }
 
-std::vector<PathGrant> grants_alone(const AccessMap& map, const Filesystem& files) {
-  std::vector<PathGrant> grants{
+std::vector<LandlockRule> landlock_alone(const AccessMap& map, const Filesystem& files) {
+  std::vector<LandlockRule> landlock{
       {"/proc", Access::read}, {"/dev/random", Access::read}, {"/dev/urandom", Access::read}};
   for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty"})
-    grants.push_back({device, Access::write});
+    landlock.push_back({device, Access::write});
   for (const auto& [path, region] : map.regions) {
     for (const Access wanted : {Access::read, Access::write}) {
       if (region.around < wanted && region.kind != FileKind::symlink)
-        grant_narrowly(path, wanted, map, files, grants);
+        open_narrowly(path, wanted, map, files, landlock);
     }
   }
-  return grants;
+  return landlock;
 }
 
 }  // namespace toolgate

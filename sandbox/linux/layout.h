@@ -25,9 +25,9 @@ struct LayoutRequest {
 Layout lay_out(const LayoutRequest& request);
 
 // A second wall behind the mounts.
-std::vector<PathGrant> grants_behind(const std::vector<Mount>& mounts);
+std::vector<LandlockRule> landlock_behind(const std::vector<Mount>& mounts);
 
 // Landlock cannot deny, so a folder that holds something closed is granted entry by entry.
-std::vector<PathGrant> grants_alone(const AccessMap& map, const Filesystem& files);
+std::vector<LandlockRule> landlock_alone(const AccessMap& map, const Filesystem& files);
 
 }  // namespace toolgate

@@ -349,7 +349,7 @@ Verdict promised_verdict(const Decision& decision, const ExportedPolicy& exporte
   Verdict verdict = Verdict::allow;
   for (const JudgedEffect& effect : decision.effects) {
     const auto excuses = [&](const Loss& loss) {
-      return loss.is_looser && loss.origin == effect.rule;
+      return loss.is_looser && loss.origin == effect.rule.text();
     };
     // Every export says that the agent may miss a file that a command names.
     const bool doubts_operand =

@@ -4,7 +4,6 @@
 
 #include "base/async/event_loop.h"
 #include "base/scope_exit.h"
-#include "mcp/listing.h"
 
 namespace toolgate::mcp {
 namespace {
@@ -145,21 +144,6 @@ TEST(Peer, QueuesNoMoreForASideThatDoesNotRead) {
   link.unread_bytes = max_message_bytes;
   EXPECT_THAT(run_to_end(value_of(link.asks())).error().message(), HasSubstr("is not reading"));
   EXPECT_THAT(link.take_sent(), IsEmpty());
-}
-
-TEST(Listing, ALongListComesInPagesThatHoldEachItemOnce) {
-  const std::vector<std::string> items(10, json_quote(std::string(1'000'000, 'x')));
-  std::size_t seen = 0;
-  int pages = 0;
-  for (std::string params = "{}"; !params.empty(); ++pages) {
-    const std::string page = list_page(ListKind::tools, items, Json::trusted(params)).value();
-    seen += Json::trusted(page)["tools"].elements().size();
-    const Json cursor = Json::trusted(page)["nextCursor"];
-    params = cursor.is_missing() ? "" : JsonObject().raw("cursor", cursor.raw()).take();
-  }
-  EXPECT_EQ(seen, items.size());
-  EXPECT_EQ(pages, 2);
-  EXPECT_FALSE(list_page(ListKind::tools, items, Json::trusted(R"({"cursor":"x"})")));
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ TEST(AgentTools, EachKindOfToolMeetsItsSection) {
     EXPECT_EQ(world.call(identity, one_argument(argument, denied)), Verdict::deny) << tool;
     const Decision mistyped = world.decide(identity, format(R"({{"{}":7}})", argument));
     EXPECT_EQ(mistyped.verdict, Verdict::ask) << tool;
-    EXPECT_EQ(mistyped.deciding().rule, built_in_rule) << tool;
+    EXPECT_EQ(mistyped.deciding().rule.text(), "built-in") << tool;
   }
 }
 
@@ -137,7 +137,7 @@ TEST(AgentTools, ASearchIsJudgedOnTheFilesThatItsFilterNames) {
 TEST(AgentTools, OnlyTheUsersRulesSpeakOfAnAgentsOwnPlansAndMemories) {
   const auto rule = [](const World& world, std::string_view tool, std::string_view path) {
     const char* key = tool.starts_with("opencode") ? "filePath" : "file_path";
-    return world.decide(format("host:{}", tool), one_argument(key, path)).deciding().rule;
+    return world.decide(format("host:{}", tool), one_argument(key, path)).deciding().rule.text();
   };
   const World world("", {"~/.claude/plans/link.md -> ../CLAUDE.md"});
   const std::pair<const char*, const char*> notes[] = {
@@ -146,15 +146,15 @@ TEST(AgentTools, OnlyTheUsersRulesSpeakOfAnAgentsOwnPlansAndMemories) {
       {"gemini:write_file", "~/.gemini/tmp/app/session/plans/a.md"},
       {"opencode:write", ".opencode/plans/a.md"}};
   for (const auto& [tool, path] : notes) {
-    EXPECT_EQ(rule(world, tool, path), built_in_default) << path;
-    EXPECT_NE(rule(World("write.ask = '*.md'"), tool, path), built_in_default) << path;
-    EXPECT_EQ(world.decide("builtin::write", one_argument("path", path)).deciding().rule,
-              built_in_rule);
+    EXPECT_EQ(rule(world, tool, path), "default") << path;
+    EXPECT_NE(rule(World("write.ask = '*.md'"), tool, path), "default") << path;
+    EXPECT_EQ(world.decide("builtin::write", one_argument("path", path)).deciding().rule.text(),
+              "built-in");
   }
   for (const char* path :
        {"~/.claude/plans/a.sh", "~/.claude/plans/../CLAUDE.md", "~/.claude/plans/link.md",
         "~/.claude/commands/plans/a.md", ".claude/plans/a.md", ".opencode/plans/a.md"})
-    EXPECT_EQ(rule(world, "claude:Write", path), built_in_rule) << path;
+    EXPECT_EQ(rule(world, "claude:Write", path), "built-in") << path;
 }
 
 TEST(AgentTools, AFileThatAPromptMentionsIsRead) {

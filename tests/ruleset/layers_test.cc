@@ -15,7 +15,7 @@ TEST(Layers, TheLastDefaultWinsButNotBelowTheManagedOne) {
   world.add_layer(user, "net.default = 'deny'\nwrite.default = 'deny'");
   world.add_layer(project, "net.default = 'allow'\nwrite.default = 'allow'");
   EXPECT_EQ(world.write("a"), allow);
-  EXPECT_EQ(world.decide("builtin::fetch", R"({"url":"http://a.test"})").deciding().rule,
+  EXPECT_EQ(world.decide("builtin::fetch", R"({"url":"http://a.test"})").deciding().rule.text(),
             "managed.toml:1");
 }
 

@@ -99,7 +99,8 @@ TEST(PolicyFile, ARemoteServerIsChecked) {
 TEST(PolicyFile, TextFromAWindowsEditorIsRead) {
   const World world("\xEF\xBB\xBFversion = 1\r\n[write]\r\ndefault = 'DENY'\r\nallow = 'out'\r\n");
   EXPECT_EQ(world.write("out/a"), Verdict::allow);
-  EXPECT_EQ(world.decide("builtin::write", R"({"path":"a"})").deciding().rule, "toolgate.toml:3");
+  EXPECT_EQ(world.decide("builtin::write", R"({"path":"a"})").deciding().rule.text(),
+            "toolgate.toml:3");
 }
 
 TEST(PolicyFile, Utf16IsNamedAsTheCause) {

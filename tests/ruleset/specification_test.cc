@@ -226,7 +226,7 @@ TEST_F(RandomPolicies, AgreeWithTheSpecificationOnVerdictAndRule) {
       for (std::size_t at = 0; at < decision.effects.size(); ++at) {
         const JudgedEffect& got = decision.effects[at];
         const Answer wanted = judge(tiers, places(), agent, call.effects[at]);
-        ASSERT_EQ(std::tie(got.verdict, got.rule), std::tie(wanted.verdict, wanted.rule))
+        ASSERT_EQ(std::pair(got.verdict, got.rule.text()), std::pair(wanted.verdict, wanted.rule))
             << "seed " << seed << ": " << got.target << ": " << got.reason;
         strictest = std::max(strictest, wanted.verdict);
         seen.emplace(got.kind, got.verdict, got.reason.starts_with("matches"));

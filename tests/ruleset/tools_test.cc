@@ -16,7 +16,7 @@ TEST(Defaults, OnlyReadingTheProjectNeedsNoRule) {
   EXPECT_EQ(world.write("README.md"), ask);
   EXPECT_EQ(world.remove("README.md"), ask);
   EXPECT_EQ(world.fetch("http://wiki.test"), ask);
-  EXPECT_EQ(world.decide("mcp:jira:search").deciding().rule, "default");
+  EXPECT_EQ(world.decide("mcp:jira:search").deciding().rule.text(), "default");
 }
 
 TEST(Tools, DenyBeatsAskBeatsAllow) {
@@ -29,7 +29,7 @@ TEST(Tools, DenyBeatsAskBeatsAllow) {
   EXPECT_EQ(world.call("mcp:jira:purge_cache"), allow);
   EXPECT_EQ(world.call("mcp:jirafe:search"), ask);
   const JudgedEffect effect = world.decide("mcp:jira:purge_sprint").deciding();
-  EXPECT_EQ(effect.rule, "toolgate.toml:2");
+  EXPECT_EQ(effect.rule.text(), "toolgate.toml:2");
   EXPECT_EQ(effect.reason, R"(matches tools.deny "mcp:*:purge*")");
 }
 

@@ -205,7 +205,7 @@ TEST(Plan, NeverOpensADeniedPathThatExistsAndKeepsWhatIsAllowedReadable) {
       const JudgedEffect write =
           policy->judge_path(EffectKind::write, path, FileKind::file, server);
       const bool holds = (read.verdict != Verdict::deny || access == Access::none) &&
-                         ((write.verdict != Verdict::deny && write.rule != built_in_rule) ||
+                         ((write.verdict != Verdict::deny && !write.rule.is_built_in()) ||
                           access != Access::write) &&
                          (read.verdict != Verdict::allow || access != Access::none);
       ASSERT_TRUE(holds) << "seed " << seed << ", " << path << ": access "

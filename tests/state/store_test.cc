@@ -10,7 +10,7 @@ namespace {
 
 TEST(Store, ReadingCreatesNothing) {
   const ScratchFolder scratch;
-  EXPECT_TRUE(Store(scratch.path() + "/state").grants("/p").value().empty());
+  EXPECT_TRUE(Store(scratch.path() + "/state").grants("/p", "").value().empty());
   EXPECT_FALSE(path_exists(scratch.path() + "/state"));
 }
 

@@ -43,8 +43,8 @@ CommandOrder order_for(const Decision& decision, Command command) {
         .effect = effect.kind, .path = effect.target, .lifts_ask = effect.verdict == Verdict::ask};
     if (effect.kind == EffectKind::remove) {
       // What closes it is a rule on writing, which an answer about deleting does not speak to.
-      opened.lifts_ask = (opened.lifts_ask && effect.rule == built_in_rule) ||
-                         asked_writes.contains(effect.target);
+      opened.lifts_ask =
+          (opened.lifts_ask && effect.rule.is_built_in()) || asked_writes.contains(effect.target);
       if (base_name(opened.path) == folder_contents && !path_exists(opened.path)) {
         opened.effect = EffectKind::write;
         opened.path = parent_path(opened.path);

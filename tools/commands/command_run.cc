@@ -6,6 +6,7 @@
 
 #include "base/async/line_reader.h"
 #include "base/text.h"
+#include "mcp/tool_result.h"
 #include "tools/commands/output_ends.h"
 #include "tools/files/file_text.h"
 

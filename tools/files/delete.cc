@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/os/files.h"
+#include "mcp/tool_result.h"
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 #include "tools/files/file_access.h"

@@ -1,5 +1,6 @@
 #include "tools/files/file_tools.h"
 
+#include "mcp/tool_result.h"
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 

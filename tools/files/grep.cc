@@ -11,6 +11,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "mcp/tool_result.h"
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 #include "tools/files/file_access.h"

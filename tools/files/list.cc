@@ -3,6 +3,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "mcp/tool_result.h"
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 #include "tools/files/file_access.h"

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/digest.h"
+#include "mcp/tool_result.h"
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 #include "tools/files/file_access.h"
