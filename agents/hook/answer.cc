@@ -53,7 +53,7 @@ HookAnswer answer_for(const Call& call, const std::vector<JudgedEffect>& asks,
   const auto by_rule = std::ranges::find_if(asks, is_asked_by_rule);
   if (by_rule != asks.end()) {
     answer.kind = HookAnswer::Kind::ask;
-    answer.reason = "toolgate asks about: " + describe(*by_rule, project);
+    answer.reason = "toolgate asks about: " + describe_effect(*by_rule, project);
   } else if (asks.empty()) {
     answer.kind = HookAnswer::Kind::allow;
     answer.reason = "toolgate allows it";

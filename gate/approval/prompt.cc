@@ -229,7 +229,7 @@ Prompt make_prompt(const Call& call, const Decision& decision,
   reasons.reserve(asks.size());
   const std::string line = call.arguments()["command"].string().value_or("");
   for (const JudgedEffect& effect : asks) {
-    reasons.push_back(describe(effect, context.places.project));
+    reasons.push_back(describe_effect(effect, context.places.project));
     const std::string marked = reasons.size() > max_listed ? "" : marked_part(effect, line);
     if (!marked.empty()) reasons.back() += "\n    in: " + visible(context.secrets.mask(marked));
   }

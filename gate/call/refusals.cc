@@ -44,7 +44,7 @@ std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) 
 
 }  // namespace
 
-std::string describe(const JudgedEffect& effect, const std::string& project) {
+std::string describe_effect(const JudgedEffect& effect, const std::string& project) {
   const std::string target =
       is_path(effect.kind) ? relative_path(effect.target, project) : effect.target;
   return visible(format("{} {} ({}: {})", name_of(effect.kind), cut(target, 1000),
@@ -55,7 +55,7 @@ Refusal denied_by_policy(const Call& call, const Decision& decision, const std::
   return {format(
       "toolgate refused {}. Denied: {}.\nDo not retry it or reach the same end another way. Go on "
       "without it, or ask the user to change the policy.",
-      call.identity.text(), describe(decision.deciding(), project))};
+      call.identity.text(), describe_effect(decision.deciding(), project))};
 }
 
 std::string quoted_note(std::string_view note) {
@@ -67,7 +67,7 @@ Refusal denied_by_person(const Call& call, const Decision& decision, const std::
   return {format(
       "toolgate refused {}. The user was asked and denied it: {}.\nDo not retry it. Go on without "
       "it, or ask the user what they want instead.{}",
-      call.identity.text(), describe(decision.deciding(), project), quoted_note(note))};
+      call.identity.text(), describe_effect(decision.deciding(), project), quoted_note(note))};
 }
 
 Refusal unfit(const Call& call, std::string_view why) {
@@ -103,9 +103,10 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   }
   if (asking.rememberable) ways.push_back(rule_change(asking, workspace));
   if (ways.empty()) ways.emplace_back("use an agent that shows MCP prompts, or do it by hand");
-  return {format(
-      "toolgate refused {}. It needs approval: {}. But {}.\nTo approve it, the user can {}.",
-      call.identity.text(), describe(asking, workspace.project.root), why, join(ways, ", or "))};
+  return {
+      format("toolgate refused {}. It needs approval: {}. But {}.\nTo approve it, the user can {}.",
+             call.identity.text(), describe_effect(asking, workspace.project.root), why,
+             join(ways, ", or "))};
 }
 
 }  // namespace toolgate

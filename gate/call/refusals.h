@@ -11,7 +11,7 @@
 namespace toolgate {
 
 // `read .env (toolgate.toml:7: the reason)`, with paths relative to the project.
-std::string describe(const JudgedEffect& effect, const std::string& project);
+std::string describe_effect(const JudgedEffect& effect, const std::string& project);
 
 Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project);
 Refusal denied_by_person(const Call& call, const Decision& decision, const std::string& project,

@@ -32,7 +32,7 @@ std::string shown(const ListedRule& rule) {
   return visible(cut(text, 120));
 }
 
-std::string describe(const Section& section, const std::vector<ListedRule>& rules) {
+std::string section_line(const Section& section, const std::vector<ListedRule>& rules) {
   std::map<Verdict, std::vector<std::string>, std::greater<>> patterns;
   std::string otherwise(section.usual);
   for (const ListedRule& rule : rules) {
@@ -59,7 +59,7 @@ std::string describe(const Section& section, const std::vector<ListedRule>& rule
 std::string summary_of_rules(const Policy& policy) {
   std::string text;
   const std::vector<ListedRule>& rules = policy.rules();
-  for (const Section& section : sections) text += describe(section, rules);
+  for (const Section& section : sections) text += section_line(section, rules);
   text +=
       "- Always closed: credential stores, policy files, and writing git hooks or agents' "
       "settings.\n";
