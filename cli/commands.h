@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 #include "cli/wrapped_server.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

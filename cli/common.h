@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "gate/confine/planner.h"
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

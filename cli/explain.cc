@@ -6,9 +6,9 @@
 #include "cli/common.h"
 #include "cli/output.h"
 #include "cli/sandbox_report.h"
+#include "gate/broker_credentials.h"
 #include "gate/egress/install_net.h"
 #include "gate/egress/network_state.h"
-#include "gate/policy/broker_credentials.h"
 
 namespace toolgate {
 namespace {

@@ -6,9 +6,9 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/output.h"
-#include "gate/policy/server_command.h"
 #include "mcp/oauth/browser.h"
 #include "mcp/oauth/issuer_requests.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 namespace {

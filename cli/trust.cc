@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 namespace {

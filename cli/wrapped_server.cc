@@ -5,9 +5,9 @@
 #include "base/json.h"
 #include "base/net/url.h"
 #include "base/os/files.h"
-#include "gate/policy/server_command.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "gate/front/direct_calls.h"
-#include "gate/policy/live_policy.h"
-#include "gate/policy/server_command.h"
+#include "state/workspace/live_policy.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

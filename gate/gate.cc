@@ -2,7 +2,7 @@
 
 #include "base/async/workers.h"
 #include "base/os/files.h"
-#include "gate/policy/broker_credentials.h"
+#include "gate/broker_credentials.h"
 
 namespace toolgate {
 

@@ -6,8 +6,8 @@
 
 #include "base/os/file_watcher.h"
 #include "base/secrets.h"
-#include "gate/policy/live_policy.h"
 #include "state/stores.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

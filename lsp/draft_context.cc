@@ -7,7 +7,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "gate/policy/user_folders.h"
 #include "lsp/editor_prompts.h"
 #include "lsp/panel.h"
 #include "lsp/policy_documents.h"
 #include "rpc/peer.h"
+#include "state/workspace/user_folders.h"
 
 namespace toolgate {
 

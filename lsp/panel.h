@@ -9,9 +9,9 @@
 
 #include "base/json.h"
 #include "base/os/file_watcher.h"
-#include "gate/policy/live_policy.h"
 #include "lsp/panel_calls.h"
 #include "sandbox/capabilities.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

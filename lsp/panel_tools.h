@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "gate/policy/live_policy.h"
 #include "identity/identity.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

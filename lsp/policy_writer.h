@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/result.h"
-#include "gate/policy/policy_source.h"
-#include "gate/policy/project.h"
+#include "state/workspace/policy_source.h"
+#include "state/workspace/project.h"
 
 namespace toolgate {
 

@@ -7,8 +7,8 @@
 
 #include "base/json.h"
 #include "base/result.h"
-#include "gate/policy/workspace.h"
 #include "identity/agent.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

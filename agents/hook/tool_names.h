@@ -6,7 +6,7 @@
 
 #include "agents/hook/dialect.h"
 #include "gate/call/call.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

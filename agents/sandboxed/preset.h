@@ -9,7 +9,7 @@
 
 #include "agents/wiring/settings_file.h"
 #include "base/os/process.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "agents/wiring/settings_file.h"
-#include "gate/policy/workspace.h"
 #include "identity/agent.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -8,7 +8,7 @@
 
 #include "agents/wiring/wiring_record.h"
 #include "base/os/fd.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agents/wiring/agent_wiring.h"
-#include "gate/policy/policy_source.h"
+#include "state/workspace/policy_source.h"
 
 namespace toolgate {
 

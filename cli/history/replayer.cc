@@ -5,10 +5,10 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
-#include "gate/policy/live_policy.h"
 #include "gate/record/circumstances.h"
 #include "gate/record/redaction.h"
 #include "ruleset/syntax/policy_file.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 namespace {

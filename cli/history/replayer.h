@@ -9,7 +9,7 @@
 
 #include "cli/history/past_calls.h"
 #include "cli/history/past_files.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -8,7 +8,7 @@
 
 #include "cli/history/past_calls.h"
 #include "cli/history/rule_text.h"
-#include "gate/policy/policy_source.h"
+#include "state/workspace/policy_source.h"
 
 namespace toolgate {
 

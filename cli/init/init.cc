@@ -9,7 +9,7 @@
 #include "cli/init/init_dialog.h"
 #include "cli/init/init_trial.h"
 #include "cli/output.h"
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 namespace {

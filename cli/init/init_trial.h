@@ -4,8 +4,8 @@
 #include <string>
 
 #include "agents/wiring/configured_servers.h"
-#include "gate/policy/live_policy.h"
 #include "ruleset/policy.h"
+#include "state/workspace/live_policy.h"
 
 namespace toolgate {
 

@@ -9,7 +9,7 @@
 #include "base/named.h"
 #include "base/os/fd.h"
 #include "gate/confine/set_aside.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -3,8 +3,8 @@
 
 #include "gate/approval/edit_preview.h"
 #include "gate/approval/prompt.h"
-#include "gate/policy/workspace.h"
 #include "state/prompts/approver.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

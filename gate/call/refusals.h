@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "gate/call/call.h"
-#include "gate/policy/workspace.h"
 #include "ruleset/decision.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -8,8 +8,8 @@
 #include "base/os/files.h"
 #include "base/os/stamps.h"
 #include "base/text.h"
+#include "gate/broker_credentials.h"
 #include "gate/confine/private_home.h"
-#include "gate/policy/broker_credentials.h"
 #include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 

@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
-#include "gate/policy/workspace.h"
 #include "sandbox/compile.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

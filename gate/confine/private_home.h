@@ -5,7 +5,7 @@
 
 #include "base/os/fd.h"
 #include "base/result.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

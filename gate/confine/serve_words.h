@@ -6,7 +6,7 @@
 
 #include "base/os/process.h"
 #include "base/result.h"
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

@@ -6,8 +6,8 @@
 #include "base/net/url.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "gate/policy/server_command.h"
 #include "ruleset/engine/launchers.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 namespace {

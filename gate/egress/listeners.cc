@@ -4,7 +4,7 @@
 
 #include "base/net/address.h"
 #include "base/secrets.h"
-#include "gate/policy/broker_credentials.h"
+#include "gate/broker_credentials.h"
 
 namespace toolgate {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/credential_masks.h"
 #include "base/json_scanner.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "gate/record/credentials.h"
 #include "ruleset/shell/options.h"
 
 namespace toolgate {

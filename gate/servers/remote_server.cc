@@ -3,10 +3,10 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/net/address.h"
-#include "gate/policy/broker_credentials.h"
-#include "gate/policy/server_command.h"
+#include "gate/broker_credentials.h"
 #include "gate/servers/stored_login.h"
 #include "mcp/http_client_transport.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 namespace {

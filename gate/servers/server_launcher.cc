@@ -1,9 +1,9 @@
 #include "gate/servers/server_launcher.h"
 
 #include "base/os/files.h"
-#include "gate/policy/server_command.h"
 #include "gate/servers/remote_server.h"
 #include "gate/servers/server_process.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 

@@ -1,4 +1,4 @@
-#include "gate/policy/server_command.h"
+#include "state/workspace/server_command.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "gate/policy/user_folders.h"
+#include "state/workspace/user_folders.h"
 
 #include <pwd.h>
 #include <unistd.h>

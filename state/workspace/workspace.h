@@ -5,11 +5,11 @@
 #include <string>
 
 #include "base/result.h"
-#include "gate/policy/project.h"
-#include "gate/policy/user_folders.h"
 #include "ruleset/policy.h"
 #include "sandbox/capabilities.h"
 #include "state/store/store.h"
+#include "state/workspace/project.h"
+#include "state/workspace/user_folders.h"
 
 namespace toolgate {
 

@@ -8,10 +8,10 @@
 
 #include "base/async/task.h"
 #include "base/result.h"
-#include "gate/policy/package_sources.h"
-#include "gate/policy/policy_source.h"
-#include "gate/policy/workspace.h"
 #include "ruleset/policy.h"
+#include "state/workspace/package_sources.h"
+#include "state/workspace/policy_source.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 

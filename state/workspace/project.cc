@@ -1,4 +1,4 @@
-#include "gate/policy/project.h"
+#include "state/workspace/project.h"
 
 #include <sys/stat.h>
 

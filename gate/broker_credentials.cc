@@ -1,9 +1,9 @@
-#include "gate/policy/broker_credentials.h"
+#include "gate/broker_credentials.h"
 
 #include "base/secrets.h"
 #include "base/text.h"
-#include "gate/policy/server_command.h"
 #include "sandbox/plan.h"
+#include "state/workspace/server_command.h"
 
 namespace toolgate {
 

@@ -1,4 +1,4 @@
-#include "gate/record/credentials.h"
+#include "base/credential_masks.h"
 
 #include <algorithm>
 #include <cctype>

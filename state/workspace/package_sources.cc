@@ -1,4 +1,4 @@
-#include "gate/policy/package_sources.h"
+#include "state/workspace/package_sources.h"
 
 #include "base/digest.h"
 #include "base/os/files.h"

@@ -1,4 +1,4 @@
-#include "gate/policy/policy_source.h"
+#include "state/workspace/policy_source.h"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/async/future.h"
-#include "gate/policy/policy_source.h"
+#include "state/workspace/policy_source.h"
 
 namespace toolgate {
 

@@ -1,4 +1,4 @@
-#include "gate/policy/live_policy.h"
+#include "state/workspace/live_policy.h"
 
 #include "base/os/disk.h"
 #include "base/os/files.h"

@@ -1,4 +1,4 @@
-#include "gate/policy/workspace.h"
+#include "state/workspace/workspace.h"
 
 #include "base/digest.h"
 #include "base/os/files.h"

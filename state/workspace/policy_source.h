@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "gate/policy/workspace.h"
 #include "ruleset/policy.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate {
 
