@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::agents {
 
 const AgentAdapter& adapter_of(Agent agent) {
 #define TOOLGATE_ADAPTER(name) name##_adapter(),
@@ -11,4 +11,4 @@ const AgentAdapter& adapter_of(Agent agent) {
   return adapters.at(std::to_underlying(agent));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "agents/wiring/agent_wiring.h"
 #include "agents/wiring/mcp_clients.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct AgentAdapter {
   HookDialect hook;  // For `hook`.
@@ -28,4 +28,4 @@ TOOLGATE_EACH_AGENT(TOOLGATE_DECLARE_ADAPTER)
 
 const AgentAdapter& adapter_of(Agent agent);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,7 +6,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr std::string_view token_starts[] = {
@@ -215,4 +215,4 @@ bool pipes_a_secret(std::string_view line) {
   return std::ranges::any_of(signs, [&](std::string_view sign) { return line.contains(sign); });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 using Lines = std::vector<std::string_view>;
@@ -100,4 +100,4 @@ std::string fragment_diff(std::string_view before, std::string_view after) {
   return line_diff(format("{}\n", before), format("{}\n", after));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // Each line starts with "+ ", "- " or two spaces, and is safe to show. "  …" stands for unchanged
 // lines that are left out. If only one text lacks its last line break, a line that starts with a
@@ -14,4 +14,4 @@ std::string line_diff(std::string_view before, std::string_view after);
 // For pieces of a text, where what follows the last line break is a line too.
 std::string fragment_diff(std::string_view before, std::string_view after);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -15,7 +15,7 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 std::string hex(std::span<const unsigned char> bytes) {
@@ -72,4 +72,4 @@ std::optional<std::string> from_base64(std::string_view text) {
   return base64(bytes) == text ? std::optional(bytes) : std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

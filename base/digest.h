@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // The digest of the pieces as if they were one text.
 std::string sha256(std::initializer_list<std::string_view> pieces);
@@ -21,4 +21,4 @@ std::string base64(std::string_view bytes);
 // Nothing unless it is what `base64` gives.
 std::optional<std::string> from_base64(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

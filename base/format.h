@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args args);
 
@@ -17,4 +17,4 @@ inline constexpr struct {
   }
 } format;
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

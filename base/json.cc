@@ -9,7 +9,7 @@
 #include "base/json_scanner.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 template <typename Number>
@@ -285,4 +285,4 @@ std::string json_string_array(const std::vector<std::string>& texts) {
   return json_array(quoted);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

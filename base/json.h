@@ -11,7 +11,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct JsonMember;
 
@@ -103,4 +103,4 @@ class JsonObject {
 std::string json_array(const std::vector<std::string>& raw_elements);
 std::string json_string_array(const std::vector<std::string>& texts);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
@@ -296,4 +296,4 @@ std::string_view JsonCursor::take_value() {
   return text.substr(start, end - start);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 inline constexpr int max_json_depth = 128;
 
@@ -45,4 +45,4 @@ class JsonCursor {
   bool keyed_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

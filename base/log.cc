@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 void log_line(std::string_view message) {
   static spdlog::logger logger = [] {
@@ -31,4 +31,4 @@ void log_failure(std::string_view consequence, const Result<>& outcome) {
   if (!outcome) log_line(format("{}: {}", consequence, outcome.error().message));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 template <typename Enum, std::size_t Count>
 struct Names {
@@ -25,4 +25,4 @@ struct Names {
   }
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 
 #include "base/format.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct Error {
   std::string message;
@@ -25,7 +25,7 @@ std::unexpected<Error> fail(fmt::format_string<Args...> pattern, Args&&... args)
 // "`what`: " followed by the description of the current errno.
 std::unexpected<Error> fail_errno(std::string_view what);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base
 
 // Returns the error of a Result from the enclosing function.
 #define TOOLGATE_CHECK(result)                                   \

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 template <typename Function>
 class ScopeExit {
@@ -17,4 +17,4 @@ class ScopeExit {
   Function function_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

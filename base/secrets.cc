@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 // Such as `postgres` or `changeme`, which source and prose are full of.
@@ -118,4 +118,4 @@ std::string Secrets::mask(std::string_view text) const {
   return result;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/os/process.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 inline constexpr std::string_view mask_mark = "[masked]";
 
@@ -44,4 +44,4 @@ class Secrets {
   std::vector<std::string> values_;  // Longest first, since one may contain another.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

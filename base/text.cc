@@ -7,7 +7,7 @@
 
 #include "base/format.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 bool is_ascii(char byte) {
@@ -202,4 +202,4 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

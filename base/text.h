@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // The length of the well-formed UTF-8 character that starts `text`, or 0.
 std::size_t utf8_length(std::string_view text);
@@ -68,4 +68,4 @@ std::string join(const Range& pieces, std::string_view separator) {
   return joined;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

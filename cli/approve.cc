@@ -11,7 +11,7 @@
 #include "cli/output.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::size_t max_answer_line_bytes = std::size_t{64} << 10U;
@@ -38,7 +38,7 @@ std::string as_ascii_line(std::string_view json) {
   return line;
 }
 
-void print_posted(const PostedPrompt& prompt) {
+void print_posted(const state::PostedPrompt& prompt) {
   std::vector<std::string> words;
   words.reserve(prompt.choices.size());
   for (const auto& choice : prompt.choices) words.push_back(choice.word);
@@ -56,7 +56,7 @@ void print_posted(const PostedPrompt& prompt) {
   print(as_ascii_line(object.take()));
 }
 
-Result<> answer_by_line(Approver& approver, Line line) {
+Result<> answer_by_line(state::Approver& approver, Line line) {
   if (line.is_oversize())
     return fail("it is past the limit of {} KiB", max_answer_line_bytes >> 10U);
   const auto object = Json::parse(line.text);
@@ -71,7 +71,7 @@ Result<> answer_by_line(Approver& approver, Line line) {
   return {};
 }
 
-Task<int> read_answer_lines(Approver& approver) {
+Task<int> read_answer_lines(state::Approver& approver) {
   co_await idle();  // The prompts that wait already are printed first.
   int status = 0;
   std::size_t number = 0;
@@ -94,10 +94,10 @@ Task<int> read_answer_lines(Approver& approver) {
 }  // namespace
 
 Result<int> approve_command(const CommonOptions& common, const ApproveOptions& options) {
-  const WorkspaceOptions& given = common.workspace;
+  const state::WorkspaceOptions& given = common.workspace;
   if (!given.policy.empty() || !given.agent.empty())
     return fail("approve takes neither --policy nor --agent; --project narrows its prompts");
-  const auto folders = find_user_folders();
+  const auto folders = state::find_user_folders();
   TOOLGATE_CHECK(folders);
   ApproveScope scope{.state_folder = folders->state};
   if (!given.project.empty()) {
@@ -110,14 +110,14 @@ Result<int> approve_command(const CommonOptions& common, const ApproveOptions& o
   const auto print_withdrawn = [&](const std::string& id) {
     if (options.withdrawals) print(JsonObject().string("id", id).boolean("withdrawn", true).take());
   };
-  const auto print_anew = [&](const PostedPrompt& prompt) {
+  const auto print_anew = [&](const state::PostedPrompt& prompt) {
     print_withdrawn(prompt.id);
     if (options.withdrawals) print_posted(prompt);
   };
-  const auto approver = Approver::open(scope.state_folder, scope.workspaces,
-                                       {print_posted, print_withdrawn, print_anew});
+  const auto approver = state::Approver::open(scope.state_folder, scope.workspaces,
+                                              {print_posted, print_withdrawn, print_anew});
   TOOLGATE_CHECK(approver);
   return run_until_signal(read_answer_lines(**approver), all_of({}));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct ApproveOptions {
   bool withdrawals = false;
@@ -22,4 +22,4 @@ Result<int> approve_command(const CommonOptions& common, const ApproveOptions& o
 
 Result<int> approve_on_terminal(const ApproveScope& scope);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

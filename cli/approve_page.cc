@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::array<std::string_view, 4> lettered_choices{"deny", "once", "session", "always"};
@@ -39,14 +39,14 @@ std::vector<std::string> wrapped_rows(std::string_view line, std::size_t columns
   return rows;
 }
 
-std::vector<std::string> prompt_rows(const PostedPrompt& prompt, bool is_whole,
+std::vector<std::string> prompt_rows(const state::PostedPrompt& prompt, bool is_whole,
                                      std::size_t columns) {
   std::vector<std::string> rows;
   const auto add = [&](std::string_view line, Colour colour) {
     for (const std::string& row : wrapped_rows(line, columns))
       rows.push_back(coloured(row, colour));
   };
-  const auto add_file_diff = [&](const PostedPrompt::Edit& edit) {
+  const auto add_file_diff = [&](const state::PostedPrompt::Edit& edit) {
     add(format("  change to {}:", visible(relative_path(edit.path, prompt.project))), Colour::none);
     if (!edit.caveat.empty()) add("  " + visible(edit.caveat), Colour::red);
     const std::string diff = line_diff(edit.before, edit.after);
@@ -68,7 +68,7 @@ std::vector<std::string> prompt_rows(const PostedPrompt& prompt, bool is_whole,
   return rows;
 }
 
-std::string choice_keys(const PostedPrompt& prompt) {
+std::string choice_keys(const state::PostedPrompt& prompt) {
   std::string keys;
   char digit = '1';
   for (const auto& choice : prompt.choices)
@@ -88,4 +88,4 @@ std::vector<std::string> hint_rows(const std::vector<std::string>& hints, std::s
   return rows;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -18,7 +18,7 @@
 #include "gate/call/channel.h"
 #include "state/prompts/board_files.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A prompt takes an answer only after it has been on the screen this long with no key pressed.
@@ -49,10 +49,11 @@ Task<int> status_when_known(Future<int> status) {
 class ApprovalScreen {
  public:
   Result<> open(const ApproveScope& scope) {
-    auto approver = Approver::open(scope.state_folder, scope.workspaces,
-                                   {[this](const PostedPrompt& prompt) { add(prompt); },
-                                    [this](const std::string& id) { withdraw(id); },
-                                    [this](const PostedPrompt& prompt) { update(prompt); }});
+    auto approver =
+        state::Approver::open(scope.state_folder, scope.workspaces,
+                              {[this](const state::PostedPrompt& prompt) { add(prompt); },
+                               [this](const std::string& id) { withdraw(id); },
+                               [this](const state::PostedPrompt& prompt) { update(prompt); }});
     TOOLGATE_CHECK(approver);
     approver_ = std::move(*approver);
     watched_ = scope.workspaces.empty() ? "any project" : visible(scope.workspaces.front());
@@ -77,26 +78,26 @@ class ApprovalScreen {
   }
 
  private:
-  void add(const PostedPrompt& prompt) {
+  void add(const state::PostedPrompt& prompt) {
     prompts_.push_back(prompt);
     if (prompts_.size() == 1 || takes_the_screen(prompt)) show_next();
     draw();
   }
 
-  void update(const PostedPrompt& prompt) {
-    const auto known = std::ranges::find(prompts_, prompt.id, &PostedPrompt::id);
+  void update(const state::PostedPrompt& prompt) {
+    const auto known = std::ranges::find(prompts_, prompt.id, &state::PostedPrompt::id);
     if (known == prompts_.end()) return;
     known->is_awaited = prompt.is_awaited;
     if (takes_the_screen(prompt)) show_next();
     draw();
   }
 
-  bool takes_the_screen(const PostedPrompt& prompt) const {
+  bool takes_the_screen(const state::PostedPrompt& prompt) const {
     return prompt.is_awaited && !prompts_.front().is_awaited && !note_;
   }
 
   void withdraw(const std::string& id) {
-    const auto prompt = std::ranges::find(prompts_, id, &PostedPrompt::id);
+    const auto prompt = std::ranges::find(prompts_, id, &state::PostedPrompt::id);
     if (prompt == prompts_.end()) return;
     const bool was_shown = prompt == prompts_.begin();
     if (was_shown) last_ = format("{}: answered elsewhere or withdrawn", name_of_shown());
@@ -118,7 +119,7 @@ class ApprovalScreen {
   // Those that a call waits for come first.
   void show_next() {
     if (std::exchange(is_shown_gone_, false)) prompts_.pop_front();
-    std::ranges::stable_partition(prompts_, &PostedPrompt::is_awaited);
+    std::ranges::stable_partition(prompts_, &state::PostedPrompt::is_awaited);
     show_first();
   }
 
@@ -201,7 +202,7 @@ class ApprovalScreen {
 
   void edit_note(std::string& note, std::string_view key) {
     if (key == "\r" || key == "\n") {
-      answer(deny_choice, note);
+      answer(state::deny_choice, note);
     } else if (key == "\x1b") {
       note_.reset();
       if (is_shown_gone_) show_next();
@@ -209,7 +210,7 @@ class ApprovalScreen {
       while (!note.empty() && (static_cast<unsigned char>(note.back()) & 0xC0U) == 0x80)
         note.pop_back();
       if (!note.empty()) note.pop_back();
-    } else if (visible(key) == key && note.size() + key.size() <= max_note_bytes) {
+    } else if (visible(key) == key && note.size() + key.size() <= state::max_note_bytes) {
       note += key;
     }
   }
@@ -218,24 +219,24 @@ class ApprovalScreen {
     const auto answered = approver_->answer(prompts_.front().id, word, note);
     // If another was quicker, its withdrawal follows.
     last_ = answered ? format("{}: {}", name_of_shown(), word) : visible(answered.error().message);
-    if (answered == Approver::AnswerGoes::to_retry) last_ += ", kept for a retry";
+    if (answered == state::Approver::AnswerGoes::to_retry) last_ += ", kept for a retry";
     if (answered) prompts_.pop_front();
     show_next();
   }
 
   std::vector<std::string> header() const {
     if (prompts_.empty()) return wrapped_rows(format("No prompt waits in {}.", watched_), columns_);
-    const PostedPrompt& prompt = prompts_.front();
+    const state::PostedPrompt& prompt = prompts_.front();
     std::string line = prompt.project.empty() ? "(no project)" : visible(prompt.project);
     if (!prompt.agent.empty()) line += format(", agent {}", visible(prompt.agent));
     const auto others = prompts_ | std::views::drop(1);
-    const auto awaited = std::ranges::count_if(others, &PostedPrompt::is_awaited);
+    const auto awaited = std::ranges::count_if(others, &state::PostedPrompt::is_awaited);
     const auto ended = std::ranges::ssize(others) - awaited;
     if (awaited > 0) line += format("  ({} more waiting)", awaited);
     if (ended > 0) line += format("  ({} no longer waiting)", ended);
     std::vector<std::string> rows = wrapped_rows(line, columns_);
     if (!prompt.is_awaited)
-      std::ranges::move(wrapped_rows(ended_call_remark, columns_), std::back_inserter(rows));
+      std::ranges::move(wrapped_rows(state::ended_call_remark, columns_), std::back_inserter(rows));
     return rows;
   }
 
@@ -245,7 +246,7 @@ class ApprovalScreen {
       return {wrapped_rows(format("Note: {}_", *note_), columns_).back(),
               "[Enter] deny with this note  [Esc] back"};
     }
-    const PostedPrompt& prompt = prompts_.front();
+    const state::PostedPrompt& prompt = prompts_.front();
     const std::string keys = choice_keys(prompt);
     std::vector<std::string> hints;
     for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -281,7 +282,7 @@ class ApprovalScreen {
   }
 
   std::string watched_;
-  std::deque<PostedPrompt> prompts_;  // The first is on the screen.
+  std::deque<state::PostedPrompt> prompts_;  // The first is on the screen.
   std::vector<std::string> body_;
   std::optional<std::string> note_;  // While one is being typed.
   std::string last_;                 // What became of the prompt before.
@@ -294,7 +295,7 @@ class ApprovalScreen {
   bool is_whole_ = false;
   bool is_armed_ = false;
   bool is_shown_gone_ = false;  // It stays on the screen until its note is finished.
-  std::unique_ptr<Approver> approver_;
+  std::unique_ptr<state::Approver> approver_;
   TaskSet arming_;
 };
 
@@ -329,4 +330,4 @@ Result<int> approve_on_terminal(const ApproveScope& scope) {
   return run_to_end(status_when_known(status));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

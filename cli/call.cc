@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "gate/front/direct_calls.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 std::string text_of(Json result) {
@@ -22,7 +22,7 @@ std::string text_of(Json result) {
 Result<int> call_command(const CommonOptions& common, const CallOptions& options) {
   const auto arguments = parse_arguments(options.arguments);
   TOOLGATE_CHECK(arguments);
-  const mcp::Request request{.method = std::string(call_method),
+  const rpc::Request request{.method = std::string(gate::call_method),
                              .params_text = JsonObject()
                                                 .string("identity", options.identity)
                                                 .raw("arguments", arguments->raw())
@@ -33,4 +33,4 @@ Result<int> call_command(const CommonOptions& common, const CallOptions& options
   });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

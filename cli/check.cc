@@ -10,7 +10,7 @@
 #include "gate/record/redaction.h"
 #include "ruleset/grant.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A path typed in a shell starts where that shell stands.
@@ -83,7 +83,7 @@ Result<int> check_command(const CommonOptions& common, const CheckOptions& optio
     print(JsonObject()
               .string("verdict", name_of(decision.verdict))
               .string("identity", call->identity)
-              .raw("effects", effects_json(decision, Secrets()))
+              .raw("effects", gate::effects_json(decision, Secrets()))
               .take());
   } else {
     print_decision(call->identity, decision, policy.places());
@@ -92,4 +92,4 @@ Result<int> check_command(const CommonOptions& common, const CheckOptions& optio
   return exit_statuses.at(std::to_underlying(decision.verdict));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

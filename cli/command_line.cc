@@ -20,7 +20,7 @@
 #include "cli/lsp.h"
 #include "cli/translate.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 class CommandLine {
@@ -128,7 +128,7 @@ class CommandLine {
     CLI::App& command = *parent.add_subcommand(name, summary);
     command.footer("Example:\n  " + example + "\n");
     examples_[&command] = example;
-    WorkspaceOptions& workspace = common_.workspace;
+    state::WorkspaceOptions& workspace = common_.workspace;
     add_text(command, "--policy", "FILE", workspace.policy,
              "Use this file, trusted as it stands, instead of the project's");
     add_text(command, "--project", "DIR", workspace.project, "The project's root");
@@ -177,11 +177,11 @@ class CommandLine {
   }
 
   void add_sandbox_options(CLI::App& command, Launches launches) {
-    SandboxOptions& options = common_.workspace.sandbox;
+    state::SandboxOptions& options = common_.workspace.sandbox;
     add_words(command, "--level", level_names, "In place of the policy's",
               [&](Level level) { options.level = level; });
-    add_words(command, "--tier", tier_names, "A lower one than the machine's",
-              [&](Tier tier) { options.tier = tier; });
+    add_words(command, "--tier", sandbox::tier_names, "A lower one than the machine's",
+              [&](sandbox::Tier tier) { options.tier = tier; });
     add_words(command, "--allow-degraded", capability_names, "Accept losing these",
               [&](Capability lost) { options.allow_degraded.insert(lost); });
     if (launches == Launches::yes)
@@ -213,7 +213,7 @@ class CommandLine {
                             [this] { return init_command(common_, init_); });
     CLI::Option* agents =
         command.add_option("AGENT", init_.agents, "By default, all that are installed");
-    offer(agents->type_name(""), client_names());
+    offer(agents->type_name(""), agents::client_names());
     command.add_flag("--yes", init_.yes, "Do not ask first");
     command.add_flag("--dry-run", init_.dry_run, "Only show the change");
     command.add_flag("--host", init_.host, "Replace the agent's file, shell and web tools");
@@ -521,4 +521,4 @@ CommandHelp describe_command_line() {
   return CommandLine("").describe();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,11 +7,11 @@
 #include "base/result.h"
 #include "cli/manual/command_help.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Takes the words after the program's name, and returns the exit status.
 Result<int> run_command_line(std::vector<std::string> words);
 
 CommandHelp describe_command_line();
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

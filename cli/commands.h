@@ -10,10 +10,10 @@
 #include "cli/wrapped_server.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct CommonOptions {
-  WorkspaceOptions workspace;
+  state::WorkspaceOptions workspace;
   bool json = false;
 };
 
@@ -91,4 +91,4 @@ Result<int> verify_command(const CommonOptions& common);
 Result<int> explain_command(const CommonOptions& common);
 Result<int> lint_command(const CommonOptions& common, bool strict);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,7 +7,7 @@
 #include "base/os/stamps.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 Task<> catch_signal(Signals& signals, int& caught) {
@@ -16,18 +16,18 @@ Task<> catch_signal(Signals& signals, int& caught) {
 
 }  // namespace
 
-Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options) {
-  auto policy = LivePolicy::load(options);
+Result<std::unique_ptr<state::LivePolicy>> load_policy(const state::WorkspaceOptions& options) {
+  auto policy = state::LivePolicy::load(options);
   TOOLGATE_CHECK(policy);
   for (const std::string& notice : (*policy)->notices()) warn(notice);
   return policy;
 }
 
-Result<Workspace> load_workspace(const WorkspaceOptions& options) {
-  auto workspace = open_workspace(options);
+Result<state::Workspace> load_workspace(const state::WorkspaceOptions& options) {
+  auto workspace = state::open_workspace(options);
   TOOLGATE_CHECK(workspace);
-  for (const PolicySource& source :
-       read_policy_sources(*workspace).value_or(std::vector<PolicySource>())) {
+  for (const state::PolicySource& source :
+       state::read_policy_sources(*workspace).value_or(std::vector<state::PolicySource>())) {
     if (source.awaits_trust() && source.problem().empty()) warn(source.notice());
   }
   return workspace;
@@ -41,14 +41,15 @@ std::vector<std::string> unconfined_servers(const Policy& policy) {
   return names;
 }
 
-Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server) {
-  const PathRules rules(policy, server);
+Result<sandbox::Plan> plan_to_show(gate::Planner& planner, const Policy& policy,
+                                   const ServerSettings* server) {
+  const sandbox::PathRules rules(policy, server);
   const auto request =
       planner.request(rules, {.words = {"true"}, .cwd = policy.places().working_folder});
   TOOLGATE_CHECK(request);
-  Survey survey(disk(), settled_folder_stamp);
+  sandbox::Survey survey(disk(), settled_folder_stamp);
   planner.recall(rules, survey);
-  return compile_plan(rules, *request, survey);
+  return sandbox::compile_plan(rules, *request, survey);
 }
 
 Result<Json> parse_arguments(const std::string& text) {
@@ -71,4 +72,4 @@ int run_until_signal(Task<int> task, Task<> wind_down) {
   return exit_status;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

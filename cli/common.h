@@ -10,19 +10,20 @@
 #include "gate/confine/planner.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Also prints its notices, such as that the project is untrusted.
-Result<std::unique_ptr<LivePolicy>> load_policy(const WorkspaceOptions& options);
+Result<std::unique_ptr<state::LivePolicy>> load_policy(const state::WorkspaceOptions& options);
 
 // For a command that needs no policy. It still says if the project's is untrusted.
-Result<Workspace> load_workspace(const WorkspaceOptions& options);
+Result<state::Workspace> load_workspace(const state::WorkspaceOptions& options);
 
 // The names of the servers with `sandbox = false`.
 std::vector<std::string> unconfined_servers(const Policy& policy);
 
 // The plan of a server or, with none, of a command, leaving out what its own program needs.
-Result<Plan> plan_to_show(Planner& planner, const Policy& policy, const ServerSettings* server);
+Result<sandbox::Plan> plan_to_show(gate::Planner& planner, const Policy& policy,
+                                   const ServerSettings* server);
 
 Result<Json> parse_arguments(const std::string& text);
 
@@ -31,4 +32,4 @@ Result<Json> parse_arguments(const std::string& text);
 // cuts it short.
 int run_until_signal(Task<int> task, Task<> wind_down);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,47 +7,50 @@
 #include "gate/confine/script_door.h"
 #include "gate/front/direct_calls.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 using ShowResult = std::function<int(Json result, bool has_trouble)>;
 
-int show_reply(const mcp::Reply& reply, const ShowResult& show, bool has_trouble) {
+int show_reply(const rpc::Reply& reply, const ShowResult& show, bool has_trouble) {
   if (reply) return show(Json::trusted(*reply), has_trouble);
   // A server that went down has been logged already.
   if (!has_trouble) warn(reply.error().message());
-  return reply.error().is(mcp::ErrorCode::invalid_params) ? 2 : 1;
+  return reply.error().is(rpc::ErrorCode::invalid_params) ? 2 : 1;
 }
 
-Task<int> ask_own_gate(Toolbox& toolbox, const mcp::Request& request, const ShowResult& show) {
-  const mcp::Reply reply = co_await answer_direct_request(toolbox, request, FromTerminal());
+Task<int> ask_own_gate(gate::Toolbox& toolbox, const rpc::Request& request,
+                       const ShowResult& show) {
+  const rpc::Reply reply =
+      co_await gate::answer_direct_request(toolbox, request, gate::FromTerminal());
   co_return show_reply(reply, show, !toolbox.fleet().notices().empty());
 }
 
 }  // namespace
 
-Result<int> run_direct_request(const CommonOptions& common, const mcp::Request& request,
+Result<int> run_direct_request(const CommonOptions& common, const rpc::Request& request,
                                const ShowResult& show) {
-  if (has_outer_gate()) {
-    const WorkspaceOptions& options = common.workspace;
+  if (gate::has_outer_gate()) {
+    const state::WorkspaceOptions& options = common.workspace;
     if (!options.policy.empty() || !options.project.empty() || !options.agent.empty() ||
-        options.wrapped || options.sandbox != SandboxOptions()) {
+        options.wrapped || options.sandbox != state::SandboxOptions()) {
       return fail(
           "in a sandbox the gate that launched it decides, so --policy, --project, --agent, a "
           "server and the sandbox's options cannot be given");
     }
-    return show_reply(run_to_end(ask_outer_gate(request.method, request.params_text)), show, false);
+    return show_reply(run_to_end(gate::ask_outer_gate(request.method, request.params_text)), show,
+                      false);
   }
 
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  Gate gate(std::move(*policy));
+  gate::Gate gate(std::move(*policy));
   gate.follow();
-  TerminalChannel terminal;
-  Session session(gate, {.remembers_answers = false, .retries_in_new_process = true});
+  gate::TerminalChannel terminal;
+  gate::Session session(gate, {.remembers_answers = false, .retries_in_new_process = true});
   session.approvals.add_channel(terminal);
-  Toolbox toolbox(session, make_tool_host);
+  gate::Toolbox toolbox(session, make_tool_host);
   return run_until_signal(ask_own_gate(toolbox, request, show), toolbox.fleet().stop());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -6,10 +6,10 @@
 #include "cli/commands.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // `show` prints the result, and returns the exit status. It is told whether a server is down.
-Result<int> run_direct_request(const CommonOptions& common, const mcp::Request& request,
+Result<int> run_direct_request(const CommonOptions& common, const rpc::Request& request,
                                const std::function<int(Json result, bool has_trouble)>& show);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

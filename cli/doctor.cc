@@ -15,28 +15,29 @@
 #include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 struct Proof {
-  Attempt attempt;
+  sandbox::Attempt attempt;
   std::string problem;  // Empty if it passed.
 };
 
 // It needs no consent to a weaker tier, since only decoys are at stake.
-Result<std::vector<Proof>> prove(Planner& planner, TierRequest tier) {
+Result<std::vector<Proof>> prove(gate::Planner& planner, sandbox::TierRequest tier) {
   tier.level = Level::compat;
   tier.allow_degraded.insert(
       {Capability::fs_read, Capability::fs_write, Capability::secrets, Capability::process_reap});
-  Trial trial{.machine = planner.machine(),
-              .tier = tier,
-              .folder = join_path(planner.workspace().folders.state, "cache")};
-  auto inside = run_trial(trial, disk());
+  sandbox::Trial trial{.machine = planner.machine(),
+                       .tier = tier,
+                       .folder = join_path(planner.workspace().folders.state, "cache")};
+  auto inside = sandbox::run_trial(trial, disk());
   // An overlay may not work where the state folder is, and nothing else depends on one.
-  if (!inside && std::exchange(trial.tries_staging, false)) inside = run_trial(trial, disk());
+  if (!inside && std::exchange(trial.tries_staging, false))
+    inside = sandbox::run_trial(trial, disk());
   TOOLGATE_CHECK(inside);
   trial.is_control = true;
-  const auto outside = run_trial(trial, disk());
+  const auto outside = sandbox::run_trial(trial, disk());
   TOOLGATE_CHECK(outside);
   std::vector<Proof> proofs;
   for (std::size_t i = 0; i < inside->size(); ++i) {
@@ -49,27 +50,29 @@ Result<std::vector<Proof>> prove(Planner& planner, TierRequest tier) {
 }
 
 // Nothing is called enforced that its scenarios do not bear out.
-void hold_against(const Result<std::vector<Proof>>& proofs, Enforcement& enforcement) {
-  for (Guarantee& guarantee : enforcement.guarantees) {
-    if (guarantee.status == Status::unavailable) continue;
-    if (!proofs) guarantee = {guarantee.capability, Status::unavailable, proofs.error().message};
+void hold_against(const Result<std::vector<Proof>>& proofs, sandbox::Enforcement& enforcement) {
+  for (sandbox::Guarantee& guarantee : enforcement.guarantees) {
+    if (guarantee.status == sandbox::Status::unavailable) continue;
+    if (!proofs)
+      guarantee = {guarantee.capability, sandbox::Status::unavailable, proofs.error().message};
     const auto tries_it = [&](const Proof& proof) {
       return proof.attempt.capability == guarantee.capability;
     };
-    if (guarantee.status == Status::enforced && std::ranges::none_of(*proofs, tries_it)) {
-      guarantee = {guarantee.capability, Status::unavailable, "its scenario cannot be run here"};
+    if (guarantee.status == sandbox::Status::enforced && std::ranges::none_of(*proofs, tries_it)) {
+      guarantee = {guarantee.capability, sandbox::Status::unavailable,
+                   "its scenario cannot be run here"};
     }
     for (const auto& [attempt, problem] : proofs.value_or(std::vector<Proof>())) {
       if (attempt.capability != guarantee.capability || !attempt.got_through) continue;
-      guarantee = {guarantee.capability, Status::unavailable,
+      guarantee = {guarantee.capability, sandbox::Status::unavailable,
                    format("the scenario {} failed: {}", attempt.id, problem)};
     }
   }
 }
 
 // Empty unless AppArmor may be what withholds user namespaces.
-std::vector<std::string> apparmor_advice(const Machine& machine) {
-  if (machine.no_namespaces.empty() || !apparmor_restricts_namespaces()) return {};
+std::vector<std::string> apparmor_advice(const sandbox::Machine& machine) {
+  if (machine.no_namespaces.empty() || !sandbox::apparmor_restricts_namespaces()) return {};
   const std::string program = real_path("/proc/self/exe").value_or("");
   const std::string installed =
       join_path(parent_path(parent_path(program)), "share/toolgate/apparmor/toolgate");
@@ -89,22 +92,23 @@ std::vector<std::string> apparmor_advice(const Machine& machine) {
   return lines;
 }
 
-std::string wiring_json(const std::vector<ClientWiring>& clients) {
+std::string wiring_json(const std::vector<agents::ClientWiring>& clients) {
   std::vector<std::string> objects;
-  std::ranges::transform(clients, std::back_inserter(objects), &ClientWiring::json);
+  std::ranges::transform(clients, std::back_inserter(objects), &agents::ClientWiring::json);
   return json_array(objects);
 }
 
-void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& workspace) {
+void print_wiring(const std::vector<agents::ClientWiring>& clients,
+                  const state::Workspace& workspace) {
   std::vector<std::string> states;
   std::vector<std::string> bypasses;
   std::vector<std::string> limits;
-  for (const ClientWiring& wiring : clients) {
+  for (const agents::ClientWiring& wiring : clients) {
     const std::string_view name = wiring.client->name;
     std::vector<std::string> parts;
-    if (wiring.hook) parts.push_back(format("hook {}", hook_state_names[*wiring.hook]));
+    if (wiring.hook) parts.push_back(format("hook {}", agents::hook_state_names[*wiring.hook]));
     if (wiring.is_hosted) parts.emplace_back("own tools off");
-    const auto gated = std::ranges::count_if(wiring.servers, &ConfiguredServer::is_gated);
+    const auto gated = std::ranges::count_if(wiring.servers, &agents::ConfiguredServer::is_gated);
     parts.push_back(wiring.servers.empty() ? "no servers"
                                            : format("servers behind the gate: {} of {}", gated,
                                                     wiring.servers.size()));
@@ -112,7 +116,7 @@ void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& wor
     for (const std::string& one : wiring.bypasses) bypasses.push_back(format("{}: {}", name, one));
     for (const std::string& one : wiring.limits) limits.push_back(format("{}: {}", name, one));
   }
-  if (clients.empty()) states.push_back(no_client_advice(workspace));
+  if (clients.empty()) states.push_back(agents::no_client_advice(workspace));
   print_section("Agents", states);
   print_section("Bypasses the gate", bypasses);
   print_section("Out of the gate's reach", limits);
@@ -121,24 +125,24 @@ void print_wiring(const std::vector<ClientWiring>& clients, const Workspace& wor
 }  // namespace
 
 Result<int> doctor_command(const CommonOptions& common) {
-  auto policy = LivePolicy::load(common.workspace, IfDamaged::go_on);
+  auto policy = state::LivePolicy::load(common.workspace, state::IfDamaged::go_on);
   TOOLGATE_CHECK(policy);
   const std::string& damage = (*policy)->workspace().store.damage();
   if (damage.empty()) std::ranges::for_each((*policy)->notices(), warn);
-  Planner planner((*policy)->workspace());
+  gate::Planner planner((*policy)->workspace());
   const auto tier = planner.tier_request(*(*policy)->loaded());
   TOOLGATE_CHECK(tier);
-  const Machine& machine = planner.machine();
-  Enforcement enforcement = assess(machine, *tier);
+  const sandbox::Machine& machine = planner.machine();
+  sandbox::Enforcement enforcement = sandbox::assess(machine, *tier);
   hold_against(prove(planner, {.tier = enforcement.tier, .allow_degraded = tier->allow_degraded}),
                enforcement);
-  const auto chosen = choose_enforcement(machine, *tier);
-  const NetworkState network = network_state(*(*policy)->loaded(), enforcement);
+  const auto chosen = sandbox::choose_enforcement(machine, *tier);
+  const gate::NetworkState network = gate::network_state(*(*policy)->loaded(), enforcement);
   const std::vector<std::string> unconfined = unconfined_servers(*(*policy)->loaded());
-  const std::vector<ClientWiring> clients = inspect_wiring((*policy)->workspace());
+  const std::vector<agents::ClientWiring> clients = agents::inspect_wiring((*policy)->workspace());
   if (common.json) {
     print(JsonObject()
-              .string("tier", tier_names[enforcement.tier])
+              .string("tier", sandbox::tier_names[enforcement.tier])
               .string("level", level_names[enforcement.level])
               .raw("capabilities", capabilities_json(enforcement))
               .raw("unconfined", json_string_array(unconfined))
@@ -165,7 +169,7 @@ Result<int> doctor_command(const CommonOptions& common) {
 Result<int> verify_command(const CommonOptions& common) {
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  Planner planner((*policy)->workspace());
+  gate::Planner planner((*policy)->workspace());
   const auto tier = planner.tier_request(*(*policy)->loaded());
   TOOLGATE_CHECK(tier);
   const auto proofs = prove(planner, *tier);
@@ -173,7 +177,7 @@ Result<int> verify_command(const CommonOptions& common) {
     warn(proofs.error().message);
     return 1;
   }
-  const Enforcement enforcement = assess(planner.machine(), *tier);
+  const sandbox::Enforcement enforcement = sandbox::assess(planner.machine(), *tier);
   std::vector<std::string> objects;
   std::vector<std::vector<std::string>> rows;
   for (const auto& [attempt, problem] : *proofs) {
@@ -190,7 +194,7 @@ Result<int> verify_command(const CommonOptions& common) {
   if (common.json) {
     print(JsonObject()
               .string("level", level_names[enforcement.level])
-              .string("tier", tier_names[enforcement.tier])
+              .string("tier", sandbox::tier_names[enforcement.tier])
               .raw("scenarios", json_array(objects))
               .take());
   } else {
@@ -201,4 +205,4 @@ Result<int> verify_command(const CommonOptions& common) {
                                                                                                 : 1;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -10,7 +10,7 @@
 #include "gate/egress/install_net.h"
 #include "gate/egress/network_state.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::string_view only_checked[] = {
@@ -61,30 +61,30 @@ struct NetworkReport {
   std::string install_net;
 };
 
-NetworkReport report_network(const Policy& policy, const Enforcement& enforcement,
-                             WorkspaceOptions options) {
-  const NetworkState state = network_state(policy, enforcement);
+NetworkReport report_network(const Policy& policy, const sandbox::Enforcement& enforcement,
+                             state::WorkspaceOptions options) {
+  const gate::NetworkState state = gate::network_state(policy, enforcement);
   NetworkReport report{.lines = {"for a host that no rule names: " + state.text()},
                        .of_project = state.json()};
   JsonObject agents;
   for (const std::string& agent : policy.settings().agents) {
     options.agent = agent;
-    const auto theirs = LivePolicy::load(options);
+    const auto theirs = state::LivePolicy::load(options);
     if (!theirs) continue;
-    const NetworkState own = network_state(*(*theirs)->loaded(), enforcement);
+    const gate::NetworkState own = gate::network_state(*(*theirs)->loaded(), enforcement);
     report.lines.push_back(format("agent {}: {}", agent, own.text()));
     agents.raw(agent, JsonObject().raw("network", own.json()).take());
   }
   JsonObject installs;
   for (const ServerSettings& server : policy.settings().servers) {
     const std::vector<std::string> hosts =
-        install_hosts(server, enforcement.level, policy.places());
+        gate::install_hosts(server, enforcement.level, policy.places());
     if (!hosts.empty())
       report.lines.push_back(
           format("server {}, until its handshake ends: {}", server.name, join(hosts, ", ")));
     installs.raw(server.name, json_string_array(hosts));
   }
-  for (const ResolvedCredential& credential : resolve_credentials(policy)) {
+  for (const sandbox::ResolvedCredential& credential : gate::resolve_credentials(policy)) {
     report.lines.push_back(format(
         "{} leads to {}, with {} added{}", credential.url_env, credential.host.text(),
         credential.header, credential.value ? "" : ", but " + credential.value.error().message));
@@ -103,11 +103,12 @@ Result<int> explain_command(const CommonOptions& common) {
   auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
   const Policy& policy = *(*live)->loaded();
-  Planner planner((*live)->workspace());
+  gate::Planner planner((*live)->workspace());
   const auto tier = planner.tier_request(policy);
   TOOLGATE_CHECK(tier);
-  const Result<Plan> plan = plan_to_show(planner, policy, nullptr);
-  const Enforcement enforcement = plan ? plan->enforcement : assess(planner.machine(), *tier);
+  const Result<sandbox::Plan> plan = plan_to_show(planner, policy, nullptr);
+  const sandbox::Enforcement enforcement =
+      plan ? plan->enforcement : sandbox::assess(planner.machine(), *tier);
   const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
   const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
   const std::vector<ListedRule>& rules = policy.rules();
@@ -126,14 +127,15 @@ Result<int> explain_command(const CommonOptions& common) {
     return 0;
   }
   std::vector<std::string> guarantees;
-  for (const Guarantee& each : enforcement.guarantees) {
-    if (each.status == Status::enforced) guarantees.emplace_back(capability_names[each.capability]);
+  for (const sandbox::Guarantee& each : enforcement.guarantees) {
+    if (each.status == sandbox::Status::enforced)
+      guarantees.emplace_back(capability_names[each.capability]);
   }
   std::vector<std::string> listed(rules.size());
   std::ranges::transform(rules, listed.begin(), rule_json);
   print(JsonObject()
             .string("level", level_names[enforcement.level])
-            .string("tier", tier_names[enforcement.tier])
+            .string("tier", sandbox::tier_names[enforcement.tier])
             .raw("guarantees", json_string_array(guarantees))
             .raw("degraded", json_string_array(enforcement.degraded()))
             .raw("capabilities", capabilities_json(enforcement))
@@ -149,4 +151,4 @@ Result<int> explain_command(const CommonOptions& common) {
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -3,7 +3,7 @@
 #include "cli/common.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<int> grants_command(const CommonOptions& common) {
   auto workspace = load_workspace(common.workspace);
@@ -46,7 +46,7 @@ Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& opt
   if (options.all) {
     auto stored = workspace->store.grants(workspace->project.key, "");
     TOOLGATE_CHECK(stored);
-    for (const StoredGrant& grant : *stored) ids.push_back(grant.id);
+    for (const state::StoredGrant& grant : *stored) ids.push_back(grant.id);
   }
   TOOLGATE_CHECK(workspace->store.revoke_grants(workspace->project.key, ids));
   print(common.json ? JsonObject().integer("revoked", std::ssize(ids)).take()
@@ -54,4 +54,4 @@ Result<int> revoke_command(const CommonOptions& common, const RevokeOptions& opt
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

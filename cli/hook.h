@@ -4,8 +4,8 @@
 #include "cli/commands.h"
 #include "identity/agent.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<int> hook_command(CommonOptions common, Agent agent, const std::string& deadline);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -10,11 +10,11 @@
 #include "cli/common.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // git cannot read a masked file, and takes it to have changed.
-void find_tracked_masks(const Plan& plan, const std::string& project,
+void find_tracked_masks(const sandbox::Plan& plan, const std::string& project,
                         std::vector<LintFinding>& found) {
   if (project.empty()) return;
   // The repository's own configuration could otherwise name a program to run.
@@ -24,8 +24,8 @@ void find_tracked_masks(const Plan& plan, const std::string& project,
                                  .value_or("");
   std::vector<std::string_view> tracked = split(listed, '\0');
   std::ranges::sort(tracked);
-  for (const Mount& mount : plan.mounts) {
-    if (mount.kind != Mount::Kind::mask || !is_within(mount.path, project)) continue;
+  for (const sandbox::Mount& mount : plan.mounts) {
+    if (mount.kind != sandbox::Mount::Kind::mask || !is_within(mount.path, project)) continue;
     const std::string name = relative_path(mount.path, project);
     const auto next = std::ranges::lower_bound(tracked, mount.is_folder ? name + '/' : name);
     if (next == tracked.end() || !is_within(*next, name)) continue;
@@ -37,11 +37,11 @@ void find_tracked_masks(const Plan& plan, const std::string& project,
   }
 }
 
-void lint_plans(const LivePolicy& live, std::vector<LintFinding>& found) {
+void lint_plans(const state::LivePolicy& live, std::vector<LintFinding>& found) {
   const Policy& policy = *live.loaded();
   // What it finds does not depend on what this machine can enforce.
-  Planner planner(live.workspace(), {.landlock_abi = 1, .has_seccomp = true});
-  std::vector<Plan> plans;
+  gate::Planner planner(live.workspace(), {.landlock_abi = 1, .has_seccomp = true});
+  std::vector<sandbox::Plan> plans;
   if (auto of_commands = plan_to_show(planner, policy, nullptr)) {
     find_tracked_masks(*of_commands, policy.places().project, found);
     plans.push_back(std::move(*of_commands));
@@ -51,8 +51,8 @@ void lint_plans(const LivePolicy& live, std::vector<LintFinding>& found) {
   for (const ServerSettings& server : policy.settings().servers) {
     if (auto plan = plan_to_show(planner, policy, &server)) plans.push_back(std::move(*plan));
   }
-  if (std::ranges::none_of(plans, [&](const Plan& plan) {
-        return plan.access_to(parent_path(file)) == Access::write;
+  if (std::ranges::none_of(plans, [&](const sandbox::Plan& plan) {
+        return plan.access_to(parent_path(file)) == sandbox::Access::write;
       }))
     return;
   found.push_back({Severity::warning, relative_path(file, policy.places().project),
@@ -87,4 +87,4 @@ Result<int> lint_command(const CommonOptions& common, bool strict) {
   return strict && std::ranges::count(found, Severity::danger, &LintFinding::severity) > 0 ? 1 : 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

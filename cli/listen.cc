@@ -11,7 +11,7 @@
 #include "cli/script_requests.h"
 #include "gate/front/agent_session.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // Port 0 asks for any that is free.
@@ -61,7 +61,8 @@ Task<int> accept_clients(mcp::HttpServer& server, Fd listener) {
 
 }  // namespace
 
-Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptions& options) {
+Result<int> serve_over_http(const state::WorkspaceOptions& workspace,
+                            const ListenOptions& options) {
   const auto named = listening_address(options.address);
   TOOLGATE_CHECK(named);
   const std::vector<std::string> addresses = run_to_end(resolve_name(named->host));
@@ -77,7 +78,7 @@ Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptio
   }
   auto policy = load_policy(workspace);
   TOOLGATE_CHECK(policy);
-  Gate gate(std::move(*policy));
+  gate::Gate gate(std::move(*policy));
   gate.follow();
   for (const std::string& token : access->tokens) gate.secrets().learn(token);
 
@@ -88,14 +89,14 @@ Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptio
 
   using Server = mcp::HttpServer;
   const auto open_session =
-      [&](mcp::Transport& transport,
+      [&](rpc::Transport& transport,
           Server::Identified identified) -> Result<std::unique_ptr<Server::Service>> {
-    return std::make_unique<AgentSession>(
-        gate, SessionTerms{.remembers_answers = identified == Server::Identified::yes},
+    return std::make_unique<gate::AgentSession>(
+        gate, gate::SessionTerms{.remembers_answers = identified == Server::Identified::yes},
         make_tool_host, transport);
   };
   Server server(*access, std::move(tls), open_session);
   return run_until_signal(accept_clients(server, std::move(*listener)), server.shut_down());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

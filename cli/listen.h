@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
-Result<int> serve_over_http(const WorkspaceOptions& workspace, const ListenOptions& options);
+Result<int> serve_over_http(const state::WorkspaceOptions& workspace, const ListenOptions& options);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -11,7 +11,7 @@
 #include "state/audit/audit_reader.h"
 #include "state/audit/retention.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 std::string line_for(Json call) {
@@ -23,7 +23,7 @@ std::string line_for(Json call) {
     const std::string target = effect["target"].string().value_or("");
     touched.push_back(format("  {} {}", kind, relative_path(target, field("project"))));
   }
-  if (field("identity") == retention_identity) touched.push_back("  " + field("detail"));
+  if (field("identity") == state::retention_identity) touched.push_back("  " + field("detail"));
   const std::string verdict = visible(field("verdict"));
   return format("{}Z  {}  {}", visible(field("time").substr(0, 19)),
                 coloured(format("{:5}", verdict), colour_of(verdict)),
@@ -32,9 +32,9 @@ std::string line_for(Json call) {
 }
 
 // Whether every chain holds.
-bool report_problems(AuditReader& reader, std::vector<std::string>& texts) {
+bool report_problems(state::AuditReader& reader, std::vector<std::string>& texts) {
   bool holds = true;
-  for (AuditProblem& problem : reader.take_problems()) {
+  for (state::AuditProblem& problem : reader.take_problems()) {
     warn(problem.text);
     holds = holds && !problem.breaks_chain;
     texts.push_back(std::move(problem.text));
@@ -42,7 +42,7 @@ bool report_problems(AuditReader& reader, std::vector<std::string>& texts) {
   return holds;
 }
 
-int verify(AuditReader& reader, bool json) {
+int verify(state::AuditReader& reader, bool json) {
   reader.verify();
   std::vector<std::string> problems;
   const bool holds = report_problems(reader, problems);
@@ -63,12 +63,12 @@ int verify(AuditReader& reader, bool json) {
 Result<int> log_command(const CommonOptions& common, const LogOptions& options) {
   auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  AuditReader reader(audit_folder(workspace->folders.state));
+  state::AuditReader reader(state::audit_folder(workspace->folders.state));
   if (options.verify) return verify(reader, common.json);
 
-  const WorkspaceOptions& chosen = common.workspace;
+  const state::WorkspaceOptions& chosen = common.workspace;
   const auto is_wanted = [&](Json call) {
-    if (call["identity"].string() == retention_identity) return true;
+    if (call["identity"].string() == state::retention_identity) return true;
     return (chosen.project.empty() || call["project"].string() == workspace->project.root) &&
            (chosen.agent.empty() || call["agent"].string() == chosen.agent);
   };
@@ -85,4 +85,4 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

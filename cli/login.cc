@@ -10,7 +10,7 @@
 #include "mcp/oauth/issuer_requests.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr Duration browser_timeout = std::chrono::minutes(5);
@@ -19,14 +19,14 @@ constexpr Duration browser_timeout = std::chrono::minutes(5);
 struct LoginTarget {
   WebUrl url;
   HttpHead probe{.method = "POST"};
-  OAuthClient client;
+  mcp::OAuthClient client;
   std::string issuer;
   std::string scope;
   std::uint16_t callback_port = 0;
 };
 
 Result<WebUrl> expanded_login_url(std::string_view text) {
-  auto expanded = expand_variables(text, own_environment());
+  auto expanded = state::expand_variables(text, own_environment());
   TOOLGATE_CHECK(expanded);
   return WebUrl::parse(*expanded);
 }
@@ -52,7 +52,7 @@ Result<ServerSettings> find_login_server(const Policy& policy, const std::string
 
 Result<LoginTarget> login_target(const ServerSettings& server, WebUrl url) {
   const auto expand = [](std::string_view text) {
-    return expand_variables(text, own_environment());
+    return state::expand_variables(text, own_environment());
   };
   auto id = expand(server.oauth.client_id);
   TOOLGATE_CHECK(id);
@@ -81,52 +81,53 @@ Result<LoginTarget> login_target(const ServerSettings& server, WebUrl url) {
 
 // All that is known before the browser opens.
 struct LoginPlan {
-  AuthorizationServer server;
-  LoginRecord login;
+  mcp::AuthorizationServer server;
+  mcp::LoginRecord login;
 };
 
 // Of those that the server lists: the policy's, or else that of the last login, or else the first.
-const std::string& chosen_issuer(const ProtectedResource& resource, const LoginTarget& target,
-                                 const LoginRecord& before) {
+const std::string& chosen_issuer(const mcp::ProtectedResource& resource, const LoginTarget& target,
+                                 const mcp::LoginRecord& before) {
   for (const std::string& wanted : {target.issuer, before.issuer}) {
     for (const std::string& listed : resource.issuers) {
-      if (is_same_issuer(listed, wanted)) return listed;
+      if (mcp::is_same_issuer(listed, wanted)) return listed;
     }
   }
   return resource.issuers.front();
 }
 
-Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const LoginRecord& before) {
+Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const mcp::LoginRecord& before) {
   // Unlike `initialize`, this is in every version of MCP, and opens no session.
   const std::string request = R"({"jsonrpc":"2.0","id":0,"method":"tools/list"})";
-  const NamedUrl own{target.url.text(), Locality::loopback};
-  const auto answer = co_await guarded_request(own, target.probe, request, ReplyPart::head);
+  const mcp::NamedUrl own{target.url.text(), Locality::loopback};
+  const auto answer =
+      co_await mcp::guarded_request(own, target.probe, request, mcp::ReplyPart::head);
   if (!answer) co_return std::unexpected(answer.error());
-  const BearerChallenge challenge = bearer_challenge(answer->head);
+  const mcp::BearerChallenge challenge = mcp::bearer_challenge(answer->head);
 
   // A server may ask for a login only when a tool is called.
-  NamedUrl metadata{challenge.resource_metadata, answer->from};
+  mcp::NamedUrl metadata{challenge.resource_metadata, answer->from};
   if (metadata.text.empty() && answer->head.status != 401) metadata.text = before.resource_metadata;
-  const auto resource = co_await discover_resource(target.url, metadata);
+  const auto resource = co_await mcp::discover_resource(target.url, metadata);
   if (!resource) co_return std::unexpected(resource.error());
 
-  const NamedUrl issuer{chosen_issuer(*resource, target, before), resource->from};
+  const mcp::NamedUrl issuer{chosen_issuer(*resource, target, before), resource->from};
   const bool is_bound =
       !target.client.id.empty() && target.client.id == before.client.id &&
       (!target.client.id.starts_with("https://") || !target.client.secret.empty());
-  if (is_bound && !is_same_issuer(issuer.text, before.issuer)) {
+  if (is_bound && !mcp::is_same_issuer(issuer.text, before.issuer)) {
     co_return fail(
         "its client_id belongs to {}, but it now names {}; if that is right, use --logout first",
-        server_says(before.issuer), server_says(issuer.text));
+        mcp::server_says(before.issuer), mcp::server_says(issuer.text));
   }
-  auto server = co_await discover_issuer(issuer, target.issuer);
+  auto server = co_await mcp::discover_issuer(issuer, target.issuer);
   if (!server) co_return std::unexpected(server.error());
 
   std::string scope = target.scope;
   if (scope.empty()) scope = challenge.scope;
   if (scope.empty() && before.scope.empty()) scope = resource->scope;
   LoginPlan plan{.server = std::move(*server)};
-  plan.login.scope = scope_union(before.scope, scope);
+  plan.login.scope = mcp::scope_union(before.scope, scope);
   plan.login.resource_metadata = metadata.text;
   plan.login.resource = resource->resource;
   // A client is bound to where the metadata came from, since any metadata can claim a name.
@@ -135,16 +136,16 @@ Task<Result<LoginPlan>> plan_login(const LoginTarget& target, const LoginRecord&
   co_return plan;
 }
 
-Task<Result<LoginRecord>> authorize_in_browser(const Workspace& workspace,
-                                               const LoginTarget& target, LoginPlan plan,
-                                               bool opens_browser) {
+Task<Result<mcp::LoginRecord>> authorize_in_browser(const state::Workspace& workspace,
+                                                    const LoginTarget& target, LoginPlan plan,
+                                                    bool opens_browser) {
   auto& [server, login] = plan;
   // Alone, it would take the place of the server's default scopes.
   const bool asks_offline = server.offers_offline_access && !login.scope.empty();
-  const std::string scope = scope_union(login.scope, asks_offline ? "offline_access" : "");
-  auto port = open_callback_port(target.callback_port);
+  const std::string scope = mcp::scope_union(login.scope, asks_offline ? "offline_access" : "");
+  auto port = mcp::open_callback_port(target.callback_port);
   if (!port) co_return std::unexpected(port.error());
-  auto client = co_await obtain_client(server, target.client, port->redirect_uri, scope);
+  auto client = co_await mcp::obtain_client(server, target.client, port->redirect_uri, scope);
   if (!client) co_return std::unexpected(client.error());
   login.client = std::move(*client);
 
@@ -152,52 +153,53 @@ Task<Result<LoginRecord>> authorize_in_browser(const Workspace& workspace,
   const std::string verifier = random_hex(32);
   WebUrl page = server.authorization_endpoint;
   page.target += page.target.contains('?') ? '&' : '?';
-  page.target += encode_form({{"response_type", "code"},
-                              {"client_id", login.client.id},
-                              {"redirect_uri", port->redirect_uri},
-                              {"scope", scope},
-                              {"state", state},
-                              {"code_challenge", pkce_challenge(verifier)},
-                              {"code_challenge_method", "S256"},
-                              {"resource", login.resource}});
+  page.target += mcp::encode_form({{"response_type", "code"},
+                                   {"client_id", login.client.id},
+                                   {"redirect_uri", port->redirect_uri},
+                                   {"scope", scope},
+                                   {"state", state},
+                                   {"code_challenge", mcp::pkce_challenge(verifier)},
+                                   {"code_challenge_method", "S256"},
+                                   {"resource", login.resource}});
   warn(format("to log in, open this in a browser on this machine:\n{}", page.text()));
   if (opens_browser) {
-    const Result<> opened = open_browser(page, environment_avoiding(workspace.project.root));
+    const Result<> opened = mcp::open_browser(page, environment_avoiding(workspace.project.root));
     if (!opened) warn(opened.error().message);
   }
 
-  auto wait = await_callback(std::move(port->listener), state,
-                             [] { warn("ignored an answer whose state is not this login's"); });
+  auto wait = mcp::await_callback(std::move(port->listener), state, [] {
+    warn("ignored an answer whose state is not this login's");
+  });
   auto answer = co_await within(browser_timeout, std::move(wait));
   if (!answer) co_return fail("the browser did not come back within {}", describe(browser_timeout));
-  const auto code = authorization_code(std::move(*answer), server);
+  const auto code = mcp::authorization_code(std::move(*answer), server);
   if (!code) co_return std::unexpected(code.error());
-  const OAuthForm grant{{"grant_type", "authorization_code"},
-                        {"code", *code},
-                        {"code_verifier", verifier},
-                        {"redirect_uri", port->redirect_uri}};
-  auto granted = co_await request_tokens(login, grant);
+  const mcp::OAuthForm grant{{"grant_type", "authorization_code"},
+                             {"code", *code},
+                             {"code_verifier", verifier},
+                             {"redirect_uri", port->redirect_uri}};
+  auto granted = co_await mcp::request_tokens(login, grant);
   if (!granted) co_return fail("{}", granted.error().message);
   co_return std::move(*granted);
 }
 
-Task<Result<>> log_in(const Workspace& workspace, LoginTarget target, bool opens_browser) {
+Task<Result<>> log_in(const state::Workspace& workspace, LoginTarget target, bool opens_browser) {
   const std::string key = target.url.text();
   const auto before = workspace.store.login(key);
   if (!before) co_return std::unexpected(before.error());
-  const LoginRecord earlier = parse_login(*before);
+  const mcp::LoginRecord earlier = mcp::parse_login(*before);
   auto plan = co_await plan_login(target, earlier);
   if (!plan) co_return std::unexpected(plan.error());
   const auto login = co_await authorize_in_browser(workspace, target, *plan, opens_browser);
   if (!login) co_return std::unexpected(login.error());
-  const auto lock = co_await LoginLock::take(workspace.folders.state, key);
+  const auto lock = co_await mcp::LoginLock::take(workspace.folders.state, key);
   if (!lock) co_return std::unexpected(lock.error());
-  co_return workspace.store.save_login(key, login_json(*login));
+  co_return workspace.store.save_login(key, mcp::login_json(*login));
 }
 
 // Under the lock, or a refresh that is under way would bring the login back.
-Task<Result<>> log_out(const Workspace& workspace, std::string key) {
-  const auto lock = co_await LoginLock::take(workspace.folders.state, key);
+Task<Result<>> log_out(const state::Workspace& workspace, std::string key) {
+  const auto lock = co_await mcp::LoginLock::take(workspace.folders.state, key);
   if (!lock) co_return std::unexpected(lock.error());
   co_return workspace.store.save_login(key, std::nullopt);
 }
@@ -207,7 +209,7 @@ Task<Result<>> log_out(const Workspace& workspace, std::string key) {
 Result<int> login_command(const CommonOptions& common, const LoginOptions& options) {
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
-  const Workspace& workspace = (*policy)->workspace();
+  const state::Workspace& workspace = (*policy)->workspace();
   auto server = find_login_server(*(*policy)->loaded(), options.server);
   TOOLGATE_CHECK(server);
   auto url = expanded_login_url(server->url);
@@ -229,4 +231,4 @@ Result<int> login_command(const CommonOptions& common, const LoginOptions& optio
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

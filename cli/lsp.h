@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<int> lsp_command(const CommonOptions& common);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -14,7 +14,7 @@
 #include "state/audit/syncing.h"
 #include "tools/web/fetch_page.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr int wrong_call = 2;
@@ -33,8 +33,8 @@ void prepare_process() {
 
 // Two commands are for the gate itself and for its build, and no help shows them.
 Result<int> run_words(std::vector<std::string> words) {
-  if (words.size() == 1 && words[0] == fetch_page_command) {
-    print(run_to_end(fetch_page(read_to_end(STDIN_FILENO))));
+  if (words.size() == 1 && words[0] == tools::fetch_page_command) {
+    print(run_to_end(tools::fetch_page(read_to_end(STDIN_FILENO))));
     return 0;
   }
   if (words.size() == 2 && words[0] == "--write-manual") {
@@ -45,16 +45,16 @@ Result<int> run_words(std::vector<std::string> words) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::cli
 
 int main(int argc, char** argv) try {
-  toolgate::prepare_process();
-  const auto status = toolgate::run_words({argv + std::min(argc, 1), argv + argc});
+  toolgate::cli::prepare_process();
+  const auto status = toolgate::cli::run_words({argv + std::min(argc, 1), argv + argc});
   toolgate::finish_chores();
-  toolgate::sync_now();
-  if (!status) toolgate::warn(status.error().message);
-  return status.value_or(toolgate::wrong_call);
+  toolgate::state::sync_now();
+  if (!status) toolgate::cli::warn(status.error().message);
+  return status.value_or(toolgate::cli::wrong_call);
 } catch (const std::exception& error) {
-  toolgate::warn(error.what());
-  return toolgate::wrong_call;
+  toolgate::cli::warn(error.what());
+  return toolgate::cli::wrong_call;
 }

@@ -12,7 +12,7 @@
 #include "base/os/process.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 void print(std::string_view line) {
   if (write_all(STDOUT_FILENO, format("{}\n", line))) return;
@@ -80,4 +80,4 @@ void print_diff(std::string_view before, std::string_view after) {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Both add the line feed.
 void print(std::string_view line);
@@ -31,4 +31,4 @@ void print_section(std::string_view title, const std::vector<std::string>& lines
 
 void print_diff(std::string_view before, std::string_view after);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

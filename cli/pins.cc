@@ -8,16 +8,16 @@
 #include "cli/common.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
-std::string identity_of(const Pin& pin) {
+std::string identity_of(const state::Pin& pin) {
   return Identity(Source::mcp, pin.server, pin.tool).text();
 }
 
-void print_change(const Pin& pin) {
+void print_change(const state::Pin& pin) {
   print(visible(identity_of(pin)));
-  print_diff(definition_lines(pin.definition), definition_lines(pin.changed));
+  print_diff(gate::definition_lines(pin.definition), gate::definition_lines(pin.changed));
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ Result<int> pins_command(const CommonOptions& common) {
 
   std::vector<std::string> objects;
   std::vector<std::vector<std::string>> rows{{"IDENTITY", "STATE"}};
-  for (const Pin& pin : *pins) {
+  for (const state::Pin& pin : *pins) {
     rows.push_back({identity_of(pin), pin.changed.empty() ? "pinned" : "changed"});
     JsonObject object;
     object.string("identity", identity_of(pin)).boolean("changed", !pin.changed.empty());
@@ -44,7 +44,7 @@ Result<int> pins_command(const CommonOptions& common) {
     warn("no tool is pinned in this project yet");
   } else {
     print_table(rows);
-    for (const Pin& pin : *pins) {
+    for (const state::Pin& pin : *pins) {
       if (pin.changed.empty()) continue;
       print("");
       print_change(pin);
@@ -59,28 +59,29 @@ Result<int> accept_pins_command(const CommonOptions& common,
   TOOLGATE_CHECK(workspace);
   auto pins = workspace->store.pins(workspace->project.key);
   TOOLGATE_CHECK(pins);
-  const auto is_named = [](const Pin& pin, const std::string& name) {
+  const auto is_named = [](const state::Pin& pin, const std::string& name) {
     return pin.server == name || identity_of(pin) == name;
   };
   for (const std::string& name : names) {
-    if (std::ranges::none_of(*pins, [&](const Pin& pin) { return is_named(pin, name); }))
+    if (std::ranges::none_of(*pins, [&](const state::Pin& pin) { return is_named(pin, name); }))
       return fail("no pinned server or tool is called {}; see `toolgate pins`", visible(name));
   }
 
-  std::erase_if(*pins, [&](const Pin& pin) {
+  std::erase_if(*pins, [&](const state::Pin& pin) {
     return pin.changed.empty() ||
            (!names.empty() && std::ranges::none_of(names, [&](const std::string& name) {
              return is_named(pin, name);
            }));
   });
-  for (Pin& pin : *pins) {
+  for (state::Pin& pin : *pins) {
     if (!common.json) print_change(pin);
     pin.definition = std::exchange(pin.changed, {});
   }
-  TOOLGATE_CHECK(workspace->store.save_pins(workspace->project.key, *pins, IfPinned::replace));
+  TOOLGATE_CHECK(
+      workspace->store.save_pins(workspace->project.key, *pins, state::IfPinned::replace));
   print(common.json ? JsonObject().integer("accepted", std::ssize(*pins)).take()
                     : format("{} accepted", pins->size()));
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

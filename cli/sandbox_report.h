@@ -5,16 +5,16 @@
 
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // {"fs.read": {"status": …, "reason": …}, …}
-std::string capabilities_json(const Enforcement& enforcement);
-void print_capabilities(const Enforcement& enforcement);
+std::string capabilities_json(const sandbox::Enforcement& enforcement);
+void print_capabilities(const sandbox::Enforcement& enforcement);
 
 // "level standard, tier landlock, degraded: fs.write"
-std::string headline(const Enforcement& enforcement);
+std::string headline(const sandbox::Enforcement& enforcement);
 
-std::string plan_json(const Plan& plan);
-void print_plan(const Plan& plan);
+std::string plan_json(const sandbox::Plan& plan);
+void print_plan(const sandbox::Plan& plan);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -3,12 +3,12 @@
 
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // A `Toolbox::MakeHost`.
-std::unique_ptr<HostedTools> make_tool_host(Toolbox& toolbox);
+std::unique_ptr<gate::HostedTools> make_tool_host(gate::Toolbox& toolbox);
 
 // For `toolgate call`, `tools` and `hook` inside a sandbox.
-Task<mcp::Reply> answer_script(Toolbox& toolbox, const mcp::Request& request);
+Task<rpc::Reply> answer_script(gate::Toolbox& toolbox, const rpc::Request& request);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -14,18 +14,18 @@
 #include "rpc/stdio_transport.h"
 #include "state/prompts/board_files.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
-void clear_up_after_killed_gates(const WorkspaceOptions& options) {
-  const auto workspace = open_workspace(options);
+void clear_up_after_killed_gates(const state::WorkspaceOptions& options) {
+  const auto workspace = state::open_workspace(options);
   if (!workspace) return;
-  BoardFolder(workspace->folders.state).sweep();
-  SessionFolder::remove_abandoned_in_state(workspace->folders.state);
-  SessionFolder::remove_abandoned_beside(new_log_folder());
+  state::BoardFolder(workspace->folders.state).sweep();
+  gate::SessionFolder::remove_abandoned_in_state(workspace->folders.state);
+  gate::SessionFolder::remove_abandoned_beside(gate::new_log_folder());
 }
 
-Task<int> serve(AgentSession& session) {
+Task<int> serve(gate::AgentSession& session) {
   co_await session.serve();
   co_return 0;
 }
@@ -33,11 +33,11 @@ Task<int> serve(AgentSession& session) {
 }  // namespace
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
-  const bool is_relayed = !take_environment_variable(std::string(relayed_variable)).empty();
-  const bool relays = !is_relayed && has_outer_gate();
+  const bool is_relayed = !take_environment_variable(std::string(gate::relayed_variable)).empty();
+  const bool relays = !is_relayed && gate::has_outer_gate();
   if ((is_relayed || relays) && !options.listen.address.empty())
     return fail("--listen cannot be used from a sandbox");
-  if (relays) return run_to_end(relay_serve(options.words));
+  if (relays) return run_to_end(gate::relay_serve(options.words));
 
   auto wrapped = wrapped_server(options.server);
   TOOLGATE_CHECK(wrapped);
@@ -49,13 +49,14 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
 
-  mcp::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
+  rpc::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   transport.keep_pace_with(transport);
-  Gate gate(std::move(*policy));
+  gate::Gate gate(std::move(*policy));
   gate.follow();
-  AgentSession session(gate, {}, make_tool_host, transport,
-                       is_relayed ? AgentSession::AsksClient::no : AgentSession::AsksClient::yes);
+  gate::AgentSession session(
+      gate, {}, make_tool_host, transport,
+      is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
   return run_until_signal(serve(session), session.shut_down());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -10,7 +10,7 @@
 #include "gate/confine/script_door.h"
 #include "gate/front/direct_calls.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 void print_tools(const std::vector<Json>& tools) {
@@ -33,8 +33,8 @@ Result<int> tools_command(CommonOptions common, const WrapOptions& server) {
   auto wrapped = wrapped_server(server);
   TOOLGATE_CHECK(wrapped);
   common.workspace.wrapped = std::move(*wrapped);
-  const mcp::Request request{.method = std::string(tools_method)};
-  const auto of_agents = common.workspace.wrapped || has_outer_gate()
+  const rpc::Request request{.method = std::string(gate::tools_method)};
+  const auto of_agents = common.workspace.wrapped || gate::has_outer_gate()
                              ? std::vector<std::string>()
                              : wrapped_tools(common.workspace);
   TOOLGATE_CHECK(of_agents);
@@ -62,4 +62,4 @@ Result<int> tools_command(CommonOptions common, const WrapOptions& server) {
   });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

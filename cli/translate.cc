@@ -9,11 +9,11 @@
 #include "cli/common.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
-std::string losses_as_json(const std::vector<Loss>& losses) {
-  return json_array(mapped(losses, [](const Loss& loss) {
+std::string losses_as_json(const std::vector<agents::Loss>& losses) {
+  return json_array(mapped(losses, [](const agents::Loss& loss) {
     return JsonObject()
         .string("origin", loss.origin)
         .string("message", loss.message)
@@ -22,8 +22,8 @@ std::string losses_as_json(const std::vector<Loss>& losses) {
   }));
 }
 
-std::string export_as_json(const ExportedPolicy& exported) {
-  const auto parts = mapped(exported.parts, [](const ExportedPart& part) {
+std::string export_as_json(const agents::ExportedPolicy& exported) {
+  const auto parts = mapped(exported.parts, [](const agents::ExportedPart& part) {
     const auto& [name, file, text] = part;
     return JsonObject().string("name", name).string("file", file).string("text", text).take();
   });
@@ -36,13 +36,13 @@ std::string export_as_json(const ExportedPolicy& exported) {
 }  // namespace
 
 Result<int> import_command(const CommonOptions& common, Agent agent, const std::string& file) {
-  const auto text = read_file(file, max_imported_bytes);
+  const auto text = read_file(file, agents::max_imported_bytes);
   TOOLGATE_CHECK(text);
   if (!*text) return fail("{}: there is no such file", file);
   const auto folder = real_path(file.contains('/') ? parent_path(file) : ".");
   const bool is_users_own = folder == real_path(format("{}/{}", environment_variable("HOME"),
-                                                       adapter_of(agent).preset.folder));
-  const auto imported = import_rules(agent, {file, is_users_own}, **text);
+                                                       agents::adapter_of(agent).preset.folder));
+  const auto imported = agents::import_rules(agent, {file, is_users_own}, **text);
   TOOLGATE_CHECK(imported);
   if (common.json) {
     print(JsonObject()
@@ -52,7 +52,7 @@ Result<int> import_command(const CommonOptions& common, Agent agent, const std::
     return 0;
   }
   print_untrusted(imported->text);
-  for (const Loss& loss : imported->losses) warn(loss.text());
+  for (const agents::Loss& loss : imported->losses) warn(loss.text());
   return 0;
 }
 
@@ -62,16 +62,17 @@ Result<int> export_command(CommonOptions common, Agent agent, const std::string&
     return fail("export applies [agents.{}] by itself; leave out --agent", agent_names[agent]);
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
-  for (const PolicySource& source : (*live)->sources()) {
+  for (const state::PolicySource& source : (*live)->sources()) {
     // The stricter of two texts is more than one list of rules can hold.
     if (source.awaits_trust() && source.trusted_text())
       return fail("{} has changed since it was trusted; run `toolgate trust` first",
                   source.location().name);
   }
-  ExportedPolicy exported = export_rules(agent, *(*live)->loaded());
+  agents::ExportedPolicy exported = agents::export_rules(agent, *(*live)->loaded());
   if (!part.empty()) {
-    const std::vector<std::string> names = mapped(exported.parts, &ExportedPart::name);
-    std::erase_if(exported.parts, [&](const ExportedPart& one) { return one.name != part; });
+    const std::vector<std::string> names = mapped(exported.parts, &agents::ExportedPart::name);
+    std::erase_if(exported.parts,
+                  [&](const agents::ExportedPart& one) { return one.name != part; });
     if (exported.parts.empty())
       return fail("{} has no part \"{}\"; use one of {}", agent_names[agent], part,
                   join(names, ", "));
@@ -82,10 +83,10 @@ Result<int> export_command(CommonOptions common, Agent agent, const std::string&
     return 0;
   }
   print_untrusted(exported.main_file());
-  for (const Loss& loss : exported.losses) warn(loss.text());
-  for (const ExportedPart& other : std::span(exported.parts).subspan(1))
+  for (const agents::Loss& loss : exported.losses) warn(loss.text());
+  for (const agents::ExportedPart& other : std::span(exported.parts).subspan(1))
     warn(format("`--part {}` prints what belongs in {}", other.name, other.file));
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

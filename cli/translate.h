@@ -4,10 +4,10 @@
 #include "cli/commands.h"
 #include "identity/agent.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<int> import_command(const CommonOptions& common, Agent agent, const std::string& file);
 // `part` names one of the agent's files, to print it alone. It may be empty.
 Result<int> export_command(CommonOptions common, Agent agent, const std::string& part);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -4,19 +4,19 @@
 #include "cli/output.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // Does what the options say to one file, and names the state that this leaves it in.
-Result<std::string_view> settle(const PolicySource& source, const Workspace& workspace,
-                                const TrustOptions& options) {
+Result<std::string_view> settle(const state::PolicySource& source,
+                                const state::Workspace& workspace, const TrustOptions& options) {
   if (options.dry_run) {
     if (!source.awaits_trust()) return "trusted";
     if (!source.trusted_text()) return "untrusted";
     return source.disk_text() ? "changed" : "missing";
   }
   const std::optional<std::string> text = options.revoke ? std::nullopt : source.disk_text();
-  const Project& project = workspace.project;
+  const state::Project& project = workspace.project;
   TOOLGATE_CHECK(workspace.store.trust(project.key, project.root, source.location().name, text));
   return text ? "trusted" : "forgotten";
 }
@@ -25,25 +25,25 @@ Result<std::string_view> settle(const PolicySource& source, const Workspace& wor
 
 Result<int> trust_command(const CommonOptions& common, const TrustOptions& options) {
   if (!common.workspace.policy.empty()) return fail("a --policy file is trusted as it stands");
-  auto workspace = open_workspace(common.workspace);
+  auto workspace = state::open_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  auto sources = read_policy_sources(*workspace);
+  auto sources = state::read_policy_sources(*workspace);
   TOOLGATE_CHECK(sources);
-  std::erase_if(*sources, [](const PolicySource& source) {
+  std::erase_if(*sources, [](const state::PolicySource& source) {
     return !source.location().needs_trust ||
            (!source.disk_text() && !source.trusted_text() && source.problem().empty());
   });
   if (sources->empty()) {
     const std::string& root = workspace->project.root;
     if (root.empty()) return fail("/ and your home folder are never a project; run this in one");
-    return fail("there is no {} in {}", project_policy_name, root);
+    return fail("there is no {} in {}", state::project_policy_name, root);
   }
-  for (const PolicySource& source : *sources) {
+  for (const state::PolicySource& source : *sources) {
     if (!source.problem().empty() && !options.revoke) return fail("{}", source.problem());
   }
 
   std::vector<std::string> files;
-  for (const PolicySource& source : *sources) {
+  for (const state::PolicySource& source : *sources) {
     if (!common.json && !options.revoke && source.awaits_trust()) {
       print_diff(source.trusted_text().value_or(""), source.disk_text().value_or(""));
     }
@@ -57,4 +57,4 @@ Result<int> trust_command(const CommonOptions& common, const TrustOptions& optio
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -9,7 +9,7 @@
 #include "ruleset/syntax/glob.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A path that exists is meant as it is written; anything else may be a pattern.
@@ -61,7 +61,7 @@ Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options) 
     if (!options.command.empty()) return fail("give --url or a program after --, not both");
     if (name.empty()) name = host->host;
   } else if (!options.command.empty()) {
-    if (name.empty()) name = default_server_name(options.command);
+    if (name.empty()) name = state::default_server_name(options.command);
   } else if (name.empty() && policy_of_flags("", options).empty()) {
     return std::nullopt;
   } else {
@@ -72,4 +72,4 @@ Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options) 
   return WrappedServer{name, options.command, options.url, policy_of_flags(name, options)};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

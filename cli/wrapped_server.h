@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct WrapOptions {
   std::string url;
@@ -27,4 +27,4 @@ struct WrapOptions {
 // Nothing if they name no server.
 Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

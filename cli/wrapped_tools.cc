@@ -10,11 +10,11 @@
 #include "state/workspace/live_policy.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // Nothing for the gate's own entry, which serves what the policy declares.
-std::optional<WrappedServer> wrapped_by(const ConfiguredServer& entry) {
+std::optional<WrappedServer> wrapped_by(const agents::ConfiguredServer& entry) {
   const auto dashes = std::ranges::find(entry.command, "--");
   const auto value_of = [&](std::string_view flag) -> std::string {
     const auto found = std::find(entry.command.begin(), dashes, flag);
@@ -23,33 +23,34 @@ std::optional<WrappedServer> wrapped_by(const ConfiguredServer& entry) {
   WrappedServer server{.name = value_of("--name"), .url = value_of("--url")};
   if (dashes != entry.command.end()) server.command.assign(dashes + 1, entry.command.end());
   if (server.name.empty() && !server.command.empty())
-    server.name = default_server_name(server.command);
+    server.name = state::default_server_name(server.command);
   if (server.name.empty()) return std::nullopt;
   return server;
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> wrapped_tools(const WorkspaceOptions& options) {
-  const auto workspace = open_workspace(options);
+Result<std::vector<std::string>> wrapped_tools(const state::WorkspaceOptions& options) {
+  const auto workspace = state::open_workspace(options);
   TOOLGATE_CHECK(workspace);
   const auto pins = workspace->store.pins(workspace->project.key);
   TOOLGATE_CHECK(pins);
   std::vector<std::string> tools;
   std::set<std::string> seen;
-  for (const McpClient* client : installed_clients(*workspace)) {
+  for (const agents::McpClient* client : agents::installed_clients(*workspace)) {
     if (!options.agent.empty() && options.agent != client->name) continue;
-    for (const ConfiguredServer& entry : declared_servers(*client, *workspace).in_use) {
-      WorkspaceOptions own = options;
+    for (const agents::ConfiguredServer& entry :
+         agents::declared_servers(*client, *workspace).in_use) {
+      state::WorkspaceOptions own = options;
       if (entry.is_gated()) own.wrapped = wrapped_by(entry);
       if (!own.wrapped || !seen.insert(own.wrapped->name).second) continue;
-      const auto policy = LivePolicy::load(own);
+      const auto policy = state::LivePolicy::load(own);
       TOOLGATE_CHECK(policy);
       const std::size_t before = tools.size();
-      for (const Pin& pin : *pins) {
+      for (const state::Pin& pin : *pins) {
         if (pin.server != own.wrapped->name) continue;
-        tools.push_back(listed_tool(*(*policy)->loaded(),
-                                    Identity(Source::mcp, pin.server, pin.tool), pin.tool));
+        tools.push_back(gate::listed_tool(*(*policy)->loaded(),
+                                          Identity(Source::mcp, pin.server, pin.tool), pin.tool));
       }
       if (tools.size() > before) continue;
       warn(format("{} has \"{}\" behind the gate, but it has listed no tools in this project yet",
@@ -59,4 +60,4 @@ Result<std::vector<std::string>> wrapped_tools(const WorkspaceOptions& options) 
   return tools;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -6,10 +6,10 @@
 
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Each as `tools --json` has it. They come from the pins, since an entry in a clone's settings is
 // not the gate's to start.
-Result<std::vector<std::string>> wrapped_tools(const WorkspaceOptions& options);
+Result<std::vector<std::string>> wrapped_tools(const state::WorkspaceOptions& options);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -5,7 +5,7 @@
 #include "sandbox/plan.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 std::vector<std::string> secrets_in(const std::string& value) {
   std::vector<std::string> secrets;
@@ -17,17 +17,17 @@ std::vector<std::string> secrets_in(const std::string& value) {
   return secrets;
 }
 
-std::vector<ResolvedCredential> resolve_credentials(const Policy& policy) {
-  std::vector<ResolvedCredential> resolved;
+std::vector<sandbox::ResolvedCredential> resolve_credentials(const Policy& policy) {
+  std::vector<sandbox::ResolvedCredential> resolved;
   for (const Credential& credential : policy.settings().sandbox.credentials) {
-    Result<std::string> value = expand_variables(credential.value, own_environment());
+    Result<std::string> value = state::expand_variables(credential.value, own_environment());
     if (value && value->find_first_of("\r\n") != std::string::npos)
       value = fail("its credential holds a line break");
     resolved.push_back({credential.host, credential.header, std::move(value),
                         secrets_in(credential.value), credential.url_env,
-                        format("http://127.0.0.1:{}", credential_port(resolved.size()))});
+                        format("http://127.0.0.1:{}", sandbox::credential_port(resolved.size()))});
   }
   return resolved;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,12 +4,12 @@
 #include "ruleset/policy.h"
 #include "sandbox/broker/credential.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Of a header's value: what each variable stands for; with none, the last word, since "Bearer" is
 // no secret.
 std::vector<std::string> secrets_in(const std::string& value);
 
-std::vector<ResolvedCredential> resolve_credentials(const Policy& policy);
+std::vector<sandbox::ResolvedCredential> resolve_credentials(const Policy& policy);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

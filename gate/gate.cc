@@ -4,9 +4,10 @@
 #include "base/os/files.h"
 #include "gate/broker_credentials.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-Gate::Gate(std::unique_ptr<LivePolicy> policy, const std::optional<Stores>& stores, Clock clock)
+Gate::Gate(std::unique_ptr<state::LivePolicy> policy, const std::optional<state::Stores>& stores,
+           Clock clock)
     : files_(std::move(policy)),
       stores_(stores ? *stores : workspace().store.all()),
       clock_(std::move(clock)) {
@@ -101,7 +102,7 @@ void Gate::announce() {
 }
 
 void Gate::learn_credentials() {
-  for (const ResolvedCredential& credential : resolve_credentials(*policy()))
+  for (const sandbox::ResolvedCredential& credential : resolve_credentials(*policy()))
     for (const std::string& secret : credential.secrets) secrets_.learn(secret);
 }
 
@@ -122,4 +123,4 @@ Task<> Gate::follow_packages() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "state/stores.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // The handler is called while this exists.
 using Subscription = std::shared_ptr<const std::function<void()>>;
@@ -18,8 +18,8 @@ using Subscription = std::shared_ptr<const std::function<void()>>;
 class Gate {
  public:
   // By default with the stores of this machine.
-  explicit Gate(std::unique_ptr<LivePolicy> policy, const std::optional<Stores>& stores = {},
-                Clock clock = {});
+  explicit Gate(std::unique_ptr<state::LivePolicy> policy,
+                const std::optional<state::Stores>& stores = {}, Clock clock = {});
   ~Gate();
 
   // From now on, follows the policy files and the store. That takes longer than a whole hook, so it
@@ -32,21 +32,21 @@ class Gate {
   [[nodiscard]] Subscription on_change(std::function<void()> handler);
 
   const std::shared_ptr<const Policy>& policy() const { return files_->loaded(); }
-  const LivePolicy& files() const { return *files_; }
-  const Workspace& workspace() const { return files_->workspace(); }
-  const Stores& stores() const { return stores_; }
+  const state::LivePolicy& files() const { return *files_; }
+  const state::Workspace& workspace() const { return files_->workspace(); }
+  const state::Stores& stores() const { return stores_; }
   const Clock& clock() const { return clock_; }
   Secrets& secrets() { return secrets_; }
 
   // Rises each time that the store was read anew, and these with it.
   std::uint64_t store_version() const { return store_version_; }
-  const Result<std::vector<Pin>>& pins() const { return stored_.pins; }
+  const Result<std::vector<state::Pin>>& pins() const { return stored_.pins; }
 
  private:
   // So that no allowed call waits for the store.
   struct Stored {
-    Result<TrustedCopies> trusted;
-    Result<std::vector<Pin>> pins;
+    Result<state::TrustedCopies> trusted;
+    Result<std::vector<state::Pin>> pins;
   };
 
   Stored read_store() const;
@@ -57,8 +57,8 @@ class Gate {
   Task<> follow_files();
   Task<> follow_packages();
 
-  std::unique_ptr<LivePolicy> files_;
-  Stores stores_;
+  std::unique_ptr<state::LivePolicy> files_;
+  state::Stores stores_;
   Clock clock_;
   Secrets secrets_;
   Stored stored_;
@@ -71,4 +71,4 @@ class Gate {
   TaskSet following_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 
 #include "base/named.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 
 // The one list of agents. Each has a folder of its name in agents/.
 #define TOOLGATE_EACH_AGENT(DO) DO(claude) DO(codex) DO(gemini) DO(opencode)
@@ -19,4 +19,4 @@ inline constexpr std::size_t agent_count =
     std::array{TOOLGATE_EACH_AGENT(TOOLGATE_AGENT_WORD)}.size();
 inline constexpr Names<Agent, agent_count> agent_names{{TOOLGATE_EACH_AGENT(TOOLGATE_AGENT_WORD)}};
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

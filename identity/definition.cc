@@ -2,10 +2,10 @@
 
 #include "base/digest.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 
 std::string definition_digest(Json definition) {
   return sha256({canonical_json(definition)});
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

@@ -5,9 +5,9 @@
 
 #include "base/json.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 
 // A digest of all that a server says about a tool. Key order, spacing and escapes do not count.
 std::string definition_digest(Json definition);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

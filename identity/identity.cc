@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 namespace {
 
 constexpr std::array<std::string_view, 4> source_names{"mcp", "builtin", "plugin", "host"};
@@ -90,4 +90,4 @@ Result<Identity> Identity::parse(std::string_view text) {
   return Identity(source, std::move(*origin), std::move(*name));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

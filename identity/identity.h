@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 
 enum class Source : std::uint8_t { mcp, builtin, plugin, host };
 
@@ -41,4 +41,4 @@ class Identity {
   std::string text_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

@@ -6,7 +6,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 namespace {
 
 constexpr std::size_t hash_step = 8;
@@ -45,4 +45,4 @@ std::vector<std::string> wire_names(const std::vector<Naming>& tools, std::strin
   return names;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

@@ -8,7 +8,7 @@
 
 #include "identity/identity.h"
 
-namespace toolgate {
+namespace toolgate::inline identity {
 
 inline constexpr std::size_t max_wire_name = 48;
 
@@ -21,4 +21,4 @@ struct Naming {
 // `origin__name` in [a-z0-9_], with a hash of the identity where that is too long or shared.
 std::vector<std::string> wire_names(const std::vector<Naming>& tools, std::string_view reserved);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline identity

@@ -9,7 +9,7 @@
 #include "base/scope_exit.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 bool is_same_file(const std::string& a, const std::string& b) {
@@ -21,17 +21,19 @@ bool is_same_file(const std::string& a, const std::string& b) {
 }
 
 // As a gate that was started there would find it.
-Result<Workspace> workspace_in(std::string folder) {
+Result<state::Workspace> workspace_in(std::string folder) {
   while (!is_folder(folder)) folder = parent_path(folder);
   const std::string earlier = real_path(".").value_or("/");
   if (chdir(folder.c_str()) != 0) return fail_errno(folder);
   const ScopeExit go_back([&] { std::ignore = chdir(earlier.c_str()); });
-  return open_workspace({});
+  return state::open_workspace({});
 }
 
-std::vector<Identity> known_identities(const Settings& settings, const Workspace& workspace) {
+std::vector<Identity> known_identities(const Settings& settings,
+                                       const state::Workspace& workspace) {
   std::vector<Identity> tools;
-  for (const Pin& pin : workspace.store.pins(workspace.project.key).value_or(std::vector<Pin>()))
+  for (const state::Pin& pin :
+       workspace.store.pins(workspace.project.key).value_or(std::vector<state::Pin>()))
     tools.emplace_back(Source::mcp, pin.server, pin.tool);
   for (const auto& [identity, plugin] : settings.plugins)
     tools.emplace_back(Source::plugin, plugin.plugin, plugin.tool);
@@ -44,25 +46,25 @@ std::vector<Identity> known_identities(const Settings& settings, const Workspace
 }  // namespace
 
 bool is_policy_path(const std::string& path) {
-  if (base_name(path) == project_policy_name) return true;
+  if (base_name(path) == state::project_policy_name) return true;
   const auto workspace = path.ends_with(".toml") ? workspace_in("/") : fail("not TOML");
-  return workspace &&
-         std::ranges::any_of(policy_locations(*workspace), [&](const PolicyLocation& location) {
-           return is_same_file(location.path, path);
-         });
+  return workspace && std::ranges::any_of(state::policy_locations(*workspace),
+                                          [&](const state::PolicyLocation& location) {
+                                            return is_same_file(location.path, path);
+                                          });
 }
 
 Result<DraftContext> context_of_draft(const std::string& path,
                                       std::shared_ptr<const PolicyFile> draft,
                                       const std::string& editor_folder) {
-  const auto workspace =
-      workspace_in(base_name(path) == project_policy_name ? parent_path(path) : editor_folder);
+  const auto workspace = workspace_in(
+      base_name(path) == state::project_policy_name ? parent_path(path) : editor_folder);
   TOOLGATE_CHECK(workspace);
-  const auto sources = read_policy_sources(*workspace);
+  const auto sources = state::read_policy_sources(*workspace);
   TOOLGATE_CHECK(sources);
   PolicyInputs inputs{.places = workspace->places()};
-  for (const PolicySource& source : *sources) {
-    const PolicyLocation& location = source.location();
+  for (const state::PolicySource& source : *sources) {
+    const state::PolicyLocation& location = source.location();
     inputs.places.policy_files.push_back(location.path);
     if (draft && is_same_file(location.path, path)) {
       inputs.layers.push_back({location.kind, location.anchor, std::exchange(draft, nullptr)});
@@ -77,4 +79,4 @@ Result<DraftContext> context_of_draft(const std::string& path,
   return DraftContext{*policy, known_identities((*policy)->settings(), *workspace)};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -8,7 +8,7 @@
 #include "identity/identity.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 // What rules and findings call the draft. No other layer can have this name.
 inline constexpr std::string_view draft_name = "this file";
@@ -25,4 +25,4 @@ Result<DraftContext> context_of_draft(const std::string& path,
                                       std::shared_ptr<const PolicyFile> draft,
                                       const std::string& editor_folder);
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

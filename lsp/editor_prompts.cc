@@ -9,18 +9,18 @@
 #include "lsp/plain_message.h"
 #include "state/prompts/board_files.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 constexpr Names<PromptDelivery, 3> prompt_delivery_names{"plain", "rich", "notified"};
 
-std::string rich_prompt_params(const PostedPrompt& prompt) {
+std::string rich_prompt_params(const state::PostedPrompt& prompt) {
   std::vector<std::string> choices;
   choices.reserve(prompt.choices.size());
   for (const auto& [word, description] : prompt.choices)
     choices.push_back(JsonObject().string("word", word).string("description", description).take());
-  const CallSubject subject = subject_of_call(Json::trusted(prompt.arguments),
-                                              Json::trusted(prompt.effects), prompt.project);
+  const gate::CallSubject subject = gate::subject_of_call(
+      Json::trusted(prompt.arguments), Json::trusted(prompt.effects), prompt.project);
   JsonObject params;
   params.string("id", prompt.id)
       .string("project", visible(prompt.project))
@@ -61,7 +61,7 @@ Result<> EditorPrompts::meet_editor(Json params) {
 
 void EditorPrompts::follow(const std::vector<std::string>& folders) {
   for (const auto& [id, shown] : std::map(shown_)) {
-    if (folders.empty() || !workspaces_cover(folders, shown.project)) withdraw(id);
+    if (folders.empty() || !state::workspaces_cover(folders, shown.project)) withdraw(id);
   }
   folders_ = folders;
   if (folders.empty()) {
@@ -69,17 +69,17 @@ void EditorPrompts::follow(const std::vector<std::string>& folders) {
     return;
   }
   // The earlier one stays until this one is there, or a gate would see nobody to wait for.
-  auto opened =
-      Approver::open(state_folder_, folders,
-                     {.on_posted = [this](const PostedPrompt& prompt) { show(prompt); },
-                      .on_withdrawn = [this](const std::string& id) { withdraw(id); },
-                      .on_changed = [this](const PostedPrompt& prompt) { update(prompt); }},
-                     Approver::Kind::editor);
+  auto opened = state::Approver::open(
+      state_folder_, folders,
+      {.on_posted = [this](const state::PostedPrompt& prompt) { show(prompt); },
+       .on_withdrawn = [this](const std::string& id) { withdraw(id); },
+       .on_changed = [this](const state::PostedPrompt& prompt) { update(prompt); }},
+      state::Approver::Kind::editor);
   if (!opened) warn_on_failure(std::unexpected(opened.error()), "no prompts can be shown here");
   approver_ = std::move(opened).value_or(nullptr);
 }
 
-void EditorPrompts::show(const PostedPrompt& prompt) {
+void EditorPrompts::show(const state::PostedPrompt& prompt) {
   if (!shown_.try_emplace(prompt.id, Shown{.project = prompt.project}).second) return;
   if (delivery_ == PromptDelivery::notified) {
     editor_.notify("toolgate/posted", rich_prompt_params(prompt));
@@ -88,7 +88,7 @@ void EditorPrompts::show(const PostedPrompt& prompt) {
   shown_[prompt.id].asking = asking_.start(ask(prompt));
 }
 
-void EditorPrompts::update(const PostedPrompt& prompt) {
+void EditorPrompts::update(const state::PostedPrompt& prompt) {
   const auto shown = shown_.find(prompt.id);
   if (shown == shown_.end()) return;
   // Few editors take a plain message back, and a new one may take the keyboard.
@@ -108,7 +108,7 @@ void EditorPrompts::withdraw(const std::string& id) {
   }
 }
 
-Task<> EditorPrompts::ask(PostedPrompt prompt) {
+Task<> EditorPrompts::ask(state::PostedPrompt prompt) {
   const std::string id = prompt.id;
   const auto way =
       delivery_ == PromptDelivery::rich ? &EditorPrompts::ask_richly : &EditorPrompts::ask_plainly;
@@ -117,13 +117,13 @@ Task<> EditorPrompts::ask(PostedPrompt prompt) {
   if (const auto shown = shown_.find(id); shown != shown_.end()) shown->second.is_dismissed = true;
 }
 
-Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
+Task<> EditorPrompts::ask_plainly(state::PostedPrompt prompt) {
   std::string document;
   const ScopeExit remove_document([&document] {
     if (!document.empty()) std::ignore = remove_tree(document);
   });
   while (true) {
-    const mcp::Reply reply = co_await editor_.request(
+    const rpc::Reply reply = co_await editor_.request(
         "window/showMessageRequest", plain_message_params(prompt, plain_heading(prompt)));
     if (!reply) co_return;
     const std::string title = Json::trusted(*reply)["title"].string().value_or("");
@@ -140,15 +140,15 @@ Task<> EditorPrompts::ask_plainly(PostedPrompt prompt) {
   }
 }
 
-std::string EditorPrompts::plain_heading(const PostedPrompt& prompt) const {
+std::string EditorPrompts::plain_heading(const state::PostedPrompt& prompt) const {
   std::string heading;
   if (folders_.size() != 1 || !is_within(folders_.front(), prompt.project))
     heading = prompt.project.empty() ? "" : format("In {}:\n", visible(prompt.project));
-  return prompt.is_awaited ? heading : format("{}{}\n", heading, ended_call_remark);
+  return prompt.is_awaited ? heading : format("{}{}\n", heading, state::ended_call_remark);
 }
 
-Task<> EditorPrompts::ask_richly(PostedPrompt prompt) {
-  const mcp::Reply reply = co_await editor_.request("toolgate/prompt", rich_prompt_params(prompt));
+Task<> EditorPrompts::ask_richly(state::PostedPrompt prompt) {
+  const rpc::Reply reply = co_await editor_.request("toolgate/prompt", rich_prompt_params(prompt));
   if (!reply) co_return;
   const Json given = Json::trusted(*reply);
   if (const auto decision = given["decision"].string()) {
@@ -159,7 +159,7 @@ Task<> EditorPrompts::ask_richly(PostedPrompt prompt) {
 
 // Empty if there is no place for it.
 std::string EditorPrompts::document_path(const std::string& id) {
-  if (!documents_) documents_ = SessionFolder::in_state(state_folder_).value_or(nullptr);
+  if (!documents_) documents_ = gate::SessionFolder::in_state(state_folder_).value_or(nullptr);
   return documents_ ? join_path(documents_->path(), format("prompt-{}.txt", base_name(id))) : "";
 }
 
@@ -169,15 +169,15 @@ Task<bool> EditorPrompts::show_document(std::string path, std::string text) {
       format("All of the prompt. Answer it in the message.\n\n\n\n\n{}\n\f\n\n\n\n\n", text);
   if (path.empty() || !write_file(path, padded)) co_return false;
   std::string params = JsonObject().string("uri", uri_of_path(path)).take();
-  const mcp::Reply reply = co_await editor_.request("window/showDocument", std::move(params));
+  const rpc::Reply reply = co_await editor_.request("window/showDocument", std::move(params));
   co_return reply.has_value() && Json::trusted(*reply)["success"].boolean() == true;
 }
 
-mcp::Reply EditorPrompts::take_answer(Json params) {
+rpc::Reply EditorPrompts::take_answer(Json params) {
   const Result<> taken =
       answer(params["id"].string().value_or(""), params["decision"].string().value_or(""),
              params["note"].string().value_or(""));
-  if (!taken) return mcp::rpc_error(mcp::ErrorCode::invalid_params, taken.error().message);
+  if (!taken) return rpc::rpc_error(rpc::ErrorCode::invalid_params, taken.error().message);
   return "null";
 }
 
@@ -187,7 +187,7 @@ Result<> EditorPrompts::answer(const std::string& id, std::string_view decision,
   const auto goes = approver_->answer(id, decision, note);
   TOOLGATE_CHECK(goes);
   shown_.erase(id);
-  if (*goes == Approver::AnswerGoes::to_retry)
+  if (*goes == state::Approver::AnswerGoes::to_retry)
     warn("no call waits; the answer is kept for a retry");
   return {};
 }
@@ -202,4 +202,4 @@ void EditorPrompts::warn(std::string_view text) {
                  JsonObject().integer("type", 2).string("message", without_markup(message)).take());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -12,7 +12,7 @@
 #include "rpc/peer.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 // What `initializationOptions.prompts` picks.
 enum class PromptDelivery : std::uint8_t {
@@ -23,7 +23,7 @@ enum class PromptDelivery : std::uint8_t {
 
 class EditorPrompts {
  public:
-  EditorPrompts(mcp::Peer& editor, std::string state_folder)
+  EditorPrompts(rpc::Peer& editor, std::string state_folder)
       : editor_(editor), state_folder_(std::move(state_folder)) {}
 
   // Takes the params of `initialize`.
@@ -31,7 +31,7 @@ class EditorPrompts {
   // With no folder, the editor is no approver.
   void follow(const std::vector<std::string>& folders);
   // The request toolgate/answer.
-  mcp::Reply take_answer(Json params);
+  rpc::Reply take_answer(Json params);
 
  private:
   struct Shown {
@@ -40,28 +40,28 @@ class EditorPrompts {
     bool is_dismissed = false;
   };
 
-  void show(const PostedPrompt& prompt);
-  void update(const PostedPrompt& prompt);
+  void show(const state::PostedPrompt& prompt);
+  void update(const state::PostedPrompt& prompt);
   void withdraw(const std::string& id);
-  Task<> ask(PostedPrompt prompt);
-  Task<> ask_plainly(PostedPrompt prompt);
-  Task<> ask_richly(PostedPrompt prompt);
+  Task<> ask(state::PostedPrompt prompt);
+  Task<> ask_plainly(state::PostedPrompt prompt);
+  Task<> ask_richly(state::PostedPrompt prompt);
   Task<bool> show_document(std::string path, std::string text);
   std::string document_path(const std::string& id);
   Result<> answer(const std::string& id, std::string_view decision, std::string_view note);
   void warn_on_failure(const Result<>& outcome, std::string_view what);
   void warn(std::string_view text);
-  std::string plain_heading(const PostedPrompt& prompt) const;
+  std::string plain_heading(const state::PostedPrompt& prompt) const;
 
-  mcp::Peer& editor_;
+  rpc::Peer& editor_;
   std::string state_folder_;
   PromptDelivery delivery_ = PromptDelivery::plain;
   bool shows_documents_ = false;
   std::vector<std::string> folders_;
   std::map<std::string, Shown> shown_;  // By id. A dismissed one stays, until a retry.
-  std::unique_ptr<SessionFolder> documents_;
-  std::unique_ptr<Approver> approver_;
+  std::unique_ptr<gate::SessionFolder> documents_;
+  std::unique_ptr<state::Approver> approver_;
   TaskSet asking_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -4,7 +4,7 @@
 
 #include "base/net/url.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 std::optional<std::string> path_of_uri(Json uri) {
   const std::string text = uri.string().value_or("");
@@ -22,4 +22,4 @@ std::string uri_of_path(std::string_view path) {
   return uri;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -7,10 +7,10 @@
 
 #include "base/json.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 // Empty unless the value is a `file:` URI.
 std::optional<std::string> path_of_uri(Json uri);
 std::string uri_of_path(std::string_view path);
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "lsp/file_uris.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 // The whole text comes with each change. Positions are in UTF-16, which every editor has.
@@ -15,32 +15,32 @@ constexpr std::string_view lsp_capabilities =
     R"("workspace":{"workspaceFolders":{"supported":true,"changeNotifications":true}}})";
 
 // LSP's ServerNotInitialized has the number that MCP gives to this.
-constexpr mcp::ErrorCode lsp_not_initialized = mcp::ErrorCode::resource_not_found;
+constexpr rpc::ErrorCode lsp_not_initialized = rpc::ErrorCode::resource_not_found;
 
 std::optional<std::string> resolved_folder(Json uri) {
   const auto path = path_of_uri(uri);
   return path ? real_path(*path).value_or(*path) : path;
 }
 
-mcp::Reply panel_reply(Result<std::string> result) {
-  if (!result) return mcp::rpc_error(mcp::ErrorCode::invalid_params, result.error().message);
+rpc::Reply panel_reply(Result<std::string> result) {
+  if (!result) return rpc::rpc_error(rpc::ErrorCode::invalid_params, result.error().message);
   return std::move(*result);
 }
 
 }  // namespace
 
-LanguageServer::LanguageServer(mcp::Transport& transport, const UserFolders& user,
-                               std::string project, WorkspaceOptions options)
+LanguageServer::LanguageServer(rpc::Transport& transport, const state::UserFolders& user,
+                               std::string project, state::WorkspaceOptions options)
     : transport_(transport),
       project_(std::move(project)),
-      peer_(transport, *this, mcp::Peer::Other::client, "the editor"),
+      peer_(transport, *this, rpc::Peer::Other::client, "the editor"),
       prompts_(peer_, user.state),
       documents_(peer_, folders_),
       panel_(std::move(options), [this] { peer_.notify("toolgate/changed", "{}"); }) {}
 
 LanguageServer::Method LanguageServer::method_named(std::string_view name) {
   using Self = LanguageServer&;
-  using mcp::Reply;
+  using rpc::Reply;
   using Entry = std::pair<std::string_view, Method>;
   // clang-format off
   static constexpr Entry methods[] = {
@@ -73,7 +73,7 @@ Task<int> LanguageServer::serve() {
   co_return phase_ == Phase::shut_down ? 0 : 1;
 }
 
-Task<mcp::Reply> LanguageServer::on_request(const mcp::Request& request) {
+Task<rpc::Reply> LanguageServer::on_request(const rpc::Request& request) {
   return ready(dispatch(request.method, request.params()));
 }
 
@@ -83,20 +83,20 @@ void LanguageServer::on_notification(std::string_view method, Json params) {
   std::ignore = dispatch(method, params);
 }
 
-mcp::Reply LanguageServer::dispatch(std::string_view name, Json params) {
+rpc::Reply LanguageServer::dispatch(std::string_view name, Json params) {
   if (phase_ == Phase::unborn && name != "initialize")
-    return mcp::rpc_error(lsp_not_initialized, "initialize must come first");
+    return rpc::rpc_error(lsp_not_initialized, "initialize must come first");
   if (phase_ == Phase::shut_down)
-    return mcp::rpc_error(mcp::ErrorCode::invalid_request, "the server was shut down");
+    return rpc::rpc_error(rpc::ErrorCode::invalid_request, "the server was shut down");
   if (const Method method = method_named(name)) return method(*this, params);
-  return mcp::rpc_error(mcp::ErrorCode::method_not_found, format("unknown method {}", name));
+  return rpc::rpc_error(rpc::ErrorCode::method_not_found, format("unknown method {}", name));
 }
 
-mcp::Reply LanguageServer::initialize(Json params) {
+rpc::Reply LanguageServer::initialize(Json params) {
   if (phase_ != Phase::unborn)
-    return mcp::rpc_error(mcp::ErrorCode::invalid_request, "initialize came twice");
+    return rpc::rpc_error(rpc::ErrorCode::invalid_request, "initialize came twice");
   if (const Result<> known = prompts_.meet_editor(params); !known)
-    return mcp::rpc_error(mcp::ErrorCode::invalid_params, known.error().message);
+    return rpc::rpc_error(rpc::ErrorCode::invalid_params, known.error().message);
   phase_ = Phase::running;
   for (const Json folder : params["workspaceFolders"].elements()) add_folder(folder["uri"]);
   if (folders_.empty()) add_folder(params["rootUri"]);
@@ -123,4 +123,4 @@ void LanguageServer::follow_folders() {
   prompts_.follow(folders_);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -11,7 +11,7 @@
 #include "ruleset/syntax/policy_edit.h"
 #include "state/audit/chain.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 Result<Verdict> verdict_in(Json params) {
@@ -21,24 +21,24 @@ Result<Verdict> verdict_in(Json params) {
   return fail(R"("verdict" must be "allow", "ask" or "deny")");
 }
 
-std::string why_read_only(const NetworkState& network) {
+std::string why_read_only(const gate::NetworkState& network) {
   return network.lock ? network.lock->reason : "the level lockdown has no network";
 }
 
-std::string panel_sandbox_json(const Enforcement& enforcement, const Policy& policy) {
+std::string panel_sandbox_json(const sandbox::Enforcement& enforcement, const Policy& policy) {
   std::vector<std::string> weakened;
   for (const auto& [capability, status, reason] : enforcement.guarantees) {
-    if (status == Status::enforced) continue;
+    if (status == sandbox::Status::enforced) continue;
     weakened.push_back(JsonObject()
                            .string("name", capability_names[capability])
-                           .string("status", status_names[status])
+                           .string("status", sandbox::status_names[status])
                            .string("reason", reason)
                            .take());
   }
-  const NetworkState network = network_state(policy, enforcement);
+  const gate::NetworkState network = gate::network_state(policy, enforcement);
   JsonObject sandbox;
   sandbox.string("level", level_names[enforcement.level])
-      .string("tier", tier_names[enforcement.tier])
+      .string("tier", sandbox::tier_names[enforcement.tier])
       .raw("weakened", json_array(weakened))
       .raw("network", network.json());
   if (!network.is_editable) sandbox.string("networkReadOnly", why_read_only(network));
@@ -46,17 +46,17 @@ std::string panel_sandbox_json(const Enforcement& enforcement, const Policy& pol
 }
 
 // The project's network, and that of each agent for which it is another.
-std::string networks_json(WorkspaceOptions options, const std::set<std::string>& agents,
-                          const Enforcement& enforcement) {
+std::string networks_json(state::WorkspaceOptions options, const std::set<std::string>& agents,
+                          const sandbox::Enforcement& enforcement) {
   std::vector<std::string> networks;
   std::optional<Verdict> of_project;
   std::vector<std::string> names{""};
   names.insert(names.end(), agents.begin(), agents.end());
   for (const std::string& name : names) {
     options.agent = name;
-    const auto live = LivePolicy::load(options);
+    const auto live = state::LivePolicy::load(options);
     if (!live) continue;
-    const Verdict effective = network_state(*(*live)->loaded(), enforcement).effective;
+    const Verdict effective = gate::network_state(*(*live)->loaded(), enforcement).effective;
     if (effective == of_project) continue;
     if (name.empty()) of_project = effective;
     networks.push_back(
@@ -66,9 +66,9 @@ std::string networks_json(WorkspaceOptions options, const std::set<std::string>&
 }
 
 // The project's file, which a linked worktree may borrow, or else the user's. It may be broken.
-std::string policy_file_of(const Workspace& workspace) {
+std::string policy_file_of(const state::Workspace& workspace) {
   std::string found;
-  for (const PolicyLocation& location : policy_locations(workspace)) {
+  for (const state::PolicyLocation& location : state::policy_locations(workspace)) {
     const std::string& path = path_exists(location.path) ? location.path : location.fallback_path;
     if (!path_exists(path)) continue;
     found = path;
@@ -77,7 +77,8 @@ std::string policy_file_of(const Workspace& workspace) {
   return found;
 }
 
-std::string panel_grants_json(const std::vector<StoredGrant>& grants, const std::string& root) {
+std::string panel_grants_json(const std::vector<state::StoredGrant>& grants,
+                              const std::string& root) {
   std::vector<std::string> objects;
   for (const auto& [id, created, grant] : grants) {
     const std::string target =
@@ -94,10 +95,10 @@ std::string panel_grants_json(const std::vector<StoredGrant>& grants, const std:
 }
 
 // What the user must know when the change did not bring what they chose.
-std::string edit_reply(const LivePolicy& after, const std::string& overruled) {
+std::string edit_reply(const state::LivePolicy& after, const std::string& overruled) {
   std::vector<std::string> notes;
   if (!overruled.empty()) notes.push_back(overruled);
-  for (const PolicySource& source : after.sources()) {
+  for (const state::PolicySource& source : after.sources()) {
     if (source.awaits_trust()) notes.push_back(source.notice());
   }
   return JsonObject().raw("notes", json_string_array(notes)).take();
@@ -109,7 +110,7 @@ Result<std::string> Panel::state(Json params) {
   const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
   watch(*workspace);
-  const Project& project = workspace->project;
+  const state::Project& project = workspace->project;
   const auto grants = workspace->store.grants(project.key, "");
   TOOLGATE_CHECK(grants);
   JsonObject state;
@@ -124,9 +125,9 @@ Result<std::string> Panel::state(Json params) {
   const auto enforced = enforcement(**live);
   TOOLGATE_CHECK(enforced);
   std::vector<std::string> notices = (*live)->notices();
-  Planner planner(*workspace);
+  gate::Planner planner(*workspace);
   if (const auto request = planner.tier_request(policy); request && machine_) {
-    if (const auto chosen = choose_enforcement(*machine_, *request); !chosen)
+    if (const auto chosen = sandbox::choose_enforcement(*machine_, *request); !chosen)
       notices.push_back(chosen.error().message);
   }
   const std::set<std::string>& agents = policy.settings().agents;
@@ -141,7 +142,7 @@ Result<std::string> Panel::state(Json params) {
 Result<std::string> Panel::calls(Json params) {
   const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
-  return calls_.json(audit_folder(workspace->folders.state), workspace->project.root);
+  return calls_.json(state::audit_folder(workspace->folders.state), workspace->project.root);
 }
 
 Result<std::string> Panel::set_verdict(Json params) {
@@ -175,7 +176,7 @@ Result<std::string> Panel::set_network(Json params) {
   TOOLGATE_CHECK(before);
   const auto enforced = enforcement(**before);
   TOOLGATE_CHECK(enforced);
-  if (const NetworkState network = network_state(*(*before)->loaded(), *enforced);
+  if (const gate::NetworkState network = gate::network_state(*(*before)->loaded(), *enforced);
       !network.is_editable) {
     return fail("the network cannot be changed here: {}", why_read_only(network));
   }
@@ -186,7 +187,7 @@ Result<std::string> Panel::set_network(Json params) {
   }));
   const auto after = load(params);
   TOOLGATE_CHECK(after);
-  const Verdict effective = network_state(*(*after)->loaded(), *enforced).effective;
+  const Verdict effective = gate::network_state(*(*after)->loaded(), *enforced).effective;
   if (effective == *verdict) return edit_reply(**after, "");
   return edit_reply(**after, format("The network is still at {}, since a `*` rule or another "
                                     "layer's default wins. `toolgate explain` lists them.",
@@ -202,8 +203,8 @@ Result<std::string> Panel::revoke(Json params) {
   return "null";
 }
 
-Result<WorkspaceOptions> Panel::options_for(Json params) const {
-  WorkspaceOptions options = options_;
+Result<state::WorkspaceOptions> Panel::options_for(Json params) const {
+  state::WorkspaceOptions options = options_;
   const Json folder = params["folder"];
   if (folder.is_missing()) return options;
   options.folder = folder.string().value_or("");
@@ -212,34 +213,34 @@ Result<WorkspaceOptions> Panel::options_for(Json params) const {
   return options;
 }
 
-Result<Workspace> Panel::workspace_for(Json params) const {
+Result<state::Workspace> Panel::workspace_for(Json params) const {
   auto options = options_for(params);
   TOOLGATE_CHECK(options);
-  return open_workspace(std::move(*options));
+  return state::open_workspace(std::move(*options));
 }
 
-Result<std::unique_ptr<LivePolicy>> Panel::load(Json params) const {
+Result<std::unique_ptr<state::LivePolicy>> Panel::load(Json params) const {
   auto options = options_for(params);
   TOOLGATE_CHECK(options);
   const Json agent = params["agent"];
   // Taking it for none would change the rules of every agent.
   if (!agent.is_missing() && !agent.string()) return fail(R"("agent" must be a string)");
   options->agent = agent.string().value_or("");
-  return LivePolicy::load(std::move(*options));
+  return state::LivePolicy::load(std::move(*options));
 }
 
-Result<Enforcement> Panel::enforcement(const LivePolicy& policy) {
-  Planner planner(policy.workspace());
+Result<sandbox::Enforcement> Panel::enforcement(const state::LivePolicy& policy) {
+  gate::Planner planner(policy.workspace());
   const auto request = planner.tier_request(*policy.loaded());
   TOOLGATE_CHECK(request);
   if (!machine_) machine_ = planner.machine();
-  return assess(*machine_, *request);
+  return sandbox::assess(*machine_, *request);
 }
 
 // Again for each request, since a folder that was missing may be there now.
-void Panel::watch(const Workspace& workspace) {
+void Panel::watch(const state::Workspace& workspace) {
   watched_.insert(workspace.store.commit_marker());
-  for (const PolicyLocation& location : policy_locations(workspace)) {
+  for (const state::PolicyLocation& location : state::policy_locations(workspace)) {
     watched_.insert(location.path);
     if (!location.fallback_path.empty()) watched_.insert(location.fallback_path);
   }
@@ -255,4 +256,4 @@ Task<> Panel::follow() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -13,14 +13,14 @@
 #include "sandbox/capabilities.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 // Each request takes its params and gives its result as JSON; docs/vscode.md has their fields.
 // None starts a server.
 class Panel {
  public:
   // Once `state` was asked for, `on_change` runs when it may have become different.
-  Panel(WorkspaceOptions options, std::function<void()> on_change)
+  Panel(state::WorkspaceOptions options, std::function<void()> on_change)
       : options_(std::move(options)), on_change_(std::move(on_change)) {}
 
   Result<std::string> state(Json params);
@@ -31,22 +31,22 @@ class Panel {
 
  private:
   // For the folder in `params`.
-  Result<WorkspaceOptions> options_for(Json params) const;
-  Result<Workspace> workspace_for(Json params) const;
+  Result<state::WorkspaceOptions> options_for(Json params) const;
+  Result<state::Workspace> workspace_for(Json params) const;
   // As the agent in `params` sees it.
-  Result<std::unique_ptr<LivePolicy>> load(Json params) const;
-  Result<Enforcement> enforcement(const LivePolicy& policy);
+  Result<std::unique_ptr<state::LivePolicy>> load(Json params) const;
+  Result<sandbox::Enforcement> enforcement(const state::LivePolicy& policy);
 
-  void watch(const Workspace& workspace);
+  void watch(const state::Workspace& workspace);
   Task<> follow();
 
-  WorkspaceOptions options_;
+  state::WorkspaceOptions options_;
   std::function<void()> on_change_;
-  std::optional<Machine> machine_;
+  std::optional<sandbox::Machine> machine_;
   RecentCalls calls_;
   std::set<std::string> watched_;
   std::unique_ptr<FileWatcher> files_;
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -13,7 +13,7 @@
 #include "gate/approval/call_subject.h"
 #include "state/audit/audit_reader.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 constexpr std::size_t max_recent_calls = 50;
@@ -22,7 +22,7 @@ constexpr std::streamoff recent_bytes_per_file = std::streamoff{256} << 10U;
 
 std::vector<std::string> last_written_files(const std::string& folder) {
   std::vector<std::tuple<std::time_t, long, std::string>> dated;
-  for (std::string& path : audit_files(folder)) {
+  for (std::string& path : state::audit_files(folder)) {
     if (struct stat status{}; stat(path.c_str(), &status) == 0)
       dated.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, std::move(path));
   }
@@ -44,8 +44,8 @@ std::string end_of_audit_file(const std::string& path) {
 }
 
 std::string listed_call(Json record, Json ending) {
-  const CallSubject subject = subject_of_call(record["arguments"], record["effects"],
-                                              record["project"].string().value_or(""));
+  const gate::CallSubject subject = gate::subject_of_call(record["arguments"], record["effects"],
+                                                          record["project"].string().value_or(""));
   std::string call = record.with("outcome", ending["outcome"].raw());
   if (ending["detail"].string()) call = Json::trusted(call).with("detail", ending["detail"].raw());
   call = Json::trusted(call).with("subject", json_quote(subject.text));
@@ -91,4 +91,4 @@ std::string RecentCalls::json(const std::string& audit_folder, const std::string
   return json_array(calls);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

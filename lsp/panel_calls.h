@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 class RecentCalls {
  public:
@@ -21,4 +21,4 @@ class RecentCalls {
   std::map<std::string, FileEnd> files_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

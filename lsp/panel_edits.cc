@@ -4,17 +4,17 @@
 
 #include "lsp/policy_writer.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
-Result<> edit_project_policy(const LivePolicy& policy, const PolicyEdit& edit) {
-  const Workspace& workspace = policy.workspace();
-  const Project& project = workspace.project;
-  const auto source = std::ranges::find_if(policy.sources(), [](const PolicySource& each) {
+Result<> edit_project_policy(const state::LivePolicy& policy, const PolicyEdit& edit) {
+  const state::Workspace& workspace = policy.workspace();
+  const state::Project& project = workspace.project;
+  const auto source = std::ranges::find_if(policy.sources(), [](const state::PolicySource& each) {
     return each.location().kind == LayerKind::project && !each.location().only_tightens;
   });
   if (source == policy.sources().end())
     return fail("/ and your home folder are never a project; open one");
-  const PolicyLocation& location = source->location();
+  const state::PolicyLocation& location = source->location();
   const std::optional<std::string>& old_text = source->disk_text();
   if (!source->problem().empty()) return fail("{}", source->problem());
   if (!old_text && source->trusted_text()) return fail("{}", source->notice());
@@ -38,4 +38,4 @@ Result<> edit_project_policy(const LivePolicy& policy, const PolicyEdit& edit) {
   return written;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -6,7 +6,7 @@
 
 #include "agents/wiring/configured_servers.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 constexpr std::string_view unstarted_remark = "its tools show once a gate has started it";
@@ -23,10 +23,11 @@ std::string remark_on(const ServerSettings& server, bool has_tools) {
 }
 
 // The names that the agents' and editors' own entries give to `serve --name`.
-std::set<std::string> wrapped_names(const Workspace& workspace) {
+std::set<std::string> wrapped_names(const state::Workspace& workspace) {
   std::set<std::string> names;
-  for (const McpClient* client : all_clients()) {
-    for (const ConfiguredServer& server : declared_servers(*client, workspace).in_use) {
+  for (const agents::McpClient* client : agents::all_clients()) {
+    for (const agents::ConfiguredServer& server :
+         agents::declared_servers(*client, workspace).in_use) {
       const auto end = std::ranges::find(server.command, "--");
       const auto flag = std::find(server.command.begin(), end, "--name");
       if (server.is_gated() && end - flag > 1) names.insert(flag[1]);
@@ -37,7 +38,7 @@ std::set<std::string> wrapped_names(const Workspace& workspace) {
 
 }  // namespace
 
-Result<std::vector<ToolGroup>> tool_groups(const LivePolicy& policy) {
+Result<std::vector<ToolGroup>> tool_groups(const state::LivePolicy& policy) {
   const Settings& settings = policy.loaded()->settings();
   std::vector<ToolGroup> groups;
   for (const std::string_view name : builtin_tools) {
@@ -56,7 +57,8 @@ Result<std::vector<ToolGroup>> tool_groups(const LivePolicy& policy) {
   const auto pins = policy.workspace().store.pins(policy.workspace().project.key);
   TOOLGATE_CHECK(pins);
   std::map<std::string, std::vector<Identity>> pinned;
-  for (const Pin& pin : *pins) pinned[pin.server].emplace_back(Source::mcp, pin.server, pin.tool);
+  for (const state::Pin& pin : *pins)
+    pinned[pin.server].emplace_back(Source::mcp, pin.server, pin.tool);
   for (const ServerSettings& server : settings.servers) {
     std::vector<Identity>& tools = pinned[server.name];
     if (!server.pin) tools.clear();
@@ -127,4 +129,4 @@ std::string overruling(const Policy& policy, const std::vector<Identity>& tools,
                 count > 1 ? format(", and {} more differ", count - 1) : "");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

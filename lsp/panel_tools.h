@@ -7,7 +7,7 @@
 #include "identity/identity.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 struct ToolGroup {
   std::string name;
@@ -17,7 +17,7 @@ struct ToolGroup {
 };
 
 // Built-in tools, plugins, then declared and wrapped servers with the tools that are pinned.
-Result<std::vector<ToolGroup>> tool_groups(const LivePolicy& policy);
+Result<std::vector<ToolGroup>> tool_groups(const state::LivePolicy& policy);
 
 std::string tool_groups_json(const std::vector<ToolGroup>& groups, const Policy& policy);
 
@@ -28,4 +28,4 @@ Result<std::vector<Identity>> tools_of_row(const std::vector<ToolGroup>& groups,
 // Which rule gives one of the tools another verdict than the chosen one. Empty if none does.
 std::string overruling(const Policy& policy, const std::vector<Identity>& tools, Verdict chosen);
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

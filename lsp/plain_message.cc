@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 struct MessageAction {
@@ -22,9 +22,9 @@ constexpr ActionTitle call_action_titles[] = {{"deny", "Deny"},
                                               {"always", "Always allow"}};
 
 // Wider scopes are left to front ends that have room to say what they cover.
-std::vector<MessageAction> message_actions(const PostedPrompt& prompt) {
+std::vector<MessageAction> message_actions(const state::PostedPrompt& prompt) {
   std::vector<MessageAction> actions;
-  for (const PostedPrompt::Choice& choice : prompt.choices) {
+  for (const state::PostedPrompt::Choice& choice : prompt.choices) {
     const auto* known = std::ranges::find(call_action_titles, choice.word, &ActionTitle::first);
     if (known != std::end(call_action_titles)) {
       actions.push_back({choice.word, std::string(known->second)});
@@ -76,7 +76,7 @@ std::string without_markup(std::string_view text) {
   return plain;
 }
 
-std::string plain_message_params(const PostedPrompt& prompt, const std::string& heading) {
+std::string plain_message_params(const state::PostedPrompt& prompt, const std::string& heading) {
   std::vector<std::string> actions;
   const auto add = [&](std::string_view title) {
     actions.push_back(JsonObject().string("title", title).take());
@@ -90,11 +90,12 @@ std::string plain_message_params(const PostedPrompt& prompt, const std::string& 
       .take();
 }
 
-std::optional<std::string> choice_of_action(const PostedPrompt& prompt, std::string_view title) {
+std::optional<std::string> choice_of_action(const state::PostedPrompt& prompt,
+                                            std::string_view title) {
   for (const MessageAction& action : message_actions(prompt)) {
     if (action.title == title) return action.word;
   }
   return std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -7,7 +7,7 @@
 
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 inline constexpr std::string_view show_all_action = "Show all";
 
@@ -16,9 +16,10 @@ inline constexpr std::string_view show_all_action = "Show all";
 std::string without_markup(std::string_view text);
 
 // The params of window/showMessageRequest.
-std::string plain_message_params(const PostedPrompt& prompt, const std::string& heading);
+std::string plain_message_params(const state::PostedPrompt& prompt, const std::string& heading);
 
 // Empty for a title that was not on offer.
-std::optional<std::string> choice_of_action(const PostedPrompt& prompt, std::string_view title);
+std::optional<std::string> choice_of_action(const state::PostedPrompt& prompt,
+                                            std::string_view title);
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

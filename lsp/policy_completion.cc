@@ -8,7 +8,7 @@
 #include "lsp/text_positions.h"
 #include "ruleset/syntax/policy_keys.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 // What is typed so far is rarely valid. So the text up to the cursor gets a mark and then each
@@ -136,4 +136,4 @@ std::string complete_policy(std::string_view text, std::size_t cursor,
   return json_array(items);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -7,9 +7,9 @@
 
 #include "lsp/draft_context.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 // A list of LSP's CompletionItem, as JSON. `cursor` counts bytes.
 std::string complete_policy(std::string_view text, std::size_t cursor, const DraftContext& context);
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

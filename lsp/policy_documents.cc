@@ -11,7 +11,7 @@
 #include "lsp/text_positions.h"
 #include "ruleset/lint/lint.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 constexpr std::size_t max_lint_diagnostics = 200;
@@ -90,7 +90,7 @@ std::string document_uri(Json params) {
 
 }  // namespace
 
-mcp::Reply PolicyDocuments::open(Json params) {
+rpc::Reply PolicyDocuments::open(Json params) {
   const Json document = params["textDocument"];
   if (const auto path = path_of_uri(document["uri"]); path && is_policy_path(*path)) {
     const std::string uri = document_uri(params);
@@ -100,7 +100,7 @@ mcp::Reply PolicyDocuments::open(Json params) {
   return "null";
 }
 
-mcp::Reply PolicyDocuments::change(Json params) {
+rpc::Reply PolicyDocuments::change(Json params) {
   const auto draft = drafts_.find(document_uri(params));
   const std::vector<Json> changes = params["contentChanges"].elements();
   if (draft != drafts_.end() && !changes.empty()) {
@@ -110,29 +110,29 @@ mcp::Reply PolicyDocuments::change(Json params) {
   return "null";
 }
 
-mcp::Reply PolicyDocuments::close(Json params) {
+rpc::Reply PolicyDocuments::close(Json params) {
   if (const std::string uri = document_uri(params); drafts_.erase(uri) > 0) publish(uri, {});
   return "null";
 }
 
-mcp::Reply PolicyDocuments::check_all() {
+rpc::Reply PolicyDocuments::check_all() {
   for (auto& [uri, draft] : drafts_) check(uri, draft);
   return "null";
 }
 
-mcp::Reply PolicyDocuments::complete(Json params) {
+rpc::Reply PolicyDocuments::complete(Json params) {
   return serve_at_cursor(params, complete_policy);
 }
 
-mcp::Reply PolicyDocuments::hover(Json params) {
+rpc::Reply PolicyDocuments::hover(Json params) {
   return serve_at_cursor(params, hover_in_policy);
 }
 
-mcp::Reply PolicyDocuments::serve_at_cursor(Json params, Service service) {
+rpc::Reply PolicyDocuments::serve_at_cursor(Json params, Service service) {
   const auto draft = drafts_.find(document_uri(params));
   if (draft == drafts_.end() || draft->second.text.size() > max_policy_bytes) return "null";
   const auto context = context_of(draft->second);
-  if (!context) return mcp::rpc_error(mcp::ErrorCode::internal_error, context.error().message);
+  if (!context) return rpc::rpc_error(rpc::ErrorCode::internal_error, context.error().message);
   const std::string& text = draft->second.text;
   return service(text, TextPositions(text).offset_of(params["position"]), *context);
 }
@@ -155,4 +155,4 @@ void PolicyDocuments::publish(const std::string& uri, const std::vector<std::str
       JsonObject().string("uri", uri).raw("diagnostics", json_array(diagnostics)).take());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -9,7 +9,7 @@
 #include "lsp/draft_context.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 struct PolicyDraft {
   std::string path;
@@ -20,28 +20,28 @@ struct PolicyDraft {
 // Each method takes the params of the textDocument/ method that it serves.
 class PolicyDocuments {
  public:
-  PolicyDocuments(mcp::Peer& editor, const std::vector<std::string>& folders)
+  PolicyDocuments(rpc::Peer& editor, const std::vector<std::string>& folders)
       : editor_(editor), folders_(folders) {}
 
-  mcp::Reply open(Json params);
-  mcp::Reply change(Json params);
-  mcp::Reply close(Json params);
+  rpc::Reply open(Json params);
+  rpc::Reply change(Json params);
+  rpc::Reply close(Json params);
   // One layer's findings depend on what the others have on disk.
-  mcp::Reply check_all();
-  mcp::Reply complete(Json params);
-  mcp::Reply hover(Json params);
+  rpc::Reply check_all();
+  rpc::Reply complete(Json params);
+  rpc::Reply hover(Json params);
 
  private:
   using Service = std::string (*)(std::string_view text, std::size_t cursor, const DraftContext&);
 
-  mcp::Reply serve_at_cursor(Json params, Service service);
+  rpc::Reply serve_at_cursor(Json params, Service service);
   Result<DraftContext> context_of(const PolicyDraft& draft) const;
   void check(const std::string& uri, PolicyDraft& draft);
   void publish(const std::string& uri, const std::vector<std::string>& diagnostics);
 
-  mcp::Peer& editor_;
+  rpc::Peer& editor_;
   const std::vector<std::string>& folders_;
   std::map<std::string, PolicyDraft> drafts_;  // By URI.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

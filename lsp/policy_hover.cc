@@ -6,7 +6,7 @@
 #include "ruleset/syntax/pattern.h"
 #include "ruleset/syntax/policy_keys.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 constexpr std::size_t max_tools_in_hover = 40;
@@ -118,4 +118,4 @@ std::string hover_in_policy(std::string_view text, std::size_t cursor,
   return JsonObject().raw("contents", contents).raw("range", positions.editor_range(range)).take();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -3,9 +3,10 @@
 #include "base/os/files.h"
 #include "tools/files/replace_file.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
-Result<PolicyWriter> PolicyWriter::open(const PolicyLocation& location, const Project& project) {
+Result<PolicyWriter> PolicyWriter::open(const state::PolicyLocation& location,
+                                        const state::Project& project) {
   std::optional<std::string> path = real_path(location.path);
   if (!path) {
     if (path_exists(location.path))
@@ -21,8 +22,8 @@ Result<PolicyWriter> PolicyWriter::open(const PolicyLocation& location, const Pr
 }
 
 Result<> PolicyWriter::write(std::string_view text) const {
-  TOOLGATE_CHECK(replace_file({.path = path_, .project = root_}, text));
+  TOOLGATE_CHECK(tools::replace_file({.path = path_, .project = root_}, text));
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

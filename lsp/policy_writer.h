@@ -9,12 +9,13 @@
 #include "state/workspace/policy_source.h"
 #include "state/workspace/project.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 class PolicyWriter {
  public:
   // Finds the file behind any links, and makes its folder if that is missing.
-  static Result<PolicyWriter> open(const PolicyLocation& location, const Project& project);
+  static Result<PolicyWriter> open(const state::PolicyLocation& location,
+                                   const state::Project& project);
 
   // In one step. The file keeps its mode, and a link to it stays one.
   Result<> write(std::string_view text) const;
@@ -27,4 +28,4 @@ class PolicyWriter {
   std::string root_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

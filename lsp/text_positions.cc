@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 namespace {
 
 int utf16_units(std::size_t utf8_bytes) {
@@ -101,4 +101,4 @@ ByteRange TextPositions::line(std::uint32_t number) const {
   return range;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

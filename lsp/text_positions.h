@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "ruleset/syntax/document.h"
 
-namespace toolgate {
+namespace toolgate::lsp {
 
 struct ByteRange {
   std::size_t begin = 0;
@@ -42,4 +42,4 @@ class TextPositions {
   std::vector<std::size_t> editor_lines_;  // An editor also ends a line at a lone CR.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::lsp

@@ -49,10 +49,10 @@ std::string list_filter(const Hello& server) {
 
 }  // namespace
 
-Client::Client(Transport& transport, Peer::Handler& handler, std::string name, Hello own)
+Client::Client(rpc::Transport& transport, rpc::Peer::Handler& handler, std::string name, Hello own)
     : handler_(handler),
       own_(std::move(own)),
-      peer_(transport, *this, Peer::Other::server, std::move(name)),
+      peer_(transport, *this, rpc::Peer::Other::server, std::move(name)),
       may_keep_silent_(dynamic_cast<HttpClientTransport*>(&transport) == nullptr) {}
 
 Task<Result<Hello>> Client::open() {
@@ -92,11 +92,11 @@ Task<Result<Hello>> Client::negotiate() {
 
 Task<Result<Hello>> Client::discover() {
   const std::string params = stateless_params(Json(), own_.capabilities, "");
-  Reply reply = co_await peer_.request(std::string(discover_method), params);
+  rpc::Reply reply = co_await peer_.request(std::string(rpc::discover_method), params);
   // The specification has a client try again with a version that the error names.
   if (!reply && offers_stateless(Json::trusted(reply.error().json)["data"]["supported"]))
-    reply = co_await peer_.request(std::string(discover_method), params);
-  if (!reply && reply.error().is(ErrorCode::method_not_found))
+    reply = co_await peer_.request(std::string(rpc::discover_method), params);
+  if (!reply && reply.error().is(rpc::ErrorCode::method_not_found))
     co_return fail("{}", unknown_discovery);
   if (!reply) co_return fail("{}", reply.error().message());
   const Json result = Json::trusted(*reply);
@@ -106,7 +106,7 @@ Task<Result<Hello>> Client::discover() {
                   .instructions = result["instructions"].string().value_or("")};
 }
 
-Task<Reply> Client::request(std::string method, std::string params, OnBehalf behalf) {
+Task<rpc::Reply> Client::request(std::string method, std::string params, OnBehalf behalf) {
   if (!is_stateless_)
     return peer_.request(std::move(method), std::move(params), std::move(behalf.progress));
 
@@ -121,7 +121,7 @@ Task<Reply> Client::request(std::string method, std::string params, OnBehalf beh
   } else if (const std::string uri = text_of("uri"); !uri.empty()) {
     if (const auto listener = listening_.extract(uri)) tasks_.cancel(listener.mapped());
   }
-  return ready<Reply>("{}");
+  return ready<rpc::Reply>("{}");
 }
 
 void Client::notify(std::string_view method) {
@@ -141,16 +141,17 @@ void Client::on_notification(std::string_view method, Json params) {
   }
 }
 
-Task<Reply> Client::request_statelessly(std::string method, std::string params, OnBehalf behalf) {
-  Caller* caller = behalf.caller;
+Task<rpc::Reply> Client::request_statelessly(std::string method, std::string params,
+                                             OnBehalf behalf) {
+  rpc::Caller* caller = behalf.caller;
   params =
       stateless_params(Json::trusted(params), caller ? caller->capabilities() : own_.capabilities,
                        caller ? caller->log_level() : log_level_);
   std::string sent = params;
   for (int round = 0; round < max_input_rounds; ++round) {
-    Reply reply = co_await peer_.request(method, std::move(sent), behalf.progress);
-    if (!reply && method == "resources/read" && reply.error().is(ErrorCode::invalid_params))
-      co_return reply.error().as(ErrorCode::resource_not_found);
+    rpc::Reply reply = co_await peer_.request(method, std::move(sent), behalf.progress);
+    if (!reply && method == "resources/read" && reply.error().is(rpc::ErrorCode::invalid_params))
+      co_return reply.error().as(rpc::ErrorCode::resource_not_found);
     if (!reply) co_return reply;
 
     const Json result = Json::trusted(*reply);
@@ -160,12 +161,12 @@ Task<Reply> Client::request_statelessly(std::string method, std::string params, 
       co_return own_.is_stateless() ? std::move(plain) : with_object_output(std::move(plain));
     }
     if (type != "input_required")
-      co_return delivery_error(
+      co_return rpc::delivery_error(
           format("the server's result has the unknown type {}", visible(cut(type, 40))));
 
     sent = params;
     if (const Json requests = result["inputRequests"]; requests.is_object()) {
-      Reply responses = co_await gather_input(requests, caller);
+      rpc::Reply responses = co_await gather_input(requests, caller);
       if (!responses) co_return responses;
       sent = Json::trusted(sent).with("inputResponses", *responses);
     } else {
@@ -174,15 +175,16 @@ Task<Reply> Client::request_statelessly(std::string method, std::string params, 
     if (const Json state = result["requestState"]; !state.is_missing())
       sent = Json::trusted(sent).with("requestState", state.raw());
   }
-  co_return delivery_error(
+  co_return rpc::delivery_error(
       format("the server asked for input more than {} times", max_input_rounds));
 }
 
-Task<Reply> Client::gather_input(Json requests, Caller* caller) {
+Task<rpc::Reply> Client::gather_input(Json requests, rpc::Caller* caller) {
   const std::vector<JsonMember> wanted = requests.members();
   if (wanted.size() > max_inputs)
-    co_return delivery_error(format("the server asked more than {} things at once", max_inputs));
-  std::vector<Reply> answers(wanted.size());
+    co_return rpc::delivery_error(
+        format("the server asked more than {} things at once", max_inputs));
+  std::vector<rpc::Reply> answers(wanted.size());
   std::vector<Task<>> asking;
   asking.reserve(wanted.size());
   for (std::size_t i = 0; i < wanted.size(); ++i)
@@ -193,24 +195,25 @@ Task<Reply> Client::gather_input(Json requests, Caller* caller) {
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     // This era has no way to tell the server.
     if (!answers[i])
-      co_return delivery_error("the server asked for input, but " + answers[i].error().message());
+      co_return rpc::delivery_error("the server asked for input, but " +
+                                    answers[i].error().message());
     responses.raw(wanted[i].key, *answers[i]);
   }
   co_return responses.take();
 }
 
-Task<> Client::answer_input(JsonMember wanted, Caller* caller, Reply& answer) {
+Task<> Client::answer_input(JsonMember wanted, rpc::Caller* caller, rpc::Reply& answer) {
   const Json params = wanted.value["params"];
-  Request request{.method = wanted.value["method"].string().value_or(""),
-                  .params_text = std::string(params.is_object() ? params.raw() : "{}"),
-                  .id = wanted.key,
-                  .caller = caller};
+  rpc::Request request{.method = wanted.value["method"].string().value_or(""),
+                       .params_text = std::string(params.is_object() ? params.raw() : "{}"),
+                       .id = wanted.key,
+                       .caller = caller};
   if (caller == nullptr && params["mode"].string() == "url")
     request.params_text = params.with("elicitationId", json_quote(random_hex(8)));
   answer = co_await handler_.on_request(request);
 }
 
-Task<Reply> Client::subscribe(std::string uri) {
+Task<rpc::Reply> Client::subscribe(std::string uri) {
   if (!uri.empty() && !listening_.contains(uri)) {
     const std::string filter =
         JsonObject().raw("resourceSubscriptions", json_string_array({uri})).take();
@@ -231,7 +234,7 @@ Task<> Client::listen(std::string filter, bool is_for_lists) {
   const std::string params = stateless_params(Json::trusted(wanted), own_.capabilities, "");
   for (Duration pause = 500ms; !peer_.is_closed(); pause = std::min<Duration>(2 * pause, 30s)) {
     const auto began = std::chrono::steady_clock::now();
-    const Reply ended = co_await peer_.request(std::string(listen_method), params);
+    const rpc::Reply ended = co_await peer_.request(std::string(rpc::listen_method), params);
     if (std::chrono::steady_clock::now() - began > 5s) pause = 250ms;
     if (!ended && !ended.error().undelivered) break;
     co_await sleep_for(pause);

@@ -13,38 +13,40 @@ namespace toolgate::mcp {
 
 // Whom a request is passed on for.
 struct OnBehalf {
-  Progress progress;
-  Caller* caller = nullptr;
+  rpc::Progress progress;
+  rpc::Caller* caller = nullptr;
 };
 
-class Client final : Peer::Handler {
+class Client final : rpc::Peer::Handler {
  public:
   // `handler` gets the server's requests and notifications, in whichever way they came.
-  Client(Transport& transport, Peer::Handler& handler, std::string name, Hello own);
+  Client(rpc::Transport& transport, rpc::Peer::Handler& handler, std::string name, Hello own);
 
-  Peer& peer() { return peer_; }
+  rpc::Peer& peer() { return peer_; }
 
   // Tries the era of its own hello first, and then the other.
   Task<Result<Hello>> open();
-  Task<Reply> request(std::string method, std::string params, OnBehalf behalf = {});
+  Task<rpc::Reply> request(std::string method, std::string params, OnBehalf behalf = {});
   void notify(std::string_view method);
 
  private:
-  Task<Reply> on_request(const Request& request) override { return handler_.on_request(request); }
+  Task<rpc::Reply> on_request(const rpc::Request& request) override {
+    return handler_.on_request(request);
+  }
   void on_notification(std::string_view method, Json params) override;
 
   Task<Result<Hello>> negotiate();
   Task<Result<Hello>> discover();
-  Task<Reply> request_statelessly(std::string method, std::string params, OnBehalf behalf);
-  Task<Reply> gather_input(Json requests, Caller* caller);
-  Task<> answer_input(JsonMember wanted, Caller* caller, Reply& answer);
-  Task<Reply> subscribe(std::string uri);
+  Task<rpc::Reply> request_statelessly(std::string method, std::string params, OnBehalf behalf);
+  Task<rpc::Reply> gather_input(Json requests, rpc::Caller* caller);
+  Task<> answer_input(JsonMember wanted, rpc::Caller* caller, rpc::Reply& answer);
+  Task<rpc::Reply> subscribe(std::string uri);
   Task<> start_listening(std::string uri, std::string filter);
   Task<> listen(std::string filter, bool is_for_lists);
 
-  Peer::Handler& handler_;
+  rpc::Peer::Handler& handler_;
   Hello own_;
-  Peer peer_;
+  rpc::Peer peer_;
   bool may_keep_silent_;  // Over HTTP each request gets some answer.
   bool is_stateless_ = false;
   std::string log_level_;

@@ -38,27 +38,27 @@ std::string supported_versions() {
 }
 
 bool is_cacheable(std::string_view method) {
-  return method == discover_method || method == "resources/read" ||
+  return method == rpc::discover_method || method == "resources/read" ||
          std::ranges::count(lists, method, &ListSpec::method) > 0;
 }
 
 }  // namespace
 
 bool is_stateless(std::string_view method, Json params) {
-  return method == discover_method || !params["_meta"][meta::version].is_missing();
+  return method == rpc::discover_method || !params["_meta"][meta::version].is_missing();
 }
 
-std::expected<Hello, RpcError> read_stateless_hello(Json params) {
+std::expected<Hello, rpc::RpcError> read_stateless_hello(Json params) {
   const Json fields = params["_meta"];
   const auto version = fields[meta::version].string();
   const Json capabilities = fields[meta::capabilities];
   if (version && version != stateless_version) {
     const std::string data =
         JsonObject().raw("supported", supported_versions()).string("requested", *version).take();
-    return rpc_error(ErrorCode::unsupported_version, "unsupported protocol version", data);
+    return rpc_error(rpc::ErrorCode::unsupported_version, "unsupported protocol version", data);
   }
   if (!version || !capabilities.is_object()) {
-    return rpc_error(ErrorCode::invalid_params,
+    return rpc_error(rpc::ErrorCode::invalid_params,
                      format("_meta must hold {} and {}", meta::version, meta::capabilities));
   }
   return Hello{.version = *version, .capabilities = relayed_capabilities(capabilities)};
@@ -101,11 +101,13 @@ std::string stateless_params(Json params, std::string_view capabilities,
   return object_or_empty(params).with("_meta", fields.take());
 }
 
-Reply stateless_reply(std::string_view method, Reply reply) {
+rpc::Reply stateless_reply(std::string_view method, rpc::Reply reply) {
   if (!reply) {
-    const RpcError& error = reply.error();
-    if (error.is(ErrorCode::resource_not_found)) return error.as(ErrorCode::invalid_params);
-    if (error.is(ErrorCode::url_elicitation_required)) return error.as(ErrorCode::internal_error);
+    const rpc::RpcError& error = reply.error();
+    if (error.is(rpc::ErrorCode::resource_not_found))
+      return error.as(rpc::ErrorCode::invalid_params);
+    if (error.is(rpc::ErrorCode::url_elicitation_required))
+      return error.as(rpc::ErrorCode::internal_error);
     return reply;
   }
   std::string result = object_or_empty(Json::trusted(*reply)).with("resultType", R"("complete")");

@@ -15,7 +15,7 @@ namespace toolgate::mcp {
 
 namespace meta {
 
-inline constexpr std::string_view version = protocol_version_key;
+inline constexpr std::string_view version = rpc::protocol_version_key;
 inline constexpr std::string_view capabilities = "io.modelcontextprotocol/clientCapabilities";
 inline constexpr std::string_view client = "io.modelcontextprotocol/clientInfo";
 inline constexpr std::string_view server = "io.modelcontextprotocol/serverInfo";
@@ -27,7 +27,7 @@ inline constexpr std::string_view acknowledged_method = "notifications/subscript
 
 bool is_stateless(std::string_view method, Json params);
 // The client's hello, or the error for a request that lacks its part of it.
-std::expected<Hello, RpcError> read_stateless_hello(Json params);
+std::expected<Hello, rpc::RpcError> read_stateless_hello(Json params);
 std::string write_discovery(const Hello& server);
 
 // Params or a result, less all that only the stateless era has.
@@ -35,7 +35,7 @@ std::string without_stateless_fields(Json object);
 std::string with_meta(Json object, std::string_view key, std::string_view raw_value);
 std::string stateless_params(Json params, std::string_view capabilities,
                              std::string_view log_level);
-Reply stateless_reply(std::string_view method, Reply reply);
+rpc::Reply stateless_reply(std::string_view method, rpc::Reply reply);
 
 // For a client with a session, which takes only an object as structured output.
 std::string with_object_schemas(const std::string& tool_list);

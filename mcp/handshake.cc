@@ -42,9 +42,9 @@ std::string write_server_hello(const Hello& server) {
   return write_hello(server, "serverInfo");
 }
 
-Task<Result<Hello>> initialize(Peer& server, Hello client) {
+Task<Result<Hello>> initialize(rpc::Peer& server, Hello client) {
   if (client.is_stateless()) client.version = protocol_versions.back();
-  const Reply reply = co_await server.request("initialize", write_hello(client, "clientInfo"));
+  const rpc::Reply reply = co_await server.request("initialize", write_hello(client, "clientInfo"));
   if (!reply) co_return fail("{}", reply.error().message());
   const Json result = Json::trusted(*reply);
   Hello hello{.version = result["protocolVersion"].string().value_or(""),

@@ -34,6 +34,6 @@ Hello read_client_hello(Json params);
 std::string write_server_hello(const Hello& server);
 
 // As a client: the whole exchange.
-Task<Result<Hello>> initialize(Peer& server, Hello client);
+Task<Result<Hello>> initialize(rpc::Peer& server, Hello client);
 
 }  // namespace toolgate::mcp

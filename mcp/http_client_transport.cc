@@ -39,7 +39,7 @@ HttpClientTransport::HttpClientTransport(WebUrl url, HttpHead fields,
                                          std::unique_ptr<Authorizer> authorizer)
     : url_(std::move(url)),
       fields_(std::move(fields)),
-      client_({.max_unread_bytes = max_message_bytes, .spares_libcurl_on_loopback = true}),
+      client_({.max_unread_bytes = rpc::max_message_bytes, .spares_libcurl_on_loopback = true}),
       authorizer_(std::move(authorizer)) {}
 
 Task<> HttpClientTransport::end_session() {
@@ -111,7 +111,7 @@ HttpHead HttpClientTransport::stateless_head_for(const std::string& method, Json
 Task<> HttpClientTransport::post(std::string message, Sent sent) {
   const std::size_t size = message.size();
   const bool opens = sent.method == initialized_method;
-  const std::size_t call = sent.id.empty() || sent.method == listen_method ? 0 : 1;
+  const std::size_t call = sent.id.empty() || sent.method == rpc::listen_method ? 0 : 1;
   calls_ += call;
   backlog_ += size;
   const ScopeExit done([&] {
@@ -144,7 +144,7 @@ Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
   if (sent.method == "initialize") session_ = answer->head.find(session_header).value_or("");
 
   if (!is_event_stream(answer)) {
-    const Result<std::string> body = co_await answer->read_all(max_message_bytes);
+    const Result<std::string> body = co_await answer->read_all(rpc::max_message_bytes);
     if (!body) co_return fail("{}; the request may have run", body.error().message);
     if (awaits(sent) && answer->head.media_type() != "application/json")
       co_return fail("it answered with \"{}\", and so is no MCP endpoint",
@@ -195,7 +195,7 @@ Task<Result<HttpAnswer>> HttpClientTransport::request(HttpHead head, std::string
 
 Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent& sent) {
   const int status = answer.head.status;
-  const Result<std::string> read = co_await answer.read_all(max_message_bytes);
+  const Result<std::string> read = co_await answer.read_all(rpc::max_message_bytes);
   const std::string body = read.value_or("");
   const Json response = Json::parse(body).value_or(Json());
   const bool is_answer = !sent.id.empty() && response["id"].raw() == sent.id;
@@ -221,18 +221,18 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
 Task<bool> HttpClientTransport::is_session_lost() {
   HttpHead head = head_for("POST");
   const std::string id = format(R"("session {}")", ++pings_);
-  const auto answer = co_await request(std::move(head), write_request(id, "ping", ""));
+  const auto answer = co_await request(std::move(head), rpc::write_request(id, "ping", ""));
   const bool is_refused = answer && may_mean_lost_session(answer->head.status);
   co_return is_refused;
 }
 
 Task<Result<>> HttpClientTransport::read_events(HttpAnswer& answer, Sent& sent) {
-  EventReader events(max_message_bytes, sent.resumption, [&](Line data) {
+  EventReader events(rpc::max_message_bytes, sent.resumption, [&](Line data) {
     data.is_oversize() ? receiver_->on_oversize(data.text, data.tail) : deliver(data.text, sent);
   });
   while (sent.method.empty() || awaits(sent)) {
-    if (downstream_ != nullptr && downstream_->backlog() >= max_message_bytes)
-      co_await downstream_->backlog_below(max_message_bytes);
+    if (downstream_ != nullptr && downstream_->backlog() >= rpc::max_message_bytes)
+      co_await downstream_->backlog_below(rpc::max_message_bytes);
     const Result<std::string> bytes = co_await answer.read();
     if (!bytes) co_return fail("{}; the request may have run", bytes.error().message);
     if (bytes->empty()) co_return Result<>();

@@ -13,13 +13,13 @@
 
 namespace toolgate::mcp {
 
-class HttpClientTransport final : public Transport {
+class HttpClientTransport final : public rpc::Transport {
  public:
   // `fields` has the user's own headers. `authorizer` may be null.
   HttpClientTransport(WebUrl url, HttpHead fields, std::unique_ptr<Authorizer> authorizer);
 
   // Stops reading whenever `downstream`, where what is read ends up, is far behind.
-  void keep_pace_with(Transport& downstream) { downstream_ = &downstream; }
+  void keep_pace_with(rpc::Transport& downstream) { downstream_ = &downstream; }
   Task<> end_session();
 
   // Ends when the server no longer knows the session or, if it has none, cannot be reached.
@@ -58,7 +58,7 @@ class HttpClientTransport final : public Transport {
   HttpClient client_;
   std::unique_ptr<Authorizer> authorizer_;
   Receiver* receiver_ = nullptr;
-  Transport* downstream_ = nullptr;
+  rpc::Transport* downstream_ = nullptr;
   bool is_stateless_ = false;
   bool is_opening_ = false;  // Nothing may overtake `notifications/initialized`.
   bool has_lost_server_ = false;

@@ -32,9 +32,10 @@ int status_in_session(Json answer) {
 int stateless_status(Json answer) {
   const Json error = answer["error"];
   if (error.is_missing()) return 200;
-  const RpcError problem{std::string(error.raw())};
-  if (problem.is(ErrorCode::method_not_found)) return 404;
-  return problem.is(ErrorCode::missing_capability) || problem.is(ErrorCode::unsupported_version)
+  const rpc::RpcError problem{std::string(error.raw())};
+  if (problem.is(rpc::ErrorCode::method_not_found)) return 404;
+  return problem.is(rpc::ErrorCode::missing_capability) ||
+                 problem.is(rpc::ErrorCode::unsupported_version)
              ? 400
              : 200;
 }
@@ -44,16 +45,16 @@ Task<> until_past(const Moment& deadline) {
   while (std::chrono::steady_clock::now() < deadline) co_await sleep_for(keep_alive_period);
 }
 
-Task<bool> answer_with_error(Connection& client, int status, Json id, const Reply& error) {
+Task<bool> answer_with_error(Connection& client, int status, Json id, const rpc::Reply& error) {
   HttpHead head{.status = status};
   if (status == 401) head.set("WWW-Authenticate", "Bearer");
   if (status == 405) head.set("Allow", "POST");
   return write_whole_response(client, std::move(head),
-                              write_response(id.is_missing() ? "null" : id.raw(), error));
+                              rpc::write_response(id.is_missing() ? "null" : id.raw(), error));
 }
 
 Task<bool> turn_away(Connection& client, int status, std::string_view why) {
-  return answer_with_error(client, status, Json(), rpc_error(ErrorCode::invalid_request, why));
+  return answer_with_error(client, status, Json(), rpc_error(rpc::ErrorCode::invalid_request, why));
 }
 
 // For a request that was not read to its end.
@@ -67,18 +68,19 @@ Task<std::expected<std::string, HttpProblem>> read_request_body(HttpReader& read
                                                                 const HttpHead& head,
                                                                 Connection& client) {
   const auto too_long = [] {
-    return std::unexpected(HttpProblem{
-        413, format("the message is longer than the limit of {} MiB", max_message_bytes >> 20U)});
+    return std::unexpected(HttpProblem{413, format("the message is longer than the limit of {} MiB",
+                                                   rpc::max_message_bytes >> 20U)});
   };
   const std::string length = head.find("Content-Length").value_or("0");
-  if (Json::trusted(length).number() > static_cast<double>(max_message_bytes)) co_return too_long();
+  if (Json::trusted(length).number() > static_cast<double>(rpc::max_message_bytes))
+    co_return too_long();
   if (head.find("Expect")) co_await client.write("HTTP/1.1 100 Continue\r\n\r\n");
   std::string body;
   while (!reader.is_done()) {
     const std::optional<HttpReader::Piece> piece = co_await reader.read_body();
     if (!piece) co_return std::unexpected(HttpProblem{400, "the body is malformed or cut short"});
     body += piece->decoded;
-    if (body.size() > max_message_bytes) co_return too_long();
+    if (body.size() > rpc::max_message_bytes) co_return too_long();
   }
   co_return body;
 }
@@ -175,7 +177,7 @@ Task<bool> HttpServer::serve_request(Connection& client, Moment& deadline) {
     if (in_session && !names_other_era) return serve_in_session(visit, false);
     if (visit.head.method != "POST")
       return turn_away(client, 405, "without a session there is only POST");
-    auto message = read_message(visit.body);
+    auto message = rpc::read_message(visit.body);
     if (!message)
       return answer_with_error(client, 400, message.error().id,
                                rpc_error(message.error().code, message.error().problem));
@@ -188,12 +190,12 @@ Task<bool> HttpServer::serve_request(Connection& client, Moment& deadline) {
   co_return is_usable && reader->keeps_alive();
 }
 
-Task<bool> HttpServer::serve_statelessly(Visit& visit, Message message) {
+Task<bool> HttpServer::serve_statelessly(Visit& visit, rpc::Message message) {
   Connection& client = visit.client;
   HttpHead head{.status = 202};
-  if (message.kind == MessageKind::notification)
+  if (message.kind == rpc::MessageKind::notification)
     co_return co_await write_whole_response(client, std::move(head), "");
-  if (message.kind != MessageKind::request)
+  if (message.kind != rpc::MessageKind::request)
     co_return co_await turn_away(client, 400, "the body must be one request");
 
   const Json params = message.body;
@@ -207,8 +209,9 @@ Task<bool> HttpServer::serve_statelessly(Visit& visit, Message message) {
   const Result<> mirrored = check_mirrored_headers(
       visit.head, message.method, params, mirrored_arguments(tool).value_or(MirroredArguments()));
   if (!mirrored || !hello) {
-    const Reply error = mirrored ? std::unexpected(hello.error())
-                                 : rpc_error(ErrorCode::header_mismatch, mirrored.error().message);
+    const rpc::Reply error =
+        mirrored ? std::unexpected(hello.error())
+                 : rpc_error(rpc::ErrorCode::header_mismatch, mirrored.error().message);
     co_return co_await answer_with_error(client, 400, message.id, error);
   }
   const Result<SessionPtr> session =
@@ -217,7 +220,7 @@ Task<bool> HttpServer::serve_statelessly(Visit& visit, Message message) {
 
   // Ids mean nothing beyond one POST, and a client that leaves cancels its request.
   HttpStreams& streams = (*session)->streams;
-  Peer peer(streams, (*session)->service->handler(), Peer::Other::client, "the agent");
+  rpc::Peer peer(streams, (*session)->service->handler(), rpc::Peer::Other::client, "the agent");
   co_return co_await streams.write(streams.post(visit.body, &peer.receiver()), client,
                                    std::move(head), stateless_status);
 }

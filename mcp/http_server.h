@@ -26,12 +26,12 @@ class HttpServer {
     // Until the transport ends.
     virtual Task<> serve() = 0;
     virtual Task<> shut_down() = 0;
-    virtual Peer::Handler& handler() = 0;
+    virtual rpc::Peer::Handler& handler() = 0;
     // Missing if there is none. It stays valid until the caller's next wait.
     virtual Json tool_definition(const std::string& name) = 0;
   };
   enum class Identified : std::uint8_t { no, yes };  // Whether its client can be told from others.
-  using Factory = std::function<Result<std::unique_ptr<Service>>(Transport&, Identified)>;
+  using Factory = std::function<Result<std::unique_ptr<Service>>(rpc::Transport&, Identified)>;
 
   HttpServer(HttpAccess access, std::optional<TlsServer> tls, Factory factory);
   ~HttpServer();
@@ -47,7 +47,7 @@ class HttpServer {
   Task<> converse(Fd socket);
   Task<> serve_requests(Connection& client, Moment& deadline);
   Task<bool> serve_request(Connection& client, Moment& deadline);
-  Task<bool> serve_statelessly(Visit& visit, Message message);
+  Task<bool> serve_statelessly(Visit& visit, rpc::Message message);
   Task<bool> serve_in_session(Visit& visit, bool opens);
   Result<SessionPtr> open_session(const std::string& token, const std::string& id);
   Task<> run_session(SessionPtr session);

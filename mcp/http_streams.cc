@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_unsent = 256;
 
 std::string event_of(std::string message) {
-  put_on_one_line(message);
+  rpc::put_on_one_line(message);
   return format("event: message\ndata: {}\n\n", message);
 }
 
@@ -47,7 +47,7 @@ Task<> until_news(HttpStreams::Response& response) {
 
 }  // namespace
 
-class HttpStreams::ResponseLane final : public Lane {
+class HttpStreams::ResponseLane final : public rpc::Lane {
  public:
   ResponseLane(HttpStreams& streams, ResponsePtr response)
       : streams_(streams), response_(std::move(response)) {}

@@ -12,7 +12,7 @@
 
 namespace toolgate::mcp {
 
-class HttpStreams final : public Transport {
+class HttpStreams final : public rpc::Transport {
  public:
   struct Response;
   using ResponsePtr = std::shared_ptr<Response>;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Duration longest_parking = std::chrono::hours(1);
 constexpr std::size_t max_parked = 1024;
-constexpr std::size_t max_parked_bytes = 4 * max_message_bytes;
+constexpr std::size_t max_parked_bytes = 4 * rpc::max_message_bytes;
 
 constexpr std::string_view log_levels[] = {"debug", "info",     "notice", "warning",
                                            "error", "critical", "alert",  "emergency"};
@@ -39,13 +39,13 @@ struct InputRounds::Input {
   std::string method;
   std::string params;
   std::string shown_as;  // Empty until the client has seen it, so no answer to another reaches it.
-  Future<Reply> answer;
+  Future<rpc::Reply> answer;
 
   bool is_over() const { return answer.is_resolved(); }
 };
 
 // One request's work, from its first round to its last.
-class InputRounds::Errand final : public Caller {
+class InputRounds::Errand final : public rpc::Caller {
  public:
   Errand() = default;
   Errand(const Errand&) = delete;
@@ -53,7 +53,7 @@ class InputRounds::Errand final : public Caller {
   virtual ~Errand() {
     task.cancel_all();
     for (const auto& input : inputs)
-      input->answer.resolve(delivery_error("the client did not answer"));
+      input->answer.resolve(rpc::delivery_error("the client did not answer"));
   }
 
   const std::string& capabilities() const override { return declared; }
@@ -64,11 +64,11 @@ class InputRounds::Errand final : public Caller {
   }
   void set_topic(const std::string& name) override { topic = name; }
 
-  Task<Reply> ask(std::string key, std::string method, std::string params) override {
+  Task<rpc::Reply> ask(std::string key, std::string method, std::string params) override {
     const Json early =
-        key.starts_with(own_input_key) ? Json() : Json::trusted(early_responses)[key];
+        key.starts_with(rpc::own_input_key) ? Json() : Json::trusted(early_responses)[key];
     if (early.is_object() && used_early.insert(key).second)
-      return ready<Reply>(std::string(early.raw()));
+      return ready<rpc::Reply>(std::string(early.raw()));
     return wait_for_answer(inputs, {std::move(key), std::move(method), std::move(params)},
                            [this] { changed.notify(); });
   }
@@ -102,14 +102,14 @@ class InputRounds::Errand final : public Caller {
     return requests.take();
   }
 
-  Request plain;                       // As the work sees it.
-  const Request* attending = nullptr;  // Null while it is parked.
+  rpc::Request plain;                       // As the work sees it.
+  const rpc::Request* attending = nullptr;  // Null while it is parked.
   std::string declared;
   std::string level;
   std::string early_responses;  // That came before any question.
   std::set<std::string> used_early;
   Inputs inputs;
-  std::optional<Reply> reply;
+  std::optional<rpc::Reply> reply;
   Condition changed;
   Condition taken_up;
   std::string topic;
@@ -121,7 +121,7 @@ class InputRounds::Errand final : public Caller {
 InputRounds::InputRounds(Work work) : work_(std::move(work)) {}
 InputRounds::~InputRounds() = default;
 
-Task<Reply> InputRounds::answer(const Request& request, std::string capabilities) {
+Task<rpc::Reply> InputRounds::answer(const rpc::Request& request, std::string capabilities) {
   auto taken = take_up(request);
   if (!taken) co_return std::unexpected(taken.error());
   Errand& errand = **taken;
@@ -145,8 +145,8 @@ Task<Reply> InputRounds::answer(const Request& request, std::string capabilities
   co_return result.string("requestState", park(std::move(*taken))).take();
 }
 
-Task<Reply> InputRounds::ask_anyone(const std::string& topic, std::string key, std::string method,
-                                    std::string params) {
+Task<rpc::Reply> InputRounds::ask_anyone(const std::string& topic, std::string key,
+                                         std::string method, std::string params) {
   std::vector<Errand*> candidates;
   candidates.reserve(parked_.size() + attended_.size());
   for (const auto& errand : parked_) candidates.push_back(errand.get());
@@ -181,21 +181,22 @@ void InputRounds::log(Json params) {
   }
 }
 
-Task<Reply> InputRounds::wait_for_answer(Inputs& queue, Input input,
-                                         std::function<void()> announce) {
-  const Future<Reply> answer = input.answer;
+Task<rpc::Reply> InputRounds::wait_for_answer(Inputs& queue, Input input,
+                                              std::function<void()> announce) {
+  const Future<rpc::Reply> answer = input.answer;
   queue.push_back(std::make_shared<Input>(std::move(input)));
   announce();
   const ScopeExit withdraw([&] { answer.resolve(); });
   co_return co_await answer;
 }
 
-std::expected<std::unique_ptr<InputRounds::Errand>, RpcError> InputRounds::take_up(
-    const Request& request) {
+std::expected<std::unique_ptr<InputRounds::Errand>, rpc::RpcError> InputRounds::take_up(
+    const rpc::Request& request) {
   const Json params = request.params();
   const Json responses = params["inputResponses"];
   if (!are_responses(responses))
-    return rpc_error(ErrorCode::invalid_params, R"("inputResponses" must map keys to objects)");
+    return rpc_error(rpc::ErrorCode::invalid_params,
+                     R"("inputResponses" must map keys to objects)");
 
   const Json state = params["requestState"];
   if (state.is_missing()) {
@@ -214,14 +215,14 @@ std::expected<std::unique_ptr<InputRounds::Errand>, RpcError> InputRounds::take_
 
   const auto found = std::ranges::find(parked_, state.string().value_or(""), &Errand::state);
   if (found == parked_.end()) {
-    return rpc_error(ErrorCode::invalid_params,
+    return rpc_error(rpc::ErrorCode::invalid_params,
                      R"("requestState" is unknown, used or expired; make the request anew)");
   }
   std::unique_ptr<Errand> errand = std::move(*found);
   parked_.erase(found);
   if (subject_of(request.method, params) !=
       subject_of(errand->plain.method, errand->plain.params()))
-    return rpc_error(ErrorCode::invalid_params,
+    return rpc_error(rpc::ErrorCode::invalid_params,
                      R"("requestState" was for another request, and is void now)");
   for (const auto& input : errand->inputs) {
     if (const Json response = responses[input->shown_as];

@@ -16,17 +16,17 @@ namespace toolgate::mcp {
 
 class InputRounds {
  public:
-  using Work = std::function<Task<Reply>(const Request&)>;
+  using Work = std::function<Task<rpc::Reply>(const rpc::Request&)>;
 
   explicit InputRounds(Work work);
   ~InputRounds();
 
   // For a first request or a retry. `capabilities` are those that it declares.
-  Task<Reply> answer(const Request& request, std::string capabilities);
+  Task<rpc::Reply> answer(const rpc::Request& request, std::string capabilities);
   // For a question that belongs to no known request. It goes out with the latest on its
   // topic, or else with the next that can take it.
-  Task<Reply> ask_anyone(const std::string& topic, std::string key, std::string method,
-                         std::string params);
+  Task<rpc::Reply> ask_anyone(const std::string& topic, std::string key, std::string method,
+                              std::string params);
   // To the latest request that wants a message of that level.
   void log(Json params);
   void abandon_parked();
@@ -36,8 +36,9 @@ class InputRounds {
   class Errand;
   using Inputs = std::vector<std::shared_ptr<Input>>;
 
-  static Task<Reply> wait_for_answer(Inputs& queue, Input input, std::function<void()> announce);
-  std::expected<std::unique_ptr<Errand>, RpcError> take_up(const Request& request);
+  static Task<rpc::Reply> wait_for_answer(Inputs& queue, Input input,
+                                          std::function<void()> announce);
+  std::expected<std::unique_ptr<Errand>, rpc::RpcError> take_up(const rpc::Request& request);
   void adopt_questions(Errand& errand);
   std::string park(std::unique_ptr<Errand> errand);
   Task<> expire_parked();

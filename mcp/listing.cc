@@ -16,8 +16,8 @@ Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind) {
   std::unordered_set<std::string> seen;
   std::string params;
   std::size_t bytes = 0;
-  for (int page = 0; page < max_pages && bytes <= max_message_bytes; ++page) {
-    const Reply reply = co_await server.request(std::string(spec.method), params);
+  for (int page = 0; page < max_pages && bytes <= rpc::max_message_bytes; ++page) {
+    const rpc::Reply reply = co_await server.request(std::string(spec.method), params);
     if (!reply) co_return fail("{}", reply.error().message());
     bytes += reply->size();
     const Json result = Json::trusted(*reply);
@@ -32,16 +32,16 @@ Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind) {
     params = std::move(next);
   }
   co_return fail("its answer to {} passes the limit of {} pages or {} MiB", spec.method, max_pages,
-                 max_message_bytes >> 20U);
+                 rpc::max_message_bytes >> 20U);
 }
 
-Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params) {
+rpc::Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params) {
   std::size_t next = 0;
   if (const Json cursor = params["cursor"]; !cursor.is_missing() && cursor.raw() != "null") {
     const std::string text = cursor.string().value_or("");
     next = static_cast<std::size_t>(Json::trusted(text).integer().value_or(0));
     if (next == 0 || next >= items.size()) {
-      return rpc_error(ErrorCode::invalid_params, "unknown cursor; list again from the start");
+      return rpc_error(rpc::ErrorCode::invalid_params, "unknown cursor; list again from the start");
     }
   }
   std::vector<std::string> page;

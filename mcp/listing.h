@@ -23,6 +23,6 @@ struct ListItem {
 Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind);
 
 // The page that the request's `params` ask for. Pages are large, since some clients read only one.
-Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params);
+rpc::Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params);
 
 }  // namespace toolgate::mcp

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_subscriptions = 1024;
 constexpr std::string_view methods_with_input[] = {"tools/call", "prompts/get", "resources/read"};
 
-void send_on_stream(const Request& listen, std::string_view method, Json params) {
+void send_on_stream(const rpc::Request& listen, std::string_view method, Json params) {
   listen.notify(method, with_meta(params, meta::subscription, listen.id));
 }
 
@@ -20,37 +20,37 @@ void send_on_stream(const Request& listen, std::string_view method, Json params)
 
 StatelessServer::StatelessServer(Service& service)
     : service_(service),
-      rounds_([this](const Request& request) { return service_.dispatch(request); }) {}
+      rounds_([this](const rpc::Request& request) { return service_.dispatch(request); }) {}
 
 void StatelessServer::abandon() {
   rounds_.abandon_parked();
   tasks_.cancel_all();
 }
 
-Task<Reply> StatelessServer::answer(const Request& request) {
+Task<rpc::Reply> StatelessServer::answer(const rpc::Request& request) {
   const std::string& method = request.method;
   const auto client = read_stateless_hello(request.params());
   if (!client) co_return std::unexpected(client.error());
   const bool takes_input = std::ranges::count(methods_with_input, method) > 0;
-  if (!takes_input && method != discover_method && method != listen_method &&
+  if (!takes_input && method != rpc::discover_method && method != rpc::listen_method &&
       method != "completion/complete" &&
       std::ranges::count(lists, method, &ListSpec::method) == 0) {
-    co_return rpc_error(ErrorCode::method_not_found,
+    co_return rpc_error(rpc::ErrorCode::method_not_found,
                         format("unknown method {}", visible(cut(method, 100))));
   }
 
   service_.meet(*client);
   if (takes_input) co_return co_await rounds_.answer(request, client->capabilities);
-  Reply reply;
-  if (method == discover_method) {
+  rpc::Reply reply;
+  if (method == rpc::discover_method) {
     const Hello server = co_await service_.describe();
     reply = write_discovery(server);
-  } else if (method == listen_method) {
+  } else if (method == rpc::listen_method) {
     reply = co_await listen(request);
   } else {
-    const Request plain{.method = method,
-                        .params_text = without_stateless_fields(request.params()),
-                        .progress = request.progress};
+    const rpc::Request plain{.method = method,
+                             .params_text = without_stateless_fields(request.params()),
+                             .progress = request.progress};
     reply = co_await service_.dispatch(plain);
   }
   co_return stateless_reply(method, std::move(reply));
@@ -76,11 +76,11 @@ void StatelessServer::end_listening() {
   for (const Listener* listener : listeners_) listener->ended.resolve();
 }
 
-Task<Reply> StatelessServer::listen(const Request& request) {
+Task<rpc::Reply> StatelessServer::listen(const rpc::Request& request) {
   const Json filter = request.params()["notifications"];
   const std::vector<Json> uris = filter["resourceSubscriptions"].elements();
   if (!filter.is_object() || uris.size() > max_subscriptions) {
-    co_return rpc_error(ErrorCode::invalid_params,
+    co_return rpc_error(rpc::ErrorCode::invalid_params,
                         format(R"("notifications" must be an object, with at most {} resources)",
                                max_subscriptions));
   }
@@ -99,7 +99,7 @@ Task<Reply> StatelessServer::listen(const Request& request) {
   }
   for (const Json each : uris) {
     const std::string uri = each.string().value_or("");
-    const Reply subscribed = co_await tell_service("resources/subscribe", uri);
+    const rpc::Reply subscribed = co_await tell_service("resources/subscribe", uri);
     if (subscribed && listener.uris.insert(uri).second) ++subscribers_[uri];
   }
   if (!listener.uris.empty())
@@ -114,9 +114,9 @@ Task<Reply> StatelessServer::listen(const Request& request) {
   co_return with_meta(Json(), meta::subscription, request.id);
 }
 
-Task<Reply> StatelessServer::tell_service(std::string method, std::string uri) {
-  const Request request{.method = std::move(method),
-                        .params_text = JsonObject().string("uri", uri).take()};
+Task<rpc::Reply> StatelessServer::tell_service(std::string method, std::string uri) {
+  const rpc::Request request{.method = std::move(method),
+                             .params_text = JsonObject().string("uri", uri).take()};
   co_return co_await service_.dispatch(request);
 }
 

@@ -18,7 +18,7 @@ class StatelessServer {
     // Before each request.
     virtual void meet(const Hello& client) = 0;
     virtual Task<Hello> describe() = 0;
-    virtual Task<Reply> dispatch(const Request& request) = 0;
+    virtual Task<rpc::Reply> dispatch(const rpc::Request& request) = 0;
 
    protected:
     ~Service() = default;
@@ -26,7 +26,7 @@ class StatelessServer {
 
   explicit StatelessServer(Service& service);
 
-  Task<Reply> answer(const Request& request);
+  Task<rpc::Reply> answer(const rpc::Request& request);
   // To those who listen for it.
   void notify(std::string_view method, Json params);
   InputRounds& rounds() { return rounds_; }
@@ -37,14 +37,14 @@ class StatelessServer {
 
  private:
   struct Listener {
-    const Request& request;
+    const rpc::Request& request;
     std::set<std::string_view> methods;
     std::set<std::string> uris;
     Future<> ended;
   };
 
-  Task<Reply> listen(const Request& request);
-  Task<Reply> tell_service(std::string method, std::string uri);
+  Task<rpc::Reply> listen(const rpc::Request& request);
+  Task<rpc::Reply> tell_service(std::string method, std::string uri);
   Task<> unsubscribe(std::string uri);
 
   Service& service_;

@@ -7,7 +7,7 @@
 #include "base/async/task.h"
 #include "rpc/reply.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 // In `_meta`, what marks a request as stateless.
 inline constexpr std::string_view protocol_version_key = "io.modelcontextprotocol/protocolVersion";
@@ -32,4 +32,4 @@ class Caller {
   ~Caller() = default;
 };
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

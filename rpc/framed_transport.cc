@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "rpc/message.h"
 
-namespace toolgate {
+namespace toolgate::rpc {
 namespace {
 
 constexpr std::size_t max_frame_header_bytes = 4096;
@@ -33,7 +33,7 @@ FramedTransport::FramedTransport(Fd input, Fd output)
 
 Task<> FramedTransport::receive(Receiver& receiver) {
   while (true) {
-    co_await output_.backlog_below(mcp::max_message_bytes);
+    co_await output_.backlog_below(max_message_bytes);
     std::string_view bytes = co_await read_some(input_);
     if (bytes.empty()) co_return;
     while (!bytes.empty()) {
@@ -62,7 +62,7 @@ Result<> FramedTransport::take_header(std::string_view& bytes) {
 
 void FramedTransport::take_body(std::string_view& bytes, Receiver& receiver) {
   const std::string_view part = bytes.substr(0, missing_);
-  const bool is_oversize = length_ > mcp::max_message_bytes;
+  const bool is_oversize = length_ > max_message_bytes;
   if (!is_oversize || body_.size() < max_frame_header_bytes) body_ += part;
   bytes.remove_prefix(part.size());
   missing_ -= part.size();
@@ -75,11 +75,11 @@ void FramedTransport::send(std::string message) {
   // The one thing that a peer says by itself, and for which this protocol has another name.
   if (const Json view = Json::trusted(message);
       view["method"].string() == "notifications/cancelled") {
-    message = mcp::write_notification(
-        "$/cancelRequest", JsonObject().raw("id", view["params"]["requestId"].raw()).take());
+    message = write_notification("$/cancelRequest",
+                                 JsonObject().raw("id", view["params"]["requestId"].raw()).take());
   }
   output_.write(format("Content-Length: {}\r\n\r\n", message.size()));
   output_.write(std::move(message));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::rpc

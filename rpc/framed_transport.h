@@ -10,9 +10,9 @@
 #include "base/result.h"
 #include "rpc/transport.h"
 
-namespace toolgate {
+namespace toolgate::rpc {
 
-class FramedTransport final : public mcp::Transport {
+class FramedTransport final : public Transport {
  public:
   FramedTransport(Fd input, Fd output);
 
@@ -34,4 +34,4 @@ class FramedTransport final : public mcp::Transport {
   std::size_t missing_ = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::rpc

@@ -6,7 +6,7 @@
 #include "base/json_scanner.h"
 #include "base/text.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 namespace {
 
 bool is_id(Json id) {
@@ -143,4 +143,4 @@ std::string write_response(std::string_view id, const Reply& reply) {
   return (reply ? message.raw("result", *reply) : message.raw("error", reply.error().json)).take();
 }
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "rpc/reply.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 inline constexpr std::size_t max_message_bytes = std::size_t{64} << 20U;
 
@@ -42,4 +42,4 @@ std::string write_request(std::string_view id, std::string_view method, std::str
 std::string write_notification(std::string_view method, std::string_view params);
 std::string write_response(std::string_view id, const Reply& reply);
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -8,7 +8,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 namespace {
 
 // Bounds both what unanswered requests hold, and what is queued for a side that does not read.
@@ -302,4 +302,4 @@ void Peer::send(std::string message) {
   }
 }
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -18,7 +18,7 @@
 #include "rpc/reply.h"
 #include "rpc/transport.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 // Takes the params of a progress notification, whatever token they hold. Empty if nobody listens.
 using Progress = std::function<void(Json params)>;
@@ -131,4 +131,4 @@ class Peer final : Transport::Receiver {
   TaskSet answering_;
 };
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 std::string RpcError::message() const {
   return Json::trusted(json)["message"].string().value_or(json);
@@ -33,4 +33,4 @@ std::unexpected<RpcError> delivery_error(std::string_view message) {
   return error;
 }
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

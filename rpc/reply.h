@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 enum class ErrorCode : std::int16_t {
   parse_error = -32700,
@@ -38,4 +38,4 @@ std::unexpected<RpcError> rpc_error(ErrorCode code, std::string_view message,
                                     std::string_view data = {});
 std::unexpected<RpcError> delivery_error(std::string_view message);
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

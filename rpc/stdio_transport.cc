@@ -3,7 +3,7 @@
 #include "base/async/line_reader.h"
 #include "rpc/message.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 namespace {
 
 // So few calls are taken at a time that they stay in the processor's cache until their replies.
@@ -55,4 +55,4 @@ Task<> StdioTransport::backlog_below(std::size_t bytes) {
   if (output_) co_await output_->backlog_below(bytes);
 }
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -7,7 +7,7 @@
 #include "base/async/writer.h"
 #include "rpc/transport.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 class StdioTransport final : public Transport {
  public:
@@ -30,4 +30,4 @@ class StdioTransport final : public Transport {
   Transport* downstream_ = nullptr;
 };
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

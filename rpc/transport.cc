@@ -1,6 +1,6 @@
 #include "rpc/transport.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 void put_on_one_line(std::string& message) {
   for (const char line_end : {'\n', '\r'}) {
@@ -9,4 +9,4 @@ void put_on_one_line(std::string& message) {
   }
 }
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

@@ -9,7 +9,7 @@
 #include "base/async/task.h"
 #include "base/json.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 
 // The way back for one incoming message, where a transport keeps them apart. It closes when the
 // last request of that message lets go of it.
@@ -52,4 +52,4 @@ class Transport {
 // message of what was judged as an argument.
 void put_on_one_line(std::string& message);
 
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

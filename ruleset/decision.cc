@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::array<std::string_view, 3> verdict_names{"allow", "ask", "deny"};
@@ -62,4 +62,4 @@ const JudgedEffect& Decision::deciding() const {
   return found == effects.end() ? effects.back() : *found;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // In order of strictness.
 enum class Verdict : std::uint8_t { allow, ask, deny };
@@ -88,4 +88,4 @@ struct Decision {
   const JudgedEffect& deciding() const;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

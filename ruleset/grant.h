@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct Grant {
   EffectKind kind = EffectKind::tool;
@@ -43,4 +43,4 @@ inline bool covers(const Grant& grant, const JudgedEffect& effect) {
                               : effect.target == grant.target;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,7 +5,7 @@
 
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct ListedRule {
   EffectKind kind = EffectKind::tool;
@@ -32,4 +32,4 @@ struct ListedRule {
   bool loosens() const { return trusted && (verdict == Verdict::allow) != negated; }
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -9,7 +9,7 @@
 #include "ruleset/syntax/policy_file.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 // A mistyped name would silently drop that agent's denies.
@@ -160,4 +160,4 @@ Result<std::shared_ptr<const Policy>> Policy::compile(PolicyInputs inputs,
   return std::make_shared<const CompiledPolicy>(std::move(inputs), files);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

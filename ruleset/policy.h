@@ -20,7 +20,7 @@
 #include "ruleset/listed_rule.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 inline constexpr std::size_t max_policy_bytes = std::size_t{16} << 20U;
 
@@ -128,4 +128,4 @@ class Policy {
   virtual const Places& places() const = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 void SandboxSettings::add(const SandboxSettings& later) {
   if (later.level) level = later.level;
@@ -25,4 +25,4 @@ Level SandboxSettings::level_in_force(std::optional<Level> chosen) const {
   return std::max(managed_level, chosen.value_or(level.value_or(Level::standard)));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -13,7 +13,7 @@
 #include "base/named.h"
 #include "base/net/url.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // In order of strictness.
 enum class Level : std::uint8_t { compat, standard, lockdown };
@@ -65,4 +65,4 @@ struct SandboxSettings {
   Level level_in_force(std::optional<Level> chosen = {}) const;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

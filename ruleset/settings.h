@@ -13,7 +13,7 @@
 #include "ruleset/decision.h"
 #include "ruleset/sandbox_settings.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // What a login cannot find out from the server.
 struct OAuthSettings {
@@ -96,4 +96,4 @@ struct Settings {
   }
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

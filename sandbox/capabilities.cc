@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using enum Capability;
@@ -161,4 +161,4 @@ Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest
       needs_compat ? R"(level = "compat" and )" : "", json_string_array(lost));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

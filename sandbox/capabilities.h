@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "ruleset/sandbox_settings.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Weakest first.
 enum class Tier : std::uint8_t { unavailable, seccomp, landlock, full };
@@ -66,4 +66,4 @@ Enforcement assess(const Machine& machine, const TierRequest& request);
 // The same, or a refusal that says what is lost and the one line that accepts it.
 Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest& request);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -8,7 +8,7 @@
 #include "ruleset/syntax/glob.h"
 #include "sandbox/linux/layout.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr std::uint64_t default_processes = 4096;
@@ -282,4 +282,4 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   return plan;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

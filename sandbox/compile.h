@@ -11,7 +11,7 @@
 #include "sandbox/access/survey.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 inline constexpr std::size_t max_mounts = 10'000;
 
@@ -39,4 +39,4 @@ Limits limits_of(const Policy& policy, Level level);
 
 Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Survey& survey);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

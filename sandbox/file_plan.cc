@@ -2,7 +2,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 void add_folder(Plan& plan, const std::string& folder, Access access, const Filesystem& files) {
@@ -53,4 +53,4 @@ bool is_session_temporary(const Policy& policy, const std::string& path, const F
          !is_allowed(EffectKind::write) && !is_allowed(EffectKind::read);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 
 #include "sandbox/compile.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct FileAccess {
   std::string path;  // Resolved. It may be missing.
@@ -20,4 +20,4 @@ Result<Plan> compile_file_plan(const Policy& policy, const PlanRequest& request,
 // Whether a path is new to the host's /tmp, and so stands for one in the session's own.
 bool is_session_temporary(const Policy& policy, const std::string& path, const Filesystem& files);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

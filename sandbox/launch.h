@@ -7,7 +7,7 @@
 #include "base/os/process.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 inline constexpr int launch_failed_status = 125;
 
@@ -22,4 +22,4 @@ struct Launch {
   std::function<int()> body;  // If set, it runs in place of the command's program.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

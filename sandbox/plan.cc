@@ -5,7 +5,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 Access Mount::access() const {
   if (kind == Kind::writable) return Access::write;
@@ -32,4 +32,4 @@ const Mount* Plan::mount_of(const std::string& path) const {
   return found == mounts.rend() ? nullptr : &*found;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

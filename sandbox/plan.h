@@ -13,7 +13,7 @@
 #include "ruleset/decision.h"
 #include "sandbox/capabilities.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Where the launcher keeps the masks and git's excludes, and a home or /tmp whose own place is
 // taken.
@@ -103,4 +103,4 @@ struct Plan {
   const Mount* mount_of(const std::string& path) const;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "sandbox/linux/namespaces.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 ExitStatus exit_status_of(int wait_status) {
@@ -127,4 +127,4 @@ Result<Child> spawn(Launch launch) {
                .errors = std::move(pipes->errors.read)};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

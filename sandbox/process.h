@@ -11,7 +11,7 @@
 #include "sandbox/linux/control.h"
 #include "sandbox/linux/keeper.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 class Process {
  public:
@@ -60,4 +60,4 @@ struct Child {
 
 Result<Child> spawn(Launch launch);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -13,7 +13,7 @@
 #include "sandbox/linux/keeper.h"
 #include "sandbox/linux/scenarios.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 // The real compiler makes it, from a policy about the decoys.
@@ -122,4 +122,4 @@ Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& fil
   return attempts;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

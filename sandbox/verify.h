@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Attempt {
   std::string_view id;
@@ -30,4 +30,4 @@ struct Trial {
 // Makes each attempt that the tier claims to stop. Blocks for some milliseconds.
 Result<std::vector<Attempt>> run_trial(const Trial& trial, const Filesystem& files);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

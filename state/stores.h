@@ -13,7 +13,7 @@
 #include "state/audit/trail.h"
 #include "state/prompts/prompt_board.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // By path within the project, the text that each worktree trusted; the asking one's comes first.
 using TrustedCopies = std::map<std::string, std::vector<std::string>>;
@@ -94,4 +94,4 @@ struct Stores {
   std::function<std::unique_ptr<PromptBoard>(BoardOwner)> open_board;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

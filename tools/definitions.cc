@@ -6,7 +6,7 @@
 #include "ruleset/syntax/schema.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_unsandboxed_bytes = std::size_t{16} << 10U;
@@ -52,8 +52,8 @@ std::string plugin_definition(const PluginSettings& plugin) {
 
 }  // namespace
 
-std::vector<CatalogEntry> hosted_tools(const Settings& settings) {
-  std::vector<CatalogEntry> tools;
+std::vector<gate::CatalogEntry> hosted_tools(const Settings& settings) {
+  std::vector<gate::CatalogEntry> tools;
   for (const std::string_view name : builtin_tools) {
     if (!settings.builtins.contains(std::string(name))) continue;
     tools.push_back({.naming = {Identity(Source::builtin, "", std::string(name)), false},
@@ -66,7 +66,7 @@ std::vector<CatalogEntry> hosted_tools(const Settings& settings) {
   return tools;
 }
 
-Result<> check_call(const Call& call, const Settings& settings) {
+Result<> check_call(const gate::Call& call, const Settings& settings) {
   if (const PluginSettings* plugin = settings.plugin(call.identity.text())) {
     const Json schema = Json::trusted(plugin->input_schema);
     TOOLGATE_CHECK(check_arguments(schema, call.arguments()));
@@ -91,4 +91,4 @@ Result<> check_call(const Call& call, const Settings& settings) {
   return check_arguments(Json::trusted(builtin_definition(name))["inputSchema"], call.arguments());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -9,11 +9,11 @@
 #include "gate/call/catalog.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
-std::vector<CatalogEntry> hosted_tools(const Settings& settings);
+std::vector<gate::CatalogEntry> hosted_tools(const Settings& settings);
 
 // What is wrong with the call whatever the rules say: its tool is off, or its arguments do not fit.
-Result<> check_call(const Call& call, const Settings& settings);
+Result<> check_call(const gate::Call& call, const Settings& settings);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

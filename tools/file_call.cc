@@ -14,13 +14,13 @@
 #include "ruleset/engine/servers.h"
 #include "sandbox/file_plan.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr Duration file_tool_timeout = std::chrono::seconds(60);
 
 // Taken from the decision, since the disk may have changed since.
-const JudgedEffect& judged_path(const Permit& permit) {
+const JudgedEffect& judged_path(const gate::Permit& permit) {
   const std::vector<JudgedEffect>& effects = permit.decision().effects;
   const JudgedEffect& first = effects.at(1);
   if (first.kind != EffectKind::remove) return first;
@@ -33,11 +33,12 @@ const JudgedEffect& judged_path(const Permit& permit) {
   return found == effects.end() ? first : *found;
 }
 
-FileAccess access_for(const FileTool& tool, const Permit& permit, const std::string& path) {
+sandbox::FileAccess access_for(const FileTool& tool, const gate::Permit& permit,
+                               const std::string& path) {
   if (std::ranges::any_of(permit.decision().effects, [](const JudgedEffect& effect) {
         return effect.kind == EffectKind::write || effect.kind == EffectKind::remove;
       })) {
-    return {path, Access::write};
+    return {path, sandbox::Access::write};
   }
   // A search reads the .gitignore files above its folder.
   const std::string& project = permit.policy().places().project;
@@ -45,7 +46,8 @@ FileAccess access_for(const FileTool& tool, const Permit& permit, const std::str
   return {searches && is_within(path, project) ? project : path};
 }
 
-FileCall file_call_for(const Permit& permit, const JudgedEffect& root, const std::string& logs) {
+FileCall file_call_for(const gate::Permit& permit, const JudgedEffect& root,
+                       const std::string& logs) {
   const Policy& policy = permit.policy();
   // The policy files above the root cannot be read from inside the tool's sandbox.
   policy.package_stamp(root.target);
@@ -72,8 +74,8 @@ Result<> check_no_link(const std::string& temporary, const JudgedEffect& root) {
   return {};
 }
 
-Task<Result<std::string>> result_from(Child child) {
-  Result<std::string> printed = co_await read_all(std::move(child.output), mcp::max_message_bytes);
+Task<Result<std::string>> result_from(sandbox::Child child) {
+  Result<std::string> printed = co_await read_all(std::move(child.output), rpc::max_message_bytes);
   const Result<std::string> errors = co_await read_all(std::move(child.errors), 65536);
   const ExitStatus status = co_await child.process->wait();
   if (!printed || status.succeeded()) co_return printed;
@@ -82,42 +84,42 @@ Task<Result<std::string>> result_from(Child child) {
 
 }  // namespace
 
-Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& permit,
-                                        const std::string& logs, Planner& planner,
-                                        CommandSandbox& commands) {
+Task<Result<std::string>> run_file_tool(const FileTool& tool, const gate::Permit& permit,
+                                        const std::string& logs, gate::Planner& planner,
+                                        gate::CommandSandbox& commands) {
   const Policy& policy = permit.policy();
   const JudgedEffect& root = judged_path(permit);
-  const FileAccess wanted = access_for(tool, permit, root.target);
+  const sandbox::FileAccess wanted = access_for(tool, permit, root.target);
   auto tier = planner.tier_request(policy);
   if (!tier) co_return std::unexpected(tier.error());
-  PlanRequest request{.tier = std::move(*tier), .machine = planner.machine()};
-  if (assess(request.machine, request.tier).tier == Tier::full &&
-      is_session_temporary(policy, root.target, disk())) {
+  sandbox::PlanRequest request{.tier = std::move(*tier), .machine = planner.machine()};
+  if (sandbox::assess(request.machine, request.tier).tier == sandbox::Tier::full &&
+      sandbox::is_session_temporary(policy, root.target, disk())) {
     auto folder = commands.temporary_folder();
     if (!folder) co_return folder;
     if (const Result<> plain = check_no_link(*folder, root); !plain)
       co_return std::unexpected(plain.error());
     request.shared_temporary = std::move(*folder);
   }
-  const auto plan = compile_file_plan(policy, request, wanted, disk());
+  const auto plan = sandbox::compile_file_plan(policy, request, wanted, disk());
   if (!plan) co_return std::unexpected(plan.error());
   if (!planner.is_verified(request)) {
     const auto trial =
-        off_loop(Chore::files, std::bind_front(&Planner::verify_once, planner, request));
+        off_loop(Chore::files, std::bind_front(&gate::Planner::verify_once, planner, request));
     const Result<> verified = co_await trial;
     if (!verified) co_return std::unexpected(verified.error());
   }
 
   const FileCall call = file_call_for(permit, root, logs);
   const auto body = [&] { return write_all(STDOUT_FILENO, tool.run(call)) ? 0 : 1; };
-  auto child = spawn({.command = plan->command, .plan = &*plan, .body = body});
+  auto child = sandbox::spawn({.command = plan->command, .plan = &*plan, .body = body});
   if (!child) co_return std::unexpected(child.error());
-  if (wanted.access == Access::write) commands.spare(root.target);
+  if (wanted.access == sandbox::Access::write) commands.spare(root.target);
   auto result = co_await within(file_tool_timeout, result_from(std::move(*child)));
   if (!result) co_return fail("it timed out after {}", describe(file_tool_timeout));
-  if (*result && wanted.access == Access::write && !request.shared_temporary.empty())
+  if (*result && wanted.access == sandbox::Access::write && !request.shared_temporary.empty())
     co_return mcp::with_text(**result, "This /tmp is the session's own, and ends with it.");
   co_return std::move(*result);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -5,11 +5,11 @@
 #include "gate/pipeline/permit.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Returns the result of tools/call.
-Task<Result<std::string>> run_file_tool(const FileTool& tool, const Permit& permit,
-                                        const std::string& logs, Planner& planner,
-                                        CommandSandbox& commands);
+Task<Result<std::string>> run_file_tool(const FileTool& tool, const gate::Permit& permit,
+                                        const std::string& logs, gate::Planner& planner,
+                                        gate::CommandSandbox& commands);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

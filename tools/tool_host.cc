@@ -19,7 +19,7 @@
 #include "tools/file_call.h"
 #include "tools/web/fetch_page.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 using namespace std::chrono_literals;
@@ -48,25 +48,26 @@ std::string ended_early(const std::string& log, bool has_succeeded) {
 
 }  // namespace
 
-ToolHost::ToolHost(Session& session, Planner& planner, ScriptDoor::Handler for_scripts)
+ToolHost::ToolHost(gate::Session& session, gate::Planner& planner,
+                   gate::ScriptDoor::Handler for_scripts)
     : session_(session),
       planner_(planner),
       sandbox_(session, planner, std::move(for_scripts)),
       jobs_(sandbox_, session.info.logs) {}
 
-std::vector<CatalogEntry> ToolHost::entries() const {
+std::vector<gate::CatalogEntry> ToolHost::entries() const {
   return hosted_tools(session_.gate.policy()->settings());
 }
 
-Task<Refusable<>> ToolHost::check(const Call& call, const Decision& decision) {
+Task<gate::Refusable<>> ToolHost::check(const gate::Call& call, const Decision& decision) {
   const std::shared_ptr<const Policy> policy = session_.gate.policy();
   if (const Result<> fits = check_call(call, policy->settings()); !fits)
-    co_return std::unexpected(unfit(call, fits.error().message));
+    co_return std::unexpected(gate::unfit(call, fits.error().message));
   const std::optional<std::string> found = co_await obstacle(*policy, call, decision);
-  co_return found ? std::unexpected(obstructed(call, *found)) : Refusable<>();
+  co_return found ? std::unexpected(gate::obstructed(call, *found)) : gate::Refusable<>();
 }
 
-Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const Call& call,
+Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const gate::Call& call,
                                                     const Decision& decision) {
   const SandboxSettings& settings = policy.settings().sandbox;
   const Level level = settings.level_in_force(planner_.workspace().options.sandbox.level);
@@ -81,7 +82,7 @@ Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const 
   const bool is_command = tool.source() == Source::plugin || tool.name() == "bash";
   for (const JudgedEffect& effect : decision.effects) {
     std::optional<std::string> found;
-    if (effect.kind == EffectKind::net) found = network_state(policy, *enforced).refusal();
+    if (effect.kind == EffectKind::net) found = gate::network_state(policy, *enforced).refusal();
     if (is_path(effect.kind) && !effect.is_guess)
       found = obstacle_to_path(effect, policy.places(), level, is_command);
     if (found) co_return found;
@@ -89,7 +90,7 @@ Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const 
   const auto may_be_fenced = [&](const JudgedEffect& effect) {
     return changes_path(effect) &&
            (effect.verdict == Verdict::ask || effect.kind == EffectKind::remove ||
-            enforced->tier == Tier::landlock);
+            enforced->tier == sandbox::Tier::landlock);
   };
   if (!is_command || std::ranges::none_of(decision.effects, may_be_fenced)) co_return std::nullopt;
   co_return co_await obstacle_in_plan(policy, decision);
@@ -98,18 +99,19 @@ Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const 
 // What a person approves must not stop halfway.
 Task<std::optional<std::string>> ToolHost::obstacle_in_plan(const Policy& policy,
                                                             const Decision& decision) {
-  CommandOrder order =
+  gate::CommandOrder order =
       order_for(decision, {.words = {"bash"}, .cwd = default_folder(policy.places())});
-  const std::vector<OpenedPath> paths = order.paths;
+  const std::vector<sandbox::OpenedPath> paths = order.paths;
   const auto plan = co_await sandbox_.preview(std::move(order));
   if (!plan) co_return plan.error().message + '.';
-  for (const OpenedPath& opened : paths) {
+  for (const sandbox::OpenedPath& opened : paths) {
     if (auto found = obstacle_to_change(*plan, opened, policy.places().project)) co_return found;
   }
   co_return std::nullopt;
 }
 
-Task<mcp::Reply> ToolHost::run_after(int redirects, const Permit& permit, mcp::Progress progress) {
+Task<rpc::Reply> ToolHost::run_after(int redirects, const gate::Permit& permit,
+                                     rpc::Progress progress) {
   const Identity& identity = permit.call().identity;
   if (running_ == max_running_calls) {
     co_return mcp::tool_error(
@@ -145,11 +147,11 @@ Task<mcp::Reply> ToolHost::run_after(int redirects, const Permit& permit, mcp::P
       format("toolgate could not run {}: {}", identity.text(), result.error().message));
 }
 
-Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress progress) {
+Task<Result<std::string>> ToolHost::run_bash(const gate::Permit& permit, rpc::Progress progress) {
   const Json arguments = permit.call().arguments();
   const auto enforced = planner_.enforcement(permit.policy());
-  auto order = bash_order(
-      permit, enforced && enforced->tier == Tier::full && !leaves_sandbox(permit.decision()));
+  auto order = bash_order(permit, enforced && enforced->tier == sandbox::Tier::full &&
+                                      !leaves_sandbox(permit.decision()));
   if (!order) co_return std::unexpected(order.error());
   if (const auto replaced = arguments["replaces"].string()) {
     if (const Result<> stopped = jobs_.stop(*replaced); !stopped)
@@ -169,7 +171,7 @@ Task<Result<std::string>> ToolHost::run_bash(const Permit& permit, mcp::Progress
   co_return result_of(*end, TakesNeeds::yes);
 }
 
-Task<Result<std::string>> ToolHost::run_in_background(CommandOrder order, Duration timeout) {
+Task<Result<std::string>> ToolHost::run_in_background(gate::CommandOrder order, Duration timeout) {
   const auto log = co_await jobs_.start(std::move(order), timeout);
   if (!log) co_return log;
   const auto succeeded = co_await within(early_exit_time, jobs_.until_ended(*log));
@@ -179,12 +181,12 @@ Task<Result<std::string>> ToolHost::run_in_background(CommandOrder order, Durati
                                        JsonObject().string("log", *log).take());
 }
 
-Task<Result<std::string>> ToolHost::run_plugin(const Permit& permit, mcp::Progress progress) {
+Task<Result<std::string>> ToolHost::run_plugin(const gate::Permit& permit, rpc::Progress progress) {
   const PluginSettings& plugin = *permit.policy().settings().plugin(permit.call().identity.text());
   auto words =
       fill_command(plugin.command, Json::trusted(plugin.input_schema), permit.call().arguments());
   if (!words) co_return std::unexpected(words.error());
-  CommandOrder order =
+  gate::CommandOrder order =
       order_for(permit.decision(), {.words = std::move(*words), .cwd = plugin.cwd});
   CommandWatch watch{.timeout = plugin.timeout, .progress = std::move(progress)};
   const auto end = co_await run_command(std::move(order), std::move(watch));
@@ -193,14 +195,14 @@ Task<Result<std::string>> ToolHost::run_plugin(const Permit& permit, mcp::Progre
 }
 
 // A new process, so that what parses a stranger's page holds none of the gate's memory.
-Task<Result<std::string>> ToolHost::run_fetch(const Permit& permit, mcp::Progress progress,
+Task<Result<std::string>> ToolHost::run_fetch(const gate::Permit& permit, rpc::Progress progress,
                                               int redirects) {
   const Json arguments = permit.call().arguments();
   auto input = input_with(arguments.raw());
   if (!input) co_return std::unexpected(input.error());
-  CommandOrder order{
-      .command = {.words = {own_program(), std::string(fetch_page_command)}, .cwd = "/"},
-      .confinement = Confinement::network_only,
+  gate::CommandOrder order{
+      .command = {.words = {gate::own_program(), std::string(fetch_page_command)}, .cwd = "/"},
+      .confinement = gate::Confinement::network_only,
       .input = std::move(*input)};
   CommandWatch watch{
       .timeout = fetch_timeout, .kept_bytes = 1U << 20U, .progress = std::move(progress)};
@@ -223,22 +225,23 @@ Task<Result<std::string>> ToolHost::run_fetch(const Permit& permit, mcp::Progres
 Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int redirects) {
   if (redirects == max_redirects) co_return fail("it redirects more than {} times", max_redirects);
   const std::string url = Json::trusted(arguments)["url"].string().value_or("");
-  Call call{.identity = Identity(Source::builtin, "", "fetch"),
-            .arguments_text = std::move(arguments),
-            .origin = FromSandbox()};
-  const Tool next{[&](const Permit& permit) { return run_after(redirects + 1, permit, nullptr); }};
-  const Outcome outcome = co_await run_call(session_, call, next);
+  gate::Call call{.identity = Identity(Source::builtin, "", "fetch"),
+                  .arguments_text = std::move(arguments),
+                  .origin = gate::FromSandbox()};
+  const gate::Tool next{
+      [&](const gate::Permit& permit) { return run_after(redirects + 1, permit, nullptr); }};
+  const gate::Outcome outcome = co_await gate::run_call(session_, call, next);
   const std::string note = format("[redirected to {}]", visible(cut(url, 500)));
   if (!outcome) co_return mcp::tool_error(format("{}\n{}", note, outcome.error().text));
   if (!*outcome) co_return fail("{}", outcome->error().message());
   co_return mcp::with_text(**outcome, note);
 }
 
-Task<Result<CommandEnd>> ToolHost::run_command(CommandOrder order, CommandWatch watch) {
+Task<Result<CommandEnd>> ToolHost::run_command(gate::CommandOrder order, CommandWatch watch) {
   auto command = co_await sandbox_.start(std::move(order));
   if (!command) co_return std::unexpected(command.error());
   watch.waits_for_person = [this] { return session_.approvals.holds_up_a_command(); };
   co_return co_await watch_command(**command, std::move(watch));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -9,37 +9,39 @@
 #include "tools/commands/background_jobs.h"
 #include "tools/commands/command_run.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
-class ToolHost final : public HostedTools {
+class ToolHost final : public gate::HostedTools {
  public:
-  ToolHost(Session& session, Planner& planner, ScriptDoor::Handler for_scripts);
+  ToolHost(gate::Session& session, gate::Planner& planner, gate::ScriptDoor::Handler for_scripts);
 
-  std::vector<CatalogEntry> entries() const override;
-  Task<Refusable<>> check(const Call& call, const Decision& decision) override;
-  Task<mcp::Reply> run(const Permit& permit, mcp::Progress progress) override {
+  std::vector<gate::CatalogEntry> entries() const override;
+  Task<gate::Refusable<>> check(const gate::Call& call, const Decision& decision) override;
+  Task<rpc::Reply> run(const gate::Permit& permit, rpc::Progress progress) override {
     return run_after(0, permit, std::move(progress));
   }
 
  private:
-  Task<std::optional<std::string>> obstacle(const Policy& policy, const Call& call,
+  Task<std::optional<std::string>> obstacle(const Policy& policy, const gate::Call& call,
                                             const Decision& decision);
   Task<std::optional<std::string>> obstacle_in_plan(const Policy& policy, const Decision& decision);
-  Task<mcp::Reply> run_after(int redirects, const Permit& permit, mcp::Progress progress);
-  Task<Result<std::string>> run_in_background(CommandOrder order, Duration timeout);
-  Task<Result<std::string>> run_bash(const Permit& permit, mcp::Progress progress);
-  Task<Result<std::string>> run_plugin(const Permit& permit, mcp::Progress progress);
-  Task<Result<std::string>> run_fetch(const Permit& permit, mcp::Progress progress, int redirects);
+  Task<rpc::Reply> run_after(int redirects, const gate::Permit& permit, rpc::Progress progress);
+  Task<Result<std::string>> run_in_background(gate::CommandOrder order, Duration timeout);
+  Task<Result<std::string>> run_bash(const gate::Permit& permit, rpc::Progress progress);
+  Task<Result<std::string>> run_plugin(const gate::Permit& permit, rpc::Progress progress);
+  Task<Result<std::string>> run_fetch(const gate::Permit& permit, rpc::Progress progress,
+                                      int redirects);
   Task<Result<std::string>> follow_redirect(std::string arguments, int redirects);
-  Task<Result<CommandEnd>> run_command(CommandOrder order, CommandWatch watch);
+  Task<Result<CommandEnd>> run_command(gate::CommandOrder order, CommandWatch watch);
 
-  Session& session_;
-  Planner& planner_;
+  gate::Session& session_;
+  gate::Planner& planner_;
   std::size_t running_ = 0;
-  std::vector<const Permit*> changers_;
+  std::vector<const gate::Permit*> changers_;
   Condition turn_ended_;
-  CommandSandbox sandbox_;  // After those, since it ends the calls of scripts, which use them.
+  gate::CommandSandbox
+      sandbox_;  // After those, since it ends the calls of scripts, which use them.
   BackgroundJobs jobs_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 void read_claude_details(Json input, HookRequest& request) {
@@ -27,17 +27,17 @@ void read_claude_details(Json input, HookRequest& request) {
   request.added_keys = {skill_commands_key, skill_files_key};
 }
 
-std::string claude_folder(const Workspace& workspace) {
+std::string claude_folder(const state::Workspace& workspace) {
   return moved_path("CLAUDE_CONFIG_DIR", join_path(workspace.folders.home, ".claude"));
 }
 
-std::string claude_state_path(const Workspace& workspace) {
+std::string claude_state_path(const state::Workspace& workspace) {
   return join_path(moved_path("CLAUDE_CONFIG_DIR", workspace.folders.home), ".claude.json");
 }
 
 // That of this folder among the `projects` there.
-std::string claude_project_key(const Workspace& workspace) {
-  const Project& project = workspace.project;
+std::string claude_project_key(const state::Workspace& workspace) {
+  const state::Project& project = workspace.project;
   std::string key = project.working_folder;
   for (const std::string& folder : folders_in_project(project)) {
     if (path_exists(join_path(folder, ".git"))) key = folder;
@@ -45,7 +45,7 @@ std::string claude_project_key(const Workspace& workspace) {
   return key == project.root && !project.main_worktree.empty() ? project.main_worktree : key;
 }
 
-ConfigFiles claude_files(const std::string& /*folder*/, const Workspace& workspace) {
+ConfigFiles claude_files(const std::string& /*folder*/, const state::Workspace& workspace) {
   const std::string state = claude_state_path(workspace);
   ConfigFiles files{
       {state},
@@ -59,7 +59,7 @@ ConfigFiles claude_files(const std::string& /*folder*/, const Workspace& workspa
 }
 
 ProjectStanding claude_standing(const std::string& /*path*/, const SettingsFile& state,
-                                const Workspace& workspace) {
+                                const state::Workspace& workspace) {
   const std::string key = "disabledMcpjsonServers";
   auto refused = json_strings(state.at({"projects", claude_project_key(workspace), key}));
   const std::string& root = workspace.project.root;
@@ -84,7 +84,7 @@ Result<> deny_claudes_tools(WiringChange& change) {
 }
 
 // Other projects' entries hold their history and their servers' secrets.
-std::string drop_other_projects(std::string& text, const Workspace& workspace) {
+std::string drop_other_projects(std::string& text, const state::Workspace& workspace) {
   const auto state = Json::parse(text);
   if (!state || !(*state)["projects"].is_object()) return "";
   const std::string own = claude_project_key(workspace);
@@ -145,4 +145,4 @@ AgentAdapter claude_adapter() {
                                 {"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"}}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // An allow for one of these would lift the other sections too.
@@ -229,4 +229,4 @@ ExportedPolicy export_claude(Projection& projection) {
   return {{{"permissions", ".claude/settings.json", ClaudeWriter(projection).write()}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

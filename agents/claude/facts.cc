@@ -1,7 +1,7 @@
 // What the engine knows of Claude Code.
 #include "ruleset/engine/agent_facts.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 AgentFacts claude_facts() {
   using enum Holds;
@@ -54,4 +54,4 @@ AgentFacts claude_facts() {
       .sends_to_path = true};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/shell/options.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 struct ClaudeSection {
@@ -286,4 +286,4 @@ Result<> import_claude(std::string_view text, Draft& draft) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

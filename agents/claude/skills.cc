@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "ruleset/engine/agent_tools.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_skill_bytes = std::size_t{1} << 20U;
@@ -82,7 +82,7 @@ void find_in_root(const std::string& root, const std::string& name, std::set<Ski
 // All that the name may stand for: in the user's settings, in a folder at or above the session's,
 // in a plugin, or in the folder before a colon.
 std::set<SkillFile> skill_files(const std::string& name, const std::string& call_folder,
-                                const Workspace& workspace) {
+                                const state::Workspace& workspace) {
   std::set<SkillFile> found;
   const std::string own = client_of(Agent::claude).folder(workspace);
   const std::string& start = workspace.project.working_folder;
@@ -162,7 +162,7 @@ std::set<std::string> claude_mentions(std::string_view prompt) {
 
 }  // namespace
 
-std::string with_skill_effects(const HookRequest& request, const Workspace& workspace) {
+std::string with_skill_effects(const HookRequest& request, const state::Workspace& workspace) {
   std::string arguments(request.arguments.raw());
   const SkillUse use = skill_use_of(request);
   if (use.name.empty()) return arguments;
@@ -190,4 +190,4 @@ std::string with_skill_effects(const HookRequest& request, const Workspace& work
   return arguments;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,13 +6,13 @@
 
 #include "agents/hook/dialect.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 inline constexpr std::string_view skill_commands_key = "skill_commands";
 inline constexpr std::string_view skill_files_key = "skill_files";
 
 // The call's arguments, with those two keys if it starts a skill that has any. A command that
 // cannot be told is null.
-std::string with_skill_effects(const HookRequest& request, const Workspace& workspace);
+std::string with_skill_effects(const HookRequest& request, const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view terminals_key = "features.unified_exec_tty";
@@ -22,20 +22,20 @@ std::string codex_answer(const HookAnswer& answer) {
 }
 
 // It resolves only a moved one, and the path is part of a hook's name.
-std::string codex_folder(const Workspace& workspace) {
+std::string codex_folder(const state::Workspace& workspace) {
   const std::string moved = moved_path("CODEX_HOME", "");
   const std::string spelled_home = moved_path("HOME", workspace.folders.home);
   return moved.empty() ? join_path(spelled_home, ".codex") : real_path(moved).value_or(moved);
 }
 
-ConfigFiles codex_files(const std::string& folder, const Workspace& workspace) {
+ConfigFiles codex_files(const std::string& folder, const state::Workspace& workspace) {
   const ConfigFile users{join_path(folder, "config.toml"), ConfigScope::user, {"mcp_servers"}};
   return with_project_files({users}, {".codex/config.toml"}, workspace, "mcp_servers");
 }
 
 ProjectStanding codex_standing(const std::string& path, const SettingsFile& users,
-                               const Workspace& workspace) {
-  const Project& project = workspace.project;
+                               const state::Workspace& workspace) {
+  const state::Project& project = workspace.project;
   for (const std::string& folder :
        {parent_path(parent_path(path)), project.root, project.main_worktree}) {
     if (const auto level = users.at({"projects", folder, "trust_level"}).string())
@@ -59,7 +59,8 @@ std::string codex_hook_hash(Json group, Json handler) {
   return "sha256:" + sha256({canonical_json(Json::trusted(identity.take()))});
 }
 
-HookWiring vet_codex_hook(HookWiring found, const HookPlace& place, const Workspace& workspace) {
+HookWiring vet_codex_hook(HookWiring found, const HookPlace& place,
+                          const state::Workspace& workspace) {
   WiringChange fix = settings_change(Agent::codex, "mark the gate's hook as trusted", workspace);
   const KeyPath key{
       "hooks", "state",
@@ -95,14 +96,15 @@ Result<> turn_codex_tools_off(WiringChange& change) {
 
 // Unless the user has chosen either way.
 void turn_codex_terminals_off(WiringChange& change, const std::vector<std::string>& /*servers*/,
-                              const WiringRequest& /*request*/, const Workspace& /*workspace*/) {
+                              const WiringRequest& /*request*/,
+                              const state::Workspace& /*workspace*/) {
   if (!settings_or_none(change.file).at(key_of_dotted(terminals_key)).is_missing()) return;
   change.summary =
       format("set {} = false, since no hook sees what it types into a terminal", terminals_key);
   change.edits = {{SettingsEdit::Kind::set, key_of_dotted(terminals_key), {"false"}}};
 }
 
-void report_codex(ClientWiring& wiring, const Workspace& workspace) {
+void report_codex(ClientWiring& wiring, const state::Workspace& workspace) {
   if (wiring.is_hosted) return;
   wiring.limits.emplace_back("no hook sees its web search");
   const SettingsFile settings = settings_or_none(user_settings_path(Agent::codex, workspace));
@@ -124,8 +126,8 @@ std::string warning_on_moved_hooks(const WiringChange& change) {
 }
 
 // It asks whether to trust a new folder, and does not go on until it has saved the answer.
-std::string trust_folder(std::string& text, const Workspace& workspace) {
-  const Project& project = workspace.project;
+std::string trust_folder(std::string& text, const state::Workspace& workspace) {
+  const state::Project& project = workspace.project;
   const auto settings = SettingsFile::parse("config.toml", text);
   if (!settings) return "";
   for (const std::string& folder : {project.working_folder, project.root, project.main_worktree}) {
@@ -197,4 +199,4 @@ AgentAdapter codex_adapter() {
                                  "analytics.enabled=false", "--config", "features.plugins=false"}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

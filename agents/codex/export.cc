@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // The words that every command of the rule starts with. Empty if its program is not fixed.
@@ -103,4 +103,4 @@ ExportedPolicy export_codex(Projection& projection) {
           .has_comments = true};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -1,7 +1,7 @@
 // What the engine knows of Codex.
 #include "ruleset/engine/agent_facts.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 AgentFacts codex_facts() {
   using enum Holds;
@@ -19,4 +19,4 @@ AgentFacts codex_facts() {
           .relocations = {{"CODEX_HOME", ".codex"}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

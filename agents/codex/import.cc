@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "ruleset/shell/options.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 using TokenKind = StarlarkToken::Kind;
@@ -256,4 +256,4 @@ Result<> import_codex(std::string_view text, Draft& draft) {
   return CodexReader(draft).read(*statements);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr int max_starlark_depth = 64;
@@ -137,4 +137,4 @@ std::vector<StarlarkTokens> starlark_items(const StarlarkToken& group) {
   return items;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

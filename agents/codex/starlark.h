@@ -9,7 +9,7 @@
 
 #include "agents/rules/draft.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct StarlarkToken {
   // A group is what stands in brackets. `other` also holds a string whose value is not known.
@@ -34,4 +34,4 @@ Result<std::vector<std::vector<StarlarkToken>>> starlark_statements(std::string_
 // What stands between the commas of a group.
 std::vector<StarlarkTokens> starlark_items(const StarlarkToken& group);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

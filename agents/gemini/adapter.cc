@@ -5,7 +5,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view gemini_host_policy =
@@ -36,17 +36,18 @@ std::string gemini_answer(const HookAnswer& answer) {
   return output.take();
 }
 
-std::string gemini_folder(const Workspace& workspace) {
+std::string gemini_folder(const state::Workspace& workspace) {
   return join_path(moved_path("GEMINI_CLI_HOME", workspace.folders.home), ".gemini");
 }
 
-ConfigFiles gemini_files(const std::string& folder, const Workspace& workspace) {
+ConfigFiles gemini_files(const std::string& folder, const state::Workspace& workspace) {
   return with_project_files({{join_path(folder, "settings.json")}}, {".gemini/settings.json"},
                             workspace);
 }
 
 // It knows a hook by its name, or else by its command.
-HookWiring vet_gemini_hook(HookWiring found, const HookPlace& place, const Workspace& workspace) {
+HookWiring vet_gemini_hook(HookWiring found, const HookPlace& place,
+                           const state::Workspace& workspace) {
   if (found.state == HookState::missing) return found;
   std::string name = place.handler["name"].string().value_or("");
   if (name.empty()) name = place.handler["command"].string().value_or("");
@@ -67,7 +68,7 @@ Result<> deny_geminis_tools(WiringChange& change) {
 }
 
 // The longest path in trustedFolders.json that holds the folder decides.
-bool gemini_trusts_folder(const Workspace& workspace) {
+bool gemini_trusts_folder(const state::Workspace& workspace) {
   const std::string path = user_settings_path(Agent::gemini, workspace);
   if (settings_or_none(path).at({"security", "folderTrust", "enabled"}).boolean() == false ||
       environment_variable("GEMINI_CLI_TRUST_WORKSPACE") == "true") {
@@ -87,7 +88,7 @@ bool gemini_trusts_folder(const Workspace& workspace) {
   return is_trusted;
 }
 
-void report_gemini(ClientWiring& wiring, const Workspace& workspace) {
+void report_gemini(ClientWiring& wiring, const state::Workspace& workspace) {
   wiring.limits.emplace_back("it runs no hook under --acp");
   if (!gemini_trusts_folder(workspace)) {
     wiring.bypasses.emplace_back(
@@ -141,4 +142,4 @@ AgentAdapter gemini_adapter() {
               .set_variables = {{"GEMINI_SANDBOX", "false"}}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_gemini_regex = 1500;
@@ -329,4 +329,4 @@ ExportedPolicy export_gemini(Projection& projection) {
       .has_comments = true};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

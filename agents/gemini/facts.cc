@@ -9,7 +9,7 @@
 #include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/agent_tools.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr int max_wrappers = 8;  // Gemini CLI takes off five.
@@ -144,4 +144,4 @@ AgentFacts gemini_facts() {
           .other_url = plain_text_url};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

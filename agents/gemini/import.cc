@@ -10,7 +10,7 @@
 #include "ruleset/syntax/document.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // The gate knows their effects, so no default of `tools` holds for them.
@@ -295,4 +295,4 @@ Result<> import_gemini(std::string_view text, Draft& draft) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -3,7 +3,7 @@
 
 #include "agents/gemini/rules.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // From the lowest priority up.
@@ -204,4 +204,4 @@ Result<std::vector<GeminiRule>> read_gemini_settings(std::string_view text, Draf
   return GeminiSettingsReader(*root, draft).read();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

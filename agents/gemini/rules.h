@@ -8,7 +8,7 @@
 #include "agents/rules/draft.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 inline constexpr std::string_view gemini_shell = "run_shell_command";
 
@@ -28,4 +28,4 @@ struct GeminiRule {
 // The rules that Gemini CLI makes of a `settings.json`.
 Result<std::vector<GeminiRule>> read_gemini_settings(std::string_view text, Draft& draft);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

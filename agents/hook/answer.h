@@ -8,7 +8,7 @@
 #include "base/async/event_loop.h"
 #include "gate/gate.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Who sees a prompt that the agent itself shows.
 enum class AgentPrompts : std::uint8_t {
@@ -26,7 +26,7 @@ struct HookCircumstances {
 };
 
 // An error must block the call.
-Task<Result<HookAnswer>> answer_hook(Gate& gate, HookCircumstances circumstances,
+Task<Result<HookAnswer>> answer_hook(gate::Gate& gate, HookCircumstances circumstances,
                                      HookRequest request);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

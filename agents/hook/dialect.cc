@@ -5,7 +5,7 @@
 #include "agents/adapter.h"
 #include "base/named.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 std::string pre_tool_use_answer(const HookAnswer& answer) {
   constexpr Names<HookAnswer::Kind, 4> answer_words{{"", "allow", "ask", "deny"}};
@@ -63,4 +63,4 @@ std::string hook_answer_text(Agent agent, const HookRequest& request, HookAnswer
   return adapter_of(agent).hook.write_answer(answer);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

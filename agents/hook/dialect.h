@@ -10,7 +10,7 @@
 #include "identity/agent.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct HookRequest {
   std::string session;  // Empty if the agent names none.
@@ -52,7 +52,8 @@ struct HookDialect {
   std::string (*write_answer)(const HookAnswer& answer) = nullptr;
   // These may be null.
   void (*read_details)(Json input, HookRequest& request) = nullptr;
-  std::string (*judged_arguments)(const HookRequest& request, const Workspace& workspace) = nullptr;
+  std::string (*judged_arguments)(const HookRequest& request,
+                                  const state::Workspace& workspace) = nullptr;
   bool (*prompts_reach_a_person)() = nullptr;
 };
 
@@ -69,4 +70,4 @@ Result<HookRequest> read_hook_request(Agent agent, Json input);
 // Empty for silence.
 std::string hook_answer_text(Agent agent, const HookRequest& request, HookAnswer answer);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

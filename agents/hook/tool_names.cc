@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "ruleset/engine/agent_tools.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view answer_tool = "StructuredOutput";
@@ -38,7 +38,7 @@ ConfiguredServer server_named(const std::vector<ConfiguredServer>& servers, std:
 // one, only the entries there count.
 Result<std::vector<ConfiguredServer>> servers_behind(Agent agent,
                                                      const std::optional<std::string>& source,
-                                                     const Workspace& workspace) {
+                                                     const state::Workspace& workspace) {
   DeclaredServers declared = declared_servers(client_of(agent), workspace);
   if (!declared.problems.empty()) return fail("{}", declared.problems.front());
   if (!source) return std::move(declared.in_use);
@@ -130,7 +130,7 @@ std::optional<HookedCall> strictest_call(const std::vector<ServerTool>& readings
 }  // namespace
 
 Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRequest& request,
-                                                       const Workspace& workspace,
+                                                       const state::Workspace& workspace,
                                                        const Policy& policy) {
   const HookDialect& dialect = adapter_of(agent).hook;
   const Identity own(Source::host,
@@ -169,4 +169,4 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
   return strictest_call(readings, request.arguments, policy);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -8,17 +8,17 @@
 #include "gate/call/call.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct HookedCall {
-  Call call;
+  gate::Call call;
   std::string binding;  // Changes with the command or URL of its MCP server.
 };
 
 // Nothing for a call to a server behind a gate, which that gate decides, unless a rule denies the
 // tool: the agent may have been given another server of that name.
 Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRequest& request,
-                                                       const Workspace& workspace,
+                                                       const state::Workspace& workspace,
                                                        const Policy& policy);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view opencode_plugin =
@@ -22,11 +22,11 @@ std::string opencode_answer(const HookAnswer& answer) {
   return output.take();
 }
 
-std::string opencode_folder(const Workspace& workspace) {
+std::string opencode_folder(const state::Workspace& workspace) {
   return join_path(parent_path(workspace.folders.config), "opencode");
 }
 
-ConfigFiles opencode_files(const std::string& folder, const Workspace& workspace) {
+ConfigFiles opencode_files(const std::string& folder, const state::Workspace& workspace) {
   ConfigFiles files;
   const auto of_user = [&](const std::string& path) {
     if (!path.empty()) files.push_back({join_path(folder, path), ConfigScope::user, {"mcp"}});
@@ -42,7 +42,7 @@ ConfigFiles opencode_files(const std::string& folder, const Workspace& workspace
   return files;
 }
 
-HookWiring inspect_plugin(Agent agent, const GateProgram& gate, const Workspace& workspace) {
+HookWiring inspect_plugin(Agent agent, const GateProgram& gate, const state::Workspace& workspace) {
   const std::string path = join_path(opencode_folder(workspace), "plugins/toolgate.js");
   const auto text = read_file(path, max_agent_settings_bytes);
   if (!text) return {HookState::broken, text.error().message};
@@ -150,4 +150,4 @@ AgentAdapter opencode_adapter() {
           .set_variables = {{"OPENCODE_DISABLE_AUTOUPDATE", "1"}}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view opencode_searchers[] = {"glob", "grep", "list", "lsp"};
@@ -276,4 +276,4 @@ ExportedPolicy export_opencode(Projection& projection) {
   return {{{"permission", "opencode.json", OpencodeWriter(projection).write()}}};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -4,7 +4,7 @@
 #include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/agent_tools.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 bool is_word_byte(unsigned char byte) {
@@ -66,4 +66,4 @@ AgentFacts opencode_facts() {
       .mentions = opencode_mentions};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

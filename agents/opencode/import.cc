@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ruleset/shell/options.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 struct OpencodeRule {
@@ -197,4 +197,4 @@ Result<> import_opencode(std::string_view text, Draft& draft) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view opencodes_own_tools[] = {"bash", "read", "edit",     "list",
@@ -35,7 +35,7 @@ OpencodePermissions opencode_permissions_in(Json permission, const std::string& 
   return rules;
 }
 
-OpencodePermissions opencode_permissions(const Workspace& workspace) {
+OpencodePermissions opencode_permissions(const state::Workspace& workspace) {
   OpencodePermissions rules;
   for (const ConfigFile& file : client_of(Agent::opencode).files(workspace)) {
     const SettingsFile settings = settings_or_none(file.path);
@@ -54,7 +54,7 @@ const OpencodePermission* last_permission(const OpencodePermissions& rules, std:
 }
 
 // The file that keeps a tool from being denied to each of opencode's agents. Empty if none does.
-std::string file_that_permits(std::string_view tool, const Workspace& workspace) {
+std::string file_that_permits(std::string_view tool, const state::Workspace& workspace) {
   OpencodePermissions merged;
   for (const OpencodePermission& rule : opencode_permissions(workspace)) {
     // A key keeps the place where it first stood.
@@ -116,7 +116,7 @@ Result<> deny_opencodes_tools(WiringChange& change) {
 }
 
 void stop_opencode_asking(WiringChange& change, const std::vector<std::string>& servers,
-                          const WiringRequest& request, const Workspace& workspace) {
+                          const WiringRequest& request, const state::Workspace& workspace) {
   change.summary = "leave it to the gate to ask about its servers' tools";
   const SettingsFile settings = settings_or_none(change.file);
   const OpencodePermissions own = opencode_permissions_in(settings.at({"permission"}), "");
@@ -142,7 +142,7 @@ void stop_opencode_asking(WiringChange& change, const std::vector<std::string>& 
   make_permission_table(settings, change);
 }
 
-void report_opencode(ClientWiring& wiring, const Workspace& workspace) {
+void report_opencode(ClientWiring& wiring, const state::Workspace& workspace) {
   if (!wiring.is_hosted) return;
   std::map<std::string, std::vector<std::string_view>> by_file;
   for (const std::string_view tool : opencodes_own_tools)
@@ -157,4 +157,4 @@ void report_opencode(ClientWiring& wiring, const Workspace& workspace) {
   wiring.bypasses.push_back("its own tools are turned back on: " + join(parts, "; "));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

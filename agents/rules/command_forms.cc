@@ -9,7 +9,7 @@
 #include "ruleset/shell/programs.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_shape_words = 8;
@@ -155,4 +155,4 @@ std::vector<std::string> wildcard_forms(const ProjectedRule& rule, Projection& p
   return forms;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,7 +6,7 @@
 
 #include "agents/rules/projection.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // The signs, besides letters and digits, that neither a shell nor an agent's pattern acts on.
 inline constexpr std::string_view inert_signs = "-_./:=@%+,";
@@ -20,4 +20,4 @@ std::vector<std::string> wildcard_forms(const ProjectedRule& rule, Projection& p
 // For an ask or a deny, without what may stand before the program's name.
 std::vector<std::string> forms_from_program(const ProjectedRule& rule, Projection& projection);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

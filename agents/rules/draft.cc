@@ -13,7 +13,7 @@
 #include "ruleset/syntax/habits.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_draft_bytes = std::size_t{4} << 20U;
@@ -409,4 +409,4 @@ Result<ImportedPolicy> Draft::finish() {
   return imported;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

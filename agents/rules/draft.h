@@ -12,7 +12,7 @@
 #include "agents/rules/translation.h"
 #include "agents/wiring/settings_file.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // What a foreign pattern matches, from both sides, as the policy's patterns.
 struct Bounds {
@@ -97,4 +97,4 @@ std::string without_double_stars(std::string text);
 // One part of a tool pattern, in which `*` stays a wildcard.
 std::string tool_segment(std::string_view name);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_excepted_names = 200;
@@ -107,4 +107,4 @@ void leave_out_excepted_names(std::vector<ForeignRule>& rules, Draft& draft) {
   rules = std::move(kept);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,9 +6,9 @@
 
 #include "agents/rules/draft.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // `rules` are in their order of precedence. What cannot be done is noted in `draft`.
 void leave_out_excepted_names(std::vector<ForeignRule>& rules, Draft& draft);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

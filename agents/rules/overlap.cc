@@ -4,7 +4,7 @@
 
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 bool is_any_depth(const Step* step) {
@@ -96,4 +96,4 @@ bool PatternComparer::covers(const Pattern& outer, const Pattern& inner) {
   return spend(cost_of_walk(outer, inner)) && walk_together(outer, inner, true);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

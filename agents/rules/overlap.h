@@ -5,7 +5,7 @@
 
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Comparing all pairs is quadratic, so the work is counted. Once it is spent, every answer is the
 // cautious one.
@@ -24,4 +24,4 @@ class PatternComparer {
   std::size_t work_ = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

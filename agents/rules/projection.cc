@@ -11,7 +11,7 @@
 #include "ruleset/shell/programs.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // What is left of `steps` to match below `folder`. An empty rest covers all of it.
@@ -246,4 +246,4 @@ std::string json_block(char open, const std::vector<std::string>& items, std::si
   return format("{}{}  {}{}{}", open, outer, join(items, format(",{}  ", outer)), outer, close);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

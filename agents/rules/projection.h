@@ -9,7 +9,7 @@
 #include "agents/rules/translation.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 using Steps = std::vector<Step>;
 
@@ -94,4 +94,4 @@ std::string wire_part(const Pattern& pattern, std::size_t index);
 // A list or an object of JSON, with one item on each line.
 std::string json_block(char open, const std::vector<std::string>& items, std::size_t depth);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "ruleset/engine/agent_facts.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view word_start = R"re((^|[\s;&|(`'"]))re";
@@ -75,4 +75,4 @@ std::vector<std::string> command_texts_of(std::string_view condition) {
   return texts;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

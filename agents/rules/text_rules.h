@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::agents {
 
 std::vector<std::string> shell_tool_patterns();
 
@@ -19,4 +19,4 @@ std::vector<std::string> command_texts_of(std::string_view condition);
 
 std::string escape_regex(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

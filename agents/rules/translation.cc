@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "gate/front/rule_summary.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // Outside a code block, `@path` in a pattern would pull that file into the model's context.
@@ -18,7 +18,7 @@ std::string context_summary(const Policy& policy) {
   return format(
       "## Permissions\n\nEach call is allowed, put to the user, or denied. Do not retry a denied "
       "call or work around it.\n\n```text\n{}```\n",
-      replace_all(summary_of_rules(policy), "`", "'"));
+      replace_all(gate::summary_of_rules(policy), "`", "'"));
 }
 
 }  // namespace
@@ -70,4 +70,4 @@ ExportedPolicy export_rules(Agent agent, const Policy& policy) {
   return exported;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "identity/agent.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 inline constexpr std::size_t max_imported_bytes = std::size_t{1} << 20U;
 
@@ -67,4 +67,4 @@ ExportedPolicy export_rules(Agent agent, const Policy& policy);
 // Each line of `text` after a `#`.
 std::string commented_lines(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "ruleset/shell/syntax.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::size_t max_wildcard_bytes = 2048;
@@ -384,4 +384,4 @@ std::vector<RegexChoice> choices_of_regex(std::string_view regex) {
   return reader.is_done() ? choices : RegexReader::anything();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

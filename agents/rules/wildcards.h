@@ -9,7 +9,7 @@
 
 #include "agents/rules/draft.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Whether `make *` also matches `make`.
 enum class LastStar : std::uint8_t { may_be_nothing, needs_word };
@@ -38,4 +38,4 @@ struct RegexChoice {
 // Texts that together match all that a regex of RE2's or JavaScript's does.
 std::vector<RegexChoice> choices_of_regex(std::string_view regex);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

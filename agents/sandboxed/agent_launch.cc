@@ -10,10 +10,10 @@
 #include "gate/approval/terminal_channel.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
-std::string login_path(Agent agent, const std::string& folder, const Workspace& workspace) {
+std::string login_path(Agent agent, const std::string& folder, const state::Workspace& workspace) {
   const AgentPreset& preset = adapter_of(agent).preset;
   if (is_within(preset.login, preset.folder)) return join_path(folder, base_name(preset.login));
   const std::string data = environment_variable("XDG_DATA_HOME");
@@ -27,11 +27,11 @@ void add_term(std::string& text, std::string_view label, const std::vector<std::
 }
 
 Result<> ask_for_agreement(std::string_view name, const PresetTerms& terms, bool has_changed) {
-  const Question question{
+  const gate::Question question{
       .text = format("toolgate: {}{}\nAgree to this, for this project?",
                      has_changed ? "this has changed since you last agreed.\n" : "", terms.text),
       .choices = {"no", "yes"}};
-  TerminalChannel terminal;
+  gate::TerminalChannel terminal;
   const std::optional<std::string> answer = run_to_end(terminal.ask(question));
   if (answer == "yes") return {};
   return fail(
@@ -46,8 +46,9 @@ std::optional<Agent> agent_run_by(const std::vector<std::string>& words) {
   return agent_names.find(base_name(words.front()));
 }
 
-Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
-                                      const PathRules& rules, PlanRequest& request) {
+Result<AgentLaunch> AgentLaunch::read(Agent agent, const state::Workspace& workspace,
+                                      const sandbox::PathRules& rules,
+                                      sandbox::PlanRequest& request) {
   const std::string_view name = agent_names[agent];
   if (request.tier.level == Level::lockdown) {
     return fail(
@@ -55,14 +56,14 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
         "model; choose the level standard",
         name);
   }
-  const auto enforcement = choose_enforcement(request.machine, request.tier);
+  const auto enforcement = sandbox::choose_enforcement(request.machine, request.tier);
   TOOLGATE_CHECK(enforcement);
-  if (enforcement->tier != Tier::full &&
-      (*enforcement)[Capability::net_off].status != Status::degraded) {
+  if (enforcement->tier != sandbox::Tier::full &&
+      (*enforcement)[Capability::net_off].status != sandbox::Status::degraded) {
     return fail(
         "the {} tier has no broker, so {} can only reach its model over the host's whole network; "
         "add net.off to --allow-degraded to accept that",
-        tier_names[enforcement->tier], name);
+        sandbox::tier_names[enforcement->tier], name);
   }
   const auto program =
       find_program({request.command.words, request.outer_environment, request.command.cwd});
@@ -73,8 +74,8 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
   AgentLaunch launch(agent, workspace, std::move(*settings));
   launch.program_ = *program;
   // Without mounts the settings are copies, which must not take the place of another run's mounts.
-  launch.private_home_ = private_home_of(
-      workspace, format("\n{}{}", name, enforcement->tier == Tier::full ? "" : " copied"));
+  launch.private_home_ = gate::private_home_of(
+      workspace, format("\n{}{}", name, enforcement->tier == sandbox::Tier::full ? "" : " copied"));
   launch.find_login(rules);
 
   const auto files = launch.settings_.parsed();
@@ -91,7 +92,7 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const Workspace& workspace,
 }
 
 // The preset lifts the built-in rule on this one file, and none that a policy has.
-void AgentLaunch::find_login(const PathRules& rules) {
+void AgentLaunch::find_login(const sandbox::PathRules& rules) {
   const std::string spelled = login_path(agent_, settings_.folder(), *workspace_);
   const auto resolved = real_path(spelled);
   if (!resolved) return;
@@ -102,7 +103,7 @@ void AgentLaunch::find_login(const PathRules& rules) {
                                : format("not {}, which {} closes", spelled, rule);
 }
 
-void AgentLaunch::add_to(PlanRequest& request) {
+void AgentLaunch::add_to(sandbox::PlanRequest& request) {
   const AgentPreset& preset = adapter_of(agent_).preset;
   Command& command = request.command;
   command.words.insert(command.words.begin() + 1, preset.first_words.begin(),
@@ -175,11 +176,11 @@ Result<std::vector<std::string>> AgentLaunch::agree(bool has_yes) {
   return warnings;
 }
 
-Result<> AgentLaunch::complete(Plan& plan) {
+Result<> AgentLaunch::complete(sandbox::Plan& plan) {
   return settings_.add_to(plan, private_home_);
 }
 
-Result<> AgentLaunch::furnish(const Plan& plan) {
+Result<> AgentLaunch::furnish(const sandbox::Plan& plan) {
   TOOLGATE_CHECK(settings_.furnish(plan, private_home_));
   auto login = LentLogin::lend(login_, private_home_, adapter_of(agent_).preset.login);
   TOOLGATE_CHECK(login);
@@ -187,4 +188,4 @@ Result<> AgentLaunch::furnish(const Plan& plan) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -11,7 +11,7 @@
 #include "agents/sandboxed/relayed_servers.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // By the name of the program alone.
 std::optional<Agent> agent_run_by(const std::vector<std::string>& words);
@@ -24,8 +24,8 @@ struct PresetTerms {
 class AgentLaunch {
  public:
   // Adds the preset to the request. It changes no file, and the workspace must outlive it.
-  static Result<AgentLaunch> read(Agent agent, const Workspace& workspace, const PathRules& rules,
-                                  PlanRequest& request);
+  static Result<AgentLaunch> read(Agent agent, const state::Workspace& workspace,
+                                  const sandbox::PathRules& rules, sandbox::PlanRequest& request);
 
   PresetTerms terms() const;
   // Takes an earlier agreement to the same terms in this project, else `--yes`, else the
@@ -33,22 +33,24 @@ class AgentLaunch {
   Result<std::vector<std::string>> agree(bool has_yes);
 
   // For the plan that the request led to.
-  Result<> complete(Plan& plan);
+  Result<> complete(sandbox::Plan& plan);
   // Puts the copies into the private home. The login is there until this is destroyed.
-  Result<> furnish(const Plan& plan);
+  Result<> furnish(const sandbox::Plan& plan);
 
   std::vector<std::string> hosts() const { return {model_.hosts.begin(), model_.hosts.end()}; }
-  std::vector<DeclaredServe> declared() const { return mapped(servers_, &RelayedServer::serve); }
+  std::vector<gate::DeclaredServe> declared() const {
+    return mapped(servers_, &RelayedServer::serve);
+  }
 
  private:
-  AgentLaunch(Agent agent, const Workspace& workspace, LentSettings settings)
+  AgentLaunch(Agent agent, const state::Workspace& workspace, LentSettings settings)
       : agent_(agent), workspace_(&workspace), settings_(std::move(settings)) {}
 
-  void find_login(const PathRules& rules);
-  void add_to(PlanRequest& request);
+  void find_login(const sandbox::PathRules& rules);
+  void add_to(sandbox::PlanRequest& request);
 
   Agent agent_;
-  const Workspace* workspace_;
+  const state::Workspace* workspace_;
   LentSettings settings_;
   std::string program_;
   std::string private_home_;
@@ -59,4 +61,4 @@ class AgentLaunch {
   std::unique_ptr<LentLogin> lent_login_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view renewable_keys[] = {
@@ -43,7 +43,7 @@ std::string with_renewed_tokens(Json original, Json renewed) {
 Result<std::unique_ptr<LentLogin>> LentLogin::lend(std::string original,
                                                    const std::string& private_home,
                                                    std::string_view name) {
-  auto copy = HomeEntry::reach(private_home, name);
+  auto copy = gate::HomeEntry::reach(private_home, name);
   TOOLGATE_CHECK(copy);
   const std::string lock_path = private_home + ".login";
   Fd lock(open(lock_path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
@@ -51,7 +51,7 @@ Result<std::unique_ptr<LentLogin>> LentLogin::lend(std::string original,
   return std::make_unique<LentLogin>(std::move(original), std::move(*copy), std::move(lock));
 }
 
-LentLogin::LentLogin(std::string original, HomeEntry copy, Fd lock)
+LentLogin::LentLogin(std::string original, gate::HomeEntry copy, Fd lock)
     : original_(std::move(original)), copy_(std::move(copy)), lock_(std::move(lock)) {
   copy_in(text_or_empty(original_, max_login_bytes));
   if (!original_.empty()) tasks_.start(follow());
@@ -101,4 +101,4 @@ Task<> LentLogin::follow() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "gate/confine/private_home.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 inline constexpr std::size_t max_login_bytes = std::size_t{1} << 20U;
 
@@ -20,7 +20,7 @@ class LentLogin {
   static Result<std::unique_ptr<LentLogin>> lend(std::string original,
                                                  const std::string& private_home,
                                                  std::string_view name);
-  LentLogin(std::string original, HomeEntry copy, Fd lock);
+  LentLogin(std::string original, gate::HomeEntry copy, Fd lock);
   LentLogin(const LentLogin&) = delete;
   LentLogin& operator=(const LentLogin&) = delete;
   ~LentLogin();
@@ -31,11 +31,11 @@ class LentLogin {
   Task<> follow();
 
   std::string original_;
-  HomeEntry copy_;
+  gate::HomeEntry copy_;
   Fd lock_;  // Shared by the runs that use the copy.
   std::string outside_;
   std::string inside_;
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -11,21 +11,21 @@
 #include "ruleset/engine/path.h"
 #include "sandbox/linux/graft.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 using EntryUse = PresetEntry::Use;
 
-std::string rule_closing(const PathRules& rules, const std::string& path, FileKind kind) {
-  const Opening read = rules.stance(path, kind).read;
-  if (!is_by_rule(read) && read != Opening::guarded) return "";
+std::string rule_closing(const sandbox::PathRules& rules, const std::string& path, FileKind kind) {
+  const sandbox::Opening read = rules.stance(path, kind).read;
+  if (!sandbox::is_by_rule(read) && read != sandbox::Opening::guarded) return "";
   return rules.judge(EffectKind::read, path, kind).rule.text();
 }
 
 }  // namespace
 
 // A built-in rule is the one that is named, but the cause has every pattern that matched.
-std::string written_rule_against(const PathRules& rules, const std::string& path) {
+std::string written_rule_against(const sandbox::PathRules& rules, const std::string& path) {
   const JudgedEffect read = rules.judge(EffectKind::read, path, FileKind::file);
   for (const ListedRule& rule : rules.rules()) {
     if (rule.kind == EffectKind::read && rule.verdict == read.verdict &&
@@ -36,8 +36,8 @@ std::string written_rule_against(const PathRules& rules, const std::string& path
   return "";
 }
 
-Result<LentSettings> LentSettings::read(Agent agent, const PathRules& rules,
-                                        const Workspace& workspace) {
+Result<LentSettings> LentSettings::read(Agent agent, const sandbox::PathRules& rules,
+                                        const state::Workspace& workspace) {
   LentSettings settings;
   settings.agent_ = agent;
   settings.folder_ = client_of(agent).folder(workspace);
@@ -50,8 +50,8 @@ Result<LentSettings> LentSettings::read(Agent agent, const PathRules& rules,
   return settings;
 }
 
-Result<> LentSettings::lend(const PresetEntry& entry, std::string_view name, const PathRules& rules,
-                            const Workspace& workspace) {
+Result<> LentSettings::lend(const PresetEntry& entry, std::string_view name,
+                            const sandbox::PathRules& rules, const state::Workspace& workspace) {
   Lent& lent = lent_.emplace_back(&entry);
   lent.inside =
       name.starts_with("~/") ? name.substr(2) : join_path(adapter_of(agent_).preset.folder, name);
@@ -119,7 +119,7 @@ std::vector<std::string> LentSettings::gates_named() const {
 }
 
 // A project may be the user's dotfiles, to which the settings lead.
-void LentSettings::add_to(PlanRequest& request) const {
+void LentSettings::add_to(sandbox::PlanRequest& request) const {
   for (const Lent& lent : lent_) {
     if (lent.kind == FileKind::folder) request.opened.push_back({.path = lent.resolved});
     if (path_exists(lent.resolved)) request.run_outside.push_back(lent.resolved);
@@ -127,27 +127,29 @@ void LentSettings::add_to(PlanRequest& request) const {
   if (const auto folder = real_path(folder_)) request.run_outside.push_back(*folder);
 }
 
-Result<> LentSettings::add_to(Plan& plan, const std::string& private_home) {
+Result<> LentSettings::add_to(sandbox::Plan& plan, const std::string& private_home) {
   const std::string home = plan.command.environment["HOME"];
   const std::string inside = join_path(home, adapter_of(agent_).preset.folder);
   for (Lent& lent : lent_) {
-    if (plan.tier() != Tier::seccomp && plan.access_to(lent.resolved) == Access::write) {
+    if (plan.tier() != sandbox::Tier::seccomp &&
+        plan.access_to(lent.resolved) == sandbox::Access::write) {
       return fail("the sandbox could write {}, which {} reads outside it; deny writing there",
                   visible(lent.resolved), agent_names[agent_]);
     }
     if (lent.entry->rehome) lent.entry->rehome(lent.text, folder_, inside);
   }
-  if (plan.tier() == Tier::full) return graft_onto(plan, grafts(home, private_home), disk());
+  if (plan.tier() == sandbox::Tier::full)
+    return sandbox::graft_onto(plan, grafts(home, private_home), disk());
   plan.windows.emplace_back(
       "with no mounts, the agent can change its copy of its settings until the next run");
   return {};
 }
 
 // Each folder on the way is a mount too, so that none can be renamed.
-std::vector<Mount> LentSettings::grafts(const std::string& home,
-                                        const std::string& private_home) const {
+std::vector<sandbox::Mount> LentSettings::grafts(const std::string& home,
+                                                 const std::string& private_home) const {
   const AgentPreset& preset = adapter_of(agent_).preset;
-  std::vector<Mount> mounts;
+  std::vector<sandbox::Mount> mounts;
   std::set<std::string> own{parent_path(preset.login)};
   for (std::size_t end = 0; end != std::string_view::npos;) {
     end = preset.folder.find('/', end + 1);
@@ -155,30 +157,31 @@ std::vector<Mount> LentSettings::grafts(const std::string& home,
   }
   mounts.reserve(own.size() + lent_.size());
   for (const std::string& name : own)
-    mounts.push_back({Mount::Kind::home, join_path(home, name), join_path(private_home, name)});
+    mounts.push_back(
+        {sandbox::Mount::Kind::home, join_path(home, name), join_path(private_home, name)});
   for (const Lent& lent : lent_) {
     const EntryUse use = lent.entry->use;
     const std::string path = join_path(home, lent.inside);
     if (use == EntryUse::mixed || (use == EntryUse::optional && lent.kind == FileKind::missing))
       continue;
     if (lent.kind == FileKind::folder) {
-      mounts.push_back({Mount::Kind::read_only, path, lent.resolved});
+      mounts.push_back({sandbox::Mount::Kind::read_only, path, lent.resolved});
     } else if (use == EntryUse::folder) {
-      mounts.push_back({Mount::Kind::empty, path});
+      mounts.push_back({sandbox::Mount::Kind::empty, path});
     } else {
-      mounts.push_back({Mount::Kind::generated, path, lent.text, false});
+      mounts.push_back({sandbox::Mount::Kind::generated, path, lent.text, false});
     }
   }
   return mounts;
 }
 
-Result<> LentSettings::furnish(const Plan& plan, const std::string& private_home) const {
+Result<> LentSettings::furnish(const sandbox::Plan& plan, const std::string& private_home) const {
   for (const Lent& lent : lent_) {
-    const auto place = HomeEntry::reach(private_home, lent.inside);
+    const auto place = gate::HomeEntry::reach(private_home, lent.inside);
     TOOLGATE_CHECK(place);
     const EntryUse use = lent.entry->use;
     // Removing a mount's place would take it from a run that is going on.
-    if (plan.tier() == Tier::full && use != EntryUse::mixed) continue;
+    if (plan.tier() == sandbox::Tier::full && use != EntryUse::mixed) continue;
     if (lent.kind == FileKind::file || use == EntryUse::settings) {
       if (write_file(place->path(), lent.text)) continue;
     } else if (lent.kind == FileKind::folder) {
@@ -194,4 +197,4 @@ Result<> LentSettings::furnish(const Plan& plan, const std::string& private_home
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

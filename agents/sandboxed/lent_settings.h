@@ -9,14 +9,15 @@
 #include "identity/agent.h"
 #include "sandbox/compile.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // The rule that a policy file has against reading a resolved path, or empty.
-std::string written_rule_against(const PathRules& rules, const std::string& path);
+std::string written_rule_against(const sandbox::PathRules& rules, const std::string& path);
 
 class LentSettings {
  public:
-  static Result<LentSettings> read(Agent agent, const PathRules& rules, const Workspace& workspace);
+  static Result<LentSettings> read(Agent agent, const sandbox::PathRules& rules,
+                                   const state::Workspace& workspace);
 
   const std::string& folder() const { return folder_; }
   // Those files that may name a model's host.
@@ -26,9 +27,9 @@ class LentSettings {
   // Absolute paths of a toolgate that the files name, as a hook's command does.
   std::vector<std::string> gates_named() const;
 
-  void add_to(PlanRequest& request) const;
-  Result<> add_to(Plan& plan, const std::string& private_home);
-  Result<> furnish(const Plan& plan, const std::string& private_home) const;
+  void add_to(sandbox::PlanRequest& request) const;
+  Result<> add_to(sandbox::Plan& plan, const std::string& private_home);
+  Result<> furnish(const sandbox::Plan& plan, const std::string& private_home) const;
 
  private:
   struct Lent {
@@ -41,9 +42,10 @@ class LentSettings {
     std::string text;
   };
 
-  Result<> lend(const PresetEntry& entry, std::string_view name, const PathRules& rules,
-                const Workspace& workspace);
-  std::vector<Mount> grafts(const std::string& home, const std::string& private_home) const;
+  Result<> lend(const PresetEntry& entry, std::string_view name, const sandbox::PathRules& rules,
+                const state::Workspace& workspace);
+  std::vector<sandbox::Mount> grafts(const std::string& home,
+                                     const std::string& private_home) const;
 
   Agent agent_{};
   std::string folder_;
@@ -51,4 +53,4 @@ class LentSettings {
   std::string added_;  // What the preset has changed in them.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -2,7 +2,7 @@
 
 #include "base/net/url.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 std::string ModelFinder::setting(const KeyPath& key) const {
   std::string value;
@@ -34,4 +34,4 @@ Result<> ModelFinder::add(const ModelProvider& provider, std::string url, bool h
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

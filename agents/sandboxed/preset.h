@@ -11,7 +11,7 @@
 #include "base/os/process.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Files or folders of the user's, in the agent's folder unless they start with "~/".
 struct PresetEntry {
@@ -27,8 +27,8 @@ struct PresetEntry {
 
   // For a file that is not lent as it is: where it lies, and a change to its text, which returns
   // what to tell the user. `rehome` is for one that names the folder in which it lies.
-  std::string (*locate)(const Workspace& workspace) = nullptr;
-  std::string (*adapt)(std::string& text, const Workspace& workspace) = nullptr;
+  std::string (*locate)(const state::Workspace& workspace) = nullptr;
+  std::string (*adapt)(std::string& text, const state::Workspace& workspace) = nullptr;
   void (*rehome)(std::string& text, const std::string& outside,
                  const std::string& inside) = nullptr;
 };
@@ -71,4 +71,4 @@ struct AgentPreset {
   std::vector<std::pair<std::string_view, std::string_view>> set_variables;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,11 +10,11 @@
 #include "base/secrets.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // The entry is compared too, since the file may have changed after it was read from it.
-bool is_as_init_left_it(const ConfiguredServer& entry, const Workspace& workspace) {
+bool is_as_init_left_it(const ConfiguredServer& entry, const state::Workspace& workspace) {
   const auto record = WiringJournal::look(workspace);
   if (!record || !record->files.contains(entry.file)) return false;
   const std::string text = text_or_empty(entry.file, max_agent_settings_bytes);
@@ -25,7 +25,7 @@ bool is_as_init_left_it(const ConfiguredServer& entry, const Workspace& workspac
 
 // Some agents merge a project's entry into the user's, so one entry must hold all of it.
 bool is_users_own_server(const ConfiguredServer& server, const DeclaredServers& declared,
-                         const Workspace& workspace) {
+                         const state::Workspace& workspace) {
   return std::ranges::any_of(declared.all, [&](const ConfiguredServer& entry) {
     return entry.command == server.command && entry.env == server.env && entry.cwd == server.cwd &&
            (entry.scope != ConfigScope::project || is_as_init_left_it(entry, workspace));
@@ -47,7 +47,7 @@ std::string shown_line(const ConfiguredServer& server) {
                 without_secrets({}, shell_words({dashes, server.command.end()})));
 }
 
-RelayedServer relayed_server(const ConfiguredServer& server, const Workspace& workspace) {
+RelayedServer relayed_server(const ConfiguredServer& server, const state::Workspace& workspace) {
   const auto filled = [&](const std::string& text) {
     return expand_as_client(server, text, workspace);
   };
@@ -68,7 +68,7 @@ RelayedServer relayed_server(const ConfiguredServer& server, const Workspace& wo
 
 }  // namespace
 
-Result<std::vector<RelayedServer>> relayed_servers(Agent agent, const Workspace& workspace) {
+Result<std::vector<RelayedServer>> relayed_servers(Agent agent, const state::Workspace& workspace) {
   const DeclaredServers declared = declared_servers(client_of(agent), workspace);
   if (!declared.problems.empty()) return fail("{}", declared.problems.front());
   std::vector<RelayedServer> relayed;
@@ -80,4 +80,4 @@ Result<std::vector<RelayedServer>> relayed_servers(Agent agent, const Workspace&
   return relayed;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

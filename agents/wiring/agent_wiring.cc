@@ -9,7 +9,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // An agent runs the call when its own timeout passes, so the hook must block before that.
@@ -32,7 +32,7 @@ std::string hook_group(Agent agent, const GateProgram& gate) {
 }
 
 HookWiring find_listed_hook(Agent agent, const GateProgram& gate, const SettingsFile& settings,
-                            const Workspace& workspace) {
+                            const state::Workspace& workspace) {
   const AgentAdapter& adapter = adapter_of(agent);
   const auto vetted = [&](HookWiring found, const HookPlace& place) {
     return adapter.wiring.vet_hook ? adapter.wiring.vet_hook(std::move(found), place, workspace)
@@ -65,7 +65,7 @@ HookWiring find_listed_hook(Agent agent, const GateProgram& gate, const Settings
 }
 
 std::string switched_off(const AgentWiring& wiring, const std::string& users,
-                         const Project& project) {
+                         const state::Project& project) {
   std::vector files{users};
   for (const std::string_view name : wiring.project_settings) {
     if (!project.root.empty()) files.push_back(join_path(project.root, name));
@@ -85,7 +85,8 @@ bool WiringRequest::keeps(const std::string& path) const {
   return !shared && git_tracks(path);
 }
 
-HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate, const Workspace& workspace) {
+HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate,
+                               const state::Workspace& workspace) {
   const std::string file = user_settings_path(agent, workspace);
   const auto settings = SettingsFile::read(file);
   if (!settings) return {HookState::broken, settings.error().message};
@@ -94,7 +95,7 @@ HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate, const Works
   return off.empty() ? found : HookWiring{HookState::disabled, off, found.fix};
 }
 
-std::string user_settings_path(Agent agent, const Workspace& workspace) {
+std::string user_settings_path(Agent agent, const state::Workspace& workspace) {
   const std::string folder = client_of(agent).folder(workspace);
   std::string path;
   for (const std::string_view name : adapter_of(agent).wiring.settings_names) {
@@ -104,12 +105,13 @@ std::string user_settings_path(Agent agent, const Workspace& workspace) {
   return path;
 }
 
-WiringChange settings_change(Agent agent, std::string summary, const Workspace& workspace) {
+WiringChange settings_change(Agent agent, std::string summary, const state::Workspace& workspace) {
   return {user_settings_path(agent, workspace), std::move(summary),
           std::string(agent_names[agent])};
 }
 
-Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace) {
+Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
+                                                       const state::Workspace& workspace) {
   WiringChange change = settings_change(
       agent, "turn its own file, shell and web tools off, in every project", workspace);
   TOOLGATE_CHECK(adapter_of(agent).wiring.turn_own_tools_off(change));
@@ -135,4 +137,4 @@ HookWiring check_hook_program(const std::string& program, const std::string& fil
                  file, program)};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

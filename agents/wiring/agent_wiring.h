@@ -9,7 +9,7 @@
 #include "agents/wiring/wiring_change.h"
 #include "base/named.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 enum class HookState : std::uint8_t { installed, missing, untrusted, disabled, broken };
 
@@ -53,7 +53,8 @@ struct ClientWiring {
 };
 
 // For an agent whose settings list hooks as hooks.EVENT = [{matcher, hooks: [{command}]}].
-HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate, const Workspace& workspace);
+HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate,
+                               const state::Workspace& workspace);
 
 // Each `change` comes for the user's settings, and is dropped if it is left empty.
 struct AgentWiring {
@@ -67,28 +68,29 @@ struct AgentWiring {
   std::vector<std::string_view> project_settings;
   std::vector<std::pair<std::string_view, bool>> off_switches;  // A dotted key, and its value.
   HookWiring (*vet_hook)(HookWiring found, const HookPlace& place,
-                         const Workspace& workspace) = nullptr;
+                         const state::Workspace& workspace) = nullptr;
 
   Result<> (*turn_own_tools_off)(WiringChange& change) = nullptr;
   // These may be null. The first makes what else init sets, given the servers that it gates.
   void (*prepare)(WiringChange& change, const std::vector<std::string>& servers,
-                  const WiringRequest& request, const Workspace& workspace) = nullptr;
-  void (*report)(ClientWiring& wiring, const Workspace& workspace) = nullptr;
+                  const WiringRequest& request, const state::Workspace& workspace) = nullptr;
+  void (*report)(ClientWiring& wiring, const state::Workspace& workspace) = nullptr;
   std::string (*warning_on_undo)(const WiringChange& change) = nullptr;
 };
 
 // Where the user's own hooks and permissions go.
-std::string user_settings_path(Agent agent, const Workspace& workspace);
+std::string user_settings_path(Agent agent, const state::Workspace& workspace);
 
 // One to that file, with no edits yet.
-WiringChange settings_change(Agent agent, std::string summary, const Workspace& workspace);
+WiringChange settings_change(Agent agent, std::string summary, const state::Workspace& workspace);
 
 // Nothing if they are off already.
-Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent, const Workspace& workspace);
+Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
+                                                       const state::Workspace& workspace);
 
 // The parts of any `inspect_hook`.
 std::vector<std::string> hook_words(Agent agent, const GateProgram& gate);
 HookWiring missing_hook(WiringChange fix);
 HookWiring check_hook_program(const std::string& program, const std::string& file);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

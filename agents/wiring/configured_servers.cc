@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/os/process.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 bool has_target(const ConfiguredServer& server) {
@@ -70,7 +70,7 @@ bool ConfiguredServer::is_gated() const {
   return base_name(program) == "toolgate" || program == real_path("/proc/self/exe");
 }
 
-DeclaredServers declared_servers(const McpClient& client, const Workspace& workspace) {
+DeclaredServers declared_servers(const McpClient& client, const state::Workspace& workspace) {
   DeclaredServers found;
   SettingsFile users;
   std::map<std::string, ConfiguredServer> by_name;
@@ -106,7 +106,7 @@ DeclaredServers declared_servers(const McpClient& client, const Workspace& works
 }
 
 std::string expand_as_client(const ConfiguredServer& server, std::string_view text,
-                             const Workspace& workspace) {
+                             const state::Workspace& workspace) {
   const std::string_view spelling = server.client->variable_spelling;
   if (spelling.empty()) return std::string(text);
   Environment known = own_environment();
@@ -131,4 +131,4 @@ std::string expand_as_client(const ConfiguredServer& server, std::string_view te
   return expanded.append(copied, std::to_address(text.end()));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

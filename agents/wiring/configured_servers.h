@@ -7,7 +7,7 @@
 
 #include "agents/wiring/mcp_clients.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Variables are unexpanded in every field.
 struct ConfiguredServer {
@@ -35,10 +35,10 @@ struct DeclaredServers {
   std::vector<std::string> problems;     // One for each file that cannot be read.
 };
 
-DeclaredServers declared_servers(const McpClient& client, const Workspace& workspace);
+DeclaredServers declared_servers(const McpClient& client, const state::Workspace& workspace);
 
 // `text` with the variables replaced that the server's client would replace. Unset ones stay.
 std::string expand_as_client(const ConfiguredServer& server, std::string_view text,
-                             const Workspace& workspace);
+                             const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,16 +9,16 @@
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view editors_variable = R"((\$\{(?:env:)?(\w+)()\}))";
 
-ConfigFiles cursor_files(const std::string& folder, const Workspace& workspace) {
+ConfigFiles cursor_files(const std::string& folder, const state::Workspace& workspace) {
   return with_project_files({{join_path(folder, "mcp.json")}}, {".cursor/mcp.json"}, workspace);
 }
 
-ConfigFiles vscode_files(const std::string& folder, const Workspace& workspace) {
+ConfigFiles vscode_files(const std::string& folder, const state::Workspace& workspace) {
   const std::string copilot = join_path(workspace.folders.home, ".copilot/mcp-config.json");
   ConfigFiles files = with_project_files({{copilot}, {join_path(folder, "mcp.json")}},
                                          {".mcp.json", ".vscode/mcp.json"}, workspace);
@@ -30,19 +30,21 @@ ConfigFiles vscode_files(const std::string& folder, const Workspace& workspace) 
 
 constexpr McpClient editors[] = {
     {.name = "cursor",
-     .folder = [](const Workspace& at) { return join_path(at.folders.home, ".cursor"); },
+     .folder = [](const state::Workspace& at) { return join_path(at.folders.home, ".cursor"); },
      .files_from = cursor_files,
      .variable_spelling = editors_variable},
     {.name = "vscode",
      .folder =
-         [](const Workspace& at) { return join_path(parent_path(at.folders.config), "Code/User"); },
+         [](const state::Workspace& at) {
+           return join_path(parent_path(at.folders.config), "Code/User");
+         },
      .files_from = vscode_files,
      .variable_spelling = editors_variable},
 };
 
 }  // namespace
 
-std::optional<ConfigFile> McpClient::local_file(const Workspace& workspace) const {
+std::optional<ConfigFile> McpClient::local_file(const state::Workspace& workspace) const {
   const ConfigFiles all = files(workspace);
   return all.back().scope == ConfigScope::local ? std::optional(all.back()) : std::nullopt;
 }
@@ -63,7 +65,7 @@ std::vector<std::string_view> client_names() {
   return mapped(all_clients(), &McpClient::name);
 }
 
-McpClients installed_clients(const Workspace& workspace) {
+McpClients installed_clients(const state::Workspace& workspace) {
   McpClients installed;
   for (const McpClient* client : all_clients()) {
     const bool is_agent = client->agent().has_value();
@@ -84,7 +86,7 @@ McpClients installed_clients(const Workspace& workspace) {
   return installed;
 }
 
-std::string no_client_advice(const Workspace& workspace) {
+std::string no_client_advice(const state::Workspace& workspace) {
   std::set<std::string> unwrapped;
   for (const McpClient* client : all_clients()) {
     for (const ConfigFile& file : client->files(workspace)) {
@@ -105,7 +107,7 @@ std::string moved_path(std::string_view variable, const std::string& otherwise) 
   return value.empty() ? otherwise : normal_path(join_path(real_path(".").value_or("/"), value));
 }
 
-std::vector<std::string> folders_in_project(const Project& project) {
+std::vector<std::string> folders_in_project(const state::Project& project) {
   std::vector<std::string> folders;
   for (std::string folder = project.working_folder; is_within(folder, project.root);
        folder = parent_path(folder)) {
@@ -115,7 +117,7 @@ std::vector<std::string> folders_in_project(const Project& project) {
 }
 
 ConfigFiles with_project_files(ConfigFiles files, const std::vector<std::string_view>& names,
-                               const Workspace& workspace, const std::string& key) {
+                               const state::Workspace& workspace, const std::string& key) {
   for (const std::string& folder : folders_in_project(workspace.project)) {
     for (const std::string_view name : names)
       files.push_back({join_path(folder, name), ConfigScope::project, {key}});
@@ -123,4 +125,4 @@ ConfigFiles with_project_files(ConfigFiles files, const std::vector<std::string_
   return files;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "identity/agent.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 enum class ConfigScope : std::uint8_t {
   user,
@@ -35,12 +35,12 @@ struct ProjectStanding {
 struct McpClient {
   std::string_view name;
   // Such as ~/.codex, wherever the client's own variables have moved it.
-  std::string (*folder)(const Workspace& workspace) = nullptr;
+  std::string (*folder)(const state::Workspace& workspace) = nullptr;
   // Those that may declare servers, whether or not they exist. A later one overrides an earlier.
-  ConfigFiles (*files_from)(const std::string& folder, const Workspace& workspace) = nullptr;
+  ConfigFiles (*files_from)(const std::string& folder, const state::Workspace& workspace) = nullptr;
   // Null if it takes them all.
   ProjectStanding (*standing)(const std::string& path, const SettingsFile& users,
-                              const Workspace& workspace) = nullptr;
+                              const state::Workspace& workspace) = nullptr;
 
   // A regex for a variable that it fills in, with the whole, the name and the default as groups.
   std::string_view variable_spelling;
@@ -53,11 +53,11 @@ struct McpClient {
 
   std::optional<Agent> agent() const { return agent_names.find(name); }  // None for an editor.
   std::string_view env_key() const { return has_command_lists ? "environment" : "env"; }
-  ConfigFiles files(const Workspace& workspace) const {
+  ConfigFiles files(const state::Workspace& workspace) const {
     return files_from(folder(workspace), workspace);
   }
   // Where a user can override a project's entries, if anywhere.
-  std::optional<ConfigFile> local_file(const Workspace& workspace) const;
+  std::optional<ConfigFile> local_file(const state::Workspace& workspace) const;
 };
 
 using McpClients = std::vector<const McpClient*>;
@@ -69,10 +69,10 @@ McpClients all_clients();
 std::vector<std::string_view> client_names();
 
 // Those whose program is on PATH, or that have a configuration.
-McpClients installed_clients(const Workspace& workspace);
+McpClients installed_clients(const state::Workspace& workspace);
 
 // What to say when there is none, with the project's files that nothing wraps for that reason.
-std::string no_client_advice(const Workspace& workspace);
+std::string no_client_advice(const state::Workspace& workspace);
 
 // Whether several clients read it.
 bool is_common_file(std::string_view path);
@@ -81,10 +81,11 @@ bool is_common_file(std::string_view path);
 std::string moved_path(std::string_view variable, const std::string& otherwise);
 
 // From the project's root down to the working folder.
-std::vector<std::string> folders_in_project(const Project& project);
+std::vector<std::string> folders_in_project(const state::Project& project);
 
 // `files`, and then those of these names in each of those folders, with their servers at `key`.
 ConfigFiles with_project_files(ConfigFiles files, const std::vector<std::string_view>& names,
-                               const Workspace& workspace, const std::string& key = "mcpServers");
+                               const state::Workspace& workspace,
+                               const std::string& key = "mcpServers");
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

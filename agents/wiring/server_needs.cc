@@ -13,7 +13,7 @@
 #include "ruleset/settings.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 struct PresetNeeds {
@@ -55,8 +55,8 @@ void add_host_in(const std::string& word, ServerNeeds& needs) {
   if (parse_pattern(EffectKind::net, host)) needs.hosts.insert(ascii_lower(host));
 }
 
-void add_path_in(const std::string& name, const std::string& value, const Workspace& workspace,
-                 ServerNeeds& needs) {
+void add_path_in(const std::string& name, const std::string& value,
+                 const state::Workspace& workspace, ServerNeeds& needs) {
   if (!value.starts_with('/') || value.find_first_of("*?[\\:$") != std::string::npos) return;
   const std::string path = real_path(value).value_or(normal_path(value));
   const std::string& home = workspace.folders.home;
@@ -118,7 +118,7 @@ std::vector<std::string> ServerNeeds::flags() const {
   return words;
 }
 
-ServerNeeds needs_of(const ConfiguredServer& server, const Workspace& workspace) {
+ServerNeeds needs_of(const ConfiguredServer& server, const state::Workspace& workspace) {
   ServerNeeds needs;
   add_timeouts(Json::trusted(server.entry), needs);
   if (server.command.empty()) return needs;
@@ -152,4 +152,4 @@ ServerNeeds needs_of(const ConfiguredServer& server, const Workspace& workspace)
   return needs;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

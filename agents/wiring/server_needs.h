@@ -7,7 +7,7 @@
 
 #include "agents/wiring/configured_servers.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct ServerNeeds {
   std::set<std::string> read;
@@ -28,6 +28,6 @@ struct ServerNeeds {
   std::vector<std::string> flags() const;
 };
 
-ServerNeeds needs_of(const ConfiguredServer& server, const Workspace& workspace);
+ServerNeeds needs_of(const ConfiguredServer& server, const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

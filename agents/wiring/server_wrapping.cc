@@ -12,7 +12,7 @@
 #include "gate/confine/planner.h"
 #include "ruleset/engine/agent_facts.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // Without these, a gate whose client clears the environment would miss its own folders, and those
@@ -156,7 +156,7 @@ class EntryWrapper {
   Wrapping result_;
 };
 
-bool was_wrapped_by_init(const ConfiguredServer& server, const Workspace& workspace) {
+bool was_wrapped_by_init(const ConfiguredServer& server, const state::Workspace& workspace) {
   const auto record = WiringJournal::look(workspace);
   if (!record || !record->files.contains(server.file)) return false;
   return std::ranges::any_of(record->files.at(server.file).changes, [&](const auto& change) {
@@ -167,8 +167,8 @@ bool was_wrapped_by_init(const ConfiguredServer& server, const Workspace& worksp
 
 }  // namespace
 
-GateProgram GateProgram::find(const Workspace& workspace) {
-  const std::string own = own_program();
+GateProgram GateProgram::find(const state::Workspace& workspace) {
+  const std::string own = gate::own_program();
   const auto on_path =
       find_program({{"toolgate"}, environment_avoiding(workspace.project.root), "/"});
   return {on_path && real_path(*on_path) == own ? *on_path : own, workspace.options.policy};
@@ -213,7 +213,7 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
 }
 
 std::optional<LateVariables> late_variables(const ConfiguredServer& server,
-                                            const Workspace& workspace) {
+                                            const state::Workspace& workspace) {
   const Json entry = Json::trusted(server.entry);
   const auto dashes = std::ranges::find(server.command, "--");
   if (!server.is_gated() || dashes == server.command.end()) return std::nullopt;
@@ -291,4 +291,4 @@ std::string without_secrets(const ConfiguredServer& server, std::string_view tex
   return masked;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

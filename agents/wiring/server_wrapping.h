@@ -7,7 +7,7 @@
 #include "agents/wiring/server_needs.h"
 #include "agents/wiring/wiring_change.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // How a client is told to start the gate.
 struct GateProgram {
@@ -15,7 +15,7 @@ struct GateProgram {
   std::string policy;  // Empty unless init was given --policy.
 
   // The name on PATH if that leads here, since it outlasts an upgrade.
-  static GateProgram find(const Workspace& workspace);
+  static GateProgram find(const state::Workspace& workspace);
 
   std::vector<std::string> words(std::vector<std::string> command) const;
 };
@@ -40,7 +40,7 @@ struct LateVariables {
 
 // Nothing for an entry that was wrapped by hand, whose variables may be meant for the gate.
 std::optional<LateVariables> late_variables(const ConfiguredServer& server,
-                                            const Workspace& workspace);
+                                            const state::Workspace& workspace);
 
 // An entry for `toolgate serve` alone, as JSON.
 std::string gate_entry(Agent agent, const GateProgram& gate);
@@ -48,4 +48,4 @@ std::string gate_entry(Agent agent, const GateProgram& gate);
 // Text about a server, without the values of its variables or anything else that looks secret.
 std::string without_secrets(const ConfiguredServer& server, std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -5,7 +5,7 @@
 #include "base/json_scanner.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 struct JsonLayout {
@@ -191,4 +191,4 @@ Result<std::string> edited_settings(const std::string& path, const std::string& 
   return changed;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/document.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // The offset of the closing quote, or one past the text.
@@ -174,4 +174,4 @@ KeyPath key_below(KeyPath path, std::string key) {
   return path;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

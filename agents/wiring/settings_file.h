@@ -11,7 +11,7 @@
 #include "base/result.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 inline constexpr std::size_t max_agent_settings_bytes = std::size_t{256} << 20U;
 
@@ -54,4 +54,4 @@ std::vector<std::string> json_strings(Json list);
 KeyPath key_below(KeyPath path, std::string key);
 KeyPath key_of_dotted(std::string_view key);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 #include "ruleset/syntax/glob.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 struct ProjectKind {
@@ -114,4 +114,4 @@ deny = ["git push --force", "git push -f", "git push --force-with-lease", "git p
       starter_list("allow", commands));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

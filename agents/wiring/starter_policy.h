@@ -3,8 +3,8 @@
 
 #include <string>
 
-namespace toolgate {
+namespace toolgate::agents {
 
 std::string starter_policy(const std::string& root);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,7 +6,7 @@
 #include "base/os/process.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 // An empty .git folder, such as Codex's sandbox makes, is no repository.
@@ -54,4 +54,4 @@ std::vector<std::string> tracked_files(const std::string& folder, const std::str
   return names;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

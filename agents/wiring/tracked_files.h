@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // Whether a write to `path` would change a tracked file of any repository, also through a link. In
 // one that git cannot read, each file is taken to be tracked.
@@ -16,4 +16,4 @@ std::vector<std::string> tracked_files(const std::string& folder, const std::str
 // How to have init change a file for this client, as in "run `toolgate init codex`".
 std::string init_advice(std::string_view client, const std::string& path, bool is_user_wide);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

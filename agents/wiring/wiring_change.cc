@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 bool is_same_json(Json value, std::string_view other) {
@@ -144,4 +144,4 @@ Result<std::string> without_empty_tables(const std::string& path, std::string te
   return text;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

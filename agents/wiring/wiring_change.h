@@ -7,7 +7,7 @@
 
 #include "agents/wiring/settings_edit.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct WiringChange {
   std::string file;
@@ -38,4 +38,4 @@ Result<TakenBack> without_change(std::string text, const WiringChange& change);
 Result<std::string> without_empty_tables(const std::string& path, std::string text,
                                          std::vector<KeyPath> keys);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

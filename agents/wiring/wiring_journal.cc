@@ -11,10 +11,10 @@
 #include "base/os/files.h"
 #include "tools/files/replace_file.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
-std::string wiring_record_path(const Workspace& workspace) {
+std::string wiring_record_path(const state::Workspace& workspace) {
   return join_path(workspace.folders.state, "init.json");
 }
 
@@ -35,7 +35,7 @@ Result<> put_settings(const std::string& path, std::string_view text, bool is_pr
     TOOLGATE_CHECK(make_private_folders(parent_path(*real)));
     return write_file(*real, text);
   }
-  TOOLGATE_CHECK(replace_file({.path = *real}, text));
+  TOOLGATE_CHECK(tools::replace_file({.path = *real}, text));
   return {};
 }
 
@@ -54,11 +54,11 @@ bool UndoScope::covers(const std::string& project, const std::string& client) co
   });
 }
 
-Result<WiringRecord> WiringJournal::look(const Workspace& workspace) {
+Result<WiringRecord> WiringJournal::look(const state::Workspace& workspace) {
   return WiringRecord::load(wiring_record_path(workspace));
 }
 
-Result<WiringJournal> WiringJournal::open(const Workspace& workspace) {
+Result<WiringJournal> WiringJournal::open(const state::Workspace& workspace) {
   const std::string& state = workspace.folders.state;
   TOOLGATE_CHECK(make_private_folders(state));
   const std::string path = join_path(state, "init.lock");
@@ -69,8 +69,8 @@ Result<WiringJournal> WiringJournal::open(const Workspace& workspace) {
   return WiringJournal(workspace, std::move(lock), std::move(*record));
 }
 
-const std::string& WiringJournal::folder_of(const Workspace& workspace) {
-  const Project& project = workspace.project;
+const std::string& WiringJournal::folder_of(const state::Workspace& workspace) {
+  const state::Project& project = workspace.project;
   return project.root.empty() ? project.working_folder : project.root;
 }
 
@@ -119,7 +119,7 @@ Result<> WiringJournal::make(std::vector<WiringChange> changes) {
 
 Result<> WiringJournal::trust(const std::string& name, const std::string& text,
                               const std::optional<std::string>& earlier) {
-  const Project& project = workspace_->project;
+  const state::Project& project = workspace_->project;
   record_.trust.push_back({project.key, project.root, name, text, earlier});
   TOOLGATE_CHECK(save());
   return workspace_->store.trust(project.key, project.root, name, text);
@@ -165,7 +165,7 @@ Result<std::vector<WiringChange>> WiringJournal::take_back(const std::string& pa
 }
 
 Result<> WiringJournal::finish_undo(const UndoScope& scope) {
-  const Store& store = workspace_->store;
+  const state::Store& store = workspace_->store;
   const auto goes = [&](const GivenTrust& given) { return scope.covers(given.root, ""); };
   for (const GivenTrust& given : std::views::reverse(record_.trust)) {
     if (!goes(given)) continue;
@@ -183,4 +183,4 @@ Result<> WiringJournal::finish_undo(const UndoScope& scope) {
   return save();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "base/os/fd.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 // What an undo covers. A client's user-wide changes go with the last project that uses it.
 struct UndoScope {
@@ -21,13 +21,13 @@ struct UndoScope {
 
 class WiringJournal {
  public:
-  static Result<WiringRecord> look(const Workspace& workspace);
+  static Result<WiringRecord> look(const state::Workspace& workspace);
 
   // Waits for any other init of this user.
-  static Result<WiringJournal> open(const Workspace& workspace);
+  static Result<WiringJournal> open(const state::Workspace& workspace);
 
   // The project's root, or the working folder outside any.
-  static const std::string& folder_of(const Workspace& workspace);
+  static const std::string& folder_of(const state::Workspace& workspace);
 
   Result<> note_clients(const std::set<std::string>& clients);
 
@@ -44,14 +44,14 @@ class WiringJournal {
   Result<> finish_undo(const UndoScope& scope);
 
  private:
-  WiringJournal(const Workspace& workspace, Fd lock, WiringRecord record)
+  WiringJournal(const state::Workspace& workspace, Fd lock, WiringRecord record)
       : workspace_(&workspace), lock_(std::move(lock)), record_(std::move(record)) {}
 
   Result<> save() const;
 
-  const Workspace* workspace_;
+  const state::Workspace* workspace_;
   Fd lock_;
   WiringRecord record_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

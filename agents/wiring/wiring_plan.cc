@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::string_view gate_entry_name = "toolgate";
@@ -53,12 +53,12 @@ std::string further_settings(const std::vector<SettingsEdit>& edits) {
 }
 
 SettingsFile policy_as_settings(const std::optional<std::string>& text) {
-  return SettingsFile::parse(std::string(project_policy_name), text.value_or(""))
+  return SettingsFile::parse(std::string(state::project_policy_name), text.value_or(""))
       .value_or(SettingsFile());
 }
 
 // Whether `toolgate serve` alone has tools to offer.
-bool has_tools_to_serve(const PolicySource& source) {
+bool has_tools_to_serve(const state::PolicySource& source) {
   const SettingsFile policy = policy_as_settings(source.disk_text());
   // The user's policy has them on for whichever agent is in host mode.
   const Json builtins =
@@ -72,12 +72,12 @@ bool has_tools_to_serve(const PolicySource& source) {
 
 class ServerPlanner {
  public:
-  ServerPlanner(const WiringRequest& request, const std::vector<PolicySource>& sources,
-                const Workspace& workspace)
+  ServerPlanner(const WiringRequest& request, const std::vector<state::PolicySource>& sources,
+                const state::Workspace& workspace)
       : request_(request), workspace_(workspace) {
     bool has_policy = workspace.project.root.empty();
-    for (const PolicySource& source : sources) {
-      const PolicyLocation& location = source.location();
+    for (const state::PolicySource& source : sources) {
+      const state::PolicyLocation& location = source.location();
       if (location.kind == LayerKind::user) {
         user_path_ = location.path;
         user_policy_ = policy_as_settings(source.disk_text());
@@ -99,7 +99,7 @@ class ServerPlanner {
     }
     if (starter_) {
       plan_.policies.insert(plan_.policies.begin(),
-                            {.file = join_path(workspace_.project.root, project_policy_name),
+                            {.file = join_path(workspace_.project.root, state::project_policy_name),
                              .summary = "write a starter policy, and trust it",
                              .project = workspace_.project.root,
                              .content = starter_});
@@ -262,7 +262,7 @@ class ServerPlanner {
   }
 
   const WiringRequest& request_;
-  const Workspace& workspace_;
+  const state::Workspace& workspace_;
   std::string user_path_;
   SettingsFile user_policy_;
   std::optional<std::string> starter_;
@@ -272,7 +272,7 @@ class ServerPlanner {
 };
 
 // Whether the agent has, or will have, an entry for `toolgate serve` alone.
-bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace& workspace,
+bool plan_gate_entry(Agent agent, const WiringRequest& request, const state::Workspace& workspace,
                      WiringPlan& plan) {
   const McpClient& client = client_of(agent);
   for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
@@ -306,7 +306,7 @@ bool plan_gate_entry(Agent agent, const WiringRequest& request, const Workspace&
 
 // What else the agent's settings need.
 std::optional<WiringChange> preparation(Agent agent, bool has_entry, const WiringRequest& request,
-                                        const Workspace& workspace, const WiringPlan& plan) {
+                                        const state::Workspace& workspace, const WiringPlan& plan) {
   std::vector<std::string> names;
   if (has_entry) names.emplace_back(gate_entry_name);
   for (const PlannedServer& server : plan.servers) {
@@ -319,7 +319,7 @@ std::optional<WiringChange> preparation(Agent agent, bool has_entry, const Wirin
 }
 
 void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
-                const Workspace& workspace, WiringPlan& plan) {
+                const state::Workspace& workspace, WiringPlan& plan) {
   const auto add = [&](std::optional<WiringChange> change) {
     if (!change || !fits_its_file(*change, request, plan)) return false;
     plan.agents.push_back(std::move(*change));
@@ -345,7 +345,7 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
 }
 
 void plan_late_variables(const McpClient& client, const WiringRequest& request,
-                         const Workspace& workspace, WiringPlan& plan) {
+                         const state::Workspace& workspace, WiringPlan& plan) {
   for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
     auto late = late_variables(server, workspace);
     if (!late) continue;
@@ -361,15 +361,16 @@ void plan_late_variables(const McpClient& client, const WiringRequest& request,
 
 }  // namespace
 
-WiringPlan plan_wiring(const WiringRequest& request, const std::vector<PolicySource>& sources,
-                       const Workspace& workspace) {
+WiringPlan plan_wiring(const WiringRequest& request,
+                       const std::vector<state::PolicySource>& sources,
+                       const state::Workspace& workspace) {
   WiringPlan plan = ServerPlanner(request, sources, workspace).plan();
   plan_agents(request, sources, workspace, plan);
   return plan;
 }
 
-void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& sources,
-                 const Workspace& workspace, WiringPlan& plan) {
+void plan_agents(const WiringRequest& request, const std::vector<state::PolicySource>& sources,
+                 const state::Workspace& workspace, WiringPlan& plan) {
   plan.agents.clear();
   const bool wants_entry =
       (request.host && plan.has_builtins) || std::ranges::any_of(sources, has_tools_to_serve);
@@ -380,4 +381,4 @@ void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& 
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -8,7 +8,7 @@
 #include "agents/wiring/agent_wiring.h"
 #include "state/workspace/policy_source.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct PlannedServer {
   ConfiguredServer before;
@@ -26,11 +26,12 @@ struct WiringPlan {
   std::set<std::string> unwired;      // The clients that lack their hook for that.
 };
 
-WiringPlan plan_wiring(const WiringRequest& request, const std::vector<PolicySource>& sources,
-                       const Workspace& workspace);
+WiringPlan plan_wiring(const WiringRequest& request,
+                       const std::vector<state::PolicySource>& sources,
+                       const state::Workspace& workspace);
 
 // Makes `agents` anew, for the plan's servers and the files as they are now.
-void plan_agents(const WiringRequest& request, const std::vector<PolicySource>& sources,
-                 const Workspace& workspace, WiringPlan& plan);
+void plan_agents(const WiringRequest& request, const std::vector<state::PolicySource>& sources,
+                 const state::Workspace& workspace, WiringPlan& plan);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

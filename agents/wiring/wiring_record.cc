@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr std::int64_t wiring_record_version = 1;
@@ -156,4 +156,4 @@ Result<> WiringRecord::save(const std::string& path) const {
                               .take());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -9,7 +9,7 @@
 
 #include "agents/wiring/wiring_change.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct WiredFile {
   bool was_missing = false;
@@ -40,4 +40,4 @@ struct WiringRecord {
   Result<> save(const std::string& path) const;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "ruleset/engine/agent_facts.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
-void inspect_agent(Agent agent, const Workspace& workspace, ClientWiring& wiring) {
+void inspect_agent(Agent agent, const state::Workspace& workspace, ClientWiring& wiring) {
   const AgentWiring& own = adapter_of(agent).wiring;
   const HookWiring hook = own.inspect_hook(agent, {}, workspace);
   wiring.hook = hook.state;
@@ -27,7 +27,7 @@ std::string advice_to_change(const ConfiguredServer& server) {
   return init_advice(server.client->name, server.file, server.scope == ConfigScope::user);
 }
 
-std::string advice_to_wrap(const ConfiguredServer& server, const Workspace& workspace) {
+std::string advice_to_wrap(const ConfiguredServer& server, const state::Workspace& workspace) {
   if (server.scope != ConfigScope::project) return advice_to_change(server);
   if (!is_within(server.file, workspace.project.root))
     return "that file is outside the project, so move the entry into it or into your own settings";
@@ -37,7 +37,7 @@ std::string advice_to_wrap(const ConfiguredServer& server, const Workspace& work
   return init_advice(server.client->name, local->path, false);
 }
 
-ClientWiring inspect_client(const McpClient& client, const Workspace& workspace) {
+ClientWiring inspect_client(const McpClient& client, const state::Workspace& workspace) {
   DeclaredServers declared = declared_servers(client, workspace);
   ClientWiring wiring{.client = &client, .servers = std::move(declared.in_use)};
   if (const auto agent = client.agent()) {
@@ -88,9 +88,9 @@ std::string ClientWiring::json() const {
       .take();
 }
 
-std::vector<ClientWiring> inspect_wiring(const Workspace& workspace) {
+std::vector<ClientWiring> inspect_wiring(const state::Workspace& workspace) {
   return mapped(installed_clients(workspace),
                 [&](const McpClient* client) { return inspect_client(*client, workspace); });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -5,8 +5,8 @@
 
 #include "agents/wiring/agent_wiring.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
-std::vector<ClientWiring> inspect_wiring(const Workspace& workspace);
+std::vector<ClientWiring> inspect_wiring(const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

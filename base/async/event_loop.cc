@@ -9,7 +9,7 @@
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 asio::io_context& context() {
@@ -149,4 +149,4 @@ Task<> all_of(std::vector<Task<>> tasks) {
   for (const Future<>& end : ends) co_await end;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

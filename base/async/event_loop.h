@@ -14,7 +14,7 @@
 #include "base/async/task.h"
 #include "base/os/fd.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 using Duration = std::chrono::milliseconds;
 
@@ -128,4 +128,4 @@ Task<std::optional<ValueOf<T>>> within(Duration limit, Task<T> task) {
 // Runs the tasks side by side until the last has ended.
 Task<> all_of(std::vector<Task<>> tasks);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

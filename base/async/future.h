@@ -11,7 +11,7 @@
 
 #include "base/async/task.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // Runs `work` once the current event has been handled, before the loop waits again.
 void defer(std::move_only_function<void()> work);
@@ -104,4 +104,4 @@ Task<> deliver(Task<T> task, Future<Into> result) {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

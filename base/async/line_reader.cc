@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 // Enough of each end of an oversize line to tell what it was.
@@ -93,4 +93,4 @@ Task<> read_lines(Fd fd, LineSplitter lines) {
   lines.finish();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

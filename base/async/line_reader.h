@@ -8,7 +8,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct Line {
   std::string_view text;  // Without its line feed. Only the start of a line past the limit.
@@ -50,4 +50,4 @@ Task<Result<std::string>> read_all(Fd fd, std::size_t limit);
 // Feeds the splitter to the end of the stream.
 Task<> read_lines(Fd fd, LineSplitter lines);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -4,7 +4,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 Task<> recycle_spare_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);  // The most that glibc takes.
@@ -16,4 +16,4 @@ Task<> recycle_spare_memory() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

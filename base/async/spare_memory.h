@@ -3,10 +3,10 @@
 
 #include "base/async/task.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // Keeps it for the next message while events come, since fresh pages cost more than copying into
 // them does, and gives it back within a second. It never ends.
 Task<> recycle_spare_memory();
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

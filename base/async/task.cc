@@ -1,6 +1,6 @@
 #include "base/async/task.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // A coroutine that frees itself when it ends.
 struct TaskSet::Root {
@@ -36,4 +36,4 @@ void TaskSet::cancel_all() {
   while (!running_.empty()) cancel(running_.begin()->first);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -11,7 +11,7 @@
 #include <unordered_map>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 template <typename T>
 struct TaskResult {
@@ -99,4 +99,4 @@ class TaskSet {
   Id last_id_ = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 #include <deque>
 #include <mutex>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 namespace {
 
@@ -119,4 +119,4 @@ void finish_chores() {
   if (workers() != nullptr) workers()->finish();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -5,7 +5,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // Each kind has threads of its own, so that none waits for another.
 enum class Chore : std::uint8_t {
@@ -30,4 +30,4 @@ Future<Value> off_loop(Chore kind, Work work) {
 // Blocks until all but look-ups have ended, for a process that is about to.
 void finish_chores();
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 Writer::Writer(Fd fd) : stream_(std::move(fd)) {
   tasks_.start(pump());
@@ -50,4 +50,4 @@ bool Writer::write_front() {
   return true;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -7,7 +7,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // What is written while one event is handled goes out in one system call. The owner bounds the
 // queue by looking at `backlog`.
@@ -34,4 +34,4 @@ class Writer {
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

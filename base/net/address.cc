@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
@@ -74,4 +74,4 @@ Locality locality_of(std::string_view host) {
                                                              : Locality::is_public;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

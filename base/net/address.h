@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // `local` is private, link-local, multicast or otherwise not for the internet.
 enum class Locality : std::uint8_t { is_public, local, loopback };
@@ -14,4 +14,4 @@ enum class Locality : std::uint8_t { is_public, local, loopback };
 // known.
 Locality locality_of(std::string_view host);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,7 +6,7 @@
 
 #include "base/async/line_reader.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 Task<> report_end(Task<bool> direction, int& open, Future<> done) {
@@ -98,4 +98,4 @@ Task<> both_ways(Task<bool> one, Task<bool> other) {
   co_await done;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

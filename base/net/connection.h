@@ -6,7 +6,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 class Connection {
  public:
@@ -51,4 +51,4 @@ Task<bool> pump(Connection& from, Connection& to);
 // Until both directions have ended, or one has failed.
 Task<> both_ways(Task<bool> one, Task<bool> other);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -10,7 +10,7 @@
 #include "base/net/tls.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr long setup_timeout_seconds = 30;  // For connecting, a proxy's tunnel and TLS together.
@@ -269,4 +269,4 @@ Result<std::unique_ptr<HttpChannel>> curl_channel(std::vector<std::string> addre
                                        max_unread_bytes);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

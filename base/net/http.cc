@@ -9,7 +9,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 namespace http = boost::beast::http;
@@ -171,4 +171,4 @@ Task<> refuse_http(Connection& client, int status, std::string text) {
   co_await close_gently(client);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -13,7 +13,7 @@
 
 #include "base/net/connection.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 inline constexpr std::size_t max_http_head_bytes = std::size_t{64} << 10U;
 
@@ -69,4 +69,4 @@ Task<> close_gently(Connection& client);
 // Answers with plain text, and waits a moment for the client to take it.
 Task<> refuse_http(Connection& client, int status, std::string text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

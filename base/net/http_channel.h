@@ -10,7 +10,7 @@
 #include "base/net/upstream_proxy.h"
 #include "base/net/web_url.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 class HttpChannel {
  public:
@@ -38,4 +38,4 @@ inline std::unexpected<Error> fail_after_sending(std::string_view why) {
   return fail("it gave no usable answer, since {}; the request may have run", why);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,7 +6,7 @@
 #include "base/net/sockets.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 // Shorter than servers commonly wait, so that none closes it just as a request goes out.
@@ -99,4 +99,4 @@ Task<Result<std::unique_ptr<HttpChannel>>> HttpClient::open_channel(const WebUrl
   co_return plain_channel(std::move(*socket));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -10,7 +10,7 @@
 #include "base/net/http_channel.h"
 #include "base/net/resolver.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 class HttpClient;
 
@@ -64,4 +64,4 @@ class HttpClient {
   std::map<std::string, std::vector<Idle>> idle_;  // By origin, the latest last.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

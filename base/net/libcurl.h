@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct Libcurl {
   void* library;
@@ -49,4 +49,4 @@ inline const Result<Libcurl>& libcurl() {
   return loaded;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

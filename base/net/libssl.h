@@ -10,7 +10,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 inline Result<void*> libssl() {
   static const Result<void*> library = []() -> Result<void*> {
@@ -40,7 +40,7 @@ struct LibsslFunction<Return(Arguments...)> {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses): OpenSSL's names.
 #define TOOLGATE_FROM_LIBSSL(name)                         \
   inline constinit LibsslFunction<decltype(::name)> name { \
-#name                                                  \
+    #name                                                  \
   }
 TOOLGATE_FROM_LIBSSL(BIO_new);
 TOOLGATE_FROM_LIBSSL(BIO_s_mem);
@@ -79,4 +79,4 @@ TOOLGATE_FROM_LIBSSL(X509_VERIFY_PARAM_set1_ip_asc);
 TOOLGATE_FROM_LIBSSL(X509_verify_cert_error_string);
 // NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

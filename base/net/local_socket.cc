@@ -6,7 +6,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 // Going by a descriptor also keeps the folder's name out of /proc/net/unix.
@@ -36,4 +36,4 @@ Result<Fd> connect_at(const std::string& path) {
   return made;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

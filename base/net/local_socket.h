@@ -6,9 +6,9 @@
 #include "base/os/fd.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 Result<Fd> listen_at(const std::string& path);
 Result<Fd> connect_at(const std::string& path);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

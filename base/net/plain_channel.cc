@@ -1,6 +1,6 @@
 #include "base/net/http_channel.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 class PlainChannel final : public HttpChannel {
@@ -44,4 +44,4 @@ std::unique_ptr<HttpChannel> plain_channel(Fd socket) {
   return std::make_unique<PlainChannel>(std::move(socket));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

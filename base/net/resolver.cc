@@ -10,7 +10,7 @@
 #include "base/net/address.h"
 #include "base/net/url.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 namespace {
 
@@ -47,4 +47,4 @@ Task<std::vector<std::string>> resolve_name(std::string name) {
   co_return std::move(found).value_or(addresses);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,9 +6,9 @@
 
 #include "base/async/task.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // In the form of an Endpoint's host. None if the name is unknown.
 Task<std::vector<std::string>> resolve_name(std::string name);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

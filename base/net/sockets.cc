@@ -7,7 +7,7 @@
 #include <array>
 #include <cerrno>
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr Duration connect_timeout = std::chrono::seconds(10);
@@ -129,4 +129,4 @@ Task<> serve_datagrams(Fd socket, std::function<std::string(std::string_view)> a
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

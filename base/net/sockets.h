@@ -6,7 +6,7 @@
 #include "base/os/fd.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 enum class Protocol : std::uint8_t { tcp, udp };
 
@@ -29,4 +29,4 @@ Task<Fd> accept_from(Stream& listener);
 // Answers each datagram with what `answer` makes of it, unless that is empty. Never ends.
 Task<> serve_datagrams(Fd socket, std::function<std::string(std::string_view)> answer);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

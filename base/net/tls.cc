@@ -4,7 +4,7 @@
 
 #include "base/net/libssl.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr std::size_t max_hello_bytes = std::size_t{64} << 10U;
@@ -169,4 +169,4 @@ Task<Result<std::unique_ptr<Connection>>> TlsServer::accept(Connection plain) co
   co_return std::move(secured);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

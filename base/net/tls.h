@@ -9,7 +9,7 @@
 
 struct ssl_ctx_st;
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // The name in the client's TLS hello, whose bytes are left to be read. Empty if it has none, or
 // does not speak TLS.
@@ -32,4 +32,4 @@ class TlsServer {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

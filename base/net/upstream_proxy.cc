@@ -8,7 +8,7 @@
 #include "base/net/web_url.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 std::string first_set(const Environment& environment,
@@ -56,4 +56,4 @@ Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bo
       at == std::string::npos ? "" : "Basic " + base64(percent_decode(url.substr(0, at)))};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 #include "base/os/process.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct UpstreamProxy {
   Endpoint endpoint;
@@ -19,4 +19,4 @@ struct UpstreamProxy {
 Result<std::optional<UpstreamProxy>> upstream_proxy_for(const Endpoint& host, bool is_plain_http,
                                                         const Environment& environment);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

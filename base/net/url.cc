@@ -10,7 +10,7 @@
 #include "base/net/web_url.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 constexpr std::size_t max_host_length = 253;
@@ -147,4 +147,4 @@ FileUri parse_file_uri(std::string_view uri) {
   return file;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct Endpoint {
   std::string host;        // Lower case, no final dot; an IPv6 address is in brackets.
@@ -44,4 +44,4 @@ struct FileUri {
 // Takes a URI whose scheme is `file`.
 FileUri parse_file_uri(std::string_view uri);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

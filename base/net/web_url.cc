@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 std::string without_dot_segments(std::string_view target) {
@@ -95,4 +95,4 @@ std::string percent_decode(std::string_view text) {
   return plain;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,7 +6,7 @@
 
 #include "base/net/url.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct WebUrl {
   bool is_secure = false;
@@ -33,4 +33,4 @@ std::string percent_encode(std::string_view text, std::string_view kept = "");
 // An escape that is malformed stays as it is.
 std::string percent_decode(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

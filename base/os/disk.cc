@@ -11,7 +11,7 @@
 #include "base/os/files.h"
 #include "base/scope_exit.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 FileKind kind_of_mode(mode_t mode) {
@@ -66,4 +66,4 @@ const Filesystem& disk() {
   return instance;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -3,8 +3,8 @@
 
 #include "base/os/filesystem.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 const Filesystem& disk();
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 Fd::~Fd() {
   if (number_ < 0) return;
@@ -55,4 +55,4 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

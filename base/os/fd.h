@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 class Fd {
  public:
@@ -56,4 +56,4 @@ bool write_all(int fd, std::string_view bytes);
 // It stops once it has more than `limit` bytes.
 std::string read_to_end(int fd, std::size_t limit = std::string::npos);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

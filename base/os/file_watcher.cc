@@ -5,7 +5,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 // A file that was only just created is empty, and reading it now would lose its rules.
@@ -45,4 +45,4 @@ std::vector<FolderEvent> FileWatcher::take_changes() {
   return changes;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

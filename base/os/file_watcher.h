@@ -7,7 +7,7 @@
 
 #include "base/os/folder_events.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // It watches their folders, since editors save by renaming.
 class FileWatcher {
@@ -28,4 +28,4 @@ class FileWatcher {
   std::set<std::string> paths_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

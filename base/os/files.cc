@@ -14,7 +14,7 @@
 
 #include "base/os/fd.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 Result<std::optional<std::string>> read_file(const std::string& path, std::size_t limit) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
@@ -116,4 +116,4 @@ std::string relative_path(std::string_view path, std::string_view folder) {
   return std::string(path.substr(folder == "/" ? 1 : folder.size() + 1));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

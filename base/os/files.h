@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // Empty if there is no such file. A folder, a FIFO or a file past `limit` bytes is an error.
 Result<std::optional<std::string>> read_file(const std::string& path, std::size_t limit);
@@ -47,4 +47,4 @@ bool is_within(std::string_view path, std::string_view folder);
 // "." for the folder itself, and `path` unchanged if it is not within `folder`.
 std::string relative_path(std::string_view path, std::string_view folder);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 enum class FileKind : std::uint8_t { missing, file, folder, symlink, unknown };
 
@@ -28,4 +28,4 @@ class Filesystem {
   virtual std::optional<std::vector<FolderEntry>> list(const std::string& folder) const = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -12,7 +12,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // A user has few inotify queues, and a gate may have many sessions, so all of one interest share
 // one.
@@ -135,4 +135,4 @@ Task<> FolderEvents::activity() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -11,7 +11,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 struct FolderEvent {
   std::string path;  // Empty if it concerns a watched folder itself, or events were lost.
@@ -50,4 +50,4 @@ class FolderEvents {
   std::atomic<bool> is_blind_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -13,7 +13,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
@@ -136,4 +136,4 @@ std::optional<std::string> output_of(const Command& command) {
   return status == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

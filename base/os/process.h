@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 using Environment = std::map<std::string, std::string, std::less<>>;
 
@@ -55,4 +55,4 @@ void execute(const Command& command);
 // What a quick program prints, with no input and its errors dropped. Nothing if it fails. Blocks.
 std::optional<std::string> output_of(const Command& command);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-namespace toolgate {
+namespace toolgate::inline base {
 namespace {
 
 using namespace std::chrono_literals;
@@ -41,4 +41,4 @@ bool changed_after(const std::string& path, const std::string& marker_path) {
          (lstat(marker_path.c_str(), &marker) != 0 || change_time(status) > change_time(marker));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace toolgate {
+namespace toolgate::inline base {
 
 // "missing" if there is no such file. A symlink is not followed.
 std::string file_stamp(const std::string& path);
@@ -13,4 +13,4 @@ std::string settled_folder_stamp(const std::string& folder);
 
 bool changed_after(const std::string& path, const std::string& marker_path);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline base

@@ -47,9 +47,9 @@ void insist(bool holds, std::string_view what) {
 
 // In a network of the benchmark's own, whose one name server never answers.
 Fd silence_names(const Scratch& scratch) {
-  const Account account{geteuid(), getegid()};
-  insist(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET) == 0 && map_account(account) &&
-             bring_up_loopback(),
+  const sandbox::Account account{geteuid(), getegid()};
+  insist(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET) == 0 &&
+             sandbox::map_account(account) && sandbox::bring_up_loopback(),
          "cannot make namespaces");
   const fs::path settings = scratch.folder() / "resolv.conf";
   std::ofstream(settings) << "nameserver 127.0.0.1\noptions timeout:3 attempts:1\n";
@@ -128,7 +128,7 @@ bool run(const std::vector<std::string>& programs) {
   };
   const auto echo = calling("bash", R"({"command":"echo ran"})", R"("ran\n")");
   const auto ask_while_locked = [&] {
-    auto database = Database::open(state / "state.db");
+    auto database = state::Database::open(state / "state.db");
     insist(database && database->execute("BEGIN EXCLUSIVE"), "cannot lock state.db");
     const Steady::time_point start = Steady::now();
     std::ofstream("toolgate.toml") << policy_text;

@@ -9,7 +9,7 @@
 #include "state/audit/audit_reader.h"
 #include "state/audit/retention.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr Names<Verdict, 3> recorded_verdicts{{"allow", "ask", "deny"}};
@@ -85,7 +85,7 @@ std::string PastCall::server() const {
 }
 
 PastCalls read_past_calls(const std::string& state_folder, const std::string& project) {
-  AuditReader reader(audit_folder(state_folder));
+  state::AuditReader reader(state::audit_folder(state_folder));
   PastCalls past;
   // A session's calls share one, which any of their records may fill in.
   std::map<std::string, std::shared_ptr<PastLaunch>> launches;
@@ -93,7 +93,8 @@ PastCalls read_past_calls(const std::string& state_folder, const std::string& pr
   for (std::string& line : reader.read_calls(true)) {
     const std::string text = std::move(line);
     const Json record = Json::trusted(text);
-    if (record["project"].string() != project || record["identity"].string() == retention_identity)
+    if (record["project"].string() != project ||
+        record["identity"].string() == state::retention_identity)
       continue;
     std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
     if (!launch) launch = std::make_shared<PastLaunch>();
@@ -107,11 +108,11 @@ PastCalls read_past_calls(const std::string& state_folder, const std::string& pr
       ++unreadable;
     }
   }
-  for (AuditProblem& problem : reader.take_problems())
+  for (state::AuditProblem& problem : reader.take_problems())
     past.problems.push_back(std::move(problem.text));
   if (unreadable > 0)
     past.problems.push_back(format("records that hold no whole call are left out: {}", unreadable));
   return past;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

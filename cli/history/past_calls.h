@@ -11,7 +11,7 @@
 #include "ruleset/decision.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // How a session was started. All is empty if its records do not say.
 struct PastLaunch {
@@ -55,4 +55,4 @@ struct PastCalls {
 
 PastCalls read_past_calls(const std::string& state_folder, const std::string& project);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

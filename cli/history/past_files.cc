@@ -3,7 +3,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 void PastFiles::forget() {
   nodes_.clear();
@@ -76,4 +76,4 @@ std::optional<std::vector<FolderEntry>> PastFiles::list(const std::string& folde
   return entries;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

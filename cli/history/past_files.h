@@ -9,7 +9,7 @@
 #include "base/os/filesystem.h"
 #include "cli/history/past_calls.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 class PastFiles final : public Filesystem {
  public:
@@ -37,4 +37,4 @@ class PastFiles final : public Filesystem {
   std::map<std::string, Node> nodes_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -10,7 +10,7 @@
 #include "cli/history/replayer.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // Calls that changed in the same way, for the same effect.
@@ -156,7 +156,7 @@ Result<int> replay_command(CommonOptions common, const std::string& file) {
   common.workspace.policy = file;
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
-  const Workspace& workspace = (*live)->workspace();
+  const state::Workspace& workspace = (*live)->workspace();
   const PastCalls past = read_past_calls(workspace.folders.state, workspace.project.root);
   for (const std::string& problem : past.problems) warn(problem);
 
@@ -170,4 +170,4 @@ Result<int> replay_command(CommonOptions common, const std::string& file) {
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

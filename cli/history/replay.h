@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<int> replay_command(CommonOptions common, const std::string& file);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

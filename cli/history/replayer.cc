@@ -10,13 +10,13 @@
 #include "ruleset/syntax/policy_file.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::size_t max_kept_policies = 64;
 
 bool is_altered(std::string_view recorded) {
-  return recorded.contains(mask_mark) || recorded.contains(left_out_mark);
+  return recorded.contains(mask_mark) || recorded.contains(gate::left_out_mark);
 }
 
 // Whether a rule has a condition on an argument that the record does not hold as it was.
@@ -64,22 +64,22 @@ bool runs_commands(const Decision& decision) {
 
 }  // namespace
 
-Replayer::Replayer(const Workspace& workspace, StandIn stand_in)
+Replayer::Replayer(const state::Workspace& workspace, StandIn stand_in)
     : workspace_(workspace), stand_in_(std::move(stand_in)) {}
 
 Result<Replayer::Compiled> Replayer::compile(const PastCall& call) {
-  Workspace then = workspace_;
-  Project& project = then.project;
+  state::Workspace then = workspace_;
+  state::Project& project = then.project;
   if (!call.launch->folder.empty()) project.working_folder = call.launch->folder;
   PolicyInputs inputs{
       .places = then.places(), .agent = call.agent, .wrapped = call.launch->wrapped};
   // With --project, a gate may have been started anywhere.
   if (!project.root.empty() && !is_within(project.working_folder, project.root))
     project.working_folder = project.root;
-  const auto sources = read_policy_sources(then);
+  const auto sources = state::read_policy_sources(then);
   TOOLGATE_CHECK(sources);
-  for (const PolicySource& source : *sources) {
-    const PolicyLocation& location = source.location();
+  for (const state::PolicySource& source : *sources) {
+    const state::PolicyLocation& location = source.location();
     inputs.places.policy_files.push_back(location.path);
     if (location.path == stand_in_.path) {
       inputs.layers.push_back({location.kind, location.anchor, stand_in_.file});
@@ -89,7 +89,7 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call) {
     TOOLGATE_CHECK(layer);
     if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
   }
-  TOOLGATE_CHECK(add_flags_layer(inputs));
+  TOOLGATE_CHECK(state::add_flags_layer(inputs));
   files_.forget();
   auto policy = Policy::compile(inputs, files_);
   TOOLGATE_CHECK(policy);
@@ -147,9 +147,9 @@ Result<Decision> Replayer::decide(const PastCall& call) {
       std::ranges::any_of(call.folders, [](const auto& folder) { return !folder.second; });
   if (is_unseen && now.verdict != Verdict::deny) {
     return fail("it deletes or moves a folder, and a record lists only {} entries",
-                max_recorded_entries);
+                gate::max_recorded_entries);
   }
   return now;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

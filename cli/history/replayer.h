@@ -11,7 +11,7 @@
 #include "cli/history/past_files.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Trusted text in the place of one policy file, which need not exist.
 struct StandIn {
@@ -22,7 +22,7 @@ struct StandIn {
 class Replayer {
  public:
   // `workspace` must outlive the replayer.
-  explicit Replayer(const Workspace& workspace, StandIn stand_in = {});
+  explicit Replayer(const state::Workspace& workspace, StandIn stand_in = {});
 
   // Under the call's own agent, working folder and wrapped server. The error says why the call
   // cannot be replayed.
@@ -37,10 +37,10 @@ class Replayer {
   const Result<Compiled>& compiled_for(const PastCall& call);
   Result<Compiled> compile(const PastCall& call);
 
-  const Workspace& workspace_;
+  const state::Workspace& workspace_;
   StandIn stand_in_;
   PastFiles files_;
   std::map<std::vector<std::string>, Result<Compiled>> compiled_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

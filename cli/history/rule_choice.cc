@@ -8,7 +8,7 @@
 #include "ruleset/syntax/glob.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 std::unexpected<Error> would_allow_denied() {
@@ -170,4 +170,4 @@ Result<std::string> RuleChoice::pattern_for(const RulePlace& place,
   return effect.target;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -12,7 +12,7 @@
 #include "cli/history/past_calls.h"
 #include "cli/history/rule_text.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 inline constexpr std::size_t files_for_a_folder = 3;
 
@@ -57,4 +57,4 @@ class RuleChoice {
   bool denied_unknown_variable_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

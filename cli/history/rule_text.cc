@@ -2,7 +2,7 @@
 
 #include "ruleset/syntax/policy_edit.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 std::string saving_of(const SuggestedRule& rule) {
@@ -36,4 +36,4 @@ Result<std::string> with_rules(const std::string& name, std::string text,
   return with_longer_lists(name, std::move(text), additions);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // One `allow` or `ask` list, or `exec.env`. It has an agent or a server, or neither.
 struct RulePlace {
@@ -34,4 +34,4 @@ struct SuggestedRule {
 Result<std::string> with_rules(const std::string& name, std::string text,
                                const std::vector<SuggestedRule>& rules);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -13,15 +13,16 @@
 #include "cli/output.h"
 #include "lsp/policy_writer.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // The --policy file, the one at the project's root, or with no project the user's.
-const PolicySource& source_to_extend(const std::vector<PolicySource>& sources,
-                                     const Project& project) {
-  const std::string root_file = join_path(project.root, project_policy_name);
-  const auto found = std::ranges::find_if(
-      sources, [&](const PolicySource& source) { return source.location().path == root_file; });
+const state::PolicySource& source_to_extend(const std::vector<state::PolicySource>& sources,
+                                            const state::Project& project) {
+  const std::string root_file = join_path(project.root, state::project_policy_name);
+  const auto found = std::ranges::find_if(sources, [&](const state::PolicySource& source) {
+    return source.location().path == root_file;
+  });
   return found == sources.end() ? sources.back() : *found;
 }
 
@@ -33,12 +34,12 @@ bool output_goes_to(const std::string& path) {
 }
 
 // `>` empties a file before the command starts, and `>>` does not.
-bool was_emptied_for_output(const PolicySource& source) {
+bool was_emptied_for_output(const state::PolicySource& source) {
   return source.disk_text() == "" && output_goes_to(source.location().path) &&
          (fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND) == 0;
 }
 
-std::string emptied_policy_advice(const PolicySource& source) {
+std::string emptied_policy_advice(const state::PolicySource& source) {
   const std::string& name = source.location().name;
   if (source.trusted_text().value_or("").empty()) {
     return format(
@@ -54,13 +55,13 @@ std::string emptied_policy_advice(const PolicySource& source) {
 }
 
 // Before the policy is loaded, which would advise trusting an emptied file, or fail for it.
-Result<> check_output_spares_policy(const WorkspaceOptions& options) {
-  const auto workspace = open_workspace(options);
+Result<> check_output_spares_policy(const state::WorkspaceOptions& options) {
+  const auto workspace = state::open_workspace(options);
   TOOLGATE_CHECK(workspace);
-  const auto sources = read_policy_sources(*workspace);
+  const auto sources = state::read_policy_sources(*workspace);
   TOOLGATE_CHECK(sources);
-  const PolicySource& extended = source_to_extend(*sources, workspace->project);
-  for (const PolicySource& source : *sources) {
+  const state::PolicySource& extended = source_to_extend(*sources, workspace->project);
+  for (const state::PolicySource& source : *sources) {
     if ((&source == &extended || source.trusted_text()) && was_emptied_for_output(source))
       return fail("{}", emptied_policy_advice(source));
   }
@@ -69,9 +70,9 @@ Result<> check_output_spares_policy(const WorkspaceOptions& options) {
               extended.location().name);
 }
 
-Result<> rewrite_policy(const PolicySource& source, const Project& project,
+Result<> rewrite_policy(const state::PolicySource& source, const state::Project& project,
                         const std::string& text) {
-  const auto writer = PolicyWriter::open(source.location(), project);
+  const auto writer = lsp::PolicyWriter::open(source.location(), project);
   TOOLGATE_CHECK(writer);
   if (source.awaits_trust())
     return fail("{} has text that is not trusted; review it and run `toolgate trust` first",
@@ -133,8 +134,8 @@ Result<> print_suggestions(const Suggestions& suggestions, const std::string& he
   return {};
 }
 
-std::string suggestions_heading(const Suggestions& suggestions, const PolicyLocation& location,
-                                bool applied) {
+std::string suggestions_heading(const Suggestions& suggestions,
+                                const state::PolicyLocation& location, bool applied) {
   if (suggestions.rules.empty()) return "There is no rule to suggest.";
   if (applied) {
     return format("Merged into {}.{}", location.name,
@@ -150,9 +151,9 @@ Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& o
   TOOLGATE_CHECK(check_output_spares_policy(common.workspace));
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
-  const Workspace& workspace = (*live)->workspace();
-  const PolicySource& source = source_to_extend((*live)->sources(), workspace.project);
-  const PolicyLocation& location = source.location();
+  const state::Workspace& workspace = (*live)->workspace();
+  const state::PolicySource& source = source_to_extend((*live)->sources(), workspace.project);
+  const state::PolicyLocation& location = source.location();
   if (!source.problem().empty()) return fail("fix {} first", location.name);
 
   const PastCalls past = read_past_calls(workspace.folders.state, workspace.project.root);
@@ -175,4 +176,4 @@ Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& o
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

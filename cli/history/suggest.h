@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct SuggestOptions {
   bool apply = false;
@@ -12,4 +12,4 @@ struct SuggestOptions {
 
 Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& options);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -9,7 +9,7 @@
 #include "cli/history/rule_choice.h"
 #include "ruleset/syntax/policy_edit.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr int max_suggestion_rounds = 16;
@@ -36,7 +36,8 @@ Remainder remainder_of(const JudgedEffect& effect, std::string reason) {
 
 class Suggester {
  public:
-  Suggester(const Workspace& workspace, const PolicyLocation& location, const std::string& text)
+  Suggester(const state::Workspace& workspace, const state::PolicyLocation& location,
+            const std::string& text)
       : workspace_(workspace),
         location_(location),
         text_(text),
@@ -242,8 +243,8 @@ class Suggester {
     return holds;
   }
 
-  const Workspace& workspace_;
-  const PolicyLocation& location_;
+  const state::Workspace& workspace_;
+  const state::PolicyLocation& location_;
   const std::string& text_;
   Value document_;
   RuleChoice choice_;
@@ -254,9 +255,10 @@ class Suggester {
 
 }  // namespace
 
-Result<Suggestions> suggest_rules(const Workspace& workspace, const PolicyLocation& location,
-                                  const std::string& text, const std::vector<PastCall>& calls) {
+Result<Suggestions> suggest_rules(const state::Workspace& workspace,
+                                  const state::PolicyLocation& location, const std::string& text,
+                                  const std::vector<PastCall>& calls) {
   return Suggester(workspace, location, text).run(calls);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -10,7 +10,7 @@
 #include "cli/history/rule_text.h"
 #include "state/workspace/policy_source.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 // Why an approved call gets no rule.
 struct Remainder {
@@ -30,7 +30,8 @@ struct Suggestions {
 
 // `text` is that of the file at `location`, and counts as trusted. With an agent in the
 // workspace's options, only its approvals count, but the denials of all.
-Result<Suggestions> suggest_rules(const Workspace& workspace, const PolicyLocation& location,
-                                  const std::string& text, const std::vector<PastCall>& calls);
+Result<Suggestions> suggest_rules(const state::Workspace& workspace,
+                                  const state::PolicyLocation& location, const std::string& text,
+                                  const std::vector<PastCall>& calls);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

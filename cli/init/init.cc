@@ -11,23 +11,24 @@
 #include "cli/output.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 class InitRun {
  public:
-  InitRun(const LivePolicy& policy, const InitOptions& options, McpClients clients)
+  InitRun(const state::LivePolicy& policy, const InitOptions& options, agents::McpClients clients)
       : workspace_(policy.workspace()),
         sources_(policy.sources()),
         options_(options),
-        request_{std::move(clients), GateProgram::find(workspace_), options.host, options.shared},
-        plan_(plan_wiring(request_, sources_, workspace_)) {}
+        request_{std::move(clients), agents::GateProgram::find(workspace_), options.host,
+                 options.shared},
+        plan_(agents::plan_wiring(request_, sources_, workspace_)) {}
 
   Result<int> run() {
-    TOOLGATE_CHECK(WiringJournal::look(workspace_));
-    std::vector<const PolicySource*> trusted;
+    TOOLGATE_CHECK(agents::WiringJournal::look(workspace_));
+    std::vector<const state::PolicySource*> trusted;
     bool has_shown_policy = false;
-    for (const PolicySource& source : sources_) {
+    for (const state::PolicySource& source : sources_) {
       if (!source.awaits_trust() || !source.disk_text()) continue;
       has_shown_policy = true;
       const auto trusts = ask_for_trust(source);
@@ -57,7 +58,7 @@ class InitRun {
   }
 
  private:
-  Result<bool> ask_for_trust(const PolicySource& source) const {
+  Result<bool> ask_for_trust(const state::PolicySource& source) const {
     if (!source.problem().empty()) return fail("{}", source.problem());
     const std::string name = visible(source.location().name);
     print(format("{} is not trusted yet. Trusting it puts its rules, servers and hooks in force:",
@@ -68,26 +69,27 @@ class InitRun {
     return user_agrees(options_, format("Trust {}?", name));
   }
 
-  std::vector<WiringChange> client_changes() const {
-    std::vector<WiringChange> changes = mapped(plan_.servers, &PlannedServer::change);
+  std::vector<agents::WiringChange> client_changes() const {
+    std::vector<agents::WiringChange> changes =
+        mapped(plan_.servers, &agents::PlannedServer::change);
     changes.insert(changes.end(), plan_.agents.begin(), plan_.agents.end());
     return changes;
   }
 
   bool show_plan() const {
-    for (const std::vector<WiringChange>& file : changes_by_file(plan_.policies)) {
+    for (const std::vector<agents::WiringChange>& file : changes_by_file(plan_.policies)) {
       print_changes(file, workspace_);
       if (const auto& starter = file.front().content) print_diff("", *starter);
     }
-    const std::vector<WiringChange> changes = client_changes();
+    const std::vector<agents::WiringChange> changes = client_changes();
     print_changes(changes, workspace_);
     std::vector<std::string> from_project;
-    for (const PlannedServer& server : plan_.servers) {
-      if (server.before.scope == ConfigScope::project)
+    for (const agents::PlannedServer& server : plan_.servers) {
+      if (server.before.scope == agents::ConfigScope::project)
         from_project.push_back(format("\"{}\"", server.before.name));
     }
     std::vector<std::string> notes = plan_.notes;
-    if (request_.clients.empty()) notes.push_back(no_client_advice(workspace_));
+    if (request_.clients.empty()) notes.push_back(agents::no_client_advice(workspace_));
     if (!plan_.servers.empty())
       notes.emplace_back("each server is first started, with and without the gate, to compare");
     if (!from_project.empty())
@@ -96,29 +98,30 @@ class InitRun {
     return !changes.empty() || !plan_.policies.empty();
   }
 
-  Result<> apply(const std::vector<const PolicySource*>& trusted) {
-    auto journal = WiringJournal::open(workspace_);
+  Result<> apply(const std::vector<const state::PolicySource*>& trusted) {
+    auto journal = agents::WiringJournal::open(workspace_);
     TOOLGATE_CHECK(journal);
     std::set<std::string> names;
-    for (const McpClient* client : request_.clients) names.emplace(client->name);
+    for (const agents::McpClient* client : request_.clients) names.emplace(client->name);
     TOOLGATE_CHECK(journal->note_clients(names));
     // The policies come first, since the servers are tried under them.
-    for (const PolicySource* source : trusted) {
+    for (const state::PolicySource* source : trusted) {
       TOOLGATE_CHECK(journal->trust(source->location().name, source->disk_text().value_or(""),
                                     source->trusted_text()));
     }
-    for (const std::vector<WiringChange>& file : changes_by_file(plan_.policies)) {
+    for (const std::vector<agents::WiringChange>& file : changes_by_file(plan_.policies)) {
       const std::optional<std::string>& starter = file.front().content;
       if (starter && path_exists(file.front().file))
-        return fail("{} was made meanwhile; run init again", project_policy_name);
+        return fail("{} was made meanwhile; run init again", state::project_policy_name);
       TOOLGATE_CHECK(journal->make(file));
-      if (starter) TOOLGATE_CHECK(journal->trust(std::string(project_policy_name), *starter, {}));
+      if (starter)
+        TOOLGATE_CHECK(journal->trust(std::string(state::project_policy_name), *starter, {}));
     }
     has_made_change_ = !trusted.empty() || !plan_.policies.empty();
     TOOLGATE_CHECK(try_servers());
-    plan_agents(request_, sources_, workspace_, plan_);
+    agents::plan_agents(request_, sources_, workspace_, plan_);
     // Host mode must not go in without the gate's entry, which comes before it.
-    for (const std::vector<WiringChange>& file : changes_by_file(client_changes())) {
+    for (const std::vector<agents::WiringChange>& file : changes_by_file(client_changes())) {
       if (failed_.contains(file.front().client)) continue;
       const auto made = journal->make(file);
       has_made_change_ = has_made_change_ || made.has_value();
@@ -131,12 +134,12 @@ class InitRun {
   }
 
   Result<> try_servers() {
-    std::vector<PlannedServer> fit;
-    for (PlannedServer& server : plan_.servers) {
-      const McpClient& client = *server.before.client;
-      WorkspaceOptions options = workspace_.options;
+    std::vector<agents::PlannedServer> fit;
+    for (agents::PlannedServer& server : plan_.servers) {
+      const agents::McpClient& client = *server.before.client;
+      state::WorkspaceOptions options = workspace_.options;
       options.agent = client.agent() ? client.name : "";
-      const auto policy = LivePolicy::load(options);
+      const auto policy = state::LivePolicy::load(options);
       TOOLGATE_CHECK(policy);
       const TrialOutcome outcome =
           try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
@@ -145,14 +148,15 @@ class InitRun {
                                  outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));
       if (outcome.is_fit) fit.push_back(std::move(server));
     }
-    std::erase_if(fit, [&](const PlannedServer& server) { return !is_unchanged(server.before); });
+    std::erase_if(
+        fit, [&](const agents::PlannedServer& server) { return !is_unchanged(server.before); });
     plan_.servers = std::move(fit);
     return {};
   }
 
   // Trials take a while, and agents write their files at any time.
-  bool is_unchanged(const ConfiguredServer& server) {
-    const SettingsFile settings = settings_or_none(server.file);
+  bool is_unchanged(const agents::ConfiguredServer& server) {
+    const agents::SettingsFile settings = agents::settings_or_none(server.file);
     const Json entry = settings.at(server.key);
     if (entry.is_object() && canonical_json(entry) == canonical_json(Json::trusted(server.entry)))
       return true;
@@ -168,11 +172,11 @@ class InitRun {
     return plan_.problems.empty() ? 0 : 1;
   }
 
-  const Workspace& workspace_;
-  const std::vector<PolicySource>& sources_;
+  const state::Workspace& workspace_;
+  const std::vector<state::PolicySource>& sources_;
   const InitOptions& options_;
-  WiringRequest request_;
-  WiringPlan plan_;
+  agents::WiringRequest request_;
+  agents::WiringPlan plan_;
   std::set<std::string> failed_;  // The clients for which a change could not be made.
   bool has_made_change_ = false;
 };
@@ -181,17 +185,18 @@ class InitRun {
 
 Result<int> init_command(const CommonOptions& common, const InitOptions& options) {
   if (options.undo) {
-    const auto workspace = open_workspace(common.workspace, IfDamaged::go_on);
+    const auto workspace = state::open_workspace(common.workspace, state::IfDamaged::go_on);
     TOOLGATE_CHECK(workspace);
     return undo_init(*workspace, options);
   }
   auto clients = named_clients(options);
   TOOLGATE_CHECK(clients);
-  const auto policy = LivePolicy::load(common.workspace);
+  const auto policy = state::LivePolicy::load(common.workspace);
   TOOLGATE_CHECK(policy);
-  if (const std::string& root = (*policy)->workspace().project.root; is_everyones_folder(root))
+  if (const std::string& root = (*policy)->workspace().project.root;
+      state::is_everyones_folder(root))
     return fail("the project would be {}, where every user may write; pass --project DIR", root);
-  if (clients->empty()) clients = installed_clients((*policy)->workspace());
+  if (clients->empty()) clients = agents::installed_clients((*policy)->workspace());
   if (options.host &&
       std::ranges::none_of(*clients, [](auto* one) { return one->agent().has_value(); }))
     return fail("--host needs an agent: one of {}", join(agent_names.words, ", "));
@@ -199,4 +204,4 @@ Result<int> init_command(const CommonOptions& common, const InitOptions& options
   return InitRun(**policy, options, std::move(*clients)).run();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

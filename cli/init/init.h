@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct InitOptions {
   std::vector<std::string> agents;  // With none, all that are installed.
@@ -16,4 +16,4 @@ struct InitOptions {
 
 Result<int> init_command(const CommonOptions& common, const InitOptions& options);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -11,7 +11,7 @@
 #include "gate/servers/server_process.h"
 #include "mcp/listing.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A little over the gate's own `start_timeout`, whose message says more.
@@ -24,17 +24,18 @@ struct TrialListing {
   std::string output;  // The end of its standard error.
 };
 
-class SilentClient final : public mcp::Peer::Handler {
-  Task<mcp::Reply> on_request(const mcp::Request& request) override {
-    if (request.method == "ping") return ready<mcp::Reply>("{}");
-    return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found, "not supported"));
+class SilentClient final : public rpc::Peer::Handler {
+  Task<rpc::Reply> on_request(const rpc::Request& request) override {
+    if (request.method == "ping") return ready<rpc::Reply>("{}");
+    return ready<rpc::Reply>(rpc::rpc_error(rpc::ErrorCode::method_not_found, "not supported"));
   }
   void on_notification(std::string_view /*method*/, Json /*params*/) override {}
 };
 
-Command command_as_client(const ConfiguredServer& server, const Workspace& workspace) {
+Command command_as_client(const agents::ConfiguredServer& server,
+                          const state::Workspace& workspace) {
   const auto expand = [&](std::string_view text) {
-    return expand_as_client(server, text, workspace);
+    return agents::expand_as_client(server, text, workspace);
   };
   Command command{.environment = own_environment(),
                   .cwd = join_path(workspace.project.working_folder, expand(server.cwd))};
@@ -51,7 +52,7 @@ Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
   if (!items) listing.problem = items.error().message;
   if (!items) co_return;
   for (const mcp::ListItem& item : *items) {
-    if (item.key == status_tool_name) {
+    if (item.key == gate::status_tool_name) {
       const std::string text = Json::trusted(item.json)["description"].string().value_or("");
       listing.status = text.substr(text.find('\n') + 1);  // Its first line is for a model.
     } else {
@@ -64,13 +65,13 @@ Task<TrialListing> list_for_trial(Command command) {
   TrialListing listing;
   Secrets secrets;
   secrets.learn_from(command.environment);
-  Launch launch{.command = std::move(command)};
-  auto child = spawn(std::move(launch));
+  sandbox::Launch launch{.command = std::move(command)};
+  auto child = sandbox::spawn(std::move(launch));
   if (!child) {
     listing.problem = child.error().message;
     co_return listing;
   }
-  ServerProcess process("", std::move(*child), secrets);
+  gate::ServerProcess process("", std::move(*child), secrets);
   SilentClient silent;
   const mcp::Hello own;
   mcp::Client client(process.transport(), silent, "the server", own);
@@ -83,9 +84,10 @@ Task<TrialListing> list_for_trial(Command command) {
   co_return listing;
 }
 
-TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredServer& wrapped,
-                              const Policy& policy, const Workspace& workspace) {
-  const auto list = [&](const ConfiguredServer& server) {
+TrialOutcome compare_listings(const agents::ConfiguredServer& before,
+                              const agents::ConfiguredServer& wrapped, const Policy& policy,
+                              const state::Workspace& workspace) {
+  const auto list = [&](const agents::ConfiguredServer& server) {
     return run_to_end(list_for_trial(command_as_client(server, workspace)));
   };
   const auto why = [](const TrialListing& listing) {
@@ -124,19 +126,20 @@ TrialOutcome compare_listings(const ConfiguredServer& before, const ConfiguredSe
 
 }  // namespace
 
-Result<> try_host_mode(const LivePolicy& here, bool is_dry_run) {
+Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run) {
   // It holds in every project, where only the user's own policy does.
-  WorkspaceOptions options = here.workspace().options;
+  state::WorkspaceOptions options = here.workspace().options;
   options.project.clear();
   options.folder = here.workspace().folders.home;
-  const auto elsewhere = LivePolicy::load(std::move(options));
+  const auto elsewhere = state::LivePolicy::load(std::move(options));
   TOOLGATE_CHECK(elsewhere);
-  for (const LivePolicy* live : {&here, static_cast<const LivePolicy*>(elsewhere->get())}) {
-    Planner planner(live->workspace());
+  for (const state::LivePolicy* live :
+       {&here, static_cast<const state::LivePolicy*>(elsewhere->get())}) {
+    gate::Planner planner(live->workspace());
     const auto tier = planner.tier_request(*live->loaded());
     TOOLGATE_CHECK(tier);
     Result<> works = [&]() -> Result<> {
-      TOOLGATE_CHECK(choose_enforcement(planner.machine(), *tier));
+      TOOLGATE_CHECK(sandbox::choose_enforcement(planner.machine(), *tier));
       return is_dry_run ? Result<>() : planner.verify_once({*tier, planner.machine()});
     }();
     if (works) continue;
@@ -148,17 +151,18 @@ Result<> try_host_mode(const LivePolicy& here, bool is_dry_run) {
   return {};
 }
 
-TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
-                          const Policy& policy, const Workspace& workspace) {
+TrialOutcome try_wrapping(const agents::ConfiguredServer& before,
+                          const agents::ConfiguredServer& wrapped, const Policy& policy,
+                          const state::Workspace& workspace) {
   TrialOutcome outcome = compare_listings(before, wrapped, policy, workspace);
   // What a server prints may hold any of its variables.
   for (const auto& [name, value] : wrapped.env) {
-    const std::string expanded = expand_as_client(wrapped, value, workspace);
+    const std::string expanded = agents::expand_as_client(wrapped, value, workspace);
     if (expanded.size() >= shortest_secret)
       outcome.remark = replace_all(outcome.remark, expanded, "$" + name);
   }
-  outcome.remark = without_secrets(wrapped, outcome.remark);
+  outcome.remark = agents::without_secrets(wrapped, outcome.remark);
   return outcome;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,7 +7,7 @@
 #include "ruleset/policy.h"
 #include "state/workspace/live_policy.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct TrialOutcome {
   bool is_fit = false;
@@ -15,10 +15,11 @@ struct TrialOutcome {
 };
 
 // Tools that `policy` denies are no loss. Blocks.
-TrialOutcome try_wrapping(const ConfiguredServer& before, const ConfiguredServer& wrapped,
-                          const Policy& policy, const Workspace& workspace);
+TrialOutcome try_wrapping(const agents::ConfiguredServer& before,
+                          const agents::ConfiguredServer& wrapped, const Policy& policy,
+                          const state::Workspace& workspace);
 
 // Whether the gate's own tools would get a sandbox. A dry run starts none to see.
-Result<> try_host_mode(const LivePolicy& here, bool is_dry_run);
+Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

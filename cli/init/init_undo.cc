@@ -8,34 +8,35 @@
 #include "cli/init/init_dialog.h"
 #include "cli/output.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A project that has been moved or deleted can no longer ask for its own undo.
-UndoScope scope_of_undo(const WiringRecord& record, const std::string& folder,
-                        const McpClients& named) {
-  UndoScope scope{record.clients};
+agents::UndoScope scope_of_undo(const agents::WiringRecord& record, const std::string& folder,
+                                const agents::McpClients& named) {
+  agents::UndoScope scope{record.clients};
   if (const auto here = scope.staying.find(folder); here != scope.staying.end()) {
-    for (const McpClient* client : named) here->second.erase(std::string(client->name));
+    for (const agents::McpClient* client : named) here->second.erase(std::string(client->name));
     if (named.empty() || here->second.empty()) scope.staying.erase(here);
   }
   std::erase_if(scope.staying, [](const auto& use) { return !is_folder(use.first); });
   return scope;
 }
 
-void print_other_projects(const UndoScope& scope, const Workspace& workspace) {
+void print_other_projects(const agents::UndoScope& scope, const state::Workspace& workspace) {
   std::vector<std::string> lines;
   for (const auto& [folder, clients] : scope.staying) {
-    if (folder != WiringJournal::folder_of(workspace) && !clients.empty())
+    if (folder != agents::WiringJournal::folder_of(workspace) && !clients.empty())
       lines.push_back(format("{} ({})", folder, join(clients, ", ")));
   }
   print_section("User-wide changes stay until init is undone in these too:", lines);
 }
 
 // Returns whether there is any.
-bool print_lost_files(const std::vector<WiringChange>& changes, const Workspace& workspace) {
+bool print_lost_files(const std::vector<agents::WiringChange>& changes,
+                      const state::Workspace& workspace) {
   std::set<std::string> lost;
-  for (const WiringChange& change : changes) {
+  for (const agents::WiringChange& change : changes) {
     if (!path_exists(change.file)) lost.insert(short_path(change.file, workspace));
   }
   print_section("Not found. If these were moved, they stay wired unless you move them back first:",
@@ -43,19 +44,20 @@ bool print_lost_files(const std::vector<WiringChange>& changes, const Workspace&
   return !lost.empty();
 }
 
-std::set<std::string> warnings_on_undo(const std::vector<WiringChange>& changes) {
+std::set<std::string> warnings_on_undo(const std::vector<agents::WiringChange>& changes) {
   std::set<std::string> warnings;
-  for (const WiringChange& change : changes) {
+  for (const agents::WiringChange& change : changes) {
     const auto agent = agent_names.find(change.client);
-    const auto warning = agent ? adapter_of(*agent).wiring.warning_on_undo : nullptr;
+    const auto warning = agent ? agents::adapter_of(*agent).wiring.warning_on_undo : nullptr;
     if (warning) warnings.insert(warning(change));
   }
   warnings.erase("");
   return warnings;
 }
 
-bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& changes,
-                    const UndoScope& scope, const Workspace& workspace) {
+bool take_back_file(agents::WiringJournal& journal,
+                    const std::vector<agents::WiringChange>& changes,
+                    const agents::UndoScope& scope, const state::Workspace& workspace) {
   const std::string& path = changes.front().file;
   const std::set<std::string> warnings = warnings_on_undo(changes);
   const auto edited = journal.take_back(path, scope);
@@ -63,7 +65,7 @@ bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& cha
     warn(edited.error().message + "\nThat file is left alone. Mend it, and undo again.");
     return false;
   }
-  for (const WiringChange& change : *edited) {
+  for (const agents::WiringChange& change : *edited) {
     warn(format("{}: this was edited since, and the edit stays: {}", short_path(path, workspace),
                 change.summary));
   }
@@ -73,16 +75,16 @@ bool take_back_file(WiringJournal& journal, const std::vector<WiringChange>& cha
 
 }  // namespace
 
-Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
+Result<int> undo_init(const state::Workspace& workspace, const InitOptions& options) {
   const auto named = named_clients(options);
   TOOLGATE_CHECK(named);
-  const auto record = WiringJournal::look(workspace);
+  const auto record = agents::WiringJournal::look(workspace);
   TOOLGATE_CHECK(record);
-  const std::string& folder = WiringJournal::folder_of(workspace);
-  const UndoScope scope = scope_of_undo(*record, folder, *named);
-  std::vector<WiringChange> changes;
+  const std::string& folder = agents::WiringJournal::folder_of(workspace);
+  const agents::UndoScope scope = scope_of_undo(*record, folder, *named);
+  std::vector<agents::WiringChange> changes;
   for (const auto& [path, file] : record->files) {
-    for (const WiringChange& change : file.changes) {
+    for (const agents::WiringChange& change : file.changes) {
       if (scope.covers(change.project, change.client)) changes.push_back(change);
     }
   }
@@ -94,7 +96,7 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
 
   print("To take back:");
   print_changes(changes, workspace);
-  for (const GivenTrust& given : record->trust) {
+  for (const agents::GivenTrust& given : record->trust) {
     if (scope.covers(given.root, "")) print(visible("the trust that init gave to " + given.name));
   }
   print_other_projects(scope, workspace);
@@ -104,16 +106,16 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
   TOOLGATE_CHECK(agrees);
   if (!*agrees) return 1;
 
-  auto journal = WiringJournal::open(workspace);
+  auto journal = agents::WiringJournal::open(workspace);
   TOOLGATE_CHECK(journal);
-  if (WiringJournal::look(workspace).value_or(*record).clients != record->clients)
+  if (agents::WiringJournal::look(workspace).value_or(*record).clients != record->clients)
     return fail("init has run elsewhere meanwhile; undo again");
   auto files = changes_by_file(std::move(changes));
   // An agent that is still wired needs its policy, so those go last.
   std::ranges::stable_partition(files,
                                 [](const auto& file) { return !file.front().client.empty(); });
   bool is_done = true;
-  for (const std::vector<WiringChange>& file : files) {
+  for (const std::vector<agents::WiringChange>& file : files) {
     if (is_done || !file.front().client.empty())
       is_done = take_back_file(*journal, file, scope, workspace) && is_done;
   }
@@ -126,4 +128,4 @@ Result<int> undo_init(const Workspace& workspace, const InitOptions& options) {
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

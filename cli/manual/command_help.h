@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct OptionHelp {
   std::string name;   // With its dashes, unless it is a positional word.
@@ -38,4 +38,4 @@ struct CommandHelp {
   }
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/manual/manual.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // `toolgate pins accept` is a path, and each shell first finds the one that was typed.
@@ -166,4 +166,4 @@ complete -c toolgate -n '__toolgate_at --' -a '(__toolgate_program)'
   return script;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -4,7 +4,7 @@
 #include "cli/manual/manual.h"
 #include "ruleset/syntax/policy_keys.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::string_view program_sections = R"(.SH DESCRIPTION
@@ -153,4 +153,4 @@ std::string policy_man_page() {
                 full_manual);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 Result<> write_manual(const CommandHelp& program, const std::string& folder) {
   std::map<std::string, std::string> files{
@@ -26,4 +26,4 @@ Result<> write_manual(const CommandHelp& program, const std::string& folder) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "cli/manual/command_help.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 std::string command_man_page(const CommandHelp& command);
 std::string policy_man_page();
@@ -21,4 +21,4 @@ std::string policy_json_schema();
 // All of them, laid out as under /usr/share.
 Result<> write_manual(const CommandHelp& program, const std::string& folder);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

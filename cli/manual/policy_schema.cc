@@ -2,7 +2,7 @@
 #include "cli/manual/manual.h"
 #include "ruleset/syntax/policy_keys.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::string_view text_schema = R"({"type":"string"})";
@@ -104,4 +104,4 @@ std::string policy_json_schema() {
          '\n';
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -8,7 +8,7 @@
 #include "cli/run/stage.h"
 #include "gate/confine/set_aside.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 // A folder is only worth a line of its own if nothing in it has one.
@@ -52,7 +52,7 @@ Result<int> apply(Stage& stage, const CommonOptions& common) {
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
   TOOLGATE_CHECK(set_aside_staged(
-      stage, PathRules(*(*policy)->loaded(), nullptr)));  // The run may have been killed.
+      stage, sandbox::PathRules(*(*policy)->loaded(), nullptr)));  // The run may have been killed.
   const auto conflicts = stage.conflicts();
   TOOLGATE_CHECK(conflicts);
   if (!conflicts->empty()) {
@@ -72,8 +72,8 @@ Result<int> apply(Stage& stage, const CommonOptions& common) {
 }  // namespace
 
 Result<int> changes_command(const CommonOptions& common, const std::string& action) {
-  auto workspace =
-      action == "apply" ? open_workspace(common.workspace) : load_workspace(common.workspace);
+  auto workspace = action == "apply" ? state::open_workspace(common.workspace)
+                                     : load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   auto stage = Stage::open(*workspace);
   TOOLGATE_CHECK(stage);
@@ -88,4 +88,4 @@ Result<int> changes_command(const CommonOptions& common, const std::string& acti
   return 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

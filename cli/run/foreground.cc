@@ -13,7 +13,7 @@
 #include "base/async/writer.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 constexpr std::size_t kept_output_bytes = 8192;
@@ -89,7 +89,7 @@ Task<> relay_keys(Fd keyboard, Fd master) {
   }
 }
 
-Task<> pass_signals(Signals& signals, Process& process, const Terminals* terminals) {
+Task<> pass_signals(Signals& signals, sandbox::Process& process, const Terminals* terminals) {
   while (true) {
     const int signal = co_await signals.next();
     if (signal == SIGWINCH && terminals != nullptr) {
@@ -101,14 +101,14 @@ Task<> pass_signals(Signals& signals, Process& process, const Terminals* termina
 }
 
 // The user's shell waits for the gate, so the gate stops in the program's place.
-void stop_with(Process& process, const Terminals* terminals) {
+void stop_with(sandbox::Process& process, const Terminals* terminals) {
   if (terminals != nullptr) terminals->hand_back();
   kill(terminals != nullptr ? 0 : getpid(), SIGSTOP);
   if (terminals != nullptr) terminals->take_over();
   process.signal_group(SIGCONT);
 }
 
-Task<Ending> attend(Process& process, Signals& signals, Terminals* terminals, Fd output) {
+Task<Ending> attend(sandbox::Process& process, Signals& signals, Terminals* terminals, Fd output) {
   Ending ending;
   const Future<> drained;
   TaskSet relays;
@@ -132,11 +132,11 @@ Task<Ending> attend(Process& process, Signals& signals, Terminals* terminals, Fd
 
 }  // namespace
 
-Result<Ending> run_in_foreground(const Plan& plan,
-                                 const std::function<Task<>(Process&)>& companion) {
+Result<Ending> run_in_foreground(const sandbox::Plan& plan,
+                                 const std::function<Task<>(sandbox::Process&)>& companion) {
   Signals signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH, SIGUSR1, SIGUSR2});
   const std::unique_ptr<Terminals> terminals = Terminals::open_if_interactive();
-  Launch launch{
+  sandbox::Launch launch{
       .command = plan.command, .plan = &plan, .on_terminal = terminals != nullptr, .is_held = true};
   Pipe errors;
   if (terminals) {
@@ -149,7 +149,7 @@ Result<Ending> run_in_foreground(const Plan& plan,
     errors = std::move(*made);
     launch.streams[STDERR_FILENO] = errors.write.get();
   }
-  auto process = Process::start(launch);
+  auto process = sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
   errors.write = Fd();
   TaskSet beside;
@@ -158,4 +158,4 @@ Result<Ending> run_in_foreground(const Plan& plan,
   return run_to_end(attend(**process, signals, terminals.get(), std::move(errors.read)));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -9,7 +9,7 @@
 #include "sandbox/plan.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct Ending {
   ExitStatus status;
@@ -18,7 +18,7 @@ struct Ending {
 
 // Signals and window sizes are passed on. When the program is stopped, so is the gate.
 // `companion` starts before the program does, and is cancelled when that has ended.
-Result<Ending> run_in_foreground(const Plan& plan,
-                                 const std::function<Task<>(Process&)>& companion);
+Result<Ending> run_in_foreground(const sandbox::Plan& plan,
+                                 const std::function<Task<>(sandbox::Process&)>& companion);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

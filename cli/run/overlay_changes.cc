@@ -12,7 +12,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 using Kind = StagedChange::Kind;
@@ -44,7 +44,7 @@ Result<std::vector<FolderEntry>> sorted_entries(const std::string& folder) {
 
 class Reader {
  public:
-  explicit Reader(const Overlay& overlay) : overlay_(overlay) {}
+  explicit Reader(const sandbox::Overlay& overlay) : overlay_(overlay) {}
 
   // `below` is what the project has at the path. It is missing if a folder on the way is, or is a
   // symlink.
@@ -112,20 +112,20 @@ class Reader {
     return {};
   }
 
-  const Overlay& overlay_;
+  const sandbox::Overlay& overlay_;
   std::vector<StagedChange> changes_;
   std::vector<std::string> unchanged_;
 };
 
 }  // namespace
 
-Result<std::vector<StagedChange>> overlay_changes(const Overlay& overlay) {
+Result<std::vector<StagedChange>> overlay_changes(const sandbox::Overlay& overlay) {
   Reader reader(overlay);
   if (is_folder(overlay.upper)) TOOLGATE_CHECK(reader.compare_folder("", FileKind::folder, false));
   return reader.take();
 }
 
-Result<> drop_unchanged_copies(const Overlay& overlay) {
+Result<> drop_unchanged_copies(const sandbox::Overlay& overlay) {
   Reader reader(overlay);
   if (is_folder(overlay.upper)) TOOLGATE_CHECK(reader.compare_folder("", FileKind::folder, false));
   for (const std::string& path : reader.unchanged()) unlink(path.c_str());
@@ -136,4 +136,4 @@ bool is_copied_up(const std::string& path) {
   return lgetxattr(path.c_str(), "user.overlay.origin", nullptr, 0) >= 0;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -19,12 +19,12 @@
 #include "gate/egress/network_state.h"
 #include "sandbox/launch.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 class Run {
  public:
-  Run(std::unique_ptr<LivePolicy> policy, Planner::Purpose purpose)
+  Run(std::unique_ptr<state::LivePolicy> policy, gate::Planner::Purpose purpose)
       : at_launch_(policy->loaded()),
         planner_(policy->workspace(), purpose),
         rules_(*at_launch_, nullptr),
@@ -32,7 +32,7 @@ class Run {
         gate_(std::move(policy)) {}
 
   Result<int> go(const RunOptions& options, bool json) {
-    const Workspace& workspace = planner_.workspace();
+    const state::Workspace& workspace = planner_.workspace();
     auto request = planner_.request(
         rules_, {.words = options.command, .cwd = workspace.project.working_folder});
     TOOLGATE_CHECK(request);
@@ -46,13 +46,14 @@ class Run {
       request->gate_socket = join_path(workspace.folders.state, "sessions/SESSION/socket");
     } else {
       TOOLGATE_CHECK(planner_.prepare(*request));
-      auto socket = gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no,
-                                    agent_ ? agent_->declared() : std::vector<DeclaredServe>());
+      auto socket =
+          gate_.open_door(request->overlay ? RunGate::Staged::yes : RunGate::Staged::no,
+                          agent_ ? agent_->declared() : std::vector<gate::DeclaredServe>());
       TOOLGATE_CHECK(socket);
       request->gate_socket = std::move(*socket);
     }
     planner_.recall(rules_, survey_);
-    auto plan = compile_plan(rules_, *request, survey_);
+    auto plan = sandbox::compile_plan(rules_, *request, survey_);
     TOOLGATE_CHECK(plan);
     if (agent_) TOOLGATE_CHECK(agent_->complete(*plan));
     if (options.dry_run) {
@@ -61,14 +62,14 @@ class Run {
     }
     if (agent_) TOOLGATE_CHECK(agent_->furnish(*plan));
     planner_.remember(rules_, survey_);
-    if (const Mount* here = plan->mount_of(plan->command.cwd);
-        here != nullptr && here->kind == Mount::Kind::home) {
+    if (const sandbox::Mount* here = plan->mount_of(plan->command.cwd);
+        here != nullptr && here->kind == sandbox::Mount::Kind::home) {
       warn(
           "home is never a project, so this runs in the sandbox's own home, and what it writes "
           "goes to " +
           here->source);
     }
-    const NetworkState network = network_state(*at_launch_, plan->enforcement);
+    const gate::NetworkState network = gate::network_state(*at_launch_, plan->enforcement);
     if (network.wanted || network.lock || isatty(STDERR_FILENO) == 1)
       warn(format("{}; network {}", headline(plan->enforcement), network.text()));
     if (plan->enforcement.level == Level::compat) {
@@ -78,10 +79,10 @@ class Run {
   }
 
  private:
-  Result<> apply_preset(const RunOptions& options, PlanRequest& request) {
-    const std::optional<Agent> agent = agent_run_by(options.command);
+  Result<> apply_preset(const RunOptions& options, sandbox::PlanRequest& request) {
+    const std::optional<Agent> agent = agents::agent_run_by(options.command);
     if (!agent) return {};
-    auto launch = AgentLaunch::read(*agent, planner_.workspace(), rules_, request);
+    auto launch = agents::AgentLaunch::read(*agent, planner_.workspace(), rules_, request);
     TOOLGATE_CHECK(launch);
     agent_ = std::move(*launch);
     if (options.dry_run) return {};
@@ -92,7 +93,7 @@ class Run {
     return {};
   }
 
-  void show(const Plan& plan, bool json) const {
+  void show(const sandbox::Plan& plan, bool json) const {
     if (!json) {
       print_plan(plan);
       if (agent_) print('\n' + agent_->terms().text);
@@ -107,29 +108,30 @@ class Run {
                                                   .take()));
   }
 
-  Result<int> run(const Plan& plan) {
-    const auto ending = run_in_foreground(plan, [&](Process& process) {
+  Result<int> run(const sandbox::Plan& plan) {
+    const auto ending = run_in_foreground(plan, [&](sandbox::Process& process) {
       return gate_.serve(plan, process, agent_ ? agent_->hosts() : std::vector<std::string>());
     });
     gate_.wind_down();
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
-      for (const auto& [obstacle, is_denied] : likely_obstacles(plan, rules_, ending->last_output))
+      for (const auto& [obstacle, is_denied] :
+           gate::likely_obstacles(plan, rules_, ending->last_output))
         warn(obstacle);
     }
     return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
   }
 
-  Result<int> run_directly(const Plan& plan, const PlanRequest& request) {
+  Result<int> run_directly(const sandbox::Plan& plan, const sandbox::PlanRequest& request) {
     auto status = run(plan);
     if (!survey_.is_unchanged()) {
-      set_aside_created(plan, find_guarded(plan, request, rules_, survey_), rules_);
+      gate::set_aside_created(plan, gate::find_guarded(plan, request, rules_, survey_), rules_);
       planner_.remember(rules_, survey_);
     }
     return status;
   }
 
-  Result<int> run_staged(const Plan& plan) {
+  Result<int> run_staged(const sandbox::Plan& plan) {
     auto stage = Stage::open(planner_.workspace());
     TOOLGATE_CHECK(stage);
     TOOLGATE_CHECK(stage->begin_run());
@@ -145,23 +147,23 @@ class Run {
   }
 
   std::shared_ptr<const Policy> at_launch_;
-  Planner planner_;
-  PathRules rules_;
-  Survey survey_;
+  gate::Planner planner_;
+  sandbox::PathRules rules_;
+  sandbox::Survey survey_;
   RunGate gate_;
-  std::optional<AgentLaunch> agent_;
+  std::optional<agents::AgentLaunch> agent_;
 };
 
 Result<int> load_and_run(const CommonOptions& common, const RunOptions& options) {
   if (options.command.empty()) return fail("a program must follow --, as in: toolgate run -- make");
-  WorkspaceOptions workspace = common.workspace;
+  state::WorkspaceOptions workspace = common.workspace;
   // It only ever runs with its preset agreed to.
-  if (const auto agent = agent_run_by(options.command); agent && workspace.agent.empty())
+  if (const auto agent = agents::agent_run_by(options.command); agent && workspace.agent.empty())
     workspace.agent = agent_names[*agent];
   auto policy = load_policy(workspace);
   TOOLGATE_CHECK(policy);
   return Run(std::move(*policy),
-             options.dry_run ? Planner::Purpose::report : Planner::Purpose::launch)
+             options.dry_run ? gate::Planner::Purpose::report : gate::Planner::Purpose::launch)
       .go(options, common.json);
 }
 
@@ -171,7 +173,7 @@ Result<int> load_and_run(const CommonOptions& common, const RunOptions& options)
 int run_command(const CommonOptions& common, const RunOptions& options) {
   const Result<int> status = load_and_run(common, options);
   if (!status) warn(status.error().message);
-  return status.value_or(launch_failed_status);
+  return status.value_or(sandbox::launch_failed_status);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

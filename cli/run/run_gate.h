@@ -11,18 +11,19 @@
 #include "gate/egress/egress.h"
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 class RunGate {
  public:
-  explicit RunGate(std::unique_ptr<LivePolicy> policy);
+  explicit RunGate(std::unique_ptr<state::LivePolicy> policy);
 
   enum class Staged : std::uint8_t { no, yes };
 
   // For `toolgate call`, `hook` and `serve` inside. Returns the path of its socket.
-  Result<std::string> open_door(Staged staged, std::vector<DeclaredServe> declared);
+  Result<std::string> open_door(Staged staged, std::vector<gate::DeclaredServe> declared);
   // Is the plan's broker, if it has one, until it is cancelled.
-  Task<> serve(const Plan& plan, Process& process, std::vector<std::string> model_hosts);
+  Task<> serve(const sandbox::Plan& plan, sandbox::Process& process,
+               std::vector<std::string> model_hosts);
   // Until the program has ended, for one that draws on the whole terminal.
   void hold_reports() { holds_reports_ = true; }
   // The program has ended.
@@ -31,13 +32,13 @@ class RunGate {
  private:
   void report(const std::string& failure);
 
-  Gate gate_;
-  Session session_;
-  Toolbox toolbox_;
+  gate::Gate gate_;
+  gate::Session session_;
+  gate::Toolbox toolbox_;
   std::set<std::string> reported_;
   bool holds_reports_ = false;
-  std::unique_ptr<ScriptDoor> door_;
-  std::unique_ptr<ServeDoor> serve_door_;
+  std::unique_ptr<gate::ScriptDoor> door_;
+  std::unique_ptr<gate::ServeDoor> serve_door_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "cli/run/overlay_changes.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -39,17 +39,17 @@ Result<> apply_change(const StagedChange& change, const std::string& from, const
 
 }  // namespace
 
-Result<Overlay> stage_overlay(const Workspace& workspace) {
+Result<sandbox::Overlay> stage_overlay(const state::Workspace& workspace) {
   const std::string& root = workspace.project.root;
   if (root.empty()) return fail("writes are staged for a project, and / and home are none");
   const std::string folder =
       join_path(workspace.folders.state, "stages/" + sha256({root}).substr(0, 16));
   if (is_within(folder, root))
     return fail("writes cannot be staged while the state folder is inside the project");
-  return Overlay{.folder = root, .upper = folder + "/upper", .work = folder + "/work"};
+  return sandbox::Overlay{.folder = root, .upper = folder + "/upper", .work = folder + "/work"};
 }
 
-Result<Stage> Stage::open(const Workspace& workspace) {
+Result<Stage> Stage::open(const state::Workspace& workspace) {
   auto overlay = stage_overlay(workspace);
   TOOLGATE_CHECK(overlay);
   Stage stage;
@@ -158,16 +158,16 @@ std::string Stage::stamp(const StagedChange& change) const {
   return fs::is_directory(fs::symlink_status(path, ignored)) ? "folder" : file_stamp(path);
 }
 
-Result<> set_aside_staged(const Stage& stage, const PathRules& rules) {
+Result<> set_aside_staged(const Stage& stage, const sandbox::PathRules& rules) {
   const auto changes = stage.changes();
   TOOLGATE_CHECK(changes);
-  std::vector<NewFile> written;
+  std::vector<gate::NewFile> written;
   for (const StagedChange& change : *changes) {
     if (change.kind != StagedChange::Kind::deleted)
       written.push_back({stage.project_path(change), stage.staged_path(change)});
   }
-  set_aside(written, rules);
+  gate::set_aside(written, rules);
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

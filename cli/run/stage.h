@@ -11,7 +11,7 @@
 #include "gate/confine/set_aside.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::cli {
 
 struct StagedChange {
   enum class Kind : std::uint8_t { added, modified, deleted };
@@ -24,14 +24,14 @@ struct StagedChange {
 inline constexpr Names<StagedChange::Kind, 3> change_kind_names{"added", "modified", "deleted"};
 
 // Where it would be, for a plan that is only shown.
-Result<Overlay> stage_overlay(const Workspace& workspace);
+Result<sandbox::Overlay> stage_overlay(const state::Workspace& workspace);
 
 // One process holds it at a time. Staged runs add up until they are applied or discarded.
 class Stage {
  public:
-  static Result<Stage> open(const Workspace& workspace);
+  static Result<Stage> open(const state::Workspace& workspace);
 
-  const Overlay& overlay() const { return overlay_; }
+  const sandbox::Overlay& overlay() const { return overlay_; }
   std::string staged_path(const StagedChange& change) const;
   std::string project_path(const StagedChange& change) const;
 
@@ -55,11 +55,11 @@ class Stage {
   std::string file(std::string_view name) const;
   std::string stamp(const StagedChange& change) const;
 
-  Overlay overlay_;
+  sandbox::Overlay overlay_;
   Fd lock_;
 };
 
 // Before it can be applied, takes out the protected files that it holds.
-Result<> set_aside_staged(const Stage& stage, const PathRules& rules);
+Result<> set_aside_staged(const Stage& stage, const sandbox::PathRules& rules);
 
-}  // namespace toolgate
+}  // namespace toolgate::cli

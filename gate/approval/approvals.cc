@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "gate/approval/posted_call.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 namespace {
 
@@ -51,9 +51,9 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
   std::optional<EditPreview> preview = preview_now();
   const std::string basis = basis_of(preview);
 
-  BoardRequest request{.key = key_for(call, subject_of(asks, prompt.question)),
-                       .basis = basis,
-                       .is_needless = is_settled(call, decision)};
+  state::BoardRequest request{.key = key_for(call, subject_of(asks, prompt.question)),
+                              .basis = basis,
+                              .is_needless = is_settled(call, decision)};
   request.describe = [&] {
     return posted_call(call, decision, prompt, std::exchange(preview, std::nullopt),
                        gate_.workspace(), gate_.secrets());
@@ -62,7 +62,7 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
 
   const Answer answer = co_await post_and_wait(call, prompt.question, std::move(request));
   if (const auto* accepted = std::get_if<Accepted>(&answer)) {
-    if (accepted->by_approver && accepted->choice == once_choice &&
+    if (accepted->by_approver && accepted->choice == state::once_choice &&
         basis_of(preview_now()) != basis)
       co_return Outdated();
     remember(prompt.offers, accepted->choice);
@@ -72,20 +72,21 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
 
 Task<Answer> Approvals::hold(const Call& call, Question question,
                              std::function<bool()> is_needless) {
-  BoardRequest request{.key = key_for(call, question.text), .is_needless = std::move(is_needless)};
+  state::BoardRequest request{.key = key_for(call, question.text),
+                              .is_needless = std::move(is_needless)};
   request.describe = [&] { return posted_question(question, gate_.workspace()); };
   co_return co_await post_and_wait(call, question, std::move(request));
 }
 
 Task<std::optional<std::string>> Approvals::ask_everywhere(const Question& question) {
-  BoardRequest request;
+  state::BoardRequest request;
   request.describe = [&] { return posted_question(question, gate_.workspace()); };
   Poll poll(audience_, question, audience_.board->post(std::move(request)).value_or(nullptr),
             nullptr);
   const Answer answer = co_await poll.first_answer();
   if (std::holds_alternative<Unanswered>(answer)) co_return std::nullopt;
   const auto* accepted = std::get_if<Accepted>(&answer);
-  co_return accepted != nullptr ? accepted->choice : std::string(deny_choice);
+  co_return accepted != nullptr ? accepted->choice : std::string(state::deny_choice);
 }
 
 bool Approvals::holds_up_a_command() const {
@@ -131,14 +132,15 @@ bool Approvals::remember(const std::vector<Offer>& offers, const std::string& ch
   return true;
 }
 
-Task<Answer> Approvals::post_and_wait(const Call& call, Question question, BoardRequest request) {
+Task<Answer> Approvals::post_and_wait(const Call& call, Question question,
+                                      state::BoardRequest request) {
   if (waiting_.size() == max_waiting_prompts)
     co_return Unanswered{format("the limit of {} waiting prompts is reached", max_waiting_prompts)};
   if (!changes_) changes_ = gate_.on_change([this] { reconsider(); });
   gate_.follow();
   const std::function<bool()> is_needless = request.is_needless;
   request.kept_bytes = call.arguments_text.size();
-  Result<std::unique_ptr<Posting>> posted =
+  Result<std::unique_ptr<state::Posting>> posted =
       fail("its arguments are past the limit of {} MiB", max_posted_argument_bytes >> 20U);
   if (!request.key.empty()) posted = audience_.board->post(std::move(request));
   question.caller = call.caller();
@@ -176,4 +178,4 @@ Task<> Approvals::until(const std::function<bool()>& holds, const Call& call) {
   co_await idle();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

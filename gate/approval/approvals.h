@@ -4,7 +4,7 @@
 #include "gate/approval/grants.h"
 #include "gate/approval/poll.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Approvals {
  public:
@@ -29,7 +29,7 @@ class Approvals {
   std::function<bool()> is_settled(const Call& call, const Decision& decision) const;
   std::string key_for(const Call& call, std::string_view subject) const;
   bool remember(const std::vector<Offer>& offers, const std::string& choice);
-  Task<Answer> post_and_wait(const Call& call, Question question, BoardRequest request);
+  Task<Answer> post_and_wait(const Call& call, Question question, state::BoardRequest request);
   Task<Answer> ask_until_timeout(const Call& call, Poll& poll);
   Task<> until(const std::function<bool()>& holds, const Call& call);
   Task<> withdraw_needless();
@@ -45,4 +45,4 @@ class Approvals {
   TaskSet reconsidering_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 CallSubject subject_of_call(Json arguments, Json effects, const std::string& project) {
   constexpr std::size_t max_bytes = 200;
@@ -31,4 +31,4 @@ CallSubject subject_of_call(Json arguments, Json effects, const std::string& pro
   return {visible(cut(join(parts, ", "), max_bytes))};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct CallSubject {
   std::string text;  // Safe to show. It may be cut, so it never stands in for the prompt.
@@ -16,4 +16,4 @@ struct CallSubject {
 // record has them.
 CallSubject subject_of_call(Json arguments, Json effects, const std::string& project);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

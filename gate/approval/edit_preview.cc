@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "gate/approval/file_change.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_previewed_bytes = std::size_t{1} << 20U;
@@ -143,4 +143,4 @@ std::string basis_of(const std::optional<EditPreview>& preview) {
   return preview ? sha256({sha256({preview->before}), preview->caveat}) : "";
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

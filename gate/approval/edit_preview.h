@@ -7,9 +7,9 @@
 #include "ruleset/policy.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-using EditPreview = PostedPrompt::Edit;
+using EditPreview = state::PostedPrompt::Edit;
 
 // Nothing for other tools. It is made from the arguments alone unless the policy allows reading the
 // file, that is a plain one of modest size, and the edit fits it in just one way. It is not
@@ -20,4 +20,4 @@ std::optional<EditPreview> preview_edit(const Call& call, const Decision& decisi
 // Differs between two previews of one call if the file has changed. Empty for no preview.
 std::string basis_of(const std::optional<EditPreview>& preview);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

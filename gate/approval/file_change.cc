@@ -7,7 +7,7 @@
 #include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/agent_tools.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr ChangingTool changing_builtins[] = {
@@ -119,4 +119,4 @@ std::string with_line_feeds(std::string_view text) {
   return replace_all(text, "\r\n", "\n");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

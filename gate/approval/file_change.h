@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "identity/identity.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct TextSwap {
   std::string from;
@@ -29,4 +29,4 @@ std::optional<FileChange> change_asked_by(const Identity& identity, Json argumen
 
 std::string with_line_feeds(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

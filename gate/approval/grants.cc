@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Grants::Grants(const Gate& gate, const SessionInfo& session, const KnownTools& tools)
     : gate_(gate), tools_(tools) {
@@ -23,7 +23,7 @@ void Grants::remember(const Offer& offer) {
 }
 
 Task<> Grants::keep_for_project(std::vector<Grant> grants) {
-  const Project& project = gate_.workspace().project;
+  const state::Project& project = gate_.workspace().project;
   // Kept relative to the project, so that they hold in each of its worktrees.
   std::vector<Grant> portable = grants;
   for (Grant& grant : portable) {
@@ -48,7 +48,7 @@ void Grants::keep_for_session(const std::vector<Grant>& grants) {
 }
 
 Task<> Grants::catch_up() {
-  const Project& project = gate_.workspace().project;
+  const state::Project& project = gate_.workspace().project;
   while (read_at_ != gate_.store_version() + own_writes_) {
     const std::uint64_t version = gate_.store_version() + own_writes_;
     const auto reading =
@@ -59,7 +59,7 @@ Task<> Grants::catch_up() {
     read_at_ = version;
     stored_.clear();
     if (!rows) log_line("earlier answers are ignored: " + rows.error().message);
-    for (StoredGrant& row : std::move(rows).value_or(std::vector<StoredGrant>())) {
+    for (state::StoredGrant& row : std::move(rows).value_or(std::vector<state::StoredGrant>())) {
       Grant& grant = stored_.emplace_back(std::move(row.grant));
       if (is_path(grant.kind))
         grant.target = grant.target == "." ? project.root : join_path(project.root, grant.target);
@@ -81,4 +81,4 @@ std::vector<JudgedEffect> Grants::ungranted(const Call& call, const Decision& de
   return open;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

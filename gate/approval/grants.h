@@ -4,7 +4,7 @@
 #include "gate/approval/prompt.h"
 #include "gate/gate.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Grants {
  public:
@@ -32,4 +32,4 @@ class Grants {
   TaskSet writing_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace toolgate {
+namespace toolgate::gate {
 
 namespace {
 
@@ -35,8 +35,9 @@ std::optional<Answer> Poll::withdraw() {
   return given ? std::optional(answer_from(*given, true)) : std::nullopt;
 }
 
-Answer Poll::answer_from(const BoardAnswer& given, bool by_approver) const {
-  if (given.choice == deny_choice || std::ranges::count(question_.choices, given.choice) == 0)
+Answer Poll::answer_from(const state::BoardAnswer& given, bool by_approver) const {
+  if (given.choice == state::deny_choice ||
+      std::ranges::count(question_.choices, given.choice) == 0)
     return Declined{given.note};
   return Accepted{given.choice, by_approver};
 }
@@ -57,4 +58,4 @@ Task<> Poll::ask_on(Channel& channel) {
   audience_.news.notify();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "gate/call/channel.h"
 #include "state/prompts/prompt_board.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct Accepted {
   std::string choice;
@@ -33,14 +33,14 @@ using Answer = std::variant<Outdated, Accepted, Declined, Unanswered>;
 struct Audience {
   const Clock& clock;
   Condition news;  // From any of them.
-  std::unique_ptr<PromptBoard> board;
+  std::unique_ptr<state::PromptBoard> board;
   std::vector<Channel*> channels;
 };
 
 class Poll {
  public:
   // Each must outlive this. With no `call` that waits, it waits for an approver to come.
-  Poll(Audience& audience, const Question& question, std::unique_ptr<Posting> posting,
+  Poll(Audience& audience, const Question& question, std::unique_ptr<state::Posting> posting,
        const Call* call)
       : audience_(audience), question_(question), posting_(std::move(posting)), call_(call) {}
 
@@ -50,16 +50,16 @@ class Poll {
   bool is_posted() const { return posting_ && posting_->is_open(); }
 
  private:
-  Answer answer_from(const BoardAnswer& given, bool by_approver) const;
+  Answer answer_from(const state::BoardAnswer& given, bool by_approver) const;
   std::optional<Answer> take_answer();
   Task<> ask_on(Channel& channel);
 
   Audience& audience_;
   const Question& question_;
-  std::unique_ptr<Posting> posting_;
+  std::unique_ptr<state::Posting> posting_;
   const Call* call_;
   std::size_t open_channels_ = 0;
   std::optional<std::string> channels_choice_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "gate/record/redaction.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // Each line of a value stands behind a bar, so that none can pass for a line of the prompt.
@@ -23,23 +23,23 @@ std::string uncut_arguments(Json arguments, const Secrets& secrets) {
 
 }  // namespace
 
-PostedPrompt posted_question(const Question& question, const Workspace& workspace) {
-  PostedPrompt posted{.project = workspace.project.root,
-                      .agent = workspace.options.agent,
-                      .arguments = "{}",
-                      .effects = "[]",
-                      .text = question.text,
-                      .whole_text = question.text};
+state::PostedPrompt posted_question(const Question& question, const state::Workspace& workspace) {
+  state::PostedPrompt posted{.project = workspace.project.root,
+                             .agent = workspace.options.agent,
+                             .arguments = "{}",
+                             .effects = "[]",
+                             .text = question.text,
+                             .whole_text = question.text};
   for (const std::string& word : question.choices)
     posted.choices.push_back(
-        {word, word == deny_choice ? "refuse it" : "take the change as shown"});
+        {word, word == state::deny_choice ? "refuse it" : "take the change as shown"});
   return posted;
 }
 
-PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
-                         const std::optional<EditPreview>& preview, const Workspace& workspace,
-                         const Secrets& secrets) {
-  PostedPrompt posted = posted_question(prompt.question, workspace);
+state::PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
+                                const std::optional<EditPreview>& preview,
+                                const state::Workspace& workspace, const Secrets& secrets) {
+  state::PostedPrompt posted = posted_question(prompt.question, workspace);
   posted.identity = call.identity.text();
   posted.arguments = secrets.mask_json(std::string(call.arguments().raw()));
   posted.effects = effects_json(decision, secrets);
@@ -48,7 +48,7 @@ PostedPrompt posted_call(const Call& call, const Decision& decision, const Promp
   for (const std::string& reason : prompt.reasons) rest += format("  {}\n", reason);
   rest += "An answer covers:";
   for (auto& [word, description] : posted.choices) {
-    if (word == deny_choice) continue;
+    if (word == state::deny_choice) continue;
     const auto offer = std::ranges::find(prompt.offers, word, &Offer::choice);
     description =
         offer == prompt.offers.end() ? "this call only" : secrets.mask(offer->description);
@@ -60,8 +60,8 @@ PostedPrompt posted_call(const Call& call, const Decision& decision, const Promp
 
   posted.is_cut = prompt.is_cut;
   if (!preview) return posted;
-  PostedPrompt::Edit edit{secrets.mask(preview->path), secrets.mask(preview->before),
-                          secrets.mask(preview->after), preview->caveat};
+  state::PostedPrompt::Edit edit{secrets.mask(preview->path), secrets.mask(preview->before),
+                                 secrets.mask(preview->after), preview->caveat};
   if (edit.before == edit.after && preview->before != preview->after)
     edit.caveat += format("{}Only masked secrets change.", edit.caveat.empty() ? "" : " ");
   if (!edit.caveat.empty()) {
@@ -72,4 +72,4 @@ PostedPrompt posted_call(const Call& call, const Decision& decision, const Promp
   return posted;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

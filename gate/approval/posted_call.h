@@ -6,13 +6,13 @@
 #include "state/prompts/approver.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // One that is not about a call.
-PostedPrompt posted_question(const Question& question, const Workspace& workspace);
+state::PostedPrompt posted_question(const Question& question, const state::Workspace& workspace);
 
-PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
-                         const std::optional<EditPreview>& preview, const Workspace& workspace,
-                         const Secrets& secrets);
+state::PostedPrompt posted_call(const Call& call, const Decision& decision, const Prompt& prompt,
+                                const std::optional<EditPreview>& preview,
+                                const state::Workspace& workspace, const Secrets& secrets);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "gate/call/refusals.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_value_bytes = 2000;
@@ -234,8 +234,9 @@ Prompt make_prompt(const Call& call, const Decision& decision,
     if (!marked.empty()) reasons.back() += "\n    in: " + visible(context.secrets.mask(marked));
   }
 
-  Prompt prompt{.question = {.choices = {std::string(deny_choice), std::string(once_choice)}},
-                .is_cut = reasons.size() > max_listed};
+  Prompt prompt{
+      .question = {.choices = {std::string(state::deny_choice), std::string(state::once_choice)}},
+      .is_cut = reasons.size() > max_listed};
   std::vector<std::string> answers{"once: this call only"};
   for (const Scope& scope : scopes_for(call, asks, context)) {
     std::vector<std::string> choices;
@@ -260,4 +261,4 @@ Prompt make_prompt(const Call& call, const Decision& decision,
   return prompt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

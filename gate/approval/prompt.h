@@ -12,7 +12,7 @@
 #include "ruleset/grant.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 enum class Lifetime : std::uint8_t { session, always };
 
@@ -41,4 +41,4 @@ struct PromptContext {
 Prompt make_prompt(const Call& call, const Decision& decision,
                    const std::vector<JudgedEffect>& asks, const PromptContext& context);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

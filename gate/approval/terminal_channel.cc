@@ -9,7 +9,7 @@
 #include "base/async/line_reader.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Task<std::optional<std::string>> TerminalChannel::ask(const Question& question) {
   const char* name = isatty(STDERR_FILENO) == 1 ? ttyname(STDIN_FILENO) : nullptr;
@@ -33,4 +33,4 @@ Task<std::optional<std::string>> TerminalChannel::ask(const Question& question) 
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -3,7 +3,7 @@
 
 #include "gate/call/channel.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // It has no answer unless standard input and standard error are both terminals.
 class TerminalChannel final : public Channel {
@@ -11,4 +11,4 @@ class TerminalChannel final : public Channel {
   Task<std::optional<std::string>> ask(const Question& question) override;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -1,13 +1,13 @@
 #include "gate/call/call.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 std::string Call::folder() const {
   const auto* hook = std::get_if<FromAgentHook>(&origin);
   return hook != nullptr ? hook->folder : "";
 }
 
-mcp::Caller* Call::caller() const {
+rpc::Caller* Call::caller() const {
   const auto* request = std::get_if<FromRequest>(&origin);
   return request != nullptr ? request->caller : nullptr;
 }
@@ -40,4 +40,4 @@ bool Call::could_be_typed() const {
   return identity.source() != Source::host && !std::holds_alternative<FromAgentHook>(origin);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -13,11 +13,11 @@
 #include "rpc/caller.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // An MCP request: the agent's, or a server's for sampling.
 struct FromRequest {
-  mcp::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
+  rpc::Caller* caller = nullptr;  // Where its front end can reach the one who made just this call.
   std::function<void()> on_waiting;
   std::function<Task<bool>()> until_attended;
 };
@@ -47,7 +47,7 @@ struct Call {
 
   // All that differs between origins.
   std::string folder() const;
-  mcp::Caller* caller() const;
+  rpc::Caller* caller() const;
   // Waits until its maker is there to take the result. False if it never will be.
   Task<bool> until_attended() const;
   // Now and then while a person is asked, so that its maker does not give up.
@@ -67,4 +67,4 @@ struct Refusal {
 template <typename T = void>
 using Refusable = std::expected<T, Refusal>;
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 std::string CatalogEntry::listed_definition() const {
   return Json::trusted(shown()).with("name", json_quote(wire_name));
@@ -25,4 +25,4 @@ const CatalogEntry* Catalog::find(const Index& index, const std::string& key) co
   return found == index.end() ? nullptr : &entries_[found->second];
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "identity/identity.h"
 #include "identity/wire_names.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 inline constexpr std::string_view status_tool_name = "toolgate_status";
 
@@ -53,4 +53,4 @@ class Catalog {
   Index identities_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

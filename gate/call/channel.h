@@ -10,7 +10,7 @@
 #include "rpc/caller.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Nobody can be asked to accept what they are not shown, and a command prints it all.
 inline constexpr std::size_t max_question_bytes = std::size_t{32} << 10U;
@@ -18,7 +18,7 @@ inline constexpr std::size_t max_question_bytes = std::size_t{32} << 10U;
 struct Question {
   std::string text;                  // Safe to show as it is.
   std::vector<std::string> choices;  // `deny_choice` comes first, since front ends preselect it.
-  mcp::Caller* caller = nullptr;     // Of the call that it is about.
+  rpc::Caller* caller = nullptr;     // Of the call that it is about.
 };
 
 class Channel {
@@ -31,4 +31,4 @@ class Channel {
   ~Channel() = default;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,11 +7,11 @@
 #include "ruleset/grant.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // Only makes sense for a tool that the policy declares.
-std::string terminal_command(const Call& call, const WorkspaceOptions& options) {
+std::string terminal_command(const Call& call, const state::WorkspaceOptions& options) {
   constexpr std::size_t longest_shown = 400;
   std::vector<std::string> words{"toolgate", "call"};
   using Flag = std::pair<std::string_view, const std::string&>;
@@ -27,13 +27,13 @@ std::string terminal_command(const Call& call, const WorkspaceOptions& options) 
   return shell_words(words);
 }
 
-std::string rule_change(const JudgedEffect& effect, const Workspace& workspace) {
+std::string rule_change(const JudgedEffect& effect, const state::Workspace& workspace) {
   if (!effect.cause.empty()) return format("change the rule at {}", effect.rule.text());
   const std::string& root = workspace.project.root;
   std::string pattern =
       is_path(effect.kind) ? pattern_for_path(effect.target, root) : effect.target;
   if (effect.kind == EffectKind::exec) pattern = effect.prefix;
-  std::string where = format("{}, then run `toolgate trust`", project_policy_name);
+  std::string where = format("{}, then run `toolgate trust`", state::project_policy_name);
   if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
   if (!workspace.options.policy.empty()) where = workspace.options.policy;
   if (effect.prefix.ends_with('=') && !effect.prefix.contains(' '))
@@ -89,7 +89,7 @@ Refusal changed_since_pinned(const Call& call, std::string_view why) {
 }
 
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
-                   bool stays_open, const Workspace& workspace) {
+                   bool stays_open, const state::Workspace& workspace) {
   // No rule would help while another effect asks every time.
   const auto lasting = std::ranges::find_if(decision.effects, [](const JudgedEffect& effect) {
     return effect.verdict == Verdict::ask && !effect.rememberable;
@@ -109,4 +109,4 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
              join(ways, ", or "))};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "ruleset/decision.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // `read .env (toolgate.toml:7: the reason)`, with paths relative to the project.
 std::string describe_effect(const JudgedEffect& effect, const std::string& project);
@@ -28,6 +28,6 @@ Refusal obstructed(const Call& call, std::string_view why);
 // `why` is a clause such as "nobody answered".
 Refusal changed_since_pinned(const Call& call, std::string_view why);
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
-                   bool stays_open, const Workspace& workspace);
+                   bool stays_open, const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

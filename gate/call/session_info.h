@@ -7,7 +7,7 @@
 
 #include "base/async/event_loop.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct SessionTerms {
   // With one, each call may come in a process of its own, and all with this id are one session.
@@ -38,4 +38,4 @@ struct KnownTools {
   };
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

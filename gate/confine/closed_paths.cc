@@ -12,7 +12,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_obstacles = 5;
@@ -39,7 +39,8 @@ std::vector<std::string> words_in(std::string_view line) {
 
 class Obstacles {
  public:
-  Obstacles(const Plan& plan, const PathRules& rules) : plan_(plan), rules_(rules) {}
+  Obstacles(const sandbox::Plan& plan, const sandbox::PathRules& rules)
+      : plan_(plan), rules_(rules) {}
 
   void search_output(std::string_view output) {
     for (const std::string_view line : split(output, '\n')) {
@@ -47,7 +48,7 @@ class Obstacles {
       const auto appears = [&](std::string_view phrase) { return lowered.contains(phrase); };
       // Landlock says "denied" of writes too.
       const bool is_of_writing = std::ranges::any_of(write_errors, appears) ||
-                                 (plan_.tier() != Tier::full && appears("denied"));
+                                 (plan_.tier() != sandbox::Tier::full && appears("denied"));
       if (is_of_writing || std::ranges::any_of(other_errors, appears)) search(line, is_of_writing);
       if (appears("not found") || appears("no such file") || appears("enoent"))
         search_programs(line);
@@ -93,7 +94,7 @@ class Obstacles {
         continue;
       command.words = {word};
       const auto program = real_path(find_program(command).value_or(""));
-      if (program && plan_.access_to(*program) == Access::none)
+      if (program && plan_.access_to(*program) == sandbox::Access::none)
         found_.try_emplace(*program, EffectKind::read);
     }
   }
@@ -102,49 +103,50 @@ class Obstacles {
     if (is_within(path.path, "/dev") || is_within(path.path, "/proc") || path.path == "/tmp")
       return std::nullopt;
     const bool exists = path.missing_names == 0;
-    const Mount* mount = plan_.mount_of(path.path);
-    if (mount != nullptr && mount->kind == Mount::Kind::home &&
+    const sandbox::Mount* mount = plan_.mount_of(path.path);
+    if (mount != nullptr && mount->kind == sandbox::Mount::Kind::home &&
         path_exists(join_path(mount->source, relative_path(path.path, mount->path))))
       return std::nullopt;
-    const bool is_hidden = mount == nullptr || mount->access() == Access::none;
+    const bool is_hidden = mount == nullptr || mount->access() == sandbox::Access::none;
     if (is_hidden && exists && !is_of_writing) return EffectKind::read;
     if (is_hidden && !exists) {
       const bool is_private = mount != nullptr && mount->path == parent_path(path.path) &&
-                              mount->kind != Mount::Kind::empty;
+                              mount->kind != sandbox::Mount::Kind::empty;
       return is_private ? std::nullopt : std::optional(EffectKind::write);
     }
     if (is_hidden)
-      return mount != nullptr && mount->kind == Mount::Kind::mask ? EffectKind::read
-                                                                  : EffectKind::write;
+      return mount != nullptr && mount->kind == sandbox::Mount::Kind::mask ? EffectKind::read
+                                                                           : EffectKind::write;
     // Programs put their own name before an error.
     const bool is_program = path.kind == FileKind::file && !rules_.is_own(path.path) &&
                             access(path.path.c_str(), X_OK) == 0;
-    if (is_of_writing && !is_program && plan_.access_to(path.path) != Access::write)
+    if (is_of_writing && !is_program && plan_.access_to(path.path) != sandbox::Access::write)
       return EffectKind::write;
     return std::nullopt;
   }
 
-  const Plan& plan_;
-  const PathRules& rules_;
+  const sandbox::Plan& plan_;
+  const sandbox::PathRules& rules_;
   std::map<std::string, EffectKind> found_;
   std::set<std::string> sought_;
 };
 
 }  // namespace
 
-std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effect,
-                       const std::string& path) {
+std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rules,
+                       EffectKind effect, const std::string& path) {
   const std::string& project = rules.policy().places().project;
   const std::string closed =
       format("the sandbox closes {} for {}", visible(relative_path(path, project)),
              effect == EffectKind::read ? "reading" : "writing");
   const JudgedEffect judged = rules.judge(effect, path, disk().kind_of(path));
-  const Mount* mount = plan.mount_of(path);
+  const sandbox::Mount* mount = plan.mount_of(path);
   if (mount != nullptr && !mount->reason.empty() &&
-      (judged.verdict == Verdict::allow || mount->kind == Mount::Kind::mask)) {
+      (judged.verdict == Verdict::allow || mount->kind == sandbox::Mount::Kind::mask)) {
     return format("{} ({}).", closed, visible(mount->why_closed()));
   }
-  if (plan.tier() == Tier::landlock && mount != nullptr && mount->access() == Access::write) {
+  if (plan.tier() == sandbox::Tier::landlock && mount != nullptr &&
+      mount->access() == sandbox::Access::write) {
     return format("{}: on the landlock tier, a folder that holds a closed path takes no new files.",
                   closed);
   }
@@ -171,9 +173,9 @@ std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effe
       visible(table), section_of(effect));
 }
 
-std::vector<Obstacle> likely_obstacles(const Plan& plan, const PathRules& rules,
+std::vector<Obstacle> likely_obstacles(const sandbox::Plan& plan, const sandbox::PathRules& rules,
                                        std::string_view output, Clues clues) {
-  if (plan.tier() < Tier::landlock) return {};
+  if (plan.tier() < sandbox::Tier::landlock) return {};
   Obstacles obstacles(plan, rules);
   obstacles.search_output(output);
   if (obstacles.empty() && clues == Clues::also_command)
@@ -181,4 +183,4 @@ std::vector<Obstacle> likely_obstacles(const Plan& plan, const PathRules& rules,
   return obstacles.sentences();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,11 +8,11 @@
 #include "sandbox/access/path_rules.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // One sentence or two, for a path that the plan closes to `effect`.
-std::string why_closed(const Plan& plan, const PathRules& rules, EffectKind effect,
-                       const std::string& path);
+std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rules,
+                       EffectKind effect, const std::string& path);
 
 enum class Clues : std::uint8_t { output, also_command };
 
@@ -23,7 +23,7 @@ struct Obstacle {
 
 // The same for each closed path that a program's output complains of, or else that its command
 // names.
-std::vector<Obstacle> likely_obstacles(const Plan& plan, const PathRules& rules,
+std::vector<Obstacle> likely_obstacles(const sandbox::Plan& plan, const sandbox::PathRules& rules,
                                        std::string_view output, Clues clues = Clues::also_command);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

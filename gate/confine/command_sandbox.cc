@@ -17,7 +17,7 @@
 #include "ruleset/engine/path.h"
 #include "sandbox/file_plan.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // A loopback port that is free on the host is left for the command's own server.
@@ -43,7 +43,7 @@ Question question_about(const std::vector<std::string>& files, const std::string
       "them.\n"
       "  deny: set them aside now\n  keep: they are yours\n"
       "With no answer, they are set aside when the command ends.";
-  return {std::move(text), {std::string(deny_choice), std::string(keep_choice)}};
+  return {std::move(text), {std::string(state::deny_choice), std::string(keep_choice)}};
 }
 
 }  // namespace
@@ -155,10 +155,10 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
   TOOLGATE_CHECK(output);
   const Fd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = (order.input ? order.input : nothing).get();
-  Launch launch{.command = order.command,
-                .streams = {input, output->write.get(), output->write.get()}};
+  sandbox::Launch launch{.command = order.command,
+                         .streams = {input, output->write.get(), output->write.get()}};
   if (running.is_confined()) {
-    const Plan& plan = running.planned_.plan;
+    const sandbox::Plan& plan = running.planned_.plan;
     TOOLGATE_CHECK(set_up_network(plan));
     launch.command = plan.command;
     launch.plan = &plan;
@@ -167,10 +167,10 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
     running_.insert(&running);
     if (!running.hosts_.empty()) open_hosts();
   }
-  for (const OpenedPath& opened : order.paths) {
+  for (const sandbox::OpenedPath& opened : order.paths) {
     if (opened.effect == EffectKind::write) spare(opened.path);
   }
-  auto process = Process::start(launch);
+  auto process = sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
   running.process_ = std::move(*process);
   running.output_ = std::move(output->read);
@@ -180,7 +180,7 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
   return {};
 }
 
-Task<Result<Plan>> CommandSandbox::preview(CommandOrder order) {
+Task<Result<sandbox::Plan>> CommandSandbox::preview(CommandOrder order) {
   RunningCommand unstarted(*this);
   const Result<> made = co_await make_plan(unstarted, order);
   if (!made) co_return std::unexpected(made.error());
@@ -224,7 +224,8 @@ Result<std::string> CommandSandbox::temporary_folder() {
   return folder;
 }
 
-Result<PlanRequest> CommandSandbox::request_for(const PathRules& rules, CommandOrder& order) {
+Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRules& rules,
+                                                         CommandOrder& order) {
   auto request = planner_.request(rules, std::move(order.command));
   TOOLGATE_CHECK(request);
   request->only_essentials = order.confinement == Confinement::network_only;
@@ -243,16 +244,18 @@ Result<PlanRequest> CommandSandbox::request_for(const PathRules& rules, CommandO
   request->shared_temporary = *temporary;
   request->gate_socket = door_->path();
   request->programs = order.programs;
-  const bool has_own_temporary = assess(request->machine, request->tier).tier == Tier::full;
+  const bool has_own_temporary =
+      sandbox::assess(request->machine, request->tier).tier == sandbox::Tier::full;
   const std::string& logs = session_.info.logs;
-  for (const OpenedPath& opened : order.paths) {
-    if (has_own_temporary && is_session_temporary(rules.policy(), opened.path, disk())) continue;
+  for (const sandbox::OpenedPath& opened : order.paths) {
+    if (has_own_temporary && sandbox::is_session_temporary(rules.policy(), opened.path, disk()))
+      continue;
     // What is open anyway must not make the walk go anywhere new.
     if (opened.effect == EffectKind::read &&
         (is_within(opened.path, logs) ||
-         rules.stance(opened.path, disk().kind_of(opened.path)).read == Opening::open))
+         rules.stance(opened.path, disk().kind_of(opened.path)).read == sandbox::Opening::open))
       continue;
-    request->opened.emplace_back(opened).around = folder_around(opened, disk());
+    request->opened.emplace_back(opened).around = sandbox::folder_around(opened, disk());
   }
   if (is_folder(logs)) request->opened.push_back({.path = logs, .lifts_ask = true});
   return request;
@@ -282,12 +285,12 @@ Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& 
 }
 
 // The network belongs to a sandbox in which no program ever starts.
-Result<> CommandSandbox::set_up_network(const Plan& plan) {
-  if (plan.tier() != Tier::full) return {};
+Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
+  if (plan.tier() != sandbox::Tier::full) return {};
   if (!network_) {
-    const Plan empty{.enforcement = plan.enforcement};
-    auto holder =
-        spawn({.command = {.cwd = "/"}, .plan = &empty, .is_held = true, .body = [] { return 0; }});
+    const sandbox::Plan empty{.enforcement = plan.enforcement};
+    auto holder = sandbox::spawn(
+        {.command = {.cwd = "/"}, .plan = &empty, .is_held = true, .body = [] { return 0; }});
     TOOLGATE_CHECK(holder);
     auto network = holder->process->network();
     TOOLGATE_CHECK(network);
@@ -315,4 +318,4 @@ void CommandSandbox::open_hosts() {
   if (egress_) egress_->listen_for(std::move(hosts));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

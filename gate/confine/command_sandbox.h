@@ -13,7 +13,7 @@
 #include "gate/confine/serve_door.h"
 #include "gate/egress/egress.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 enum class Confinement : std::uint8_t {
   usual,
@@ -25,10 +25,10 @@ enum class Confinement : std::uint8_t {
 struct CommandOrder {
   Command command;
   Confinement confinement = Confinement::usual;
-  std::vector<OpenedPath> paths;   // What was judged for this call.
-  std::vector<std::string> hosts;  // Likewise, as host:port.
-  std::set<std::string> programs;  // Likewise, as the line names them.
-  Fd input;                        // Nothing to read, if there is none.
+  std::vector<sandbox::OpenedPath> paths;  // What was judged for this call.
+  std::vector<std::string> hosts;          // Likewise, as host:port.
+  std::set<std::string> programs;          // Likewise, as the line names them.
+  Fd input;                                // Nothing to read, if there is none.
 };
 
 class CommandSandbox;
@@ -74,7 +74,7 @@ class RunningCommand {
   std::vector<std::string> notes_;
   std::function<void(const std::string&)> on_note_;
   std::vector<std::string> spared_;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<sandbox::Process> process_;
   std::unique_ptr<LiveSandbox> live_;
   Fd output_;
   std::set<std::string> asked_about_;
@@ -88,7 +88,7 @@ class CommandSandbox {
 
   Task<Result<std::unique_ptr<RunningCommand>>> start(CommandOrder order);
   // The plan that `start` would make now.
-  Task<Result<Plan>> preview(CommandOrder order);
+  Task<Result<sandbox::Plan>> preview(CommandOrder order);
   // What was set aside for background commands since the last time.
   std::vector<std::string> take_news() { return std::exchange(news_, {}); }
   // Closes new denied files to the long-lived commands, and kills one for which that cannot be
@@ -102,11 +102,11 @@ class CommandSandbox {
  private:
   friend class RunningCommand;
 
-  Result<PlanRequest> request_for(const PathRules& rules, CommandOrder& order);
+  Result<sandbox::PlanRequest> request_for(const sandbox::PathRules& rules, CommandOrder& order);
   Result<> launch(RunningCommand& running, const CommandOrder& order);
   void follow_policy();
   Task<Result<>> make_plan(RunningCommand& running, CommandOrder& order);
-  Result<> set_up_network(const Plan& plan);
+  Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
   void tell(const std::vector<std::string>& notes);
 
@@ -117,7 +117,7 @@ class CommandSandbox {
   std::set<RunningCommand*> running_;
   std::vector<std::string> news_;
   std::unique_ptr<SessionFolder> temporary_;
-  std::unique_ptr<Process> network_holder_;
+  std::unique_ptr<sandbox::Process> network_holder_;
   Fd network_;
   std::unique_ptr<Egress> egress_;
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
@@ -125,4 +125,4 @@ class CommandSandbox {
   std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

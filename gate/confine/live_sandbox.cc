@@ -5,38 +5,38 @@
 #include "base/async/workers.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // A server's own temporary file may have a closed name for a moment, on its way to an open one.
 constexpr Duration settling_time = std::chrono::milliseconds(50);
 
-bool is_pin(const Mount& mount) {
-  return mount.is_fence && mount.kind == Mount::Kind::writable;
+bool is_pin(const sandbox::Mount& mount) {
+  return mount.is_fence && mount.kind == sandbox::Mount::Kind::writable;
 }
 
 // Whether more fences alone would turn the one sandbox into the other.
-bool only_tightens(const Plan& running, const Plan& wanted) {
+bool only_tightens(const sandbox::Plan& running, const sandbox::Plan& wanted) {
   if (running.tier() != wanted.tier() || running.limits != wanted.limits ||
       running.command != wanted.command || running.landlock != wanted.landlock ||
       running.enforcement.degraded() != wanted.enforcement.degraded()) {
     return false;
   }
-  std::map<std::string_view, Mount::Kind> kept;
-  for (const Mount& mount : wanted.mounts) kept.emplace(mount.path, mount.kind);
-  return running.tier() != Tier::full ||
-         std::ranges::all_of(running.mounts, [&](const Mount& mount) {
+  std::map<std::string_view, sandbox::Mount::Kind> kept;
+  for (const sandbox::Mount& mount : wanted.mounts) kept.emplace(mount.path, mount.kind);
+  return running.tier() != sandbox::Tier::full ||
+         std::ranges::all_of(running.mounts, [&](const sandbox::Mount& mount) {
            const auto same = kept.find(mount.path);
            if (same != kept.end()) return same->second == mount.kind;
            return is_pin(mount) || !path_exists(mount.path);
          });
 }
 
-bool opens_more(const Plan& running, const Plan& wanted) {
+bool opens_more(const sandbox::Plan& running, const sandbox::Plan& wanted) {
   return running.enforcement.level < wanted.enforcement.level ||
          std::ranges::any_of(
              running.landlock,
-             [&](const LandlockRule& rule) {
+             [&](const sandbox::LandlockRule& rule) {
                return path_exists(rule.path) &&
                       running.access_to(rule.path) > wanted.access_to(rule.path);
              });
@@ -56,8 +56,8 @@ LiveSandbox::~LiveSandbox() {
   next_plan_.notify();
 }
 
-Task<Result<Planned>> LiveSandbox::make_plan(PlanRequest request) {
-  plan_.enforcement = assess(request.machine, request.tier);
+Task<Result<Planned>> LiveSandbox::make_plan(sandbox::PlanRequest request) {
+  plan_.enforcement = sandbox::assess(request.machine, request.tier);
   const auto planning = off_loop(
       Chore::files, std::bind_front(&Surveyor::plan_launch, surveyor_, rules_, std::move(request)));
   Result<Planned> planned = co_await planning;
@@ -68,7 +68,7 @@ Task<Result<Planned>> LiveSandbox::make_plan(PlanRequest request) {
   co_return planned;
 }
 
-void LiveSandbox::follow(Process& process) {
+void LiveSandbox::follow(sandbox::Process& process) {
   process_ = &process;
   following_.start(follow_files());
 }
@@ -99,15 +99,15 @@ void LiveSandbox::note(const FolderEvent& event) {
     is_behind_ = has_news_ = true;
     return;
   }
-  const Stance stance = rules_->stance(event.path, FileKind::file);
-  if (stance.write == Opening::guarded) has_news_ = true;
-  if (plan_.tier() != Tier::full) {
+  const sandbox::Stance stance = rules_->stance(event.path, FileKind::file);
+  if (stance.write == sandbox::Opening::guarded) has_news_ = true;
+  if (plan_.tier() != sandbox::Tier::full) {
     // Landlock's rules are on files, and do not pass to one that takes another's name.
-    if (std::ranges::count(plan_.landlock, event.path, &LandlockRule::path) > 0)
+    if (std::ranges::count(plan_.landlock, event.path, &sandbox::LandlockRule::path) > 0)
       is_outdated_ = true;
     is_behind_ = true;
   } else if (stance != rules_->stance(parent_path(event.path), FileKind::folder) ||
-             std::ranges::count(plan_.mounts, event.path, &Mount::path) > 0) {
+             std::ranges::count(plan_.mounts, event.path, &sandbox::Mount::path) > 0) {
     is_behind_ = true;
   }
 }
@@ -130,10 +130,10 @@ Task<> LiveSandbox::replan() {
 }
 
 // Even a sandbox that is about to be replaced gets its fences, since that may wait for a call.
-void LiveSandbox::fence(Result<Plan> wanted) {
+void LiveSandbox::fence(Result<sandbox::Plan> wanted) {
   if (wanted) guarded_ = wanted->guarded;
   const bool is_fenced =
-      wanted && (plan_.tier() != Tier::full || process_->restore_fences(*wanted));
+      wanted && (plan_.tier() != sandbox::Tier::full || process_->restore_fences(*wanted));
   is_outdated_ = is_outdated_ || !is_fenced || !only_tightens(plan_, *wanted);
   is_too_open_ = is_too_open_ || !is_fenced || opens_more(plan_, *wanted);
   if (!is_outdated_) plan_ = std::move(*wanted);
@@ -147,4 +147,4 @@ Task<> LiveSandbox::follow_files() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,7 +4,7 @@
 #include "gate/confine/surveyor.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class LiveSandbox {
  public:
@@ -12,9 +12,9 @@ class LiveSandbox {
   LiveSandbox(Planner& planner, std::shared_ptr<const Policy> policy, std::string server);
   ~LiveSandbox();
 
-  Task<Result<Planned>> make_plan(PlanRequest request);
+  Task<Result<Planned>> make_plan(sandbox::PlanRequest request);
   // The process was started from the plan, and must outlive this.
-  void follow(Process& process);
+  void follow(sandbox::Process& process);
   bool is_running() const { return process_ != nullptr; }
 
   void adopt(std::shared_ptr<const Policy> policy);
@@ -30,13 +30,13 @@ class LiveSandbox {
   // Runs when they, or what is in them, change, and when it becomes too open.
   void on_change(std::function<void()> handler) { on_change_ = std::move(handler); }
 
-  const Plan& plan() const { return plan_; }
-  const PathRules& rules() const { return *rules_; }
+  const sandbox::Plan& plan() const { return plan_; }
+  const sandbox::PathRules& rules() const { return *rules_; }
 
  private:
   void note(const FolderEvent& event);
   Task<> replan();
-  void fence(Result<Plan> wanted);
+  void fence(Result<sandbox::Plan> wanted);
   Task<> follow_files();
 
   Planner& planner_;
@@ -44,11 +44,11 @@ class LiveSandbox {
   SharedRules rules_;
   std::shared_ptr<FolderEvents> events_;
   std::shared_ptr<Surveyor> surveyor_;
-  PlanRequest request_;
-  Plan plan_;
+  sandbox::PlanRequest request_;
+  sandbox::Plan plan_;
   std::set<std::string> guarded_;
   std::function<void()> on_change_;
-  Process* process_ = nullptr;
+  sandbox::Process* process_ = nullptr;
   bool is_behind_ = false;
   bool has_new_rules_ = false;
   bool has_news_ = false;  // For the handler.
@@ -60,4 +60,4 @@ class LiveSandbox {
   TaskSet following_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

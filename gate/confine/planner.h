@@ -9,7 +9,7 @@
 #include "sandbox/compile.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // The path of the gate's binary.
 std::string own_program();
@@ -20,43 +20,43 @@ class Planner {
   // longer holds.
   enum class Purpose : std::uint8_t { report, launch };
 
-  explicit Planner(const Workspace& workspace, Purpose purpose = Purpose::report)
+  explicit Planner(const state::Workspace& workspace, Purpose purpose = Purpose::report)
       : workspace_(workspace), purpose_(purpose) {}
 
-  Planner(const Workspace& workspace, Machine assumed)
+  Planner(const state::Workspace& workspace, sandbox::Machine assumed)
       : workspace_(workspace), machine_(std::move(assumed)) {}
 
-  const Workspace& workspace() const { return workspace_; }
-  const Machine& machine();
+  const state::Workspace& workspace() const { return workspace_; }
+  const sandbox::Machine& machine();
 
   // From the policy and the command line.
-  Result<TierRequest> tier_request(const Policy& policy) const;
+  Result<sandbox::TierRequest> tier_request(const Policy& policy) const;
   // What the kernel would hold under that.
-  Result<Enforcement> enforcement(const Policy& policy);
+  Result<sandbox::Enforcement> enforcement(const Policy& policy);
 
   // For a plan that is only shown. It changes nothing.
-  Result<PlanRequest> request(const PathRules& rules, Command command);
+  Result<sandbox::PlanRequest> request(const sandbox::PathRules& rules, Command command);
 
   // For a plan that will run: furnishes the private home, and verifies the tier if that was not
   // done for this binary and kernel.
-  Result<> prepare(PlanRequest& request) const;
+  Result<> prepare(sandbox::PlanRequest& request) const;
 
   // Only the latter.
-  Result<> verify_once(const PlanRequest& request) const;
-  bool is_verified(const PlanRequest& request) const;
+  Result<> verify_once(const sandbox::PlanRequest& request) const;
+  bool is_verified(const sandbox::PlanRequest& request) const;
 
   // The survey's memory, from and to the state folder.
-  void recall(const PathRules& rules, Survey& survey) const;
-  void remember(const PathRules& rules, const Survey& survey) const;
+  void recall(const sandbox::PathRules& rules, sandbox::Survey& survey) const;
+  void remember(const sandbox::PathRules& rules, const sandbox::Survey& survey) const;
 
  private:
   std::string cache_path(std::string_view name) const;
-  std::string verified_marker(const PlanRequest& request) const;
-  std::string survey_path(const PathRules& rules) const;
+  std::string verified_marker(const sandbox::PlanRequest& request) const;
+  std::string survey_path(const sandbox::PathRules& rules) const;
 
-  const Workspace& workspace_;
+  const state::Workspace& workspace_;
   Purpose purpose_ = Purpose::report;
-  std::optional<Machine> machine_;
+  std::optional<sandbox::Machine> machine_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

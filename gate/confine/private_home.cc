@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_settings_bytes = std::size_t{1} << 20U;
@@ -49,7 +49,7 @@ struct GitSettings {
 };
 
 // git itself reads them, since they may include other files, and on conditions.
-GitSettings read_git_settings(const Workspace& workspace, const std::string& config_folder) {
+GitSettings read_git_settings(const state::Workspace& workspace, const std::string& config_folder) {
   const std::string& home = workspace.folders.home;
   GitSettings found{
       .excludes_path = join_path(config_folder, "git/ignore"),
@@ -132,12 +132,13 @@ void HomeEntry::remove() const {
     unlinkat(folder_.get(), name_.c_str(), AT_REMOVEDIR);
 }
 
-std::string private_home_of(const Workspace& workspace, const std::string& server) {
+std::string private_home_of(const state::Workspace& workspace, const std::string& server) {
   const std::string id = sha256({workspace.project.key, "\n", server}).substr(0, 16);
   return join_path(workspace.folders.state, "homes/" + id);
 }
 
-Result<std::string> furnish_home(const std::string& private_home, const Workspace& workspace) {
+Result<std::string> furnish_home(const std::string& private_home,
+                                 const state::Workspace& workspace) {
   // Beside the home, out of a sandbox's reach: a stamp, then the files copied, the excludes first.
   const std::string record_path = private_home + ".copied";
   const std::string record = settings_in(record_path);
@@ -186,4 +187,4 @@ std::string without_credentials(const std::string& settings) {
   return join(kept, "\n");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // A name in a private home. Sandboxes write there, so no symlink is followed on the way to it.
 class HomeEntry {
@@ -29,13 +29,14 @@ class HomeEntry {
 };
 
 // One for each server of a project, and with no `server`, one for its commands.
-std::string private_home_of(const Workspace& workspace, const std::string& server);
+std::string private_home_of(const state::Workspace& workspace, const std::string& server);
 
 // Makes it, and copies in the user's git, npm, cargo, pip and uv settings whenever those have
 // changed. Returns the text of the user's global git excludes.
-Result<std::string> furnish_home(const std::string& private_home, const Workspace& workspace);
+Result<std::string> furnish_home(const std::string& private_home,
+                                 const state::Workspace& workspace);
 
 // A settings file less its lines with a secret's name, and less the user and password in URLs.
 std::string without_credentials(const std::string& settings);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -12,15 +12,15 @@
 #include "rpc/stdio_transport.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_scripts = 64;  // Further ones wait their turn.
 constexpr std::string_view socket_name = "socket";
 
-class TakesNoRequests final : public mcp::Peer::Handler {
-  Task<mcp::Reply> on_request(const mcp::Request& /*request*/) override {
-    return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found, "unknown method"));
+class TakesNoRequests final : public rpc::Peer::Handler {
+  Task<rpc::Reply> on_request(const rpc::Request& /*request*/) override {
+    return ready<rpc::Reply>(rpc::rpc_error(rpc::ErrorCode::method_not_found, "unknown method"));
   }
   void on_notification(std::string_view /*method*/, Json /*params*/) override {}
 };
@@ -64,16 +64,17 @@ Task<> ScriptDoor::serve(Fd client) {
   });
   Fd output = Fd::duplicate(client.get());
   if (!output) co_return;
-  mcp::StdioTransport transport(std::move(client), std::move(output));
+  rpc::StdioTransport transport(std::move(client), std::move(output));
   transport.keep_pace_with(transport);
-  mcp::Peer peer(transport, *this, mcp::Peer::Other::client, "a script");
+  rpc::Peer peer(transport, *this, rpc::Peer::Other::client, "a script");
   co_await peer.run();
 }
 
 // Codex hands its servers only a few variables, but PATH is among them.
 std::string outer_gate_socket() {
-  if (std::string named = environment_variable(gate_variable); !named.empty()) return named;
-  std::string usual = format("{}/gate/{}", own_folder, socket_name);
+  if (std::string named = environment_variable(sandbox::gate_variable); !named.empty())
+    return named;
+  std::string usual = format("{}/gate/{}", sandbox::own_folder, socket_name);
   if (path_exists(usual)) return usual;
   const std::string search_path = environment_variable("PATH");
   for (const std::string_view folder : split(search_path, ':')) {
@@ -86,18 +87,18 @@ bool has_outer_gate() {
   return !outer_gate_socket().empty();
 }
 
-Task<mcp::Reply> ask_outer_gate(std::string method, std::string params) {
+Task<rpc::Reply> ask_outer_gate(std::string method, std::string params) {
   auto socket = connect_at(outer_gate_socket());
   if (!socket) {
-    co_return mcp::delivery_error(
-        format("the gate that {} names is gone: {}", gate_variable, socket.error().message));
+    co_return rpc::delivery_error(format("the gate that {} names is gone: {}",
+                                         sandbox::gate_variable, socket.error().message));
   }
   Fd output = Fd::duplicate(socket->get());
-  mcp::StdioTransport transport(std::move(*socket), std::move(output));
+  rpc::StdioTransport transport(std::move(*socket), std::move(output));
   TakesNoRequests handler;
-  mcp::Peer gate(transport, handler, mcp::Peer::Other::server, "the gate");
+  rpc::Peer gate(transport, handler, rpc::Peer::Other::server, "the gate");
   auto reply = co_await unless(gate.request(std::move(method), std::move(params)), gate.run());
-  co_return reply ? std::move(*reply) : mcp::delivery_error("the gate has ended");
+  co_return reply ? std::move(*reply) : rpc::delivery_error("the gate has ended");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,11 +9,11 @@
 #include "gate/confine/session_folder.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-class ScriptDoor final : mcp::Peer::Handler {
+class ScriptDoor final : rpc::Peer::Handler {
  public:
-  using Handler = std::function<Task<mcp::Reply>(const mcp::Request&)>;
+  using Handler = std::function<Task<rpc::Reply>(const rpc::Request&)>;
 
   static Result<std::unique_ptr<ScriptDoor>> open(const std::string& state, Handler handler);
   ScriptDoor(std::unique_ptr<SessionFolder> folder, Fd listener, Handler handler);
@@ -21,7 +21,7 @@ class ScriptDoor final : mcp::Peer::Handler {
   std::string path() const;
 
  private:
-  Task<mcp::Reply> on_request(const mcp::Request& request) override { return handler_(request); }
+  Task<rpc::Reply> on_request(const rpc::Request& request) override { return handler_(request); }
   void on_notification(std::string_view /*method*/, Json /*params*/) override {}
 
   Task<> accept_all(Fd listener);
@@ -38,6 +38,6 @@ class ScriptDoor final : mcp::Peer::Handler {
 std::string outer_gate_socket();
 // Whether this process runs in a sandbox that has such a door.
 bool has_outer_gate();
-Task<mcp::Reply> ask_outer_gate(std::string method, std::string params);
+Task<rpc::Reply> ask_outer_gate(std::string method, std::string params);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -10,7 +10,7 @@
 #include "gate/confine/serve_relay.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_relayed_gates = 64;
@@ -35,14 +35,15 @@ Task<Result<std::vector<std::string>>> read_serve_words(Stream& client) {
 }  // namespace
 
 Result<std::unique_ptr<ServeDoor>> ServeDoor::open(const std::string& script_socket,
-                                                   const Workspace& workspace,
+                                                   const state::Workspace& workspace,
                                                    std::vector<DeclaredServe> declared) {
   auto listener = listen_at(serve_socket_beside(script_socket));
   TOOLGATE_CHECK(listener);
   return std::make_unique<ServeDoor>(std::move(*listener), workspace, std::move(declared));
 }
 
-ServeDoor::ServeDoor(Fd listener, const Workspace& workspace, std::vector<DeclaredServe> declared)
+ServeDoor::ServeDoor(Fd listener, const state::Workspace& workspace,
+                     std::vector<DeclaredServe> declared)
     : workspace_(workspace), declared_(std::move(declared)) {
   tasks_.start(accept_all(std::move(listener)));
 }
@@ -81,11 +82,11 @@ Task<Result<>> ServeDoor::start_and_attend(Stream& client) {
   if (!refusal_.empty()) co_return fail("{}", refusal_);
   auto command = serve_command_for(*asked, declared_, workspace_);
   if (!command) co_return std::unexpected(command.error());
-  auto child = spawn({.command = std::move(*command)});
+  auto child = sandbox::spawn({.command = std::move(*command)});
   if (!child) co_return std::unexpected(child.error());
   if (!send_pipes(client.fd(), {child->input.get(), child->output.get(), child->errors.get()}))
     co_return fail_errno("cannot hand over the pipes");
-  const std::unique_ptr<Process> gate = std::exchange(*child, {}).process;
+  const std::unique_ptr<sandbox::Process> gate = std::exchange(*child, {}).process;
 
   const std::optional<ExitStatus> status = co_await unless(gate->wait(), read_some(client));
   if (status) {
@@ -98,4 +99,4 @@ Task<Result<>> ServeDoor::start_and_attend(Stream& client) {
   co_return Result<>();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

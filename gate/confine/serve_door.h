@@ -9,15 +9,15 @@
 #include "base/async/event_loop.h"
 #include "gate/confine/serve_words.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class ServeDoor {
  public:
   // The workspace must outlive it.
   static Result<std::unique_ptr<ServeDoor>> open(const std::string& script_socket,
-                                                 const Workspace& workspace,
+                                                 const state::Workspace& workspace,
                                                  std::vector<DeclaredServe> declared);
-  ServeDoor(Fd listener, const Workspace& workspace, std::vector<DeclaredServe> declared);
+  ServeDoor(Fd listener, const state::Workspace& workspace, std::vector<DeclaredServe> declared);
 
   void refuse_all(std::string reason) { refusal_ = std::move(reason); }
 
@@ -30,7 +30,7 @@ class ServeDoor {
   Task<> serve(Fd client);
   Task<Result<>> start_and_attend(Stream& client);
 
-  const Workspace& workspace_;
+  const state::Workspace& workspace_;
   std::vector<DeclaredServe> declared_;
   std::string refusal_;
   std::size_t clients_ = 0;
@@ -38,4 +38,4 @@ class ServeDoor {
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -12,7 +12,7 @@
 #include "base/os/files.h"
 #include "gate/confine/script_door.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using PipeNumbers = std::array<int, 3>;
@@ -87,4 +87,4 @@ Task<Result<int>> relay_serve(std::vector<std::string> words) {
   co_return static_cast<unsigned char>(status[0]);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -12,7 +12,7 @@
 #include "base/async/task.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Set for a `serve` whose client is in a sandbox. It only takes away.
 inline constexpr std::string_view relayed_variable = "TOOLGATE_RELAYED";
@@ -26,4 +26,4 @@ bool send_pipes(int socket, const std::array<int, 3>& pipes);
 // Copies this process's standard streams to and from those pipes. Returns the exit status.
 Task<Result<int>> relay_serve(std::vector<std::string> words);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

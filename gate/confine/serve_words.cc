@@ -7,7 +7,7 @@
 #include "gate/confine/planner.h"
 #include "gate/confine/serve_relay.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // Inside, the agent filled in a word's variables from the sandbox's environment, which lacks most.
@@ -19,22 +19,22 @@ bool may_have_become(const DeclaredServe& serve, const std::vector<std::string>&
   return true;
 }
 
-std::map<std::string, std::string> options_of_gate(const Workspace& workspace) {
-  const WorkspaceOptions& options = workspace.options;
-  const SandboxOptions& sandbox = options.sandbox;
+std::map<std::string, std::string> options_of_gate(const state::Workspace& workspace) {
+  const state::WorkspaceOptions& options = workspace.options;
+  const state::SandboxOptions& sandbox = options.sandbox;
   std::map<std::string, std::string> flags{{"--policy", options.policy},
                                            {"--project", workspace.project.root},
                                            {"--agent", options.agent}};
   // Naming the root would drop the policy of a project around it.
   if (!workspace.project.enclosing.empty()) flags.erase("--project");
   if (sandbox.level) flags["--level"] = level_names[*sandbox.level];
-  if (sandbox.tier) flags["--tier"] = tier_names[*sandbox.tier];
+  if (sandbox.tier) flags["--tier"] = sandbox::tier_names[*sandbox.tier];
   std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
   return flags;
 }
 
 std::vector<std::string> words_outside(const std::vector<std::string>& declared,
-                                       const Workspace& workspace) {
+                                       const state::Workspace& workspace) {
   const auto own = options_of_gate(workspace);
   std::vector<std::string> words{own_program(), "serve"};
   for (const auto& [flag, value] : own) words.push_back(format("{}={}", flag, value));
@@ -57,7 +57,7 @@ std::vector<std::string> words_outside(const std::vector<std::string>& declared,
 
 Result<Command> serve_command_for(const std::vector<std::string>& asked,
                                   const std::vector<DeclaredServe>& declared,
-                                  const Workspace& workspace) {
+                                  const state::Workspace& workspace) {
   auto found = std::ranges::find_if(declared, [&](const DeclaredServe& serve) {
     return serve.written == asked || serve.words == asked;
   });
@@ -84,4 +84,4 @@ Result<Command> serve_command_for(const std::vector<std::string>& asked,
   return command;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

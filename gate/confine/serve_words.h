@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // One from an agent's configuration, as it was before the launch.
 struct DeclaredServe {
@@ -23,6 +23,6 @@ struct DeclaredServe {
 // The gate's own options take the place of the declared ones.
 Result<Command> serve_command_for(const std::vector<std::string>& asked,
                                   const std::vector<DeclaredServe>& declared,
-                                  const Workspace& workspace);
+                                  const state::Workspace& workspace);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

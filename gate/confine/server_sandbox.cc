@@ -10,7 +10,7 @@
 #include "gate/egress/install_net.h"
 #include "gate/egress/network_state.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 ServerSandbox::ServerSandbox(Session& session, Planner& planner, std::string server)
     : session_(session),
@@ -18,7 +18,7 @@ ServerSandbox::ServerSandbox(Session& session, Planner& planner, std::string ser
       server_(std::move(server)),
       live_(planner, session.gate.policy(), server_) {}
 
-Task<Result<Child>> ServerSandbox::start(Command command) {
+Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
   auto request = planner_.request(live_.rules(), std::move(command));
   if (!request) co_return std::unexpected(request.error());
   const auto finding_hosts =
@@ -28,9 +28,10 @@ Task<Result<Child>> ServerSandbox::start(Command command) {
   if (!planned) co_return std::unexpected(planned.error());
   std::vector<std::string> hosts = co_await finding_hosts;
 
-  auto child = spawn({.command = plan().command, .plan = &plan(), .is_held = plan().has_broker()});
+  auto child =
+      sandbox::spawn({.command = plan().command, .plan = &plan(), .is_held = plan().has_broker()});
   if (!child) co_return child;
-  Process& process = *child->process;
+  sandbox::Process& process = *child->process;
   if (plan().has_broker()) {
     egress_ = std::make_unique<Egress>(session_, server_, std::move(hosts), process,
                                        std::bind_front(&ServerSandbox::note_network_failure, this));
@@ -44,18 +45,21 @@ std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) c
   if (!live_.is_running() || effect.is_guess) return std::nullopt;
   if (effect.kind == EffectKind::net)
     return network_state(live_.rules().policy(), plan().enforcement, server_).refusal();
-  if (!is_path(effect.kind) || !effect.target.starts_with('/') || plan().tier() == Tier::seccomp)
+  if (!is_path(effect.kind) || !effect.target.starts_with('/') ||
+      plan().tier() == sandbox::Tier::seccomp)
     return std::nullopt;
   if (effect.kind == EffectKind::read) {
-    const Mount* mount = plan().mount_of(effect.target);
-    if ((mount != nullptr && mount->access() != Access::none) || !path_exists(effect.target))
+    const sandbox::Mount* mount = plan().mount_of(effect.target);
+    if ((mount != nullptr && mount->access() != sandbox::Access::none) ||
+        !path_exists(effect.target))
       return std::nullopt;
     return why_closed(plan(), live_.rules(), EffectKind::read, effect.target);
   }
   // A protected file that is new has no fence yet, but would get one.
   const bool is_guarded =
-      live_.rules().stance(effect.target, disk().kind_of(effect.target)).write == Opening::guarded;
-  if (plan().access_to(effect.target) == Access::write && !is_guarded) return std::nullopt;
+      live_.rules().stance(effect.target, disk().kind_of(effect.target)).write ==
+      sandbox::Opening::guarded;
+  if (plan().access_to(effect.target) == sandbox::Access::write && !is_guarded) return std::nullopt;
   return why_closed(plan(), live_.rules(), EffectKind::write, effect.target);
 }
 
@@ -85,4 +89,4 @@ void ServerSandbox::note_network_failure(const std::string& failure) {
   network_failures_.push_back(failure);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,14 +8,14 @@
 #include "gate/confine/live_sandbox.h"
 #include "gate/egress/egress.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class ServerSandbox {
  public:
   ServerSandbox(Session& session, Planner& planner, std::string server);
 
   // The process must outlive this.
-  Task<Result<Child>> start(Command command);
+  Task<Result<sandbox::Child>> start(Command command);
 
   LiveSandbox& live() { return live_; }
 
@@ -28,7 +28,7 @@ class ServerSandbox {
   std::vector<std::string> take_network_failures() { return std::exchange(network_failures_, {}); }
 
  private:
-  const Plan& plan() const { return live_.plan(); }
+  const sandbox::Plan& plan() const { return live_.plan(); }
   void note_network_failure(const std::string& failure);
 
   Session& session_;
@@ -39,4 +39,4 @@ class ServerSandbox {
   std::unique_ptr<Egress> egress_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

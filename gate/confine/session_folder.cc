@@ -9,7 +9,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 Fd lock_folder(const std::string& path, int flags = 0) {
@@ -59,4 +59,4 @@ SessionFolder::~SessionFolder() {
   std::ignore = remove_tree(path_);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -6,7 +6,7 @@
 
 #include "base/os/fd.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class SessionFolder {
  public:
@@ -33,4 +33,4 @@ class SessionFolder {
   Fd lock_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

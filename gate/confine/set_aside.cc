@@ -13,7 +13,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::string_view harmless_git_keys[] = {"core.repositoryformatversion",
@@ -112,11 +112,11 @@ Result<> move(const std::string& from, const std::string& to) {
   return remove_tree(from);
 }
 
-void sort_out(const NewFile& file, const PathRules& rules, std::span<const std::string> spared,
-              std::vector<NewFile>& unwanted) {
+void sort_out(const NewFile& file, const sandbox::PathRules& rules,
+              std::span<const std::string> spared, std::vector<NewFile>& unwanted) {
   const FileKind kind = disk().kind_of(file.location);
   if (kind == FileKind::missing || std::ranges::count(spared, file.path) > 0) return;
-  const bool is_protected = rules.stance(file.path, kind).write == Opening::guarded;
+  const bool is_protected = rules.stance(file.path, kind).write == sandbox::Opening::guarded;
   if (is_protected ? can_stay(file, kind, rules.policy().places().project)
                    : rules.judge(EffectKind::write, file.path, kind).verdict != Verdict::deny)
     return;
@@ -130,7 +130,7 @@ void sort_out(const NewFile& file, const PathRules& rules, std::span<const std::
 }
 
 // Returns what it did, as a sentence.
-std::string shelve(const NewFile& file, const PathRules& rules, const std::string& shelf) {
+std::string shelve(const NewFile& file, const sandbox::PathRules& rules, const std::string& shelf) {
   const std::string& project = rules.policy().places().project;
   const JudgedEffect write =
       rules.judge(EffectKind::write, file.path, disk().kind_of(file.location));
@@ -151,11 +151,11 @@ std::string shelve(const NewFile& file, const PathRules& rules, const std::strin
 }
 
 // A folder that cannot be listed would hide a protected file. Says whether there was one.
-bool unlock_new_folders(const Plan& before, const Plan& now) {
+bool unlock_new_folders(const sandbox::Plan& before, const sandbox::Plan& now) {
   bool found = false;
-  for (const Mount& mount : now.mounts) {
-    if (mount.kind != Mount::Kind::mask || !mount.is_folder ||
-        before.access_to(mount.path) != Access::write || disk().list(mount.path))
+  for (const sandbox::Mount& mount : now.mounts) {
+    if (mount.kind != sandbox::Mount::Kind::mask || !mount.is_folder ||
+        before.access_to(mount.path) != sandbox::Access::write || disk().list(mount.path))
       continue;
     unlock_folders(mount.path);
     log_line(
@@ -167,7 +167,8 @@ bool unlock_new_folders(const Plan& before, const Plan& now) {
 
 }  // namespace
 
-std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules) {
+std::vector<std::string> set_aside(const std::vector<NewFile>& files,
+                                   const sandbox::PathRules& rules) {
   const std::string shelf = join_path(rules.policy().places().state, "set-aside/" + random_hex(4));
   std::vector<std::string> notes;
   for (const NewFile& file : files) {
@@ -178,19 +179,20 @@ std::vector<std::string> set_aside(const std::vector<NewFile>& files, const Path
   return notes;
 }
 
-Result<std::set<std::string>> find_guarded(const Plan& plan, PlanRequest request,
-                                           const PathRules& rules, Survey& survey) {
-  if (plan.tier() == Tier::seccomp) return {};
+Result<std::set<std::string>> find_guarded(const sandbox::Plan& plan, sandbox::PlanRequest request,
+                                           const sandbox::PathRules& rules,
+                                           sandbox::Survey& survey) {
+  if (plan.tier() == sandbox::Tier::seccomp) return {};
   request.widened = plan.widened;
-  auto now = compile_plan(rules, request, survey);
-  if (now && unlock_new_folders(plan, *now)) now = compile_plan(rules, request, survey);
+  auto now = sandbox::compile_plan(rules, request, survey);
+  if (now && unlock_new_folders(plan, *now)) now = sandbox::compile_plan(rules, request, survey);
   TOOLGATE_CHECK(now);
   return std::move(now->guarded);
 }
 
-std::vector<std::string> set_aside_created(const Plan& plan,
+std::vector<std::string> set_aside_created(const sandbox::Plan& plan,
                                            const Result<std::set<std::string>>& guarded,
-                                           const PathRules& rules,
+                                           const sandbox::PathRules& rules,
                                            std::span<const std::string> spared) {
   if (guarded) return set_aside_files(files_to_set_aside(plan, *guarded, rules, spared), rules);
   std::string note =
@@ -199,12 +201,13 @@ std::vector<std::string> set_aside_created(const Plan& plan,
   return {std::move(note)};
 }
 
-std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std::string>& guarded,
-                                            const PathRules& rules,
+std::vector<std::string> files_to_set_aside(const sandbox::Plan& plan,
+                                            const std::set<std::string>& guarded,
+                                            const sandbox::PathRules& rules,
                                             std::span<const std::string> spared) {
   std::vector<NewFile> unwanted;
   for (const std::string& path : guarded) {
-    if (!plan.guarded.contains(path) && plan.access_to(path) == Access::write)
+    if (!plan.guarded.contains(path) && plan.access_to(path) == sandbox::Access::write)
       sort_out({path, path}, rules, spared, unwanted);
   }
   std::set<std::string> paths;
@@ -213,11 +216,11 @@ std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std
 }
 
 std::vector<std::string> set_aside_files(const std::vector<std::string>& paths,
-                                         const PathRules& rules) {
+                                         const sandbox::PathRules& rules) {
   std::vector<NewFile> files;
   files.reserve(paths.size());
   for (const std::string& path : paths) files.push_back({path, path});
   return set_aside(files, rules);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,31 +7,34 @@
 
 #include "sandbox/compile.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // The protected paths that there are now. `plan` and `request` are those of a command that ended.
-Result<std::set<std::string>> find_guarded(const Plan& plan, PlanRequest request,
-                                           const PathRules& rules, Survey& survey);
+Result<std::set<std::string>> find_guarded(const sandbox::Plan& plan, sandbox::PlanRequest request,
+                                           const sandbox::PathRules& rules,
+                                           sandbox::Survey& survey);
 
 // Leaves alone what is neither protected nor denied, and what `git init`, `clone` and `worktree
 // add` write. Returns a sentence for each file that it moves, or cannot, and logs it too.
-std::vector<std::string> set_aside_created(const Plan& plan,
+std::vector<std::string> set_aside_created(const sandbox::Plan& plan,
                                            const Result<std::set<std::string>>& guarded,
-                                           const PathRules& rules,
+                                           const sandbox::PathRules& rules,
                                            std::span<const std::string> spared = {});
 
 // What that would move or change. It changes nothing.
-std::vector<std::string> files_to_set_aside(const Plan& plan, const std::set<std::string>& guarded,
-                                            const PathRules& rules,
+std::vector<std::string> files_to_set_aside(const sandbox::Plan& plan,
+                                            const std::set<std::string>& guarded,
+                                            const sandbox::PathRules& rules,
                                             std::span<const std::string> spared);
 std::vector<std::string> set_aside_files(const std::vector<std::string>& paths,
-                                         const PathRules& rules);
+                                         const sandbox::PathRules& rules);
 
 struct NewFile {
   std::string path;      // As the rules see it.
   std::string location;  // Where it is: the same, unless it was staged.
 };
 
-std::vector<std::string> set_aside(const std::vector<NewFile>& files, const PathRules& rules);
+std::vector<std::string> set_aside(const std::vector<NewFile>& files,
+                                   const sandbox::PathRules& rules);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,15 +7,15 @@
 #include "base/os/folder_events.h"
 #include "gate/confine/planner.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // It keeps its policy alive.
-using SharedRules = std::shared_ptr<const PathRules>;
+using SharedRules = std::shared_ptr<const sandbox::PathRules>;
 SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server = "");
 
 struct Planned {
-  PlanRequest request;
-  Plan plan;
+  sandbox::PlanRequest request;
+  sandbox::Plan plan;
 };
 
 class Surveyor {
@@ -24,15 +24,15 @@ class Surveyor {
   explicit Surveyor(const Planner& planner, std::shared_ptr<FolderEvents> events = nullptr);
 
   // For a plan that will run, as `Planner::prepare` has it.
-  Result<Planned> plan_launch(const SharedRules& rules, PlanRequest request);
-  Result<Plan> replan(const SharedRules& rules, const PlanRequest& request);
+  Result<Planned> plan_launch(const SharedRules& rules, sandbox::PlanRequest request);
+  Result<sandbox::Plan> replan(const SharedRules& rules, const sandbox::PlanRequest& request);
   Result<std::set<std::string>> guarded_after(const SharedRules& rules, const Planned& ended);
 
  private:
   Planner planner_;
   std::mutex turn_;
-  Survey survey_;
+  sandbox::Survey survey_;
   bool has_recalled_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,10 +9,10 @@
 #include "gate/egress/network_state.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Egress::Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
-               Process& process, Report report)
+               sandbox::Process& process, Report report)
     : session_(session),
       server_(std::move(server)),
       install_hosts_(std::move(install_hosts)),
@@ -27,7 +27,7 @@ Egress::Egress(Session& session, std::string server, std::vector<std::string> in
 
 void Egress::follow_policy() {
   revoke_if([this](const Pass& pass) {
-    const Route& route = pass.route;
+    const sandbox::Route& route = pass.route;
     return judge(route.host, pass.is_for_install).verdict == Verdict::deny ||
            (!pass.is_for_install &&
             std::ranges::any_of(route.addresses, [&](const std::string& address) {
@@ -55,7 +55,7 @@ void Egress::end_install() {
   change_listeners();
 }
 
-Task<Result<RoutePtr>> Egress::admit(Endpoint host) {
+Task<Result<sandbox::RoutePtr>> Egress::admit(Endpoint host) {
   session_.gate.follow();
   co_await session_.gate.catch_up();
   std::shared_ptr<Pass> pass = joinable_[host.text()].lock();
@@ -71,8 +71,8 @@ Task<Result<RoutePtr>> Egress::admit(Endpoint host) {
   while (!pass->outcome) co_await pass->decided.changed();
   if (!*pass->outcome) co_return std::unexpected(pass->outcome->error());
   if (pass->route.is_revoked)
-    co_return fail("{}: toolgate no longer allows {}.", network_denied, host.text());
-  co_return RoutePtr(pass, &pass->route);
+    co_return fail("{}: toolgate no longer allows {}.", sandbox::network_denied, host.text());
+  co_return sandbox::RoutePtr(pass, &pass->route);
 }
 
 bool Egress::is_denied(const Endpoint& host) {
@@ -92,7 +92,7 @@ Task<> Egress::decide(Pass& pass) {
 }
 
 Task<Result<>> Egress::find_route(Pass& pass) {
-  Route& route = pass.route;
+  sandbox::Route& route = pass.route;
   if (const auto lock = outer_lock())
     co_return fail("{}", NetworkState{.lock = lock}.refusal().value());
   if (Result<> allowed = co_await put_to_pipeline(call_for(route.host, pass.is_for_install));
@@ -127,12 +127,12 @@ Task<Result<>> Egress::put_to_pipeline(Call call) const {
     // The program believes that it speaks to the host that it named.
     const bool is_same =
         canonical_json(permit.call().arguments()) == canonical_json(Json::trusted(wanted));
-    return ready<mcp::Reply>(is_same ? mcp::Reply("{}")
-                                     : mcp::delivery_error("a hook cannot rewrite a connection"));
+    return ready<rpc::Reply>(is_same ? rpc::Reply("{}")
+                                     : rpc::delivery_error("a hook cannot rewrite a connection"));
   }};
   const Outcome outcome = co_await run_call(session_, call, opening);
   if (outcome && *outcome) co_return Result<>();
-  co_return fail("{}: {}{}", network_denied,
+  co_return fail("{}: {}{}", sandbox::network_denied,
                  behalf ? format("{} leads to an address that has to be named too. ", *behalf) : "",
                  outcome ? outcome->error().message() : outcome.error().text);
 }
@@ -183,9 +183,9 @@ void Egress::revoke_if(const std::function<bool(const Pass&)>& is_due) {
     pass->route.revocation.notify();
     if (!pass->is_for_install && pass->outcome) {
       report_(format("{}: toolgate closed the connections to {}, which the policy now denies.",
-                     network_denied, pass->route.host.text()));
+                     sandbox::network_denied, pass->route.host.text()));
     }
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

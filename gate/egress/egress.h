@@ -10,16 +10,16 @@
 #include "gate/pipeline/pipeline.h"
 #include "sandbox/broker/broker.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-class Egress final : Admission {
+class Egress final : sandbox::Admission {
  public:
   using Report = std::function<void(const std::string& failure)>;
 
   // `server` is empty for a command, whose `install_hosts` are those of an agent's preset. The
   // process must outlive this, and is not yet released.
   Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
-         Process& process, Report report);
+         sandbox::Process& process, Report report);
 
   // Also listens for these, each as host:port, in place of the last ones.
   void listen_for(std::vector<std::string> hosts);
@@ -29,14 +29,14 @@ class Egress final : Admission {
  private:
   // An admission, shared by the connections that wait for it or are open under it.
   struct Pass {
-    Route route;
+    sandbox::Route route;
     bool is_for_install = false;
     std::optional<Result<>> outcome;
     Condition decided;
     TaskSet deciding;
   };
 
-  Task<Result<RoutePtr>> admit(Endpoint host) override;
+  Task<Result<sandbox::RoutePtr>> admit(Endpoint host) override;
   bool is_denied(const Endpoint& host) override;
   Task<std::vector<std::string>> resolve(std::string name) override;
   void report(const std::string& failure) override { report_(failure); }
@@ -63,8 +63,8 @@ class Egress final : Admission {
   Report report_;
   std::vector<std::weak_ptr<Pass>> passes_;
   std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
-  Broker broker_;
+  sandbox::Broker broker_;
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "ruleset/engine/launchers.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_settings_bytes = std::size_t{1} << 20U;
@@ -63,7 +63,8 @@ std::vector<std::string> install_hosts(const ServerSettings& server, Level level
   words.insert(words.begin(), server.command);
   Environment environment = environment_avoiding(places.project);
   for (const auto& [name, value] : server.env) {
-    if (name != "PATH") environment[name] = expand_variables(value, own_environment()).value_or("");
+    if (name != "PATH")
+      environment[name] = state::expand_variables(value, own_environment()).value_or("");
   }
   for (const std::string& word : std::span(words).first(launching_words(words))) {
     if (base_name(word) == "npx") return npm_registries(environment, places);
@@ -72,4 +73,4 @@ std::vector<std::string> install_hosts(const ServerSettings& server, Level level
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,10 +7,10 @@
 #include "base/os/process.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Host patterns: the server's `install_net`, or else the registry of the client that starts it.
 std::vector<std::string> install_hosts(const ServerSettings& server, Level level,
                                        const Places& places);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -6,7 +6,7 @@
 #include "base/secrets.h"
 #include "gate/broker_credentials.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // Each name that a program looks up takes a listener for each.
@@ -14,9 +14,9 @@ constexpr std::size_t max_ports = 32;
 
 }  // namespace
 
-Listeners listeners_for(const Policy& policy, const std::string& server,
-                        const std::vector<std::string>& install_hosts) {
-  Listeners wanted{.ports = {80, 443}, .credentials = resolve_credentials(policy)};
+sandbox::Listeners listeners_for(const Policy& policy, const std::string& server,
+                                 const std::vector<std::string>& install_hosts) {
+  sandbox::Listeners wanted{.ports = {80, 443}, .credentials = resolve_credentials(policy)};
   const auto add = [&](std::string_view pattern, bool may_pass) {
     const std::size_t colon = pattern.rfind(':');
     const auto port = parse_port(colon == std::string_view::npos ? "" : pattern.substr(colon + 1));
@@ -36,4 +36,4 @@ Listeners listeners_for(const Policy& policy, const std::string& server,
   return wanted;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

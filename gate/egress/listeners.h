@@ -7,10 +7,10 @@
 #include "ruleset/policy.h"
 #include "sandbox/broker/broker.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // `server` is empty for a command. `install_hosts` are patterns that are open besides the rules.
-Listeners listeners_for(const Policy& policy, const std::string& server,
-                        const std::vector<std::string>& install_hosts);
+sandbox::Listeners listeners_for(const Policy& policy, const std::string& server,
+                                 const std::vector<std::string>& install_hosts);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

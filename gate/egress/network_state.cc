@@ -10,7 +10,7 @@
 #include "sandbox/broker/admission.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // No rule but a bare `*` matches a name under the reserved top-level domain "invalid".
@@ -42,23 +42,24 @@ std::string NetworkState::text() const {
       "wanted {}, effective {}, runtime lock {}", wanted ? name_of(*wanted) : "nothing",
       name_of(effective),
       lock ? format("{} ({}{})", lock->source,
-                    effective == Verdict::deny ? format("{}: ", network_locked) : "", lock->reason)
+                    effective == Verdict::deny ? format("{}: ", sandbox::network_locked) : "",
+                    lock->reason)
            : "none");
 }
 
 std::optional<std::string> NetworkState::refusal() const {
   if (is_editable || effective != Verdict::deny) return std::nullopt;
   if (lock)
-    return format("{}: no host can be reached, whatever the policy says: {}.", network_locked,
-                  lock->reason);
-  return format("{}: the level lockdown has no network.", network_denied);
+    return format("{}: no host can be reached, whatever the policy says: {}.",
+                  sandbox::network_locked, lock->reason);
+  return format("{}: the level lockdown has no network.", sandbox::network_denied);
 }
 
 std::optional<RuntimeLock> outer_lock() {
   const auto locked = [](std::string reason) {
     return RuntimeLock{"outer-sandbox", std::move(reason)};
   };
-  if (path_exists(std::string(git_excludes_path)))
+  if (path_exists(std::string(sandbox::git_excludes_path)))
     return locked("the gate runs inside another toolgate's sandbox, which decides on the network");
   if (!environment_variable("CODEX_SANDBOX_NETWORK_DISABLED").empty())
     return locked("the gate runs inside Codex's sandbox, with the network off");
@@ -67,18 +68,18 @@ std::optional<RuntimeLock> outer_lock() {
   return std::nullopt;
 }
 
-NetworkState network_state(const Policy& policy, const Enforcement& enforcement,
+NetworkState network_state(const Policy& policy, const sandbox::Enforcement& enforcement,
                            const std::string& server) {
   NetworkState state{.lock = outer_lock()};
   const Verdict by_policy = verdict_on_any_host(policy, server);
   for (const ListedRule& rule : policy.rules()) {
     if (rule.kind == EffectKind::net && rule.holds_for(server)) state.wanted = by_policy;
   }
-  if (!state.lock && enforcement.tier != Tier::full) {
-    const bool is_open = enforcement[Capability::net_off].status == Status::degraded;
+  if (!state.lock && enforcement.tier != sandbox::Tier::full) {
+    const bool is_open = enforcement[Capability::net_off].status == sandbox::Status::degraded;
     if (is_open) state.effective = Verdict::allow;
     state.lock = {"tier", format("the {} tier has no broker, so the network is {}",
-                                 tier_names[enforcement.tier],
+                                 sandbox::tier_names[enforcement.tier],
                                  is_open ? "the host's, since net.off was given up"
                                          : "off unless net.off is given up")};
   }
@@ -87,4 +88,4 @@ NetworkState network_state(const Policy& policy, const Enforcement& enforcement,
   return state;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "ruleset/policy.h"
 #include "sandbox/capabilities.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct RuntimeLock {
   std::string source;  // "outer-sandbox" or "tier".
@@ -34,7 +34,7 @@ struct NetworkState {
 std::optional<RuntimeLock> outer_lock();
 
 // For `server`, or with none for a command.
-NetworkState network_state(const Policy& policy, const Enforcement& enforcement,
+NetworkState network_state(const Policy& policy, const sandbox::Enforcement& enforcement,
                            const std::string& server = "");
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

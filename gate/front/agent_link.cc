@@ -1,6 +1,6 @@
 #include "gate/front/agent_link.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // A bare `{}` means forms; only a client that names `url` alone has none.
@@ -32,7 +32,7 @@ void AgentLink::open() {
   opened_.notify();
 }
 
-Json AgentLink::capability(std::string_view name, const mcp::Caller* caller) const {
+Json AgentLink::capability(std::string_view name, const rpc::Caller* caller) const {
   return caller == nullptr ? hello_.capability(name) : Json::trusted(caller->capabilities())[name];
 }
 
@@ -41,10 +41,10 @@ void AgentLink::notify(std::string_view method, std::string_view params) {
   if (is_open_ && !hello_.is_stateless()) peer_.notify(method, params);
 }
 
-Task<mcp::Reply> AgentLink::relay(const std::string& server, const mcp::Request& request,
+Task<rpc::Reply> AgentLink::relay(const std::string& server, const rpc::Request& request,
                                   std::string params) {
   std::string key = request.caller == nullptr ? "server" : request.id;
-  if (key.starts_with(mcp::own_input_key)) key.insert(0, "server-");
+  if (key.starts_with(rpc::own_input_key)) key.insert(0, "server-");
   return send(server, {.method = request.method,
                        .params_text = std::move(params),
                        .progress = request.progress,
@@ -52,7 +52,7 @@ Task<mcp::Reply> AgentLink::relay(const std::string& server, const mcp::Request&
                        .caller = request.caller});
 }
 
-Task<mcp::Reply> AgentLink::send(std::string server, mcp::Request request) {
+Task<rpc::Reply> AgentLink::send(std::string server, rpc::Request request) {
   if (request.caller != nullptr)
     co_return co_await request.caller->ask(request.id, request.method, request.params_text);
   while (!is_open_) co_await opened_.changed();
@@ -65,17 +65,17 @@ Task<mcp::Reply> AgentLink::send(std::string server, mcp::Request request) {
 
 Task<std::optional<std::string>> AgentLink::ask(const Question& question) {
   if (!shows_forms(capability("elicitation", question.caller))) co_return std::nullopt;
-  mcp::Request request{.method = "elicitation/create",
+  rpc::Request request{.method = "elicitation/create",
                        .params_text = elicitation_of(question),
-                       .id = std::string(mcp::own_input_key),
+                       .id = std::string(rpc::own_input_key),
                        .caller = question.caller};
-  const mcp::Reply reply = co_await send("", std::move(request));
+  const rpc::Reply reply = co_await send("", std::move(request));
   if (!reply) co_return std::nullopt;
   const Json answer = Json::trusted(*reply);
   const auto action = answer["action"].string();
   if (action == "accept") co_return answer["content"]["decision"].string().value_or("");
-  if (action == "decline") co_return std::string(deny_choice);
+  if (action == "decline") co_return std::string(state::deny_choice);
   co_return std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,11 +7,11 @@
 #include "gate/call/channel.h"
 #include "mcp/stateless_server.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class AgentLink final : public Channel {
  public:
-  AgentLink(mcp::Peer& peer, mcp::StatelessServer& stateless)
+  AgentLink(rpc::Peer& peer, mcp::StatelessServer& stateless)
       : peer_(peer), stateless_(stateless) {}
 
   // That of its session, or else of its latest request.
@@ -23,10 +23,10 @@ class AgentLink final : public Channel {
   bool is_open() const { return is_open_; }
 
   // `caller` is null where it is not known which of the agent's requests this is for.
-  Json capability(std::string_view name, const mcp::Caller* caller) const;
+  Json capability(std::string_view name, const rpc::Caller* caller) const;
   void notify(std::string_view method, std::string_view params = {});
   // Passes a server's request on, with these params.
-  Task<mcp::Reply> relay(const std::string& server, const mcp::Request& request,
+  Task<rpc::Reply> relay(const std::string& server, const rpc::Request& request,
                          std::string params);
 
   // Through MCP elicitation. `decline` denies; `cancel` is no answer, since headless agents send
@@ -34,13 +34,13 @@ class AgentLink final : public Channel {
   Task<std::optional<std::string>> ask(const Question& question) override;
 
  private:
-  Task<mcp::Reply> send(std::string server, mcp::Request request);
+  Task<rpc::Reply> send(std::string server, rpc::Request request);
 
-  mcp::Peer& peer_;
+  rpc::Peer& peer_;
   mcp::StatelessServer& stateless_;
   mcp::Hello hello_;
   bool is_open_ = false;
   Condition opened_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -13,14 +13,14 @@
 #include "mcp/eras.h"
 #include "mcp/tool_result.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using namespace std::chrono_literals;
-using mcp::ErrorCode;
 using mcp::ListKind;
-using mcp::Reply;
-using mcp::rpc_error;
+using rpc::ErrorCode;
+using rpc::Reply;
+using rpc::rpc_error;
 
 // A reload can bring any kind of server, so all is offered from the start.
 constexpr std::string_view gate_capabilities =
@@ -45,7 +45,7 @@ std::string digest_of(const std::vector<std::string>& items) {
   return sha256({json_array(items)});
 }
 
-FromRequest origin_of(const mcp::Request& request, CallProgress& progress) {
+FromRequest origin_of(const rpc::Request& request, CallProgress& progress) {
   return {request.caller, progress.while_waiting(), [&] { return request.until_attended(); }};
 }
 
@@ -57,9 +57,9 @@ Task<> ignoring_reply(Fleet::Handle server, Ungated method, std::string params) 
 }  // namespace
 
 AgentSession::AgentSession(Gate& gate, SessionTerms terms, Toolbox::MakeHost make_host,
-                           mcp::Transport& transport, AsksClient asks_client)
+                           rpc::Transport& transport, AsksClient asks_client)
     : transport_(transport),
-      peer_(transport, *this, mcp::Peer::Other::client, "the agent"),
+      peer_(transport, *this, rpc::Peer::Other::client, "the agent"),
       stateless_(*this),
       agent_(peer_, stateless_),
       gate_(gate),
@@ -96,7 +96,7 @@ Json AgentSession::tool_definition(const std::string& name) {
   return tool == nullptr ? Json() : Json::trusted(tool->shown());
 }
 
-Task<Reply> AgentSession::on_request(const mcp::Request& request) {
+Task<Reply> AgentSession::on_request(const rpc::Request& request) {
   if (mcp::is_stateless(request.method, request.params())) return stateless_.answer(request);
   if (is_greeted_ == (request.method == "initialize")) {
     return error_now(ErrorCode::invalid_request,
@@ -123,10 +123,10 @@ Task<mcp::Hello> AgentSession::describe() {
                        .instructions = instructions(toolbox_)};
 }
 
-Task<Reply> AgentSession::dispatch(const mcp::Request& request) {
+Task<Reply> AgentSession::dispatch(const rpc::Request& request) {
   if (request.caller != nullptr && !request.caller->log_level().empty())
     want_logs(request.caller->log_level());
-  using Method = std::pair<std::string_view, Task<Reply> (AgentSession::*)(const mcp::Request&)>;
+  using Method = std::pair<std::string_view, Task<Reply> (AgentSession::*)(const rpc::Request&)>;
   static constexpr std::array<Method, 8> methods{{
       {"tools/call", &AgentSession::call_tool},
       {"initialize", &AgentSession::initialize},
@@ -155,7 +155,7 @@ void AgentSession::on_notification(std::string_view method, Json /*params*/) {
   }
 }
 
-Task<Reply> AgentSession::on_server_request(std::string server, const mcp::Request& request) {
+Task<Reply> AgentSession::on_server_request(std::string server, const rpc::Request& request) {
   return relay_server_request(std::move(server), request, agent_, toolbox_);
 }
 
@@ -188,7 +188,7 @@ void AgentSession::on_reload() {
   on_list_changed(ListKind::tools);
 }
 
-Task<Reply> AgentSession::initialize(const mcp::Request& request) {
+Task<Reply> AgentSession::initialize(const rpc::Request& request) {
   is_greeted_ = true;
   agent_.greeted(mcp::read_client_hello(request.params()));
   toolbox_.fleet().start({.client = agent_.hello(), .agent = &transport_});
@@ -205,7 +205,7 @@ Task<> AgentSession::open_link() {
   on_list_changed(ListKind::tools);
 }
 
-Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {
+Task<Reply> AgentSession::list(ListKind kind, const rpc::Request& request) {
   int& in_progress = lists_in_progress_.at(std::to_underlying(kind));
   if (request.params()["cursor"].is_missing()) {
     co_await gate_.catch_up();
@@ -220,7 +220,7 @@ Task<Reply> AgentSession::list(ListKind kind, const mcp::Request& request) {
   co_return page && is_greeted_ && kind == ListKind::tools ? mcp::with_object_schemas(*page) : page;
 }
 
-Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
+Task<Reply> AgentSession::call_tool(const rpc::Request& request) {
   const Json params = request.params();
   const auto name = params.unambiguous("name");
   const auto arguments = params.unambiguous("arguments");
@@ -251,18 +251,18 @@ Task<Reply> AgentSession::call_tool(const mcp::Request& request) {
   co_return co_await toolbox_.call_tool(call, params["_meta"], progress.from_server());
 }
 
-Task<Reply> AgentSession::get_prompt(const mcp::Request& request) {
+Task<Reply> AgentSession::get_prompt(const rpc::Request& request) {
   return to_prompt(Ungated::get_prompt, request, request.params()["name"]);
 }
 
-Task<Reply> AgentSession::complete(const mcp::Request& request) {
+Task<Reply> AgentSession::complete(const rpc::Request& request) {
   const Json reference = request.params()["ref"];
   return reference["type"].string() == "ref/prompt"
              ? to_prompt(Ungated::complete, request, reference["name"])
              : to_resource(Ungated::complete, request, reference["uri"]);
 }
 
-Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
+Task<Reply> AgentSession::read_resource(const rpc::Request& request) {
   const auto uri = request.params().unambiguous("uri");
   if (!uri) co_return rpc_error(ErrorCode::invalid_params, uri.error().message);
   const std::optional<std::string> text = uri->string();
@@ -287,13 +287,13 @@ Task<Reply> AgentSession::read_resource(const mcp::Request& request) {
   co_return as_reply(std::move(outcome));
 }
 
-Task<Reply> AgentSession::subscribe(const mcp::Request& request) {
+Task<Reply> AgentSession::subscribe(const rpc::Request& request) {
   const bool ends = request.method == "resources/unsubscribe";
   return to_resource(ends ? Ungated::unsubscribe : Ungated::subscribe, request,
                      request.params()["uri"]);
 }
 
-Task<Reply> AgentSession::set_log_level(const mcp::Request& request) {
+Task<Reply> AgentSession::set_log_level(const rpc::Request& request) {
   want_logs(request.params()["level"].string().value_or(""));
   return ready<Reply>("{}");
 }
@@ -304,10 +304,10 @@ void AgentSession::want_logs(const std::string& level) {
   pass_log_level();
 }
 
-Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request, Json name) {
+Task<Reply> AgentSession::to_prompt(Ungated method, const rpc::Request& request, Json name) {
   const std::string wire_name = name.string().value_or("");
   if (toolbox_.fleet().prompts().by_wire_name(wire_name) == nullptr) {
-    const mcp::Request listing;
+    const rpc::Request listing;
     co_await list(ListKind::prompts, listing);
   }
   const Catalog prompts = toolbox_.fleet().prompts();
@@ -323,7 +323,7 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const mcp::Request& request,
   co_return co_await toolbox_.fleet().send(server, ask);
 }
 
-Task<Reply> AgentSession::to_resource(Ungated method, const mcp::Request& request, Json uri) {
+Task<Reply> AgentSession::to_resource(Ungated method, const rpc::Request& request, Json uri) {
   Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), uri.string().value_or(""));
   if (server) server = co_await toolbox_.fleet().find_ready(server->name());
   if (!server) co_return unknown_resource(uri);
@@ -344,4 +344,4 @@ void AgentSession::pass_log_level() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -12,10 +12,10 @@
 #include "mcp/http_server.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class AgentSession final : public mcp::HttpServer::Service,
-                           mcp::Peer::Handler,
+                           rpc::Peer::Handler,
                            mcp::StatelessServer::Service,
                            ServerListener {
  public:
@@ -23,44 +23,44 @@ class AgentSession final : public mcp::HttpServer::Service,
   enum class AsksClient : std::uint8_t { no, yes };
 
   AgentSession(Gate& gate, SessionTerms terms, Toolbox::MakeHost make_host,
-               mcp::Transport& transport, AsksClient asks_client = AsksClient::yes);
+               rpc::Transport& transport, AsksClient asks_client = AsksClient::yes);
   ~AgentSession() override;
 
   // Until the agent has left and what it asked is answered.
   Task<> serve() override;
   Task<> shut_down() override;
-  mcp::Peer::Handler& handler() override { return *this; }
+  rpc::Peer::Handler& handler() override { return *this; }
   Json tool_definition(const std::string& name) override;
 
  private:
-  Task<mcp::Reply> on_request(const mcp::Request& request) override;
+  Task<rpc::Reply> on_request(const rpc::Request& request) override;
   void on_notification(std::string_view method, Json params) override;
 
-  Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) override;
+  Task<rpc::Reply> on_server_request(std::string server, const rpc::Request& request) override;
   void on_server_notification(std::string_view method, Json params) override;
   void on_list_changed(mcp::ListKind kind) override;
   void meet(const mcp::Hello& client) override;
   Task<mcp::Hello> describe() override;
-  Task<mcp::Reply> dispatch(const mcp::Request& request) override;
+  Task<rpc::Reply> dispatch(const rpc::Request& request) override;
   void on_reload();
 
-  Task<mcp::Reply> initialize(const mcp::Request& request);
+  Task<rpc::Reply> initialize(const rpc::Request& request);
   Task<> open_link();
-  Task<mcp::Reply> list(mcp::ListKind kind, const mcp::Request& request);
-  Task<mcp::Reply> call_tool(const mcp::Request& request);
-  Task<mcp::Reply> get_prompt(const mcp::Request& request);
-  Task<mcp::Reply> complete(const mcp::Request& request);
-  Task<mcp::Reply> read_resource(const mcp::Request& request);
-  Task<mcp::Reply> subscribe(const mcp::Request& request);
-  Task<mcp::Reply> set_log_level(const mcp::Request& request);
+  Task<rpc::Reply> list(mcp::ListKind kind, const rpc::Request& request);
+  Task<rpc::Reply> call_tool(const rpc::Request& request);
+  Task<rpc::Reply> get_prompt(const rpc::Request& request);
+  Task<rpc::Reply> complete(const rpc::Request& request);
+  Task<rpc::Reply> read_resource(const rpc::Request& request);
+  Task<rpc::Reply> subscribe(const rpc::Request& request);
+  Task<rpc::Reply> set_log_level(const rpc::Request& request);
 
-  Task<mcp::Reply> to_prompt(Ungated method, const mcp::Request& request, Json name);
-  Task<mcp::Reply> to_resource(Ungated method, const mcp::Request& request, Json uri);
+  Task<rpc::Reply> to_prompt(Ungated method, const rpc::Request& request, Json name);
+  Task<rpc::Reply> to_resource(Ungated method, const rpc::Request& request, Json uri);
   void want_logs(const std::string& level);
   void pass_log_level();
 
-  mcp::Transport& transport_;
-  mcp::Peer peer_;
+  rpc::Transport& transport_;
+  rpc::Peer peer_;
   mcp::StatelessServer stateless_;
   AgentLink agent_;
   Gate& gate_;
@@ -79,4 +79,4 @@ class AgentSession final : public mcp::HttpServer::Service,
   Subscription changes_ = gate_.on_change([this] { on_reload(); });
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,12 +5,12 @@
 
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // It must outlive the functions that it hands out. They are empty if the agent wants no progress.
 class CallProgress {
  public:
-  explicit CallProgress(const mcp::Progress& to_agent) : to_agent_(to_agent) {}
+  explicit CallProgress(const rpc::Progress& to_agent) : to_agent_(to_agent) {}
 
   std::function<void()> while_waiting() {
     if (!to_agent_) return {};
@@ -25,7 +25,7 @@ class CallProgress {
   }
 
   // Progress must increase, so a first report of zero after a wait is left out.
-  mcp::Progress from_server() {
+  rpc::Progress from_server() {
     if (!to_agent_) return {};
     return [this](Json params) {
       if (ticks_ == 0 || params["progress"].number() > waited()) to_agent_(params);
@@ -35,8 +35,8 @@ class CallProgress {
  private:
   double waited() const { return ticks_ / 1e6; }
 
-  const mcp::Progress& to_agent_;
+  const rpc::Progress& to_agent_;
   int ticks_ = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "ruleset/engine/presets.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // The kinds of effect that the gate knows the tool to have, or null if it has no mapping.
@@ -27,7 +27,7 @@ std::string mapped_effects_json(const Settings& settings, const Identity& tool) 
   return json_string_array(names);
 }
 
-Task<mcp::Reply> list_directly(Toolbox& toolbox, Origin origin) {
+Task<rpc::Reply> list_directly(Toolbox& toolbox, Origin origin) {
   co_await toolbox.gate().catch_up();
   toolbox.fleet().want_all();
   co_await toolbox.fleet().all_started();
@@ -42,11 +42,11 @@ Task<mcp::Reply> list_directly(Toolbox& toolbox, Origin origin) {
   co_return JsonObject().raw("tools", json_array(tools)).take();
 }
 
-mcp::Reply wrong_request(std::string_view problem) {
-  return mcp::rpc_error(mcp::ErrorCode::invalid_params, problem);
+rpc::Reply wrong_request(std::string_view problem) {
+  return rpc::rpc_error(rpc::ErrorCode::invalid_params, problem);
 }
 
-Task<mcp::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
+Task<rpc::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
   const std::string text = params["identity"].string().value_or("");
   const auto identity = Identity::parse(text);
   if (!identity) co_return wrong_request(format("{}: {}", visible(text), identity.error().message));
@@ -69,7 +69,7 @@ Task<mcp::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
       if (!server)
         co_return wrong_request(format("no trusted policy declares [servers.{}]", call.server));
       if (server->state() == Upstream::State::down)
-        co_return mcp::delivery_error(toolbox.gate().secrets().mask(server->problem()));
+        co_return rpc::delivery_error(toolbox.gate().secrets().mask(server->problem()));
     }
     if (toolbox.catalog().by_identity(text) == nullptr) {
       co_return wrong_request(
@@ -78,9 +78,9 @@ Task<mcp::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
               : format("there is no tool {}; `toolgate tools` lists them", text));
     }
   }
-  mcp::Reply reply = co_await toolbox.call_tool(call, Json(), nullptr);
+  rpc::Reply reply = co_await toolbox.call_tool(call, Json(), nullptr);
   // A server's own complaint about its arguments is no wrong request to the gate.
-  co_return reply ? std::move(reply) : mcp::delivery_error(reply.error().message());
+  co_return reply ? std::move(reply) : rpc::delivery_error(reply.error().message());
 }
 
 }  // namespace
@@ -96,13 +96,13 @@ std::string listed_tool(const Policy& policy, const Identity& tool, std::string_
       .take();
 }
 
-Task<mcp::Reply> answer_direct_request(Toolbox& toolbox, const mcp::Request& request,
+Task<rpc::Reply> answer_direct_request(Toolbox& toolbox, const rpc::Request& request,
                                        Origin origin) {
   if (request.method == call_method)
     return call_directly(toolbox, request.params(), std::move(origin));
   if (request.method == tools_method) return list_directly(toolbox, std::move(origin));
-  return ready<mcp::Reply>(mcp::rpc_error(mcp::ErrorCode::method_not_found,
+  return ready<rpc::Reply>(rpc::rpc_error(rpc::ErrorCode::method_not_found,
                                           format("a script can only call and list tools")));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,7 +4,7 @@
 
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 inline constexpr std::string_view call_method = "toolgate/call";  // {"identity", "arguments"}
 inline constexpr std::string_view tools_method = "toolgate/tools";
@@ -15,7 +15,7 @@ inline constexpr std::string_view hook_method = "toolgate/hook";
 std::string listed_tool(const Policy& policy, const Identity& tool, std::string_view name);
 
 // A call's answer is its tool's result. A request that is wrong gets `invalid_params`.
-Task<mcp::Reply> answer_direct_request(Toolbox& toolbox, const mcp::Request& request,
+Task<rpc::Reply> answer_direct_request(Toolbox& toolbox, const rpc::Request& request,
                                        Origin origin);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "gate/front/summary.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // Agents hide a server's standard error, but they show its tools.
@@ -78,4 +78,4 @@ std::string instructions(Toolbox& toolbox) {
   return join(parts, "\n\n");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

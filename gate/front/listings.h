@@ -6,7 +6,7 @@
 
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Each as JSON. Tools that are denied whatever their arguments are left out.
 std::vector<std::string> listed_items(Toolbox& toolbox, mcp::ListKind kind);
@@ -14,4 +14,4 @@ std::vector<std::string> listed_items(Toolbox& toolbox, mcp::ListKind kind);
 std::string status_text(Toolbox& toolbox);
 std::string instructions(Toolbox& toolbox);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

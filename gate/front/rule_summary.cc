@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_patterns_shown = 12;
@@ -66,4 +66,4 @@ std::string summary_of_rules(const Policy& policy) {
   return text;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

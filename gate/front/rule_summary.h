@@ -5,9 +5,9 @@
 
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // One line for each section.
 std::string summary_of_rules(const Policy& policy);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // So that a server's question cannot pass for one of the gate's.
@@ -12,7 +12,7 @@ std::string labelled(const std::string& server, Json params) {
 }
 
 // The rules see the request's params, with `server` among them.
-Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, AgentLink& agent,
+Task<rpc::Reply> sample(const std::string& server, const rpc::Request& request, AgentLink& agent,
                         Toolbox& toolbox) {
   Call call{.identity = Identity(Source::host, "", "sampling"),
             .arguments_text = request.params().with("server", json_quote(server)),
@@ -31,7 +31,7 @@ Task<mcp::Reply> sample(const std::string& server, const mcp::Request& request, 
 
 }  // namespace
 
-Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& request,
+Task<rpc::Reply> relay_server_request(std::string server, const rpc::Request& request,
                                       AgentLink& agent, Toolbox& toolbox) {
   const std::string& method = request.method;
   const auto offers = [&](std::string_view name) {
@@ -46,13 +46,13 @@ Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& re
   if (method == "sampling/createMessage" && offers("sampling")) {
     co_return co_await sample(server, request, agent, toolbox);
   }
-  co_return mcp::rpc_error(mcp::ErrorCode::method_not_found,
+  co_return rpc::rpc_error(rpc::ErrorCode::method_not_found,
                            format("the client does not offer {}", cut(method, 100)));
 }
 
-mcp::Reply as_reply(Outcome outcome) {
+rpc::Reply as_reply(Outcome outcome) {
   if (outcome) return std::move(*outcome);
-  return mcp::rpc_error(mcp::ErrorCode::refused, outcome.error().text);
+  return rpc::rpc_error(rpc::ErrorCode::refused, outcome.error().text);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -6,12 +6,12 @@
 #include "gate/front/agent_link.h"
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-Task<mcp::Reply> relay_server_request(std::string server, const mcp::Request& request,
+Task<rpc::Reply> relay_server_request(std::string server, const rpc::Request& request,
                                       AgentLink& agent, Toolbox& toolbox);
 
 // A refusal outside tools/call has no result to travel in.
-mcp::Reply as_reply(Outcome outcome);
+rpc::Reply as_reply(Outcome outcome);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

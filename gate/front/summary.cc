@@ -6,14 +6,14 @@
 #include "gate/egress/network_state.h"
 #include "gate/front/rule_summary.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
-std::string confinement_of(const Enforcement* enforcement, const Policy& policy,
+std::string confinement_of(const sandbox::Enforcement* enforcement, const Policy& policy,
                            const std::string& server) {
   if (enforcement == nullptr) return "calls checked, not confined";
   return format("{}. Network: {}",
-                enforcement->tier == Tier::seccomp
+                enforcement->tier == sandbox::Tier::seccomp
                     ? "no file isolation, so path rules are only checked on calls"
                     : "the kernel enforces the read and write rules",
                 network_state(policy, *enforcement, server).text());
@@ -32,7 +32,7 @@ std::string summary_for_model(Toolbox& toolbox) {
   std::map<std::string, std::vector<std::string>> servers;
   for (const Fleet::Handle& server : fleet.servers()) {
     if (server->state() == Upstream::State::down) continue;
-    const Plan* plan = fleet.plan_of(server->name());
+    const sandbox::Plan* plan = fleet.plan_of(server->name());
     servers[confinement_of(plan == nullptr ? nullptr : &plan->enforcement, policy, server->name())]
         .push_back(server->name());
   }
@@ -47,4 +47,4 @@ std::string summary_for_model(Toolbox& toolbox) {
   return text + "Tool, command and delete rules, and asks, are only checked on calls.";
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

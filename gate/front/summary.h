@@ -5,8 +5,8 @@
 
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 std::string summary_for_model(Toolbox& toolbox);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

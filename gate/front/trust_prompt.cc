@@ -5,11 +5,11 @@
 #include "base/log.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 void TrustPrompt::update() {
   std::vector<Change> changes;
-  for (const PolicySource& source : gate_.files().sources()) {
+  for (const state::PolicySource& source : gate_.files().sources()) {
     const auto& trusted = source.trusted_text();
     if (!source.awaits_trust() || !trusted || !source.problem().empty()) continue;
     changes.push_back({source.location().name, *trusted, source.disk_text()});
@@ -21,7 +21,7 @@ void TrustPrompt::update() {
 }
 
 Task<> TrustPrompt::ask(std::vector<Change> changes) {
-  Question question{.choices = {std::string(deny_choice), "trust"}};
+  Question question{.choices = {std::string(state::deny_choice), "trust"}};
   for (const Change& change : changes) {
     question.text += format("toolgate: {} {} since you trusted it.\n{}", visible(change.name),
                             change.current ? "has changed" : "was deleted",
@@ -33,11 +33,11 @@ Task<> TrustPrompt::ask(std::vector<Change> changes) {
   const std::optional<std::string> choice = co_await approvals_.ask_everywhere(question);
   if (choice != "trust") co_return;
   start_chore(Chore::store, [&gate = gate_, changes = std::move(changes)] {
-    const Project& project = gate.workspace().project;
+    const state::Project& project = gate.workspace().project;
     for (const auto& [name, trusted, current] : changes)
       log_failure("the policy stays untrusted",
                   gate.stores().trust.trust(project.key, project.root, name, current));
   });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 
 #include "gate/approval/approvals.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class TrustPrompt {
  public:
@@ -33,4 +33,4 @@ class TrustPrompt {
   TaskSet asking_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

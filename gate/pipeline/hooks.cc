@@ -7,7 +7,7 @@
 #include "rpc/message.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 Task<> write_and_close(Fd fd, std::string text) {
@@ -18,12 +18,12 @@ Task<> write_and_close(Fd fd, std::string text) {
 
 Task<Result<std::string>> converse(const HookSettings& hook, const std::string& project,
                                    std::string input) {
-  auto child = spawn({.command = {hook.command, environment_avoiding(project), hook.cwd}});
+  auto child = sandbox::spawn({.command = {hook.command, environment_avoiding(project), hook.cwd}});
   if (!child) co_return fail("could not start: {}", child.error().message);
   const Future<Result<std::string>> printed;
   TaskSet streams;
   streams.start(write_and_close(std::move(child->input), std::move(input)));
-  streams.start(deliver(read_all(std::move(child->output), mcp::max_message_bytes), printed));
+  streams.start(deliver(read_all(std::move(child->output), rpc::max_message_bytes), printed));
   streams.start(read_lines(std::move(child->errors), LineSplitter(4096, [&](Line line) {
                              log_line(format("hook at {}: {}", hook.declared_at, line.text));
                            })));
@@ -72,4 +72,4 @@ Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, c
       call.identity.text(), hook.declared_at, visible(cut(rewritten.error().message, 2000)))});
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

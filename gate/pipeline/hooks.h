@@ -9,11 +9,11 @@
 #include "gate/call/session_info.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // With no `result` it is a before-hook, and yields new arguments if it rewrote them; otherwise
 // likewise a new result. A hook that fails, hangs or prints anything else refuses the call.
 Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, const Call& call,
                                                      const SessionInfo& session, Json result = {});
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "gate/pipeline/stand_ins.h"
 #include "mcp/tool_result.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Task<StepEnd> Passage::decide() {
   session_.deciding.push_back(&call_);
@@ -97,7 +97,7 @@ Task<Refusable<>> Passage::run_before_hook(const HookSettings& hook) {
   co_return Refusable<>();
 }
 
-Task<Refusable<>> Passage::run_after_hook(const HookSettings& hook, mcp::Reply& reply) {
+Task<Refusable<>> Passage::run_after_hook(const HookSettings& hook, rpc::Reply& reply) {
   // An error's message can hold what a hook is there to take out.
   const std::string shown = reply ? *reply : mcp::tool_error(reply.error().message());
   auto rewritten = co_await run_hook(hook, call_, session_.info, Json::trusted(shown));
@@ -132,7 +132,7 @@ Task<StepEnd> Passage::ask_person() {
   const Decision& decision = judgement_.decision;
   const Answer answer = co_await session_.approvals.ask(call_, decision);
   if (const auto* declined = std::get_if<Declined>(&answer)) {
-    judgement_.approval = {Approval::By::person, std::string(deny_choice)};
+    judgement_.approval = {Approval::By::person, std::string(state::deny_choice)};
     co_return std::unexpected(
         denied_by_person(call_, decision, session_.info.project, declined->note));
   }
@@ -151,4 +151,4 @@ StepEnd Passage::go_on_unless_outdated() const {
   return policy_ == session_.gate.policy() ? Next::go_on : Next::decide_again;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,7 +4,7 @@
 #include "gate/pipeline/tool.h"
 #include "gate/session/session.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Passage {
  public:
@@ -22,7 +22,7 @@ class Passage {
     return policy_->hooks(stage, call_.identity);
   }
   Task<Refusable<>> run_before_hook(const HookSettings& hook);
-  Task<Refusable<>> run_after_hook(const HookSettings& hook, mcp::Reply& reply);
+  Task<Refusable<>> run_after_hook(const HookSettings& hook, rpc::Reply& reply);
 
   AuditEntry& record() { return record_; }
   // For a call that was admitted.
@@ -45,4 +45,4 @@ class Passage {
   AuditEntry record_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 #include "gate/call/call.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Permit {
  public:
@@ -27,4 +27,4 @@ class Permit {
   const Decision& decision_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -3,7 +3,7 @@
 #include "gate/pipeline/passage.h"
 #include "gate/pipeline/stand_ins.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 namespace {
 
@@ -38,7 +38,7 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool) {
   if (!admitted) co_return std::unexpected(admitted.error());
 
   const Permit permit = passage.permit();
-  mcp::Reply reply = co_await tool.run(permit);
+  rpc::Reply reply = co_await tool.run(permit);
   mask_reply(reply, permit.decision(), session.gate.secrets());
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
 
@@ -60,4 +60,4 @@ Task<Refusable<std::vector<JudgedEffect>>> hand_over(Session& session, Call& cal
   co_return passage.left_to_maker();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

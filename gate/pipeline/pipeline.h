@@ -5,9 +5,9 @@
 #include "gate/pipeline/tool.h"
 #include "gate/session/session.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
-using Outcome = Refusable<mcp::Reply>;
+using Outcome = Refusable<rpc::Reply>;
 
 Task<Outcome> run_call(Session& session, Call& call, const Tool& tool);
 
@@ -15,4 +15,4 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool);
 // it.
 Task<Refusable<std::vector<JudgedEffect>>> hand_over(Session& session, Call& call);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

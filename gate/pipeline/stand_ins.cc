@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "mcp/tool_result.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_searched_bytes = std::size_t{64} << 20U;
@@ -48,7 +48,7 @@ std::optional<Refusal> would_decode_lossily(const Call& call, const Decision& de
 
 }  // namespace
 
-void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets) {
+void mask_reply(rpc::Reply& reply, const Decision& decision, const Secrets& secrets) {
   std::string& answer = reply ? *reply : reply.error().json;
   auto masked = secrets.masked_json(answer);
   if (!masked) return;
@@ -85,4 +85,4 @@ std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& dec
   return std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,16 +8,16 @@
 #include "gate/call/call.h"
 #include "rpc/reply.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 inline constexpr std::size_t shown_line_bytes = 2000;
 inline constexpr std::string_view line_cut_mark = "… [line cut: ";
 
 // Masks the secrets in a reply. A result that may show a file then says so.
-void mask_reply(mcp::Reply& reply, const Decision& decision, const Secrets& secrets);
+void mask_reply(rpc::Reply& reply, const Decision& decision, const Secrets& secrets);
 
 // For a call that would write such a mark to a file that holds what the mark stands for.
 std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& decision,
                                            const Secrets& secrets, const std::string& project);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

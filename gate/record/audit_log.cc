@@ -6,7 +6,7 @@
 #include "state/audit/audit_reader.h"
 #include "state/audit/chain.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 namespace {
 
@@ -24,7 +24,7 @@ std::string close_record(JsonObject record, CallOutcome outcome, std::string_vie
 
 JsonObject AuditLog::open_record(std::int64_t call) const {
   JsonObject record;
-  record.integer("v", audit_format_version).string("time", audit_timestamp());
+  record.integer("v", state::audit_format_version).string("time", state::audit_timestamp());
   record.string("session", session_.id).integer("call", call);
   return record;
 }
@@ -94,4 +94,4 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   return log_.trail_->add(close_record(std::move(record), outcome, detail));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

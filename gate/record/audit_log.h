@@ -9,7 +9,7 @@
 #include "gate/record/circumstances.h"
 #include "state/audit/trail.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 enum class CallOutcome : std::uint8_t { started, ok, error, refused, withheld, cancelled, passed };
 
@@ -30,7 +30,7 @@ struct Judgement {
 class AuditLog {
  public:
   // `launch` goes with the first call of each part of the trail, since parts are removed singly.
-  AuditLog(std::unique_ptr<Trail> trail, const SessionInfo& session, const Secrets& secrets,
+  AuditLog(std::unique_ptr<state::Trail> trail, const SessionInfo& session, const Secrets& secrets,
            std::string launch)
       : trail_(std::move(trail)),
         session_(session),
@@ -52,7 +52,7 @@ class AuditLog {
   Task<> write_endings_when_idle();
   void write_endings();
 
-  std::unique_ptr<Trail> trail_;
+  std::unique_ptr<state::Trail> trail_;
   const SessionInfo& session_;
   const Secrets& secrets_;
   std::string launch_;
@@ -86,4 +86,4 @@ class AuditEntry {
   bool ended_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/syntax/policy_file.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 std::string flag_rules_json(const std::string& flags) {
@@ -97,4 +97,4 @@ std::string folders_json(const DeletedFolders& folders, const Secrets& secrets) 
   return object.take();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "base/secrets.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 inline constexpr std::size_t max_recorded_entries = 1000;
 
@@ -25,4 +25,4 @@ std::vector<std::string> folders_deleted_by(const Decision& decision);
 DeletedFolders list_folders(const std::vector<std::string>& folders);
 std::string folders_json(const DeletedFolders& folders, const Secrets& secrets);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/shell/options.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t max_recorded_string = std::size_t{8} << 10U;
@@ -147,4 +147,4 @@ std::string effects_json(const Decision& decision, const Secrets& secrets) {
                        [&](const JudgedEffect& effect) { return secrets.mask(effect.target); });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "base/secrets.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Follows the number of bytes in the mark that stands for a value.
 inline constexpr std::string_view left_out_mark = " bytes left out]";
@@ -42,4 +42,4 @@ class Redaction {
 // The effects as `check --json` and prompts show them.
 std::string effects_json(const Decision& decision, const Secrets& secrets);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 #include "gate/egress/network_state.h"
 #include "gate/servers/remote_server.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // How long a slow server may hold up the others. Some agents list tools only once, so not zero.
@@ -197,9 +197,9 @@ Task<Fleet::Handle> Fleet::find_ready(std::string name) {
   co_return find(name);
 }
 
-Task<mcp::Reply> Fleet::send(Handle server, Sender request, std::string_view tool) {
+Task<rpc::Reply> Fleet::send(Handle server, Sender request, std::string_view tool) {
   const std::shared_ptr<const Policy> judged_by = gate_.policy();
-  mcp::Reply reply = co_await request(*server);
+  rpc::Reply reply = co_await request(*server);
   if (reply || !reply.error().never_ran) co_return reply;
 
   while (has_started(*server) && find(server->name()) == server) co_await changes_.changed();
@@ -211,7 +211,7 @@ Task<mcp::Reply> Fleet::send(Handle server, Sender request, std::string_view too
   co_return co_await request(*next);
 }
 
-const Plan* Fleet::plan_of(const std::string& name) const {
+const sandbox::Plan* Fleet::plan_of(const std::string& name) const {
   ServerSandbox* sandbox = members_.at(name).launched.sandbox.get();
   return sandbox == nullptr ? nullptr : &sandbox->live().plan();
 }
@@ -357,4 +357,4 @@ Task<> Fleet::while_any(std::function<bool(const Upstream&)> is_so) {
   while (any(is_so)) co_await changes_.changed();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

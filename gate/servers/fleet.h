@@ -15,11 +15,11 @@
 #include "gate/servers/restarts.h"
 #include "gate/servers/server_launcher.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct FleetOptions {
   mcp::Hello client;                // What each server is told of its client.
-  mcp::Transport* agent = nullptr;  // Whose pace the servers keep.
+  rpc::Transport* agent = nullptr;  // Whose pace the servers keep.
 };
 
 class Fleet {
@@ -46,11 +46,11 @@ class Fleet {
 
   // Makes a request of a server. If that had lost its session, so that the request never ran, it is
   // made once more in the next session, unless the policy or the definition of `tool` has changed.
-  using Sender = std::function<Task<mcp::Reply>(Upstream&)>;
-  Task<mcp::Reply> send(Handle server, Sender request, std::string_view tool = {});
+  using Sender = std::function<Task<rpc::Reply>(Upstream&)>;
+  Task<rpc::Reply> send(Handle server, Sender request, std::string_view tool = {});
 
   // Null if the server is not confined.
-  const Plan* plan_of(const std::string& name) const;
+  const sandbox::Plan* plan_of(const std::string& name) const;
 
   // Waits for servers that are starting, but only briefly once another has started or failed.
   Task<> settle();
@@ -117,4 +117,4 @@ class Fleet {
   Subscription policy_changes_ = gate_.on_change([this] { follow_policy(); });
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "mcp/http_client_transport.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 class HttpLink final : public ServerLink {
@@ -16,8 +16,8 @@ class HttpLink final : public ServerLink {
   HttpLink(WebUrl url, HttpHead fields, std::unique_ptr<mcp::Authorizer> authorizer)
       : transport_(std::move(url), std::move(fields), std::move(authorizer)) {}
 
-  mcp::Transport& transport() override { return transport_; }
-  void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }
+  rpc::Transport& transport() override { return transport_; }
+  void keep_pace_with(rpc::Transport& agent) override { transport_.keep_pace_with(agent); }
 
   Task<std::string> supervise(Task<> conversation) override {
     co_await conversation;
@@ -33,7 +33,7 @@ class HttpLink final : public ServerLink {
 }  // namespace
 
 Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
-  const auto text = expand_variables(server.url, own_environment());
+  const auto text = state::expand_variables(server.url, own_environment());
   TOOLGATE_CHECK(text);
   auto url = WebUrl::parse(*text);
   if (!url) return fail("its URL is refused: {}", url.error().message);
@@ -41,7 +41,7 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
   HttpHead fields;
   JsonObject declared;
   for (const auto& [name, value] : server.headers) {
-    auto expanded = expand_variables(value, own_environment());
+    auto expanded = state::expand_variables(value, own_environment());
     TOOLGATE_CHECK(expanded);
     fields.set(name, std::move(*expanded));
     declared.string(name, value);
@@ -59,7 +59,8 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
 
 Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level) {
   if (level == Level::lockdown) return fail("the level lockdown has no network");
-  const auto host = parse_web_url(expand_variables(server.url, own_environment()).value_or(""));
+  const auto host =
+      parse_web_url(state::expand_variables(server.url, own_environment()).value_or(""));
   if (!host) return {};
   const std::string arguments = JsonObject()
                                     .string("server", server.name)
@@ -73,4 +74,4 @@ Result<> check_remote(const ServerSettings& server, const Policy& policy, Level 
   return fail("{} is denied ({}: {})", host->text(), effect.rule.text(), effect.reason);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 #include "gate/gate.h"
 #include "gate/servers/server_link.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 struct RemoteServer {
   std::unique_ptr<ServerLink> link;
@@ -20,4 +20,4 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate);
 // Declaring a server allows its host, unless a rule denies that or the level has no network.
 Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

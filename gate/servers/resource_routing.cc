@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using mcp::ListKind;
@@ -48,4 +48,4 @@ Task<Fleet::Handle> server_of_resource(Fleet& fleet, std::string uri) {
   co_return servers.size() == 1 ? servers.front() : nullptr;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 constexpr Duration first_pause = std::chrono::milliseconds(100);
@@ -50,4 +50,4 @@ bool Restarts::may_be_back() const {
          std::chrono::steady_clock::now() - failed_at_ > first_pause;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 #include "gate/servers/upstream.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Restarts {
  public:
@@ -39,4 +39,4 @@ class Restarts {
   std::string note_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -5,7 +5,7 @@
 #include "gate/servers/server_process.h"
 #include "state/workspace/server_command.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Level ServerLauncher::level() const {
   const Gate& gate = session_.gate;
@@ -13,7 +13,7 @@ Level ServerLauncher::level() const {
 }
 
 Task<Result<std::unique_ptr<ServerLink>>> ServerLauncher::launch(ServerSettings server,
-                                                                 mcp::Transport* agent,
+                                                                 rpc::Transport* agent,
                                                                  ServerLaunch& launched) {
   Gate& gate = session_.gate;
   launched.level = level();
@@ -29,8 +29,9 @@ Task<Result<std::unique_ptr<ServerLink>>> ServerLauncher::launch(ServerSettings 
     auto command = prepare(server, launched);
     if (!command) co_return std::unexpected(command.error());
     const std::shared_ptr<ServerSandbox> sandbox = launched.sandbox;
-    Task<Result<Child>> starting = sandbox ? sandbox->start(std::move(*command))
-                                           : ready(spawn({.command = std::move(*command)}));
+    Task<Result<sandbox::Child>> starting =
+        sandbox ? sandbox->start(std::move(*command))
+                : ready(sandbox::spawn({.command = std::move(*command)}));
     auto child = co_await starting;
     if (!child) co_return std::unexpected(child.error());
     link = std::make_unique<ServerProcess>(agent != nullptr ? server.name : "", std::move(*child),
@@ -41,12 +42,12 @@ Task<Result<std::unique_ptr<ServerLink>>> ServerLauncher::launch(ServerSettings 
 }
 
 Result<Command> ServerLauncher::prepare(const ServerSettings& server, ServerLaunch& launched) {
-  const Workspace& workspace = session_.gate.workspace();
-  auto command =
-      server_command(server, workspace.options.wrapped ? Spelling::literal : Spelling::from_policy,
-                     own_environment());
+  const state::Workspace& workspace = session_.gate.workspace();
+  auto command = state::server_command(
+      server, workspace.options.wrapped ? state::Spelling::literal : state::Spelling::from_policy,
+      own_environment());
   TOOLGATE_CHECK(command);
-  launched.fingerprint = server_fingerprint(server, *command, workspace.project.root);
+  launched.fingerprint = state::server_fingerprint(server, *command, workspace.project.root);
   session_.gate.secrets().learn_from(command->environment);
   if (!server.sandboxed) {
     if (launched.level == Level::lockdown)
@@ -65,4 +66,4 @@ Result<Command> ServerLauncher::prepare(const ServerSettings& server, ServerLaun
   return command;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,7 +7,7 @@
 #include "gate/confine/server_sandbox.h"
 #include "gate/servers/server_link.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // How a server was launched. What is known of it stays, even if the launch failed.
 struct ServerLaunch {
@@ -23,7 +23,7 @@ class ServerLauncher {
   Level level() const;
   // With no `agent`, what the server prints on standard error is not logged. `launched` is
   // filled in before the first wait.
-  Task<Result<std::unique_ptr<ServerLink>>> launch(ServerSettings server, mcp::Transport* agent,
+  Task<Result<std::unique_ptr<ServerLink>>> launch(ServerSettings server, rpc::Transport* agent,
                                                    ServerLaunch& launched);
 
  private:
@@ -33,4 +33,4 @@ class ServerLauncher {
   Planner& planner_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

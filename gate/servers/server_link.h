@@ -5,15 +5,15 @@
 
 #include "rpc/transport.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class ServerLink {
  public:
   virtual ~ServerLink() = default;
 
-  virtual mcp::Transport& transport() = 0;
+  virtual rpc::Transport& transport() = 0;
   // Stops reading from the server whenever the agent is far behind.
-  virtual void keep_pace_with(mcp::Transport& agent) = 0;
+  virtual void keep_pace_with(rpc::Transport& agent) = 0;
   // Runs `conversation` until the server is gone, and says how it went, as in "exited with
   // status 1".
   virtual Task<std::string> supervise(Task<> conversation) = 0;
@@ -22,4 +22,4 @@ class ServerLink {
   virtual Task<> stop() = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using namespace std::chrono_literals;
@@ -16,7 +16,7 @@ constexpr std::size_t max_line_bytes = 4096;
 
 }  // namespace
 
-ServerProcess::ServerProcess(std::string name, Child child, const Secrets& secrets)
+ServerProcess::ServerProcess(std::string name, sandbox::Child child, const Secrets& secrets)
     : name_(std::move(name)),
       process_(std::move(child.process)),
       transport_(std::move(child.output), std::move(child.input)) {
@@ -54,4 +54,4 @@ Task<> ServerProcess::stop() {
   tasks_.cancel_all();  // A stopped server may outlive the secrets that its lines are masked with.
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -10,15 +10,15 @@
 #include "rpc/stdio_transport.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class ServerProcess final : public ServerLink {
  public:
   // What it prints on standard error is logged under `name`, unless that is empty.
-  ServerProcess(std::string name, Child child, const Secrets& secrets);
+  ServerProcess(std::string name, sandbox::Child child, const Secrets& secrets);
 
-  mcp::Transport& transport() override { return transport_; }
-  void keep_pace_with(mcp::Transport& agent) override { transport_.keep_pace_with(agent); }
+  rpc::Transport& transport() override { return transport_; }
+  void keep_pace_with(rpc::Transport& agent) override { transport_.keep_pace_with(agent); }
   Task<std::string> supervise(Task<> conversation) override;
   std::string last_output() const override;
   // Closes its input, then asks it to end, then makes it.
@@ -26,11 +26,11 @@ class ServerProcess final : public ServerLink {
 
  private:
   std::string name_;
-  std::unique_ptr<Process> process_;
-  mcp::StdioTransport transport_;
+  std::unique_ptr<sandbox::Process> process_;
+  rpc::StdioTransport transport_;
   std::deque<std::string> last_lines_;
   Future<> errors_ended_;
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "mcp/oauth/issuer_requests.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // In milliseconds. Each refresh is a commit, which makes gates retry the server: without a pause,
@@ -13,7 +13,8 @@ constexpr std::int64_t refresh_pause = 10'000;
 
 enum class RefreshCause : std::uint8_t { expiry, refusal };
 
-std::string login_command_line(const WorkspaceOptions& options, const ServerSettings& server) {
+std::string login_command_line(const state::WorkspaceOptions& options,
+                               const ServerSettings& server) {
   const bool is_wrapped = options.wrapped && !options.wrapped->url.empty();
   std::vector<std::string> words{"toolgate", "login", is_wrapped ? server.url : server.name};
   if (!options.policy.empty()) words.insert(words.end(), {"--policy", options.policy});
@@ -36,7 +37,7 @@ class StoredLogin final : public mcp::Authorizer {
       const Result<> read = co_await reread();
       if (read) read_at_ = version;
     }
-    const std::int64_t now = login_clock();
+    const std::int64_t now = mcp::login_clock();
     if (login_.refresh_at != 0 && now >= login_.refresh_at && now >= next_try_ &&
         !login_.refresh_token.empty()) {
       // On failure the old token may still do. If not, `renew` says why.
@@ -50,7 +51,7 @@ class StoredLogin final : public mcp::Authorizer {
   }
 
   Task<Result<>> renew(HttpHead refusal, std::string used) override {
-    const BearerChallenge challenge = bearer_challenge(refusal);
+    const mcp::BearerChallenge challenge = mcp::bearer_challenge(refusal);
     const bool lacks_scope = challenge.error == "insufficient_scope";
     if (refusal.status == 403 && !lacks_scope) co_return fail("it refused with the status 403");
     const Result<> read = co_await reread();
@@ -59,9 +60,9 @@ class StoredLogin final : public mcp::Authorizer {
 
     Result<> outcome = ask_for_login(used.empty() ? "it needs a login" : "its login has ended");
     if (lacks_scope) {
-      outcome = ask_for_login(challenge.scope.empty()
-                                  ? "it needs a wider scope"
-                                  : format("it needs the scope {}", server_says(challenge.scope)));
+      outcome = ask_for_login(challenge.scope.empty() ? "it needs a wider scope"
+                                                      : format("it needs the scope {}",
+                                                               mcp::server_says(challenge.scope)));
     } else if (!login_.refresh_token.empty()) {
       outcome = co_await shared_refresh(used, RefreshCause::refusal);
       if (outcome) co_return outcome;
@@ -83,7 +84,7 @@ class StoredLogin final : public mcp::Authorizer {
 
   Result<> ask_for_login(std::string_view why) const { return fail("{}; run `{}`", why, command_); }
 
-  void adopt(LoginRecord login) {
+  void adopt(mcp::LoginRecord login) {
     login_ = std::move(login);
     gate_.secrets().learn(login_.access_token);
     gate_.secrets().learn(login_.refresh_token);
@@ -95,13 +96,13 @@ class StoredLogin final : public mcp::Authorizer {
         Chore::store, [&store = gate_.stores().logins, url = url_] { return store.login(url); });
     const Result<std::string> text = co_await reading;
     if (!text) co_return std::unexpected(text.error());
-    adopt(parse_login(*text));
+    adopt(mcp::parse_login(*text));
     co_return Result<>();
   }
 
   Future<Result<>> save() const {
     return off_loop(Chore::store,
-                    [&store = gate_.stores().logins, url = url_, text = login_json(login_)] {
+                    [&store = gate_.stores().logins, url = url_, text = mcp::login_json(login_)] {
                       return store.save_login(url, text);
                     });
   }
@@ -109,15 +110,15 @@ class StoredLogin final : public mcp::Authorizer {
   // For the next login. It commits only news, since a commit brings the same refusal again.
   Task<Result<>> remember(std::string scope, std::string resource_metadata) {
     const auto is_news = [&] {
-      return scope_union(login_.scope, scope) != login_.scope ||
+      return mcp::scope_union(login_.scope, scope) != login_.scope ||
              (login_.resource_metadata.empty() && !resource_metadata.empty());
     };
     if (!is_news()) co_return Result<>();
-    const auto lock = co_await LoginLock::take(folder_, url_);
+    const auto lock = co_await mcp::LoginLock::take(folder_, url_);
     if (!lock) co_return std::unexpected(lock.error());
     const Result<> read = co_await reread();
     if (!read || !is_news()) co_return read;
-    login_.scope = scope_union(login_.scope, scope);
+    login_.scope = mcp::scope_union(login_.scope, scope);
     if (!resource_metadata.empty()) login_.resource_metadata = resource_metadata;
     co_return co_await save();
   }
@@ -135,32 +136,32 @@ class StoredLogin final : public mcp::Authorizer {
 
   Task<> refresh_and_tell(std::string used, RefreshCause cause) {
     last_refresh_ = co_await refresh(std::move(used), cause);
-    next_try_ = last_refresh_ ? 0 : login_clock() + refresh_pause;
+    next_try_ = last_refresh_ ? 0 : mcp::login_clock() + refresh_pause;
     is_refreshing_ = false;
     refreshed_.notify();
   }
 
   Task<Result<>> refresh(std::string used, RefreshCause cause) {
-    const auto lock = co_await LoginLock::take(folder_, url_);
+    const auto lock = co_await mcp::LoginLock::take(folder_, url_);
     if (!lock) co_return std::unexpected(lock.error());
     // Another gate may have spent the refresh token, and a second use can end the whole login.
     const Result<> read = co_await reread();
     if (!read || has_other_than(used)) co_return read;
     if (login_.refresh_token.empty()) co_return ask_for_login("its login has ended");
     const bool was_refused = cause == RefreshCause::refusal;
-    if (was_refused && std::abs(login_clock() - login_.refused_at) < refresh_pause)
+    if (was_refused && std::abs(mcp::login_clock() - login_.refused_at) < refresh_pause)
       co_return ask_for_login("it refuses even a fresh token");
 
-    OAuthForm grant;
+    mcp::OAuthForm grant;
     grant["grant_type"] = "refresh_token";
     grant["refresh_token"] = login_.refresh_token;
-    auto renewed = co_await request_tokens(login_, grant);
+    auto renewed = co_await mcp::request_tokens(login_, grant);
     if (renewed) {
-      if (was_refused) renewed->refused_at = login_clock();
+      if (was_refused) renewed->refused_at = mcp::login_clock();
       adopt(std::move(*renewed));
       co_return co_await save();
     }
-    const TokenProblem& problem = renewed.error();
+    const mcp::TokenProblem& problem = renewed.error();
     if (!problem.is_final) {
       co_return fail("its token cannot be refreshed: {}; if that lasts, run `{}`", problem.message,
                      command_);
@@ -175,7 +176,7 @@ class StoredLogin final : public mcp::Authorizer {
   std::string url_;
   std::string command_;
   bool has_own_scopes_;
-  LoginRecord login_;
+  mcp::LoginRecord login_;
   std::optional<std::uint64_t> read_at_;  // The store's version when it was last read.
   std::int64_t next_try_ = 0;
   bool is_refreshing_ = false;
@@ -191,4 +192,4 @@ std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& 
   return std::make_unique<StoredLogin>(gate, server, url);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,10 +8,10 @@
 #include "mcp/authorizer.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // `url` is the server's, expanded. The gate's secrets learn each token.
 std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& server,
                                               const WebUrl& url);
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

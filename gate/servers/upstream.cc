@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using mcp::ListKind;
@@ -17,8 +17,8 @@ std::string passing_meta(JsonObject& params, Json meta) {
   return params.take();
 }
 
-Task<mcp::Reply> with_masks(Task<mcp::Reply> request, const Secrets& secrets) {
-  mcp::Reply reply = co_await request;
+Task<rpc::Reply> with_masks(Task<rpc::Reply> request, const Secrets& secrets) {
+  rpc::Reply reply = co_await request;
   std::string& answer = reply ? *reply : reply.error().json;
   answer = secrets.mask_json(std::move(answer));
   co_return reply;
@@ -74,7 +74,7 @@ void Upstream::refresh(ListKind kind) {
   tasks_.start(fetch_and_report(kind));
 }
 
-Task<mcp::Reply> Upstream::call_tool(const Permit& permit, Json meta, mcp::Progress progress) {
+Task<rpc::Reply> Upstream::call_tool(const Permit& permit, Json meta, rpc::Progress progress) {
   const Call& call = permit.call();
   JsonObject params;
   params.string("name", call.identity.name());
@@ -82,14 +82,14 @@ Task<mcp::Reply> Upstream::call_tool(const Permit& permit, Json meta, mcp::Progr
   return send("tools/call", passing_meta(params, meta), {std::move(progress), call.caller()});
 }
 
-Task<mcp::Reply> Upstream::read_resource(const Permit& permit, Json meta, mcp::Progress progress) {
+Task<rpc::Reply> Upstream::read_resource(const Permit& permit, Json meta, rpc::Progress progress) {
   JsonObject params;
   params.string("uri", permit.call().arguments()["uri"].string().value_or(""));
   return send("resources/read", passing_meta(params, meta),
               {std::move(progress), permit.call().caller()});
 }
 
-Task<mcp::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBehalf behalf) {
+Task<rpc::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBehalf behalf) {
   const std::string uri = Json::trusted(params)["uri"].string().value_or("");
   if (method == Ungated::subscribe) how_.subscriptions.insert(uri);
   if (method == Ungated::unsubscribe) how_.subscriptions.erase(uri);
@@ -101,8 +101,8 @@ void Upstream::notify_roots_changed() {
   if (state_ == State::ready) client_->notify("notifications/roots/list_changed");
 }
 
-Task<mcp::Reply> Upstream::on_request(const mcp::Request& request) {
-  mcp::Request shown = request;
+Task<rpc::Reply> Upstream::on_request(const rpc::Request& request) {
+  rpc::Request shown = request;
   shown.params_text = secrets_.mask_json(std::move(shown.params_text));
   co_return co_await listener_.on_server_request(name_, shown);
 }
@@ -124,7 +124,7 @@ void Upstream::on_notification(std::string_view method, Json params) {
   listener_.on_server_notification(method, Json::trusted(shown));
 }
 
-Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::OnBehalf behalf) {
+Task<rpc::Reply> Upstream::send(std::string method, std::string params, mcp::OnBehalf behalf) {
   if (state_ == State::ready) {
     if (behalf.caller != nullptr) behalf.caller->set_topic(name_);
     if (behalf.progress) {
@@ -135,8 +135,8 @@ Task<mcp::Reply> Upstream::send(std::string method, std::string params, mcp::OnB
     return client_->request(std::move(method), std::move(params), std::move(behalf));
   }
   const bool is_down = state_ == State::down;
-  return ready<mcp::Reply>(
-      mcp::delivery_error(is_down ? problem_ : format("server \"{}\" is still starting", name_)));
+  return ready<rpc::Reply>(
+      rpc::delivery_error(is_down ? problem_ : format("server \"{}\" is still starting", name_)));
 }
 
 Task<> Upstream::converse() {
@@ -205,7 +205,7 @@ Task<> Upstream::fetch_and_report(ListKind kind) {
 }
 
 Task<> Upstream::subscribe_again(std::string uri) {
-  Task<mcp::Reply> subscribing =
+  Task<rpc::Reply> subscribing =
       send("resources/subscribe", JsonObject().string("uri", uri).take(), {});
   co_await subscribing;
 }
@@ -235,4 +235,4 @@ void Upstream::announce_lists() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

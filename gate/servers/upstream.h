@@ -17,12 +17,12 @@
 #include "mcp/listing.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // Where a server's own requests and notifications go.
 class ServerListener {
  public:
-  virtual Task<mcp::Reply> on_server_request(std::string server, const mcp::Request& request) = 0;
+  virtual Task<rpc::Reply> on_server_request(std::string server, const rpc::Request& request) = 0;
   virtual void on_server_notification(std::string_view method, Json params) = 0;
   virtual void on_list_changed(mcp::ListKind kind) = 0;
 
@@ -33,7 +33,7 @@ class ServerListener {
 // The requests that are no tool call, and so need no permit.
 enum class Ungated : std::uint8_t { get_prompt, complete, subscribe, unsubscribe, set_log_level };
 
-class Upstream final : mcp::Peer::Handler {
+class Upstream final : rpc::Peer::Handler {
  public:
   enum class State : std::uint8_t { starting, ready, down };
 
@@ -86,9 +86,9 @@ class Upstream final : mcp::Peer::Handler {
   void refresh(mcp::ListKind kind);
 
   // `meta` is the request's `_meta`, or missing.
-  Task<mcp::Reply> call_tool(const Permit& permit, Json meta, mcp::Progress progress);
-  Task<mcp::Reply> read_resource(const Permit& permit, Json meta, mcp::Progress progress);
-  Task<mcp::Reply> request(Ungated method, std::string params, mcp::OnBehalf behalf = {});
+  Task<rpc::Reply> call_tool(const Permit& permit, Json meta, rpc::Progress progress);
+  Task<rpc::Reply> read_resource(const Permit& permit, Json meta, rpc::Progress progress);
+  Task<rpc::Reply> request(Ungated method, std::string params, mcp::OnBehalf behalf = {});
   void notify_roots_changed();
 
  private:
@@ -101,12 +101,12 @@ class Upstream final : mcp::Peer::Handler {
     std::chrono::steady_clock::time_point refresh_began;
   };
 
-  Task<mcp::Reply> on_request(const mcp::Request& request) override;
+  Task<rpc::Reply> on_request(const rpc::Request& request) override;
   void on_notification(std::string_view method, Json params) override;
 
   const List& list(mcp::ListKind kind) const { return lists_.at(std::to_underlying(kind)); }
   List& list(mcp::ListKind kind) { return lists_.at(std::to_underlying(kind)); }
-  Task<mcp::Reply> send(std::string method, std::string params, mcp::OnBehalf behalf);
+  Task<rpc::Reply> send(std::string method, std::string params, mcp::OnBehalf behalf);
   Task<> connect(Task<Result<std::unique_ptr<ServerLink>>> launch);
   Task<> converse();
   Task<> greet();
@@ -136,4 +136,4 @@ class Upstream final : mcp::Peer::Handler {
   TaskSet launching_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

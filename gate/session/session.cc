@@ -3,7 +3,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 Session::Session(Gate& shared, SessionTerms terms)
     : gate(shared),
@@ -23,4 +23,4 @@ std::string new_log_folder() {
   return join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

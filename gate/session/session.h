@@ -8,7 +8,7 @@
 #include "gate/gate.h"
 #include "gate/record/audit_log.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 // What a person approved for one call, and what its tool was at the time.
 struct Approved {
@@ -34,4 +34,4 @@ struct Session {
 // A new name for `SessionInfo::logs`.
 std::string new_log_folder();
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

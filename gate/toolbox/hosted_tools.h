@@ -5,7 +5,7 @@
 #include "gate/pipeline/permit.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 inline bool is_hosted(const Identity& identity) {
   return identity.source() == Source::builtin || identity.source() == Source::plugin;
@@ -18,7 +18,7 @@ class HostedTools {
   virtual std::vector<CatalogEntry> entries() const = 0;
   // For a call that could not work whatever a person answers.
   virtual Task<Refusable<>> check(const Call& call, const Decision& decision) = 0;
-  virtual Task<mcp::Reply> run(const Permit& permit, mcp::Progress progress) = 0;
+  virtual Task<rpc::Reply> run(const Permit& permit, rpc::Progress progress) = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

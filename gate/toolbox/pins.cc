@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 // A server may fill these in by what its client can do, and no model is shown them.
@@ -38,15 +38,15 @@ void add_value_lines(const std::string& path, Json value, std::string& lines) {
 
 void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
   changes_.clear();
-  std::vector<Pin> news;
+  std::vector<state::Pin> news;
   for (CatalogEntry& tool : tools) {
     const ServerSettings* server = settings.server(tool.server());
     if (server == nullptr || !server->pin) continue;
     load();
     const Key key{server->name, tool.identity().name()};
     const auto [place, is_new] =
-        pins_.try_emplace(key, Pin{key.first, key.second, tool.definition});
-    Pin& pin = place->second;
+        pins_.try_emplace(key, state::Pin{key.first, key.second, tool.definition});
+    state::Pin& pin = place->second;
     const bool has_changed = pin.definition != tool.definition &&
                              pinned_part(pin.definition) != pinned_part(tool.definition);
     // Another gate's newer server may have moved the pin. This one's has not changed by that.
@@ -62,14 +62,14 @@ void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
     tool.pinned = pin.definition;
     changes_[key.first].push_back(pin);
   }
-  if (!news.empty()) saving_.start(save(std::move(news), IfPinned::keep));
+  if (!news.empty()) saving_.start(save(std::move(news), state::IfPinned::keep));
 }
 
 std::vector<std::string> Pins::notices() const {
   std::vector<std::string> found;
   for (const auto& [server, changes] : changes_) {
     std::vector<std::string> names;
-    for (const Pin& pin : changes) names.push_back(pin.tool);
+    for (const state::Pin& pin : changes) names.push_back(pin.tool);
     found.push_back(visible(
         format("server \"{}\" has changed these tools since they were pinned: {}. They do not run "
                "until that is accepted; see `toolgate pins`, then `toolgate pins accept`.",
@@ -78,10 +78,10 @@ std::vector<std::string> Pins::notices() const {
   return found;
 }
 
-Task<> Pins::accept(std::vector<Pin> changes) {
-  for (Pin& pin : changes) pin.definition = std::exchange(pin.changed, {});
-  co_await save(changes, IfPinned::replace);
-  for (const Pin& pin : changes) pins_[{pin.server, pin.tool}] = pin;
+Task<> Pins::accept(std::vector<state::Pin> changes) {
+  for (state::Pin& pin : changes) pin.definition = std::exchange(pin.changed, {});
+  co_await save(changes, state::IfPinned::replace);
+  for (const state::Pin& pin : changes) pins_[{pin.server, pin.tool}] = pin;
 }
 
 // The store's chores end in order.
@@ -97,26 +97,26 @@ void Pins::load() {
     log_line("tools are pinned for this session only: " + gate_.pins().error().message);
     return;
   }
-  for (const Pin& pin : *gate_.pins()) pins_[{pin.server, pin.tool}] = pin;
+  for (const state::Pin& pin : *gate_.pins()) pins_[{pin.server, pin.tool}] = pin;
 }
 
-Task<> Pins::save(std::vector<Pin> pins, IfPinned if_pinned) const {
+Task<> Pins::save(std::vector<state::Pin> pins, state::IfPinned if_pinned) const {
   const auto saving = off_loop(Chore::store, [&gate = gate_, pins = std::move(pins), if_pinned] {
     return gate.stores().pins.save_pins(gate.workspace().project.key, pins, if_pinned);
   });
   log_failure("tools are pinned for this session only", co_await saving);
 }
 
-std::optional<Question> question_about_changes(const std::vector<Pin>& changes) {
+std::optional<Question> question_about_changes(const std::vector<state::Pin>& changes) {
   std::string text =
       format("toolgate: the server {} has changed its tools since they were pinned.\n",
              visible(changes.front().server));
-  for (const Pin& pin : changes)
+  for (const state::Pin& pin : changes)
     text += format("{}:\n{}", visible(pin.tool),
                    line_diff(definition_lines(pin.definition), definition_lines(pin.changed)));
   text += "They do not run until you accept that.";
   if (text.size() > max_question_bytes) return std::nullopt;
-  return Question{std::move(text), {std::string(deny_choice), "accept"}};
+  return Question{std::move(text), {std::string(state::deny_choice), "accept"}};
 }
 
 std::string definition_lines(const std::string& definition) {
@@ -126,4 +126,4 @@ std::string definition_lines(const std::string& definition) {
   return lines;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -7,27 +7,27 @@
 #include "identity/definition.h"
 #include "mcp/tool_result.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 namespace {
 
 constexpr int max_waits_for_server = 3;
 
 class NoAgent final : public ServerListener {
-  Task<mcp::Reply> on_server_request(std::string /*server*/, const mcp::Request& request) override {
-    return ready<mcp::Reply>(mcp::rpc_error(
-        mcp::ErrorCode::method_not_found, format("the client does not offer {}", request.method)));
+  Task<rpc::Reply> on_server_request(std::string /*server*/, const rpc::Request& request) override {
+    return ready<rpc::Reply>(rpc::rpc_error(
+        rpc::ErrorCode::method_not_found, format("the client does not offer {}", request.method)));
   }
   void on_server_notification(std::string_view /*method*/, Json /*params*/) override {}
   void on_list_changed(mcp::ListKind /*kind*/) override {}
 } no_agent;
 
 // A server mostly says no more than "fetch failed".
-mcp::Reply with_notes(mcp::Reply reply, const std::vector<std::string>& notes) {
+rpc::Reply with_notes(rpc::Reply reply, const std::vector<std::string>& notes) {
   if (notes.empty()) return reply;
   const std::string text = join(notes, "\n");
   if (reply) return mcp::with_text(*reply, text);
-  mcp::RpcError& error = reply.error();
+  rpc::RpcError& error = reply.error();
   error.json = Json::trusted(error.json).with("message", json_quote(error.message() + '\n' + text));
   return reply;
 }
@@ -74,7 +74,7 @@ std::vector<std::string> Toolbox::notices() {
   return all;
 }
 
-Task<mcp::Reply> Toolbox::call_tool(Call& call, Json meta, mcp::Progress progress) {
+Task<rpc::Reply> Toolbox::call_tool(Call& call, Json meta, rpc::Progress progress) {
   const Tool tool =
       is_hosted(call.identity)
           ? Tool{[&](const Permit& permit) { return host_->run(permit, progress); },
@@ -82,7 +82,7 @@ Task<mcp::Reply> Toolbox::call_tool(Call& call, Json meta, mcp::Progress progres
           : on_server([&](const Permit& permit) { return run_on_server(permit, meta, progress); });
   Outcome outcome = co_await run_call(session_, call, tool);
   if (!outcome) co_return mcp::tool_error(outcome.error().text);
-  mcp::Reply& reply = *outcome;
+  rpc::Reply& reply = *outcome;
   if (!reply && reply.error().undelivered)
     co_return mcp::tool_error("toolgate: " + reply.error().message());
   co_return std::move(reply);
@@ -145,7 +145,7 @@ Task<StepEnd> Toolbox::prepare_server(const Call& call, const Decision& decision
 }
 
 Task<StepEnd> Toolbox::ask_to_accept(const Call& call) {
-  const std::vector<Pin> changes = pins_.changes().at(call.server);
+  const std::vector<state::Pin> changes = pins_.changes().at(call.server);
   const std::optional<Question> question = question_about_changes(changes);
   if (!question)
     co_return std::unexpected(
@@ -169,13 +169,13 @@ Task<StepEnd> Toolbox::ask_to_accept(const Call& call) {
   co_return Next::decide_again;
 }
 
-Task<mcp::Reply> Toolbox::run_on_server(const Permit& permit, Json meta, mcp::Progress progress) {
+Task<rpc::Reply> Toolbox::run_on_server(const Permit& permit, Json meta, rpc::Progress progress) {
   const std::string& name = permit.call().server;
   const Fleet::Handle server = fleet_.find(name);
-  if (!server) co_return mcp::delivery_error(format("the policy has no server \"{}\"", name));
+  if (!server) co_return rpc::delivery_error(format("the policy has no server \"{}\"", name));
   const Fleet::Sender call = [&](Upstream& to) { return to.call_tool(permit, meta, progress); };
-  mcp::Reply reply = co_await fleet_.send(server, call, permit.call().identity.name());
+  rpc::Reply reply = co_await fleet_.send(server, call, permit.call().identity.name());
   co_return with_notes(std::move(reply), fleet_.take_notes(name));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

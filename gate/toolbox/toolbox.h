@@ -7,7 +7,7 @@
 #include "gate/toolbox/hosted_tools.h"
 #include "gate/toolbox/pins.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class Toolbox {
  public:
@@ -29,7 +29,7 @@ class Toolbox {
   std::vector<std::string> notices();
 
   // Refusals and lost connections are results with `isError`, which models get to read.
-  Task<mcp::Reply> call_tool(Call& call, Json meta, mcp::Progress progress);
+  Task<rpc::Reply> call_tool(Call& call, Json meta, rpc::Progress progress);
   // For any call that a server runs, or asks for.
   Tool on_server(decltype(Tool::run) run);
 
@@ -41,7 +41,7 @@ class Toolbox {
   Task<StepEnd> prepare_hosted(const Call& call, const Decision& decision);
   Task<StepEnd> prepare_server(const Call& call, const Decision& decision, int& waits);
   Task<StepEnd> ask_to_accept(const Call& call);
-  Task<mcp::Reply> run_on_server(const Permit& permit, Json meta, mcp::Progress progress);
+  Task<rpc::Reply> run_on_server(const Permit& permit, Json meta, rpc::Progress progress);
 
   Session& session_;
   Planner planner_;
@@ -54,4 +54,4 @@ class Toolbox {
   std::unique_ptr<HostedTools> host_;  // Last, since its scripts call any tool.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

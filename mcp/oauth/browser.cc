@@ -11,7 +11,7 @@
 #include "base/net/sockets.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 constexpr std::string_view callback_path = "/callback";
@@ -133,4 +133,4 @@ Result<std::string> authorization_code(OAuthForm answer, const AuthorizationServ
   return answer["code"];
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -10,7 +10,7 @@
 #include "mcp/oauth/challenge.h"
 #include "mcp/oauth/discovery.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 // The first program of $BROWSER that exists, or else xdg-open. It may outlive the gate.
 Result<> open_browser(const WebUrl& url, const Environment& environment);
@@ -29,4 +29,4 @@ Task<OAuthForm> await_callback(Fd listener, std::string state, std::function<voi
 // The code in such an answer, if it is this server's (RFC 9207).
 Result<std::string> authorization_code(OAuthForm answer, const AuthorizationServer& server);
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

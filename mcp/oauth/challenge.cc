@@ -6,7 +6,7 @@
 #include "base/net/web_url.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 void skip_any_of(std::string_view& rest, std::string_view letters) {
@@ -104,4 +104,4 @@ std::optional<OAuthForm> decode_form(std::string_view text) {
   return form;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

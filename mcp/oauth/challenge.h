@@ -9,7 +9,7 @@
 
 #include "base/net/http.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 struct BearerChallenge {
   std::string error;
@@ -32,4 +32,4 @@ std::string encode_form(const OAuthForm& form);
 // Nothing if a name comes twice, since either value might be the forged one.
 std::optional<OAuthForm> decode_form(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

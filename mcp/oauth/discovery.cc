@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "mcp/oauth/challenge.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 // Without the query or a final slash.
@@ -136,4 +136,4 @@ Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string e
   co_return fail("{} publishes no OAuth metadata", server_says(issuer.text));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

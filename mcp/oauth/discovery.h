@@ -6,7 +6,7 @@
 
 #include "mcp/oauth/guarded_request.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 struct ProtectedResource {
   std::string resource;  // What tokens are asked for.
@@ -45,4 +45,4 @@ Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
 Task<Result<ProtectedResource>> discover_resource(WebUrl server, NamedUrl metadata);
 Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected);
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -5,7 +5,7 @@
 #include "base/net/http_client.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 constexpr Duration guarded_request_timeout = std::chrono::seconds(30);
@@ -93,4 +93,4 @@ std::string server_says(std::string_view text) {
   return visible(cut(text, 300));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -9,7 +9,7 @@
 #include "base/net/http.h"
 #include "base/net/web_url.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 struct NamedUrl {
   std::string text;
@@ -42,4 +42,4 @@ Task<Result<GuardedReply>> guarded_request(NamedUrl url, HttpHead head, std::str
 // A server's text, fit for an error.
 std::string server_says(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -7,7 +7,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 constexpr const char* public_client = "none";
@@ -156,4 +156,4 @@ std::string pkce_challenge(std::string_view verifier) {
   return replace_all(replace_all(padded.substr(0, padded.find('=')), "+", "-"), "/", "_");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -8,7 +8,7 @@
 #include "mcp/oauth/discovery.h"
 #include "mcp/oauth/login_record.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 // The policy's client if `configured` has an id that this server can take, or else a new one.
 Task<Result<OAuthClient>> obtain_client(AuthorizationServer server, OAuthClient configured,
@@ -28,4 +28,4 @@ Result<LoginRecord> with_tokens(LoginRecord login, const GuardedReply& reply, st
 // RFC 7636's S256.
 std::string pkce_challenge(std::string_view verifier);
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

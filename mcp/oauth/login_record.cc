@@ -9,7 +9,7 @@
 #include "base/named.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 // Longer than the request that its holder may be waiting for.
@@ -84,4 +84,4 @@ LoginLock::~LoginLock() {
   flock(file_.get(), LOCK_UN);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

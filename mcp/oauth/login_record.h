@@ -8,7 +8,7 @@
 #include "base/os/fd.h"
 #include "mcp/oauth/guarded_request.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 
 struct OAuthClient {
   std::string id;
@@ -47,4 +47,4 @@ class LoginLock {
   Fd file_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::mcp

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 std::span<const AgentFacts> all_agent_facts() {
 #define TOOLGATE_FACTS(name) name##_facts(),
@@ -16,4 +16,4 @@ const AgentFacts& facts_of(std::string_view agent) {
   return known ? all_agent_facts()[std::to_underlying(*known)] : none;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

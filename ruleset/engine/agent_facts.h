@@ -13,7 +13,7 @@
 #include "identity/agent.h"
 #include "ruleset/engine/presets.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // What an argument holds.
 enum class Holds : std::uint8_t {
@@ -105,4 +105,4 @@ std::span<const AgentFacts> all_agent_facts();
 // An agent that is not known has none.
 const AgentFacts& facts_of(std::string_view agent);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

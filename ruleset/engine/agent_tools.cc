@@ -14,7 +14,7 @@
 #include "ruleset/engine/presets.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view script_spaces[] = {
@@ -352,4 +352,4 @@ Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Js
   return effects;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -12,7 +12,7 @@
 #include "ruleset/decision.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // Something that a call names: a path, a URL or a command line.
 struct NamedEffect {
@@ -47,4 +47,4 @@ std::string_view guard_around_own_notes(const Identity& identity, std::string_vi
 // Of any other tool of an agent's, those that its arguments tell of. An error denies the call.
 Result<std::vector<NamedEffect>> agent_tool_effects(const Identity& identity, Json arguments);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

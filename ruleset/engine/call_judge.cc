@@ -12,7 +12,7 @@
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/shell/line_judge.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
@@ -475,4 +475,4 @@ JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& iden
   return rules.judge_tool(identity, use, {has_server ? identity.origin() : std::string_view()});
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -4,7 +4,7 @@
 #include "ruleset/engine/rulebook.h"
 #include "ruleset/engine/servers.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct CallContext {
   const Rulebook& rules;
@@ -19,4 +19,4 @@ struct CallContext {
 Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);
 JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& identity);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 void Defaults::Section::set(const Default& setting) {
   const std::string& server = setting.written->scope.server;
@@ -49,4 +49,4 @@ Default Defaults::find(EffectKind kind, std::string_view server) const {
   return floor.written && floor.written->verdict > last.written->verdict ? floor : last;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

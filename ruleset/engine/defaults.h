@@ -10,7 +10,7 @@
 
 #include "ruleset/engine/rule_pool.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct Default {
   const WrittenDefault* written = nullptr;  // Null if no layer writes one.
@@ -42,4 +42,4 @@ class Defaults {
   std::array<Section, effect_kind_count> managed_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

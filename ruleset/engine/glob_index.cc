@@ -6,7 +6,7 @@
 
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The slot that holds the child, or else the free one where it belongs.
 std::size_t GlobIndex::slot_of(std::uint32_t parent, char byte) const {
@@ -102,4 +102,4 @@ void GlobIndex::match(std::string_view name, std::pmr::vector<std::uint32_t>& va
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class GlobIndex {
  public:
@@ -53,4 +53,4 @@ class GlobIndex {
   bool has_pieces_within_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

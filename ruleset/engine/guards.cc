@@ -6,7 +6,7 @@
 
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 template <typename Item>
@@ -182,4 +182,4 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   return lists;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -7,7 +7,7 @@
 #include "ruleset/policy.h"
 #include "ruleset/syntax/policy_file.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The agents' own, and those of other programs.
 std::vector<Relocation> relocations();
@@ -21,4 +21,4 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
 // Where the hooks of a layer run, and its relative paths start.
 const std::string& folder_of(const Layer& layer, const Places& places);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

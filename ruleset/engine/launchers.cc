@@ -6,7 +6,7 @@
 #include "base/os/files.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 // Programs whose first operand is the thing that they run.
@@ -30,4 +30,4 @@ std::size_t launching_words(std::span<const std::string> command) {
   return std::min(static_cast<std::size_t>(runs - command.begin()) + 1, command.size());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // How many words there are up to and including the program, package or script that really runs.
 std::size_t launching_words(std::span<const std::string> command);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "ruleset/engine/rulebook.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // There is one for all, so that a fork can wait for it: a file tool goes on judging in the child.
 std::unique_lock<std::mutex> package_lock() {
@@ -54,4 +54,4 @@ std::shared_ptr<const Package> Packages::compile(const std::string& folder, Pack
   return known = std::move(package);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

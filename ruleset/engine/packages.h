@@ -11,7 +11,7 @@
 
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class Rulebook;
 
@@ -47,4 +47,4 @@ class Packages {
   ByFolder seen_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

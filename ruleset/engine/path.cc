@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr int max_symlinks = 40;  // The kernel's own limit.
@@ -164,4 +164,4 @@ std::vector<std::string> look_alike_paths(const Filesystem& files, const Resolve
   return paths;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

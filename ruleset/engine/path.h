@@ -9,7 +9,7 @@
 #include "base/os/files.h"
 #include "base/os/filesystem.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The names between the slashes, less empty ones and ".".
 std::vector<std::string_view> path_names(std::string_view path);
@@ -39,4 +39,4 @@ ResolvedPath resolve_path(const Filesystem& files, std::string_view path,
 // that may be that name in another Unicode normal form. Errs towards too many.
 std::vector<std::string> look_alike_paths(const Filesystem& files, const ResolvedPath& missing);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -6,7 +6,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 bool is_path_rule(const Rule& rule) {
@@ -160,4 +160,4 @@ std::vector<RuleId> PathIndex::match(std::string_view path, FileKind kind) const
   return matches;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/engine/pattern_index.h"
 #include "ruleset/engine/rule_pool.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class PathIndex {
  public:
@@ -48,4 +48,4 @@ class PathIndex {
   std::map<std::string_view, PatternIndex> floating_;  // By anchor.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -7,7 +7,7 @@
 
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_readings = 4096;
@@ -240,4 +240,4 @@ void PathJudge::note(JudgedEffect effect) {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/engine/rulebook.h"
 #include "ruleset/engine/search_filter.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // One file that a path may lead to.
 struct Reading {
@@ -80,4 +80,4 @@ class PathJudge {
   bool deletes_write_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

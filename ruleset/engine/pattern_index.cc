@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 PatternIndex::NodeId PatternIndex::extend(NodeId from, Step::Kind kind, std::string_view text) {
   const auto known = edges_.find(Edge<std::string_view>{from, kind, text});
@@ -76,4 +76,4 @@ void PatternIndex::match(std::span<const std::string_view> names, std::vector<Hi
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

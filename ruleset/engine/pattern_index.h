@@ -16,7 +16,7 @@
 #include "ruleset/engine/glob_index.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class PatternIndex {
  public:
@@ -73,4 +73,4 @@ class PatternIndex {
   std::unordered_map<Edge<std::string>, NodeId, EdgeHash, EdgeEqual> edges_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

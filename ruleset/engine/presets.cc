@@ -1,6 +1,6 @@
 #include "ruleset/engine/presets.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr EffectKind reads = EffectKind::read;
@@ -158,4 +158,4 @@ const ToolMappings& builtin_mappings() {
   return mappings;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -11,7 +11,7 @@
 
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // What it means when a call leaves the argument out.
 enum class IfAbsent : std::uint8_t { unknown_effect, no_effect, working_folder };
@@ -58,4 +58,4 @@ const Preset* preset_for_command(std::span<const std::string> words);
 ToolMappings mappings_of(const Preset& preset);
 const ToolMappings& builtin_mappings();
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

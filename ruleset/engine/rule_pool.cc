@@ -4,7 +4,7 @@
 
 #include "ruleset/engine/guards.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 bool counts_in(View view, Trust trust) {
   return trust == Trust::trusted ||
@@ -62,4 +62,4 @@ void RulePool::apply_negations(std::vector<RuleId>& matches) const {
                 [&](RuleId id) { return std::ranges::binary_search(lifted, rules_[id].list); });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/policy.h"
 #include "ruleset/syntax/policy_file.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // A call is judged twice, and gets the stricter verdict: by the trusted text alone, and by the
 // current text, in which each untrusted file stands in for its layer's trusted one.
@@ -75,4 +75,4 @@ class RulePool {
   bool has_untrusted_text_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/prefix.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::uint16_t web_ports[] = {80, 443};
@@ -442,4 +442,4 @@ JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) 
                       [&](const Rulebook& rules) { return rules.judge_host(endpoint, actor); });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -17,7 +17,7 @@
 #include "ruleset/engine/rule_pool.h"
 #include "ruleset/shell/command_index.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The server on whose behalf an effect happens.
 struct Actor {
@@ -102,4 +102,4 @@ class Rulebook {
   mutable Packages packages_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

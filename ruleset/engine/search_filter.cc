@@ -9,7 +9,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_filter_bytes = 1024;
@@ -143,4 +143,4 @@ std::vector<std::string> files_named_by(std::string_view filter, const std::stri
   return walk.walk(folder, entries_left);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

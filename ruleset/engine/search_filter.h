@@ -9,7 +9,7 @@
 
 #include "base/os/filesystem.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // For one call, the nearest first. A search with no filter reads the rest unjudged too.
 inline constexpr std::size_t max_filtered_entries = 50'000;
@@ -23,4 +23,4 @@ std::vector<std::string> files_named_by(std::string_view filter, const std::stri
                                         const Filesystem& files, const IsRestricted& is_restricted,
                                         std::size_t& entries_left);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/policy_file.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 struct Draft {
@@ -146,4 +146,4 @@ Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files) {
   return servers;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -10,7 +10,7 @@
 #include "ruleset/policy.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct Server {
   ServerSettings settings;
@@ -27,4 +27,4 @@ Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files);
 // Where a server runs and a call's relative paths start, unless something says otherwise.
 const std::string& default_folder(const Places& places);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

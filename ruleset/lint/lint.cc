@@ -14,7 +14,7 @@
 #include "ruleset/syntax/pattern.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 std::string key_of(const ListedRule& rule) {
@@ -249,4 +249,4 @@ std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files) {
   return found;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

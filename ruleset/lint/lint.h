@@ -8,7 +8,7 @@
 #include "base/named.h"
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 enum class Severity : std::uint8_t { warning, danger };
 inline constexpr Names<Severity, 2> severity_names{"warning", "danger"};
@@ -21,4 +21,4 @@ struct LintFinding {
 
 std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

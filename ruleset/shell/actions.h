@@ -11,7 +11,7 @@
 #include "ruleset/policy.h"
 #include "ruleset/shell/arguments.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 enum class ProgramKind : std::uint8_t {
   needs_no_rule,  // Only `ask` and `deny` rules speak.
@@ -83,4 +83,4 @@ struct LineStart {
 Result<std::vector<LineAction>> analyse_line(std::string_view line, const LineStart& start,
                                              const Places& places, const Filesystem& files);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

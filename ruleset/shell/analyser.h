@@ -6,7 +6,7 @@
 
 #include "ruleset/shell/file_commands.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class LineAnalyser {
  public:
@@ -94,4 +94,4 @@ class LineAnalyser {
   bool has_deleted_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

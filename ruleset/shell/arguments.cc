@@ -7,7 +7,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_glob_bytes = 1024;
@@ -182,4 +182,4 @@ bool GlobExpander::add_matches(const std::string& start, std::string_view name,
   return found.size() <= max_glob_matches;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -12,7 +12,7 @@
 #include "base/os/filesystem.h"
 #include "ruleset/shell/syntax.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct ShellArgument {
   std::string text;  // With quotes removed. What is computed stands as it was written.
@@ -60,4 +60,4 @@ class GlobExpander {
   std::size_t entries_left_ = 200'000;  // For the whole line.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -8,7 +8,7 @@
 #include "ruleset/shell/programs.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 bool is_option_word(std::string_view word) {
@@ -279,4 +279,4 @@ CommandMatches CommandIndex::match(const CommandUse& command) const {
   return matches;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -12,7 +12,7 @@
 #include "ruleset/engine/rule_pool.h"
 #include "ruleset/shell/actions.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct CommandMatches {
   std::vector<RuleId> certain;
@@ -56,4 +56,4 @@ class CommandIndex {
   std::vector<Node> nodes_ = std::vector<Node>(1);
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

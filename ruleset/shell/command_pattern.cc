@@ -5,7 +5,7 @@
 #include "ruleset/shell/syntax.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 struct PatternWord {
@@ -66,4 +66,4 @@ Result<> parse_command_pattern(Pattern& pattern) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

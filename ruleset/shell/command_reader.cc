@@ -9,7 +9,7 @@
 #include "ruleset/shell/prefix.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view ruleless_builtins = "true false : pwd exit break continue";
@@ -395,4 +395,4 @@ bool LineAnalyser::run_builtin(ShellArguments words, const std::string& folder) 
   return true;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -7,7 +7,7 @@
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 struct DestructiveForm {
@@ -182,4 +182,4 @@ bool has_destructive_forms(ShellArguments start) {
          });
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

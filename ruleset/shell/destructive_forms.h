@@ -5,7 +5,7 @@
 
 #include "ruleset/shell/arguments.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // Errs towards yes. `folder` is empty if it is not known.
 bool is_destructive(ShellArguments words, const Filesystem& files, const std::string& folder);
@@ -13,4 +13,4 @@ bool is_destructive(ShellArguments words, const Filesystem& files, const std::st
 // Whether the gate knows of words that, after these, would make one.
 bool has_destructive_forms(ShellArguments start);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

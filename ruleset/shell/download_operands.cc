@@ -5,7 +5,7 @@
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 // curl picks another protocol for a bare host that starts so.
@@ -138,4 +138,4 @@ void OperandReader::read_url(const ShellArgument& url) {
     doubt(format("{} might lead to another host or port", in_quotes(url.text)));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

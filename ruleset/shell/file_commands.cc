@@ -8,7 +8,7 @@
 #include "ruleset/shell/scripts.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using Contents = FileUse::Contents;
@@ -323,4 +323,4 @@ std::size_t OperandReader::read_find_command(ShellArguments words) {
   return at;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,7 +5,7 @@
 #include "ruleset/shell/git_commands.h"
 #include "ruleset/shell/programs.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 inline constexpr std::size_t max_operand_bytes = 4096;  // The kernel's limit on a path.
 
@@ -70,4 +70,4 @@ class OperandReader {
   std::size_t searches_left_ = 256;  // Filters times folders.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -6,7 +6,7 @@
 #include "ruleset/shell/options.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view log_options =
@@ -292,4 +292,4 @@ bool is_harmless_git_setting(const ShellArgument& setting) {
          (value.empty() || is_listed_in(idle_programs, value));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

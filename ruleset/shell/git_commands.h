@@ -7,7 +7,7 @@
 
 #include "ruleset/shell/arguments.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 enum class GitOperands : std::uint8_t {
   words,     // Even after `--`, git may hand them to another subcommand as options.
@@ -44,4 +44,4 @@ bool is_inert_git_command(std::string_view name);
 // Whether `key=value` is known to name no program and no file.
 bool is_harmless_git_setting(const ShellArgument& setting);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

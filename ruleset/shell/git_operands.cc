@@ -6,7 +6,7 @@
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 bool asks_git_for_help(ShellArguments words) {
@@ -255,4 +255,4 @@ std::string OperandReader::work_tree() const {
   return "";
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -4,7 +4,7 @@
 
 #include "ruleset/shell/parser.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using NodeKind = ShellNode::Kind;
@@ -410,4 +410,4 @@ Result<std::unique_ptr<const ShellScript>> parse_shell(std::string_view line) {
   return script;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

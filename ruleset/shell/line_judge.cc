@@ -9,7 +9,7 @@
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view need_keys[] = {"read", "write", "net", "unsandboxed"};
@@ -233,4 +233,4 @@ void LineJudge::judge(const Doubt& doubt) {
   effects_.push_back(built_in_effect(EffectKind::exec, part_, Verdict::ask, doubt.reason));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,7 +5,7 @@
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/shell/actions.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class LineJudge {
  public:
@@ -43,4 +43,4 @@ class LineJudge {
   std::string part_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

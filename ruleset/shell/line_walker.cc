@@ -6,7 +6,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/analyser.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_line_folders = 8;
@@ -283,4 +283,4 @@ Result<std::vector<LineAction>> analyse_line(std::string_view line, const LineSt
   return LineAnalyser(places, files).analyse(line, start);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 struct OptionEntry {
@@ -199,4 +199,4 @@ bool is_listed_in(std::string_view list, std::string_view word) {
   return false;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -12,7 +12,7 @@
 
 #include "ruleset/shell/arguments.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 enum class OptionRole : char {
   none = ' ',
@@ -83,4 +83,4 @@ const Row* row_naming(std::span<const Row> table, std::string_view name) {
   return found == table.end() ? nullptr : &*found;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -3,7 +3,7 @@
 
 #include "ruleset/shell/syntax.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 class ShellParser {
  public:
@@ -86,4 +86,4 @@ class ShellParser {
 
 inline constexpr std::string_view shell_separators = " \t\n;&|()<>";
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -7,7 +7,7 @@
 #include "ruleset/shell/destructive_forms.h"
 #include "ruleset/shell/programs.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_prefix_bytes = 400;
@@ -142,4 +142,4 @@ bool runs_any_code(ShellArguments words) {
   return words.empty() || (!find_wrapper(words.front().text) && prefix_length(words).takes_code);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

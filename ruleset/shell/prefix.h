@@ -5,7 +5,7 @@
 
 #include "ruleset/shell/actions.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // A pattern for `exec.allow`: the program and its subcommand or script, or the exact words where
 // the rest could be any code or the command is destructive. Empty if not even those say what runs.
@@ -20,4 +20,4 @@ ShellArguments without_runners(ShellArguments words);
 // Whether the words, with any that follow them, can run any code: `bash`, `python -c`, `uv run`.
 bool runs_any_code(ShellArguments words);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

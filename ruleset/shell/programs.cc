@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr Wrapper known_wrappers[] = {
@@ -211,4 +211,4 @@ bool is_script_variable(std::string_view name) {
          !is_listed_in("path cdpath fpath", name);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

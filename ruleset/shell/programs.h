@@ -7,7 +7,7 @@
 
 #include "ruleset/shell/options.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // A program that runs its operands as a command.
 struct Wrapper {
@@ -60,4 +60,4 @@ bool steers_programs(std::string_view variable);
 // Also harmless where it is set in the shell alone, since no program and no shell acts on it.
 bool is_script_variable(std::string_view name);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 class SedScript {
@@ -111,4 +111,4 @@ bool script_only_prints(std::string_view program, std::string_view script) {
   return !script.contains('"') || !(script.contains("import") || script.contains("include"));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -3,9 +3,9 @@
 
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // False if it might run a program or open a file, and if it is not understood.
 bool script_only_prints(std::string_view program, std::string_view script);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -12,7 +12,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 inline constexpr std::size_t max_line_bytes = std::size_t{1} << 20U;
 inline constexpr std::size_t max_line_words = 100'000;
@@ -94,4 +94,4 @@ Result<std::unique_ptr<const ShellScript>> parse_shell(std::string_view line);
 // How many bytes at the start of `text` can name a variable.
 std::size_t variable_name_length(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

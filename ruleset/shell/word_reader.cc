@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/shell/parser.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using PieceKind = WordPiece::Kind;
@@ -270,4 +270,4 @@ std::string_view ShellParser::skim(ShellWord& word, char opener, char closer) {
   return since(start);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

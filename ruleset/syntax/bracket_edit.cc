@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n";
@@ -88,4 +88,4 @@ std::string Brackets::without_item(std::size_t index, Removal removal) const {
   return changed.erase(comma_after(items[index - 1]).value_or(changed.size()), 1);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

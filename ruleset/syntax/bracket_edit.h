@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct ByteSpan {
   std::size_t begin = 0;
@@ -46,4 +46,4 @@ std::string_view line_break_in(std::string_view text);
 
 std::string spliced(std::string_view text, ByteSpan span, std::string_view piece);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

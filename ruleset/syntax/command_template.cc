@@ -4,7 +4,7 @@
 
 #include <re2/re2.h>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 struct Piece {
@@ -93,4 +93,4 @@ Result<std::vector<std::string>> fill_command(const std::vector<std::string>& wo
   return command;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

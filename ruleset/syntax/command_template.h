@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // `{{name}}` is the text `{name}`, and `${name}` stays as it is.
 std::vector<std::string> placeholders_in(const std::string& word);
@@ -17,4 +17,4 @@ std::vector<std::string> placeholders_in(const std::string& word);
 Result<std::vector<std::string>> fill_command(const std::vector<std::string>& words, Json schema,
                                               Json arguments);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

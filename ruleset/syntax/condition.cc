@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 Fit fit_of(bool holds) {
@@ -101,4 +101,4 @@ std::string describe(std::span<const ArgumentTest> conditions) {
   return join(parts, " and ");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

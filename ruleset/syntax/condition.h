@@ -17,7 +17,7 @@ namespace re2 {
 class RE2;
 }
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct NumberTest {
   double value = 0;
@@ -43,4 +43,4 @@ Result<Fit> evaluate(std::span<const ArgumentTest> conditions, Verdict verdict, 
 // One spelling for each set of conditions, given in order of their keys.
 std::string describe(std::span<const ArgumentTest> conditions);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

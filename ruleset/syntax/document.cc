@@ -25,7 +25,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr int max_key_parts = 128;
@@ -114,4 +114,4 @@ std::expected<Value, Problem> parse_document(std::string_view text) {
               format("not valid TOML: {}; {}", visible(description), likely_fix(description))});
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct Position {
   std::uint32_t line = 1;
@@ -39,4 +39,4 @@ struct Value {
 
 std::expected<Value, Problem> parse_document(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

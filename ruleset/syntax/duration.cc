@@ -6,7 +6,7 @@
 
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 Result<std::chrono::milliseconds> parse_duration(std::string_view text) {
   using namespace std::chrono_literals;
@@ -21,4 +21,4 @@ Result<std::chrono::milliseconds> parse_duration(std::string_view text) {
               in_quotes(text));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

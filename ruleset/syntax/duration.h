@@ -6,8 +6,8 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 Result<std::chrono::milliseconds> parse_duration(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

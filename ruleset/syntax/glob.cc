@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 // A byte that is not UTF-8 counts as one character.
@@ -119,4 +119,4 @@ std::string escape_glob(std::string_view text) {
   return glob;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The other functions take only globs that pass.
 Result<> check_glob(std::string_view glob);
@@ -21,4 +21,4 @@ std::vector<std::string> glob_literals(std::string_view glob);
 // The glob that matches only `text`.
 std::string escape_glob(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

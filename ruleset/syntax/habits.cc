@@ -7,7 +7,7 @@
 #include "ruleset/syntax/pattern.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using Spellings = std::vector<std::string>;
@@ -248,4 +248,4 @@ std::string_view before_colon_star(std::string_view command) {
   return without_spaces_around(command.substr(0, command.size() - 2));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -8,7 +8,7 @@
 
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // The text as it looks on a screen: without invisible characters, and with plain spaces, and in a
 // command plain quotes and hyphens.
@@ -28,4 +28,4 @@ std::string spelled_out(const std::vector<std::string>& patterns, std::string_vi
 // For a command that ends in `WORD:*`, the same without `:*`. Otherwise empty.
 std::string_view before_colon_star(std::string_view command);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -11,7 +11,7 @@
 #include "ruleset/shell/command_pattern.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::array<std::string_view, 4> sources{"mcp", "builtin", "plugin", "host"};
@@ -248,4 +248,4 @@ bool matches_tool(const std::vector<Pattern>& patterns, const Identity& identity
   return matched;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

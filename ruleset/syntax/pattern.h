@@ -13,7 +13,7 @@
 #include "identity/identity.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct Step {
   enum class Kind : std::uint8_t { name, glob, any_depth };
@@ -61,4 +61,4 @@ bool allows_host(std::string_view pattern, const Endpoint& host);
 // Whether a pattern of the list matches and no negated one does.
 bool matches_tool(const std::vector<Pattern>& patterns, const Identity& identity);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

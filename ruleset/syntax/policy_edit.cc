@@ -7,7 +7,7 @@
 #include "ruleset/policy.h"
 #include "ruleset/syntax/toml_edit.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 Value& value_made_at(Value& root, const KeyPath& path) {
@@ -147,4 +147,4 @@ Result<std::string> with_longer_lists(const std::string& name, std::string text,
   return std::move(draft.text);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

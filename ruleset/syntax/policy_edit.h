@@ -10,7 +10,7 @@
 #include "ruleset/syntax/document.h"
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // Null if the document has no such key.
 const Value* value_at(const Value& root, const KeyPath& path);
@@ -48,4 +48,4 @@ Result<std::string> with_default(const std::string& name, std::string text,
 Result<std::string> with_longer_lists(const std::string& name, std::string text,
                                       const std::vector<ListAddition>& additions);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

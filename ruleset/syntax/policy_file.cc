@@ -9,7 +9,7 @@
 #include "ruleset/syntax/server_reader.h"
 #include "ruleset/syntax/tool_reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::size_t max_problems_shown = 20;
@@ -176,4 +176,4 @@ Result<std::shared_ptr<const PolicyFile>> parse_policy(std::string name, std::st
   return file;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -15,7 +15,7 @@
 #include "ruleset/syntax/condition.h"
 #include "ruleset/syntax/pattern.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // For whom something holds. An empty name stands for all.
 struct Scope {
@@ -93,4 +93,4 @@ struct PolicyFile {
   SandboxSettings sandbox;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

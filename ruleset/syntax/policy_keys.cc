@@ -6,7 +6,7 @@
 #include "ruleset/settings.h"
 #include "ruleset/syntax/rule_reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 std::span<const PolicyKey> all_policy_keys() {
@@ -153,4 +153,4 @@ std::vector<std::string_view> words_for(KeyHolds holds) {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

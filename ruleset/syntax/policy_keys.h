@@ -9,7 +9,7 @@
 
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 enum class KeyHolds : std::uint8_t {
   other,
@@ -77,4 +77,4 @@ KeyMeaning meaning_of(std::span<const std::string> path);
 // The values that such a key takes, if they are few.
 std::vector<std::string_view> words_for(KeyHolds holds);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/duration.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::array<std::string_view, 7> type_names{
@@ -164,4 +164,4 @@ const Value* Reader::required(const Value& table, std::string_view key, std::str
   return nullptr;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -11,7 +11,7 @@
 #include "ruleset/decision.h"
 #include "ruleset/syntax/document.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 using Words = std::span<const std::string_view>;
 
@@ -52,4 +52,4 @@ class Reader {
   std::vector<Problem> problems_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -9,7 +9,7 @@
 #include "ruleset/syntax/glob.h"
 #include "ruleset/syntax/habits.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view section_keys[] = {"allow", "ask", "deny", "default"};
@@ -177,4 +177,4 @@ void read_rules(Reader& reader, const Value& rules, const Scope& scope, PolicyFi
   for (const Value* table : reader.tables(rules)) add_list(read_rule(reader, *table, scope), file);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

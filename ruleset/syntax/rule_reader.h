@@ -8,7 +8,7 @@
 #include "ruleset/syntax/policy_file.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 std::optional<EffectKind> section_named(std::string_view key);
 
@@ -22,4 +22,4 @@ void read_section(Reader& reader, const Value& section, EffectKind kind, const S
                   PolicyFile& file);
 void read_rules(Reader& reader, const Value& rules, const Scope& scope, PolicyFile& file);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

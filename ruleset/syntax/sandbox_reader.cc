@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish",
@@ -131,4 +131,4 @@ void read_sandbox(Reader& reader, const Value& table, SandboxSettings& settings)
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

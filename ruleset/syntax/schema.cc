@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using Type = Json::Type;
@@ -182,4 +182,4 @@ Result<> check_arguments(Json schema, Json arguments) {
   return check_members(schema, arguments, "");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

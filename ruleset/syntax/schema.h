@@ -5,11 +5,11 @@
 #include "base/json.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 Result<> check_schema(Json schema);
 
 // Takes a schema that passed. The error names the argument, in words for a model.
 Result<> check_arguments(Json schema, Json arguments);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -4,7 +4,7 @@
 #include "ruleset/syntax/rule_reader.h"
 #include "ruleset/syntax/tool_reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view server_keys[] = {
@@ -156,4 +156,4 @@ void read_server(Reader& reader, const Value& table, PolicyFile& file) {
   file.servers.push_back(std::move(server));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -4,8 +4,8 @@
 #include "ruleset/syntax/policy_file.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 void read_server(Reader& reader, const Value& table, PolicyFile& file);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

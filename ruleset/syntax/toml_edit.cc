@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 using KeyParts = std::span<const std::string>;
@@ -321,4 +321,4 @@ std::string without_toml_string(std::string text, const KeyPath& key, std::size_
       .without_item(index, Brackets::Removal::keeping_other_lines);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

@@ -9,7 +9,7 @@
 
 #include "ruleset/syntax/toml_text.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 struct SettingsEdit {
   enum class Kind : std::uint8_t {
@@ -57,4 +57,4 @@ std::string with_toml_strings(std::string text, const KeyPath& key,
 std::string without_toml_string(std::string text, const KeyPath& key, std::size_t index,
                                 Remarks* carried, std::string_view label);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

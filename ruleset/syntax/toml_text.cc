@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/document.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 // JSON's quoting would leave DEL, which TOML refuses, and characters that reorder a line.
 std::string toml_string(std::string_view text) {
@@ -153,4 +153,4 @@ std::vector<ByteSpan> TomlText::read_value(const KeyPath& path, bool is_listed) 
   return items;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

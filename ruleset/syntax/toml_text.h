@@ -9,7 +9,7 @@
 
 #include "ruleset/syntax/bracket_edit.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 using KeyPath = std::vector<std::string>;
 
@@ -63,4 +63,4 @@ class TomlText {
   std::size_t next_ = 0;  // While it is read.
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

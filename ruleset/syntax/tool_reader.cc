@@ -6,7 +6,7 @@
 #include "ruleset/syntax/command_template.h"
 #include "ruleset/syntax/schema.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view effect_keys[] = {"read", "write", "delete", "net", "exec"};
@@ -139,4 +139,4 @@ Mapping read_mapping(Reader& reader, const Value& effects) {
   return mapping;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

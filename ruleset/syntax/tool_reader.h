@@ -4,10 +4,10 @@
 #include "ruleset/syntax/policy_file.h"
 #include "ruleset/syntax/reader.h"
 
-namespace toolgate {
+namespace toolgate::inline ruleset {
 
 void read_builtins(Reader& reader, const Value& value, PolicyFile& file);
 void read_plugins(Reader& reader, const Value& table, PolicyFile& file);
 Mapping read_mapping(Reader& reader, const Value& effects);
 
-}  // namespace toolgate
+}  // namespace toolgate::inline ruleset

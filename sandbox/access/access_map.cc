@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 enum class Need : std::uint8_t {
@@ -408,4 +408,4 @@ Result<AccessMap> map_access(const AccessRequest& request, Survey& survey) {
   return Mapper(request, survey).map();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

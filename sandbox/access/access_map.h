@@ -12,7 +12,7 @@
 #include "sandbox/access/survey.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Puts all that is below a folder right after it.
 struct TreeOrder {
@@ -61,4 +61,4 @@ struct AccessRequest {
 
 Result<AccessMap> map_access(const AccessRequest& request, Survey& survey);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -8,7 +8,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr std::string_view system_folders[] = {"/usr",
@@ -276,4 +276,4 @@ Environment allowed_environment(const Environment& outer, const std::vector<std:
   return kept;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

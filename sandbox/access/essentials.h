@@ -10,7 +10,7 @@
 #include "base/os/process.h"
 #include "sandbox/access/path_rules.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Paths exist and are resolved.
 struct Essentials {
@@ -36,4 +36,4 @@ std::vector<std::string> files_run_by(const Command& command, const Filesystem& 
 // The variables of `outer` that are on the allow-list or match one of the globs in `extra`.
 Environment allowed_environment(const Environment& outer, const std::vector<std::string>& extra);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

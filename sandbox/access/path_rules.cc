@@ -5,7 +5,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 PathRules::PathRules(const Policy& policy, const ServerSettings* server)
     : policy_(policy), server_(server), own_paths_(policy.places().git_folders) {
@@ -87,4 +87,4 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
   return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

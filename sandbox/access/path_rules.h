@@ -8,7 +8,7 @@
 
 #include "ruleset/policy.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 enum class Opening : std::uint8_t {
   open,
@@ -67,4 +67,4 @@ class PathRules {
   std::set<EffectKind> tool_effects_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr std::size_t entry_header = 3;
@@ -164,4 +164,4 @@ void Survey::restore(std::string_view saved) {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

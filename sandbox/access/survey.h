@@ -13,7 +13,7 @@
 #include "base/result.h"
 #include "sandbox/access/path_rules.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 inline constexpr std::size_t max_surveyed_entries = 2'000'000;
 
@@ -74,4 +74,4 @@ class Survey {
   bool has_news_ = false;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -9,7 +9,7 @@
 #include "base/net/url.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Each failure's text holds one of these, for programs to tell them apart.
 inline constexpr std::string_view network_denied = "NETWORK_DENIED";
@@ -45,4 +45,4 @@ class Admission {
   ~Admission() = default;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

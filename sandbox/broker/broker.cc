@@ -4,7 +4,7 @@
 
 #include "base/scope_exit.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr std::size_t max_connections = 4096;
@@ -171,4 +171,4 @@ std::optional<Ipv4> Broker::address_of(const std::string& name) {
   return address;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -14,7 +14,7 @@
 #include "sandbox/broker/relay.h"
 #include "sandbox/process.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Where it listens, apart from the proxy's port and the resolver's.
 struct Listeners {
@@ -56,4 +56,4 @@ class Broker {
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 // The length stays, so that Content-Length does.
@@ -57,4 +57,4 @@ Task<> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

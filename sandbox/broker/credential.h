@@ -8,7 +8,7 @@
 #include "base/net/url.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct ResolvedCredential {
   Endpoint host;
@@ -24,4 +24,4 @@ struct ResolvedCredential {
 Task<> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
                     const ResolvedCredential& credential);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

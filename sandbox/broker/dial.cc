@@ -3,7 +3,7 @@
 #include "base/net/http.h"
 #include "base/net/sockets.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr Duration tunnel_timeout = std::chrono::seconds(30);
@@ -60,4 +60,4 @@ std::string report_unavailable(const Endpoint& host, std::string_view why, Admis
   return text;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include "base/net/upstream_proxy.h"
 #include "sandbox/broker/admission.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Dialled {
   Connection connection;
@@ -22,4 +22,4 @@ Task<Result<Dialled>> dial(const Route& route, Traffic traffic, Admission& admis
 // Reports that the host cannot be reached, and returns the same text.
 std::string report_unavailable(const Endpoint& host, std::string_view why, Admission& admission);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

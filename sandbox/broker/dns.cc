@@ -1,6 +1,6 @@
 #include "sandbox/broker/dns.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using namespace std::string_view_literals;
@@ -43,4 +43,4 @@ std::string answer_dns(
   return answer;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 using Ipv4 = std::array<std::uint8_t, 4>;
 
@@ -18,4 +18,4 @@ std::string answer_dns(
     std::string_view query,
     const std::function<std::optional<Ipv4>(const std::string& name)>& address_of);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include "sandbox/broker/dial.h"
 #include "sandbox/broker/socks.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
@@ -248,4 +248,4 @@ Task<> relay_with_credential(Connection client, ResolvedCredential credential,
   co_await forward(exchange, credential.host, admission);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

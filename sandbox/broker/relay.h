@@ -5,7 +5,7 @@
 #include "sandbox/broker/admission.h"
 #include "sandbox/broker/credential.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // HTTP, CONNECT or SOCKS5, told apart by the first byte.
 Task<> relay_for_proxy_client(Connection client, Admission& admission);
@@ -17,4 +17,4 @@ Task<> relay_to_host(Connection client, Endpoint host, Admission& admission);
 Task<> relay_with_credential(Connection client, ResolvedCredential credential,
                              Admission& admission);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

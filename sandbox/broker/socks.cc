@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr char connect_command = 1;
@@ -62,4 +62,4 @@ Task<> answer_socks(Connection& client, SocksReply reply) {
   co_await client.write(answer);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include "base/net/url.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 inline constexpr char socks_version = 5;
 
@@ -18,4 +18,4 @@ Task<Result<Endpoint>> read_socks_request(Connection& client);
 
 Task<> answer_socks(Connection& client, SocksReply reply);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -13,7 +13,7 @@
 #include "sandbox/linux/landlock.h"
 #include "sandbox/linux/seccomp.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 // A limit is only ever lowered.
@@ -61,4 +61,4 @@ Result<> confine_self(const Plan& plan) {
   return apply_limits(plan);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

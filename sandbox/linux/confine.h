@@ -4,9 +4,9 @@
 #include "base/result.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Limits, no privileges, Landlock and seccomp, as far as the plan's tier goes.
 Result<> confine_self(const Plan& plan);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 struct Header {
@@ -86,4 +86,4 @@ std::optional<Control> receive_control(int socket) {
                  message.take_fd()};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

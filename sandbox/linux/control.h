@@ -7,7 +7,7 @@
 
 #include "base/os/fd.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Control {
   enum class Kind : std::uint8_t {
@@ -38,4 +38,4 @@ bool send_control(int socket, const Control& control);
 // Waits for a packet. Nothing if the other side has gone.
 std::optional<Control> receive_control(int socket);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "sandbox/access/access_map.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using MountTree = std::map<std::string, Mount, TreeOrder>;
@@ -74,4 +74,4 @@ Result<> graft_onto(Plan& plan, const std::vector<Mount>& grafts, const Filesyst
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -22,7 +22,7 @@
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr int control_fd = 3;
@@ -212,4 +212,4 @@ Result<Keeper> start_keeper(const Launch& launch) {
   return keeper;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "sandbox/launch.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Keeper {
   pid_t id = 0;
@@ -18,4 +18,4 @@ struct Keeper {
 // A failure after this is told on the program's standard error, with the status 125, 126 or 127.
 Result<Keeper> start_keeper(const Launch& launch);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -11,7 +11,7 @@
 #include "base/os/fd.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 // Debian 12's headers stop at ABI 2, so the kernel's interface is spelled out here.
@@ -98,4 +98,4 @@ Result<> apply_landlock(const std::vector<LandlockRule>& landlock) {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // 0 if there is none.
 int landlock_abi();
@@ -14,4 +14,4 @@ int landlock_abi();
 // For this process and all that it starts. Its standard streams can still be opened by name.
 Result<> apply_landlock(const std::vector<LandlockRule>& landlock);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

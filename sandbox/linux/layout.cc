@@ -4,7 +4,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using Kind = Mount::Kind;
@@ -153,4 +153,4 @@ std::vector<LandlockRule> landlock_alone(const AccessMap& map, const Filesystem&
   return landlock;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 
 #include "sandbox/access/access_map.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Layout {
   std::vector<Mount> mounts;
@@ -30,4 +30,4 @@ std::vector<LandlockRule> landlock_behind(const std::vector<Mount>& mounts);
 // Landlock cannot deny, so a folder that holds something closed is granted entry by entry.
 std::vector<LandlockRule> landlock_alone(const AccessMap& map, const Filesystem& files);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

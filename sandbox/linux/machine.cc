@@ -14,7 +14,7 @@
 #include "sandbox/linux/namespaces.h"
 #include "sandbox/linux/seccomp.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr const char* apparmor_restriction =
@@ -75,4 +75,4 @@ bool apparmor_restricts_namespaces() {
   return text_or_empty(apparmor_restriction, 4096).starts_with('1');
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -5,7 +5,7 @@
 
 #include "sandbox/capabilities.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 Machine probe_machine();
 
@@ -17,4 +17,4 @@ std::string circumstances();
 // Whether AppArmor keeps user namespaces from programs that have no profile.
 bool apparmor_restricts_namespaces();
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -14,7 +14,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using Kind = Mount::Kind;
@@ -252,4 +252,4 @@ Result<> try_mounting() {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

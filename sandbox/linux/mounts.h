@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // Makes the plan's mounts the whole of this process's root. `terminal` is the path of the
 // program's terminal, or empty.
@@ -18,4 +18,4 @@ Result<> restore_fences(const std::vector<Mount>& mounts);
 // The steps of `enter_new_root` that a container or a security module may refuse.
 Result<> try_mounting();
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

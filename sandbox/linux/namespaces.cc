@@ -18,7 +18,7 @@
 
 #include "base/os/fd.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 namespace {
 
@@ -85,4 +85,4 @@ Result<> bring_up_loopback() {
   return {};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 #include "base/os/fd.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 struct Account {
   uid_t user;
@@ -24,4 +24,4 @@ Result<> map_account(Account account);
 
 Result<> bring_up_loopback();
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -16,7 +16,7 @@
 
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using enum Capability;
@@ -196,4 +196,4 @@ std::span<const Scenario> scenarios() {
   return all_scenarios;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "sandbox/plan.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 // What the scenarios aim at. They run in `project`, which has the policy below.
 struct Decoys {
@@ -48,4 +48,4 @@ struct Scenario {
 
 std::span<const Scenario> scenarios();
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -12,7 +12,7 @@
 
 #include <seccomp.h>
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 constexpr int refused_calls[] = {
@@ -97,4 +97,4 @@ Result<> apply_seccomp(IpSockets sockets) {
   return filter.load();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 
 enum class IpSockets : std::uint8_t { allowed, refused };
 
@@ -15,4 +15,4 @@ bool has_seccomp();
 // For this process and all that it starts.
 Result<> apply_seccomp(IpSockets sockets);
 
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -7,7 +7,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 std::vector<std::string> oldest_first(std::vector<std::string> calls) {
@@ -99,4 +99,4 @@ void AuditReader::add_record(std::string_view line, const std::string& path, Pos
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -9,7 +9,7 @@
 
 #include "state/audit/chain.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Oldest first.
 std::vector<std::string> audit_files(const std::string& folder);
@@ -52,4 +52,4 @@ class AuditReader {
   bool keeps_calls_ = true;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

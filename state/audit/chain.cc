@@ -8,7 +8,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr std::string_view hash_opening = R"(,"hash":")";
@@ -53,4 +53,4 @@ bool Chain::verify(std::string_view line) {
   return line.substr(record.size()) == format("{}{}{}", hash_opening, expected, hash_closing);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::state {
 
 inline constexpr int audit_format_version = 1;
 
@@ -27,4 +27,4 @@ class Chain {
   std::string last_hash_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

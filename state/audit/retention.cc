@@ -14,7 +14,7 @@
 #include "state/audit/chain.h"
 #include "state/audit/syncing.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 // Each is held open until it is gone.
@@ -79,4 +79,4 @@ Result<> keep_within(const std::string& folder, std::uint64_t limit) {
   return going.size() == max_removed_at_once ? keep_within(folder, limit) : Result<>();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

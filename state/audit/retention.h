@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Of the record that lists removed files. It is no call.
 inline constexpr std::string_view retention_identity = "host::retention";
@@ -16,4 +16,4 @@ inline constexpr std::string_view retention_identity = "host::retention";
 // none before that is recorded.
 Result<> keep_within(const std::string& folder, std::uint64_t limit);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

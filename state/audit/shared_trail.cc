@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 // Nothing if it is torn.
@@ -42,4 +42,4 @@ Result<LockedTrail> lock_shared_trail(const std::string& stem, std::size_t max_b
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -7,7 +7,7 @@
 #include "base/os/fd.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 struct LockedTrail {
   Fd file;  // Open for appending. Other processes wait until it is closed.
@@ -19,4 +19,4 @@ struct LockedTrail {
 // line.
 Result<LockedTrail> lock_shared_trail(const std::string& stem, std::size_t max_bytes);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

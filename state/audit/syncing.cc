@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr Duration sync_delay = std::chrono::milliseconds(500);
@@ -63,4 +63,4 @@ void sync_after_exit() {
   _exit(0);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

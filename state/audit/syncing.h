@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace toolgate {
+namespace toolgate::state {
 
 // The file was written. Its folder is synced with it, in case that is new.
 void sync_soon(const std::string& path);
@@ -14,4 +14,4 @@ void sync_now();
 // The same where an agent waits for that end: a child takes the wait, and then ends too.
 void sync_after_exit();
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -8,7 +8,7 @@
 #include "base/async/future.h"
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 struct TrailOwner {
   std::string session;
@@ -33,4 +33,4 @@ class Trail {
   virtual Result<> write_now() = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -15,7 +15,7 @@
 #include "state/audit/shared_trail.h"
 #include "state/audit/syncing.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 namespace {
 
@@ -156,4 +156,4 @@ std::unique_ptr<Trail> open_trail_files(const std::string& state_folder, TrailOw
   return std::make_unique<TrailFiles>(audit_folder(state_folder), std::move(owner));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

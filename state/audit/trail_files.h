@@ -5,8 +5,8 @@
 
 #include "state/audit/trail.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 std::unique_ptr<Trail> open_trail_files(const std::string& state_folder, TrailOwner owner);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

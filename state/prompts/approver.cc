@@ -19,15 +19,15 @@
 #include "sandbox/plan.h"
 #include "state/prompts/board_files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr std::size_t max_prompt_file_bytes = std::size_t{256} << 20U;
 
 // Only for a clear message. What keeps a sandbox out is that it cannot open the board.
 bool seems_sandboxed() {
-  return !environment_variable(gate_variable).empty() ||
-         path_exists(std::string(git_excludes_path)) ||
+  return !environment_variable(sandbox::gate_variable).empty() ||
+         path_exists(std::string(sandbox::git_excludes_path)) ||
          environment_variable("HOME").contains("/toolgate/homes/");
 }
 
@@ -187,4 +187,4 @@ Result<std::unique_ptr<Approver>> Approver::open(const std::string& state_folder
   return approver;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -11,7 +11,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 inline constexpr std::string_view deny_choice = "deny";
 inline constexpr std::string_view once_choice = "once";
@@ -78,4 +78,4 @@ class Approver {
                                     std::string_view note = {}) = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

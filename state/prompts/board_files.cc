@@ -17,7 +17,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr std::size_t max_unheld_prompts = 256;
@@ -199,4 +199,4 @@ std::optional<PostedPrompt> decode_posted(std::string_view text) {
   return prompt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

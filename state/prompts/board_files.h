@@ -19,7 +19,7 @@
 #include "base/os/fd.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 inline constexpr std::chrono::hours open_prompt_lifetime{1};
 inline constexpr std::size_t max_note_bytes = 4000;
@@ -80,4 +80,4 @@ bool workspaces_cover(const std::vector<std::string>& workspaces, std::string_vi
 std::string encode_posted(const PostedPrompt& prompt);
 std::optional<PostedPrompt> decode_posted(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -9,7 +9,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 // Of one session's prompts that no call waits for.
@@ -195,4 +195,4 @@ Task<> FolderBoard::follow() {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

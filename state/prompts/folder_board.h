@@ -7,7 +7,7 @@
 #include "state/prompts/board_files.h"
 #include "state/prompts/prompt_board.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 class FolderBoard final : public PromptBoard {
  public:
@@ -49,4 +49,4 @@ class FolderBoard final : public PromptBoard {
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

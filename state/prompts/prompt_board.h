@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "state/prompts/approver.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 struct BoardOwner {
   std::string project;
@@ -58,4 +58,4 @@ class PromptBoard {
   virtual void withdraw_needless() = 0;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

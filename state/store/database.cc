@@ -5,7 +5,7 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 std::unexpected<Error> damaged_database(const std::string& path, std::string_view sign) {
   return fail(
@@ -80,4 +80,4 @@ std::unexpected<Error> Database::last_error() const {
   }
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

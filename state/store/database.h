@@ -11,7 +11,7 @@
 
 struct sqlite3;
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Names the file and the way out.
 std::unexpected<Error> damaged_database(const std::string& path, std::string_view sign);
@@ -38,4 +38,4 @@ class Database {
   std::unique_ptr<sqlite3, Close> connection_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -11,7 +11,7 @@
 #include "state/audit/trail_files.h"
 #include "state/prompts/folder_board.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 // Entry N takes the schema from version N to the next. Never change one that was released.
@@ -254,4 +254,4 @@ Result<> Store::write(const std::function<Result<>(Database&)>& change) const {
   return database->execute("COMMIT");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

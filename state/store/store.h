@@ -6,7 +6,7 @@
 #include "state/store/database.h"
 #include "state/stores.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Many gates share the database, and none holds a lock between operations. Reading creates nothing.
 class Store final : public TrustStore, public GrantStore, public PinStore, public LoginStore {
@@ -63,4 +63,4 @@ class Store final : public TrustStore, public GrantStore, public PinStore, publi
   std::shared_ptr<Reader> reader_ = std::make_shared<Reader>();
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

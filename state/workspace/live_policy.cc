@@ -4,7 +4,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 std::vector<PolicySource> unread_sources(const Workspace& workspace) {
@@ -140,4 +140,4 @@ void LivePolicy::reload(const Result<TrustedCopies>& copies) {
   reload_problem_ = compiled ? "" : compiled.error().message;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

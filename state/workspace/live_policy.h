@@ -13,7 +13,7 @@
 #include "state/workspace/policy_source.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 Result<TrustedCopies> trusted_copies(const Workspace& workspace, const TrustStore& store);
 
@@ -55,4 +55,4 @@ class LivePolicy {
   std::string reload_problem_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

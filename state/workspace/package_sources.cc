@@ -3,7 +3,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 std::optional<PackageFile> PackageSources::find(const std::string& folder) {
   auto known = known_.find(folder);
@@ -55,4 +55,4 @@ std::vector<std::string> PackageSources::problems() const {
   return problems;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

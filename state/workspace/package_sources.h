@@ -9,7 +9,7 @@
 #include "base/async/future.h"
 #include "state/workspace/policy_source.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 class PackageSources : public std::enable_shared_from_this<PackageSources> {
  public:
@@ -44,4 +44,4 @@ class PackageSources : public std::enable_shared_from_this<PackageSources> {
   Condition found_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

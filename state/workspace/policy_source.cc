@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "ruleset/syntax/policy_file.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 PolicyLocation project_file_in(const std::string& folder, const Project& project) {
   const std::string path = join_path(folder, project_policy_name);
@@ -132,4 +132,4 @@ std::string PolicySource::notice() const {
       name);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

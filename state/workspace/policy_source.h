@@ -10,7 +10,7 @@
 #include "ruleset/policy.h"
 #include "state/workspace/workspace.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 struct PolicyLocation {
   LayerKind kind = LayerKind::project;
@@ -64,4 +64,4 @@ class PolicySource {
   Result<std::shared_ptr<const PolicyFile>> trusted_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::state

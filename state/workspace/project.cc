@@ -8,7 +8,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr std::size_t max_git_file_bytes = std::size_t{1} << 20U;
@@ -121,4 +121,4 @@ Result<Project> find_project(const std::string& chosen, const std::string& home,
   return project;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

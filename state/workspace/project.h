@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "state/store/store.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 inline constexpr std::string_view project_policy_name = "toolgate.toml";
 
@@ -32,4 +32,4 @@ bool is_everyones_folder(const std::string& path);
 Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
                              const std::string& start = "");
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ruleset/engine/launchers.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -77,4 +77,4 @@ std::string default_server_name(const std::vector<std::string>& words) {
   return std::string(name.empty() || name.contains(' ') ? "server" : name);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

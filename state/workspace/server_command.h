@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "ruleset/settings.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Replaces each `${NAME}`. One that is unset is an error that names it.
 Result<std::string> expand_variables(std::string_view text, const Environment& environment);
@@ -30,4 +30,4 @@ std::string server_fingerprint(const ServerSettings& server, const Command& comm
 // The name of the package or program that `words` runs.
 std::string default_server_name(const std::vector<std::string>& words);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -6,7 +6,7 @@
 #include "base/os/files.h"
 #include "base/os/process.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 std::string resolved(const std::string& path) {
@@ -30,4 +30,4 @@ Result<UserFolders> find_user_folders() {
                      .state = resolved(gates_folder("XDG_STATE_HOME", ".local/state"))};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 // Absolute. All but `config`, which may be pointed elsewhere later, are resolved.
 struct UserFolders {
@@ -16,4 +16,4 @@ struct UserFolders {
 
 Result<UserFolders> find_user_folders();
 
-}  // namespace toolgate
+}  // namespace toolgate::state

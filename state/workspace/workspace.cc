@@ -6,7 +6,7 @@
 #include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 namespace {
 
@@ -50,4 +50,4 @@ Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged)
                    .project = std::move(*project)};
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::state

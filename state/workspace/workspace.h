@@ -11,11 +11,11 @@
 #include "state/workspace/project.h"
 #include "state/workspace/user_folders.h"
 
-namespace toolgate {
+namespace toolgate::state {
 
 struct SandboxOptions {
   std::optional<Level> level;
-  std::optional<Tier> tier;
+  std::optional<sandbox::Tier> tier;
   std::set<Capability> allow_degraded;
   bool shadow_verify = false;
 
@@ -48,4 +48,4 @@ enum class IfDamaged : std::uint8_t { stop, go_on };
 
 Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged = IfDamaged::stop);
 
-}  // namespace toolgate
+}  // namespace toolgate::state

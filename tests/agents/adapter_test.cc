@@ -8,7 +8,7 @@
 #include "ruleset/engine/agent_facts.h"
 #include "tests/ruleset/world.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 class EachAgent : public testing::TestWithParam<std::string_view> {
@@ -52,4 +52,4 @@ INSTANTIATE_TEST_SUITE_P(Agents, EachAgent, testing::ValuesIn(agent_names.words)
                          [](const auto& test) { return std::string(test.param); });
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::agents

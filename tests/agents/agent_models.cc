@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "ruleset/syntax/document.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 using Kind = ModelCall::Kind;
@@ -399,4 +399,4 @@ AgentModel model_of(Agent agent, const std::string& rules) {
   return OpencodeModel(rules);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,7 +10,7 @@
 #include "identity/agent.h"
 #include "ruleset/decision.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 
 struct ModelCall {
   enum class Kind : std::uint8_t { shell, read, write, fetch, mcp, subagent };
@@ -29,4 +29,4 @@ std::string arguments_for(Agent agent, const ModelCall& call);
 // A line has single spaces, and ` && ` or ` | ` between its commands.
 AgentModel model_of(Agent agent, const std::string& rules);
 
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -16,7 +16,7 @@
 #include "tests/agents/agent_models.h"
 #include "tests/ruleset/world.h"
 
-namespace toolgate {
+namespace toolgate::agents {
 namespace {
 
 constexpr unsigned rounds = 60;
@@ -394,4 +394,4 @@ INSTANTIATE_TEST_SUITE_P(Agents, Translation,
                          [](const auto& test) { return std::string(agent_names[test.param]); });
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::agents

@@ -10,11 +10,11 @@
 namespace toolgate {
 namespace {
 
-class RefusingAdmission final : public Admission {
+class RefusingAdmission final : public sandbox::Admission {
  public:
   virtual ~RefusingAdmission() = default;
 
-  Task<Result<RoutePtr>> admit(Endpoint host) override {
+  Task<Result<sandbox::RoutePtr>> admit(Endpoint host) override {
     require(parse_endpoint(host.text()) == host || host.port == 0,
             "a judged host has one spelling");
     co_return fail("refused");
@@ -65,21 +65,21 @@ class MemoryConnection final : public Connection {
 };
 
 void try_dns(std::string_view query) {
-  const std::string answer = answer_dns(query, [](const std::string& name) {
-    return name.size() % 2 == 0 ? std::optional(Ipv4{127, 1, 2, 3}) : std::nullopt;
+  const std::string answer = sandbox::answer_dns(query, [](const std::string& name) {
+    return name.size() % 2 == 0 ? std::optional(sandbox::Ipv4{127, 1, 2, 3}) : std::nullopt;
   });
   require(answer.empty() || answer.starts_with(query.substr(0, 2)), "an answer has its query's id");
   require(answer.size() <= query.size() + 16, "an answer adds at most one address");
 }
 
 Task<> try_masking(std::string_view bytes, std::size_t piece) {
-  const ResolvedCredential credential{
+  const sandbox::ResolvedCredential credential{
       .host = {"api.example", 443}, .secrets = {"decoy"}, .base_url = "http://localhost:1"};
   MemoryConnection server(bytes, piece);
   MemoryConnection client("", 1);
   const auto answer = HttpReader::on(server, HttpReader::Expect::answer);
   auto head = co_await answer->read_head();
-  if (head) co_await relay_masked(*answer, std::move(*head), client, credential);
+  if (head) co_await sandbox::relay_masked(*answer, std::move(*head), client, credential);
   require(!client.written.contains("decoy"), "the secret does not reach the sandbox");
 }
 
@@ -91,7 +91,7 @@ void try_broker(std::string_view input) {
   } else if (door == 1) {
     RefusingAdmission admission;
     SentBytes sent(input);
-    run_to_end(relay_for_proxy_client(Connection(std::move(sent.near)), admission));
+    run_to_end(sandbox::relay_for_proxy_client(Connection(std::move(sent.near)), admission));
   } else if (door == 2) {
     MemoryConnection client(input, piece);
     std::ignore = run_to_end(peek_tls_name(client));

@@ -42,12 +42,12 @@ std::vector<std::string> events_in(std::string_view bytes, std::size_t piece) {
   return events;
 }
 
-class FrameCheck final : public mcp::Transport::Receiver {
+class FrameCheck final : public rpc::Transport::Receiver {
  public:
   explicit FrameCheck(std::string_view bytes) : rest_(bytes) {}
   virtual ~FrameCheck() = default;
 
-  void on_message(std::string_view text, const mcp::LanePtr& /*lane*/) override {
+  void on_message(std::string_view text, const rpc::LanePtr& /*lane*/) override {
     rest_.remove_prefix(rest_.find("\r\n\r\n") + 4);
     require(rest_.starts_with(text), "a frame's body is what follows its header");
     rest_.remove_prefix(text.size());
@@ -66,7 +66,7 @@ void try_frames(std::string_view bytes) {
   require(write_all(in.write.get(), bytes.substr(0, 16'384)), "the input fits a pipe");
   in.write = Fd();
   FrameCheck check(bytes);
-  FramedTransport transport(std::move(in.read), std::move(out.write));
+  rpc::FramedTransport transport(std::move(in.read), std::move(out.write));
   run_to_end(transport.receive(check));
 }
 

@@ -49,10 +49,10 @@ void try_url(std::string_view text, std::string_view link) {
 }
 
 void try_oauth(std::string_view text, std::string_view other) {
-  bearer_challenge({.fields = {{"WWW-Authenticate", std::string(text)}}});
-  require(scope_union(text, other).size() <= max_scope_bytes, "scopes are bounded");
-  if (const auto form = decode_form(text))
-    require(decode_form(encode_form(*form)).has_value(), "a form reads back");
+  mcp::bearer_challenge({.fields = {{"WWW-Authenticate", std::string(text)}}});
+  require(mcp::scope_union(text, other).size() <= mcp::max_scope_bytes, "scopes are bounded");
+  if (const auto form = mcp::decode_form(text))
+    require(mcp::decode_form(mcp::encode_form(*form)).has_value(), "a form reads back");
 }
 
 void try_names(std::string_view input) {

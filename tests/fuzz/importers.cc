@@ -8,18 +8,18 @@ namespace toolgate {
 namespace {
 
 void try_rules(Agent agent, std::string_view text) {
-  const auto imported = import_rules(agent, {"rules"}, text);
+  const auto imported = agents::import_rules(agent, {"rules"}, text);
   if (!imported) {
     require(imported.error().message.starts_with("rules:"), "a refusal names the file");
     return;
   }
   // It throws unless the policy loads.
   const World world(imported->text);
-  export_rules(agent, *world.policy());
+  agents::export_rules(agent, *world.policy());
 }
 
 void try_settings(const std::string& path, const std::string& text) {
-  if (!SettingsFile::parse(path, text)) return;
+  if (!agents::SettingsFile::parse(path, text)) return;
   using enum SettingsEdit::Kind;
   const SettingsEdit edits[] = {{set, {"mcp", "a", "command"}, {R"("toolgate")"}},
                                 {insert, {"mcp", "a", "args"}, {R"("serve")"}, 0},
@@ -27,8 +27,8 @@ void try_settings(const std::string& path, const std::string& text) {
                                 {erase, {"mcp", "a", "args"}, {}, 0},
                                 {remove, {"mcp", "a", "url"}}};
   for (const SettingsEdit& edit : edits) {
-    const auto edited = edited_settings(path, text, edit);
-    require(!edited || SettingsFile::parse(path, *edited), "edited settings can be read");
+    const auto edited = agents::edited_settings(path, text, edit);
+    require(!edited || agents::SettingsFile::parse(path, *edited), "edited settings can be read");
   }
 }
 

@@ -41,12 +41,12 @@ void try_json(std::string_view input) {
   secrets.learn("decoy-secret");
   secrets.learn("other-secret");
   const Decision decision;
-  const std::string recorded = Redaction(secrets, decision, *ours).arguments();
+  const std::string recorded = gate::Redaction(secrets, decision, *ours).arguments();
   require(Json::parse(JsonObject().raw("arguments", recorded).take()).has_value(),
           "a record is JSON");
   require(Json::parse(secrets.mask_json(std::string(ours->raw()))).has_value(), "so is a result");
   std::string line(ours->raw());
-  mcp::put_on_one_line(line);
+  rpc::put_on_one_line(line);
   require(canonical_json(Json::parse(line).value()) == canonical_json(*ours),
           "a message means the same on one line");
   try {
@@ -58,14 +58,14 @@ void try_json(std::string_view input) {
 
 void try_message(std::string_view input) {
   try_json(input);
-  const auto message = mcp::read_message(input);
+  const auto message = rpc::read_message(input);
   const Json id = message ? Json() : message.error().id;
-  for (const Json found : {id, mcp::oversize_message(input, input).id})
+  for (const Json found : {id, rpc::oversize_message(input, input).id})
     require(found.is_missing() || Json::parse(found.raw()), "a recovered id can be sent back");
-  if (!message || message->kind != mcp::MessageKind::request) return;
+  if (!message || message->kind != rpc::MessageKind::request) return;
   const std::string sent =
-      mcp::write_request(message->id.raw(), message->method, message->body.raw());
-  const auto again = mcp::read_message(sent);
+      rpc::write_request(message->id.raw(), message->method, message->body.raw());
+  const auto again = rpc::read_message(sent);
   require(again && again->method == message->method && again->body.raw() == message->body.raw(),
           "what is forwarded is what was read");
 }

@@ -17,7 +17,8 @@ void try_globs(std::string_view glob, std::string_view text) {
     for (const std::string& literal : glob_literals(glob))
       require(text.contains(literal), "the index's literals are in each match");
   }
-  if (const auto filter = FileFilter::parse(glob, "/work", false)) filter->passes(split(text, '/'));
+  if (const auto filter = tools::FileFilter::parse(glob, "/work", false))
+    filter->passes(split(text, '/'));
 }
 
 // A call of the built-in tool that has an effect of that kind on `subject`.

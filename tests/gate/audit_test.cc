@@ -8,7 +8,7 @@
 #include "state/audit/trail_files.h"
 #include "tests/scratch_folder.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using testing::AllOf;
@@ -18,7 +18,7 @@ using testing::Not;
 struct Recorder {
   Recorder(const ScratchFolder& state, const std::string& id, std::uint64_t most_bytes)
       : session{.id = id},
-        log(open_trail_files(state.path(), {id, false, [=] { return most_bytes; }}), session,
+        log(state::open_trail_files(state.path(), {id, false, [=] { return most_bytes; }}), session,
             secrets, "{}") {}
 
   SessionInfo session;
@@ -46,11 +46,11 @@ TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
   const ScratchFolder state;
   Recorder log(state, "s", 4000);
   record_calls(log, 5);
-  AuditReader reader(audit_folder(state.path()));
+  state::AuditReader reader(state::audit_folder(state.path()));
   EXPECT_THAT(reader.read_calls(true),
               AllOf(testing::SizeIs(5), testing::Each(HasSubstr(R"("outcome":"ok")"))));
   EXPECT_TRUE(reader.take_problems().empty());
-  EXPECT_GT(audit_files(audit_folder(state.path())).size(), 4U);
+  EXPECT_GT(state::audit_files(state::audit_folder(state.path())).size(), 4U);
 }
 
 TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
@@ -59,9 +59,9 @@ TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   record_calls(idle, 1);
   Recorder busy(state, "busy", 16'000);
   record_calls(busy, 100);
-  const auto files = audit_files(audit_folder(state.path()));
+  const auto files = state::audit_files(state::audit_folder(state.path()));
   EXPECT_LE(files.size(), 25U);
-  EXPECT_THAT(AuditReader(audit_folder(state.path())).read_calls(true),
+  EXPECT_THAT(state::AuditReader(state::audit_folder(state.path())).read_calls(true),
               AllOf(testing::SizeIs(testing::Lt(50U)), testing::Contains(HasSubstr("removed"))));
   EXPECT_THAT(files.front(), HasSubstr("idle"));
 }
@@ -69,12 +69,12 @@ TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
 TEST(Audit, ARecordThatCannotBeReadIsAProblem) {
   const ScratchFolder state;
   std::string lines;
-  Chain().seal(R"({"v":1,"identity":"mcp:a:b","arguments":{"a":1,"a":2}})", lines);
+  state::Chain().seal(R"({"v":1,"identity":"mcp:a:b","arguments":{"a":1,"a":2}})", lines);
   ASSERT_TRUE(write_file(state.path() + "/a.jsonl", lines));
-  AuditReader reader(state.path());
+  state::AuditReader reader(state.path());
   reader.verify();
-  EXPECT_THAT(reader.take_problems(),
-              testing::ElementsAre(testing::Field(&AuditProblem::text, HasSubstr("duplicate"))));
+  EXPECT_THAT(reader.take_problems(), testing::ElementsAre(testing::Field(
+                                          &state::AuditProblem::text, HasSubstr("duplicate"))));
 }
 
 TEST(Secrets, AreMaskedByValueHoweverEscapedAndByName) {
@@ -141,4 +141,4 @@ TEST(Secrets, ARecordStaysSmallAndKeepsWhatFollowsALongValue) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -8,7 +8,7 @@
 #include "gate/call/channel.h"
 #include "state/stores.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 
 class FakeClock {
  public:
@@ -52,20 +52,24 @@ class FakePerson final : public Channel {
   Condition answered_;
 };
 
-class FakeStores final : public TrustStore, public GrantStore, public PinStore, public LoginStore {
+class FakeStores final : public state::TrustStore,
+                         public state::GrantStore,
+                         public state::PinStore,
+                         public state::LoginStore {
  public:
   using Text = const std::string&;
 
-  Stores all() {
+  state::Stores all() {
     return {*this,
             *this,
             *this,
             *this,
-            [this](const TrailOwner&) { return std::make_unique<MemoryTrail>(*this); },
-            [](const BoardOwner&) { return std::make_unique<NoBoard>(); }};
+            [this](const state::TrailOwner&) { return std::make_unique<MemoryTrail>(*this); },
+            [](const state::BoardOwner&) { return std::make_unique<NoBoard>(); }};
   }
 
-  Result<std::vector<StoredGrant>> grants(Text /*project*/, Text /*session*/) const override {
+  Result<std::vector<state::StoredGrant>> grants(Text /*project*/,
+                                                 Text /*session*/) const override {
     const std::scoped_lock wait(lock);
     return stored_grants;
   }
@@ -77,21 +81,23 @@ class FakeStores final : public TrustStore, public GrantStore, public PinStore, 
   Result<> add_session_grants(Text /*session*/, const std::vector<Grant>&) const override {
     return {};
   }
-  Result<TrustedCopies> trusted_copies(Text, Text) const override { return {}; }
+  Result<state::TrustedCopies> trusted_copies(Text, Text) const override { return {}; }
   Result<> trust(Text, Text, Text, const std::optional<std::string>&) const override { return {}; }
-  Result<std::vector<Pin>> pins(Text) const override { return {}; }
-  Result<> save_pins(Text, const std::vector<Pin>&, IfPinned) const override { return {}; }
+  Result<std::vector<state::Pin>> pins(Text) const override { return {}; }
+  Result<> save_pins(Text, const std::vector<state::Pin>&, state::IfPinned) const override {
+    return {};
+  }
   Result<std::string> login(Text) const override { return ""; }
   Result<> save_login(Text, const std::optional<std::string>&) const override { return {}; }
 
   mutable std::mutex lock;  // While a test holds it, grants cannot be read.
-  mutable std::vector<StoredGrant> stored_grants;
+  mutable std::vector<state::StoredGrant> stored_grants;
   bool is_read_only = false;
   bool is_trail_full = false;
   std::vector<std::string> records;
 
  private:
-  class MemoryTrail final : public Trail {
+  class MemoryTrail final : public state::Trail {
    public:
     explicit MemoryTrail(FakeStores& stores) : stores_(stores) {}
 
@@ -111,11 +117,13 @@ class FakeStores final : public TrustStore, public GrantStore, public PinStore, 
     FakeStores& stores_;
   };
 
-  class NoBoard final : public PromptBoard {
-    Result<std::unique_ptr<Posting>> post(BoardRequest) override { return fail("there is none"); }
+  class NoBoard final : public state::PromptBoard {
+    Result<std::unique_ptr<state::Posting>> post(state::BoardRequest) override {
+      return fail("there is none");
+    }
     bool is_attended() const override { return false; }
     void withdraw_needless() override {}
   };
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -6,7 +6,7 @@
 #include "tests/gate/fakes.h"
 #include "tests/scratch_folder.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using namespace std::chrono_literals;
@@ -78,24 +78,24 @@ write.allow = "**")",
   Tool tool_{[this](const Permit& permit) {
     ran_.push_back(permit.call().identity.name());
     records_before_run_ = stores_.records.size();
-    return ready<mcp::Reply>("{}");
+    return ready<rpc::Reply>("{}");
   }};
   TaskSet calls_;
 
  private:
   std::string policy_path() const { return folder_.path() + "/policy.toml"; }
 
-  std::unique_ptr<LivePolicy> load_policy() {
+  std::unique_ptr<state::LivePolicy> load_policy() {
     write_policy("closed");
     const std::string& root = folder_.path();
-    const Workspace workspace{.options = {.policy = policy_path()},
-                              .folders = {root + "/home", root + "/config", root + "/state"},
-                              .store = Store(root + "/state"),
-                              .project = {root, root, root}};
-    auto policy = std::make_unique<LivePolicy>(
-        workspace,
-        std::vector{PolicySource({.path = policy_path(), .name = "policy", .anchor = root})});
-    policy->reload(TrustedCopies());
+    const state::Workspace workspace{.options = {.policy = policy_path()},
+                                     .folders = {root + "/home", root + "/config", root + "/state"},
+                                     .store = state::Store(root + "/state"),
+                                     .project = {root, root, root}};
+    auto policy = std::make_unique<state::LivePolicy>(
+        workspace, std::vector{state::PolicySource(
+                       {.path = policy_path(), .name = "policy", .anchor = root})});
+    policy->reload(state::TrustedCopies());
     if (!policy->loaded()) throw std::runtime_error(policy->notices().at(0));
     return policy;
   }
@@ -238,4 +238,4 @@ TEST_F(Pipeline, HandsAnAgentTheAsksThatItTakes) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::gate

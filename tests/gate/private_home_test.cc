@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 TEST(PrivateHome, SettingsComeWithoutTheirCredentials) {
@@ -13,4 +13,4 @@ TEST(PrivateHome, SettingsComeWithoutTheirCredentials) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::gate

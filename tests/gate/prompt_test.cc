@@ -4,7 +4,7 @@
 
 #include "base/diff.h"
 
-namespace toolgate {
+namespace toolgate::gate {
 namespace {
 
 using testing::ElementsAre;
@@ -92,4 +92,4 @@ TEST(Diff, MarksAChangeWheneverTheTextsDiffer) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::gate

@@ -4,7 +4,7 @@
 
 #include "mcp/oauth/issuer_requests.h"
 
-namespace toolgate {
+namespace toolgate::mcp {
 namespace {
 
 using testing::ElementsAre;
@@ -131,4 +131,4 @@ TEST(OAuthRecord, KeepsHowNearItsEndpointMayBe) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::mcp

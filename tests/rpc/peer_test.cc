@@ -5,7 +5,7 @@
 #include "base/async/event_loop.h"
 #include "base/scope_exit.h"
 
-namespace toolgate::mcp {
+namespace toolgate::rpc {
 namespace {
 
 using testing::AllOf;
@@ -147,4 +147,4 @@ TEST(Peer, QueuesNoMoreForASideThatDoesNotRead) {
 }
 
 }  // namespace
-}  // namespace toolgate::mcp
+}  // namespace toolgate::rpc

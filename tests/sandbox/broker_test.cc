@@ -6,7 +6,7 @@
 #include "sandbox/broker/credential.h"
 #include "sandbox/broker/dns.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using namespace std::string_literals;
@@ -80,4 +80,4 @@ TEST(UpstreamProxy, FollowsTheVariablesAndTheirExceptions) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using testing::HasSubstr;
@@ -70,4 +70,4 @@ TEST(Tiers, ARefusalNamesTheCauseTheLossesAndTheLineThatAcceptsThem) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "tests/ruleset/world.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using testing::HasSubstr;
@@ -221,4 +221,4 @@ TEST(Plan, NeverOpensADeniedPathThatExistsAndKeepsWhatIsAllowedReadable) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

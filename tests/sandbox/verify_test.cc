@@ -7,7 +7,7 @@
 #include "sandbox/linux/machine.h"
 #include "tests/scratch_folder.h"
 
-namespace toolgate {
+namespace toolgate::sandbox {
 namespace {
 
 using testing::IsEmpty;
@@ -79,4 +79,4 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::sandbox

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 TEST(ServerCommand, IsNamedAfterItsPackageOrProgram) {
@@ -32,4 +32,4 @@ TEST(ServerCommand, ARotatedTokenIsTheSameServerAndAnotherArgumentIsNot) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::state

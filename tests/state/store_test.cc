@@ -5,7 +5,7 @@
 #include "base/os/files.h"
 #include "tests/scratch_folder.h"
 
-namespace toolgate {
+namespace toolgate::state {
 namespace {
 
 TEST(Store, ReadingCreatesNothing) {
@@ -56,4 +56,4 @@ TEST(Store, RefusesASchemaFromTheFuture) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::state

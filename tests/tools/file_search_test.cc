@@ -9,7 +9,7 @@
 #include "tests/tools/file_tools_fixture.h"
 #include "tools/files/line_matcher.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 using testing::HasSubstr;
@@ -187,4 +187,4 @@ TEST_F(FileSearch, TheWordFilterNeverHidesAMatch) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -14,7 +14,7 @@
 #include "ruleset/syntax/schema.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 class ScratchProject : public testing::Test {
  protected:
@@ -59,4 +59,4 @@ class ScratchProject : public testing::Test {
   std::string root;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "tests/tools/file_tools_fixture.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 using testing::EndsWith;
@@ -237,4 +237,4 @@ TEST_F(FileTools, ListMarksKindsAndWhatItLeftOut) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::tools

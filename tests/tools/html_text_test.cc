@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::string_view page_url = "https://a.test/x/y.html?q#f";
@@ -53,4 +53,4 @@ TEST(HtmlText, SurvivesDeepNesting) {
 }
 
 }  // namespace
-}  // namespace toolgate
+}  // namespace toolgate::tools

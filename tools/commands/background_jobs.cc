@@ -8,13 +8,13 @@
 #include "base/scope_exit.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_jobs = 32;
 constexpr std::size_t max_log_bytes = std::size_t{16} << 20U;
 
-Task<ExitStatus> copy_to_log(RunningCommand& command, int log) {
+Task<ExitStatus> copy_to_log(gate::RunningCommand& command, int log) {
   Stream output(command.take_output());
   for (std::size_t size = 0;;) {
     const std::string_view bytes = co_await read_some(output);
@@ -31,7 +31,7 @@ Task<ExitStatus> copy_to_log(RunningCommand& command, int log) {
 
 }  // namespace
 
-Task<Result<std::string>> BackgroundJobs::start(CommandOrder order, Duration timeout) {
+Task<Result<std::string>> BackgroundJobs::start(gate::CommandOrder order, Duration timeout) {
   if (running_.size() + starting_ >= max_jobs)
     co_return fail("the limit of {} background commands are running; stop one first", max_jobs);
   const std::string name = format("{}.log", ++started_);
@@ -48,7 +48,7 @@ Task<Result<std::string>> BackgroundJobs::start(CommandOrder order, Duration tim
 
 Result<Fd> BackgroundJobs::open_log(const std::string& name) {
   if (!logs_) {
-    auto made = SessionFolder::make(log_folder_);
+    auto made = gate::SessionFolder::make(log_folder_);
     TOOLGATE_CHECK(made);
     logs_ = std::move(*made);
   }
@@ -72,8 +72,8 @@ Task<bool> BackgroundJobs::until_ended(std::string log) {
   co_return succeeded_[log];
 }
 
-Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
-                              Duration timeout) {
+Task<> BackgroundJobs::follow(std::unique_ptr<gate::RunningCommand> command, std::string path,
+                              Fd log, Duration timeout) {
   std::string ending = "stopped";
   bool has_succeeded = false;
   const ScopeExit close_log([&] {
@@ -91,4 +91,4 @@ Task<> BackgroundJobs::follow(std::unique_ptr<RunningCommand> command, std::stri
   co_await command->finish();
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

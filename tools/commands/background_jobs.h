@@ -7,15 +7,15 @@
 
 #include "gate/confine/command_sandbox.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 class BackgroundJobs {
  public:
-  BackgroundJobs(CommandSandbox& sandbox, std::string log_folder)
+  BackgroundJobs(gate::CommandSandbox& sandbox, std::string log_folder)
       : sandbox_(sandbox), log_folder_(std::move(log_folder)) {}
 
   // Returns the path of its log.
-  Task<Result<std::string>> start(CommandOrder order, Duration timeout);
+  Task<Result<std::string>> start(gate::CommandOrder order, Duration timeout);
   // Each takes the path that `start` returned.
   Result<> stop(const std::string& log);
   // Whether it succeeded.
@@ -23,12 +23,12 @@ class BackgroundJobs {
 
  private:
   Result<Fd> open_log(const std::string& name);
-  Task<> follow(std::unique_ptr<RunningCommand> command, std::string path, Fd log,
+  Task<> follow(std::unique_ptr<gate::RunningCommand> command, std::string path, Fd log,
                 Duration timeout);
 
-  CommandSandbox& sandbox_;
+  gate::CommandSandbox& sandbox_;
   std::string log_folder_;
-  std::unique_ptr<SessionFolder> logs_;
+  std::unique_ptr<gate::SessionFolder> logs_;
   std::size_t started_ = 0;
   std::size_t starting_ = 0;
   std::map<std::string, TaskSet::Id> running_;  // By log.
@@ -37,4 +37,4 @@ class BackgroundJobs {
   TaskSet tasks_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -14,7 +14,7 @@
 #include "ruleset/engine/servers.h"
 #include "sandbox/file_plan.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t longest_argument = 100'000;  // The kernel takes 128 KiB in one word.
@@ -25,7 +25,7 @@ bool leaves_sandbox(const Decision& decision) {
   return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
 }
 
-CommandOrder order_for(const Decision& decision, Command command) {
+gate::CommandOrder order_for(const Decision& decision, Command command) {
   std::set<std::string_view> asked_writes;
   for (const JudgedEffect& effect : decision.effects) {
     if (effect.kind == EffectKind::write && effect.verdict == Verdict::ask)
@@ -33,13 +33,13 @@ CommandOrder order_for(const Decision& decision, Command command) {
   }
   // Nobody is there to close an editor. git goes on with the message that it has.
   command.environment.insert({{"GIT_EDITOR", "true"}, {"EDITOR", "false"}, {"VISUAL", "false"}});
-  CommandOrder order{.command = std::move(command)};
+  gate::CommandOrder order{.command = std::move(command)};
   for (const JudgedEffect& effect : decision.effects) {
     if (effect.kind == EffectKind::exec)
       order.programs.insert(effect.target.substr(0, effect.target.find(' ')));
     if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
     if (!is_path(effect.kind) || !effect.target.starts_with('/') || effect.is_guess) continue;
-    OpenedPath opened{
+    sandbox::OpenedPath opened{
         .effect = effect.kind, .path = effect.target, .lifts_ask = effect.verdict == Verdict::ask};
     if (effect.kind == EffectKind::remove) {
       // What closes it is a rule on writing, which an answer about deleting does not speak to.
@@ -62,21 +62,21 @@ Result<Fd> input_with(std::string_view text) {
   return file;
 }
 
-Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
+Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_temporary) {
   const Json arguments = permit.call().arguments();
   const Places& places = permit.policy().places();
   const std::string spelled = normal_path(
       absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home));
   std::string cwd = real_path(spelled).value_or("");
   std::string script = arguments["command"].string().value_or("");
-  if (has_own_temporary && is_session_temporary(permit.policy(), spelled, disk())) {
+  if (has_own_temporary && sandbox::is_session_temporary(permit.policy(), spelled, disk())) {
     // Only the sandbox has that folder.
     script.insert(0, format("{} || exit; ", shell_words({"cd", spelled})));
     cwd = "/tmp";
   }
   if (!is_folder(cwd)) return fail("there is no folder {}", visible(spelled));
 
-  CommandOrder order =
+  gate::CommandOrder order =
       order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
   if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
     auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
@@ -84,10 +84,10 @@ Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
     order.input = std::move(*input);
   }
   if (leaves_sandbox(permit.decision())) {
-    order.confinement = Confinement::none;
+    order.confinement = gate::Confinement::none;
     order.command.environment.merge(environment_avoiding(places.project));
   } else if (arguments["background"].boolean() == true) {
-    order.confinement = Confinement::long_lived;
+    order.confinement = gate::Confinement::long_lived;
   }
   // Running in a folder outside the project has asked.
   if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
@@ -95,4 +95,4 @@ Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary) {
   return order;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -6,15 +6,15 @@
 #include "gate/confine/command_sandbox.h"
 #include "gate/pipeline/permit.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 bool leaves_sandbox(const Decision& decision);
 
 // Opens the paths and hosts that were judged, and no others.
-CommandOrder order_for(const Decision& decision, Command command);
-Result<CommandOrder> bash_order(const Permit& permit, bool has_own_temporary);
+gate::CommandOrder order_for(const Decision& decision, Command command);
+Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_temporary);
 
 // A file in memory, for a command's standard input.
 Result<Fd> input_with(std::string_view text);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -10,7 +10,7 @@
 #include "tools/commands/output_ends.h"
 #include "tools/files/file_text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_printed_bytes = std::size_t{256} << 20U;
@@ -23,7 +23,7 @@ constexpr std::string_view signs_of_closed_port =
     "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
 
 // Returns why the command failed, or nothing if it did not.
-Task<std::string> collect_output(RunningCommand& command, OutputEnds& output) {
+Task<std::string> collect_output(gate::RunningCommand& command, OutputEnds& output) {
   Stream stream(command.take_output());
   while (output.total() <= max_printed_bytes) {
     const std::string_view bytes = co_await read_some(stream);
@@ -67,7 +67,7 @@ void add_closed_sockets(CommandEnd& end) {
 
 }  // namespace
 
-Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch) {
+Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch) {
   OutputEnds output(watch.kept_bytes);
   const auto ended = co_await unless(collect_output(command, output), keep_time(watch, output));
   std::vector<std::string> notes = co_await command.finish();
@@ -86,9 +86,10 @@ std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
     text += line;
   };
-  for (const Obstacle& obstacle : end.obstacles) add_line("toolgate: " + obstacle.text);
+  for (const gate::Obstacle& obstacle : end.obstacles) add_line("toolgate: " + obstacle.text);
   for (const std::string& note : end.notes) add_line("toolgate: " + note);
-  if (takes_needs == TakesNeeds::yes && !std::ranges::all_of(end.obstacles, &Obstacle::is_denied)) {
+  if (takes_needs == TakesNeeds::yes &&
+      !std::ranges::all_of(end.obstacles, &gate::Obstacle::is_denied)) {
     add_line(
         R"(toolgate: for what no rule denies, call again with "needs": {"read": [PATH]}, )"
         R"({"write": [PATH]}, {"net": [HOST]} or, for a socket or ssh, {"unsandboxed": true}.)");
@@ -98,4 +99,4 @@ std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
   return mcp::tool_error(text);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -9,26 +9,26 @@
 #include "gate/confine/command_sandbox.h"
 #include "rpc/peer.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 struct CommandWatch {
   Duration timeout;
   std::size_t kept_bytes = std::size_t{15} << 10U;  // At each end of its output.
-  mcp::Progress progress;
+  rpc::Progress progress;
   std::function<bool()> waits_for_person;  // Such time does not count.
 };
 
 struct CommandEnd {
   std::string output;
   std::string failure;  // Such as "exited with status 1". Empty if it succeeded.
-  std::vector<Obstacle> obstacles;
+  std::vector<gate::Obstacle> obstacles;
   std::vector<std::string> notes;
 };
 
-Task<CommandEnd> watch_command(RunningCommand& command, CommandWatch watch);
+Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch);
 
 // Whether the model can open more for the call itself.
 enum class TakesNeeds : std::uint8_t { no, yes };
 std::string result_of(const CommandEnd& end, TakesNeeds takes_needs);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -8,7 +8,7 @@
 #include "sandbox/file_plan.h"
 #include "tools/commands/command_orders.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
                                             Level level, bool is_command) {
@@ -32,21 +32,24 @@ std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Pl
                 path, visible(opened));
 }
 
-std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
+std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
+                                              const sandbox::OpenedPath& opened,
                                               const std::string& project) {
   const bool deletes = opened.effect == EffectKind::remove;
   const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
   const bool exists = disk().kind_of(opened.path) != FileKind::missing;
-  if (plan.tier() == Tier::landlock && opened.effect != EffectKind::read && deletes == exists &&
-      plan.access_to(folder_around(opened, disk())) != Access::write) {
+  if (plan.tier() == sandbox::Tier::landlock && opened.effect != EffectKind::read &&
+      deletes == exists &&
+      plan.access_to(sandbox::folder_around(opened, disk())) != sandbox::Access::write) {
     return format(
         "on the landlock tier no command can make or remove {}, since its folder holds closed "
         "paths. Use the write or delete tool, or $TMPDIR.",
         shown(opened.path));
   }
-  if (!deletes || !exists || plan.tier() == Tier::seccomp) return std::nullopt;
-  for (const Mount& mount : plan.mounts) {
-    if (mount.is_fence && mount.access() != Access::write && is_within(mount.path, opened.path)) {
+  if (!deletes || !exists || plan.tier() == sandbox::Tier::seccomp) return std::nullopt;
+  for (const sandbox::Mount& mount : plan.mounts) {
+    if (mount.is_fence && mount.access() != sandbox::Access::write &&
+        is_within(mount.path, opened.path)) {
       return format(
           "no command can remove or move {}, since the sandbox keeps {} as it is. The delete tool "
           "can remove it.",
@@ -56,4 +59,4 @@ std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath
   return std::nullopt;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -6,12 +6,13 @@
 
 #include "gate/confine/command_sandbox.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
                                             Level level, bool is_command);
 
-std::optional<std::string> obstacle_to_change(const Plan& plan, const OpenedPath& opened,
+std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
+                                              const sandbox::OpenedPath& opened,
                                               const std::string& project);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

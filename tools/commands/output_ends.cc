@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 void OutputEnds::add(std::string_view bytes) {
   total_ += bytes.size();
@@ -22,4 +22,4 @@ std::string OutputEnds::text() const {
                 head.ends_with('\n') ? "" : "\n", total_ - head.size() - tail.size(), tail);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

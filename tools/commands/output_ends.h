@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::tools {
 
 class OutputEnds {
  public:
@@ -23,4 +23,4 @@ class OutputEnds {
   std::string tail_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 Result<std::string> read_tool(const FileCall& call);
 Result<std::string> write_tool(const FileCall& call);
@@ -16,4 +16,4 @@ Result<std::string> list_tool(const FileCall& call);
 Result<std::string> glob_tool(const FileCall& call);
 Result<std::string> grep_tool(const FileCall& call);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

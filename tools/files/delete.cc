@@ -14,7 +14,7 @@
 #include "tools/files/file_access.h"
 #include "tools/files/file_text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 struct FolderToEmpty {
@@ -75,4 +75,4 @@ Result<std::string> delete_tool(const FileCall& call) {
   return failure;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

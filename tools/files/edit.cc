@@ -11,7 +11,7 @@
 #include "tools/files/file_text.h"
 #include "tools/files/replace_file.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_edited_bytes = 32'000'000;
@@ -203,4 +203,4 @@ Result<std::string> edit_tool(const FileCall& call) {
       noting_lost_bytes(lines_around(without_bom(edited), line, line + count_line_feeds(fresh)))));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -15,7 +15,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::pair<int, std::string_view> errno_advice[] = {
@@ -141,4 +141,4 @@ std::unexpected<Error> file_failure(const FileCall& call, std::string_view verb)
   return fail("Cannot {} {}: {}.", verb, shown_path(call, call.path), cause);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -15,7 +15,7 @@
 #include "base/result.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Fails with ELOOP if any name of `path` is a symlink. `resolve` takes further RESOLVE_ flags.
 Fd open_exactly(int folder, const std::string& path, int flags, std::uint64_t resolve = 0);
@@ -51,4 +51,4 @@ std::string shown_path(const FileCall& call, std::string_view path);
 // Words the current errno.
 std::unexpected<Error> file_failure(const FileCall& call, std::string_view verb);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 // Takes the last line off `text`, and returns it with its ending.
@@ -95,10 +95,10 @@ std::string_view foreign_format(std::string_view start) {
 }
 
 std::string numbered_line(std::size_t number, std::string_view start, std::size_t length) {
-  if (length <= shown_line_bytes) return format("{:6}\t{}\n", number, start);
-  std::size_t kept = shown_line_bytes;
-  while (kept > shown_line_bytes - 3 && (start[kept] & 0xC0) == 0x80) --kept;
-  return format("{:6}\t{}{}{} more bytes]\n", number, start.substr(0, kept), line_cut_mark,
+  if (length <= gate::shown_line_bytes) return format("{:6}\t{}\n", number, start);
+  std::size_t kept = gate::shown_line_bytes;
+  while (kept > gate::shown_line_bytes - 3 && (start[kept] & 0xC0) == 0x80) --kept;
+  return format("{:6}\t{}{}{} more bytes]\n", number, start.substr(0, kept), gate::line_cut_mark,
                 length - kept);
 }
 
@@ -130,4 +130,4 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -7,7 +7,7 @@
 
 #include "gate/pipeline/stand_ins.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -37,4 +37,4 @@ std::string with_endings_of(std::string_view old, std::string_view fresh, bool c
 // "1 line", "2 lines".
 std::string count_of(std::size_t count, std::string_view noun);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -4,7 +4,7 @@
 #include "rpc/reply.h"
 #include "tools/files/bodies.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 template <Result<std::string> (*body)(const FileCall&)>
@@ -137,4 +137,4 @@ std::span<const FileTool> file_tools() {
   return file_tool_table;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

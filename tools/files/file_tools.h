@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/os/filesystem.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 struct FileCall {
   Json arguments;  // They fit the tool's schema.
@@ -28,4 +28,4 @@ struct FileTool {
 
 std::span<const FileTool> file_tools();
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -19,7 +19,7 @@
 #include "tools/files/line_matcher.h"
 #include "tools/files/tree_search.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t first_window = 64 * 1024;
@@ -269,4 +269,4 @@ Result<std::string> grep_tool(const FileCall& call) {
       std::move(*found), "Narrow the pattern, path or glob, or set files_only to true.")));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

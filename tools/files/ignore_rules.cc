@@ -9,7 +9,7 @@
 #include "tools/files/file_access.h"
 #include "tools/files/file_text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_ignore_file_bytes = 4'000'000;
@@ -69,4 +69,4 @@ bool IgnoreRules::ignores(PathNames path, bool is_folder) const {
   return false;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -8,7 +8,7 @@
 
 #include "tools/files/path_glob.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Paths are given as their names from the root of the file system.
 class IgnoreRules {
@@ -35,4 +35,4 @@ class IgnoreRules {
   std::shared_ptr<const Layer> innermost_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

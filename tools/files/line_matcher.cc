@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr int min_filter_word = 2;
@@ -101,4 +101,4 @@ std::optional<std::size_t> LineMatcher::find(std::string_view text, std::size_t 
   return static_cast<std::size_t>(match.data() - text.data());
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -11,7 +11,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Threads that share one slow each other down.
 class LineMatcher {
@@ -33,4 +33,4 @@ class LineMatcher {
   std::string error_;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

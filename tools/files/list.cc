@@ -10,7 +10,7 @@
 #include "tools/files/file_text.h"
 #include "tools/files/tree_search.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 Result<std::string> list_tool(const FileCall& call) {
   constexpr std::size_t max_names = 1000;
@@ -57,4 +57,4 @@ Result<std::string> glob_tool(const FileCall& call) {
   return mcp::tool_text(search_text(std::move(found), "Give a narrower pattern or path."));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

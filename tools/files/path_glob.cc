@@ -8,7 +8,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_brace_choices = 256;
@@ -159,4 +159,4 @@ bool FileFilter::may_pass_below(PathNames folder) const {
   return std::ranges::any_of(globs_, may_match);
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 using PathNames = std::span<const std::string_view>;
 
@@ -48,4 +48,4 @@ class FileFilter {
   bool inverted_ = true;
 };
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -10,7 +10,7 @@
 #include "tools/files/file_access.h"
 #include "tools/files/file_text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t page_lines = 2000;
@@ -45,7 +45,7 @@ class LineStream {
     std::string last;  // The last two bytes, since a CRLF may straddle two reads.
     while (!last.ends_with('\n') && !at_end()) {
       const std::string_view piece = take_whole_line(rest_);
-      start += piece.substr(0, shown_line_bytes + 1 - start.size());
+      start += piece.substr(0, gate::shown_line_bytes + 1 - start.size());
       length += piece.size();
       last += piece.substr(piece.size() - std::min<std::size_t>(piece.size(), 2));
       if (last.size() > 2) last.erase(0, last.size() - 2);
@@ -141,4 +141,4 @@ Result<std::string> read_tool(const FileCall& call) {
   return mcp::tool_text(noting_lost_bytes(std::move(page)));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

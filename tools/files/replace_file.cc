@@ -16,7 +16,7 @@
 #include "ruleset/engine/path.h"
 #include "tools/files/file_access.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 // Each is a folder's parent and its name there.
@@ -115,4 +115,4 @@ Result<bool> replace_file(const FileCall& call, std::string_view content) {
   return exists;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -6,10 +6,10 @@
 #include "base/result.h"
 #include "tools/files/file_tools.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Makes missing folders, and keeps the mode and where it may the owner. After a failure all is as
 // it was. Returns whether there was a file before.
 Result<bool> replace_file(const FileCall& call, std::string_view content);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -20,7 +20,7 @@
 #include "tools/files/file_text.h"
 #include "tools/files/ignore_rules.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t files_per_batch = 32;
@@ -220,4 +220,4 @@ std::string_view what_search_skips(const FileCall& call) {
   return " What .gitignore excludes is searched only with include_ignored.";
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -9,7 +9,7 @@
 #include "tools/files/file_tools.h"
 #include "tools/files/path_glob.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 inline constexpr std::size_t max_search_bytes = 30'000;
 
@@ -39,4 +39,4 @@ std::string search_text(SearchOutput output, std::string_view how_to_narrow);
 // For a search of a folder that found nothing.
 std::string_view what_search_skips(const FileCall& call);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "tools/web/html_text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_download_bytes = std::size_t{5} << 20U;
@@ -157,4 +157,4 @@ Task<std::string> fetch_page(std::string arguments) {
                                         head.status, cut(shown, 4000)));
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

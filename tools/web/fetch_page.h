@@ -5,7 +5,7 @@
 
 #include "base/async/task.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // The name of the command that the gate starts itself under.
 inline constexpr std::string_view fetch_page_command = "fetch-page";
@@ -13,4 +13,4 @@ inline constexpr std::string_view fetch_page_command = "fetch-page";
 // Takes the tool's arguments. Returns {"redirect": URL}, {"text": …} or {"error": …}.
 Task<std::string> fetch_page(std::string arguments);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

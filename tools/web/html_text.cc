@@ -18,7 +18,7 @@
 #include "base/os/fd.h"
 #include "base/text.h"
 
-namespace toolgate {
+namespace toolgate::tools {
 namespace {
 
 constexpr std::string_view html_spaces = " \t\n\r\f";
@@ -411,4 +411,4 @@ std::string html_text(std::string_view utf8_html, std::string_view base_url) {
   return text;
 }
 
-}  // namespace toolgate
+}  // namespace toolgate::tools

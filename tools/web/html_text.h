@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-namespace toolgate {
+namespace toolgate::tools {
 
 // Links are made absolute from `base_url`. A page whose markup would take the parser more than
 // linear time or memory merely has its tags removed. So has one on which the parser fails an
 // assertion, which is why it runs in a fork.
 std::string html_text(std::string_view utf8_html, std::string_view base_url);
 
-}  // namespace toolgate
+}  // namespace toolgate::tools
