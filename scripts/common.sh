@@ -127,10 +127,8 @@ configure() {
 
 # compile FOLDER TARGET...
 compile() {
-  local command=(cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}")
-  [[ $("${command[@]}" -- -n 2>&1 </dev/null) == *'no work to do'* ]] && return
-  say "Building ${*:2}"
-  "${command[@]}" </dev/null >&2
+  cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}" </dev/null |
+    sed --unbuffered '/Re-checking globbed/d; /no work to do/d' >&2
 }
 
 # run_unit_tests FOLDER

@@ -1,8 +1,11 @@
 #include "state/audit/syncing.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/async/event_loop.h"
@@ -52,15 +55,28 @@ void sync_now() {
   sync_paths(std::exchange(unsynced().paths, {}));
 }
 
+// The child shares this process's memory, since a fork would add a third to a hook's time. So it
+// touches only what is never freed.
 void sync_after_exit() {
-  if (unsynced().paths.empty()) return;
-  const pid_t child = fork();
-  if (child > 0) unsynced().paths.clear();
-  if (child != 0) return;
-  // The agent waits for its pipes to close too.
-  close_range(0, ~0U, 0);
-  sync_now();
-  _exit(0);
+  struct Handover {
+    std::array<int, 4> files{-1, -1, -1, -1};
+    alignas(16) std::array<char, 16384> stack;
+  };
+  static Handover handover;
+  auto& paths = unsynced().paths;
+  if (paths.empty() || paths.size() > handover.files.size()) return;
+  std::ranges::transform(paths, handover.files.begin(), [](const std::string& path) {
+    return open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  });
+  const auto sync_files = [](void*) {
+    // The agent waits for its pipes to close too.
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
+    for (const int file : handover.files) {
+      if (file >= 0) fdatasync(file);
+    }
+    return 0;
+  };
+  if (clone(sync_files, handover.stack.end(), CLONE_VM, nullptr) > 0) paths.clear();
 }
 
 }  // namespace toolgate::state
