@@ -13,6 +13,8 @@ test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl file fish gawk git
   groff-base jq mawk neovim openssh-client openssl postgresql python3 ripgrep socat strace time tmux
   tree wget xxd zsh)
+# shellcheck disable=SC2034 # Other scripts use it.
+lint_packages=(clang-format-22 clang-tidy-22 lua-check shellcheck)
 
 say() { printf '%s\n' "$*" >&2; }
 
