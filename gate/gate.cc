@@ -23,11 +23,9 @@ Gate::~Gate() {
 void Gate::follow() {
   if (watcher_) return;
   watcher_ = std::make_unique<FileWatcher>();
-  watcher_->watch({workspace().store.commit_marker()});
-  stored_ = read_store();
-  store_version_ = ++wanted_store_version_;
+  watcher_->watch(files_->watched_paths());
   const std::shared_ptr<const Policy> before = policy();
-  reload();
+  adopt(read_store());
   if (policy() != before) announce();
   following_.start(follow_files());
   following_.start(follow_packages());
@@ -35,7 +33,7 @@ void Gate::follow() {
 
 Task<> Gate::catch_up() {
   take_changes();
-  for (const std::uint64_t wanted = wanted_store_version_; store_version_ < wanted;)
+  for (const std::uint64_t wanted = commits_seen_; commits_read_ < wanted;)
     co_await store_was_read_.changed();
 }
 
@@ -43,23 +41,33 @@ void Gate::take_changes() {
   const std::vector<FolderEvent> changes =
       watcher_ ? watcher_->take_changes() : std::vector<FolderEvent>();
   if (changes.empty()) return;
-  const std::string marker = workspace().store.commit_marker();
+  const state::Store& store = workspace().store;
+  const std::string marker = store.commit_marker();
   bool touches_files = false;
   for (const FolderEvent& change : changes) {
     // While the marker is there, a reader would only wait for the writer.
-    const bool is_commit =
-        change.path == marker
-            ? change.was_deleted
-            : change.path.empty() || is_within(marker, change.path) || !stored_.trusted;
-    if (is_commit) ++wanted_store_version_;
+    if (change.path == marker && change.was_deleted) ++commits_seen_;
     touches_files = touches_files || change.path != marker;
   }
-  if (store_version_ < wanted_store_version_) {
+  if (touches_files) {
+    // The state folder may be new, or events were lost, and then a commit went unseen.
+    watcher_->watch(files_->watched_paths());
+    if (store.stamp() != store_stamp_ && !path_exists(marker) && store_problem_.empty())
+      ++commits_seen_;
+  }
+  if (commits_read_ < commits_seen_) {
     if (rereading_.empty()) rereading_.start(reread_store());
   } else if (touches_files) {
-    reload();
+    files_->reload(files_->copies());
     announce();
   }
+}
+
+std::vector<std::string> Gate::notices() const {
+  std::vector<std::string> all = files_->notices();
+  if (!store_problem_.empty())
+    all.push_back(store_problem_ + "\nWhat was last read from it stays in force until then.");
+  return all;
 }
 
 Subscription Gate::on_change(std::function<void()> handler) {
@@ -70,28 +78,52 @@ Subscription Gate::on_change(std::function<void()> handler) {
   return subscription;
 }
 
-Gate::Stored Gate::read_store() const {
-  return {trusted_copies(workspace(), stores_.trust), stores_.pins.pins(workspace().project.key)};
+Result<Gate::Stored> Gate::read_store() const {
+  std::string stamp = workspace().store.stamp();
+  auto trusted = state::trusted_copies(workspace(), stores_.trust);
+  TOOLGATE_CHECK(trusted);
+  auto pins = stores_.pins.pins(workspace().project.key);
+  TOOLGATE_CHECK(pins);
+  return Stored{std::move(*trusted), std::move(*pins), std::move(stamp)};
+}
+
+// If the store cannot be read, the files are still followed, under the copies that were last read.
+void Gate::adopt(Result<Stored> stored) {
+  store_problem_ = stored ? "" : stored.error().message;
+  if (stored) {
+    pins_ = std::move(stored->pins);
+    store_stamp_ = std::move(stored->stamp);
+  } else {
+    if (store_version_ == 0) pins_ = std::unexpected(stored.error());
+    if (retrying_.empty()) retrying_.start(retry_store());
+  }
+  ++store_version_;
+  watcher_->watch(files_->watched_paths());
+  files_->reload(stored ? std::move(stored->trusted) : files_->copies());
 }
 
 // The files wait for it, since an editor trusts a text just before it saves that.
 Task<> Gate::reread_store() {
-  while (store_version_ < wanted_store_version_) {
-    const std::uint64_t version = wanted_store_version_;
-    // The state folder may be new, and a commit during the read must be seen.
-    watcher_->watch(files_->watched_paths());
+  while (commits_read_ < commits_seen_) {
+    const std::uint64_t commits = commits_seen_;
     const auto reading = off_loop(Chore::store, [this] { return read_store(); });
-    stored_ = co_await reading;
-    store_version_ = version;
-    reload();
+    adopt(co_await reading);
+    commits_read_ = commits;
     announce();
     store_was_read_.notify();
   }
 }
 
-void Gate::reload() {
-  watcher_->watch(files_->watched_paths());
-  files_->reload(stored_.trusted);
+// No call waits for this.
+Task<> Gate::retry_store() {
+  while (!store_problem_.empty()) {
+    co_await sleep_for(std::chrono::seconds(1));
+    const auto reading = off_loop(Chore::store, [this] { return read_store(); });
+    Result<Stored> stored = co_await reading;
+    if (!stored) continue;
+    adopt(std::move(stored));
+    announce();
+  }
 }
 
 void Gate::announce() {
@@ -118,7 +150,8 @@ Task<> Gate::follow_packages() {
   while (true) {
     co_await files_->package_found();
     const std::shared_ptr<const Policy> before = policy();
-    reload();
+    watcher_->watch(files_->watched_paths());
+    files_->reload(files_->copies());
     if (policy() != before) announce();
   }
 }

@@ -40,18 +40,22 @@ class Gate {
 
   // Rises each time that the store was read anew, and these with it.
   std::uint64_t store_version() const { return store_version_; }
-  const Result<std::vector<state::Pin>>& pins() const { return stored_.pins; }
+  // An error only if they could never be read.
+  const Result<std::vector<state::Pin>>& pins() const { return pins_; }
+  std::vector<std::string> notices() const;
 
  private:
   // So that no allowed call waits for the store.
   struct Stored {
-    Result<state::TrustedCopies> trusted;
-    Result<std::vector<state::Pin>> pins;
+    state::TrustedCopies trusted;
+    std::vector<state::Pin> pins;
+    std::string stamp;  // Of its file, from before the read.
   };
 
-  Stored read_store() const;
+  Result<Stored> read_store() const;
+  void adopt(Result<Stored> stored);
   Task<> reread_store();
-  void reload();
+  Task<> retry_store();
   void announce();
   void learn_credentials();
   Task<> follow_files();
@@ -61,13 +65,17 @@ class Gate {
   state::Stores stores_;
   Clock clock_;
   Secrets secrets_;
-  Stored stored_;
+  Result<std::vector<state::Pin>> pins_;
+  std::string store_stamp_;
+  std::string store_problem_;
   std::uint64_t store_version_ = 0;
-  std::uint64_t wanted_store_version_ = 0;
+  std::uint64_t commits_seen_ = 0;
+  std::uint64_t commits_read_ = 0;
   Condition store_was_read_;
   std::vector<Subscription::weak_type> subscribers_;
   std::unique_ptr<FileWatcher> watcher_;
   TaskSet rereading_;
+  TaskSet retrying_;
   TaskSet following_;
 };
 

@@ -37,18 +37,20 @@ Process::Process(Keeper keeper)
     : keeper_(keeper.id), control_(std::in_place, std::move(keeper.control)) {}
 
 Process::~Process() {
+  if (control_) abandon()();
+}
+
+std::function<void()> Process::abandon() {
   control_.reset();
   kill(keeper_, SIGCONT);
   const auto reap = [keeper = keeper_] {
     while (waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) {
     }
   };
-  // Once nothing runs in it, only the kernel's slow clearing of its namespaces is left.
-  if (status_) {
-    start_chore(Chore::files, reap);
-  } else {
-    reap();
-  }
+  if (!status_) return reap;
+  // Nothing runs in it any more, and the kernel is slow to clear its namespaces.
+  start_chore(Chore::files, reap);
+  return [] {};
 }
 
 void Process::release() {

@@ -22,6 +22,9 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  // Kills all of it. What this returns blocks until that is done, in place of the destructor.
+  std::function<void()> abandon();
+
   void release();
   void signal_group(int signal);
 

@@ -154,8 +154,8 @@ Task<Result<std::string>> ToolHost::run_bash(const gate::Permit& permit, rpc::Pr
                                       !leaves_sandbox(permit.decision()));
   if (!order) co_return std::unexpected(order.error());
   if (const auto replaced = arguments["replaces"].string()) {
-    if (const Result<> stopped = jobs_.stop(*replaced); !stopped)
-      co_return std::unexpected(stopped.error());
+    const Result<> stopped = co_await jobs_.stop(*replaced);
+    if (!stopped) co_return std::unexpected(stopped.error());
   }
   std::optional<Duration> timeout;
   if (const auto given = arguments["timeout_ms"].number())

@@ -45,8 +45,9 @@ std::vector<Pattern> parsed_patterns(EffectKind kind, const std::vector<std::str
 }
 
 // Where the rest is denied an ask loosens, so it may hold only for what it surely matches.
-void rank_ask_above_deny(EffectKind kind, RankedRule rule, bool is_exact,
+void rank_ask_above_deny(EffectKind kind, RankedRule rule, const ForeignRule& source,
                          std::vector<RankedRule>& ranked) {
+  bool is_exact = source.bounds.is_exact && source.bounds.narrow == source.bounds.wide;
   for (Pattern& pattern : rule.narrow) {
     if (kind == EffectKind::exec && pattern.text.contains(" -")) is_exact = false;
     if (pattern.start != PathStart::floating) continue;
@@ -356,8 +357,7 @@ std::string Draft::write_section(EffectKind kind, PatternComparer& comparer, std
     RankedRule parsed{rule->verdict, parsed_patterns(kind, rule->bounds.narrow),
                       parsed_patterns(kind, rule->bounds.wide), !rule->is_partial};
     if (denies_rest && rule->verdict == Verdict::ask) {
-      const bool is_exact = rule->bounds.is_exact && rule->bounds.narrow == rule->bounds.wide;
-      rank_ask_above_deny(kind, std::move(parsed), is_exact, ranked);
+      rank_ask_above_deny(kind, std::move(parsed), *rule, ranked);
     } else {
       ranked.push_back(std::move(parsed));
     }

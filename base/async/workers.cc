@@ -3,10 +3,12 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 
 namespace toolgate::inline base {
 
@@ -36,13 +38,13 @@ bool start_thread(std::function<void()> body) {
 
 class Workers {
  public:
-  void start(Chore kind, std::move_only_function<void()> work) {
+  void start(Chore kind, std::move_only_function<void()> work, const void* turns) {
     ++unfinished_;
     if (collector_.empty()) collector_.start(collect());
     Queue& queue = queue_of(kind);
     {
       const std::scoped_lock lock(mutex_);
-      queue.waiting.push_back(std::move(work));
+      queue.waiting.push_back({std::move(work), turns});
       if (queue.threads == most_threads.at(std::to_underlying(kind))) return;
       ++queue.threads;
     }
@@ -59,7 +61,8 @@ class Workers {
 
  private:
   struct Queue {
-    std::deque<std::move_only_function<void()>> waiting;
+    std::deque<std::pair<std::move_only_function<void()>, const void*>> waiting;
+    std::set<const void*> taken_turns;
     std::size_t threads = 0;
   };
 
@@ -67,13 +70,19 @@ class Workers {
 
   void work_off(Queue& queue) {
     std::unique_lock lock(mutex_);
-    while (!queue.waiting.empty()) {
-      std::move_only_function<void()> work = std::move(queue.waiting.front());
-      queue.waiting.pop_front();
+    while (true) {
+      // What has to wait its turn is left to the thread that has it.
+      const auto next = std::ranges::find_if(queue.waiting, [&](const auto& chore) {
+        return chore.second == nullptr || queue.taken_turns.insert(chore.second).second;
+      });
+      if (next == queue.waiting.end()) break;
+      auto [work, turns] = std::move(*next);
+      queue.waiting.erase(next);
       lock.unlock();
       work();
       defer([this, work = std::move(work)] { --unfinished_; });
       lock.lock();
+      queue.taken_turns.erase(turns);
       std::ranges::move(take_deferred(), std::back_inserter(for_loop_));
       eventfd_write(bell_fd_, 1);
     }
@@ -110,9 +119,9 @@ Workers*& workers() {
 
 }  // namespace
 
-void start_chore(Chore kind, std::move_only_function<void()> work) {
+void start_chore(Chore kind, std::move_only_function<void()> work, const void* turns) {
   if (workers() == nullptr) workers() = new Workers;
-  workers()->start(kind, std::move(work));
+  workers()->start(kind, std::move(work), turns);
 }
 
 void finish_chores() {

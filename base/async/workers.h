@@ -14,16 +14,20 @@ enum class Chore : std::uint8_t {
   look_up,
 };
 
-// What `work` defers runs on the loop once it has ended, and there it is destroyed too.
-void start_chore(Chore kind, std::move_only_function<void()> work);
+// What `work` defers runs on the loop once it has ended, and there it is destroyed too. Chores that
+// share an object name it as `turns`, and then run one at a time, in order.
+void start_chore(Chore kind, std::move_only_function<void()> work, const void* turns = nullptr);
 
 // The work starts at once and cannot be cancelled, so it must own all that it uses.
 template <typename Work, typename Value = std::invoke_result_t<Work&>>
-Future<Value> off_loop(Chore kind, Work work) {
+Future<Value> off_loop(Chore kind, Work work, const void* turns = nullptr) {
   const Future<Value> result;
-  start_chore(kind, [result, work = std::move(work)]() mutable {
-    defer([result, value = work()]() mutable { result.resolve(std::move(value)); });
-  });
+  start_chore(
+      kind,
+      [result, work = std::move(work)]() mutable {
+        defer([result, value = work()]() mutable { result.resolve(std::move(value)); });
+      },
+      turns);
   return result;
 }
 

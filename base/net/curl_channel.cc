@@ -45,7 +45,8 @@ int before_sending(Transfer* transfer, char* /*address*/, char* /*own_address*/,
 
 std::size_t on_head_line(char* bytes, std::size_t /*one*/, std::size_t size, Transfer* transfer) {
   if (transfer->has_head) return size;  // A trailer.
-  if ((transfer->head_bytes += size) > max_http_head_bytes) {
+  transfer->head_bytes += size;
+  if (transfer->head_bytes > max_http_head_bytes) {
     transfer->refusal = format("its head is past the limit of {} KiB", max_http_head_bytes >> 10U);
     return 0;
   }
@@ -162,7 +163,7 @@ class CurlChannel final : public HttpChannel {
     for (const auto& [name, value] : head.fields)
       fields.push_back(value.empty() ? name + ';' : format("{}: {}", name, value));
     set_list(CURLOPT_HTTPHEADER, fields);
-    set(CURLOPT_ACCEPT_ENCODING, "");  // All that it can unpack.
+    if (!head.find("Accept-Encoding")) set(CURLOPT_ACCEPT_ENCODING, "");  // All that it can unpack.
 
     // Where it may go. Redirects and .netrc are off unless they are asked for.
     set(CURLOPT_PROTOCOLS_STR, "http,https");

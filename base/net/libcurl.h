@@ -14,9 +14,10 @@ namespace toolgate::inline base {
 struct Libcurl {
   void* library;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define TOOLGATE_FROM_LIBCURL(name) \
   decltype(&curl_##name) name = reinterpret_cast<decltype(name)>(dlsym(library, "curl_" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   TOOLGATE_FROM_LIBCURL(easy_cleanup);
   TOOLGATE_FROM_LIBCURL(easy_getinfo);
   TOOLGATE_FROM_LIBCURL(easy_init);

@@ -48,22 +48,35 @@ void Grants::keep_for_session(const std::vector<Grant>& grants) {
 }
 
 Task<> Grants::catch_up() {
+  if (read_at_ == version()) co_return;
+  if (reading_.empty()) reading_.start(read());
+  co_await was_read_.changed();
+}
+
+// After a failure there are none, and the next call tries again.
+Task<> Grants::read() {
   const state::Project& project = gate_.workspace().project;
-  while (read_at_ != gate_.store_version() + own_writes_) {
-    const std::uint64_t version = gate_.store_version() + own_writes_;
+  Result<std::vector<state::StoredGrant>> rows;
+  std::uint64_t asked_at = 0;
+  do {
+    asked_at = version();
     const auto reading =
         off_loop(Chore::store, [&store = gate_.stores().grants, &project, key = session_key_] {
           return store.grants(project.key, key);
         });
-    auto rows = co_await reading;
-    read_at_ = version;
-    stored_.clear();
-    if (!rows) log_line("earlier answers are ignored: " + rows.error().message);
-    for (state::StoredGrant& row : std::move(rows).value_or(std::vector<state::StoredGrant>())) {
-      Grant& grant = stored_.emplace_back(std::move(row.grant));
-      if (is_path(grant.kind))
-        grant.target = grant.target == "." ? project.root : join_path(project.root, grant.target);
-    }
+    rows = co_await reading;
+  } while (rows && asked_at != version());
+  stored_.clear();
+  was_read_.notify();
+  if (!rows) {
+    log_line("earlier answers are ignored: " + rows.error().message);
+    co_return;
+  }
+  read_at_ = asked_at;
+  for (state::StoredGrant& row : *rows) {
+    Grant& grant = stored_.emplace_back(std::move(row.grant));
+    if (is_path(grant.kind))
+      grant.target = grant.target == "." ? project.root : join_path(project.root, grant.target);
   }
 }
 

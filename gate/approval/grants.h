@@ -19,6 +19,8 @@ class Grants {
   std::vector<JudgedEffect> ungranted(const Call& call, const Decision& decision) const;
 
  private:
+  std::uint64_t version() const { return gate_.store_version() + own_writes_; }
+  Task<> read();
   Task<> keep_for_project(std::vector<Grant> grants);
   void keep_for_session(const std::vector<Grant>& grants);
 
@@ -28,7 +30,9 @@ class Grants {
   std::vector<Grant> of_session_;
   std::vector<Grant> stored_;
   std::uint64_t own_writes_ = 0;
-  std::optional<std::uint64_t> read_at_;  // The store's version and those writes together.
+  std::optional<std::uint64_t> read_at_;
+  Condition was_read_;
+  TaskSet reading_;
   TaskSet writing_;
 };
 

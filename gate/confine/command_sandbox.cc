@@ -73,7 +73,7 @@ Task<> RunningCommand::ask_about_new_files() {
     return !other->is_long_lived_ && !other->planned_.request.only_essentials;
   };
   while (std::ranges::none_of(owner_.running_, is_brief)) {
-    std::vector<std::string> passed = spared_;
+    std::vector<std::string> passed = spared_->all();
     for (const RunningCommand* job : owner_.running_)
       passed.insert(passed.end(), job->asked_about_.begin(), job->asked_about_.end());
     std::vector<std::string> files =
@@ -104,38 +104,34 @@ void RunningCommand::follow_sandbox() {
 }
 
 Task<std::vector<std::string>> RunningCommand::finish() {
-  if (stop()) {
-    const auto looking =
-        off_loop(Chore::files,
-                 std::bind_front(&Surveyor::guarded_after, owner_.surveyor_, rules_, planned_));
-    leave(co_await looking);
-  }
-  co_return std::move(notes_);
-}
-
-void RunningCommand::abandon() {
-  if (stop()) leave(owner_.surveyor_->guarded_after(rules_, planned_));
-}
-
-// Whether what it may have created has yet to be looked at.
-bool RunningCommand::stop() {
-  asking_.cancel_all();
-  live_.reset();
-  process_.reset();
-  if (!std::exchange(hosts_, {}).empty()) owner_.open_hosts();
-  if (planned_.request.only_essentials) owner_.running_.erase(this);
-  return owner_.running_.contains(this);
-}
-
-void RunningCommand::leave(const Result<std::set<std::string>>& guarded) {
+  const std::vector<std::string> moved = co_await end();
   owner_.running_.erase(this);
-  const auto moved = set_aside_created(planned_.plan, guarded, *rules_, spared_);
   for (const std::string& text : moved) note(text);
   if (is_long_lived_) {
     owner_.tell(moved);
   } else {
     for (RunningCommand* job : owner_.running_) job->review_new_files();
   }
+  co_return std::move(notes_);
+}
+
+RunningCommand::~RunningCommand() {
+  if (process_) end();
+  owner_.running_.erase(this);
+}
+
+// Kills it, and then looks at what it left, whether or not anyone waits for that.
+Future<std::vector<std::string>> RunningCommand::end() {
+  asking_.cancel_all();
+  live_.reset();
+  const std::function<void()> until_gone = std::exchange(process_, nullptr)->abandon();
+  if (!std::exchange(hosts_, {}).empty()) owner_.open_hosts();
+  if (is_confined() && !planned_.request.only_essentials)
+    return owner_.surveyor_->clear_up_after(until_gone, rules_, planned_, spared_);
+  return off_loop(Chore::files, [until_gone] {
+    until_gone();
+    return std::vector<std::string>();
+  });
 }
 
 CommandSandbox::CommandSandbox(Session& session, Planner& planner, ScriptDoor::Handler for_scripts)
@@ -174,9 +170,7 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
   TOOLGATE_CHECK(process);
   running.process_ = std::move(*process);
   running.output_ = std::move(output->read);
-  if (!running.live_) return {};
-  running.live_->follow(*running.process_);
-  follow_policy();  // It may have changed while the plan was made.
+  if (running.live_) running.live_->follow(*running.process_);
   return {};
 }
 
@@ -209,7 +203,7 @@ Task<> CommandSandbox::refence() {
 }
 
 void CommandSandbox::spare(const std::string& path) {
-  for (RunningCommand* running : running_) running->spared_.push_back(path);
+  for (RunningCommand* running : running_) running->spared_->add(path);
 }
 
 Result<std::string> CommandSandbox::temporary_folder() {
@@ -225,8 +219,8 @@ Result<std::string> CommandSandbox::temporary_folder() {
 }
 
 Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRules& rules,
-                                                         CommandOrder& order) {
-  auto request = planner_.request(rules, std::move(order.command));
+                                                         const CommandOrder& order) {
+  auto request = planner_.request(rules, order.command);
   TOOLGATE_CHECK(request);
   request->only_essentials = order.confinement == Confinement::network_only;
   if (request->only_essentials) return request;
@@ -261,26 +255,26 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
   return request;
 }
 
-Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, CommandOrder& order) {
-  running.rules_ = shared_rules(session_.gate.policy());
-  auto request = request_for(*running.rules_, order);
-  if (!request) co_return std::unexpected(request.error());
+Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, const CommandOrder& order) {
   if (!surveyor_) surveyor_ = std::make_shared<Surveyor>(planner_);
-
-  Result<Planned> planned;
   running.is_long_lived_ = order.confinement == Confinement::long_lived;
-  if (running.is_long_lived_) {
-    running.live_ = std::make_unique<LiveSandbox>(planner_, session_.gate.policy(), "");
-    running.live_->on_change(std::bind_front(&RunningCommand::follow_sandbox, &running));
-    planned = co_await running.live_->make_plan(std::move(*request));
-  } else {
-    const auto planning = off_loop(
-        Chore::files,
-        std::bind_front(&Surveyor::plan_launch, surveyor_, running.rules_, std::move(*request)));
-    planned = co_await planning;
-  }
-  if (!planned) co_return std::unexpected(planned.error());
-  running.planned_ = std::move(*planned);
+  // A deny that is written while the plan is made holds for the command.
+  do {
+    running.rules_ = shared_rules(session_.gate.policy());
+    auto request = request_for(*running.rules_, order);
+    if (!request) co_return std::unexpected(request.error());
+    Result<Planned> planned;
+    if (running.is_long_lived_) {
+      running.live_ = std::make_unique<LiveSandbox>(planner_, session_.gate.policy(), "");
+      running.live_->on_change(std::bind_front(&RunningCommand::follow_sandbox, &running));
+      planned = co_await running.live_->make_plan(std::move(*request));
+    } else {
+      planned = co_await surveyor_->plan_launch(running.rules_, std::move(*request));
+    }
+    if (!planned) co_return std::unexpected(planned.error());
+    running.planned_ = std::move(*planned);
+    co_await session_.gate.catch_up();
+  } while (&running.rules_->policy() != session_.gate.policy().get());
   co_return Result<>();
 }
 

@@ -39,10 +39,7 @@ class RunningCommand {
   explicit RunningCommand(CommandSandbox& owner) : owner_(owner) {}
   RunningCommand(const RunningCommand&) = delete;
   RunningCommand& operator=(const RunningCommand&) = delete;
-  ~RunningCommand() {
-    on_note_ = nullptr;
-    abandon();
-  }
+  ~RunningCommand();
 
   Fd take_output() { return std::move(output_); }  // With its errors.
   Task<ExitStatus> wait() { return process_->wait(); }
@@ -53,15 +50,12 @@ class RunningCommand {
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
   // Ends it. Returns what its broker refused, and what was set aside after it.
   Task<std::vector<std::string>> finish();
-  // The same for a call that cannot wait, so that the loop has to.
-  void abandon();
 
  private:
   friend class CommandSandbox;
 
   void note(const std::string& text);
-  bool stop();
-  void leave(const Result<std::set<std::string>>& guarded);
+  Future<std::vector<std::string>> end();
   void follow_sandbox();
   void review_new_files();
   Task<> ask_about_new_files();
@@ -73,7 +67,7 @@ class RunningCommand {
   std::vector<std::string> hosts_;
   std::vector<std::string> notes_;
   std::function<void(const std::string&)> on_note_;
-  std::vector<std::string> spared_;
+  std::shared_ptr<SparedPaths> spared_ = std::make_shared<SparedPaths>();
   std::unique_ptr<sandbox::Process> process_;
   std::unique_ptr<LiveSandbox> live_;
   Fd output_;
@@ -102,10 +96,11 @@ class CommandSandbox {
  private:
   friend class RunningCommand;
 
-  Result<sandbox::PlanRequest> request_for(const sandbox::PathRules& rules, CommandOrder& order);
+  Result<sandbox::PlanRequest> request_for(const sandbox::PathRules& rules,
+                                           const CommandOrder& order);
   Result<> launch(RunningCommand& running, const CommandOrder& order);
   void follow_policy();
-  Task<Result<>> make_plan(RunningCommand& running, CommandOrder& order);
+  Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
   void tell(const std::vector<std::string>& notes);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/async/workers.h"
 #include "base/os/files.h"
 
 namespace toolgate::gate {
@@ -58,9 +57,7 @@ LiveSandbox::~LiveSandbox() {
 
 Task<Result<Planned>> LiveSandbox::make_plan(sandbox::PlanRequest request) {
   plan_.enforcement = sandbox::assess(request.machine, request.tier);
-  const auto planning = off_loop(
-      Chore::files, std::bind_front(&Surveyor::plan_launch, surveyor_, rules_, std::move(request)));
-  Result<Planned> planned = co_await planning;
+  Result<Planned> planned = co_await surveyor_->plan_launch(rules_, std::move(request));
   if (!planned) co_return planned;
   request_ = planned->request;
   plan_ = planned->plan;
@@ -119,9 +116,7 @@ Task<> LiveSandbox::replan() {
       // Otherwise a server would be restarted for creating the very path that it was opened for.
       request_.widened = plan_.widened;
       if (std::exchange(has_new_rules_, false)) request_.widened.clear();
-      const auto planning =
-          off_loop(Chore::files, std::bind_front(&Surveyor::replan, surveyor_, rules_, request_));
-      fence(co_await planning);
+      fence(co_await surveyor_->replan(rules_, request_));
       this_plan_.notify();
     }
     if (on_change_ && (has_news_ || is_too_open_)) on_change_();

@@ -66,7 +66,7 @@ AgentSession::AgentSession(Gate& gate, SessionTerms terms, Toolbox::MakeHost mak
       session_(gate, std::move(terms)),
       toolbox_(session_, make_host, this),
       trust_prompt_(gate, session_.approvals),
-      logged_notices_(gate_.files().notices()) {
+      logged_notices_(gate_.notices()) {
   if (asks_client == AsksClient::yes) session_.approvals.add_channel(agent_);
 }
 
@@ -179,7 +179,7 @@ void AgentSession::on_list_changed(ListKind kind) {
 }
 
 void AgentSession::on_reload() {
-  std::vector<std::string> notices = gate_.files().notices();
+  std::vector<std::string> notices = gate_.notices();
   for (const std::string& notice : notices) {
     if (std::ranges::find(logged_notices_, notice) == logged_notices_.end()) log_line(notice);
   }

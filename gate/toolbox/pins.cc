@@ -41,7 +41,7 @@ void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
   std::vector<state::Pin> news;
   for (CatalogEntry& tool : tools) {
     const ServerSettings* server = settings.server(tool.server());
-    if (server == nullptr || !server->pin) continue;
+    if (server == nullptr || !server->pin || !gate_.pins()) continue;
     load();
     const Key key{server->name, tool.identity().name()};
     const auto [place, is_new] =
@@ -93,10 +93,6 @@ Task<> Pins::until_stored() {
 
 void Pins::load() {
   if (std::exchange(loaded_version_, gate_.store_version()) == gate_.store_version()) return;
-  if (!gate_.pins()) {
-    log_line("tools are pinned for this session only: " + gate_.pins().error().message);
-    return;
-  }
   for (const state::Pin& pin : *gate_.pins()) pins_[{pin.server, pin.tool}] = pin;
 }
 

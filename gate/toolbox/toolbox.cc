@@ -62,7 +62,7 @@ Task<> Toolbox::store_pins() {
 }
 
 std::vector<std::string> Toolbox::notices() {
-  std::vector<std::string> all = gate().files().notices();
+  std::vector<std::string> all = gate().notices();
   for (const std::string& notice : fleet_.notices()) all.push_back(gate().secrets().mask(notice));
   const bool is_empty = catalog().entries().empty();
   std::ranges::move(pins_.notices(), std::back_inserter(all));
@@ -140,6 +140,9 @@ Task<StepEnd> Toolbox::prepare_server(const Call& call, const Decision& decision
     if (const auto obstacle = fleet_.obstacle(call.server, effect))
       co_return std::unexpected(obstructed(call, *obstacle));
   }
+  if (!gate().pins())
+    co_return std::unexpected(
+        unfit(call, "its pin cannot be read: " + gate().pins().error().message));
   if (!has_changed(call.identity.text())) co_return Next::go_on;
   co_return co_await ask_to_accept(call);
 }

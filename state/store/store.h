@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "base/os/stamps.h"
 #include "state/store/database.h"
 #include "state/stores.h"
 
@@ -18,6 +19,9 @@ class Store final : public TrustStore, public GrantStore, public PinStore, publi
 
   // A file that is deleted at the moment when any change to the store is committed.
   std::string commit_marker() const { return path_ + "-journal"; }
+
+  // Changes with each commit too.
+  std::string stamp() const { return file_stamp(path_); }
 
   // Checks the whole file. If it cannot be read, this store is empty from then on, and `damage`
   // says why, with the way out. The file stays as it is.

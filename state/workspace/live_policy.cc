@@ -122,9 +122,10 @@ Result<> LivePolicy::compile() {
 }
 
 // Whether any file changed.
-bool LivePolicy::refresh(const TrustedCopies& copies) {
-  const bool changed = refresh_sources(sources_, copies);
-  return packages_->refresh(copies) || changed;
+bool LivePolicy::refresh(TrustedCopies copies) {
+  copies_ = std::move(copies);
+  const bool changed = refresh_sources(sources_, copies_);
+  return packages_->refresh(copies_) || changed;
 }
 
 std::vector<std::string> LivePolicy::watched_paths() const {
@@ -134,9 +135,9 @@ std::vector<std::string> LivePolicy::watched_paths() const {
   return watched;
 }
 
-void LivePolicy::reload(const Result<TrustedCopies>& copies) {
-  if (copies && !refresh(*copies) && reload_problem_.empty()) return;
-  const Result<> compiled = copies ? compile() : std::unexpected(copies.error());
+void LivePolicy::reload(TrustedCopies copies) {
+  if (!refresh(std::move(copies)) && reload_problem_.empty()) return;
+  const Result<> compiled = compile();
   reload_problem_ = compiled ? "" : compiled.error().message;
 }
 

@@ -32,7 +32,8 @@ class LivePolicy {
   LivePolicy(Workspace workspace, std::vector<PolicySource> sources);
 
   // Reads the files again.
-  void reload(const Result<TrustedCopies>& copies);
+  void reload(TrustedCopies copies);
+  const TrustedCopies& copies() const { return copies_; }
   // Those whose change calls for that. They grow with each package that is found.
   std::vector<std::string> watched_paths() const;
   Future<> package_found() { return packages_->found(); }
@@ -46,12 +47,13 @@ class LivePolicy {
   std::string missed_project() const;
   std::vector<std::string> file_paths() const;
   Result<> compile();
-  bool refresh(const TrustedCopies& copies);
+  bool refresh(TrustedCopies copies);
 
   Workspace workspace_;
   std::vector<PolicySource> sources_;
   std::shared_ptr<PackageSources> packages_;
   std::shared_ptr<const Policy> policy_;
+  TrustedCopies copies_;
   std::string reload_problem_;
 };
 

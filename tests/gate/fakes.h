@@ -1,6 +1,7 @@
 // Stores in memory, a clock that only a test moves, and a person who answers when told to.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -71,6 +72,7 @@ class FakeStores final : public state::TrustStore,
   Result<std::vector<state::StoredGrant>> grants(Text /*project*/,
                                                  Text /*session*/) const override {
     const std::scoped_lock wait(lock);
+    if (is_unreadable) return fail("it is locked");
     return stored_grants;
   }
   Result<> add_grants(Text /*project*/, const std::vector<Grant>& added) const override {
@@ -83,7 +85,10 @@ class FakeStores final : public state::TrustStore,
   }
   Result<state::TrustedCopies> trusted_copies(Text, Text) const override { return {}; }
   Result<> trust(Text, Text, Text, const std::optional<std::string>&) const override { return {}; }
-  Result<std::vector<state::Pin>> pins(Text) const override { return {}; }
+  Result<std::vector<state::Pin>> pins(Text) const override {
+    if (is_unreadable) return fail("it is locked");
+    return {};
+  }
   Result<> save_pins(Text, const std::vector<state::Pin>&, state::IfPinned) const override {
     return {};
   }
@@ -92,6 +97,7 @@ class FakeStores final : public state::TrustStore,
 
   mutable std::mutex lock;  // While a test holds it, grants cannot be read.
   mutable std::vector<state::StoredGrant> stored_grants;
+  std::atomic<bool> is_unreadable = false;
   bool is_read_only = false;
   bool is_trail_full = false;
   std::vector<std::string> records;

@@ -49,7 +49,7 @@ write.allow = "**")",
     return *sent.outcome ? "ran" : sent.outcome->error().text;
   }
 
-  void until_asked(std::size_t times) {
+  void until_asked(std::size_t times) const {
     run_event_loop([&] { return person_.questions.size() == times; });
   }
 
@@ -217,6 +217,29 @@ TEST_F(Pipeline, RunsAnAllowedCallWhileAnotherWaitsForTheStore) {
   EXPECT_FALSE(waiting.outcome);
   locked.unlock();
   EXPECT_EQ(end_of(waiting), "ran");
+}
+
+TEST_F(Pipeline, FollowsThePolicyWhileTheStoreCannotBeRead) {
+  stores_.is_unreadable = true;
+  gate_.follow();
+  EXPECT_FALSE(gate_.pins());
+  EXPECT_THAT(gate_.notices(), ElementsAre(HasSubstr("it is locked")));
+  write_policy("free");
+  EXPECT_THAT(end_of(send("mcp:s:free")), HasSubstr("Denied"));
+
+  stores_.is_unreadable = false;
+  run_event_loop([&] { return gate_.pins().has_value(); });
+  EXPECT_THAT(gate_.notices(), IsEmpty());
+}
+
+TEST_F(Pipeline, ReadsTheGrantsAgainAfterItCouldNot) {
+  person_.answer("always");
+  EXPECT_EQ(end_of(send("mcp:s:asked")), "ran");
+  Session other(gate_);
+  stores_.is_unreadable = true;
+  EXPECT_THAT(end_of(send("mcp:s:asked", "", {}, &other)), HasSubstr("needs approval"));
+  stores_.is_unreadable = false;
+  EXPECT_EQ(end_of(send("mcp:s:asked", "", {}, &other)), "ran");
 }
 
 TEST_F(Pipeline, LetsAllButAWriteOvertakeADeleteThatTakesAWalk) {

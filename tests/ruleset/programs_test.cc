@@ -83,7 +83,7 @@ constexpr ProgramWords program_words[] = {
     {"awk gawk mawk", "1 a|{print} a b",
      "{print>\"new\"} {getline<\"c\"} {system(\"probe\")} {print|\"probe\"} ARGC=9 "
      "/inet/tcp/0/127.0.0.1/8081 BEGIN{ARGV[1]=\"c\"} exec"},
-    {"jq", "-R . a|-n 1|-R . a b", "import\"x\"as_x;1 include\"x\";1 \"x\"|modulemeta inputs"},
+    {"jq", "-R . a|-n 1|-R . a b", R"(import"x"as_x;1 include"x";1 "x"|modulemeta inputs)"},
     {"find", ".|dir -name a|dir -type f -delete|dir -exec probe {} ;",
      "( ) ! ; {} + f %p -exec -fprint -name -newer"},
     {"curl", "URL/x|-O URL/x|-o new URL/x|-T a URL/|-d k=v URL|-F k=v URL",
@@ -291,7 +291,7 @@ class RealPrograms : public testing::Test {
   }
 
   void try_program(const Decoys& decoys, const std::string& name, std::string_view table) {
-    const ProgramWords* own = row_naming<ProgramWords>(program_words, name);
+    const auto* own = row_naming<ProgramWords>(program_words, name);
     Vocabulary vocabulary =
         vocabulary_for({name}, own ? *own : ProgramWords{.operands = "a|a|a b|"}, decoy_values);
     const std::string help = decoys.output_of(format(
@@ -362,7 +362,7 @@ bool is_gits_own(const Deed& deed) {
 
 Vocabulary git_vocabulary(const Decoys& decoys, const GitCommand& command, std::string_view name) {
   const WordList program = pieces_of(format("git:{}", name), ':');
-  const ProgramWords* own = row_naming<ProgramWords>(git_words, name);
+  const auto* own = row_naming<ProgramWords>(git_words, name);
   Vocabulary vocabulary = vocabulary_for(program, own ? *own : ProgramWords(), git_values);
   // Only range-diff lists the options of diff.
   const std::string help = decoys.output_of(format(

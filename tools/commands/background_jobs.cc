@@ -42,7 +42,7 @@ Task<Result<std::string>> BackgroundJobs::start(gate::CommandOrder order, Durati
   auto command = co_await sandbox_.start(std::move(order));
   if (!command) co_return std::unexpected(command.error());
   std::string path = join_path(log_folder_, name);
-  running_[path] = tasks_.start(follow(std::move(*command), path, std::move(*log), timeout));
+  tasks_.start(follow(std::move(*command), path, std::move(*log), timeout));
   co_return path;
 }
 
@@ -58,13 +58,14 @@ Result<Fd> BackgroundJobs::open_log(const std::string& name) {
   return log;
 }
 
-Result<> BackgroundJobs::stop(const std::string& log) {
-  if (succeeded_.contains(log)) return {};
-  const auto found = running_.find(log);
-  if (found == running_.end())
-    return fail("no background command of this session has the log {}", visible(cut(log, 500)));
-  tasks_.cancel(found->second);
-  return {};
+Task<Result<>> BackgroundJobs::stop(std::string log) {
+  if (const auto found = running_.find(log); found != running_.end()) {
+    found->second.resolve();
+  } else if (!succeeded_.contains(log)) {
+    co_return fail("no background command of this session has the log {}", visible(cut(log, 500)));
+  }
+  co_await until_ended(log);
+  co_return Result<>();
 }
 
 Task<bool> BackgroundJobs::until_ended(std::string log) {
@@ -77,7 +78,6 @@ Task<> BackgroundJobs::follow(std::unique_ptr<gate::RunningCommand> command, std
   std::string ending = "stopped";
   bool has_succeeded = false;
   const ScopeExit close_log([&] {
-    command->abandon();
     write_all(log.get(), format("[{}]\n", ending));
     running_.erase(path);
     succeeded_[path] = has_succeeded;
@@ -85,9 +85,10 @@ Task<> BackgroundJobs::follow(std::unique_ptr<gate::RunningCommand> command, std
   });
   command->on_note(
       [&](const std::string& note) { write_all(log.get(), format("toolgate: {}\n", note)); });
-  const auto ended = co_await within(timeout, copy_to_log(*command, log.get()));
-  ending = ended ? ended->describe() : "timed out after " + describe(timeout);
-  has_succeeded = ended && ended->succeeded();
+  const auto ended =
+      co_await unless(within(timeout, copy_to_log(*command, log.get())), wait_for(running_[path]));
+  if (ended) ending = *ended ? (*ended)->describe() : "timed out after " + describe(timeout);
+  has_succeeded = ended && *ended && (*ended)->succeeded();
   co_await command->finish();
 }
 

@@ -17,7 +17,7 @@ class BackgroundJobs {
   // Returns the path of its log.
   Task<Result<std::string>> start(gate::CommandOrder order, Duration timeout);
   // Each takes the path that `start` returned.
-  Result<> stop(const std::string& log);
+  Task<Result<>> stop(std::string log);
   // Whether it succeeded.
   Task<bool> until_ended(std::string log);
 
@@ -31,8 +31,8 @@ class BackgroundJobs {
   std::unique_ptr<gate::SessionFolder> logs_;
   std::size_t started_ = 0;
   std::size_t starting_ = 0;
-  std::map<std::string, TaskSet::Id> running_;  // By log.
-  std::map<std::string, bool> succeeded_;       // Of those that ended.
+  std::map<std::string, Future<>> running_;  // By log, each with the order to stop.
+  std::map<std::string, bool> succeeded_;    // Of those that ended.
   Condition one_ended_;
   TaskSet tasks_;
 };

@@ -39,6 +39,12 @@ Task<Download> download(HttpAnswer& answer) {
   co_return got;
 }
 
+// Some sites put their charset there. Browsers pass over that, and libcurl does not.
+bool names_unknown_coding(const HttpHead& head) {
+  const auto coding = head.find("Content-Encoding");
+  return coding && !RE2::PartialMatch(std::string(*coding), "(?i)gzip|deflate|br|zstd|identity");
+}
+
 bool is_html(const HttpHead& head) {
   return head.media_type() == "text/html" || head.media_type() == "application/xhtml+xml";
 }
@@ -137,7 +143,12 @@ Task<std::string> fetch_page(std::string arguments) {
   HttpClient client({.max_unread_bytes = max_download_bytes, .proxy = std::move(proxy)});
   HttpHead request{.method = "GET"};
   request.set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8");
-  auto answer = co_await client.send(*url, std::move(request));
+  auto answer = co_await client.send(*url, request);
+  if (answer && names_unknown_coding(answer->head)) {
+    request.set("Accept-Encoding", "identity");
+    auto plain = co_await client.send(*url, request);
+    std::swap(answer, plain);
+  }
   if (!answer)
     co_return page_report("error", format("{}: {}", url->text(), answer.error().message));
   const HttpHead& head = answer->head;

@@ -40,7 +40,8 @@ test('an allowed call does not wait for a locked state.db', needsSandbox, async 
   for (let call = 0; call < 3; ++call) assertSucceeded(await second('read', { path: 'a.txt' }));
   assert.equal(isAnswered, false, 'the call that asks needs the grants');
 
-  // A new deny needs no store either.
+  // A new deny needs no store either, nor does an event on the folder itself.
+  fs.utimesSync(scratch.project, new Date(), new Date());
   fs.appendFileSync(scratch.path('toolgate.toml'), '\ntools.deny = "builtin::read"\n');
   assertFailed(await second('read', { path: 'a.txt' }), 'Denied');
   locker.stdin.end();

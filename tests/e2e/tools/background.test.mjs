@@ -91,3 +91,16 @@ describe('a protected file that appears beside a background command', needsSandb
     assert.deepEqual([scratch.exists('.mcp.json'), agent.prompts.length], [true, 1]);
   });
 });
+
+test('a fence that goes with a set-aside file frees no other command', needsSandbox, async (t) => {
+  const { scratch, agent } = await startHost(t, [allowScripts]);
+  const run = (script) => agent.call('bash', { command: writeScript(scratch, script) });
+  const waitFor = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
+  const first = run(`echo a > .mcp.json; ${waitFor('second-runs')}`);
+  await until('the file', () => fs.existsSync(scratch.path('.mcp.json')));
+  const second = run(`touch second-runs; ${waitFor('first-ended')}; echo b > .mcp.json`);
+  assert.match(textOf(await first), /set aside/);
+  scratch.write('first-ended', '');
+  assert.match(textOf(await second), /set aside/);
+  assert.equal(fs.existsSync(scratch.path('.mcp.json')), false);
+});

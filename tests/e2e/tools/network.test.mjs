@@ -67,10 +67,13 @@ describe('fetch', needsSandbox, () => {
   });
 
   test('fails on what it cannot unpack', async (t) => {
-    for (const coding of ['gzip', 'unheard-of']) {
-      const { fetch } = await start(t, { handler: packed(coding, 'this was never packed') });
-      assertFailed(await fetch('/'), /cannot be unpacked/);
-    }
+    const { fetch } = await start(t, { handler: packed('gzip', 'this was never packed') });
+    assertFailed(await fetch('/'), /cannot be unpacked/);
+  });
+
+  test('takes a page as it is if its coding is none', async (t) => {
+    const { fetch } = await start(t, { handler: packed('UTF-8', 'plain') });
+    assert.equal(assertSucceeded(await fetch('/')), 'plain');
   });
 
   test('speaks HTTP/2', async (t) => {
