@@ -1,6 +1,8 @@
 # Compiles the sources of each folder as one unit, which more than halves the time of a clean
-# build. So names in an unnamed namespace must differ within a folder. The first target also
-# precompiles the standard headers for all. The further arguments are sources that stay apart.
+# build. So names in an unnamed namespace must differ within a folder. The target that `precompiler`
+# names precompiles `common_headers` for all. The further arguments are sources that stay apart.
+set(precompiler toolgate_base)
+set(common_headers ${PROJECT_SOURCE_DIR}/base/standard_headers.h)
 function(toolgate_unity target)
   if(NOT TOOLGATE_UNITY)
     return()
@@ -8,10 +10,10 @@ function(toolgate_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # g++ takes an included source for a header, in which a lambda's type would be a fault.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  if(target STREQUAL "toolgate_base")
-    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/base/standard_headers.h)
+  if(target STREQUAL precompiler)
+    target_precompile_headers(${target} PRIVATE ${common_headers})
   else()
-    target_precompile_headers(${target} REUSE_FROM toolgate_base)
+    target_precompile_headers(${target} REUSE_FROM ${precompiler})
   endif()
   get_target_property(sources ${target} SOURCES)
   list(REMOVE_ITEM sources ${ARGN})

@@ -3,6 +3,8 @@ include(GoogleTest)
 
 # They would take longer to optimise than to run.
 add_compile_options($<$<CONFIG:Release>:-O0> $<$<CONFIG:Release>:-Wp,-U_FORTIFY_SOURCE>)
+set(precompiler base_test)
+list(APPEND common_headers <gmock/gmock.h>)
 
 add_library(test_world STATIC ruleset/world.cc)
 target_link_libraries(test_world PUBLIC toolgate_ruleset GTest::gtest)
