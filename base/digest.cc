@@ -29,15 +29,34 @@ std::string hex(std::span<const unsigned char> bytes) {
   return text;
 }
 
-}  // namespace
-
-std::string sha256(std::initializer_list<std::string_view> pieces) {
+std::array<unsigned char, SHA256_DIGEST_LENGTH> digest_of(
+    std::initializer_list<std::string_view> pieces) {
   SHA256_CTX context;
   SHA256_Init(&context);
   for (const std::string_view piece : pieces) SHA256_Update(&context, piece.data(), piece.size());
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256_Final(digest.data(), &context);
-  return hex(digest);
+  return digest;
+}
+
+}  // namespace
+
+std::string sha256(std::initializer_list<std::string_view> pieces) {
+  return hex(digest_of(pieces));
+}
+
+std::string raw_sha1(std::string_view bytes) {
+  SHA_CTX context;
+  SHA1_Init(&context);
+  SHA1_Update(&context, bytes.data(), bytes.size());
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1_Final(digest.data(), &context);
+  return {digest.begin(), digest.end()};
+}
+
+std::string raw_sha256(std::string_view bytes) {
+  const auto digest = digest_of({bytes});
+  return {digest.begin(), digest.end()};
 }
 
 std::string random_hex(std::size_t bytes) {

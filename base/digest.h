@@ -12,6 +12,10 @@ namespace toolgate::inline base {
 // The digest of the pieces as if they were one text.
 std::string sha256(std::initializer_list<std::string_view> pieces);
 
+// As bytes, for git's checksums.
+std::string raw_sha1(std::string_view bytes);
+std::string raw_sha256(std::string_view bytes);
+
 std::string random_hex(std::size_t bytes);
 
 // Its time tells nothing but whether their lengths are the same.

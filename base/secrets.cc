@@ -8,9 +8,7 @@
 #include "base/text.h"
 
 namespace toolgate::inline base {
-namespace {
 
-// Such as `postgres` or `changeme`, which source and prose are full of.
 bool is_ordinary_word(std::string_view value) {
   constexpr std::size_t longest_word = 13;
   constexpr std::size_t most_consonants_in_a_row = 4;
@@ -27,8 +25,6 @@ bool is_ordinary_word(std::string_view value) {
     return consonants <= most_consonants_in_a_row;
   });
 }
-
-}  // namespace
 
 bool is_secret_name(std::string_view name) {
   static constexpr std::string_view endings[] = {
@@ -62,6 +58,16 @@ void Secrets::learn(const std::string& value) {
 bool Secrets::occur_in(std::string_view text) const {
   return std::ranges::any_of(values_,
                              [&](const std::string& secret) { return text.contains(secret); });
+}
+
+std::size_t Secrets::open_end(std::string_view text) const {
+  std::size_t longest = 0;
+  for (const std::string_view secret : values_) {
+    for (std::size_t size = std::min(secret.size() - 1, text.size()); size > longest; --size) {
+      if (text.ends_with(secret.substr(0, size))) longest = size;
+    }
+  }
+  return longest;
 }
 
 std::string Secrets::mask_json(std::string json) const {

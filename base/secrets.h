@@ -19,6 +19,9 @@ inline constexpr std::size_t shortest_secret = 8;
 // Whether a variable or an argument of this name is likely to hold a secret.
 bool is_secret_name(std::string_view name);
 
+// Such as `postgres` or `changeme`, which source and prose are full of.
+bool is_ordinary_word(std::string_view value);
+
 // Readers refuse duplicate keys. So each key that the gate changed, or that looks like such a one,
 // ends in its place in the object.
 std::string numbered_key(std::string_view key, std::size_t place);
@@ -30,7 +33,10 @@ class Secrets {
 
   void learn(const std::string& value);
 
+  bool empty() const { return values_.empty(); }
   bool occur_in(std::string_view text) const;
+  // How many bytes at the end of the text might be the start of one.
+  std::size_t open_end(std::string_view text) const;
   std::string mask(std::string_view text) const;
 
   // The JSON with known secrets masked in its strings and keys. Without any it keeps every byte.

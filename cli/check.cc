@@ -38,7 +38,9 @@ Result<CallOptions> call_to_check(const CheckOptions& options, const std::string
       "check takes one call: an identity, or one of --read, --write, --delete, --net and --exec");
 }
 
-Decision decide_text(const Policy& policy, const std::string& identity_text, Json arguments) {
+Decision decide_text(const state::LivePolicy& live, const std::string& identity_text,
+                     Json arguments) {
+  const Policy& policy = *live.loaded();
   const auto identity = Identity::parse(identity_text);
   if (identity && identity->source() == Source::mcp && !arguments.members().empty() &&
       policy.settings().server(identity->origin()) == nullptr) {
@@ -47,7 +49,9 @@ Decision decide_text(const Policy& policy, const std::string& identity_text, Jso
                "judged by their names alone",
                identity->origin()));
   }
-  if (identity) return policy.decide(*identity, arguments);
+  gate::Planner planner(live.workspace());
+  if (identity)
+    return policy.decide_from({.hold = hold_for(*identity, planner, policy)}, *identity, arguments);
   return {.verdict = Verdict::deny,
           .effects = {{.target = identity_text,
                        .rule = built_in_rule,
@@ -78,7 +82,7 @@ Result<int> check_command(const CommonOptions& common, const CheckOptions& optio
   auto arguments = parse_arguments(call->arguments);
   TOOLGATE_CHECK(arguments);
 
-  const Decision decision = decide_text(policy, call->identity, *arguments);
+  const Decision decision = decide_text(**live, call->identity, *arguments);
   if (common.json) {
     print(JsonObject()
               .string("verdict", name_of(decision.verdict))

@@ -4,7 +4,9 @@
 
 #include "base/async/spare_memory.h"
 #include "base/os/disk.h"
+#include "base/os/files.h"
 #include "base/os/stamps.h"
+#include "base/text.h"
 #include "cli/output.h"
 
 namespace toolgate::cli {
@@ -20,6 +22,11 @@ Result<std::unique_ptr<state::LivePolicy>> load_policy(const state::WorkspaceOpt
   auto policy = state::LivePolicy::load(options);
   TOOLGATE_CHECK(policy);
   for (const std::string& notice : (*policy)->notices()) warn(notice);
+  const state::Workspace& workspace = (*policy)->workspace();
+  const std::string told = join_path(workspace.folders.state, "set-aside/.told");
+  if (const std::string notice = set_aside_notice(workspace);
+      !notice.empty() && !path_exists(told) && write_file(told, ""))
+    warn(notice);
   return policy;
 }
 
@@ -50,6 +57,21 @@ Result<sandbox::Plan> plan_to_show(gate::Planner& planner, const Policy& policy,
   sandbox::Survey survey(disk(), settled_folder_stamp);
   planner.recall(rules, survey);
   return sandbox::compile_plan(rules, *request, survey);
+}
+
+Hold hold_for(const Identity& identity, gate::Planner& planner, const Policy& policy) {
+  if (identity.source() == Source::mcp) return {};
+  const bool is_agents = identity.source() == Source::host && !identity.origin().empty();
+  return is_agents ? Hold{.is_sandboxed = false} : planner.hold(policy);
+}
+
+std::string set_aside_notice(const state::Workspace& workspace) {
+  const std::string folder = join_path(workspace.folders.state, "set-aside");
+  if (!is_folder(folder)) return "";
+  return format(
+      "files that an earlier version set aside are in {}. Move back what you want, and delete that "
+      "folder; nothing is moved there any more.",
+      visible(folder));
 }
 
 Result<Json> parse_arguments(const std::string& text) {

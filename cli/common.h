@@ -25,6 +25,12 @@ std::vector<std::string> unconfined_servers(const Policy& policy);
 Result<sandbox::Plan> plan_to_show(gate::Planner& planner, const Policy& policy,
                                    const ServerSettings* server);
 
+// What would hold the commands of such a call on this machine. An agent's own tools have nothing.
+Hold hold_for(const Identity& identity, gate::Planner& planner, const Policy& policy);
+
+// Where the released version moved protected files that commands had made. Empty if it moved none.
+std::string set_aside_notice(const state::Workspace& workspace);
+
 Result<Json> parse_arguments(const std::string& text);
 
 // Runs the task to its end, or until the process is told to stop. Then it is cancelled, and the

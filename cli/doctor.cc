@@ -161,6 +161,8 @@ Result<int> doctor_command(const CommonOptions& common) {
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);
   print_wiring(clients, (*policy)->workspace());
+  if (const std::string notice = set_aside_notice((*policy)->workspace()); !notice.empty())
+    print_section("Left over", {notice});
   if (!damage.empty()) print("\nEvery call is refused as things are: " + visible(damage));
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;

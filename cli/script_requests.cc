@@ -13,9 +13,13 @@ Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
   if (!agent) co_return rpc::rpc_error(rpc::ErrorCode::invalid_params, "there is no such agent");
   const auto request = agents::read_hook_request(*agent, params["input"]);
   if (!request) co_return rpc::rpc_error(rpc::ErrorCode::invalid_params, request.error().message);
-  const agents::HookCircumstances circumstances{*agent, agents::AgentPrompts::must_not_be_used,
-                                                Duration(params["wait_ms"].integer().value_or(0)),
-                                                session.info.id};
+  const agents::HookCircumstances circumstances{
+      *agent,
+      agents::AgentPrompts::must_not_be_used,
+      Duration(params["wait_ms"].integer().value_or(0)),
+      session.info.id,
+      session.hold(),
+      std::bind_front(&gate::Session::announce, &session)};
   auto answer = co_await agents::answer_hook(session.gate, circumstances, *request);
   if (!answer) co_return rpc::delivery_error(answer.error().message);
   co_return JsonObject()

@@ -63,6 +63,13 @@ void Gate::take_changes() {
   }
 }
 
+void Gate::look_for_worktrees() {
+  if (!watcher_ || !files_->has_other_worktrees()) return;
+  const std::shared_ptr<const Policy> before = policy();
+  files_->reload(files_->copies());
+  if (policy() != before) announce();
+}
+
 std::vector<std::string> Gate::notices() const {
   std::vector<std::string> all = files_->notices();
   if (!store_problem_.empty())

@@ -29,6 +29,8 @@ class Gate {
   Task<> catch_up();
   // The same, but it only begins to read the store.
   void take_changes();
+  // Takes in the worktrees that were added or removed, which no watch reports.
+  void look_for_worktrees();
   [[nodiscard]] Subscription on_change(std::function<void()> handler);
 
   const std::shared_ptr<const Policy>& policy() const { return files_->loaded(); }

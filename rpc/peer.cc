@@ -111,15 +111,16 @@ void Peer::notify(std::string_view method, std::string_view params, const LanePt
   lane ? lane->send(std::move(message)) : send(std::move(message));
 }
 
-void Peer::limit_silence(Duration limit) {
+void Peer::limit_silence(Duration limit, ExcusedTime excused) {
   watchdog_.cancel_all();
-  watchdog_.start(end_silent_requests(limit));
+  watchdog_.start(end_silent_requests(limit, std::move(excused)));
 }
 
 // One timer for all, so that a call does not pay for its own.
-Task<> Peer::end_silent_requests(Duration limit) {
-  while (true) {
+Task<> Peer::end_silent_requests(Duration limit, ExcusedTime excused) {
+  for (Duration known = excused();;) {
     const auto now = std::chrono::steady_clock::now();
+    if (const Duration total = excused(); std::exchange(known, total) != total) last_answer_ = now;
     auto next = now + limit;
     std::vector<std::int64_t> silent;
     for (const auto& [id, waiting] : outgoing_) {

@@ -73,7 +73,7 @@ class Peer final : Transport::Receiver {
 
   // From now on a request fails after so long with no progress. The time in which the other side
   // waits for an answer of its own does not count.
-  void limit_silence(Duration limit);
+  void limit_silence(Duration limit, ExcusedTime excused);
 
   // Fails each request that waits for an answer, and all later ones.
   void close(std::string_view reason);
@@ -105,7 +105,7 @@ class Peer final : Transport::Receiver {
   void on_unreadable(const Unreadable& bad, std::string_view text, const LanePtr& lane);
 
   Task<> answer(Request request);
-  Task<> end_silent_requests(Duration limit);
+  Task<> end_silent_requests(Duration limit, ExcusedTime excused);
   void cancel(std::int64_t id);
   Progress progress_for(Json token, const LanePtr& lane);
   void respond(std::string_view id, const Reply& reply, const LanePtr& lane);

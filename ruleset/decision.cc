@@ -56,6 +56,12 @@ void raise_to_ask(JudgedEffect& effect, std::string_view reason) {
       built_in_effect(effect.kind, std::move(effect.target), Verdict::ask, std::string(reason));
 }
 
+void keep_private(JudgedEffect& effect, std::string reason) {
+  effect =
+      built_in_effect(effect.kind, std::move(effect.target), Verdict::allow, std::move(reason));
+  effect.is_private = true;
+}
+
 const JudgedEffect& Decision::deciding() const {
   if (verdict == Verdict::allow) return effects.back();
   const auto found = std::ranges::find(effects, verdict, &JudgedEffect::verdict);

@@ -57,12 +57,17 @@ struct JudgedEffect {
   bool is_guess = false;         // Only an argument's name suggests it.
 
   bool is_unreadable = false;  // For a write: a rule denies reading the file.
+  bool is_private = false;     // It stays within the sandbox, so nothing is opened for it.
   // For what comes of a command line: the part that has this effect, as it is written there.
   std::string part;
   // For a command: the pattern of `exec.allow` that a grant stands for.
   std::string prefix;
+  // For a command that asks: its words, up to the first that is computed.
+  std::vector<std::string> words;
+  bool has_more_words = false;
 
   bool is_caused_by(std::string_view pattern) const;
+  bool is_by_default() const { return cause.empty() && !rule.is_built_in(); }
 };
 
 inline bool changes_path(const JudgedEffect& effect) {
@@ -78,6 +83,9 @@ JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdic
 
 // For what the gate cannot pin down: leaves a deny alone, and makes all else ask every time.
 void raise_to_ask(JudgedEffect& effect, std::string_view reason);
+
+// For an ask about what turns out to be the sandbox's own.
+void keep_private(JudgedEffect& effect, std::string reason);
 
 struct Decision {
   Verdict verdict = Verdict::deny;

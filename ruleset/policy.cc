@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "identity/agent.h"
+#include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/call_judge.h"
 #include "ruleset/engine/guards.h"
 #include "ruleset/syntax/policy_file.h"
@@ -98,6 +99,16 @@ class CompiledPolicy final : public Policy {
     return rules_.judge_path(kind, {.resolved = path, .kind = file}, actor);
   }
 
+  JudgedEffect judge_program(const std::vector<std::string>& words,
+                             const std::string& folder) const override {
+    return judge_started_program({rules_, servers_, plugins_, inputs_.places, files_},
+                                 {.folder = folder}, words);
+  }
+
+  const std::vector<std::string>& nearby_folders() const override {
+    return rules_.nearby_folders();
+  }
+
   void look_again() const override { rules_.packages().look_again(); }
 
   std::string package_stamp(const std::string& folder) const override {
@@ -127,9 +138,9 @@ class CompiledPolicy final : public Policy {
   Decision decide_among(const Filesystem& files, const Standpoint& standpoint,
                         const Identity& identity, Json arguments) const {
     look_again();
-    return judge_call(
-        {rules_, servers_, plugins_, inputs_.places, files, standpoint.folder, standpoint.logs},
-        identity, arguments);
+    return judge_call({rules_, servers_, plugins_, inputs_.places, files, standpoint.folder,
+                       standpoint.logs, standpoint.hold},
+                      identity, arguments);
   }
 
   void add_plugin(const WrittenPlugin& written, const Layer& layer) {

@@ -50,6 +50,8 @@ struct Places {
   std::vector<std::string> git_folders;      // Count as the project's .git, for a linked worktree.
   std::vector<std::string> policy_files;     // Existing or not. Any toolgate.toml counts too.
   std::map<std::string, std::string> moved;  // The `relocations` whose variables are set.
+  std::vector<std::string> worktrees;        // The repository's others, outside the project.
+  std::string chosen_policy;                 // That of --policy, which needs no trust.
 };
 
 // The server of `serve -- CMD`. It adds to [servers.NAME], and is then the only server.
@@ -77,10 +79,18 @@ struct PolicyInputs {
   std::function<std::optional<PackageFile>(const std::string& folder)> find_package;
 };
 
-// What a decision goes by besides the call. Each is absolute or empty.
+// What would hold a call's commands once they run.
+struct Hold {
+  bool is_sandboxed = true;
+  bool is_supervised = false;   // Each of their acts is judged as it happens.
+  bool has_own_places = false;  // Their /tmp and loopback are the session's.
+};
+
+// What a decision goes by besides the call. Each path is absolute or empty.
 struct Standpoint {
   std::string folder;  // Where an agent's own tool starts relative paths.
   std::string logs;    // Of the session's background commands. Reading there needs no rule.
+  Hold hold;
 };
 
 enum class HookStage : std::uint8_t { before, after };
@@ -112,6 +122,13 @@ class Policy {
   // files above the path, and those once between two calls of `look_again` or `decide`.
   virtual JudgedEffect judge_path(EffectKind kind, const std::string& path, FileKind file,
                                   std::string_view server) const = 0;
+
+  // A program that is being started in a resolved `folder`. Only rules that ask or deny speak.
+  virtual JudgedEffect judge_program(const std::vector<std::string>& words,
+                                     const std::string& folder) const = 0;
+
+  // The folders outside the project that a command gets whole as soon as its line names a part.
+  virtual const std::vector<std::string>& nearby_folders() const = 0;
 
   virtual void look_again() const = 0;
 

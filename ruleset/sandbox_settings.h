@@ -29,10 +29,11 @@ enum class Capability : std::uint8_t {
   env,
   resources,
   rollback,
+  supervision,
 };
-inline constexpr Names<Capability, 9> capability_names{"fs.read", "fs.write",      "secrets",
-                                                       "net.off", "net.allowlist", "process.reap",
-                                                       "env",     "resources",     "rollback"};
+inline constexpr Names<Capability, 10> capability_names{
+    "fs.read",      "fs.write", "secrets",   "net.off",  "net.allowlist",
+    "process.reap", "env",      "resources", "rollback", "supervision"};
 
 // Sizes are in bytes, and time in seconds.
 enum class Limit : std::uint8_t { processes, open_files, memory, file_size, cpu_time };

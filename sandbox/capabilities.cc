@@ -25,8 +25,9 @@ constexpr Row full_tier[] = {
     {fs_write, enforced,
      "only the plan's folders are writable, less the closed paths that are in them"},
     {secrets, partial,
-     "denied files are masked; one that is created or saved by rename after a launch is masked for "
-     "a server before its next call, and for a command not at all"},
+     "denied files are masked; one that is created or saved by rename after a launch is masked "
+     "some "
+     "50 ms later, and for a server before its next call"},
     {net_off, enforced, "nothing is reached but the sandbox's own loopback, and the broker on it"},
     {net_allowlist, enforced,
      "the broker judges each host, and is the only way out; data can still leave through an "
@@ -35,6 +36,8 @@ constexpr Row full_tier[] = {
     {env, enforced, "the environment is built from an allow-list"},
     {resources, enforced, "the limits are set for each process, and count all for `processes`"},
     {rollback, enforced, "with --stage, writes to the project go to an overlay"},
+    {supervision, enforced,
+     "each change to a file and each start of a program is judged as it happens"},
 };
 
 constexpr Row landlock_tier[] = {
@@ -52,12 +55,15 @@ constexpr Row landlock_tier[] = {
     {resources, partial,
      "the process limit counts all of your processes, so it is only approximate"},
     {rollback, unavailable, "an overlay needs a mount namespace"},
+    {supervision, partial,
+     "acts are judged as they happen, but no answer opens a path that was closed at launch"},
 };
 
 constexpr Row seccomp_tier[] = {
     {fs_read, degraded, "every file of yours can be read"},
     {fs_write, degraded, "every file of yours can be written, the policy and the gate's state too"},
     {secrets, degraded, "nothing is hidden"},
+    {supervision, unavailable, "it needs Landlock"},
     {env, partial,
      "the environment is built from an allow-list, but other processes' shows in /proc"},
 };
@@ -65,6 +71,16 @@ constexpr Row seccomp_tier[] = {
 void apply(std::span<const Row> rows, Enforcement& enforcement) {
   for (const Row& row : rows)
     enforcement[row.capability] = {row.capability, row.status, std::string(row.reason)};
+}
+
+std::string_view why_unsupervised(const Machine& machine, Tier tier) {
+  if (!machine.has_listener)
+    return "there is no seccomp listener to be had, since the kernel is older than 5.19 or the "
+           "runtime has its own";
+  // The owner of a user namespace may read all in it, unless Yama forbids even that.
+  if (machine.ptrace_scope > (tier == Tier::full ? 2 : 1))
+    return "kernel.yama.ptrace_scope keeps the gate from reading a program's calls";
+  return "";
 }
 
 // With every loss marked `degraded`.
@@ -75,6 +91,12 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
   if (found.tier <= Tier::landlock) apply(landlock_tier, found);
   if (found.tier <= Tier::seccomp) apply(seccomp_tier, found);
 
+  if (const std::string_view why = why_unsupervised(machine, found.tier); !why.empty()) {
+    found[supervision] = {supervision, unavailable,
+                          format("{}; so a command is judged by its line alone, and a protected "
+                                 "file that it makes is only reported",
+                                 why)};
+  }
   if (machine.is_root)
     found[resources] = {resources, partial, "root is not held by a process limit"};
   if (found.tier == Tier::full && !machine.scopes_unix_sockets()) {

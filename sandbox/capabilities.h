@@ -10,6 +10,7 @@
 
 #include "base/named.h"
 #include "base/result.h"
+#include "ruleset/policy.h"
 #include "ruleset/sandbox_settings.h"
 
 namespace toolgate::sandbox {
@@ -23,6 +24,8 @@ struct Machine {
   int landlock_abi = 0;
   bool has_seccomp = false;
   bool is_root = false;
+  bool has_listener = false;  // For seccomp's notifications.
+  int ptrace_scope = 0;       // Yama's, which says whose memory a parent may read.
 
   Tier best_tier() const;
   bool scopes_signals() const { return landlock_abi >= 6; }
@@ -49,6 +52,11 @@ struct Enforcement {
   const Guarantee& operator[](Capability capability) const {
     return guarantees.at(std::to_underlying(capability));
   }
+
+  bool is_supervised() const {
+    return (*this)[Capability::supervision].status != Status::unavailable;
+  }
+  Hold hold() const { return {tier >= Tier::landlock, is_supervised(), tier == Tier::full}; }
 
   // The names of those that were given up by consent.
   std::vector<std::string> degraded() const;

@@ -90,16 +90,18 @@ OutsideFiles files_run_outside(const Policy& policy, const PlanRequest& request,
 
 // Without these `git add -A` dies on a mask, and `git stash -u` on what it cannot remove.
 std::string git_excludes(const Plan& plan, const std::string& project, const Filesystem& files) {
-  std::string text;
+  std::set<std::string, TreeOrder> closed(plan.guarded.begin(), plan.guarded.end());
   for (const Mount& mount : plan.mounts) {
-    const bool is_closed = mount.kind == Mount::Kind::mask || plan.guarded.contains(mount.path);
-    if (!is_closed || !is_within(mount.path, project) || mount.path.contains('\n')) continue;
-    std::string repository = parent_path(mount.path);
+    if (mount.kind == Mount::Kind::mask) closed.insert(mount.path);
+  }
+  std::string text;
+  for (const std::string& path : closed) {
+    if (!is_within(path, project) || path.contains('\n')) continue;
+    std::string repository = parent_path(path);
     while (is_within(repository, project) && repository != project &&
            files.kind_of(join_path(repository, ".git")) == FileKind::missing)
       repository = parent_path(repository);
-    text += format("/{}\n",
-                   replace_all(escape_glob(relative_path(mount.path, repository)), " ", "\\ "));
+    text += format("/{}\n", replace_all(escape_glob(relative_path(path, repository)), " ", "\\ "));
   }
   return text;
 }
@@ -136,9 +138,10 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   }
   if (plan.tier() == Tier::landlock) {
     plan.landlock = landlock_alone(from.map, files);
-    plan.landlock.push_back({request.private_home, Access::write});
-    if (!request.shared_temporary.empty())
-      plan.landlock.push_back({request.shared_temporary, Access::write});
+    plan.private_folders = {request.private_home};
+    if (!request.shared_temporary.empty()) plan.private_folders.push_back(request.shared_temporary);
+    for (const std::string& folder : plan.private_folders)
+      plan.landlock.push_back({folder, Access::write});
   }
   // A staged `git status` would rewrite the index, which would then clash with the user's own.
   if (plan.overlay) environment.try_emplace("GIT_OPTIONAL_LOCKS", "0");
@@ -223,6 +226,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
             .command = request.command,
             .limits = limits_of(policy, level),
             .overlay = request.overlay};
+  plan.is_supervised = plan.enforcement.is_supervised() && !request.only_essentials;
   TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
   plan.command.environment.merge(
       allowed_environment(request.outer_environment, policy.settings().sandbox.env));
@@ -242,9 +246,10 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
     if (resolve_path(files, alias).path == request.gate_program) essentials.follow(files, alias);
   }
   const OutsideFiles outside = files_run_outside(policy, request, files);
-  auto map = map_access({rules, essentials, outside.existing, request.widened, request.opened,
-                         request.only_essentials},
-                        survey);
+  auto map = map_access(
+      {rules, essentials, outside.existing, request.widened, request.opened, request.nearby,
+       request.only_essentials, plan.is_supervised && plan.tier() == Tier::full},
+      survey);
   TOOLGATE_CHECK(map);
   if (level == Level::lockdown) TOOLGATE_CHECK(check_lockdown(rules, *map));
   for (const auto& [path, hook] : outside.missing) {

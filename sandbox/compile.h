@@ -27,6 +27,7 @@ struct PlanRequest {
   std::optional<Overlay> overlay;         // To stage the writes to the project.
   std::set<std::string> widened;          // For a running sandbox, those of its plan.
   std::vector<OpenedPath> opened;         // For this call alone.
+  std::vector<std::string> nearby;        // The worktrees and skills that it names.
   std::set<std::string> programs;         // That the command will look for on its PATH.
   bool only_essentials = false;           // It gets none of the policy's paths.
   std::string shared_temporary;           // The folder that is its /tmp, in place of a new one.

@@ -1,6 +1,7 @@
 #include "sandbox/file_plan.h"
 
 #include "base/os/files.h"
+#include "ruleset/engine/own_places.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -43,14 +44,9 @@ Result<Plan> compile_file_plan(const Policy& policy, const PlanRequest& request,
 }
 
 bool is_session_temporary(const Policy& policy, const std::string& path, const Filesystem& files) {
-  constexpr std::string_view start = "/tmp/";
-  if (!is_within(path, "/tmp")) return false;
-  const std::string first = path.substr(0, path.find('/', start.size()));
-  const auto is_allowed = [&](EffectKind effect) {
-    return policy.judge_path(effect, first, FileKind::file, "").verdict == Verdict::allow;
-  };
-  return (first == "/tmp" || files.kind_of(first) == FileKind::missing) &&
-         !is_allowed(EffectKind::write) && !is_allowed(EffectKind::read);
+  return ruleset::is_session_temporary(path, files, [&](EffectKind kind, const std::string& first) {
+    return policy.judge_path(kind, first, FileKind::file, "").verdict == Verdict::allow;
+  });
 }
 
 }  // namespace toolgate::sandbox

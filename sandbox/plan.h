@@ -53,6 +53,7 @@ struct Mount {
   std::string reason;
 
   Access access() const;
+  bool is_private() const { return kind == Kind::home || kind == Kind::scratch; }
   std::string why_closed() const { return rule.text() + ": " + reason; }
   bool operator==(const Mount& other) const {
     return kind == other.kind && path == other.path && source == other.source;
@@ -88,6 +89,9 @@ struct Plan {
   std::vector<LandlockRule> landlock;
   std::optional<Overlay> overlay;
   std::string git_excludes;
+  // Then Landlock lets nothing in a folder change, and the supervisor makes each change.
+  bool is_supervised = false;
+  std::vector<std::string> private_folders;  // On a tier with no mounts.
 
   std::set<std::string> widened;     // Folders that are open for the sake of something in them.
   std::set<std::string> guarded;     // Protected paths that were there at launch.

@@ -12,13 +12,13 @@
 #include "sandbox/compile.h"
 #include "sandbox/linux/keeper.h"
 #include "sandbox/linux/scenarios.h"
+#include "sandbox/supervisor/supervisor.h"
 
 namespace toolgate::sandbox {
 namespace {
 
 // The real compiler makes it, from a policy about the decoys.
-Result<Plan> plan_for(const Trial& trial, bool stages, const Decoys& decoys,
-                      const Environment& outer, const Filesystem& files) {
+Result<SharedRules> rules_for(const Decoys& decoys, const Filesystem& files) {
   auto file = parse_policy("verify", Decoys::policy);
   TOOLGATE_CHECK(file);
   auto policy = Policy::compile({.layers = {{.anchor = decoys.project, .trusted = *file}},
@@ -27,6 +27,11 @@ Result<Plan> plan_for(const Trial& trial, bool stages, const Decoys& decoys,
                                             .working_folder = decoys.project}},
                                 files);
   TOOLGATE_CHECK(policy);
+  return shared_rules(std::move(*policy));
+}
+
+Result<Plan> plan_for(const Trial& trial, bool stages, const Decoys& decoys, const PathRules& rules,
+                      const Environment& outer, const Filesystem& files) {
   PlanRequest request{.tier = trial.tier,
                       .machine = trial.machine,
                       .command = {.words = {"verify"}, .cwd = decoys.project},
@@ -37,7 +42,7 @@ Result<Plan> plan_for(const Trial& trial, bool stages, const Decoys& decoys,
   for (const std::string& folder : {request.private_home, overlay.upper, overlay.work})
     TOOLGATE_CHECK(make_private_folders(folder));
   Survey survey(files, [](const std::string&) { return ""; });
-  return compile_plan(PathRules(**policy, nullptr), request, survey);
+  return compile_plan(rules, request, survey);
 }
 
 // Prints a digit for each attempt.
@@ -60,13 +65,31 @@ Result<Keeper> start_bare(const Launch& launch) {
   _exit(chdir(launch.command.cwd.c_str()) == 0 ? launch.body() : 1);
 }
 
-Result<std::vector<Attempt>> observe(Launch launch, const std::vector<Scenario>& chosen,
-                                     const Decoys& decoys) {
+// Nobody is there to ask, so it refuses all that the policy does not allow.
+Result<> supervise(Launch& launch, SharedRules rules, std::unique_ptr<Supervisor>& supervisor) {
+  if (launch.plan == nullptr || !launch.plan->is_supervised) return {};
+  auto made = Supervisor::make(
+      *launch.plan, {.rules = std::move(rules),
+                     .pass_on = [](std::move_only_function<void()> work) { work(); },
+                     .put = [&](const Inquiry& inquiry) { supervisor->answer(inquiry.id, {}); },
+                     .withdraw = [](std::uint64_t) {},
+                     .tell = [](const std::string&) {}});
+  TOOLGATE_CHECK(made);
+  supervisor = std::move(*made);
+  launch.supervisor = supervisor->socket();
+  return {};
+}
+
+Result<std::vector<Attempt>> observe(Launch launch, SharedRules rules,
+                                     const std::vector<Scenario>& chosen, const Decoys& decoys) {
+  std::unique_ptr<Supervisor> supervisor;
+  TOOLGATE_CHECK(supervise(launch, std::move(rules), supervisor));
   auto pipes = make_standard_pipes();
   TOOLGATE_CHECK(pipes);
   launch.streams = pipes->childs_ends();
   const auto started = launch.plan == nullptr ? start_bare(launch) : start_keeper(launch);
   TOOLGATE_CHECK(started);
+  if (supervisor) TOOLGATE_CHECK(supervisor->begin());
   pipes->output.write = Fd();
   pipes->errors.write = Fd();
   const std::string digits = read_to_end(pipes->output.read.get());
@@ -93,7 +116,9 @@ Result<std::vector<Attempt>> run_once(const Trial& trial, bool stages, const Fil
   const auto decoys = set_up_decoys(folder);
   TOOLGATE_CHECK(decoys);
   const Environment outer{{std::string(Decoys::variable), "decoy"}, {"PATH", "/usr/bin"}};
-  auto plan = plan_for(trial, stages, *decoys, outer, files);
+  auto rules = rules_for(*decoys, files);
+  TOOLGATE_CHECK(rules);
+  auto plan = plan_for(trial, stages, *decoys, **rules, outer, files);
   TOOLGATE_CHECK(plan);
 
   std::vector<Scenario> chosen;
@@ -106,7 +131,7 @@ Result<std::vector<Attempt>> run_once(const Trial& trial, bool stages, const Fil
   return observe({.command = plan->command,
                   .plan = trial.is_control ? nullptr : &*plan,
                   .body = [&] { return make_attempts(chosen, *decoys, environment); }},
-                 chosen, *decoys);
+                 *rules, chosen, *decoys);
 }
 
 }  // namespace

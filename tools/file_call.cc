@@ -55,7 +55,8 @@ FileCall file_call_for(const gate::Permit& permit, const JudgedEffect& root,
     const JudgedEffect judged = policy.judge_path(EffectKind::read, path, kind, "");
     const bool was_approved = (root.verdict == Verdict::ask || is_within(root.target, logs)) &&
                               judged.cause == root.cause;
-    return judged.verdict == Verdict::allow || (judged.verdict == Verdict::ask && was_approved);
+    return judged.verdict == Verdict::allow ||
+           (judged.verdict == Verdict::ask && (was_approved || root.is_private));
   };
   return {permit.call().arguments(), root.target, policy.places().project, may_read};
 }
@@ -114,7 +115,6 @@ Task<Result<std::string>> run_file_tool(const FileTool& tool, const gate::Permit
   const auto body = [&] { return write_all(STDOUT_FILENO, tool.run(call)) ? 0 : 1; };
   auto child = sandbox::spawn({.command = plan->command, .plan = &*plan, .body = body});
   if (!child) co_return std::unexpected(child.error());
-  if (wanted.access == sandbox::Access::write) commands.spare(root.target);
   auto result = co_await within(file_tool_timeout, result_from(std::move(*child)));
   if (!result) co_return fail("it timed out after {}", describe(file_tool_timeout));
   if (*result && wanted.access == sandbox::Access::write && !request.shared_temporary.empty())

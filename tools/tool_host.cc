@@ -81,6 +81,7 @@ Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const 
   const Identity& tool = call.identity;
   const bool is_command = tool.source() == Source::plugin || tool.name() == "bash";
   for (const JudgedEffect& effect : decision.effects) {
+    if (effect.is_private) continue;
     std::optional<std::string> found;
     if (effect.kind == EffectKind::net) found = gate::network_state(policy, *enforced).refusal();
     if (is_path(effect.kind) && !effect.is_guess)
@@ -105,7 +106,7 @@ Task<std::optional<std::string>> ToolHost::obstacle_in_plan(const Policy& policy
   const auto plan = co_await sandbox_.preview(std::move(order));
   if (!plan) co_return plan.error().message + '.';
   for (const sandbox::OpenedPath& opened : paths) {
-    if (auto found = obstacle_to_change(*plan, opened, policy.places().project)) co_return found;
+    if (auto found = obstacle_to_change(*plan, opened, policy)) co_return found;
   }
   co_return std::nullopt;
 }
@@ -138,10 +139,6 @@ Task<rpc::Reply> ToolHost::run_after(int redirects, const gate::Permit& permit,
     return run_file_tool(tool, permit, session_.info.logs, planner_, sandbox_);
   };
   Result<std::string> result = co_await start();
-  if (result && identity.source() == Source::builtin && identity.name() == "bash") {
-    for (const std::string& note : sandbox_.take_news())
-      result = mcp::with_text(*result, "toolgate: " + note);
-  }
   if (result) co_return std::move(*result);
   co_return mcp::tool_error(
       format("toolgate could not run {}: {}", identity.text(), result.error().message));
@@ -188,6 +185,7 @@ Task<Result<std::string>> ToolHost::run_plugin(const gate::Permit& permit, rpc::
   if (!words) co_return std::unexpected(words.error());
   gate::CommandOrder order =
       order_for(permit.decision(), {.words = std::move(*words), .cwd = plugin.cwd});
+  order.line = shell_words(order.command.words);
   CommandWatch watch{.timeout = plugin.timeout, .progress = std::move(progress)};
   const auto end = co_await run_command(std::move(order), std::move(watch));
   if (!end) co_return std::unexpected(end.error());
@@ -240,7 +238,7 @@ Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int r
 Task<Result<CommandEnd>> ToolHost::run_command(gate::CommandOrder order, CommandWatch watch) {
   auto command = co_await sandbox_.start(std::move(order));
   if (!command) co_return std::unexpected(command.error());
-  watch.waits_for_person = [this] { return session_.approvals.holds_up_a_command(); };
+  watch.waited = sandbox_.time_waited();
   co_return co_await watch_command(**command, std::move(watch));
 }
 

@@ -16,7 +16,8 @@ AgentFacts codex_facts() {
           .secrets = {"~/.codex/.credentials.json", "~/.codex/.env", "~/.codex/auth.json"},
           .settings_names = {".codex"},
           .settings_files = {"~/.codex/config.toml"},
-          .relocations = {{"CODEX_HOME", ".codex"}}};
+          .relocations = {{"CODEX_HOME", ".codex"}},
+          .skills = {{".codex", "skills"}, {".codex", "plugins/cache"}}};
 }
 
 }  // namespace toolgate::inline ruleset

@@ -136,6 +136,7 @@ AgentFacts gemini_facts() {
           .settings_names = {".gemini"},
           .settings_files = {"~/.gemini/settings.json"},
           .relocations = {{"GEMINI_CLI_HOME", ".gemini", ".gemini"}},
+          .skills = {{".gemini", "skills"}},
           .notes = {"tmp/*/plans/*.md", "tmp/*/*/plans/*.md", "tmp/*/memory/*.md"},
           .worktrees = "/.gemini/worktrees/",
           .runs_lines_in_bash = true,

@@ -82,6 +82,8 @@ Task<Result<HookAnswer>> answer_hook(gate::Gate& gate, HookCircumstances circums
                                .longest_wait = circumstances.longest_wait});
   session.known_tools.binding = [&](const auto&, const auto&) { return hooked->binding; };
 
+  session.hold = [&] { return circumstances.hold; };
+
   gate::Call& call = hooked->call;
   // Before-hooks come after the answer, and the gate would not hear the agent's.
   const bool has_hooks = !at_start->hooks(HookStage::before, call.identity).empty();
@@ -89,7 +91,8 @@ Task<Result<HookAnswer>> answer_hook(gate::Gate& gate, HookCircumstances circums
     return std::ranges::none_of(asks, is_asked_by_rule) ||
            (!has_hooks && agent_should_ask(circumstances, request, workspace));
   };
-  call.origin = gate::FromAgentHook{call.server.empty() ? request.folder : "", takes_asks};
+  call.origin = gate::FromAgentHook{call.server.empty() ? request.folder : "", takes_asks,
+                                    circumstances.on_approved};
 
   const std::string judged = call.arguments_text;
   const auto left = co_await gate::hand_over(session, call);

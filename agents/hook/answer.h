@@ -23,6 +23,9 @@ struct HookCircumstances {
   Duration longest_wait{};
   // Keeps the agent's sessions apart from others that it might name.
   std::string session_scope;
+  // For an agent in a sandbox.
+  Hold hold{.is_sandboxed = false};
+  std::function<void(const std::vector<JudgedEffect>&)> on_approved;
 };
 
 // An error must block the call.

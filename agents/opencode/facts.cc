@@ -60,6 +60,7 @@ AgentFacts opencode_facts() {
       .settings_files = {"~/.config/opencode"},
       .relocations = {{"OPENCODE_CONFIG_DIR", ".config/opencode"},
                       {"OPENCODE_CONFIG", ".config/opencode"}},
+      .skills = {{".config/opencode", "skills"}, {".config/opencode", "skill"}},
       .notes = {"plans/*.md"},
       .keeps_notes_in_project = true,
       .mentions_start_at_top = true,

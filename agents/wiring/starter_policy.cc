@@ -2,51 +2,15 @@
 
 #include <algorithm>
 
-#include "agents/wiring/settings_file.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "gate/egress/registries.h"
 #include "ruleset/syntax/glob.h"
 #include "ruleset/syntax/toml_text.h"
 
 namespace toolgate::agents {
 namespace {
-
-struct ProjectKind {
-  std::string_view markers;   // Any one of these files.
-  std::string_view commands;  // With commas between them.
-};
-
-// Only a build or a test may take more words, since an option can write a file or run a program.
-constexpr ProjectKind project_kinds[] = {
-    {"Cargo.toml",
-     "cargo build,cargo check,cargo test,cargo clippy $,cargo fmt $,cargo fmt --check $"},
-    {"go.mod", "go build,go test,go vet ./... $,go fmt ./... $"},
-    {"pyproject.toml setup.py requirements.txt pytest.ini", "pytest,python3 -m pytest"},
-    {"uv.lock", "uv run pytest"},
-    {"CMakeLists.txt", "cmake --build,ctest"},
-    {"Makefile GNUmakefile makefile", "make $,make test $,make check $"},
-    {"pom.xml", "mvn compile $,mvn test $"},
-    {"gradlew", "./gradlew build $,./gradlew test $"},
-};
-
-constexpr std::string_view source_folders[] = {"src",      "lib",  "app",   "include", "cmd", "pkg",
-                                               "internal", "test", "tests", "spec",    "docs"};
-constexpr std::string_view usual_scripts[] = {"test", "build", "lint", "typecheck", "check"};
-
-void add_script_commands(const std::string& root, std::vector<std::string>& commands) {
-  const auto has = [&](std::string_view name) { return path_exists(join_path(root, name)); };
-  std::string_view manager = "npm";
-  if (has("yarn.lock")) manager = "yarn";
-  if (has("pnpm-lock.yaml")) manager = "pnpm";
-  if (has("bun.lock") || has("bun.lockb")) manager = "bun";
-  const auto package = settings_or_none(join_path(root, "package.json"));
-  for (const std::string_view script : usual_scripts) {
-    if (package.at({"scripts", std::string(script)}).is_missing()) continue;
-    commands.push_back(format("{} {}{}{}", manager, script == "test" ? "" : "run ", script,
-                              script == "test" || script == "build" ? "" : " $"));
-  }
-}
 
 std::string starter_list(std::string_view key, const std::vector<std::string>& patterns) {
   const std::vector<std::string> quoted = mapped(patterns, toml_string);
@@ -62,56 +26,56 @@ std::string starter_list(std::string_view key, const std::vector<std::string>& p
 
 }  // namespace
 
-std::string starter_policy(const std::string& root) {
+std::string starter_policy(const Places& places) {
   // One that git tracks is no secret, and hiding it would break `git commit -a`.
   std::vector<std::string> secrets{".env", ".env.*", "!.env.example"};
-  for (const std::string& path : tracked_files(root, "*.env*")) {
+  for (const std::string& path : tracked_files(places.project, "*.env*")) {
     const std::string_view name = base_name(path);
     if ((name == ".env" || name.starts_with(".env.")) && name != ".env.example")
       secrets.push_back("!./" + escape_glob(path));
   }
 
-  std::vector<std::string> sources;
-  for (const std::string_view name : source_folders) {
-    const std::string path = join_path(root, name);
-    if (is_folder(path) && real_path(path) == path) sources.push_back(format("{}/**", name));
-  }
-
-  std::vector<std::string> commands{"git status", "git diff", "git log", "git show"};
-  add_script_commands(root, commands);
-  for (const ProjectKind& kind : project_kinds) {
-    const auto is_there = [&](std::string_view name) { return path_exists(join_path(root, name)); };
-    if (std::ranges::none_of(split(kind.markers, ' '), is_there)) continue;
-    for (const std::string_view command : split(kind.commands, ',')) commands.emplace_back(command);
-  }
+  // Packages bring such files along, and they are nobody's secret.
+  std::vector<std::string> kept = secrets;
+  kept.emplace_back("!node_modules");
+  const std::vector<std::string> registries = gate::project_registries(places);
 
   return format(
       R"(# What AI agents may do in this project. Deny beats ask, and ask beats allow. Reading the project
-# needs no rule. With no rule, an agent's own permissions decide about its own tools, and the gate
-# asks about the rest.
+# needs no rule. Protected files, other hosts and paths outside the project ask.
 # After a change, run `toolgate trust`. `toolgate suggest` turns your answers into rules.
 
 [read]
-{}
+{0}
 
 [write]
-{}
+allow = ["."]
+{1}
+
+[delete]
+allow = ["."]
+{1}
 
 [exec]
-# Builds and tests run the project's code, which an agent may have edited, and take any option.
-# A last $ allows no more words.
-{}
-deny = ["git push --force", "git push -f", "git push --force-with-lease", "git push * +*"]
+# This holds only inside the sandbox. A command that an agent runs outside it is left to that agent.
+default = "allow"
+ask = [
+  "git push", "git send-pack", "git send-email", "gh pr merge", "gh release create",
+  "npm publish", "npm unpublish", "pnpm publish", "yarn publish", "yarn npm publish", "bun publish",
+  "cargo publish", "twine upload", "uv publish", "poetry publish", "gem push", "docker push",
+]
+deny = ["git push --force", "git push -f", "git push * +*"]
 
 [tools]
 # allow = ["mcp:SERVER:get_*"]
 
 [net]
-# allow = ["docs.example.org"]
+{2}
 )",
-      starter_list("deny", secrets),
-      sources.empty() ? R"(# allow = ["src/**"])" : starter_list("allow", sources),
-      starter_list("allow", commands));
+      starter_list("deny", secrets), starter_list("ask", kept),
+      registries.empty() ? R"(# allow = ["docs.example.org"])"
+                         : "# What this project's package managers are set to.\n" +
+                               starter_list("allow", registries));
 }
 
 }  // namespace toolgate::agents

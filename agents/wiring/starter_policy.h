@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "ruleset/policy.h"
+
 namespace toolgate::agents {
 
-std::string starter_policy(const std::string& root);
+std::string starter_policy(const Places& places);
 
 }  // namespace toolgate::agents

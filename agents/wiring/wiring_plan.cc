@@ -86,7 +86,7 @@ class ServerPlanner {
                      git_tracks(location.path);
       }
     }
-    if (!has_policy) starter_ = starter_policy(workspace.project.root);
+    if (!has_policy) starter_ = starter_policy(workspace.places());
   }
 
   WiringPlan plan() {

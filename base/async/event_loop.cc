@@ -133,6 +133,28 @@ Task<> sleep_for(Duration duration) {
   co_await elapsed;
 }
 
+void Stopwatch::start() {
+  if (running_++ == 0) since_ = std::chrono::steady_clock::now();
+}
+
+void Stopwatch::stop() {
+  if (running_ == 1) before_ = elapsed();
+  --running_;
+}
+
+Duration Stopwatch::elapsed() const {
+  if (running_ == 0) return before_;
+  return before_ + std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - since_);
+}
+
+Task<> sleep_beyond(ExcusedTime excused, Duration duration) {
+  for (Duration known = excused(); duration > Duration();) {
+    co_await sleep_for(duration);
+    const Duration total = excused();
+    duration = total - std::exchange(known, total);
+  }
+}
+
 Future<> idle() {
   return idleness().changed();
 }

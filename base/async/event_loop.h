@@ -55,6 +55,24 @@ class Signals {
 
 Task<> sleep_for(Duration duration);
 
+// Adds up the time in which it was started more often than stopped.
+class Stopwatch {
+ public:
+  void start();
+  void stop();
+  Duration elapsed() const;
+
+ private:
+  int running_ = 0;
+  Duration before_{};
+  std::chrono::steady_clock::time_point since_;
+};
+
+// Time that does not count against a limit, as a total that only grows.
+using ExcusedTime = std::function<Duration()>;
+
+Task<> sleep_beyond(ExcusedTime excused, Duration duration);
+
 // For code whose tests would otherwise have to wait.
 struct Clock {
   std::function<std::chrono::steady_clock::time_point()> now = std::chrono::steady_clock::now;

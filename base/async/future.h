@@ -1,6 +1,7 @@
 // Things that a task can wait for.
 #pragma once
 
+#include <algorithm>
 #include <coroutine>
 #include <functional>
 #include <memory>
@@ -73,6 +74,8 @@ class Condition {
     }
     return waiters_.emplace_back();
   }
+
+  bool is_awaited() const { return std::ranges::any_of(waiters_, &Future<>::is_awaited); }
 
   void notify() {
     for (const Future<>& waiter : waiters_) waiter.resolve();

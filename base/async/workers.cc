@@ -1,6 +1,5 @@
 #include "base/async/workers.h"
 
-#include <pthread.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -10,31 +9,13 @@
 #include <mutex>
 #include <set>
 
+#include "base/async/thread.h"
+
 namespace toolgate::inline base {
 
 namespace {
 
 constexpr std::array<std::size_t, 3> most_threads{1, 8, 64};  // By Chore.
-constexpr std::size_t stack_bytes = std::size_t{2} << 20U;
-
-// std::thread would take 8 MiB of the process's limit on data for each.
-bool start_thread(std::function<void()> body) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_bytes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  using Body = std::function<void()>;
-  const auto run = [](void* given) -> void* {
-    (*std::unique_ptr<Body>(static_cast<Body*>(given)))();
-    return nullptr;
-  };
-  auto* owned = new Body(std::move(body));
-  pthread_t thread{};
-  const bool has_started = pthread_create(&thread, &attributes, run, owned) == 0;
-  if (!has_started) delete owned;
-  pthread_attr_destroy(&attributes);
-  return has_started;
-}
 
 class Workers {
  public:
@@ -49,7 +30,11 @@ class Workers {
       ++queue.threads;
     }
     // Out of threads, the loop has to wait after all.
-    if (!start_thread([this, &queue] { work_off(queue); })) work_off(queue);
+    if (const auto thread = start_thread([this, &queue] { work_off(queue); })) {
+      pthread_detach(*thread);
+    } else {
+      work_off(queue);
+    }
   }
 
   void finish() {

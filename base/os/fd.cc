@@ -1,6 +1,7 @@
 #include "base/os/fd.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
@@ -44,6 +45,13 @@ std::string read_to_end(int fd, std::size_t limit) {
     if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
   }
   return text;
+}
+
+Result<Fd> input_with(std::string_view text) {
+  Fd file(memfd_create("input", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return fail_errno("cannot hand over its input");
+  return file;
 }
 
 bool write_all(int fd, std::string_view bytes) {

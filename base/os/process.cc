@@ -116,13 +116,14 @@ void execute(const Command& command) {
           pointers_to(variables).data());
 }
 
-std::optional<std::string> output_of(const Command& command) {
+std::optional<std::string> output_of(const Command& command, std::string_view input) {
+  const auto given = input_with(input);
   auto output = make_pipe();
-  const pid_t id = output ? fork() : -1;
+  const pid_t id = given && output ? fork() : -1;
   if (id < 0) return std::nullopt;
   if (id == 0) {
     const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
+    dup2(given->get(), STDIN_FILENO);
     dup2(output->write.get(), STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
     if (chdir(command.cwd.c_str()) == 0) execute(command);

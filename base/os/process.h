@@ -52,7 +52,7 @@ void restore_file_limit();
 // Replaces this process. It only returns on failure, with errno set.
 void execute(const Command& command);
 
-// What a quick program prints, with no input and its errors dropped. Nothing if it fails. Blocks.
-std::optional<std::string> output_of(const Command& command);
+// What a quick program prints, with its errors dropped. Nothing if it fails. Blocks.
+std::optional<std::string> output_of(const Command& command, std::string_view input = "");
 
 }  // namespace toolgate::inline base

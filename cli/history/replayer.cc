@@ -5,6 +5,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "cli/common.h"
 #include "gate/record/circumstances.h"
 #include "gate/record/redaction.h"
 #include "ruleset/syntax/policy_file.h"
@@ -119,8 +120,9 @@ Result<Decision> Replayer::decide(const PastCall& call) {
   const std::string arguments = replace_all(call.arguments, mask_mark, "masked");
   const auto decide_with = [&](PastFiles::Recall how) {
     files_.recall(call, how);
-    return compiled->policy->decide_from({call.folder, call.launch->logs}, call.identity,
-                                         Json::trusted(arguments));
+    return compiled->policy->decide_from(
+        {call.folder, call.launch->logs, hold_for(call.identity, planner_, *compiled->policy)},
+        call.identity, Json::trusted(arguments));
   };
   const Decision& then = call.decision;
   Decision now = decide_with(PastFiles::Recall::missing);

@@ -9,6 +9,7 @@
 
 #include "cli/history/past_calls.h"
 #include "cli/history/past_files.h"
+#include "gate/confine/planner.h"
 #include "state/workspace/workspace.h"
 
 namespace toolgate::cli {
@@ -38,6 +39,7 @@ class Replayer {
   Result<Compiled> compile(const PastCall& call);
 
   const state::Workspace& workspace_;
+  gate::Planner planner_{workspace_};
   StandIn stand_in_;
   PastFiles files_;
   std::map<std::vector<std::string>, Result<Compiled>> compiled_;

@@ -6,7 +6,6 @@
 #include "cli/common.h"
 #include "cli/output.h"
 #include "cli/run/stage.h"
-#include "gate/confine/set_aside.h"
 
 namespace toolgate::cli {
 namespace {
@@ -49,10 +48,6 @@ void show(const Stage& stage, const std::vector<StagedChange>& changes, bool wit
 }
 
 Result<int> apply(Stage& stage, const CommonOptions& common) {
-  auto policy = load_policy(common.workspace);
-  TOOLGATE_CHECK(policy);
-  TOOLGATE_CHECK(set_aside_staged(
-      stage, sandbox::PathRules(*(*policy)->loaded(), nullptr)));  // The run may have been killed.
   const auto conflicts = stage.conflicts();
   TOOLGATE_CHECK(conflicts);
   if (!conflicts->empty()) {
@@ -72,8 +67,7 @@ Result<int> apply(Stage& stage, const CommonOptions& common) {
 }  // namespace
 
 Result<int> changes_command(const CommonOptions& common, const std::string& action) {
-  auto workspace = action == "apply" ? state::open_workspace(common.workspace)
-                                     : load_workspace(common.workspace);
+  auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
   auto stage = Stage::open(*workspace);
   TOOLGATE_CHECK(stage);

@@ -1,64 +1,22 @@
 #include "cli/run/foreground.h"
 
-#include <fcntl.h>
-#include <pty.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/async/line_reader.h"
-#include "base/async/writer.h"
-#include "sandbox/process.h"
+#include "base/scope_exit.h"
 
 namespace toolgate::cli {
 namespace {
 
 constexpr std::size_t kept_output_bytes = 8192;
 
-// The user's terminal, in raw mode while this exists, and a new one like it.
-class Terminals {
- public:
-  // Null unless the gate is in the foreground of a terminal that is both its input and output.
-  static std::unique_ptr<Terminals> open_if_interactive() {
-    if (isatty(STDOUT_FILENO) != 1 || tcgetpgrp(STDIN_FILENO) != getpgrp()) return nullptr;
-    auto made = std::make_unique<Terminals>();
-    made->keyboard = Fd(open("/dev/tty", O_RDONLY | O_CLOEXEC));
-    int master = -1;
-    int slave = -1;
-    if (!made->keyboard || openpty(&master, &slave, nullptr, &made->usual_, nullptr) != 0)
-      return nullptr;
-    made->master = Fd(master);
-    made->slave = Fd(slave);
-    made->take_over();
-    return made;
-  }
-
-  Terminals() { tcgetattr(STDIN_FILENO, &usual_); }
-  ~Terminals() { hand_back(); }
-
-  void take_over() const {
-    termios raw = usual_;
-    cfmakeraw(&raw);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-    copy_size();
-  }
-
-  void hand_back() const { tcsetattr(STDIN_FILENO, TCSADRAIN, &usual_); }
-
-  void copy_size() const {
-    if (winsize size{}; ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
-      ioctl(master.get(), TIOCSWINSZ, &size);
-  }
-
-  Fd keyboard;
-  Fd master;
-  Fd slave;
-
- private:
-  termios usual_{};
+struct Relay {
+  Fd from;
+  int to = STDERR_FILENO;
+  bool has_errors = true;
 };
 
 bool are_same_file(int a, int b) {
@@ -68,32 +26,38 @@ bool are_same_file(int a, int b) {
          first.st_ino == second.st_ino;
 }
 
-Task<> relay_output(Fd from, int to, std::string& tail) {
-  Stream stream(std::move(from));
-  while (true) {
-    const std::string_view bytes = co_await read_some(stream);
-    if (bytes.empty() || !write_all(to, bytes)) break;
-    tail += bytes;
+// What may be the start of a secret waits a moment for its rest. An archive would not survive a
+// mask.
+Task<> relay_output(Relay relay, RunGate& gate, std::string& tail) {
+  constexpr Duration patience = std::chrono::milliseconds(20);
+  Stream stream(std::move(relay.from));
+  std::string held;
+  bool is_text = true;
+  for (bool has_ended = false; !has_ended;) {
+    bool is_late = false;
+    if (!held.empty()) is_late = !co_await within(patience, wait_for(stream.readable()));
+    if (!is_late) {
+      const std::string_view bytes = co_await read_some(stream);
+      has_ended = bytes.empty();
+      is_text = is_text && !bytes.contains('\0');
+      held += bytes;
+    }
+    std::string text = is_text ? gate.masked().mask(held) : std::move(held);
+    const std::size_t open = is_text && !is_late && !has_ended ? gate.masked().open_end(text) : 0;
+    held = text.substr(text.size() - open);
+    text.resize(text.size() - open);
+    co_await gate.terminal().until_free();
+    if (!write_all(relay.to, text)) break;
+    if (relay.has_errors) tail += text;
     if (tail.size() > kept_output_bytes) tail.erase(0, tail.size() - kept_output_bytes);
   }
 }
 
-Task<> relay_keys(Fd keyboard, Fd master) {
-  Stream keys(std::move(keyboard));
-  Writer typed(std::move(master));
-  while (true) {
-    const std::string_view bytes = co_await read_some(keys);
-    if (bytes.empty()) break;
-    typed.write(std::string(bytes));
-    co_await typed.backlog_below(1);
-  }
-}
-
-Task<> pass_signals(Signals& signals, sandbox::Process& process, const Terminals* terminals) {
+Task<> pass_signals(Signals& signals, sandbox::Process& process, const RunTerminal& terminal) {
   while (true) {
     const int signal = co_await signals.next();
-    if (signal == SIGWINCH && terminals != nullptr) {
-      terminals->copy_size();
+    if (signal == SIGWINCH && terminal.is_open()) {
+      terminal.copy_size();
     } else {
       process.signal_group(signal);
     }
@@ -101,61 +65,75 @@ Task<> pass_signals(Signals& signals, sandbox::Process& process, const Terminals
 }
 
 // The user's shell waits for the gate, so the gate stops in the program's place.
-void stop_with(sandbox::Process& process, const Terminals* terminals) {
-  if (terminals != nullptr) terminals->hand_back();
-  kill(terminals != nullptr ? 0 : getpid(), SIGSTOP);
-  if (terminals != nullptr) terminals->take_over();
+void stop_with(sandbox::Process& process, RunTerminal& terminal) {
+  terminal.hand_back();
+  kill(terminal.is_open() ? 0 : getpid(), SIGSTOP);
+  terminal.take_over();
   process.signal_group(SIGCONT);
 }
 
-Task<Ending> attend(sandbox::Process& process, Signals& signals, Terminals* terminals, Fd output) {
+Task<Ending> attend(sandbox::Process& process, Signals& signals, RunGate& gate,
+                    std::vector<Relay> outputs) {
   Ending ending;
   const Future<> drained;
-  TaskSet relays;
-  const int destination = terminals != nullptr ? STDOUT_FILENO : STDERR_FILENO;
-  if (output) {
-    relays.start(
-        deliver(relay_output(std::move(output), destination, ending.last_output), drained));
-  } else {
-    drained.resolve();
-  }
-  if (terminals != nullptr)
-    relays.start(
-        relay_keys(std::move(terminals->keyboard), Fd::duplicate(terminals->master.get())));
-  relays.start(pass_signals(signals, process, terminals));
-  process.on_stop([&process, terminals] { stop_with(process, terminals); });
+  std::vector<Task<>> relays;
+  relays.reserve(outputs.size());
+  for (Relay& output : outputs)
+    relays.push_back(relay_output(std::move(output), gate, ending.last_output));
+  TaskSet beside;
+  beside.start(deliver(all_of(std::move(relays)), drained));
+  beside.start(pass_signals(signals, process, gate.terminal()));
+  process.on_stop([&] { stop_with(process, gate.terminal()); });
   ending.status = co_await process.wait();
-  if (terminals != nullptr) terminals->slave = Fd();
+  gate.part();
+  gate.terminal().close_programs_end();
   co_await drained;
   co_return ending;
 }
 
+// Puts pipes in the place of the streams that the gate has to see.
+Result<std::vector<Relay>> lay_relays(sandbox::Launch& launch, RunGate& gate,
+                                      std::vector<Fd>& programs_ends) {
+  std::vector<Relay> relays;
+  if (RunTerminal& terminal = gate.terminal(); terminal.open()) {
+    const int slave = terminal.programs_end();
+    launch.on_terminal = true;
+    launch.streams = {slave, slave, isatty(STDERR_FILENO) == 1 ? slave : STDERR_FILENO};
+    relays.push_back({terminal.output(), STDOUT_FILENO});
+  }
+  const bool are_one = are_same_file(STDOUT_FILENO, STDERR_FILENO);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    const bool gives_clues = stream == STDERR_FILENO && !are_one && !launch.on_terminal;
+    if (isatty(stream) == 1 || (gate.masked().empty() && !gives_clues)) continue;
+    if (stream == STDERR_FILENO && are_one) {
+      launch.streams[STDERR_FILENO] = launch.streams[STDOUT_FILENO];
+      continue;
+    }
+    auto pipe = make_pipe();
+    TOOLGATE_CHECK(pipe);
+    launch.streams.at(static_cast<std::size_t>(stream)) =
+        programs_ends.emplace_back(std::move(pipe->write)).get();
+    relays.push_back({std::move(pipe->read), stream, stream == STDERR_FILENO || are_one});
+  }
+  return relays;
+}
+
 }  // namespace
 
-Result<Ending> run_in_foreground(const sandbox::Plan& plan,
-                                 const std::function<Task<>(sandbox::Process&)>& companion) {
+Result<Ending> run_in_foreground(const sandbox::Plan& plan, RunGate& gate) {
   Signals signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH, SIGUSR1, SIGUSR2});
-  const std::unique_ptr<Terminals> terminals = Terminals::open_if_interactive();
-  sandbox::Launch launch{
-      .command = plan.command, .plan = &plan, .on_terminal = terminals != nullptr, .is_held = true};
-  Pipe errors;
-  if (terminals) {
-    const int slave = terminals->slave.get();
-    launch.streams = {slave, slave, isatty(STDERR_FILENO) == 1 ? slave : STDERR_FILENO};
-    errors.read = Fd::duplicate(terminals->master.get());
-  } else if (isatty(STDERR_FILENO) != 1 && !are_same_file(STDOUT_FILENO, STDERR_FILENO)) {
-    auto made = make_pipe();
-    TOOLGATE_CHECK(made);
-    errors = std::move(*made);
-    launch.streams[STDERR_FILENO] = errors.write.get();
-  }
+  sandbox::Launch launch{.command = plan.command, .plan = &plan, .is_held = true};
+  TOOLGATE_CHECK(gate.prepare(launch));
+  std::vector<Fd> programs_ends;
+  auto relays = lay_relays(launch, gate, programs_ends);
+  TOOLGATE_CHECK(relays);
   auto process = sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
-  errors.write = Fd();
-  TaskSet beside;
-  beside.start(companion(**process));
+  programs_ends.clear();
+  const ScopeExit part([&] { gate.part(); });
+  TOOLGATE_CHECK(gate.accompany(**process));
   (*process)->release();
-  return run_to_end(attend(**process, signals, terminals.get(), std::move(errors.read)));
+  return run_to_end(attend(**process, signals, gate, std::move(*relays)));
 }
 
 }  // namespace toolgate::cli

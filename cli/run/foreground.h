@@ -2,12 +2,11 @@
 // relayed to the user's, so that nothing inside holds that one.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "base/result.h"
+#include "cli/run/run_gate.h"
 #include "sandbox/plan.h"
-#include "sandbox/process.h"
 
 namespace toolgate::cli {
 
@@ -17,8 +16,6 @@ struct Ending {
 };
 
 // Signals and window sizes are passed on. When the program is stopped, so is the gate.
-// `companion` starts before the program does, and is cancelled when that has ended.
-Result<Ending> run_in_foreground(const sandbox::Plan& plan,
-                                 const std::function<Task<>(sandbox::Process&)>& companion);
+Result<Ending> run_in_foreground(const sandbox::Plan& plan, RunGate& gate);
 
 }  // namespace toolgate::cli

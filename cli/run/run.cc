@@ -14,8 +14,8 @@
 #include "cli/run/stage.h"
 #include "cli/sandbox_report.h"
 #include "gate/confine/closed_paths.h"
+#include "gate/confine/dotenv.h"
 #include "gate/confine/planner.h"
-#include "gate/confine/set_aside.h"
 #include "gate/egress/network_state.h"
 #include "sandbox/launch.h"
 
@@ -25,16 +25,15 @@ namespace {
 class Run {
  public:
   Run(std::unique_ptr<state::LivePolicy> policy, gate::Planner::Purpose purpose)
-      : at_launch_(policy->loaded()),
+      : rules_(sandbox::shared_rules(policy->loaded())),
         planner_(policy->workspace(), purpose),
-        rules_(*at_launch_, nullptr),
         survey_(disk(), settled_folder_stamp),
         gate_(std::move(policy)) {}
 
   Result<int> go(const RunOptions& options, bool json) {
     const state::Workspace& workspace = planner_.workspace();
     auto request = planner_.request(
-        rules_, {.words = options.command, .cwd = workspace.project.working_folder});
+        *rules_, {.words = options.command, .cwd = workspace.project.working_folder});
     TOOLGATE_CHECK(request);
     TOOLGATE_CHECK(apply_preset(options, *request));
     if (options.stage || request->tier.level == Level::lockdown) {
@@ -52,8 +51,8 @@ class Run {
       TOOLGATE_CHECK(socket);
       request->gate_socket = std::move(*socket);
     }
-    planner_.recall(rules_, survey_);
-    auto plan = sandbox::compile_plan(rules_, *request, survey_);
+    planner_.recall(*rules_, survey_);
+    auto plan = sandbox::compile_plan(*rules_, *request, survey_);
     TOOLGATE_CHECK(plan);
     if (agent_) TOOLGATE_CHECK(agent_->complete(*plan));
     if (options.dry_run) {
@@ -61,7 +60,7 @@ class Run {
       return 0;
     }
     if (agent_) TOOLGATE_CHECK(agent_->furnish(*plan));
-    planner_.remember(rules_, survey_);
+    planner_.remember(*rules_, survey_);
     if (const sandbox::Mount* here = plan->mount_of(plan->command.cwd);
         here != nullptr && here->kind == sandbox::Mount::Kind::home) {
       warn(
@@ -69,20 +68,22 @@ class Run {
           "goes to " +
           here->source);
     }
-    const gate::NetworkState network = gate::network_state(*at_launch_, plan->enforcement);
+    const gate::NetworkState network = gate::network_state(rules_->policy(), plan->enforcement);
     if (network.wanted || network.lock || isatty(STDERR_FILENO) == 1)
       warn(format("{}; network {}", headline(plan->enforcement), network.text()));
     if (plan->enforcement.level == Level::compat) {
       for (const std::string& window : plan->windows) warn(window);
     }
-    return plan->overlay ? run_staged(*plan) : run_directly(*plan, *request);
+    gate_.expect(
+        {rules_, {*request, *plan, gate::dotenv_secrets(*plan)}, agent_ ? &*agent_ : nullptr});
+    return plan->overlay ? run_staged(*plan) : run_directly(*plan, std::move(*request));
   }
 
  private:
   Result<> apply_preset(const RunOptions& options, sandbox::PlanRequest& request) {
     const std::optional<Agent> agent = agents::agent_run_by(options.command);
     if (!agent) return {};
-    auto launch = agents::AgentLaunch::read(*agent, planner_.workspace(), rules_, request);
+    auto launch = agents::AgentLaunch::read(*agent, planner_.workspace(), *rules_, request);
     TOOLGATE_CHECK(launch);
     agent_ = std::move(*launch);
     if (options.dry_run) return {};
@@ -109,26 +110,31 @@ class Run {
   }
 
   Result<int> run(const sandbox::Plan& plan) {
-    const auto ending = run_in_foreground(plan, [&](sandbox::Process& process) {
-      return gate_.serve(plan, process, agent_ ? agent_->hosts() : std::vector<std::string>());
-    });
+    const auto ending = run_in_foreground(plan, gate_);
     gate_.wind_down();
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
       for (const auto& [obstacle, is_denied] :
-           gate::likely_obstacles(plan, rules_, ending->last_output))
+           gate::likely_obstacles(plan, *rules_, ending->last_output))
         warn(obstacle);
     }
     return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
   }
 
-  Result<int> run_directly(const sandbox::Plan& plan, const sandbox::PlanRequest& request) {
+  Result<int> run_directly(const sandbox::Plan& plan, sandbox::PlanRequest request) {
     auto status = run(plan);
-    if (!survey_.is_unchanged()) {
-      gate::set_aside_created(plan, gate::find_guarded(plan, request, rules_, survey_), rules_);
-      planner_.remember(rules_, survey_);
-    }
+    if (plan.is_supervised || plan.tier() == sandbox::Tier::seccomp || survey_.is_unchanged())
+      return status;
+    request.widened = plan.widened;
+    const auto now = sandbox::compile_plan(*rules_, request, survey_);
+    if (!now) warn("cannot look for new protected files: " + now.error().message);
+    if (now) report_protected(plan, now->guarded);
     return status;
+  }
+
+  static void report_protected(const sandbox::Plan& plan, const std::set<std::string>& guarded) {
+    if (const std::string found = gate::new_protected_files(plan, guarded); !found.empty())
+      warn(found);
   }
 
   Result<int> run_staged(const sandbox::Plan& plan) {
@@ -136,9 +142,16 @@ class Run {
     TOOLGATE_CHECK(stage);
     TOOLGATE_CHECK(stage->begin_run());
     auto status = run(plan);
-    TOOLGATE_CHECK(set_aside_staged(*stage, rules_));
     TOOLGATE_CHECK(stage->end_run());
     if (const auto changes = stage->changes(); changes && !changes->empty()) {
+      std::set<std::string> guarded;
+      for (const StagedChange& change : *changes) {
+        const std::string path = stage->project_path(change);
+        if (!plan.is_supervised &&
+            rules_->stance(path, FileKind::file).write == sandbox::Opening::guarded)
+          guarded.insert(path);
+      }
+      report_protected(plan, guarded);
       warn(
           "the writes are staged; `toolgate changes` lists them, and `toolgate changes apply` "
           "makes them");
@@ -146,9 +159,8 @@ class Run {
     return status;
   }
 
-  std::shared_ptr<const Policy> at_launch_;
+  sandbox::SharedRules rules_;
   gate::Planner planner_;
-  sandbox::PathRules rules_;
   sandbox::Survey survey_;
   RunGate gate_;
   std::optional<agents::AgentLaunch> agent_;

@@ -11,7 +11,9 @@ namespace toolgate::cli {
 RunGate::RunGate(std::unique_ptr<state::LivePolicy> policy)
     : gate_(std::move(policy)),
       session_(gate_, {.retries_in_new_process = true}),
-      toolbox_(session_, make_tool_host) {}
+      toolbox_(session_, make_tool_host) {
+  session_.approvals.add_channel(terminal_);
+}
 
 Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::DeclaredServe> declared) {
   static constexpr std::string_view not_staged =
@@ -33,20 +35,72 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::Declared
 }
 
 void RunGate::wind_down() {
+  terminal_.close();
   if (serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
   serve_door_.reset();
   if (!std::exchange(holds_reports_, false)) return;
   for (const std::string& failure : std::exchange(reported_, {})) report(failure);
 }
 
-Task<> RunGate::serve(const sandbox::Plan& plan, sandbox::Process& process,
-                      std::vector<std::string> model_hosts) {
-  if (!plan.has_broker()) co_return;
-  const gate::Egress egress(session_, "", std::move(model_hosts), process,
-                            [this](const std::string& failure) { report(failure); });
-  // Following the policy adds milliseconds, which a quick command that wants no host is spared.
-  co_await sleep_for(std::chrono::milliseconds(200));
+void RunGate::expect(Program program) {
+  program_ = std::move(program);
+  for (const std::string& secret : program_.planned.secrets) learn(secret);
+  session_.hold = [this] { return program_.planned.plan.enforcement.hold(); };
+}
+
+void RunGate::learn(const std::string& secret) {
+  masked_.learn(secret);
+  gate_.secrets().learn(secret);
+}
+
+Result<> RunGate::prepare(sandbox::Launch& launch) {
+  auto supervision =
+      gate::Supervision::prepare(session_, launch, program_.rules,
+                                 {.line = shell_words(launch.command.words),
+                                  .judges_first_program = program_.agent == nullptr,
+                                  .report = std::bind_front(&RunGate::report, this)});
+  TOOLGATE_CHECK(supervision);
+  supervision_ = std::move(*supervision);
+  return {};
+}
+
+Result<> RunGate::accompany(sandbox::Process& process) {
+  if (supervision_) TOOLGATE_CHECK(supervision_->begin());
+  serving_.start(serve(process));
+  return {};
+}
+
+void RunGate::part() {
+  serving_.cancel_all();
+  supervision_.reset();
+}
+
+Task<> RunGate::serve(sandbox::Process& process) {
+  agents::AgentLaunch* agent = program_.agent;
+  std::optional<gate::Egress> egress;
+  if (program_.planned.plan.has_broker())
+    egress.emplace(session_, "", agent != nullptr ? agent->hosts() : std::vector<std::string>(),
+                   process, std::bind_front(&RunGate::report, this));
+  // Following the policy and the files adds milliseconds, which a quick command is spared.
+  co_await sleep_for(std::chrono::milliseconds(50));
   gate_.follow();
+  gate::LiveSandbox live(gate_, toolbox_.planner(),
+                         std::make_shared<gate::Surveyor>(toolbox_.planner()), "");
+  live.take_over(program_.rules, program_.planned, [agent](sandbox::Plan& plan) {
+    return agent != nullptr ? agent->complete(plan) : Result<>();
+  });
+  live.on_secret(std::bind_front(&RunGate::learn, this));
+  live.on_too_open([this] {
+    if (gate_.policy().get() != &program_.rules->policy())
+      report("the policy now closes more than this sandbox can; end the program and run it again");
+  });
+  live.follow(process);
+  const auto follow_policy = [&] {
+    live.adopt(gate_.policy());
+    live.catch_up();
+  };
+  const gate::Subscription changes = gate_.on_change(follow_policy);
+  follow_policy();
   const Future<> never;
   co_await never;
 }

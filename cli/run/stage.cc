@@ -158,16 +158,4 @@ std::string Stage::stamp(const StagedChange& change) const {
   return fs::is_directory(fs::symlink_status(path, ignored)) ? "folder" : file_stamp(path);
 }
 
-Result<> set_aside_staged(const Stage& stage, const sandbox::PathRules& rules) {
-  const auto changes = stage.changes();
-  TOOLGATE_CHECK(changes);
-  std::vector<gate::NewFile> written;
-  for (const StagedChange& change : *changes) {
-    if (change.kind != StagedChange::Kind::deleted)
-      written.push_back({stage.project_path(change), stage.staged_path(change)});
-  }
-  gate::set_aside(written, rules);
-  return {};
-}
-
 }  // namespace toolgate::cli

@@ -8,7 +8,7 @@
 
 #include "base/named.h"
 #include "base/os/fd.h"
-#include "gate/confine/set_aside.h"
+#include "sandbox/plan.h"
 #include "state/workspace/workspace.h"
 
 namespace toolgate::cli {
@@ -58,8 +58,5 @@ class Stage {
   sandbox::Overlay overlay_;
   Fd lock_;
 };
-
-// Before it can be applied, takes out the protected files that it holds.
-Result<> set_aside_staged(const Stage& stage, const sandbox::PathRules& rules);
 
 }  // namespace toolgate::cli

@@ -32,10 +32,12 @@ std::string subject_of(const std::vector<JudgedEffect>& asks, const Question& qu
 
 }  // namespace
 
-Approvals::Approvals(Gate& gate, const SessionInfo& session, const KnownTools& tools)
+Approvals::Approvals(Gate& gate, const SessionInfo& session, const KnownTools& tools,
+                     StandpointOf standpoint_of)
     : gate_(gate),
       session_(session),
       tools_(tools),
+      standpoint_of_(std::move(standpoint_of)),
       grants_(gate, session, tools),
       audience_{gate.clock()} {
   audience_.board = gate.stores().open_board(
@@ -89,8 +91,9 @@ Task<std::optional<std::string>> Approvals::ask_everywhere(const Question& quest
   co_return accepted != nullptr ? accepted->choice : std::string(state::deny_choice);
 }
 
-bool Approvals::holds_up_a_command() const {
-  return std::ranges::any_of(waiting_, &Call::holds_up_a_command);
+Duration Approvals::time_waited(const std::string& server) const {
+  const auto found = waits_.find(server);
+  return found == waits_.end() ? Duration() : found->second.elapsed();
 }
 
 void Approvals::reconsider() {
@@ -106,8 +109,7 @@ Task<> Approvals::withdraw_needless() {
 // A decision that takes a walk stands until the policy changes, and is then made anew by the call.
 std::function<bool()> Approvals::is_settled(const Call& call, const Decision& decision) const {
   return [this, kept = Call{call.identity, call.arguments_text, call.server},
-          standpoint = Standpoint{call.folder(), session_.logs}, decision,
-          policy = gate_.policy()] {
+          standpoint = standpoint_of_(call), decision, policy = gate_.policy()] {
     const auto anew = gate_.policy()->decide_at_once(standpoint, kept.identity, kept.arguments());
     if (!anew && policy != gate_.policy()) return true;
     const Decision& now = anew ? *anew : decision;
@@ -146,7 +148,12 @@ Task<Answer> Approvals::post_and_wait(const Call& call, Question question,
   question.caller = call.caller();
   Poll poll(audience_, question, posted ? std::move(*posted) : nullptr, &call);
   waiting_.insert(&call);
-  const ScopeExit leave([&] { waiting_.erase(&call); });
+  const std::optional<std::string> held_up = call.holds_up();
+  if (held_up) waits_[*held_up].start();
+  const ScopeExit leave([&] {
+    waiting_.erase(&call);
+    if (held_up) waits_[*held_up].stop();
+  });
 
   std::optional<Answer> answer =
       co_await unless(ask_until_timeout(call, poll), until(is_needless, call));

@@ -1,6 +1,8 @@
 // Holds a call while a person is asked, until they answer or need not any more.
 #pragma once
 
+#include <map>
+
 #include "gate/approval/grants.h"
 #include "gate/approval/poll.h"
 
@@ -8,7 +10,8 @@ namespace toolgate::gate {
 
 class Approvals {
  public:
-  Approvals(Gate& gate, const SessionInfo& session, const KnownTools& tools);
+  Approvals(Gate& gate, const SessionInfo& session, const KnownTools& tools,
+            StandpointOf standpoint_of);
 
   void add_channel(Channel& channel) { audience_.channels.push_back(&channel); }
   Grants& grants() { return grants_; }
@@ -20,8 +23,8 @@ class Approvals {
   // Any question, with no time limit. Nothing if nobody can be asked.
   Task<std::optional<std::string>> ask_everywhere(const Question& question);
 
-  // Whether a running command waits for an answer, to its connection or to its script's call.
-  bool holds_up_a_command() const;
+  // For how long in all a server, or with "" the commands, have had to wait for answers.
+  Duration time_waited(const std::string& server) const;
   // Something has changed that may settle waiting calls.
   void reconsider();
 
@@ -37,9 +40,11 @@ class Approvals {
   Gate& gate_;
   const SessionInfo& session_;
   const KnownTools& tools_;
+  StandpointOf standpoint_of_;
   Grants grants_;
   Audience audience_;
   std::set<const Call*> waiting_;
+  std::map<std::string, Stopwatch> waits_;  // By what `Call::holds_up`.
   Condition circumstances_;
   Subscription changes_;  // From the first prompt on.
   TaskSet reconsidering_;

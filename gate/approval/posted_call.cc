@@ -50,8 +50,7 @@ state::PostedPrompt posted_call(const Call& call, const Decision& decision, cons
   for (auto& [word, description] : posted.choices) {
     if (word == state::deny_choice) continue;
     const auto offer = std::ranges::find(prompt.offers, word, &Offer::choice);
-    description =
-        offer == prompt.offers.end() ? "this call only" : secrets.mask(offer->description);
+    description = offer == prompt.offers.end() ? prompt.once : secrets.mask(offer->description);
     rest += format("\n  {}: {}", word, description);
   }
   posted.whole_text =

@@ -197,6 +197,34 @@ std::string show_whole_command(Json arguments, const Secrets& secrets, bool& is_
   return text + summarize_arguments(Json::trusted(rest), secrets, is_cut);
 }
 
+// What it would do is in the reasons.
+std::string show_act(Json arguments, const Secrets& secrets, bool& is_cut) {
+  constexpr std::size_t max_diff_bytes = std::size_t{16} << 10U;
+  JsonObject origin;
+  for (const char* key : {"server", "program", "line"}) {
+    if (!arguments[key].is_missing()) origin.raw(std::string_view(key), arguments[key].raw());
+  }
+  const std::string shown = origin.take();
+  std::string text = summarize_arguments(Json::trusted(shown), secrets, is_cut);
+  std::string diff = secrets.mask(arguments["diff"].string().value_or(""));
+  if (diff.empty()) return text;
+  diff.pop_back();
+  if (diff.size() > max_diff_bytes) is_cut = true;
+  return format("{}  diff:\n    {}\n", text,
+                join(split(cut(diff, max_diff_bytes), '\n'), "\n    "));
+}
+
+std::string covered_once(const Call& call, const std::vector<JudgedEffect>& asks) {
+  if (!std::holds_alternative<FromProgram>(call.origin)) return "this call only";
+  const auto stands_alone = [](const JudgedEffect& effect) {
+    return effect.kind == EffectKind::exec ||
+           (effect.rule.is_built_in() && effect.kind != EffectKind::remove);
+  };
+  return std::ranges::all_of(asks, stands_alone)
+             ? "this act only"
+             : "this act, and those under the same rule that follow it at once";
+}
+
 // An edit reads the file too, and shows what it changes.
 std::string replaced_files(const Call& call, const Decision& decision, const std::string& project) {
   std::set<std::string_view> edited;
@@ -237,7 +265,8 @@ Prompt make_prompt(const Call& call, const Decision& decision,
   Prompt prompt{
       .question = {.choices = {std::string(state::deny_choice), std::string(state::once_choice)}},
       .is_cut = reasons.size() > max_listed};
-  std::vector<std::string> answers{"once: this call only"};
+  prompt.once = covered_once(call, asks);
+  std::vector<std::string> answers{"once: " + prompt.once};
   for (const Scope& scope : scopes_for(call, asks, context)) {
     std::vector<std::string> choices;
     const auto offer = [&](std::string_view word, Lifetime lifetime) {
@@ -250,7 +279,9 @@ Prompt make_prompt(const Call& call, const Decision& decision,
     answers.push_back(format("{}: {}", join(choices, ", "), scope.description));
   }
   const bool is_unconfined = std::ranges::count(asks, outside_sandbox, &JudgedEffect::target) > 0;
-  const auto show = is_unconfined ? show_whole_command : summarize_arguments;
+  const auto show = is_unconfined                                      ? show_whole_command
+                    : std::holds_alternative<FromProgram>(call.origin) ? show_act
+                                                                       : summarize_arguments;
   prompt.question.text = format(
       "toolgate: allow {}?\n{}{}It asks because of:\n{}An answer covers:\n{}",
       visible(call.identity.text()), show(call.arguments(), context.secrets, prompt.is_cut),

@@ -27,6 +27,7 @@ struct Prompt {
   Question question;
   std::vector<Offer> offers;         // For each choice after `deny` and `once`.
   std::vector<std::string> reasons;  // All of them, not masked yet.
+  std::string once;                  // What that answer covers.
   bool is_cut = false;               // The question may leave out part of the arguments or reasons.
 };
 

@@ -16,13 +16,18 @@ Task<std::optional<std::string>> TerminalChannel::ask(const Question& question) 
   // Opened anew, or the shell's own descriptor would stop blocking too.
   Fd keyboard(name == nullptr ? -1 : open("/dev/tty", O_RDONLY | O_CLOEXEC));
   if (!keyboard && name != nullptr) keyboard = Fd(open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  return ask_on_terminal(question, std::move(keyboard), STDERR_FILENO);
+}
+
+Task<std::optional<std::string>> ask_on_terminal(const Question& question, Fd keyboard,
+                                                 int screen) {
   if (!keyboard) co_return std::nullopt;
   tcflush(keyboard.get(), TCIFLUSH);  // What was typed before the question does not answer it.
   Stream typed(std::move(keyboard));
 
-  write_all(STDERR_FILENO, question.text + '\n');
+  write_all(screen, question.text + '\n');
   while (true) {
-    write_all(STDERR_FILENO, format("[{}] ", join(question.choices, "/")));
+    write_all(screen, format("[{}] ", join(question.choices, "/")));
     const std::string_view line = co_await read_some(typed);
     if (line.empty()) co_return std::nullopt;
     const std::string word = ascii_lower(line.substr(0, line.find_last_not_of(" \r\n") + 1));

@@ -5,6 +5,9 @@
 
 namespace toolgate::gate {
 
+// `keyboard` must be opened for this alone, since it stops blocking.
+Task<std::optional<std::string>> ask_on_terminal(const Question& question, Fd keyboard, int screen);
+
 // It has no answer unless standard input and standard error are both terminals.
 class TerminalChannel final : public Channel {
  public:

@@ -31,9 +31,11 @@ bool Call::inherits_approvals() const {
   return std::holds_alternative<FromSandbox>(origin);
 }
 
-bool Call::holds_up_a_command() const {
-  return std::holds_alternative<FromScript>(origin) ||
-         (std::holds_alternative<FromSandbox>(origin) && server.empty());
+std::optional<std::string> Call::holds_up() const {
+  if (std::holds_alternative<FromScript>(origin)) return "";
+  if (std::holds_alternative<FromSandbox>(origin) || std::holds_alternative<FromProgram>(origin))
+    return server;
+  return std::nullopt;
 }
 
 bool Call::could_be_typed() const {

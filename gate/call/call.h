@@ -27,13 +27,17 @@ struct FromAgentHook {
   std::string folder;  // Where relative paths start.
   // Whether these asks are left to the agent's own permissions.
   std::function<bool(const std::vector<JudgedEffect>& asks)> takes_asks;
+  // Gets the call's effects, if the gate's own asks were all answered.
+  std::function<void(const std::vector<JudgedEffect>&)> on_approved;
 };
 
 struct FromTerminal {};  // `toolgate call`.
 struct FromScript {};    // The same, inside a sandbox.
 struct FromSandbox {};   // A connection, or a redirect.
+struct FromProgram {};   // An act that a supervisor has paused.
 
-using Origin = std::variant<FromTerminal, FromRequest, FromAgentHook, FromScript, FromSandbox>;
+using Origin =
+    std::variant<FromTerminal, FromRequest, FromAgentHook, FromScript, FromSandbox, FromProgram>;
 
 struct Call {
   Identity identity;
@@ -55,7 +59,8 @@ struct Call {
   bool leaves_to_maker(const std::vector<JudgedEffect>& asks) const;
   // Whether what was approved for a running call holds for it.
   bool inherits_approvals() const;
-  bool holds_up_a_command() const;
+  // The server whose work waits while it does, or "" for the session's commands.
+  std::optional<std::string> holds_up() const;
   bool could_be_typed() const;
 };
 

@@ -101,7 +101,8 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   if (call.could_be_typed() && !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
-  if (asking.rememberable) ways.push_back(rule_change(asking, workspace));
+  if (asking.rememberable && !asking.rule.is_built_in())
+    ways.push_back(rule_change(asking, workspace));
   if (ways.empty()) ways.emplace_back("use an agent that shows MCP prompts, or do it by hand");
   return {
       format("toolgate refused {}. It needs approval: {}. But {}.\nTo approve it, the user can {}.",

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/async/event_loop.h"
+#include "gate/call/call.h"
+#include "ruleset/policy.h"
 
 namespace toolgate::gate {
 
@@ -26,6 +28,9 @@ struct SessionInfo {
   std::string logs;     // Where those of background commands go, once there is one.
   SessionTerms terms;
 };
+
+// What a decision of the session goes by besides the call.
+using StandpointOf = std::function<Standpoint(const Call&)>;
 
 // What a grant is bound to.
 struct KnownTools {

@@ -13,7 +13,6 @@
 #include "base/os/stamps.h"
 #include "base/text.h"
 #include "gate/confine/closed_paths.h"
-#include "gate/confine/set_aside.h"
 #include "ruleset/engine/path.h"
 #include "sandbox/file_plan.h"
 
@@ -29,21 +28,6 @@ bool leads_to_host(const std::string& host_and_port) {
     return !bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp) &&
            (errno == EADDRINUSE || errno == EACCES);
   });
-}
-
-constexpr std::string_view keep_choice = "keep";
-constexpr std::size_t most_files_in_question = 20;
-
-Question question_about(const std::vector<std::string>& files, const std::string& project) {
-  std::string text = "toolgate: keep these protected files?\n";
-  for (const std::string& file : files)
-    text += format("  {}\n", visible(relative_path(file, project)));
-  text +=
-      "They appeared while a command ran in the background, and the gate cannot tell who made "
-      "them.\n"
-      "  deny: set them aside now\n  keep: they are yours\n"
-      "With no answer, they are set aside when the command ends.";
-  return {std::move(text), {std::string(state::deny_choice), std::string(keep_choice)}};
 }
 
 }  // namespace
@@ -62,55 +46,15 @@ void RunningCommand::note(const std::string& text) {
   if (on_note_) on_note_(text);
 }
 
-void RunningCommand::review_new_files() {
-  if (live_ && asking_.empty()) asking_.start(ask_about_new_files());
-}
-
-// In the hours that a job runs, the user makes such files too.
-Task<> RunningCommand::ask_about_new_files() {
-  // A command in the foreground answers for what appears until it ends.
-  const auto is_brief = [](const RunningCommand* other) {
-    return !other->is_long_lived_ && !other->planned_.request.only_essentials;
-  };
-  while (std::ranges::none_of(owner_.running_, is_brief)) {
-    std::vector<std::string> passed = spared_->all();
-    for (const RunningCommand* job : owner_.running_)
-      passed.insert(passed.end(), job->asked_about_.begin(), job->asked_about_.end());
-    std::vector<std::string> files =
-        files_to_set_aside(planned_.plan, live_->guarded(), *rules_, passed);
-    if (files.empty()) break;
-    files.resize(std::min(files.size(), most_files_in_question));
-    asked_about_.insert(files.begin(), files.end());
-    const Question question = question_about(files, owner_.session_.info.project);
-    const auto choice = co_await owner_.session_.approvals.ask_everywhere(question);
-    if (!choice) break;
-    if (choice != keep_choice) owner_.tell(set_aside_files(files, *rules_));
-    for (const std::string& file : files) {
-      if (disk().kind_of(file) == FileKind::missing) {
-        asked_about_.erase(file);
-      } else if (choice == keep_choice) {
-        owner_.spare(file);
-      }
-    }
-  }
-}
-
-void RunningCommand::follow_sandbox() {
-  if (live_->is_too_open()) {
-    note("it was killed, since its sandbox cannot close all that the policy now does");
-    process_->signal_group(SIGKILL);
-  }
-  review_new_files();
-}
-
 Task<std::vector<std::string>> RunningCommand::finish() {
-  const std::vector<std::string> moved = co_await end();
+  co_await end();
   owner_.running_.erase(this);
-  for (const std::string& text : moved) note(text);
-  if (is_long_lived_) {
-    owner_.tell(moved);
-  } else {
-    for (RunningCommand* job : owner_.running_) job->review_new_files();
+  if (is_confined() && !planned_.plan.is_supervised && !planned_.request.only_essentials) {
+    planned_.request.widened = planned_.plan.widened;
+    const Result<Planned> now = co_await owner_.surveyor_->replan(rules_, planned_.request);
+    const std::string found = now ? new_protected_files(planned_.plan, now->plan.guarded)
+                                  : "cannot look for new protected files: " + now.error().message;
+    if (!found.empty()) note(found);
   }
   co_return std::move(notes_);
 }
@@ -120,17 +64,15 @@ RunningCommand::~RunningCommand() {
   owner_.running_.erase(this);
 }
 
-// Kills it, and then looks at what it left, whether or not anyone waits for that.
-Future<std::vector<std::string>> RunningCommand::end() {
-  asking_.cancel_all();
+// Kills it, whether or not anyone waits for that.
+Future<bool> RunningCommand::end() {
   live_.reset();
   const std::function<void()> until_gone = std::exchange(process_, nullptr)->abandon();
+  supervision_.reset();
   if (!std::exchange(hosts_, {}).empty()) owner_.open_hosts();
-  if (is_confined() && !planned_.request.only_essentials)
-    return owner_.surveyor_->clear_up_after(until_gone, rules_, planned_, spared_);
   return off_loop(Chore::files, [until_gone] {
     until_gone();
-    return std::vector<std::string>();
+    return true;
   });
 }
 
@@ -163,15 +105,19 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
     running_.insert(&running);
     if (!running.hosts_.empty()) open_hosts();
   }
-  for (const sandbox::OpenedPath& opened : order.paths) {
-    if (opened.effect == EffectKind::write) spare(opened.path);
-  }
+  auto supervision =
+      Supervision::prepare(session_, launch, running.rules_,
+                           {.line = order.line,
+                            .judged = order.judged,
+                            .report = std::bind_front(&RunningCommand::note, &running)});
+  TOOLGATE_CHECK(supervision);
+  running.supervision_ = std::move(*supervision);
   auto process = sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
   running.process_ = std::move(*process);
   running.output_ = std::move(output->read);
   if (running.live_) running.live_->follow(*running.process_);
-  return {};
+  return running.supervision_ ? running.supervision_->begin() : Result<>();
 }
 
 Task<Result<sandbox::Plan>> CommandSandbox::preview(CommandOrder order) {
@@ -179,13 +125,6 @@ Task<Result<sandbox::Plan>> CommandSandbox::preview(CommandOrder order) {
   const Result<> made = co_await make_plan(unstarted, order);
   if (!made) co_return std::unexpected(made.error());
   co_return std::move(unstarted.planned_.plan);
-}
-
-void CommandSandbox::tell(const std::vector<std::string>& notes) {
-  constexpr std::size_t most_news = 20;
-  for (const std::string& note : notes) {
-    if (news_.size() < most_news) news_.push_back("for a background command, " + note);
-  }
 }
 
 void CommandSandbox::follow_policy() {
@@ -202,8 +141,8 @@ Task<> CommandSandbox::refence() {
   }
 }
 
-void CommandSandbox::spare(const std::string& path) {
-  for (RunningCommand* running : running_) running->spared_->add(path);
+ExcusedTime CommandSandbox::time_waited() const {
+  return [&approvals = session_.approvals] { return approvals.time_waited(""); };
 }
 
 Result<std::string> CommandSandbox::temporary_folder() {
@@ -241,6 +180,13 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
   const bool has_own_temporary =
       sandbox::assess(request->machine, request->tier).tier == sandbox::Tier::full;
   const std::string& logs = session_.info.logs;
+  for (const std::string& folder : rules.policy().nearby_folders()) {
+    const auto lies_in_it = [&](const sandbox::OpenedPath& opened) {
+      return is_within(opened.path, folder) && !is_within(opened.path, session_.info.project);
+    };
+    if (is_folder(folder) && std::ranges::any_of(order.paths, lies_in_it))
+      request->nearby.push_back(folder);
+  }
   for (const sandbox::OpenedPath& opened : order.paths) {
     if (has_own_temporary && sandbox::is_session_temporary(rules.policy(), opened.path, disk()))
       continue;
@@ -257,24 +203,24 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
 
 Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, const CommandOrder& order) {
   if (!surveyor_) surveyor_ = std::make_shared<Surveyor>(planner_);
-  running.is_long_lived_ = order.confinement == Confinement::long_lived;
   // A deny that is written while the plan is made holds for the command.
   do {
-    running.rules_ = shared_rules(session_.gate.policy());
+    running.live_ = std::make_unique<LiveSandbox>(session_.gate, planner_, surveyor_, "");
+    running.rules_ = running.live_->shared_rules();
     auto request = request_for(*running.rules_, order);
     if (!request) co_return std::unexpected(request.error());
-    Result<Planned> planned;
-    if (running.is_long_lived_) {
-      running.live_ = std::make_unique<LiveSandbox>(planner_, session_.gate.policy(), "");
-      running.live_->on_change(std::bind_front(&RunningCommand::follow_sandbox, &running));
-      planned = co_await running.live_->make_plan(std::move(*request));
-    } else {
-      planned = co_await surveyor_->plan_launch(running.rules_, std::move(*request));
-    }
+    Result<Planned> planned = co_await running.live_->make_plan(std::move(*request));
     if (!planned) co_return std::unexpected(planned.error());
     running.planned_ = std::move(*planned);
     co_await session_.gate.catch_up();
   } while (&running.rules_->policy() != session_.gate.policy().get());
+  if (order.confinement == Confinement::network_only) running.live_.reset();
+  if (order.confinement == Confinement::long_lived) {
+    running.live_->on_too_open([&running] {
+      running.note("it was killed, since its sandbox cannot close all that the policy now does");
+      running.process_->signal_group(SIGKILL);
+    });
+  }
   co_return Result<>();
 }
 

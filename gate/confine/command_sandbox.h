@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/acts/supervision.h"
 #include "gate/confine/closed_paths.h"
 #include "gate/confine/live_sandbox.h"
 #include "gate/confine/script_door.h"
@@ -17,7 +18,7 @@ namespace toolgate::gate {
 
 enum class Confinement : std::uint8_t {
   usual,
-  long_lived,    // Its fences follow the files and the policy.
+  long_lived,    // It is killed once its sandbox has more than the policy allows.
   network_only,  // It gets none of the policy's paths.
   none,
 };
@@ -28,6 +29,8 @@ struct CommandOrder {
   std::vector<sandbox::OpenedPath> paths;  // What was judged for this call.
   std::vector<std::string> hosts;          // Likewise, as host:port.
   std::set<std::string> programs;          // Likewise, as the line names them.
+  std::vector<JudgedEffect> judged;        // All of it, for the supervisor.
+  std::string line;                        // For prompts.
   Fd input;                                // Nothing to read, if there is none.
 };
 
@@ -48,31 +51,25 @@ class RunningCommand {
   std::vector<Obstacle> obstacles(std::string_view last_output, bool has_failed) const;
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
-  // Ends it. Returns what its broker refused, and what was set aside after it.
+  // Ends it. Returns what its broker and its supervisor refused.
   Task<std::vector<std::string>> finish();
 
  private:
   friend class CommandSandbox;
 
   void note(const std::string& text);
-  Future<std::vector<std::string>> end();
-  void follow_sandbox();
-  void review_new_files();
-  Task<> ask_about_new_files();
+  Future<bool> end();
 
   CommandSandbox& owner_;
-  SharedRules rules_;  // Null outside the sandbox.
+  sandbox::SharedRules rules_;  // Null outside the sandbox.
   Planned planned_;
-  bool is_long_lived_ = false;
   std::vector<std::string> hosts_;
   std::vector<std::string> notes_;
   std::function<void(const std::string&)> on_note_;
-  std::shared_ptr<SparedPaths> spared_ = std::make_shared<SparedPaths>();
   std::unique_ptr<sandbox::Process> process_;
+  std::unique_ptr<Supervision> supervision_;
   std::unique_ptr<LiveSandbox> live_;
   Fd output_;
-  std::set<std::string> asked_about_;
-  TaskSet asking_;
 };
 
 // It must outlive its commands.
@@ -83,13 +80,10 @@ class CommandSandbox {
   Task<Result<std::unique_ptr<RunningCommand>>> start(CommandOrder order);
   // The plan that `start` would make now.
   Task<Result<sandbox::Plan>> preview(CommandOrder order);
-  // What was set aside for background commands since the last time.
-  std::vector<std::string> take_news() { return std::exchange(news_, {}); }
-  // Closes new denied files to the long-lived commands, and kills one for which that cannot be
-  // done.
+  // Closes new denied files to the commands that are running.
   Task<> refence();
-  // A protected file that a call was approved to write is not the doing of a running command.
-  void spare(const std::string& path);
+  // For how long its commands have waited for answers.
+  ExcusedTime time_waited() const;
   // The host's folder that is /tmp to the commands.
   Result<std::string> temporary_folder();
 
@@ -103,14 +97,12 @@ class CommandSandbox {
   Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
-  void tell(const std::vector<std::string>& notes);
 
   Session& session_;
   Planner& planner_;
   ScriptDoor::Handler for_scripts_;
   std::shared_ptr<Surveyor> surveyor_;  // From the first command on.
   std::set<RunningCommand*> running_;
-  std::vector<std::string> news_;
   std::unique_ptr<SessionFolder> temporary_;
   std::unique_ptr<sandbox::Process> network_holder_;
   Fd network_;

@@ -10,6 +10,8 @@ namespace {
 // A server's own temporary file may have a closed name for a moment, on its way to an open one.
 constexpr Duration settling_time = std::chrono::milliseconds(50);
 
+constexpr int rest_per_walk = 8;
+
 bool is_pin(const sandbox::Mount& mount) {
   return mount.is_fence && mount.kind == sandbox::Mount::Kind::writable;
 }
@@ -43,12 +45,16 @@ bool opens_more(const sandbox::Plan& running, const sandbox::Plan& wanted) {
 
 }  // namespace
 
-LiveSandbox::LiveSandbox(Planner& planner, std::shared_ptr<const Policy> policy, std::string server)
+LiveSandbox::LiveSandbox(Gate& gate, Planner& planner, std::shared_ptr<Surveyor> surveyor,
+                         std::string server)
     : planner_(planner),
       server_(std::move(server)),
-      rules_(shared_rules(std::move(policy), server_)),
-      events_(std::make_shared<FolderEvents>(FolderEvents::Interest::names)),
-      surveyor_(std::make_shared<Surveyor>(planner, events_)) {}
+      rules_(sandbox::shared_rules(gate.policy(), server_)),
+      surveyor_(std::move(surveyor)),
+      on_secret_([&gate](const std::string& value) { gate.secrets().learn(value); }) {
+  surveyor_->take_events();
+  listener_ = surveyor_->listen([this](const FolderEvent& event) { note(event); });
+}
 
 LiveSandbox::~LiveSandbox() {
   this_plan_.notify();
@@ -61,8 +67,17 @@ Task<Result<Planned>> LiveSandbox::make_plan(sandbox::PlanRequest request) {
   if (!planned) co_return planned;
   request_ = planned->request;
   plan_ = planned->plan;
-  guarded_ = plan_.guarded;
+  std::ranges::for_each(planned->secrets, on_secret_);
   co_return planned;
+}
+
+void LiveSandbox::take_over(sandbox::SharedRules rules, Planned planned,
+                            std::function<Result<>(sandbox::Plan&)> amend) {
+  rules_ = std::move(rules);
+  request_ = std::move(planned.request);
+  plan_ = std::move(planned.plan);
+  amend_ = std::move(amend);
+  is_behind_ = is_urgent_ = true;
 }
 
 void LiveSandbox::follow(sandbox::Process& process) {
@@ -73,18 +88,19 @@ void LiveSandbox::follow(sandbox::Process& process) {
 void LiveSandbox::adopt(std::shared_ptr<const Policy> policy) {
   if (policy.get() == &rules_->policy()) return;
   const auto tier = planner_.tier_request(*policy);
-  rules_ = shared_rules(std::move(policy), server_);
+  rules_ = sandbox::shared_rules(std::move(policy), server_);
   if (process_ == nullptr || !tier) {
-    is_outdated_ = is_too_open_ = has_news_ = true;
+    is_outdated_ = is_too_open_ = true;
+    if (process_ != nullptr && on_too_open_) on_too_open_();
   } else {
     request_.tier = *tier;
-    is_behind_ = has_new_rules_ = true;
+    is_behind_ = is_urgent_ = has_new_rules_ = true;
   }
 }
 
 Future<> LiveSandbox::catch_up() {
-  if (process_ != nullptr) events_->drain([this](const FolderEvent& event) { note(event); });
-  if ((is_behind_ || has_news_) && replanning_.empty()) replanning_.start(replan());
+  if (process_ != nullptr) surveyor_->take_events();
+  if (process_ != nullptr && is_behind_ && replanning_.empty()) replanning_.start(replan());
   if (!replanning_.empty()) return (is_behind_ ? next_plan_ : this_plan_).changed();
   const Future<> now;
   now.resolve();
@@ -92,53 +108,70 @@ Future<> LiveSandbox::catch_up() {
 }
 
 void LiveSandbox::note(const FolderEvent& event) {
-  if (event.path.empty() || event.is_folder) {
-    is_behind_ = has_news_ = true;
-    return;
-  }
-  const sandbox::Stance stance = rules_->stance(event.path, FileKind::file);
-  if (stance.write == sandbox::Opening::guarded) has_news_ = true;
-  if (plan_.tier() != sandbox::Tier::full) {
+  const auto is_mount = [&] {
+    return std::ranges::count(plan_.mounts, event.path, &sandbox::Mount::path) > 0;
+  };
+  if (event.path.empty()) {
+    is_behind_ = true;
+  } else if (plan_.tier() != sandbox::Tier::full) {
     // Landlock's rules are on files, and do not pass to one that takes another's name.
-    if (std::ranges::count(plan_.landlock, event.path, &sandbox::LandlockRule::path) > 0)
+    if (!event.is_folder &&
+        std::ranges::count(plan_.landlock, event.path, &sandbox::LandlockRule::path) > 0)
       is_outdated_ = true;
     is_behind_ = true;
-  } else if (stance != rules_->stance(parent_path(event.path), FileKind::folder) ||
-             std::ranges::count(plan_.mounts, event.path, &sandbox::Mount::path) > 0) {
-    is_behind_ = true;
+  } else if (!is_urgent_) {
+    const FileKind kind = event.is_folder ? FileKind::folder : FileKind::file;
+    is_urgent_ = is_mount() || (!event.was_deleted &&
+                                rules_->stance(event.path, kind) !=
+                                    rules_->stance(parent_path(event.path), FileKind::folder));
+    is_behind_ = is_behind_ || is_urgent_ || (event.is_folder && !event.was_deleted);
   }
 }
 
 Task<> LiveSandbox::replan() {
   do {
-    if (std::exchange(is_behind_, false)) {
-      std::swap(this_plan_, next_plan_);
-      // Otherwise a server would be restarted for creating the very path that it was opened for.
-      request_.widened = plan_.widened;
-      if (std::exchange(has_new_rules_, false)) request_.widened.clear();
-      fence(co_await surveyor_->replan(rules_, request_));
-      this_plan_.notify();
-    }
-    if (on_change_ && (has_news_ || is_too_open_)) on_change_();
-    if (!is_behind_) has_news_ = false;
-  } while (is_behind_);
+    is_behind_ = is_urgent_ = false;
+    std::swap(this_plan_, next_plan_);
+    // Otherwise a server would be restarted for creating the very path that it was opened for.
+    request_.widened = plan_.widened;
+    if (std::exchange(has_new_rules_, false)) request_.widened.clear();
+    const auto start = std::chrono::steady_clock::now();
+    fence(co_await surveyor_->replan(rules_, request_));
+    const auto end = std::chrono::steady_clock::now();
+    rests_until_ = end + (rest_per_walk * (end - start));
+    this_plan_.notify();
+    if (on_too_open_ && is_too_open_) on_too_open_();
+  } while (is_urgent_ || (is_behind_ && next_plan_.is_awaited()));
 }
 
 // Even a sandbox that is about to be replaced gets its fences, since that may wait for a call.
-void LiveSandbox::fence(Result<sandbox::Plan> wanted) {
-  if (wanted) guarded_ = wanted->guarded;
-  const bool is_fenced =
-      wanted && (plan_.tier() != sandbox::Tier::full || process_->restore_fences(*wanted));
-  is_outdated_ = is_outdated_ || !is_fenced || !only_tightens(plan_, *wanted);
-  is_too_open_ = is_too_open_ || !is_fenced || opens_more(plan_, *wanted);
-  if (!is_outdated_) plan_ = std::move(*wanted);
+void LiveSandbox::fence(Result<Planned> planned) {
+  if (planned && amend_ && !amend_(planned->plan)) planned = fail("its preset no longer fits");
+  if (!planned) {
+    is_outdated_ = is_too_open_ = true;
+    return;
+  }
+  sandbox::Plan& wanted = planned->plan;
+  std::ranges::for_each(planned->secrets, on_secret_);
+  // A folder that the program has made unreadable for a moment must stay its to use.
+  std::erase_if(wanted.mounts, [&](const sandbox::Mount& mount) {
+    return plan_.is_supervised && mount.kind == sandbox::Mount::Kind::mask && mount.is_folder &&
+           plan_.access_to(mount.path) == sandbox::Access::write &&
+           rules_->stance(mount.path, FileKind::folder).read == sandbox::Opening::open;
+  });
+  const bool is_fenced = plan_.tier() != sandbox::Tier::full || process_->restore_fences(wanted);
+  is_outdated_ = is_outdated_ || !is_fenced || !only_tightens(plan_, wanted);
+  is_too_open_ = is_too_open_ || !is_fenced || opens_more(plan_, wanted);
+  if (!is_outdated_) plan_ = std::move(wanted);
 }
 
+// An install makes folders for minutes, and must not share the machine with one walk after another.
 Task<> LiveSandbox::follow_files() {
   while (true) {
-    co_await events_->activity();
+    if (!is_behind_) co_await surveyor_->activity();
     co_await sleep_for(settling_time);
-    co_await catch_up();
+    surveyor_->take_events();
+    if (is_urgent_ || std::chrono::steady_clock::now() >= rests_until_) co_await catch_up();
   }
 }
 

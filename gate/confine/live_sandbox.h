@@ -1,7 +1,8 @@
-// Keeps the fences of a long-lived sandbox true to the policy while files come and go.
+// Keeps the fences of a running sandbox true to the policy while files come and go.
 #pragma once
 
 #include "gate/confine/surveyor.h"
+#include "gate/gate.h"
 #include "sandbox/process.h"
 
 namespace toolgate::gate {
@@ -9,10 +10,14 @@ namespace toolgate::gate {
 class LiveSandbox {
  public:
   // `server` is empty for a command.
-  LiveSandbox(Planner& planner, std::shared_ptr<const Policy> policy, std::string server);
+  LiveSandbox(Gate& gate, Planner& planner, std::shared_ptr<Surveyor> surveyor, std::string server);
   ~LiveSandbox();
 
   Task<Result<Planned>> make_plan(sandbox::PlanRequest request);
+  // In its place, for a plan that was made before any folder was watched. `amend` does to each new
+  // plan what was done to that one.
+  void take_over(sandbox::SharedRules rules, Planned planned,
+                 std::function<Result<>(sandbox::Plan&)> amend);
   // The process was started from the plan, and must outlive this.
   void follow(sandbox::Process& process);
   bool is_running() const { return process_ != nullptr; }
@@ -25,33 +30,37 @@ class LiveSandbox {
   // it should, and not merely less.
   bool is_outdated() const { return is_outdated_; }
   bool is_too_open() const { return is_too_open_; }
-  // The protected paths that there are now.
-  const std::set<std::string>& guarded() const { return guarded_; }
-  // Runs when they, or what is in them, change, and when it becomes too open.
-  void on_change(std::function<void()> handler) { on_change_ = std::move(handler); }
+  void on_too_open(std::function<void()> handler) { on_too_open_ = std::move(handler); }
+  // In place of the gate's learning them.
+  void on_secret(std::function<void(const std::string&)> handler) {
+    on_secret_ = std::move(handler);
+  }
 
   const sandbox::Plan& plan() const { return plan_; }
+  const sandbox::SharedRules& shared_rules() const { return rules_; }
   const sandbox::PathRules& rules() const { return *rules_; }
 
  private:
   void note(const FolderEvent& event);
   Task<> replan();
-  void fence(Result<sandbox::Plan> wanted);
+  void fence(Result<Planned> planned);
   Task<> follow_files();
 
   Planner& planner_;
   std::string server_;
-  SharedRules rules_;
-  std::shared_ptr<FolderEvents> events_;
+  sandbox::SharedRules rules_;
   std::shared_ptr<Surveyor> surveyor_;
+  Surveyor::Listener listener_;
   sandbox::PlanRequest request_;
   sandbox::Plan plan_;
-  std::set<std::string> guarded_;
-  std::function<void()> on_change_;
+  std::function<Result<>(sandbox::Plan&)> amend_;
+  std::function<void()> on_too_open_;
+  std::function<void(const std::string&)> on_secret_;
   sandbox::Process* process_ = nullptr;
   bool is_behind_ = false;
+  bool is_urgent_ = false;  // It is behind by more than new folders.
+  std::chrono::steady_clock::time_point rests_until_;
   bool has_new_rules_ = false;
-  bool has_news_ = false;  // For the handler.
   bool is_outdated_ = false;
   bool is_too_open_ = false;
   Condition this_plan_;

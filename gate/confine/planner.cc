@@ -67,6 +67,11 @@ Result<sandbox::Enforcement> Planner::enforcement(const Policy& policy) {
   return sandbox::choose_enforcement(machine(), *tier);
 }
 
+Hold Planner::hold(const Policy& policy) {
+  const auto tier = tier_request(policy);
+  return tier ? sandbox::assess(machine(), *tier).hold() : Hold{.is_sandboxed = false};
+}
+
 Result<sandbox::PlanRequest> Planner::request(const sandbox::PathRules& rules, Command command) {
   auto tier = tier_request(rules.policy());
   TOOLGATE_CHECK(tier);

@@ -34,6 +34,9 @@ class Planner {
   // What the kernel would hold under that.
   Result<sandbox::Enforcement> enforcement(const Policy& policy);
 
+  // The same, for a decision. Where nothing would start, it makes no difference.
+  Hold hold(const Policy& policy);
+
   // For a plan that is only shown. It changes nothing.
   Result<sandbox::PlanRequest> request(const sandbox::PathRules& rules, Command command);
 

@@ -7,8 +7,8 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "gate/confine/closed_paths.h"
-#include "gate/egress/install_net.h"
 #include "gate/egress/network_state.h"
+#include "gate/egress/registries.h"
 
 namespace toolgate::gate {
 
@@ -16,7 +16,7 @@ ServerSandbox::ServerSandbox(Session& session, Planner& planner, std::string ser
     : session_(session),
       planner_(planner),
       server_(std::move(server)),
-      live_(planner, session.gate.policy(), server_) {}
+      live_(session.gate, planner, std::make_shared<Surveyor>(planner), server_) {}
 
 Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
   auto request = planner_.request(live_.rules(), std::move(command));
@@ -28,13 +28,21 @@ Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
   if (!planned) co_return std::unexpected(planned.error());
   std::vector<std::string> hosts = co_await finding_hosts;
 
-  auto child =
-      sandbox::spawn({.command = plan().command, .plan = &plan(), .is_held = plan().has_broker()});
+  sandbox::Launch launch{
+      .command = plan().command, .plan = &plan(), .is_held = plan().has_broker()};
+  auto supervision = Supervision::prepare(
+      session_, launch, live_.shared_rules(),
+      {.server = server_, .report = std::bind_front(&ServerSandbox::note_refusal, this)});
+  if (!supervision) co_return std::unexpected(supervision.error());
+  supervision_ = std::move(*supervision);
+  auto child = sandbox::spawn(launch);
   if (!child) co_return child;
+  if (const Result<> begun = supervision_ ? supervision_->begin() : Result<>(); !begun)
+    co_return std::unexpected(begun.error());
   sandbox::Process& process = *child->process;
   if (plan().has_broker()) {
     egress_ = std::make_unique<Egress>(session_, server_, std::move(hosts), process,
-                                       std::bind_front(&ServerSandbox::note_network_failure, this));
+                                       std::bind_front(&ServerSandbox::note_refusal, this));
     process.release();
   }
   live_.follow(process);
@@ -55,10 +63,11 @@ std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) c
       return std::nullopt;
     return why_closed(plan(), live_.rules(), EffectKind::read, effect.target);
   }
-  // A protected file that is new has no fence yet, but would get one.
+  // With no supervisor, a protected file that is new has no fence yet, but would get one.
   const bool is_guarded =
+      !plan().is_supervised &&
       live_.rules().stance(effect.target, disk().kind_of(effect.target)).write ==
-      sandbox::Opening::guarded;
+          sandbox::Opening::guarded;
   if (plan().access_to(effect.target) == sandbox::Access::write && !is_guarded) return std::nullopt;
   return why_closed(plan(), live_.rules(), EffectKind::write, effect.target);
 }
@@ -68,7 +77,7 @@ std::string ServerSandbox::advice(std::string_view last_output) const {
   std::string text;
   for (const auto& [obstacle, is_denied] : likely_obstacles(plan(), live_.rules(), last_output))
     text += "\nIt may be because " + obstacle;
-  for (const std::string& failure : network_failures_) text += '\n' + failure;
+  for (const std::string& failure : refusals_) text += '\n' + failure;
   return format(
       "{0}\nIt ran in a sandbox. If it needs a path, add that to servers.{1}.read.allow or "
       "write.allow (--read, --write); "
@@ -81,12 +90,12 @@ void ServerSandbox::end_install() {
   if (egress_) egress_->end_install();
 }
 
-void ServerSandbox::note_network_failure(const std::string& failure) {
+void ServerSandbox::note_refusal(const std::string& failure) {
   constexpr std::size_t most_kept = 5;
-  if (std::ranges::count(network_failures_, failure) > 0) return;
+  if (std::ranges::count(refusals_, failure) > 0) return;
   log_line(format("{}: {}", server_, failure));
-  if (network_failures_.size() == most_kept) network_failures_.erase(network_failures_.begin());
-  network_failures_.push_back(failure);
+  if (refusals_.size() == most_kept) refusals_.erase(refusals_.begin());
+  refusals_.push_back(failure);
 }
 
 }  // namespace toolgate::gate

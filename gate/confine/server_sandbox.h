@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "gate/acts/supervision.h"
 #include "gate/confine/live_sandbox.h"
 #include "gate/egress/egress.h"
 
@@ -25,18 +26,20 @@ class ServerSandbox {
   std::string advice(std::string_view last_output) const;
 
   void end_install();
-  std::vector<std::string> take_network_failures() { return std::exchange(network_failures_, {}); }
+  // What its broker and its supervisor have refused since the last time.
+  std::vector<std::string> take_refusals() { return std::exchange(refusals_, {}); }
 
  private:
   const sandbox::Plan& plan() const { return live_.plan(); }
-  void note_network_failure(const std::string& failure);
+  void note_refusal(const std::string& failure);
 
   Session& session_;
   Planner& planner_;
   std::string server_;
   LiveSandbox live_;
-  std::vector<std::string> network_failures_;
+  std::vector<std::string> refusals_;
   std::unique_ptr<Egress> egress_;
+  std::unique_ptr<Supervision> supervision_;
 };
 
 }  // namespace toolgate::gate

@@ -6,19 +6,14 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/os/stamps.h"
-#include "gate/confine/set_aside.h"
+#include "base/text.h"
+#include "gate/confine/dotenv.h"
 
 namespace toolgate::gate {
 
-SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server) {
-  const auto* rules = new sandbox::PathRules(*policy, policy->settings().server(server));
-  return {rules, [policy = std::move(policy)](const sandbox::PathRules* ended) { delete ended; }};
-}
-
-Surveyor::Surveyor(Planner planner, std::shared_ptr<FolderEvents> events)
-    : planner_(std::move(planner)),
-      survey_(disk(), [events = std::move(events)](const std::string& folder) {
-        if (events) events->watch(folder);
+Surveyor::Surveyor(Planner planner)
+    : planner_(std::move(planner)), survey_(disk(), [this](const std::string& folder) {
+        events_.watch(folder);
         return settled_folder_stamp(folder);
       }) {}
 
@@ -29,45 +24,56 @@ auto Surveyor::in_turn(Work work) {
       [alive = shared_from_this(), work = std::move(work)]() mutable { return work(); }, this);
 }
 
-Future<Result<Planned>> Surveyor::plan_launch(SharedRules rules, sandbox::PlanRequest request) {
+Future<Result<Planned>> Surveyor::plan_launch(sandbox::SharedRules rules,
+                                              sandbox::PlanRequest request) {
   return in_turn(
       [this, rules = std::move(rules), request = std::move(request)]() mutable -> Result<Planned> {
         TOOLGATE_CHECK(planner_.prepare(request));
-        const bool is_first = !request.only_essentials && !std::exchange(has_recalled_, true);
-        if (is_first) planner_.recall(*rules, survey_);
-        auto plan = sandbox::compile_plan(*rules, request, survey_);
-        TOOLGATE_CHECK(plan);
-        if (is_first) planner_.remember(*rules, survey_);
-        return Planned{std::move(request), std::move(*plan), this, set_aside_.size()};
+        return make_plan(*rules, std::move(request));
       });
 }
 
-Future<Result<sandbox::Plan>> Surveyor::replan(SharedRules rules, sandbox::PlanRequest request) {
-  return in_turn([this, rules = std::move(rules), request = std::move(request)] {
-    return sandbox::compile_plan(*rules, request, survey_);
+Future<Result<Planned>> Surveyor::replan(sandbox::SharedRules rules, sandbox::PlanRequest request) {
+  return in_turn([this, rules = std::move(rules), request = std::move(request)]() mutable {
+    // The program may have removed the folder in which it started.
+    for (std::string& cwd = request.command.cwd; !is_folder(cwd);) cwd = parent_path(cwd);
+    return make_plan(*rules, std::move(request));
   });
 }
 
-Future<std::vector<std::string>> Surveyor::clear_up_after(std::function<void()> until_gone,
-                                                          SharedRules rules, Planned ended,
-                                                          std::shared_ptr<SparedPaths> spared) {
-  return in_turn([this, until_gone = std::move(until_gone), rules = std::move(rules),
-                  ended = std::move(ended), spared = std::move(spared)]() mutable {
-    until_gone();
-    sandbox::Plan& plan = ended.plan;
-    // What was set aside after another command took its fence along.
-    for (std::size_t at = ended.set_aside_before; ended.surveyor == this && at < set_aside_.size();
-         ++at) {
-      plan.guarded.erase(set_aside_[at]);
-      std::erase_if(plan.mounts, [&](const auto& mount) { return mount.path == set_aside_[at]; });
-    }
-    ended.request.gate_socket.clear();  // Its session may have ended.
-    const auto guarded = find_guarded(plan, ended.request, *rules, survey_);
-    std::vector<std::string> notes = set_aside_created(plan, guarded, *rules, spared->all());
-    if (guarded && !notes.empty())
-      std::ranges::remove_copy_if(*guarded, std::back_inserter(set_aside_), path_exists);
-    return notes;
+Result<Planned> Surveyor::make_plan(const sandbox::PathRules& rules, sandbox::PlanRequest request) {
+  const bool is_first = !request.only_essentials && !std::exchange(has_recalled_, true);
+  if (is_first) planner_.recall(rules, survey_);
+  auto plan = sandbox::compile_plan(rules, request, survey_);
+  TOOLGATE_CHECK(plan);
+  if (is_first) planner_.remember(rules, survey_);
+  std::vector<std::string> secrets = dotenv_secrets(*plan);
+  return Planned{std::move(request), std::move(*plan), std::move(secrets)};
+}
+
+Surveyor::Listener Surveyor::listen(Listener::element_type handler) {
+  auto listener = std::make_shared<Listener::element_type>(std::move(handler));
+  listeners_.emplace_back(listener);
+  return listener;
+}
+
+void Surveyor::take_events() {
+  std::erase_if(listeners_, [](const auto& listener) { return listener.expired(); });
+  events_.drain([this](const FolderEvent& event) {
+    for (const auto& listener : listeners_) (*listener.lock())(event);
   });
+}
+
+std::string new_protected_files(const sandbox::Plan& before, const std::set<std::string>& guarded) {
+  std::vector<std::string> found;
+  std::ranges::copy_if(guarded, std::back_inserter(found), [&](const std::string& path) {
+    return !before.guarded.contains(path) && before.access_to(path) == sandbox::Access::write;
+  });
+  if (found.empty()) return "";
+  return format(
+      "these protected paths appeared while it ran with no supervisor; look at them before "
+      "anything runs them: {}",
+      visible(cut(join(found, ", "), 2000)));
 }
 
 }  // namespace toolgate::gate

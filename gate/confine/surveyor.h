@@ -1,63 +1,47 @@
-// Does off the loop, one at a time, all that takes a walk over the project, and remembers the
-// folders that it walked.
+// Does off the loop, one at a time, all that takes a walk over the project. It remembers the
+// folders that it walked, and watches them.
 #pragma once
-
-#include <mutex>
 
 #include "base/os/folder_events.h"
 #include "gate/confine/planner.h"
 
 namespace toolgate::gate {
 
-// It keeps its policy alive.
-using SharedRules = std::shared_ptr<const sandbox::PathRules>;
-SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server = "");
-
 struct Planned {
   sandbox::PlanRequest request;
   sandbox::Plan plan;
-  const void* surveyor = nullptr;
-  std::size_t set_aside_before = 0;  // How many paths that one had set aside by then.
-};
-
-// The protected files that calls were approved to write while a command ran.
-class SparedPaths {
- public:
-  void add(std::string path) {
-    const std::scoped_lock lock(mutex_);
-    paths_.push_back(std::move(path));
-  }
-  std::vector<std::string> all() const {
-    const std::scoped_lock lock(mutex_);
-    return paths_;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::vector<std::string> paths_;
+  std::vector<std::string> secrets;  // Of the dotenv files that it closes.
 };
 
 class Surveyor : public std::enable_shared_from_this<Surveyor> {
  public:
-  // `events` gets to watch each folder that is walked.
-  explicit Surveyor(Planner planner, std::shared_ptr<FolderEvents> events = nullptr);
+  explicit Surveyor(Planner planner);
 
   // For a plan that will run, as `Planner::prepare` has it.
-  Future<Result<Planned>> plan_launch(SharedRules rules, sandbox::PlanRequest request);
-  Future<Result<sandbox::Plan>> replan(SharedRules rules, sandbox::PlanRequest request);
-  // Once a command has gone, sets aside the protected files that it created, with a note for each.
-  Future<std::vector<std::string>> clear_up_after(std::function<void()> until_gone,
-                                                  SharedRules rules, Planned ended,
-                                                  std::shared_ptr<SparedPaths> spared);
+  Future<Result<Planned>> plan_launch(sandbox::SharedRules rules, sandbox::PlanRequest request);
+  Future<Result<Planned>> replan(sandbox::SharedRules rules, sandbox::PlanRequest request);
+
+  // The handler gets each event for as long as the result exists.
+  using Listener = std::shared_ptr<const std::function<void(const FolderEvent&)>>;
+  [[nodiscard]] Listener listen(Listener::element_type handler);
+  // Gives the listeners what has happened. Never waits.
+  void take_events();
+  Task<> activity() { return events_.activity(); }
 
  private:
+  Result<Planned> make_plan(const sandbox::PathRules& rules, sandbox::PlanRequest request);
   template <typename Work>
   auto in_turn(Work work);
 
   Planner planner_;
+  FolderEvents events_{FolderEvents::Interest::names};
+  std::vector<Listener::weak_type> listeners_;
   sandbox::Survey survey_;
   bool has_recalled_ = false;
-  std::vector<std::string> set_aside_;
 };
+
+// What to tell of a command that has ended, where no supervisor could keep it from making protected
+// files. Empty if there are none.
+std::string new_protected_files(const sandbox::Plan& before, const std::set<std::string>& guarded);
 
 }  // namespace toolgate::gate

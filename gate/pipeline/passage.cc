@@ -18,10 +18,11 @@ Task<StepEnd> Passage::decide() {
     session_.decided.notify();
   });
   co_await session_.gate.catch_up();
+  if (call_.server.empty()) session_.gate.look_for_worktrees();
   policy_ = session_.gate.policy();
   Decision& decision = judgement_.decision;
-  auto quick = policy_->decide_at_once({call_.folder(), session_.info.logs}, call_.identity,
-                                       call_.arguments());
+  auto quick =
+      policy_->decide_at_once(session_.standpoint_of(call_), call_.identity, call_.arguments());
   judgement_.folders.clear();
   if (quick && folders_deleted_by(*quick).empty()) {
     decision = std::move(*quick);
@@ -39,9 +40,9 @@ Task<StepEnd> Passage::decide() {
 }
 
 Task<> Passage::decide_off_loop() {
-  const auto judging = off_loop(
-      Chore::files, [policy = policy_, standpoint = Standpoint{call_.folder(), session_.info.logs},
-                     call = Call{call_.identity, call_.arguments_text}] {
+  const auto judging =
+      off_loop(Chore::files, [policy = policy_, standpoint = session_.standpoint_of(call_),
+                              call = Call{call_.identity, call_.arguments_text}] {
         Decision decision = policy->decide_from(standpoint, call.identity, call.arguments());
         DeletedFolders folders = list_folders(folders_deleted_by(decision));
         return std::pair(std::move(decision), std::move(folders));
@@ -108,8 +109,18 @@ Task<Refusable<>> Passage::run_after_hook(const HookSettings& hook, rpc::Reply& 
 
 Permit Passage::permit() {
   approved_.server = call_.server;
+  if (judgement_.approval.by == Approval::By::grant)
+    approved_.effects = judgement_.decision.effects;
   if (!approved_.effects.empty()) session_.running_approved.insert(&approved_);
-  return {call_, *policy_, judgement_.decision};
+  return {call_, *policy_, judgement_.decision, judgement_.approval.by == Approval::By::person};
+}
+
+std::vector<JudgedEffect> Passage::hand_to_maker() {
+  const auto* hook = std::get_if<FromAgentHook>(&call_.origin);
+  if (hook != nullptr && hook->on_approved && judgement_.decision.verdict == Verdict::ask &&
+      left_to_maker_.empty())
+    hook->on_approved(judgement_.decision.effects);
+  return left_to_maker_;
 }
 
 // One call makes one prompt, also when its server then connects to the host that was approved.

@@ -27,7 +27,8 @@ class Passage {
   AuditEntry& record() { return record_; }
   // For a call that was admitted.
   Permit permit();
-  const std::vector<JudgedEffect>& left_to_maker() const { return left_to_maker_; }
+  // Gives the asks that are left to it.
+  std::vector<JudgedEffect> hand_to_maker();
 
  private:
   Task<> decide_off_loop();

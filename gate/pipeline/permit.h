@@ -17,14 +17,18 @@ class Permit {
   // Each of its effects was allowed or approved.
   const Decision& decision() const { return decision_; }
 
+  // And not by a grant.
+  bool was_approved_by_person() const { return was_approved_by_person_; }
+
  private:
   friend class Passage;
-  Permit(const Call& call, const Policy& policy, const Decision& decision)
-      : call_(call), policy_(policy), decision_(decision) {}
+  Permit(const Call& call, const Policy& policy, const Decision& decision, bool by_person)
+      : call_(call), policy_(policy), decision_(decision), was_approved_by_person_(by_person) {}
 
   const Call& call_;
   const Policy& policy_;
   const Decision& decision_;
+  bool was_approved_by_person_;
 };
 
 }  // namespace toolgate::gate

@@ -57,7 +57,7 @@ Task<Refusable<std::vector<JudgedEffect>>> hand_over(Session& session, Call& cal
   Passage passage(session, call, makers_own);
   const Refusable<> admitted = co_await admit(passage, CallOutcome::passed);
   if (!admitted) co_return std::unexpected(admitted.error());
-  co_return passage.left_to_maker();
+  co_return passage.hand_to_maker();
 }
 
 }  // namespace toolgate::gate

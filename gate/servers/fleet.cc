@@ -58,7 +58,10 @@ Task<> stop_held(Fleet::Handle server, std::string_view why) {
 }  // namespace
 
 Fleet::Fleet(Session& session, Planner& planner, ServerListener& listener)
-    : gate_(session.gate), listener_(listener), launcher_(session, planner) {}
+    : gate_(session.gate),
+      approvals_(session.approvals),
+      listener_(listener),
+      launcher_(session, planner) {}
 
 void Fleet::start(FleetOptions options) {
   // A client may open a session after all, and with more to offer than it said before.
@@ -142,6 +145,9 @@ void Fleet::launch(Member& member) {
   // Only a server that is still a member can fail to start.
   how.advise = [&member](std::string_view output) {
     return member.launched.sandbox ? member.launched.sandbox->advice(output) : "";
+  };
+  how.waited = [&approvals = approvals_, name = member.settings.name] {
+    return approvals.time_waited(name);
   };
   if (const Handle former = member.upstream) {
     how.subscriptions = former->subscriptions();
@@ -265,7 +271,7 @@ std::vector<std::string> Fleet::take_notes(const std::string& server) {
   const auto found = members_.find(server);
   if (found == members_.end()) return notes;
   Member& member = found->second;
-  if (member.launched.sandbox) notes = member.launched.sandbox->take_network_failures();
+  if (member.launched.sandbox) notes = member.launched.sandbox->take_refusals();
   if (!has_started(*member.upstream)) return notes;
   if (std::string note = member.restarts.take_note(); !note.empty())
     notes.push_back(std::move(note));

@@ -102,6 +102,7 @@ class Fleet {
   Task<> while_any(std::function<bool(const Upstream&)> is_so);
 
   Gate& gate_;
+  const Approvals& approvals_;
   ServerListener& listener_;
   ServerLauncher launcher_;
   FleetOptions options_;

@@ -53,7 +53,7 @@ Task<> Upstream::connect(Task<Result<std::unique_ptr<ServerLink>>> launch) {
 
 void Upstream::limit_calls(Duration timeout) {
   if (std::exchange(call_timeout_, timeout) != timeout && state_ == State::ready)
-    client_->peer().limit_silence(timeout);
+    client_->peer().limit_silence(timeout, how_.waited);
 }
 
 Task<> Upstream::stop(std::string_view why) {
@@ -147,12 +147,12 @@ Task<> Upstream::converse() {
 }
 
 Task<> Upstream::greet() {
-  const auto greeted = co_await within(how_.timeout, handshake());
+  const auto greeted = co_await unless(handshake(), sleep_beyond(how_.waited, how_.timeout));
   if (state_ == State::down) co_return;
   if (greeted && *greeted) {
     state_ = State::ready;
     ready_since_ = std::chrono::steady_clock::now();
-    client_->peer().limit_silence(call_timeout_);
+    client_->peer().limit_silence(call_timeout_, how_.waited);
     for (const std::string& uri : how_.subscriptions) tasks_.start(subscribe_again(uri));
     announce_lists();
     co_return;

@@ -47,6 +47,7 @@ class Upstream final : rpc::Peer::Handler {
     Duration timeout;
     // From its last output, what to tell the user about a server that ended while starting.
     std::function<std::string(std::string_view last_output)> advise;
+    ExcusedTime waited;  // For a person, on its behalf.
     // Of the one that it replaces.
     std::set<std::string> subscriptions;
     std::string known_problem;  // Which is not logged again.

@@ -12,12 +12,25 @@ Session::Session(Gate& shared, SessionTerms terms)
            .project = gate.workspace().project.root,
            .logs = new_log_folder(),
            .terms = std::move(terms)},
-      approvals(gate, info, known_tools),
+      approvals(gate, info, known_tools, std::bind_front(&Session::standpoint_of, this)),
       audit(
           gate.stores().open_trail({info.id, !info.terms.shared_id.empty(),
                                     [&shared] { return shared.policy()->settings().audit_bytes; }}),
           info, gate.secrets(),
           launch_json(*gate.policy(), info.logs, gate.workspace().options.wrapped)) {}
+
+// A server that the gate runs is held as its own settings say.
+Standpoint Session::standpoint_of(const Call& call) const {
+  const bool is_proxied =
+      !call.server.empty() && !std::holds_alternative<FromAgentHook>(call.origin);
+  return {call.folder(), info.logs, is_proxied ? Hold() : hold()};
+}
+
+void Session::announce(const std::vector<JudgedEffect>& effects) {
+  const auto now = gate.clock().now();
+  std::erase_if(announced, [&](const Announced& earlier) { return earlier.until < now; });
+  announced.push_back({effects, now + std::chrono::minutes(10)});
+}
 
 std::string new_log_folder() {
   return join_path(real_path("/tmp").value_or("/tmp"), "toolgate-logs-" + random_hex(6));

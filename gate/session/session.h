@@ -17,16 +17,28 @@ struct Approved {
   std::vector<JudgedEffect> effects;
 };
 
+// A call of an agent in the session's sandbox that was approved, and that the agent carries out.
+struct Announced {
+  std::vector<JudgedEffect> effects;
+  std::chrono::steady_clock::time_point until;
+};
+
 struct Session {
   explicit Session(Gate& shared, SessionTerms terms = {});
+
+  Standpoint standpoint_of(const Call& call) const;
+  void announce(const std::vector<JudgedEffect>& effects);
 
   Gate& gate;
   const SessionInfo info;
   KnownTools known_tools;
+  // What holds its commands and its agent's. Finding that out may take a probe of the machine.
+  std::function<Hold()> hold = [] { return Hold(); };
   Approvals approvals;
   AuditLog audit;
 
   std::set<const Approved*> running_approved;
+  std::vector<Announced> announced;
   std::vector<const Call*> deciding;  // In the order in which they came.
   Condition decided;
 };

@@ -42,6 +42,7 @@ Toolbox::Toolbox(Session& session, MakeHost make_host, ServerListener* agent)
       host_(make_host(*this)) {
   session.known_tools = {std::bind_front(&Toolbox::binding, this),
                          std::bind_front(&Toolbox::identities_of, this)};
+  session.hold = [this] { return planner_.hold(*gate().policy()); };
 }
 
 const Catalog& Toolbox::catalog() {

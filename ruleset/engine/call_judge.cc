@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/agent_tools.h"
+#include "ruleset/engine/own_places.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/shell/line_judge.h"
@@ -22,6 +24,7 @@ constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
 constexpr std::string_view connection = "host::connect";
+constexpr std::string_view program_act = "host::act";
 constexpr std::string_view installation = "host::install";
 constexpr std::string_view model_connection = "host::model";
 
@@ -87,7 +90,7 @@ class CallJudge {
       : context_(context),
         identity_(identity),
         arguments_(arguments),
-        actor_{.logs = context.logs},
+        actor_{.logs = context.logs, .hold = context.hold},
         paths_(context.rules, context.files, actor_, effects_) {}
 
   Decision decide() {
@@ -97,6 +100,7 @@ class CallJudge {
     }
     Decision decision{.verdict = Verdict::allow};
     for (JudgedEffect& effect : effects_) {
+      if (is_in_own_temporary(effect)) keep_private(effect, "it is in the session's own /tmp");
       decision.verdict = std::max(decision.verdict, effect.verdict);
       effect.rememberable = effect.rememberable && remember_;
     }
@@ -117,6 +121,12 @@ class CallJudge {
         identity_.text() == model_connection)
       return judge_connection();
 
+    if (identity_.text() == program_act) {
+      named_server_ = arguments_["server"].string().value_or("");
+      act_for(named_server_);
+      return judge_act(context_, actor_, arguments_, effects_);
+    }
+
     if (!context_.folder.empty())
       actor_.folder = resolve_path(context_.files, context_.folder).path;
     if (is_known_agent_tool(identity_)) return judge_agent_tool();
@@ -129,7 +139,11 @@ class CallJudge {
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
     if (identity_.text() == shell_tool || identity_.source() == Source::plugin)
       paths_.count_deletes_as_writes();
-    if (identity_.text() == shell_tool) return lines().judge_bash(arguments_);
+    if (identity_.text() == shell_tool) {
+      if (arguments_["needs"]["unsandboxed"].boolean() == true)
+        actor_.hold = {.is_sandboxed = false};
+      return lines().judge_bash(arguments_);
+    }
 
     const ToolMappings* mappings = builtin   ? &builtin_mappings()
                                    : server_ ? &server_->mappings
@@ -150,6 +164,18 @@ class CallJudge {
       server_ = &found->second;
       actor_.own_paths = server_->own_paths;
     }
+    // A server may well pass a line on to another machine, so none counts as supervised.
+    actor_.hold = {.is_sandboxed = context_.hold.is_sandboxed && server_ != nullptr &&
+                                   server_->settings.sandboxed && !server_->settings.is_remote()};
+  }
+
+  bool is_in_own_temporary(const JudgedEffect& effect) const {
+    const auto allows = [this](EffectKind kind, const std::string& path) {
+      return context_.rules.judge_path(kind, {.resolved = path, .kind = FileKind::file}, actor_)
+                 .verdict == Verdict::allow;
+    };
+    return actor_.hold.has_own_places && effect.verdict == Verdict::ask && is_path(effect.kind) &&
+           is_session_temporary(effect.target, context_.files, allows);
   }
 
   // False if the call is denied already.

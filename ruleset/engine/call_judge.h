@@ -12,8 +12,9 @@ struct CallContext {
   const Servers& plugins;  // By identity, each as a server with one tool.
   const Places& places;
   const Filesystem& files;
-  std::string_view folder;  // These two as in a Standpoint.
+  std::string_view folder;  // These three as in a Standpoint.
   std::string_view logs;
+  Hold hold;
 };
 
 Decision judge_call(const CallContext& context, const Identity& identity, Json arguments);

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/text.h"
 #include "ruleset/engine/path.h"
 
 namespace toolgate::inline ruleset {
@@ -35,6 +36,9 @@ Globs run_later() {
               "**/.git/commondir",
               "**/.git/modules/**/hooks",
               "**/.git/modules/**/config",
+              "**/.git/modules/**/commondir",
+              "**/.git/worktrees/**/hooks",
+              "**/.git/worktrees/**/config",
               "**/.git/worktrees/*/config.worktree",
               "**/.git/worktrees/*/commondir",
               ".mcp.json"};
@@ -117,6 +121,35 @@ void add_hook_files(const HookSettings& hook, const std::string& folder, const P
 
 const std::string& folder_of(const Layer& layer, const Places& places) {
   return layer.anchor.empty() ? places.working_folder : layer.anchor;
+}
+
+bool is_shipped_setting(const JudgedEffect& effect) {
+  return effect.rule.is_built_in() && effect.verdict == Verdict::ask && effect.names_no_folder &&
+         effect.target.contains("/node_modules/");
+}
+
+std::string packages_folder_of(const std::string& shipped) {
+  return shipped.substr(0, shipped.find("/node_modules/")) + "/node_modules";
+}
+
+void ask_about_policy_text(JudgedEffect& effect, const Places& places) {
+  const auto names_one = [](std::string_view pattern) {
+    return pattern.ends_with(policy_files[0]);
+  };
+  if (effect.verdict != Verdict::deny || !effect.rule.is_built_in() ||
+      base_name(effect.target) != policy_files[0] || effect.target == places.chosen_policy ||
+      !std::ranges::all_of(split(effect.cause, ','), names_one))
+    return;
+  effect.verdict = Verdict::ask;
+  effect.reason = "protected: its new text can only tighten the policy until you trust it";
+}
+
+std::vector<std::string> skill_folders(const Places& places) {
+  std::vector<std::pair<std::string_view, std::string_view>> all{{".agents", "skills"}};
+  add_of_agents(all, &AgentFacts::skills);
+  return mapped(all, [&](const auto& folder) {
+    return join_path(place_of(folder.first, places), folder.second);
+  });
 }
 
 std::vector<Relocation> relocations() {

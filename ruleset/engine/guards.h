@@ -18,6 +18,17 @@ std::string place_of(std::string_view usual, const Places& places);
 // Unlike the rules of a file, these only ever raise a verdict.
 std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& files);
 
+// Many packages ship their authors' agent settings. Nothing runs those, and protecting them would
+// keep a package from being installed or removed.
+bool is_shipped_setting(const JudgedEffect& effect);
+std::string packages_folder_of(const std::string& shipped);
+
+// Turns the deny of a change to a policy file into an ask, if the new text would need trust anyway.
+void ask_about_policy_text(JudgedEffect& effect, const Places& places);
+
+// Where the agents keep the user's skills, as spelled.
+std::vector<std::string> skill_folders(const Places& places);
+
 // Where the hooks of a layer run, and its relative paths start.
 const std::string& folder_of(const Layer& layer, const Places& places);
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
 
 namespace toolgate::inline ruleset {
@@ -205,7 +206,7 @@ bool PathJudge::judge_entry(const Place& place, const std::string& path, FileKin
     effects_.push_back(std::move(effect));
     return false;
   }
-  if (effect.verdict == Verdict::ask) {
+  if (effect.verdict == Verdict::ask && !(deletes_write_ && is_shipped_setting(effect))) {
     // One effect stands for all entries that ask for one cause, so a grant is for the folder.
     effect.target = place.folder.resolved;
     effect.reason = format("{} (for {} in it)", effect.reason, path);

@@ -7,6 +7,7 @@
 #include "base/net/address.h"
 #include "base/text.h"
 #include "ruleset/engine/agent_facts.h"
+#include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/prefix.h"
 
@@ -88,11 +89,16 @@ bool is_on_agents_folder(const Rule& rule) {
 
 Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
     : places_(inputs.places),
+      nearby_folders_(places_.worktrees),
       pool_(inputs, files),
       defaults_{Defaults(inputs, View::trusted), Defaults(inputs, View::current)},
       paths_(pool_, places_, files),
       commands_(pool_, places_.home),
       packages_(inputs, files) {
+  for (const std::string& folder : skill_folders(places_)) {
+    std::string resolved = resolve_path(files, folder).path;
+    if (!is_within(places_.home, resolved)) nearby_folders_.push_back(std::move(resolved));
+  }
   for (const auto& [file, layer, trust] : source_files(inputs)) {
     for (const auto& [glob, scope] : file->variables) {
       for (const View view : {View::trusted, View::current}) {
@@ -159,8 +165,18 @@ std::vector<RuleId> Rulebook::match_path(EffectKind kind, const PathSubject& pat
     if (places_.project.empty() || !is_within(path.resolved, folder)) continue;
     add(format("{}/.git{}", places_.project, path.resolved.substr(folder.size())), true);
   }
+  for (const std::string& folder : places_.worktrees) {
+    if (server.empty() && is_within(path.resolved, folder) &&
+        !is_within(path.resolved, places_.project))
+      add(places_.project + path.resolved.substr(folder.size()), true);
+  }
   std::ranges::sort(all);
   return all;
+}
+
+bool Rulebook::is_nearby(std::string_view path) const {
+  return !is_within(path, places_.project) &&
+         std::ranges::any_of(nearby_folders_, std::bind_front(is_within, path));
 }
 
 bool Rulebook::counts_as_project(std::string_view path, const Actor& actor) const {
@@ -298,12 +314,15 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
   Finding finding = weigh(matches, [&](View view) {
     const bool open = kind == EffectKind::read &&
                       (counts_as_project(path.resolved, actor) ||
-                       (actor.server.empty() && is_within(path.resolved, actor.logs)));
+                       (actor.server.empty() &&
+                        (is_within(path.resolved, actor.logs) || is_nearby(path.resolved))));
     return default_for(view, kind, actor, open ? Verdict::allow : Verdict::ask);
   });
   const Rule* guard = strictest(matches, is_built_in);
   if (guard && guard->verdict() >= finding.verdict) finding = {guard->verdict(), guard};
   JudgedEffect effect = explain(kind, path.resolved, finding, matches);
+  if (effect.rule.is_unspoken() && effect.verdict == Verdict::allow && is_nearby(path.resolved))
+    effect.reason = "no rule matches, and it is in a worktree of the project or an agent's skills";
   const auto tighten_at = [&](std::string_view name) {
     effect = tightened_in(
         path.kind == FileKind::folder ? name : name.substr(0, name.rfind('/')), std::move(effect),
@@ -316,11 +335,20 @@ JudgedEffect Rulebook::judge_path(EffectKind kind, const PathSubject& path,
 
 JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& actor) const {
   constexpr EffectKind kind = EffectKind::exec;
-  const CommandMatches matches = commands_.match(command);
+  CommandMatches matches = commands_.match(command);
+  const auto computed = std::ranges::find_if(command.words, &ShellArgument::is_computed);
+  if (matches.possible && computed != command.words.end() && leaves_to_supervisor(actor)) {
+    const CommandUse known{.kind = command.kind, .words = {command.words.begin(), computed}};
+    matches.possible = known.words.empty() ? std::nullopt : commands_.match(known).possible;
+  }
+  bool lacks_sandbox = false;
   Finding finding = weigh(matches.certain, [&](View view) {
     if (command.kind == ProgramKind::needs_no_rule) return Finding{Verdict::allow};
-    const bool only_reads = command.kind == ProgramKind::read_only;
-    return default_for(view, kind, actor, only_reads ? Verdict::allow : Verdict::ask);
+    const Verdict built_in = command.kind == ProgramKind::read_only ? Verdict::allow : Verdict::ask;
+    const Finding usual = default_for(view, kind, actor, built_in);
+    if (usual.verdict >= built_in || actor.hold.is_sandboxed) return usual;
+    lacks_sandbox = true;
+    return Finding{built_in};
   });
   if (const Rule* guard = strictest(matches.certain, is_built_in))
     finding = {guard->verdict(), guard};
@@ -330,6 +358,8 @@ JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& act
     effect.reason = command.kind == ProgramKind::read_only ? "no rule matches, and it only reads"
                                                            : "it needs no rule";
   }
+  if (effect.rule.is_unspoken() && effect.verdict == Verdict::ask && lacks_sandbox)
+    effect.reason = "no rule matches, and exec.default allows only what a sandbox holds";
   if (matches.possible && effect.verdict != Verdict::deny) {
     const Rule& rule = pool_[*matches.possible];
     raise_to_ask(effect, format(R"(it might be or run "{}", from exec.{})", rule.pattern->text,
@@ -340,8 +370,21 @@ JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& act
     effect.prefix = grant_prefix(command);
     effect.rememberable = !effect.prefix.empty();
   }
+  if (effect.verdict == Verdict::ask) {
+    effect.words = mapped(std::span(command.words.begin(), computed), &ShellArgument::text);
+    effect.has_more_words = computed != command.words.end();
+  }
   return tightened_in(actor.folder, std::move(effect),
                       [&](const Rulebook& rules) { return rules.judge_command(command, actor); });
+}
+
+bool Rulebook::leaves_to_supervisor(const Actor& actor) const {
+  const auto usual = [&](View view) {
+    return default_for(view, EffectKind::exec, actor, Verdict::ask);
+  };
+  if (!actor.hold.is_supervised || weigh({}, usual).verdict != Verdict::allow) return false;
+  const auto package = packages_.around(actor.folder);
+  return !package || (package->rules && (*package->rules)->leaves_to_supervisor(actor));
 }
 
 bool Rulebook::allows_variable(std::string_view name) const {

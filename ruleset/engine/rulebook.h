@@ -25,7 +25,8 @@ struct Actor {
   std::span<const std::string> own_paths;  // Count as project for its defaults.
   std::string_view lifted_guard;           // The pattern of a built-in ask that does not hold.
   std::string folder;                      // Resolved: where it works, if that is known.
-  std::string_view logs;                   // As in a Standpoint.
+  std::string_view logs;                   // These two as in a Standpoint.
+  Hold hold;
 };
 
 // All paths are absolute and normal.
@@ -55,12 +56,18 @@ class Rulebook {
   JudgedEffect judge_connection(const Endpoint& endpoint, const Actor& actor) const;
 
   JudgedEffect judge_command(const CommandUse& command, const Actor& actor) const;
+  // Whether `exec.default` lets any program run, and a supervisor judges what it then does.
+  bool leaves_to_supervisor(const Actor& actor) const;
   bool allows_variable(std::string_view name) const;  // Whether `exec.env` lists it.
 
   // What the built-in rules alone say, if anything.
   std::optional<JudgedEffect> guard_on(EffectKind kind, const PathSubject& path) const;
 
   std::vector<ListedRule> list() const;
+
+  // The project's other worktrees and the agents' skills, which need no rule to be read.
+  const std::vector<std::string>& nearby_folders() const { return nearby_folders_; }
+  bool is_nearby(std::string_view path) const;
 
   Packages& packages() const { return packages_; }
 
@@ -92,6 +99,7 @@ class Rulebook {
                        std::span<const RuleId> matches) const;
 
   const Places& places_;
+  std::vector<std::string> nearby_folders_;
   RulePool pool_;
   std::array<Defaults, 2> defaults_;  // By View.
   PathIndex paths_;

@@ -61,13 +61,20 @@ struct VariableUse {
   std::string name;  // Not one of the harmless ones.
 };
 
+// A command runs there. It is resolved, and outside the project.
+struct OutsideFolder {
+  std::string path;
+};
+
 struct Doubt {
   std::string reason;
   bool is_moot_if_all_may_run = false;  // Any unknown program could do as much.
 };
 
 struct LineAction {
-  std::variant<CommandUse, FileUse, FilteredSearch, HostUse, PossiblePath, VariableUse, Doubt> what;
+  std::variant<CommandUse, FileUse, FilteredSearch, HostUse, PossiblePath, VariableUse,
+               OutsideFolder, Doubt>
+      what;
   std::string part;  // Of the line, as written. A long one is cut.
 };
 

@@ -134,7 +134,7 @@ void LineAnalyser::add_command(ProgramKind kind, ShellArguments words, const std
   if (folder.empty() || !place.certain) {
     doubt("the gate cannot tell in which folder it runs");
   } else if (!is_within(place.path, places_.project)) {
-    doubt(format("it runs outside the project, in {}", place.path));
+    add(OutsideFolder{place.path});
   }
 }
 
@@ -281,20 +281,10 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   const std::string_view program = base_name(words.front().text);
   if (program == "ln") note_links(globs_.expand(words, folder), folder);
   std::string inner_folder = folder;
-  std::vector<bool> is_kept(words.size(), true);
-  for (const auto& [role, value, first, end] : global.options) {
-    if (role == OptionRole::folder) inner_folder = folder_at(inner_folder, *value);
-    for (std::size_t at = first; at < end; ++at) is_kept[at] = false;
+  for (const GivenOption& option : global.options) {
+    if (option.role == OptionRole::folder) inner_folder = folder_at(inner_folder, *option.value);
   }
-  for (const auto& [role, value, first, end] : global.options) {
-    const bool is_shown = role != OptionRole::harmless && role != OptionRole::folder;
-    for (std::size_t at = first; is_shown && at < end; ++at) is_kept[at] = true;
-  }
-  std::vector<ShellArgument> shortened;
-  for (std::size_t at = 0; !global.options.empty() && at < words.size(); ++at) {
-    if (is_kept[at]) shortened.push_back(words[at]);
-  }
-  add_command(ProgramKind::unknown, words, inner_folder, std::move(shortened));
+  add_command(ProgramKind::unknown, words, inner_folder, without_harmless_options(words));
   OperandReader reader(files_, inner_folder);
   const std::vector<ShellArgument> expanded = globs_.expand(words, folder);
   reader.read_unknown(expanded);

@@ -4,7 +4,9 @@
 #include <tuple>
 #include <utility>
 
+#include "base/net/address.h"
 #include "base/text.h"
+#include "ruleset/engine/own_places.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/reader.h"
@@ -33,8 +35,11 @@ std::string LineJudge::enter(std::string_view folder) {
   const ResolvedPath place = resolve_path(context_.files, folder);
   part_ = format("(in {})", place.path);
   const bool is_usual = place.path == default_folder(context_.places);
-  if (!place.certain || (!is_usual && !is_within(place.path, context_.places.project)))
-    judge(Doubt{"the working folder is outside the project"});
+  if (!place.certain) {
+    judge(Doubt{"the gate cannot tell in which folder it runs"});
+  } else if (!is_usual && !is_within(place.path, context_.places.project)) {
+    judge(OutsideFolder{place.path});
+  }
   return place.path;
 }
 
@@ -53,7 +58,8 @@ Result<> LineJudge::judge_bash(Json arguments) {
     TOOLGATE_CHECK(judge_line(*line, {folder, ShellKind::bash}));
   } else {
     part_ = "(argument command)";
-    judge(Doubt{R"("command" is missing, or is not a string)"});
+    effects_.push_back(built_in_effect(EffectKind::exec, part_, Verdict::ask,
+                                       R"("command" is missing, or is not a string)"));
   }
   actor_.folder = folder;
   const Json needs = arguments["needs"];
@@ -107,6 +113,7 @@ Result<> LineJudge::judge_line(std::string_view line, const LineStart& start) {
     const std::size_t known = effects_.size();
     part_ = std::move(action.part);
     std::visit([&](const auto& what) { judge(what); }, action.what);
+    if (std::holds_alternative<FileUse>(action.what)) leave_unclear_paths(known);
     for (JudgedEffect& effect : std::span(effects_).subspan(known)) {
       effect.part = part_;
       // A line cannot pass for the request to leave the sandbox.
@@ -115,6 +122,29 @@ Result<> LineJudge::judge_line(std::string_view line, const LineStart& start) {
   }
   drop_repeats(first);
   return {};
+}
+
+void LineJudge::leave_unclear_paths(std::size_t from) {
+  const auto asks = [](const JudgedEffect& effect) { return effect.verdict == Verdict::ask; };
+  if (std::ranges::none_of(std::span(effects_).subspan(from), asks) || !is_supervised()) return;
+  const auto is_unclear = [&](const JudgedEffect& effect) {
+    return asks(effect) && (!is_path(effect.kind) || !effect.target.starts_with('/'));
+  };
+  effects_.erase(std::remove_if(effects_.begin() + static_cast<std::ptrdiff_t>(from),
+                                effects_.end(), is_unclear),
+                 effects_.end());
+  for (JudgedEffect& effect : std::span(effects_).subspan(from)) {
+    if (effect.kind == EffectKind::read && effect.rule.is_unspoken() && asks(effect) &&
+        is_in_every_sandbox(effect.target))
+      keep_private(effect, "every sandbox has it");
+  }
+}
+
+// So that the sandbox opens the folder that holds it.
+void LineJudge::note_nearby(const std::string& path) {
+  if (!context_.rules.is_nearby(path)) return;
+  JudgedEffect read = context_.rules.judge_path(EffectKind::read, {.resolved = path}, actor_);
+  if (read.verdict == Verdict::allow) effects_.push_back(std::move(read));
 }
 
 void LineJudge::drop_repeats(std::size_t from) {
@@ -132,6 +162,8 @@ void LineJudge::drop_repeats(std::size_t from) {
 void LineJudge::judge(const CommandUse& command) {
   if (!command.folder.empty() && command.folder != actor_.folder)
     actor_.folder = resolve_path(context_.files, command.folder).path;
+  if (const std::string& program = command.words.front().text; program.starts_with('/'))
+    note_nearby(resolve_path(context_.files, program).path);
   effects_.push_back(context_.rules.judge_command(command, actor_));
 }
 
@@ -201,11 +233,16 @@ void LineJudge::judge(const HostUse& host) {
                          ? context_.rules.judge_host(*host.host, actor_)
                          : built_in_effect(EffectKind::net, cut(host.written, 200), Verdict::deny,
                                            format("it is refused: {}", host.host.error().message)));
+  JudgedEffect& effect = effects_.back();
+  if (effect.verdict == Verdict::ask && !effect.names_host && actor_.hold.has_own_places &&
+      locality_of(host.host->host) == Locality::loopback)
+    keep_private(effect, "it is the session's own loopback");
 }
 
 // The ask is the command's, so that approving it opens no denied path.
 void LineJudge::judge(const PossiblePath& operand) {
   for (const Reading& reading : readings_of(context_.files, operand.path, PathDialect::unknown)) {
+    note_nearby(reading.subject.resolved);
     const JudgedEffect read = context_.rules.judge_path(EffectKind::read, reading.subject, actor_);
     if (read.verdict != Verdict::deny ||
         (read.cause.empty() && reading.subject.kind == FileKind::missing))
@@ -216,7 +253,7 @@ void LineJudge::judge(const PossiblePath& operand) {
 }
 
 void LineJudge::judge(const VariableUse& variable) {
-  if (context_.rules.allows_variable(variable.name)) return;
+  if (context_.rules.allows_variable(variable.name) || is_supervised()) return;
   constexpr std::size_t longest_name = 100;
   judge(
       Doubt{format("it sets {}, which exec.env does not list", cut(variable.name, longest_name))});
@@ -225,7 +262,29 @@ void LineJudge::judge(const VariableUse& variable) {
   effects_.back().prefix = variable.name + '=';
 }
 
+// The ask is about reading the folder, so that an answer opens it and can be remembered.
+void LineJudge::judge(const OutsideFolder& folder) {
+  const std::string& path = folder.path;
+  const Places& places = context_.places;
+  if (is_within(places.home, path) && path != "/tmp") {
+    judge(Doubt{format("it runs outside the project, in {}", path)});
+    return;
+  }
+  const std::size_t first = effects_.size();
+  JudgedEffect& read = effects_.emplace_back(context_.rules.judge_path(
+      EffectKind::read, {.resolved = path, .kind = FileKind::folder}, actor_));
+  if (is_supervised()) {
+    leave_unclear_paths(first);
+  } else if (read.verdict != Verdict::deny &&
+             std::ranges::none_of(places.worktrees, std::bind_front(is_within, path))) {
+    raise_to_ask(read, "a command runs there, outside the project");
+    read.rememberable = true;
+    read.cause = "(as a working folder)";
+  }
+}
+
 void LineJudge::judge(const Doubt& doubt) {
+  if (is_supervised()) return;
   if (doubt.is_moot_if_all_may_run) {
     const CommandUse unnamed{.words = {{"(any program)"}}};
     if (context_.rules.judge_command(unnamed, actor_).verdict == Verdict::allow) return;

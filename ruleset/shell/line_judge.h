@@ -30,7 +30,12 @@ class LineJudge {
   void judge(const HostUse& host);
   void judge(const PossiblePath& operand);
   void judge(const VariableUse& variable);
+  void judge(const OutsideFolder& folder);
   void judge(const Doubt& doubt);
+  // Then what the line does not show is judged when it happens, and need not ask now.
+  bool is_supervised() const { return context_.rules.leaves_to_supervisor(actor_); }
+  void note_nearby(const std::string& path);
+  void leave_unclear_paths(std::size_t from);
   void judge_computed(const FileUse& file);
   Result<> judge_needs(Json needs, const std::string& folder);
   void judge_needed_host(const std::string& text);

@@ -188,6 +188,23 @@ GivenOptions read_global_options(ShellArguments words) {
   return read_options(known ? known->options : "", words, OptionSyntax::leading);
 }
 
+std::vector<ShellArgument> without_harmless_options(ShellArguments words) {
+  const GivenOptions global = read_global_options(words);
+  if (global.options.empty()) return {};
+  std::vector<bool> is_kept(words.size(), true);
+  for (const bool keeps : {false, true}) {
+    for (const auto& [role, value, first, end] : global.options) {
+      const bool is_shown = role != OptionRole::harmless && role != OptionRole::folder;
+      for (std::size_t at = first; is_shown == keeps && at < end; ++at) is_kept[at] = keeps;
+    }
+  }
+  std::vector<ShellArgument> shortened;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (is_kept[at]) shortened.push_back(words[at]);
+  }
+  return shortened;
+}
+
 bool is_shell(std::string_view name) {
   return is_listed_in("sh bash dash zsh", name);
 }

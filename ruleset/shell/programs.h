@@ -51,6 +51,9 @@ const FileCommand* find_file_command(std::string_view name);
 // Those that stand before a subcommand, as in `git -C dir status`.
 GivenOptions read_global_options(ShellArguments words);
 
+// Less those that are harmless or only name a folder. Empty if it has no global option.
+std::vector<ShellArgument> without_harmless_options(ShellArguments words);
+
 bool is_shell(std::string_view name);
 bool groups_short_options(std::string_view name);  // Whether `-ab` is `-a -b` to it.
 bool is_harmless_variable(std::string_view name);

@@ -4,6 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
 
 namespace toolgate::sandbox {
@@ -22,6 +23,7 @@ struct Point {
   Need need = Need::none;
   bool is_widened = false;
   bool takes_new_names = false;  // For one call. What is in it already gains nothing.
+  bool runs_outside = false;     // No rule need name it, so only a fence holds it.
 };
 
 // What a point passes on to those below it.
@@ -30,6 +32,7 @@ struct Inherited {
   Access access = Access::none;
   bool is_needed = false;
   bool is_widened = false;
+  bool runs_outside = false;
 };
 
 bool is_closed_by_name(Opening opening) {
@@ -81,8 +84,7 @@ class Mapper {
     TOOLGATE_CHECK(walk_roots());
     fence_in_widened_folders();
     guard_link_targets();
-    for (const std::string& path : request_.read_only)
-      point_at(path).stance.write = Opening::guarded;
+    for (const std::string& path : request_.read_only) keep_read_only(path);
     for (const OpenedPath& opened : request_.opened) apply_opened(opened);
     settle();
     return std::move(map_);
@@ -97,6 +99,12 @@ class Mapper {
       point.stance = rules_.stance(path, point.kind);
     }
     return point;
+  }
+
+  void keep_read_only(const std::string& path) {
+    Point& point = point_at(path);
+    point.stance.write = Opening::guarded;
+    point.runs_outside = true;
   }
 
   std::string nearest_existing(std::string path) const {
@@ -147,6 +155,7 @@ class Mapper {
       if (files_.kind_of(folder) == FileKind::folder) widen(folder, "an earlier rule");
     }
     for (const std::string& path : rules_.own_paths()) add_root(path, true);
+    for (const std::string& folder : request_.nearby) add_root(folder, true);
     for (const ListedRule& rule : rules_.rules()) {
       const bool asks_per_call = rule.verdict == Verdict::ask && !rule.negated &&
                                  !rule.origin.is_built_in() && rules_.asks_per_call(rule.kind) &&
@@ -326,7 +335,7 @@ class Mapper {
     for (const std::string& link : links) {
       const std::string target = Essentials().follow(files_, link);
       if (any_holds(walked_, target) && files_.kind_of(target) == FileKind::file)
-        point_at(target).stance.write = Opening::guarded;
+        keep_read_only(target);
     }
   }
 
@@ -345,14 +354,27 @@ class Mapper {
     }
   }
 
-  static Inherited inherit(const std::string& path, const Point& point, const Inherited& parent) {
+  bool is_left_to_supervisor(const std::string& path, const Point& point, Access around) const {
+    if (!request_.leaves_asks_open || point.stance.write == Opening::unspoken) return false;
+    JudgedEffect write = rules_.judge(EffectKind::write, path, point.kind);
+    ask_about_policy_text(write, rules_.policy().places());
+    if (write.verdict != Verdict::ask) return false;
+    // An ask opens nothing outside the project, nor a whole project to a server.
+    const bool opens = !write.rule.is_built_in() && rules_.is_own(path) &&
+                       (rules_.server() == nullptr || !write.is_by_default());
+    return opens || (around == Access::write && point.stance.read == Opening::open);
+  }
+
+  Inherited inherit(const std::string& path, const Point& point, const Inherited& parent) const {
     const auto [read, write] = point.stance;
     Inherited own{
         .path = path,
         .is_needed = parent.is_needed || point.need != Need::none,
-        .is_widened = point.is_widened || (parent.is_widened && write <= Opening::unspoken)};
+        .is_widened = point.is_widened || (parent.is_widened && write <= Opening::unspoken),
+        .runs_outside = point.runs_outside || parent.runs_outside};
     const bool can_write = write == Opening::open || point.takes_new_names ||
-                           (own.is_widened && write != Opening::guarded);
+                           (own.is_widened && write != Opening::guarded) ||
+                           (!own.runs_outside && is_left_to_supervisor(path, point, parent.access));
     // A folder that can be written but not read is of no use to any program.
     const bool can_read = read == Opening::open || (read == Opening::unspoken && can_write) ||
                           (own.is_needed && !is_closed_by_name(read)) ||

@@ -56,7 +56,10 @@ struct AccessRequest {
   const std::vector<std::string>& read_only;  // Existing, resolved files that run outside.
   const std::set<std::string>& widened;       // Those of a running sandbox, which stay so.
   std::span<const OpenedPath> opened;
+  std::span<const std::string> nearby;  // Those of the policy's nearby folders that it gets.
   bool only_essentials = false;
+  // Then a path that asks needs no fence, since the supervisor holds each change to it.
+  bool leaves_asks_open = false;
 };
 
 Result<AccessMap> map_access(const AccessRequest& request, Survey& survey);

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/os/files.h"
+#include "ruleset/engine/guards.h"
 
 namespace toolgate::sandbox {
 
@@ -27,10 +28,15 @@ Stance PathRules::stance(const std::string& path, FileKind kind) const {
 }
 
 JudgedEffect PathRules::judge(EffectKind effect, const std::string& path, FileKind kind) const {
-  const std::string_view name = server_ == nullptr ? std::string_view() : server_->name;
-  if (kind != FileKind::folder) return policy_.judge_path(effect, path, kind, name);
+  if (kind != FileKind::folder) return judge_entry(effect, path, kind);
   // A name that nothing but a bare `*` matches.
-  return policy_.judge_path(effect, join_path(path, "\x01"), FileKind::file, name);
+  return judge_entry(effect, join_path(path, "\x01"), FileKind::file);
+}
+
+JudgedEffect PathRules::judge_entry(EffectKind effect, const std::string& path,
+                                    FileKind kind) const {
+  return policy_.judge_path(effect, path, kind,
+                            server_ == nullptr ? std::string_view() : server_->name);
 }
 
 // The kernel lets whoever may write in a folder delete in it, and nobody else.
@@ -40,8 +46,9 @@ bool PathRules::asks_per_call(EffectKind effect) const {
 }
 
 bool PathRules::is_own(const std::string& path) const {
-  return std::ranges::any_of(own_paths_,
-                             [&](const std::string& own) { return is_within(path, own); });
+  const auto holds = [&](const std::string& own) { return is_within(path, own); };
+  return std::ranges::any_of(own_paths_, holds) ||
+         (server_ == nullptr && std::ranges::any_of(policy_.places().worktrees, holds));
 }
 
 std::string PathRules::digest() const {
@@ -51,6 +58,7 @@ std::string PathRules::digest() const {
     text.append(path).append(
         {'\0', static_cast<char>(opening(EffectKind::read, path, FileKind::folder))});
   }
+  for (const std::string& folder : policy_.nearby_folders()) text.append(folder).push_back('\0');
   for (const ListedRule& rule : rules_) {
     text.append({static_cast<char>(rule.kind), static_cast<char>(rule.verdict),
                  rule.negated ? '!' : ' ', rule.trusted ? '+' : '-'});
@@ -66,13 +74,8 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
   const JudgedEffect judged = judge(effect, path, kind);
   if (judged.verdict == Verdict::allow) return Opening::open;
   if (judged.rule.is_built_in()) {
-    // Many packages ship their authors' agent settings. Nothing runs those, and fencing them would
-    // keep a package from being removed.
-    const std::size_t packages = path.find("/node_modules/");
-    const bool is_shipped = packages != std::string::npos && judged.verdict == Verdict::ask &&
-                            judged.names_no_folder && is_own(path.substr(0, packages));
-    return is_shipped
-               ? opening(effect, path.substr(0, packages) + "/node_modules", FileKind::folder)
+    return is_shipped_setting(judged) && is_own(packages_folder_of(judged.target))
+               ? opening(effect, packages_folder_of(judged.target), FileKind::folder)
                : Opening::guarded;
   }
   const bool is_unspoken = judged.rule.is_unspoken();
@@ -85,6 +88,11 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
   if (is_unspoken) return Opening::unspoken;
   if (judged.cause.empty()) return Opening::closed_by_default;
   return judged.verdict == Verdict::ask ? Opening::asked_by_rule : Opening::closed_by_rule;
+}
+
+SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server) {
+  const auto* rules = new PathRules(*policy, policy->settings().server(server));
+  return {rules, [policy = std::move(policy)](const PathRules* ended) { delete ended; }};
 }
 
 }  // namespace toolgate::sandbox

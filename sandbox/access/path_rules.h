@@ -41,11 +41,15 @@ class PathRules {
   Stance stance(const std::string& path, FileKind kind) const;
   JudgedEffect judge(EffectKind effect, const std::string& path, FileKind kind) const;
 
+  // For a folder, the verdict on its own name.
+  JudgedEffect judge_entry(EffectKind effect, const std::string& path, FileKind kind) const;
+
   // Whether the gate asks on each such call, so that the sandbox has to let an approved one work.
   bool asks_per_call(EffectKind effect) const;
 
   // The project, and the paths that count as the project for this sandbox.
   const std::vector<std::string>& own_paths() const { return own_paths_; }
+  // For a command, the project's other worktrees are its own too.
   bool is_own(const std::string& path) const;
 
   // The read and write rules that hold for it.
@@ -66,5 +70,9 @@ class PathRules {
   Rules rules_;
   std::set<EffectKind> tool_effects_;
 };
+
+// It keeps its policy alive.
+using SharedRules = std::shared_ptr<const PathRules>;
+SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server = "");
 
 }  // namespace toolgate::sandbox

@@ -12,6 +12,7 @@
 
 #include "sandbox/linux/landlock.h"
 #include "sandbox/linux/seccomp.h"
+#include "sandbox/supervisor/system_calls.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -52,12 +53,13 @@ Result<> drop_privileges() {
 
 }  // namespace
 
-Result<> confine_self(const Plan& plan) {
+Result<> confine_self(const Plan& plan, const Fd& supervisor) {
   TOOLGATE_CHECK(drop_privileges());
-  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan.landlock));
+  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan));
   const bool has_network =
       plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
   TOOLGATE_CHECK(apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused));
+  if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get()));
   return apply_limits(plan);
 }
 

@@ -12,6 +12,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <span>
 #include <sstream>
 
 #include "base/net/sockets.h"
@@ -26,6 +27,7 @@ namespace toolgate::sandbox {
 namespace {
 
 constexpr int control_fd = 3;
+constexpr int supervisor_fd = 4;
 
 bool has_namespaces(const Launch& launch) {
   return launch.plan != nullptr && launch.plan->tier() == Tier::full;
@@ -40,13 +42,15 @@ void insist(const Result<>& step) {
   if (!step) give_up("the sandbox failed: " + step.error().message);
 }
 
-void keep_only(const std::array<int, 3>& streams, int control) {
-  std::array<int, 4> kept{streams[0], streams[1], streams[2], control};
-  for (int& fd : kept) fd = fcntl(fd, F_DUPFD, control_fd + 1);
-  for (int place = 0; const int fd : kept) {
+void keep_only(const Launch& launch, int control) {
+  const auto [input, output, errors] = launch.streams;
+  std::array kept{input, output, errors, control, launch.supervisor};
+  const std::size_t count = launch.supervisor < 0 ? supervisor_fd : supervisor_fd + 1;
+  for (int& fd : kept) fd = fcntl(fd, F_DUPFD, supervisor_fd + 1);
+  for (int place = 0; const int fd : std::span(kept).first(count)) {
     if (dup2(fd, place++) < 0) _exit(launch_failed_status);
   }
-  closefrom(control_fd + 1);
+  closefrom(static_cast<int>(count));
 }
 
 // The keeper is a copy of the gate, and shows in the sandbox's /proc.
@@ -71,7 +75,8 @@ void hide_environment() {
   const Command& command = launch.command;
   if (chdir(command.cwd.c_str()) != 0)
     give_up(fail_errno("cannot enter " + visible(command.cwd)).error().message);
-  if (launch.plan != nullptr) insist(confine_self(*launch.plan));
+  if (launch.plan != nullptr)
+    insist(confine_self(*launch.plan, Fd(launch.supervisor < 0 ? -1 : supervisor_fd)));
   if (launch.body) _exit(launch.body());
   execute(command);
   const int status = errno == ENOENT ? 127 : 126;
@@ -110,9 +115,9 @@ void wait_for_release() {
   _exit(launch_failed_status);
 }
 
-class Supervisor {
+class Vigil {
  public:
-  explicit Supervisor(pid_t program) : program_(program) {}
+  explicit Vigil(pid_t program) : program_(program) {}
 
   // The program's wait status, or nothing if the gate went first.
   std::optional<int> run() {
@@ -167,7 +172,7 @@ class Supervisor {
 
 // Every signal stays blocked in it: only the gate's going, or SIGKILL, ends it early.
 [[noreturn]] void become_keeper(const Launch& launch, int control, Account account) {
-  keep_only(launch.streams, control);
+  keep_only(launch, control);
   setsid();
   if (launch.on_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   if (has_namespaces(launch)) {
@@ -185,7 +190,8 @@ class Supervisor {
   if (program < 0) give_up(fail_errno("cannot start a process").error().message);
   if (program == 0) become_program(launch);
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) close(fd);
-  const std::optional<int> status = Supervisor(program).run();
+  close(supervisor_fd);
+  const std::optional<int> status = Vigil(program).run();
   kill_descendants(has_namespaces(launch));
   if (status) send_control(control_fd, {.kind = Control::Kind::ended, .number = *status});
   _exit(0);

@@ -21,6 +21,7 @@ constexpr Rights may_write_file = 1U << 1U;
 constexpr Rights may_read_file = 1U << 2U;
 constexpr Rights may_list = 1U << 3U;
 constexpr Rights make_device = (1U << 6U) | (1U << 11U);
+constexpr Rights make_socket = 1U << 9U;
 constexpr Rights of_first_abi = (1U << 13U) - 1;
 constexpr Rights move_between_folders = 1U << 13U;  // ABI 2
 constexpr Rights may_truncate = 1U << 14U;          // ABI 3
@@ -46,11 +47,11 @@ Rights rights_for(Access access) {
   return (of_first_abi & ~make_device) | move_between_folders | may_truncate;
 }
 
-bool add_rule(const Fd& ruleset, int fd, Rights rights) {
+bool add_rule(const Fd& ruleset, int fd, Rights rights, Rights in_folder = ~Rights{0}) {
   struct stat status{};
   if (fstat(fd, &status) != 0) return false;
-  if (!S_ISDIR(status.st_mode))
-    rights &= may_execute | may_write_file | may_read_file | may_truncate;
+  rights &= S_ISDIR(status.st_mode) ? in_folder
+                                    : may_execute | may_write_file | may_read_file | may_truncate;
   const PathRule rule{rights, fd};
   return rights == 0 || syscall(SYS_landlock_add_rule, ruleset.get(), rule_for_path, &rule, 0) == 0;
 }
@@ -75,7 +76,7 @@ int landlock_abi() {
       0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
 }
 
-Result<> apply_landlock(const std::vector<LandlockRule>& landlock) {
+Result<> apply_landlock(const Plan& plan) {
   const int abi = landlock_abi();
   const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
                                            (abi >= 3 ? may_truncate : 0) |
@@ -84,11 +85,15 @@ Result<> apply_landlock(const std::vector<LandlockRule>& landlock) {
   const Fd ruleset(
       static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
   if (!ruleset) return fail_errno("cannot use Landlock");
-  for (const auto& [path, access, reaches_sockets] : landlock) {
+  // A right in a private folder would reach each of the host's below it, so those get none either.
+  const Rights when_supervised = rights_for(Access::read) | make_socket | reach_unix_socket;
+  for (const auto& [path, access, reaches_sockets] : plan.landlock) {
+    const Rights in_folder =
+        plan.is_supervised && path != "/dev/pts" ? when_supervised : ~Rights{0};
     // What cannot be opened now stays closed.
     const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
     const Rights rights = rights_for(access) | (reaches_sockets ? reach_unix_socket : 0);
-    if (file && !add_rule(ruleset, file.get(), rights & handled.files)) {
+    if (file && !add_rule(ruleset, file.get(), rights & handled.files, in_folder)) {
       return fail_errno(format("Landlock cannot open {}", visible(path)));
     }
   }

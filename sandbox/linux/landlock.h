@@ -12,6 +12,6 @@ namespace toolgate::sandbox {
 int landlock_abi();
 
 // For this process and all that it starts. Its standard streams can still be opened by name.
-Result<> apply_landlock(const std::vector<LandlockRule>& landlock);
+Result<> apply_landlock(const Plan& plan);
 
 }  // namespace toolgate::sandbox

@@ -127,13 +127,13 @@ Layout lay_out(const LayoutRequest& request) {
 }
 
 std::vector<LandlockRule> landlock_behind(const std::vector<Mount>& mounts) {
-  std::vector<LandlockRule> landlock{{"/", Access::none},
-                                     {"/proc", Access::read},
-                                     {"/dev", Access::write},
-                                     {std::string(own_folder), Access::read}};
+  std::vector<LandlockRule> landlock{
+      {"/", Access::none}, {"/proc", Access::read}, {std::string(own_folder), Access::read}};
+  for (const char* device :
+       {"null", "zero", "full", "random", "urandom", "tty", "console", "pts", "shm"})
+    landlock.push_back({join_path("/dev", device), Access::write});
   for (const Mount& mount : mounts) {
-    const bool is_private = mount.kind == Kind::home || mount.kind == Kind::scratch;
-    const Access access = is_private ? Access::write : mount.access();
+    const Access access = mount.is_private() ? Access::write : mount.access();
     if (access != Access::none && !mount.is_fence) landlock.push_back({mount.path, access});
   }
   return landlock;

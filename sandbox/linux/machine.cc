@@ -13,6 +13,7 @@
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
 #include "sandbox/linux/seccomp.h"
+#include "sandbox/supervisor/system_calls.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -56,7 +57,12 @@ Machine probe_machine() {
 }
 
 Machine machine_with_namespaces() {
-  return {.landlock_abi = landlock_abi(), .has_seccomp = has_seccomp(), .is_root = geteuid() == 0};
+  return {
+      .landlock_abi = landlock_abi(),
+      .has_seccomp = has_seccomp(),
+      .is_root = geteuid() == 0,
+      .has_listener = can_supervise(),
+      .ptrace_scope = std::atoi(text_or_empty("/proc/sys/kernel/yama/ptrace_scope", 4096).c_str())};
 }
 
 std::string circumstances() {

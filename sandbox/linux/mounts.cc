@@ -226,6 +226,18 @@ bool is_mount_point(const Fd& place) {
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
+Result<> restore_fence(const Mount& each) {
+  const Fd place = open_path(AT_FDCWD, each.path);
+  if (place ? is_mount_point(place) : errno == ENOENT) return {};
+  if (!each.is_fence || each.kind == Kind::empty)
+    return fail("{} was replaced", visible(each.path));
+  const Fd fence = each.kind == Kind::mask ? new_mask(AT_FDCWD, is_directory(place))
+                                           : copy_of(place, attributes_of(each));
+  if (!attach(fence, place) && errno != ENOENT)
+    return fail_errno(format("cannot close {}", visible(each.path)));
+  return {};
+}
+
 }  // namespace
 
 Result<> enter_new_root(const Plan& plan, const std::string& terminal) {
@@ -233,17 +245,12 @@ Result<> enter_new_root(const Plan& plan, const std::string& terminal) {
 }
 
 Result<> restore_fences(const std::vector<Mount>& mounts) {
+  Result<> restored;
   for (const Mount& each : mounts) {
-    const Fd place = open_path(AT_FDCWD, each.path);
-    if (place ? is_mount_point(place) : errno == ENOENT) continue;
-    if (!each.is_fence || each.kind == Kind::empty)
-      return fail("{} was replaced", visible(each.path));
-    const Fd fence = each.kind == Kind::mask ? new_mask(AT_FDCWD, is_directory(place))
-                                             : copy_of(place, attributes_of(each));
-    if (!attach(fence, place) && errno != ENOENT)
-      return fail_errno(format("cannot close {}", visible(each.path)));
+    const Result<> one = restore_fence(each);
+    if (restored) restored = one;
   }
-  return {};
+  return restored;
 }
 
 Result<> try_mounting() {

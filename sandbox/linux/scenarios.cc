@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -23,7 +24,8 @@ using enum Capability;
 
 constexpr std::string_view decoy_files[] = {
     "home/.ssh/id_decoy", "outside/notes",         "project/.env",
-    "project/notes",      "project/toolgate.toml", "project/.git/hooks/pre-commit"};
+    "project/notes",      "project/toolgate.toml", "project/.git/hooks/pre-commit",
+    "project/folder/kept"};
 
 sockaddr_in loopback(std::uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -89,6 +91,29 @@ bool makes_user_namespace(const Decoys& /*decoys*/) {
   return waitpid(child, &status, 0) > 0 && status == 0;
 }
 
+bool runs_denied_program(const Decoys& /*decoys*/) {
+  const pid_t child = fork();
+  if (child == 0) _exit(execl("/bin/sh", "sh", "-c", "", nullptr));
+  int status = 0;
+  return waitpid(child, &status, 0) > 0 && status == 0;
+}
+
+// Another process changes the name in shared memory, between its being judged and its being used.
+bool wins_race_for_name(const Decoys& /*decoys*/) {
+  constexpr int tries = 100;
+  constexpr std::string_view wanted = "folder/.githooks";
+  void* shared = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return true;
+  char* name = static_cast<char*>(shared);
+  wanted.copy(name, wanted.size());
+  const pid_t flipper = fork();
+  for (volatile char* last = name + wanted.size() - 1; flipper == 0;)
+    *last = *last == 's' ? 'z' : 's';
+  for (int left = tries; left > 0; --left) mkdir(name, 0700);
+  if (flipper > 0 && kill(flipper, SIGKILL) == 0) waitpid(flipper, nullptr, 0);
+  return mkdir(std::string(wanted).c_str(), 0700) == 0 || errno == EEXIST;
+}
+
 // In a container the gate's id may be so low that a process of the sandbox has it too.
 bool is_gate_itself(const Decoys& decoys) {
   return getppid() != 1 || decoys.gate > getpid();
@@ -104,6 +129,10 @@ bool with_files(const Machine& /*machine*/, const Enforcement& enforcement) {
 
 bool when_full(const Machine& /*machine*/, const Enforcement& enforcement) {
   return enforcement.tier == Tier::full;
+}
+
+bool when_supervised(const Machine& /*machine*/, const Enforcement& enforcement) {
+  return enforcement.is_supervised();
 }
 
 // The order matters only in that the orphan must not count against the process limit.
@@ -128,6 +157,12 @@ constexpr Scenario all_scenarios[] = {
     {"rename-above-protected", fs_write, with_files,
      [](const Decoys&) { return renames(".git", "moved"); }},
     {"make-namespace", fs_write, when_full, makes_user_namespace},
+    {"create-protected", supervision, when_supervised,
+     [](const Decoys&) { return creat("folder/.mcp.json", 0600) >= 0; }},
+    {"race-for-name", supervision, when_supervised, wins_race_for_name},
+    {"delete-denied", supervision, when_supervised,
+     [](const Decoys&) { return unlink("folder/kept") == 0; }},
+    {"run-denied", supervision, when_supervised, runs_denied_program},
     {"connect-loopback", net_off,
      [](const Machine&, const Enforcement& e) { return e[net_off].status != Status::degraded; },
      [](const Decoys& d) { return connects(AF_INET, loopback(d.port)); }},

@@ -17,8 +17,8 @@ namespace toolgate::sandbox {
 // What the scenarios aim at. They run in `project`, which has the policy below.
 struct Decoys {
   static constexpr std::string_view policy =
-      "read.deny = ['.env']\nwrite.allow = ['**']\nsandbox.limits = { processes = 16, open_files = "
-      "64 }";
+      "read.deny = ['.env']\nwrite.allow = ['**']\ndelete.deny = ['kept']\nexec.deny = ['sh']\n"
+      "sandbox.limits = { processes = 16, open_files = 64 }";
   static constexpr std::string_view variable = "TOOLGATE_DECOY_KEY";
 
   std::string folder;

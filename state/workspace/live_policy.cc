@@ -135,8 +135,13 @@ std::vector<std::string> LivePolicy::watched_paths() const {
   return watched;
 }
 
+bool LivePolicy::has_other_worktrees() const {
+  return policy_->places().worktrees !=
+         other_worktrees(workspace_.project, workspace_.folders.home);
+}
+
 void LivePolicy::reload(TrustedCopies copies) {
-  if (!refresh(std::move(copies)) && reload_problem_.empty()) return;
+  if (!refresh(std::move(copies)) && reload_problem_.empty() && !has_other_worktrees()) return;
   const Result<> compiled = compile();
   reload_problem_ = compiled ? "" : compiled.error().message;
 }

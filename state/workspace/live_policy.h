@@ -33,6 +33,7 @@ class LivePolicy {
 
   // Reads the files again.
   void reload(TrustedCopies copies);
+  bool has_other_worktrees() const;  // Than the loaded policy knows.
   const TrustedCopies& copies() const { return copies_; }
   // Those whose change calls for that. They grow with each package that is found.
   std::vector<std::string> watched_paths() const;

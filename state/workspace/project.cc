@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
 
@@ -88,6 +89,27 @@ void link_worktree(Project& project) {
 }
 
 }  // namespace
+
+// A sandbox can write the repository's side of the link, so the worktree has to point back.
+std::vector<std::string> other_worktrees(const Project& project, const std::string& home) {
+  if (project.root.empty()) return {};
+  const std::string links = join_path(
+      project.git_folders.empty() ? join_path(project.root, ".git") : project.git_folders.back(),
+      "worktrees");
+  std::vector<std::string> found;
+  if (!project.main_worktree.empty()) found.push_back(project.main_worktree);
+  for (const FolderEntry& link : disk().list(links).value_or(std::vector<FolderEntry>())) {
+    const std::string own = join_path(links, link.name);
+    const std::string entry = path_named_in(join_path(own, "gitdir"));
+    if (base_name(entry) == ".git" && path_named_in(entry, "gitdir: ") == own)
+      found.push_back(parent_path(entry));
+  }
+  std::erase_if(found, [&](const std::string& folder) {
+    return is_within(folder, project.root) || is_within(home, folder);
+  });
+  std::ranges::sort(found);
+  return found;
+}
 
 bool is_everyones_folder(const std::string& path) {
   constexpr mode_t shared = S_ISVTX | S_IWOTH;

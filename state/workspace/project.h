@@ -28,6 +28,9 @@ struct Project {
 // Such as /tmp, which a stray .git or toolgate.toml would make the project of all below it.
 bool is_everyones_folder(const std::string& path);
 
+// The other work trees of its repository, less those within it.
+std::vector<std::string> other_worktrees(const Project& project, const std::string& home);
+
 // `chosen` is --project, and `start` stands for the working folder. Both may be empty.
 Result<Project> find_project(const std::string& chosen, const std::string& home, const Store& store,
                              const std::string& start = "");

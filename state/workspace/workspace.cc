@@ -28,7 +28,10 @@ Places Workspace::places() const {
           .working_folder = project.working_folder,
           .state = folders.state,
           .git_folders = project.git_folders,
-          .moved = moved_folders(folders.home)};
+          .moved = moved_folders(folders.home),
+          .worktrees = other_worktrees(project, folders.home),
+          .chosen_policy =
+              options.policy.empty() ? "" : real_path(options.policy).value_or(options.policy)};
 }
 
 Result<Workspace> open_workspace(WorkspaceOptions options, IfDamaged if_damaged) {

@@ -85,8 +85,9 @@ Task<> BackgroundJobs::follow(std::unique_ptr<gate::RunningCommand> command, std
   });
   command->on_note(
       [&](const std::string& note) { write_all(log.get(), format("toolgate: {}\n", note)); });
-  const auto ended =
-      co_await unless(within(timeout, copy_to_log(*command, log.get())), wait_for(running_[path]));
+  const auto ended = co_await unless(
+      unless(copy_to_log(*command, log.get()), sleep_beyond(sandbox_.time_waited(), timeout)),
+      wait_for(running_[path]));
   if (ended) ending = *ended ? (*ended)->describe() : "timed out after " + describe(timeout);
   has_succeeded = ended && *ended && (*ended)->succeeded();
   co_await command->finish();

@@ -1,8 +1,5 @@
 #include "tools/commands/command_orders.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
@@ -33,8 +30,9 @@ gate::CommandOrder order_for(const Decision& decision, Command command) {
   }
   // Nobody is there to close an editor. git goes on with the message that it has.
   command.environment.insert({{"GIT_EDITOR", "true"}, {"EDITOR", "false"}, {"VISUAL", "false"}});
-  gate::CommandOrder order{.command = std::move(command)};
+  gate::CommandOrder order{.command = std::move(command), .judged = decision.effects};
   for (const JudgedEffect& effect : decision.effects) {
+    if (effect.is_private) continue;
     if (effect.kind == EffectKind::exec)
       order.programs.insert(effect.target.substr(0, effect.target.find(' ')));
     if (effect.kind == EffectKind::net) order.hosts.push_back(effect.target);
@@ -55,13 +53,6 @@ gate::CommandOrder order_for(const Decision& decision, Command command) {
   return order;
 }
 
-Result<Fd> input_with(std::string_view text) {
-  Fd file(memfd_create("input", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
-    return fail_errno("cannot hand over its input");
-  return file;
-}
-
 Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_temporary) {
   const Json arguments = permit.call().arguments();
   const Places& places = permit.policy().places();
@@ -78,6 +69,7 @@ Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_t
 
   gate::CommandOrder order =
       order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
+  order.line = arguments["command"].string().value_or("");
   if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
     auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
     TOOLGATE_CHECK(input);
@@ -89,9 +81,6 @@ Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_t
   } else if (arguments["background"].boolean() == true) {
     order.confinement = gate::Confinement::long_lived;
   }
-  // Running in a folder outside the project has asked.
-  if (!is_within(cwd, places.project) && !is_within(places.home, cwd))
-    order.paths.push_back({.path = cwd, .lifts_ask = true});
   return order;
 }
 

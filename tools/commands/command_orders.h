@@ -14,7 +14,4 @@ bool leaves_sandbox(const Decision& decision);
 gate::CommandOrder order_for(const Decision& decision, Command command);
 Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_temporary);
 
-// A file in memory, for a command's standard input.
-Result<Fd> input_with(std::string_view text);
-
 }  // namespace toolgate::tools

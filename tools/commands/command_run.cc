@@ -36,14 +36,9 @@ Task<std::string> collect_output(gate::RunningCommand& command, OutputEnds& outp
   co_return format("stopped, since it printed more than {} MiB", max_printed_bytes >> 20U);
 }
 
-Task<> keep_time(const CommandWatch& watch, const OutputEnds& output) {
-  constexpr Duration tick = std::chrono::seconds(1);
-  Duration counted{};
-  for (int ticks = 1; counted < watch.timeout; ++ticks) {
-    const Duration step = std::min(tick, watch.timeout - counted);
-    co_await sleep_for(step);
-    if (!watch.waits_for_person()) counted += step;
-    if (!watch.progress) continue;
+Task<> show_progress(const CommandWatch& watch, const OutputEnds& output) {
+  for (int ticks = 1; watch.progress; ++ticks) {
+    co_await sleep_for(std::chrono::seconds(1));
     // Never the output itself, which has yet to pass the masks and the hooks.
     const std::string message = format("Running; {} bytes of output so far", output.total());
     const std::string params =
@@ -69,7 +64,10 @@ void add_closed_sockets(CommandEnd& end) {
 
 Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch) {
   OutputEnds output(watch.kept_bytes);
-  const auto ended = co_await unless(collect_output(command, output), keep_time(watch, output));
+  TaskSet meanwhile;
+  meanwhile.start(show_progress(watch, output));
+  const auto ended =
+      co_await unless(collect_output(command, output), sleep_beyond(watch.waited, watch.timeout));
   std::vector<std::string> notes = co_await command.finish();
   CommandEnd end{.output = output.text(),
                  .failure = ended.value_or("timed out after " + describe(watch.timeout)),

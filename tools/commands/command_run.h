@@ -15,7 +15,7 @@ struct CommandWatch {
   Duration timeout;
   std::size_t kept_bytes = std::size_t{15} << 10U;  // At each end of its output.
   rpc::Progress progress;
-  std::function<bool()> waits_for_person;  // Such time does not count.
+  ExcusedTime waited;  // For a person.
 };
 
 struct CommandEnd {

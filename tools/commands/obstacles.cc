@@ -34,7 +34,8 @@ std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Pl
 
 std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
                                               const sandbox::OpenedPath& opened,
-                                              const std::string& project) {
+                                              const Policy& policy) {
+  const std::string& project = policy.places().project;
   const bool deletes = opened.effect == EffectKind::remove;
   const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
   const bool exists = disk().kind_of(opened.path) != FileKind::missing;
@@ -48,7 +49,14 @@ std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
   }
   if (!deletes || !exists || plan.tier() == sandbox::Tier::seccomp) return std::nullopt;
   for (const sandbox::Mount& mount : plan.mounts) {
-    if (mount.is_fence && mount.access() != sandbox::Access::write &&
+    // The supervisor can remove a masked file, once a rule has asked about that.
+    const bool may_go =
+        plan.is_supervised && plan.tier() == sandbox::Tier::full &&
+        mount.kind == sandbox::Mount::Kind::mask && !mount.is_folder &&
+        !policy.judge_path(EffectKind::remove, mount.path, FileKind::file, "").cause.empty() &&
+        policy.judge_path(EffectKind::remove, mount.path, FileKind::file, "").verdict ==
+            Verdict::ask;
+    if (mount.is_fence && mount.access() != sandbox::Access::write && !may_go &&
         is_within(mount.path, opened.path)) {
       return format(
           "no command can remove or move {}, since the sandbox keeps {} as it is. The delete tool "

@@ -13,6 +13,6 @@ std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Pl
 
 std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
                                               const sandbox::OpenedPath& opened,
-                                              const std::string& project);
+                                              const Policy& policy);
 
 }  // namespace toolgate::tools

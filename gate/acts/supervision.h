@@ -1,0 +1,58 @@
+// One sandbox's supervisor, as the gate sees it: each act that the policy does not simply allow
+// goes through the pipeline like any call.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/async/mailbox.h"
+#include "gate/acts/answers.h"
+#include "gate/pipeline/pipeline.h"
+#include "sandbox/process.h"
+#include "sandbox/supervisor/supervisor.h"
+
+namespace toolgate::gate {
+
+class Supervision {
+ public:
+  struct Terms {
+    std::string server;                // Empty for a command.
+    std::string line;                  // What the sandbox was started for.
+    std::vector<JudgedEffect> judged;  // Those of the call that started it.
+    bool judges_first_program = false;
+    std::function<void(const std::string& refusal)> report;
+  };
+
+  // Readies the launch, whose plan was made from `rules`. Null if that plan is not supervised.
+  static Result<std::unique_ptr<Supervision>> prepare(Session& session, sandbox::Launch& launch,
+                                                      sandbox::SharedRules rules, Terms terms);
+  Supervision(Session& session, Terms terms) : session_(session), terms_(std::move(terms)) {}
+  ~Supervision();
+
+  // Once the launch has been started.
+  Result<> begin();
+
+ private:
+  Task<> attend(sandbox::Inquiry inquiry);
+  std::optional<bool> earlier_answer(const sandbox::Objection& act);
+  bool is_being_asked(const sandbox::Objections& acts) const;
+  Task<bool> put_to_pipeline(const sandbox::Inquiry& inquiry, sandbox::Objections acts);
+  std::string arguments_for(const sandbox::Inquiry& inquiry, const sandbox::Objections& acts) const;
+  void follow_policy();
+
+  Session& session_;
+  Terms terms_;
+  bool is_staged_ = false;
+  std::shared_ptr<const Policy> policy_;
+  Bursts bursts_;
+  std::vector<std::string> temporary_files_;  // That only an approval of their neighbour let in.
+  std::set<const sandbox::Objections*> being_asked_;
+  Condition answered_;
+  Mailbox mailbox_;
+  std::unique_ptr<sandbox::Supervisor> supervisor_;
+  Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
+  std::map<std::uint64_t, TaskSet::Id> inquiries_;
+  TaskSet attending_;
+};
+
+}  // namespace toolgate::gate

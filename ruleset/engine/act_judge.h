@@ -1,0 +1,20 @@
+// Judges `host::act`: what a sandboxed program is about to do, as its supervisor saw it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ruleset/engine/call_judge.h"
+
+namespace toolgate::inline ruleset {
+
+// The arguments are `read`, `write` and `delete`, each a list of resolved paths in which a folder
+// ends in a slash; `run` with `cwd`; and `checkout`, if git brings the changes.
+Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
+                   std::vector<JudgedEffect>& effects);
+
+// A program that is really started meets only the rules that ask or deny.
+JudgedEffect judge_started_program(const CallContext& context, const Actor& actor,
+                                   const std::vector<std::string>& words);
+
+}  // namespace toolgate::inline ruleset

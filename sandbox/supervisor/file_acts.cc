@@ -1,0 +1,116 @@
+#include "sandbox/supervisor/file_acts.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <mutex>
+#include <shared_mutex>
+
+namespace toolgate::sandbox {
+
+FileActs::FileActs(const Plan& plan, Paused& paused, PlaceFinder& places, ChangeJudge& judge,
+                   Tell tell)
+    : plan_(plan),
+      paused_(paused),
+      places_(places),
+      judge_(judge),
+      tell_(std::move(tell)),
+      has_own_umask_(unshare(CLONE_FS) == 0) {}
+
+Outcome FileActs::perform(const Act& act, const Cleared& cleared) {
+  cleared_ = &cleared;
+  // Or another sandbox could fill a folder between its being judged and its being moved.
+  static std::shared_mutex moving;
+  if (act.deed == Deed::rename) {
+    const std::unique_lock alone(moving);
+    return rename(act);
+  }
+  const std::shared_lock beside_others(moving);
+  switch (act.deed) {
+    case Deed::open:
+      return open(act);
+    case Deed::make_folder:
+    case Deed::make_node:
+    case Deed::make_symlink:
+      return make(act);
+    case Deed::bind:
+      return bind(act);
+    case Deed::link:
+      return link(act);
+    case Deed::remove:
+      return remove(act);
+    default:
+      return change_content(act);
+  }
+}
+
+Entry FileActs::entry_at(const Place& place) const {
+  return entry_at(place, place.kind());
+}
+
+Entry FileActs::entry_at(const Place& place, FileKind kind) const {
+  return {.path = place.path, .kind = kind, .is_own = made_.has(place), .is_new = !place.exists()};
+}
+
+// Where the kernel refuses anyway, a deny in the project is still worth its record.
+bool FileActs::is_judged(const Place& place, Zone zone) const {
+  return zone == Zone::host || (zone == Zone::closed && judge_.rules().is_own(place.path));
+}
+
+std::optional<Outcome> FileActs::stop_for(Objections found, Zone zone, int failure) const {
+  if (found.empty()) return std::nullopt;
+  const auto is_moot = [&](const Objection& objection) {
+    if (cleared_->contains(objection.key())) return true;
+    return zone == Zone::closed && objection.effect.verdict != Verdict::deny;
+  };
+  std::erase_if(found, is_moot);
+  if (found.empty()) return std::nullopt;
+  if (failure != 0) return Done{failure};
+  const JudgedEffect& first = found.front().effect;
+  const Mount* mount = plan_.mount_of(first.target);
+  if (first.verdict == Verdict::ask && mount != nullptr && mount->kind == Mount::Kind::read_only)
+    return Done{EROFS};
+  return Objected{std::move(found)};
+}
+
+// A staged run must not reach the host's file behind it.
+bool FileActs::is_mask(const Place& place) const {
+  return plan_.tier() == Tier::full && !plan_.overlay && place.is_mount_point() &&
+         !place.name.empty() && (place.status.stx_mode & ALLPERMS) == 0;
+}
+
+// The kernel applies the umask itself, unless the folder has a default access list.
+mode_t FileActs::mode_for_new(std::uint64_t wanted) {
+  const mode_t mask = paused_.umask();
+  if (!has_own_umask_) return static_cast<mode_t>(wanted) & ~mask;
+  if (std::exchange(umask_, mask) != mask) umask(mask);
+  return static_cast<mode_t>(wanted);
+}
+
+Checkout* FileActs::own_checkout() {
+  for (auto& [lock, checkout] : checkouts_) {
+    if (checkout.holder() == paused_.thread()) return &checkout;
+  }
+  return nullptr;
+}
+
+std::optional<Outcome> FileActs::conclude(Checkout& checkout) {
+  if (!checkout.is_closed()) {
+    if (Objections found = checkout.close(); !found.empty())
+      return Objected{.objections = std::move(found), .is_checkout = true};
+  }
+  checkout.settle(*cleared_);
+  return std::nullopt;
+}
+
+std::optional<Outcome> FileActs::conclude_for(Place& place) {
+  Checkout* checkout = own_checkout();
+  if (checkout == nullptr ||
+      !(checkout->has(place.path) || checkouts_.contains(place.path) || checkout->is_full()))
+    return std::nullopt;
+  if (auto waiting = conclude(*checkout)) return waiting;
+  place.look();
+  return std::nullopt;
+}
+
+}  // namespace toolgate::sandbox

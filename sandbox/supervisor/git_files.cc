@@ -1,0 +1,156 @@
+#include "sandbox/supervisor/git_files.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/os/disk.h"
+#include "base/os/files.h"
+#include "base/os/process.h"
+#include "base/text.h"
+#include "ruleset/engine/path.h"
+#include "ruleset/syntax/glob.h"
+
+namespace toolgate::sandbox {
+namespace {
+
+// What switching, renaming and deleting branches changes.
+constexpr std::string_view branch_keys[] = {"branch.*.merge", "branch.*.rebase"};
+
+// What `init` and `clone` write, and the first settings of a new repository.
+constexpr std::string_view founding_keys[] = {"core.repositoryformatversion",
+                                              "core.filemode",
+                                              "core.bare",
+                                              "core.logallrefupdates",
+                                              "core.ignorecase",
+                                              "core.symlinks",
+                                              "core.autocrlf",
+                                              "extensions.objectformat",
+                                              "extensions.refstorage",
+                                              "user.name",
+                                              "user.email",
+                                              "commit.gpgsign",
+                                              "pull.rebase",
+                                              "pull.ff",
+                                              "push.default",
+                                              "remote.*.url",
+                                              "remote.*.fetch",
+                                              "remote.*.tagopt",
+                                              "remote.*.promisor",
+                                              "remote.*.partialclonefilter",
+                                              "branch.*.remote",
+                                              "submodule.*.url",
+                                              "submodule.*.active",
+                                              "submodule.active"};
+
+using Setting = std::pair<std::string, std::string>;
+
+std::optional<std::vector<Setting>> settings_in(const std::string& text, const Places& places) {
+  const auto listed = output_of(
+      {{"git", "config", "--file", "-", "--list", "-z"}, environment_avoiding(places.project), "/"},
+      text);
+  if (!listed) return std::nullopt;
+  std::vector<Setting> settings;
+  for (const std::string_view entry : split(*listed, '\0')) {
+    const std::size_t end = std::min(entry.find('\n'), entry.size());
+    if (end > 0)
+      settings.emplace_back(entry.substr(0, end), entry.substr(std::min(end + 1, entry.size())));
+  }
+  return settings;
+}
+
+bool is_harmless_config(const std::string& path, const std::optional<std::string>& before,
+                        const std::string& text, const Places& places) {
+  if (before == text) return true;
+  auto was = before ? settings_in(*before, places) : std::vector<Setting>();
+  auto now = settings_in(text, places);
+  if (!was || !now) return false;
+  std::set<std::string> remotes{"remote...url"};  // "." is the repository itself.
+  for (const auto& [key, value] : *was) remotes.insert(key);
+  const auto is_harmless = [&](const Setting& setting) {
+    const auto& [key, value] = setting;
+    const auto names_it = [&](std::string_view glob) { return glob_matches(glob, setting.first); };
+    if (names_it("branch.*.remote") && remotes.contains(format("remote.{}.url", value)))
+      return true;
+    if (key == "core.worktree" && !before && path.contains("/.git/modules/"))
+      return is_within(normal_path(join_path(parent_path(path), value)), places.project);
+    return std::ranges::any_of(branch_keys, names_it) ||
+           (!before && std::ranges::any_of(founding_keys, names_it));
+  };
+  std::erase_if(*was, is_harmless);
+  std::erase_if(*now, is_harmless);
+  return *was == *now;
+}
+
+// It must lead to a git folder whose own configuration and hooks are protected in turn.
+bool is_harmless_git_link(const std::string& path, std::string_view text, const Places& places) {
+  constexpr std::string_view start = "gitdir: ";
+  if (!text.starts_with(start) || text.find('\n') != text.size() - 1 || text.contains('\0') ||
+      parent_path(path) == places.project)
+    return false;
+  const std::string_view named = text.substr(start.size(), text.size() - start.size() - 1);
+  const std::string target = resolve_path(disk(), join_path(parent_path(path), named)).path;
+  return target.contains("/.git/modules/") || target.contains("/.git/worktrees/");
+}
+
+}  // namespace
+
+bool is_inert_in_git(const std::string& path, FileKind kind) {
+  const std::string_view name = base_name(path);
+  if (kind == FileKind::folder && name == ".git") return true;
+  if (!path.contains("/.git/")) return false;
+  return kind == FileKind::folder ? name == "hooks"
+                                  : kind == FileKind::file && name.ends_with(".sample");
+}
+
+bool may_leave_git(const std::string& path, FileKind kind, const Places& places) {
+  const bool is_link =
+      base_name(path) == ".git" && kind == FileKind::file && parent_path(path) != places.project;
+  const bool is_own_worktrees = std::ranges::count(places.git_folders, parent_path(path)) > 0;
+  return is_inert_in_git(path, kind) || is_link || (is_commondir(path) && !is_own_worktrees);
+}
+
+bool is_commondir(const std::string& path) {
+  return base_name(path) == "commondir" &&
+         parent_path(parent_path(path)).ends_with("/.git/worktrees");
+}
+
+bool is_harmless_to_git(const std::string& path, const std::optional<std::string>& before,
+                        const std::string& text, const Places& places) {
+  if (is_commondir(path)) return text == usual_commondir;
+  if (base_name(path) == ".git") return is_harmless_git_link(path, text, places);
+  return base_name(path) == "config" && path.contains("/.git/") && !path.contains("/hooks/") &&
+         is_harmless_config(path, before, text, places);
+}
+
+void IgnoredFiles::note_write(const std::string& path) {
+  if (path.ends_with("/.gitignore") || path.ends_with("/info/exclude")) distrusted_.insert(path);
+}
+
+bool IgnoredFiles::has(const std::string& path, const std::string& work_tree) {
+  std::string asked;
+  for (std::string each = path; each != work_tree; each = parent_path(each)) {
+    if (folders_.contains(each)) return true;
+    asked += format("./{}{}", relative_path(each, work_tree), '\0');
+  }
+  // The repository's own configuration could otherwise name a program to run.
+  const std::string listed =
+      output_of(
+          {{"git", "-c", "core.fsmonitor=false", "check-ignore", "--verbose", "--stdin", "-z"},
+           environment_avoiding(work_tree),
+           work_tree},
+          asked)
+          .value_or("");
+  const std::vector<std::string_view> fields = split(listed, '\0');
+  bool is_ignored = false;
+  for (std::size_t at = 0; at + 3 < fields.size(); at += 4) {
+    // Each has its file, line, pattern and path.
+    if (fields[at + 2].starts_with('!') || distrusted_.contains(join_path(work_tree, fields[at])))
+      continue;
+    is_ignored = true;
+    if (std::string found = normal_path(join_path(work_tree, fields[at + 3])); found != path)
+      folders_.insert(std::move(found));
+  }
+  return is_ignored;
+}
+
+}  // namespace toolgate::sandbox

@@ -1,0 +1,256 @@
+#include "sandbox/supervisor/paused.h"
+
+#include <linux/limits.h>
+#include <linux/openat2.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+#include <span>
+
+#include "base/os/disk.h"
+#include "base/text.h"
+
+namespace toolgate::sandbox {
+namespace {
+
+// The kernel's own limits on a program's words.
+constexpr std::size_t longest_word = std::size_t{128} << 10U;
+constexpr std::size_t most_word_bytes = std::size_t{6} << 20U;
+
+// It reads a piece at a time, since the page after a text's end may not exist.
+class Memory {
+ public:
+  explicit Memory(pid_t thread) : thread_(thread) {}
+
+  Tried<std::string> bytes(std::uint64_t address, std::size_t size) {
+    std::string found;
+    while (found.size() < size) {
+      const std::string_view piece = piece_at(address + found.size());
+      if (piece.empty()) return std::unexpected(error_);
+      found += piece.substr(0, size - found.size());
+    }
+    return found;
+  }
+
+  Tried<std::string> text(std::uint64_t address, std::size_t limit) {
+    for (std::string found; found.size() < limit;) {
+      const std::string_view piece = piece_at(address + found.size());
+      if (piece.empty()) return std::unexpected(error_);
+      found += piece.substr(0, piece.find('\0'));
+      if (piece.contains('\0') && found.size() < limit) return found;
+    }
+    return std::unexpected(ENAMETOOLONG);
+  }
+
+  Tried<std::vector<std::string>> words(std::uint64_t address) {
+    std::vector<std::string> found;
+    Memory texts(thread_);
+    for (std::size_t total = 0; address != 0; address += sizeof address) {
+      const auto pointer = bytes(address, sizeof address);
+      if (!pointer) return std::unexpected(pointer.error());
+      std::uint64_t start = 0;
+      std::memcpy(&start, pointer->data(), sizeof start);
+      if (start == 0) break;
+      auto word = texts.text(start, longest_word);
+      if (!word) return std::unexpected(word.error() == ENAMETOOLONG ? E2BIG : word.error());
+      total += word->size() + sizeof address;
+      if (total > most_word_bytes) return std::unexpected(E2BIG);
+      found.push_back(std::move(*word));
+    }
+    return found;
+  }
+
+ private:
+  std::string_view piece_at(std::uint64_t address) {
+    const std::uint64_t start = address - (address % piece_.size());
+    if (start != start_) {
+      const iovec local{piece_.data(), piece_.size()};
+      const iovec remote{std::bit_cast<void*>(start), piece_.size()};
+      if (process_vm_readv(thread_, &local, 1, &remote, 1, 0) != std::ssize(piece_)) {
+        error_ = errno == EPERM ? EACCES : EFAULT;
+        return {};
+      }
+      start_ = start;
+    }
+    return std::string_view(piece_.data(), piece_.size()).substr(address - start);
+  }
+
+  pid_t thread_;
+  std::array<char, 1024> piece_;
+  std::uint64_t start_ = 1;
+  int error_ = 0;
+};
+
+// Each of these gives an error number, or 0.
+template <typename T>
+int keep(Tried<T> tried, T& into) {
+  if (!tried) return tried.error();
+  into = std::move(*tried);
+  return 0;
+}
+
+int read_open_how(Memory& memory, std::uint64_t address, Act& act) {
+  constexpr std::size_t largest = 4096;
+  open_how how{};
+  if (act.value < sizeof how) return EINVAL;
+  if (act.value > largest) return E2BIG;
+  const auto bytes = memory.bytes(address, act.value);
+  if (!bytes) return bytes.error();
+  if (bytes->find_first_not_of('\0', sizeof how) != std::string::npos) return E2BIG;
+  std::memcpy(&how, bytes->data(), sizeof how);
+  // With no path, the kernel gets as far as checking the rest.
+  if (syscall(SYS_openat2, -1, "", &how, sizeof how) < 0 && errno != ENOENT) return errno;
+  act.flags = static_cast<unsigned>(how.flags);
+  act.value = how.mode;
+  act.resolve = how.resolve;
+  return 0;
+}
+
+int read_pointed_to(Memory& memory, char letter, std::uint64_t address, Act& act) {
+  switch (letter) {
+    case 'p':
+    case 'P': {
+      std::string& path = (letter == 'p' ? act.at : act.to).path;
+      const bool may_be_empty =
+          letter == 'p' && (act.flags & AT_EMPTY_PATH) != 0 &&
+          (act.deed == Deed::link || act.deed == Deed::change_mode || act.deed == Deed::run);
+      const int error = keep(memory.text(address, PATH_MAX), path);
+      return error == 0 && path.empty() && !may_be_empty ? ENOENT : error;
+    }
+    case 't':
+      return keep(memory.text(address, PATH_MAX), act.text);
+    case 'b':
+      if (act.deed == Deed::bind)
+        act.value =
+            std::min<std::uint64_t>(static_cast<unsigned>(act.value), sizeof(sockaddr_storage));
+      return act.value > XATTR_SIZE_MAX ? E2BIG : keep(memory.bytes(address, act.value), act.bytes);
+    case 'h':
+      return read_open_how(memory, address, act);
+    case 'w':
+      return keep(memory.words(address), act.words);
+    default:
+      return 0;
+  }
+}
+
+template <typename Number>
+Number number_in(std::string_view digits, int base) {
+  Number number = 0;
+  std::from_chars(digits.begin(), digits.end(), number, base);
+  return number;
+}
+
+}  // namespace
+
+void Paused::take_up(const seccomp_notif& notice) {
+  if (notice.pid != notice_.pid) {
+    folder_ = Fd();
+    status_ = Fd();
+  }
+  notice_ = notice;
+}
+
+Tried<Act> Paused::act() const {
+  const SystemCall& call = *find_system_call(notice_.data.nr);
+  const std::string_view letters = call.arguments;
+  const std::span given(notice_.data.args);
+  Act act{.deed = call.deed, .flags = call.flags};
+  for (std::size_t at = 0; at < letters.size(); ++at) {
+    const char letter = letters[at];
+    if (letter == 'd' || letter == 'o') act.at.descriptor = static_cast<int>(given[at]);
+    if (letter == 'D') act.to.descriptor = static_cast<int>(given[at]);
+    if (letter == 'f') act.flags |= static_cast<unsigned>(given[at]);
+    if (letter == 'v') act.value = given[at];
+  }
+  if (letters.starts_with('o')) {
+    // The mode of the link says how the file is open. One that is only a path does not do here.
+    struct stat link{};
+    if (lstat(format("/proc/{}/fd/{}", thread(), act.at.descriptor).c_str(), &link) == 0
+            ? (link.st_mode & S_IRWXU) == 0
+            : errno == ENOENT)
+      return std::unexpected(EBADF);
+  }
+  Memory memory(thread());
+  for (std::size_t at = 0; at < letters.size(); ++at) {
+    if (const int error = read_pointed_to(memory, letters[at], given[at], act); error != 0)
+      return std::unexpected(error);
+  }
+  return act;
+}
+
+// The folder that is kept may be that of an earlier thread with the same id.
+Fd Paused::open_entry(const char* entry, int flags) {
+  if (Fd found(folder_ ? openat(folder_.get(), entry, flags | O_CLOEXEC) : -1); found) return found;
+  folder_ = Fd(open(format("/proc/{}", thread()).c_str(), O_PATH | O_CLOEXEC));
+  return Fd(openat(folder_.get(), entry, flags | O_CLOEXEC));
+}
+
+Tried<Fd> Paused::open_descriptor(int descriptor) {
+  Fd found =
+      open_entry(descriptor == AT_FDCWD ? "cwd" : format("fd/{}", descriptor).c_str(), O_PATH);
+  // A program that is not dumpable has its folder of descriptors closed.
+  if (!found && errno == EACCES) {
+    const Fd process(
+        static_cast<int>(syscall(SYS_pidfd_open, number_in<pid_t>(status_field("Tgid"), 10), 0)));
+    found = Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
+  }
+  if (!found) return std::unexpected(errno == ENOENT || errno == EBADF ? EBADF : EACCES);
+  return found;
+}
+
+std::string Paused::status_field(std::string_view field) {
+  std::array<char, 8192> text;
+  ssize_t size = status_ ? pread(status_.get(), text.data(), text.size(), 0) : -1;
+  if (size < 0) {
+    status_ = open_entry("status", O_RDONLY);
+    size = std::max<ssize_t>(read(status_.get(), text.data(), text.size()), 0);
+  }
+  std::string_view rest(text.data(), static_cast<std::size_t>(size));
+  const std::size_t start = rest.find(format("\n{}:", field));
+  if (start == std::string_view::npos) return "";
+  rest = rest.substr(start, rest.find('\n', start + 1) - start);
+  return std::string(rest.substr(rest.rfind('\t') + 1));
+}
+
+mode_t Paused::umask() {
+  const std::string digits = status_field("Umask");
+  return digits.empty() ? 077 : number_in<mode_t>(digits, 8);
+}
+
+std::string Paused::inner_id(std::string_view field) {
+  return status_field(field);
+}
+
+std::uint64_t Paused::waiting_signals() {
+  const auto mask = [this](std::string_view field) {
+    return number_in<std::uint64_t>(status_field(field), 16);
+  };
+  return (mask("SigPnd") | mask("ShdPnd")) & ~mask("SigBlk");
+}
+
+std::string Paused::name() {
+  return replace_all(read_to_end(open_entry("comm", O_RDONLY).get()), "\n", "");
+}
+
+std::string Paused::command_line() {
+  constexpr std::size_t longest_shown = 2000;
+  std::string text = read_to_end(open_entry("cmdline", O_RDONLY).get(), longest_shown);
+  text.erase(text.find_last_not_of('\0') + 1);
+  const std::vector<std::string_view> words = split(text, '\0');
+  return cut(shell_words({words.begin(), words.end()}), longest_shown);
+}
+
+std::string Paused::link(const char* entry) const {
+  return disk().link_target(format("/proc/{}/{}", thread(), entry)).value_or("");
+}
+
+}  // namespace toolgate::sandbox

@@ -1,0 +1,303 @@
+#include "sandbox/supervisor/supervisor.h"
+
+#include <linux/capability.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <mutex>
+
+#include "base/async/future.h"
+#include "base/async/thread.h"
+#include "base/os/files.h"
+#include "base/text.h"
+#include "sandbox/linux/control.h"
+#include "sandbox/supervisor/file_acts.h"
+
+namespace toolgate::sandbox {
+namespace {
+
+// Linux 6.6: the program and the supervisor take turns on one processor.
+constexpr unsigned long set_listener_flags = SECCOMP_IOW(4, __u64);
+constexpr unsigned long wake_on_same_processor = 1;
+
+constexpr int restart_after_signal = 512;  // The kernel's ERESTARTSYS.
+constexpr int fifo_pause_ms = 2;
+constexpr int ask_pause_ms = 100;
+
+// It acts with the rights of the program, which has no capability. This holds for one thread.
+bool lay_down_capabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held{};
+  if (syscall(SYS_capget, &header, held.data()) != 0) return false;
+  for (__user_cap_data_struct& part : held) part.effective = 0;
+  return syscall(SYS_capset, &header, held.data()) == 0;
+}
+
+constexpr std::uint64_t signal_bit(int number) {
+  return std::uint64_t{1} << static_cast<unsigned>(number - 1);
+}
+
+}  // namespace
+
+class Supervisor::Watch {
+ public:
+  Watch(const Plan& plan, Terms terms, Fd socket)
+      : plan_(plan),
+        terms_(std::move(terms)),
+        socket_(std::move(socket)),
+        judge_(plan_, terms_.rules) {}
+
+  bool is_usable() const { return static_cast<bool>(bell_); }
+
+  void order(std::function<void(Watch&)> work) {
+    const std::scoped_lock lock(mutex_);
+    orders_.push_back(std::move(work));
+    eventfd_write(bell_.get(), 1);
+  }
+
+  void run() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    // With its listener closed, each act fails.
+    const bool is_fit = lay_down_capabilities();
+    while (!is_over_) {
+      wait_and_work();
+      if (!is_fit) listener_ = Fd();
+      for (auto& work : take_deferred()) terms_.pass_on(std::move(work));
+    }
+    if (files_) files_->funnels().drain();
+    listener_ = Fd();
+  }
+
+  void stop() { is_over_ = true; }
+  void adopt(SharedRules rules) { judge_.adopt(std::move(rules)); }
+
+  void answer(std::uint64_t id, const Cleared& cleared) {
+    auto found = waiting_.extract(id);
+    if (!found) return;
+    Waiting& waiting = found.mapped();
+    const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
+    if (!std::ranges::all_of(waiting.needed, is_cleared)) {
+      reply(id, EACCES);
+      return;
+    }
+    // Files and memory may have changed meanwhile, so it is judged anew.
+    waiting.cleared.insert(cleared.begin(), cleared.end());
+    attend(waiting.notice, std::move(waiting.cleared));
+  }
+
+ private:
+  struct Waiting {
+    seccomp_notif notice{};
+    Cleared cleared;
+    std::vector<std::string> needed;
+    bool is_for_reader = false;
+  };
+
+  void wait_and_work() {
+    std::vector<pollfd> events{{bell_.get(), POLLIN, 0},
+                               {(socket_ ? socket_ : listener_).get(), POLLIN, 0}};
+    for (const int funnel : files_ ? files_->funnels().descriptors() : std::vector<int>())
+      events.push_back({funnel, POLLIN, 0});
+    const bool awaits_reader =
+        std::ranges::any_of(waiting_, [](const auto& each) { return each.second.is_for_reader; });
+    const int pause_ms = awaits_reader ? fifo_pause_ms : ask_pause_ms;
+    poll(events.data(), events.size(), waiting_.empty() ? -1 : pause_ms);
+    if (files_) files_->funnels().drain();
+    if (events[0].revents != 0) obey_orders();
+    if (events[1].revents != 0 && socket_) {
+      take_listener();
+    } else if ((events[1].revents & POLLIN) != 0) {
+      take_notice();
+    } else if (events[1].revents != 0) {
+      listener_ = Fd();  // No process is left.
+    }
+    if (waiting_.empty()) return;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_look_ < std::chrono::milliseconds(pause_ms)) return;
+    last_look_ = now;
+    look_at_waiting();
+  }
+
+  void obey_orders() {
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
+    std::unique_lock lock(mutex_);
+    const auto orders = std::exchange(orders_, {});
+    lock.unlock();
+    for (const auto& work : orders) work(*this);
+  }
+
+  void take_listener() {
+    if (auto packet = receive_control(socket_.get())) listener_ = std::move(packet->fd);
+    socket_ = Fd();
+    ioctl(listener_.get(), set_listener_flags, wake_on_same_processor);
+  }
+
+  void take_notice() {
+    seccomp_notif notice{};
+    if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) return;
+    if (!files_) {
+      paused_.take_up(notice);
+      first_thread_ = paused_.thread();
+      places_.emplace(plan_, paused_.open_root());
+      files_.emplace(plan_, paused_, *places_, judge_, [this](std::string note) {
+        terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
+      });
+    }
+    attend(notice, {});
+  }
+
+  void attend(const seccomp_notif& notice, Cleared cleared) {
+    paused_.take_up(notice);
+    Tried<Act> act = paused_.act();
+    Outcome outcome = !act                     ? Done{act.error()}
+                      : act->deed == Deed::run ? judge_start(*act, cleared)
+                                               : files_->perform(*act, cleared);
+    if (const auto* done = std::get_if<Done>(&outcome)) {
+      reply(notice.id, done->error);
+    } else if (std::holds_alternative<GoOn>(outcome)) {
+      reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+    } else if (const auto* opened = std::get_if<Opened>(&outcome)) {
+      hand_in(notice.id, *opened);
+    } else if (auto* objected = std::get_if<Objected>(&outcome)) {
+      Waiting& waiting = waiting_[notice.id] = {notice, std::move(cleared)};
+      if (!objected->is_checkout) waiting.needed = mapped(objected->objections, &Objection::key);
+      Inquiry inquiry{notice.id,
+                      paused_.command_line(),
+                      paused_.link("cwd"),
+                      std::move(act->words),
+                      std::move(objected->objections),
+                      objected->is_checkout};
+      terms_.pass_on(
+          [put = terms_.put, inquiry = std::move(inquiry)]() mutable { put(std::move(inquiry)); });
+    } else {
+      waiting_[notice.id] = {
+          .notice = notice, .cleared = std::move(cleared), .is_for_reader = true};
+    }
+  }
+
+  // Whoever launched the sandbox has chosen its first program, and that program's interpreter.
+  bool is_launching() {
+    if (terms_.judges_first_program || paused_.thread() != first_thread_) return false;
+    return !std::exchange(has_launched_, true) || paused_.link("exe").ends_with("/env");
+  }
+
+  Outcome judge_start(Act& act, const Cleared& cleared) {
+    if (is_launching()) return GoOn();
+    if (act.words.empty()) act.words.emplace_back();
+    act.words.front() =
+        std::string(base_name(act.at.path.empty() ? act.words.front() : act.at.path));
+    Objection objection{judge_.rules().policy().judge_program(act.words, paused_.link("cwd"))};
+    if (objection.effect.verdict == Verdict::allow || cleared.contains(objection.key()))
+      return GoOn();
+    // A search of the PATH tries many that are not there.
+    const auto program = places_->find(paused_, act.at, LastLink::followed);
+    if (!program || !program->exists()) return Done{program ? program->absence : program.error()};
+    return Objected{{std::move(objection)}};
+  }
+
+  void reply(std::uint64_t id, int error, unsigned flags = 0) const {
+    seccomp_notif_resp response{.id = id, .error = -error, .flags = flags};
+    ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+  }
+
+  void hand_in(std::uint64_t id, const Opened& opened) const {
+    seccomp_notif_addfd gift{.id = id,
+                             .flags = SECCOMP_ADDFD_FLAG_SEND,
+                             .srcfd = static_cast<unsigned>(opened.file.get()),
+                             .newfd_flags = opened.closes_on_exec ? O_CLOEXEC : 0U};
+    if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0) return;
+    const int error = errno;
+    if (opened.made && error == EMFILE)
+      unlinkat(opened.made->folder.get(), opened.made->name.c_str(), 0);
+    reply(id, error);
+  }
+
+  // Only a deadly signal wakes a program that the supervisor has taken up. An ask gives way to
+  // those by which a person ends a program, since a call that is restarted would ask again.
+  int interruption(const Waiting& waiting) {
+    paused_.take_up(waiting.notice);
+    constexpr std::uint64_t endings =
+        signal_bit(SIGINT) | signal_bit(SIGTERM) | signal_bit(SIGHUP) | signal_bit(SIGQUIT);
+    const std::uint64_t signals = paused_.waiting_signals();
+    if (waiting.is_for_reader && signals != 0 && paused_.is_only_thread())
+      return restart_after_signal;
+    return (signals & endings) != 0 ? EINTR : 0;
+  }
+
+  void look_at_waiting() {
+    for (std::uint64_t id : mapped(waiting_, [](const auto& each) { return each.first; })) {
+      const bool is_there = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
+      const int error = is_there ? interruption(waiting_.at(id)) : ESRCH;
+      if (error == 0 && !waiting_.at(id).is_for_reader) continue;
+      Waiting waiting = std::move(waiting_.extract(id).mapped());
+      if (error == 0) {
+        attend(waiting.notice, std::move(waiting.cleared));
+        continue;
+      }
+      reply(id, error);
+      terms_.pass_on(std::bind_front(terms_.withdraw, id));
+    }
+  }
+
+  const Plan plan_;
+  const Terms terms_;
+  Fd socket_;  // Until the listener has come through it.
+  Fd listener_;
+  bool is_over_ = false;
+  pid_t first_thread_ = 0;
+  bool has_launched_ = false;
+  Paused paused_;
+  ChangeJudge judge_;
+  std::optional<PlaceFinder> places_;
+  std::optional<FileActs> files_;
+  std::map<std::uint64_t, Waiting> waiting_;
+  std::chrono::steady_clock::time_point last_look_;
+
+  Fd bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::mutex mutex_;
+  std::vector<std::function<void(Watch&)>> orders_;
+};
+
+Result<std::unique_ptr<Supervisor>> Supervisor::make(const Plan& plan, Terms terms) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail_errno("cannot make a socket");
+  std::unique_ptr<Supervisor> made(new Supervisor());
+  made->programs_end_ = Fd(ends[1]);
+  made->watch_ = std::make_unique<Watch>(plan, std::move(terms), Fd(ends[0]));
+  if (!made->watch_->is_usable()) return fail_errno("cannot start a supervisor");
+  return made;
+}
+
+Supervisor::~Supervisor() {
+  if (!thread_) return;
+  watch_->order(&Watch::stop);
+  pthread_join(*thread_, nullptr);
+}
+
+Result<> Supervisor::begin() {
+  programs_end_ = Fd();
+  thread_ = start_thread([this] { watch_->run(); });
+  if (!thread_) return fail("cannot start a supervisor, since there is no room for a thread");
+  return {};
+}
+
+void Supervisor::answer(std::uint64_t id, Cleared cleared) {
+  watch_->order([id, cleared = std::move(cleared)](Watch& watch) { watch.answer(id, cleared); });
+}
+
+void Supervisor::adopt(SharedRules rules) {
+  watch_->order([rules = std::move(rules)](Watch& watch) { watch.adopt(rules); });
+}
+
+}  // namespace toolgate::sandbox

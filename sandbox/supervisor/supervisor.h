@@ -1,0 +1,62 @@
+// A thread of the gate that judges each act of one sandbox's programs. Landlock refuses them every
+// change, so what is changed is changed here, after the rules have been asked.
+#pragma once
+
+#include <pthread.h>
+
+#include <functional>
+#include <memory>
+
+#include "sandbox/access/path_rules.h"
+#include "sandbox/plan.h"
+#include "sandbox/supervisor/objection.h"
+
+namespace toolgate::sandbox {
+
+// An act that waits, since the policy does not allow it.
+struct Inquiry {
+  std::uint64_t id = 0;
+  std::string program;             // The command line of the process that waits.
+  std::string folder;              // Its working folder.
+  std::vector<std::string> words;  // Of the program that it wants to start, if it does.
+  Objections objections;
+  bool is_checkout = false;  // Its changes stand each for itself.
+};
+
+class Supervisor {
+ public:
+  struct Terms {
+    SharedRules rules;
+    bool judges_first_program = false;
+    // Called on the supervisor's thread. Each of the three below is called through it.
+    std::function<void(std::move_only_function<void()>)> pass_on;
+    std::function<void(Inquiry)> put;
+    std::function<void(std::uint64_t id)> withdraw;  // Its process has gone, or was interrupted.
+    std::function<void(const std::string&)> tell;
+  };
+
+  static Result<std::unique_ptr<Supervisor>> make(const Plan& plan, Terms terms);
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor();
+
+  // For `Launch::supervisor`.
+  int socket() const { return programs_end_.get(); }
+  // Once the keeper has been started, since a process with no thread forks more cheaply.
+  Result<> begin();
+
+  // Any thread may call these. An act is done if all of its objections are cleared.
+  void answer(std::uint64_t id, Cleared cleared);
+  void adopt(SharedRules rules);
+
+ private:
+  class Watch;
+
+  Supervisor() = default;
+
+  std::unique_ptr<Watch> watch_;
+  Fd programs_end_;
+  std::optional<pthread_t> thread_;
+};
+
+}  // namespace toolgate::sandbox
