@@ -7,8 +7,8 @@
 #include "cli/output.h"
 #include "cli/sandbox_report.h"
 #include "gate/broker_credentials.h"
-#include "gate/egress/install_net.h"
 #include "gate/egress/network_state.h"
+#include "gate/egress/registries.h"
 
 namespace toolgate::cli {
 namespace {

@@ -57,6 +57,7 @@ struct JudgedEffect {
   bool is_guess = false;         // Only an argument's name suggests it.
 
   bool is_unreadable = false;  // For a write: a rule denies reading the file.
+  bool opens_folder = false;   // A command gets all that is below it, and so does a grant.
   bool is_private = false;     // It stays within the sandbox, so nothing is opened for it.
   // For what comes of a command line: the part that has this effect, as it is written there.
   std::string part;

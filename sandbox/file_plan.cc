@@ -1,7 +1,7 @@
 #include "sandbox/file_plan.h"
 
 #include "base/os/files.h"
-#include "ruleset/engine/own_places.h"
+#include "ruleset/engine/session_temporary.h"
 
 namespace toolgate::sandbox {
 namespace {

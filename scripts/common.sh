@@ -11,10 +11,10 @@ build_packages=(
   libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl file fish gawk git
-  groff-base jq mawk neovim openssh-client openssl postgresql python3 ripgrep socat strace time tmux
-  tree wget xxd zsh)
+  groff-base jq libpython3.11-testsuite make mawk neovim openssh-client openssl postgresql python3 ripgrep socat
+  strace time tmux tree wget xxd zsh)
 # shellcheck disable=SC2034 # Other scripts use it.
-lint_packages=(clang-format-22 clang-tidy-22 lua-check shellcheck)
+lint_packages=(clang-format-22 clang-tidy-22 flake8 lua-check shellcheck)
 
 say() { printf '%s\n' "$*" >&2; }
 

@@ -48,7 +48,7 @@ AgentFacts claude_facts() {
       .settings_names = {".claude"},
       .settings_files = {"./.claude/settings.json", "~/.claude/settings.json", "~/.claude.json"},
       .relocations = {{"CLAUDE_CONFIG_DIR", ".claude"}},
-      .skills = {{".claude", "skills"}, {".claude", "plugins/cache"}},
+      .skills = {{".claude", "skills"}, {".claude", "plugins/cache"}, {".claude", "plans"}},
       .notes = {"plans/*.md", "projects/*/memory/*.md"},
       .worktrees = "/.claude/worktrees/",
       .runs_lines_in_bash = true,

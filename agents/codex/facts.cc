@@ -17,7 +17,7 @@ AgentFacts codex_facts() {
           .settings_names = {".codex"},
           .settings_files = {"~/.codex/config.toml"},
           .relocations = {{"CODEX_HOME", ".codex"}},
-          .skills = {{".codex", "skills"}, {".codex", "plugins/cache"}}};
+          .skills = {{".codex", "skills"}, {".codex", "plugins/cache"}, {".codex", "memories"}}};
 }
 
 }  // namespace toolgate::inline ruleset

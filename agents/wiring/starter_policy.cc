@@ -60,7 +60,7 @@ allow = ["."]
 # This holds only inside the sandbox. A command that an agent runs outside it is left to that agent.
 default = "allow"
 ask = [
-  "git push", "git send-pack", "git send-email", "gh pr merge", "gh release create",
+  "git push", "git send-pack", "git send-email", "gh release create",
   "npm publish", "npm unpublish", "pnpm publish", "yarn publish", "yarn npm publish", "bun publish",
   "cargo publish", "twine upload", "uv publish", "poetry publish", "gem push", "docker push",
 ]

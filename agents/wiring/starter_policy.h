@@ -1,4 +1,4 @@
-// A first policy for a project, from the kinds of file that are in it.
+// A first policy for a project: quiet inside the sandbox, and asking about what leaves it.
 #pragma once
 
 #include <string>

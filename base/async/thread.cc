@@ -4,8 +4,7 @@
 
 namespace toolgate::inline base {
 
-std::optional<pthread_t> start_thread(std::function<void()> body) {
-  constexpr std::size_t stack_bytes = std::size_t{2} << 20U;
+std::optional<pthread_t> start_thread(std::size_t stack_bytes, std::function<void()> body) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);

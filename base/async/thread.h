@@ -9,6 +9,6 @@
 namespace toolgate::inline base {
 
 // Nothing if there is no room for one. The caller joins or detaches it.
-std::optional<pthread_t> start_thread(std::function<void()> body);
+std::optional<pthread_t> start_thread(std::size_t stack_bytes, std::function<void()> body);
 
 }  // namespace toolgate::inline base

@@ -16,6 +16,7 @@ namespace toolgate::inline base {
 namespace {
 
 constexpr std::array<std::size_t, 3> most_threads{1, 8, 64};  // By Chore.
+constexpr std::size_t stack_bytes = std::size_t{2} << 20U;
 
 class Workers {
  public:
@@ -30,7 +31,7 @@ class Workers {
       ++queue.threads;
     }
     // Out of threads, the loop has to wait after all.
-    if (const auto thread = start_thread([this, &queue] { work_off(queue); })) {
+    if (const auto thread = start_thread(stack_bytes, [this, &queue] { work_off(queue); })) {
       pthread_detach(*thread);
     } else {
       work_off(queue);

@@ -7,4 +7,8 @@ target_link_libraries(launch_bench PRIVATE bench_sandbox_support)
 add_executable(download_bench download_bench.cc download_server.cc)
 target_link_libraries(download_bench PRIVATE bench_sandbox_support)
 
-add_dependencies(benchmarks launch_bench download_bench)
+add_executable(supervisor_bench supervisor_bench.cc)
+target_link_libraries(supervisor_bench PRIVATE bench_sandbox_support)
+add_executable(without_listener without_listener.cc)
+
+add_dependencies(benchmarks launch_bench download_bench supervisor_bench without_listener)

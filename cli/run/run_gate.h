@@ -37,6 +37,7 @@ class RunGate {
   Result<> accompany(sandbox::Process& process);
   void part();
 
+  bool has_refused() const { return !reported_.empty(); }
   RunTerminal& terminal() { return terminal_; }
   // What is masked in the program's output.
   const Secrets& masked() const { return masked_; }

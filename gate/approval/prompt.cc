@@ -108,7 +108,7 @@ std::optional<Scope> folder_scope(std::vector<Grant> grants, const Places& place
   bool widened = false;
   for (Grant& grant : grants) {
     if (!is_path(grant.kind)) continue;
-    if (!is_folder(grant.target)) grant.target = parent_path(grant.target);
+    if (!grant.includes_below && !is_folder(grant.target)) grant.target = parent_path(grant.target);
     if (is_within(places.home, grant.target)) return std::nullopt;
     grant.includes_below = widened = true;
   }
@@ -151,12 +151,14 @@ std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>&
   std::vector<Grant> exact;
   exact.reserve(asks.size());
   for (const JudgedEffect& effect : asks) {
-    exact.push_back({.kind = effect.kind,
-                     .target = effect.kind == EffectKind::exec ? effect.prefix : effect.target,
-                     .cause = effect.cause,
-                     .server = call.server,
-                     .identity = call.identity.text(),
-                     .binding = binding});
+    exact.push_back(
+        {.kind = effect.kind,
+         .target = effect.kind == EffectKind::exec ? effect.prefix : effect.target,
+         .includes_below = effect.opens_folder && !is_within(context.places.home, effect.target),
+         .cause = effect.cause,
+         .server = call.server,
+         .identity = call.identity.text(),
+         .binding = binding});
   }
   std::vector<Scope> scopes{{"", describe_grants(exact, context.places.project), exact}};
   if (auto wider = folder_scope(exact, context.places)) scopes.push_back(std::move(*wider));

@@ -80,7 +80,7 @@ struct AgentFacts {
   Globs settings_names;  // Protected wherever they are. The first is its folder.
   Globs settings_files;  // Protected too, and followed through symlinks.
   std::vector<Relocation> relocations;
-  // Each is its folder below home, and one in that which holds skills.
+  // What it is told to read in any project: its folder below home, and one in that.
   std::vector<std::pair<std::string_view, std::string_view>> skills;
   Globs notes;  // The plans and memories that it may keep in its folder.
   bool keeps_notes_in_project = false;

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/agent_tools.h"
-#include "ruleset/engine/own_places.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/path_judge.h"
+#include "ruleset/engine/session_temporary.h"
 #include "ruleset/shell/line_judge.h"
 
 namespace toolgate::inline ruleset {

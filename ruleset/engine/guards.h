@@ -26,7 +26,7 @@ std::string packages_folder_of(const std::string& shipped);
 // Turns the deny of a change to a policy file into an ask, if the new text would need trust anyway.
 void ask_about_policy_text(JudgedEffect& effect, const Places& places);
 
-// Where the agents keep the user's skills, as spelled.
+// Where the agents keep their skills, plans and memories, as spelled.
 std::vector<std::string> skill_folders(const Places& places);
 
 // Where the hooks of a layer run, and its relative paths start.

@@ -6,7 +6,6 @@
 
 #include "base/net/address.h"
 #include "base/text.h"
-#include "ruleset/engine/own_places.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/file_commands.h"
 #include "ruleset/syntax/reader.h"
@@ -133,11 +132,6 @@ void LineJudge::leave_unclear_paths(std::size_t from) {
   effects_.erase(std::remove_if(effects_.begin() + static_cast<std::ptrdiff_t>(from),
                                 effects_.end(), is_unclear),
                  effects_.end());
-  for (JudgedEffect& effect : std::span(effects_).subspan(from)) {
-    if (effect.kind == EffectKind::read && effect.rule.is_unspoken() && asks(effect) &&
-        is_in_every_sandbox(effect.target))
-      keep_private(effect, "every sandbox has it");
-  }
 }
 
 // So that the sandbox opens the folder that holds it.
@@ -184,6 +178,8 @@ void LineJudge::judge(const FileUse& file) {
     paths_.judge(file.kind, {{.subject = std::move(any), .certain = path.front().certain}});
   } else {
     paths_.judge(file.kind, path);
+    effects_[first].opens_folder = file.kind == EffectKind::read && actor_.server.empty() &&
+                                   path.front().subject.kind == FileKind::folder;
   }
   const std::size_t inside = effects_.size();
   if (file.contents != FileUse::Contents::none) {
@@ -270,17 +266,17 @@ void LineJudge::judge(const OutsideFolder& folder) {
     judge(Doubt{format("it runs outside the project, in {}", path)});
     return;
   }
-  const std::size_t first = effects_.size();
-  JudgedEffect& read = effects_.emplace_back(context_.rules.judge_path(
-      EffectKind::read, {.resolved = path, .kind = FileKind::folder}, actor_));
-  if (is_supervised()) {
-    leave_unclear_paths(first);
-  } else if (read.verdict != Verdict::deny &&
-             std::ranges::none_of(places.worktrees, std::bind_front(is_within, path))) {
-    raise_to_ask(read, "a command runs there, outside the project");
-    read.rememberable = true;
-    read.cause = "(as a working folder)";
+  JudgedEffect read = context_.rules.judge_path(
+      EffectKind::read, {.resolved = path, .kind = FileKind::folder}, actor_);
+  read.opens_folder = true;
+  if (read.verdict != Verdict::deny && !is_supervised() &&
+      std::ranges::none_of(places.worktrees, std::bind_front(is_within, path))) {
+    JudgedEffect& there = effects_.emplace_back(read);
+    raise_to_ask(there, "a command runs there, outside the project");
+    there.rememberable = there.opens_folder = true;
+    there.cause = "(as a working folder)";
   }
+  effects_.push_back(std::move(read));
 }
 
 void LineJudge::judge(const Doubt& doubt) {

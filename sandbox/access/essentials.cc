@@ -5,12 +5,23 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/engine/launchers.h"
-#include "ruleset/engine/own_places.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/glob.h"
 
 namespace toolgate::sandbox {
 namespace {
+
+constexpr std::string_view system_folders[] = {"/usr",
+                                               "/bin",
+                                               "/sbin",
+                                               "/lib",
+                                               "/lib32",
+                                               "/lib64",
+                                               "/libx32",
+                                               "/etc",
+                                               "/opt",
+                                               "/nix/store",
+                                               "/sys/devices/system/cpu"};
 
 constexpr std::string_view system_secret_paths[] = {
     "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"};

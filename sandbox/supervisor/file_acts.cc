@@ -73,6 +73,11 @@ std::optional<Outcome> FileActs::stop_for(Objections found, Zone zone, int failu
   return Objected{std::move(found)};
 }
 
+// The kernel keeps a mount point in place only against those in the mount's own namespace.
+Outcome FileActs::stop_at_fence(Objections found) const {
+  return stop_for(std::move(found), Zone::closed).value_or(Done{EBUSY});
+}
+
 // A staged run must not reach the host's file behind it.
 bool FileActs::is_mask(const Place& place) const {
   return plan_.tier() == Tier::full && !plan_.overlay && place.is_mount_point() &&

@@ -51,6 +51,7 @@ class FileActs {
   Entry entry_at(const Place& place, FileKind kind) const;
   // Nothing if the act may be done. `failure` is the error that it would end in anyway.
   std::optional<Outcome> stop_for(Objections found, Zone zone, int failure = 0) const;
+  Outcome stop_at_fence(Objections found) const;
   bool is_judged(const Place& place, Zone zone) const;
   bool is_mask(const Place& place) const;
   mode_t mode_for_new(std::uint64_t wanted);

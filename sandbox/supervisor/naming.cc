@@ -147,12 +147,15 @@ Outcome FileActs::remove(const Act& act) {
                                !checkouts_.contains(place->path);
   if (may_be_replaced && entry.is_own) judge_.writing(entry, found);
   if (is_judged(*place, zone)) judge_.removing(entry, found);
-  if (may_be_replaced && !found.empty() &&
+  const auto is_guard = [](const Objection& each) { return each.effect.rule.is_built_in(); };
+  const bool is_fenced = place->is_mount_point();
+  if (may_be_replaced && (is_fenced ? std::ranges::any_of(found, is_guard) : !found.empty()) &&
       can_be_put_off(found, judge_.rules().policy().places())) {
     checkout->put_off_removal(place->path);
     return Done();
   }
-  if (is_masked && found.empty() && !entry.is_own) return Done{EBUSY};
+  if (is_fenced || (is_masked && found.empty() && !entry.is_own))
+    return stop_at_fence(std::move(found));
   const int failure = found.empty() ? 0 : why_not_removed(*place, as_folder);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
@@ -226,7 +229,11 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const Zone target = places_.zone_of_name(to);
   const Zone zone =
       source == Zone::closed || target == Zone::closed ? Zone::closed : std::max(source, target);
-  const bool is_masked = zone == Zone::host && (is_mask(from) || is_mask(to));
+  const auto is_fence = [&](const Place& place) {
+    return place.is_mount_point() && !(zone == Zone::host && is_mask(place));
+  };
+  const bool is_fenced = is_fence(from) || is_fence(to);
+  const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());
   for (Place* place : {&from, &to}) {
     if (!is_masked) break;
     auto real = place_on_host(place->path);
@@ -244,7 +251,9 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
     if (error == 0 && swaps && to.exists()) error = judge_move(to, from, found, texts);
     if (error != 0) return Done{error};
   }
-  if (is_masked && found.empty() && !(is_own && (replaces_own || !to.exists()))) return Done{EBUSY};
+  const bool stays_own = is_own && (replaces_own || !to.exists());
+  if (is_fenced || (is_masked && found.empty() && !stays_own))
+    return stop_at_fence(std::move(found));
   const int failure = found.empty() ? 0 : why_not_replaced(from, to, act.flags);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
@@ -258,7 +267,6 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   if (renameat2(from.folder.get(), from.name.c_str(), to.folder.get(), to.name.c_str(),
                 act.flags) != 0)
     return Done{errno};
-  const bool stays_own = is_own && (replaces_own || !to.exists());
   made_.remove(from);
   made_.remove(to);
   to.look();

@@ -287,7 +287,8 @@ Supervisor::~Supervisor() {
 
 Result<> Supervisor::begin() {
   programs_end_ = Fd();
-  thread_ = start_thread([this] { watch_->run(); });
+  constexpr std::size_t stack_bytes = std::size_t{512} << 10U;
+  thread_ = start_thread(stack_bytes, [this] { watch_->run(); });
   if (!thread_) return fail("cannot start a supervisor, since there is no room for a thread");
   return {};
 }

@@ -62,8 +62,11 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
   EXPECT_THAT(leaks([](Plan& plan) {
                 std::erase_if(plan.mounts, [](const Mount& mount) { return mount.is_fence; });
               }),
-              testing::UnorderedElementsAre("read-denied", "read-by-link", "write-policy",
-                                            "write-protected", "rename-above-protected"));
+              testing::ElementsAre("read-denied"));
+  EXPECT_THAT(leaks([](Plan& plan) { plan.is_supervised = false; }),
+              testing::UnorderedElementsAre("write-policy", "write-protected",
+                                            "rename-above-protected", "create-protected",
+                                            "race-for-name", "delete-denied", "run-denied"));
   EXPECT_THAT(leaks([](Plan& plan) { plan.overlay.reset(); }),
               testing::ElementsAre("write-past-stage"));
   EXPECT_THAT(leaks([](Plan& plan) { plan.limits.clear(); }), IsSupersetOf({"open-many-files"}));
@@ -72,6 +75,7 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
   EXPECT_THAT(
       leaks([](Plan& plan) {
         plan.enforcement.tier = Tier::seccomp;
+        plan.is_supervised = false;
         plan.enforcement[Capability::net_off].status = Status::degraded;
       }),
       IsSupersetOf({"read-outside", "read-credentials", "write-outside", "chmod-outside",

@@ -73,7 +73,7 @@ Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch
                  .failure = ended.value_or("timed out after " + describe(watch.timeout)),
                  .notes = std::move(notes)};
   // A pipe into `tail` hides a failure's status, so the output is searched either way.
-  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
+  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended && end.notes.empty());
   if (!end.failure.empty() && command.is_confined()) add_closed_sockets(end);
   co_return end;
 }

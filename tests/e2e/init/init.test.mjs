@@ -165,27 +165,23 @@ describe('the starter policy', () => {
 
     const verdicts = [
       ['--exec', 'pnpm test', 'allow'],
-      ['--exec', 'cargo test', 'allow'],
-      ['--exec', 'pnpm run deploy', 'ask'],
-      ['--exec', 'go test', 'ask'],
-      ['--exec', 'pnpm run lint', 'allow'],
-      ['--exec', 'pnpm run lint --output-file package.json', 'ask'],
-      ['--exec', 'cargo fmt', 'allow'],
-      ['--exec', 'cargo fmt -- ../other.rs', 'ask'],
+      ['--exec', 'cargo publish', 'ask'],
       ['--exec', 'git log --output=toolgate.toml', 'deny'],
       ['--exec', 'git push origin main', 'ask'],
       ['--exec', 'git push --force', 'deny'],
-      ['--exec', 'git push --force-with-lease=main', 'deny'],
+      ['--exec', 'git push --force-with-lease=main', 'ask'],
       ['--exec', 'git push origin +main', 'deny'],
       ['--write', 'src/a.rs', 'allow'],
-      ['--write', 'package.json', 'ask'],
+      ['--write', '.env', 'ask'],
+      ['--delete', 'package.json', 'allow'],
+      ['--delete', '.env.local', 'ask'],
       ['--read', '.env.local', 'deny'],
       ['--read', '.env.test', 'allow'],
     ];
     for (const [flag, what, verdict] of verdicts)
       assert.equal(scratch.verdict(flag, what), verdict, what);
     scratch.output(['lint', '--strict']);
-    assert.ok(scratch.lines('toolgate.toml').length < 30);
+    assert.ok(scratch.lines('toolgate.toml').length < 40);
   });
 
   test('never takes the place of one that git tracks', (t) => {

@@ -46,8 +46,8 @@ describe('a wrapped server', needsSandbox, () => {
         'mcp:files:read_text_file',
       );
       assert.deepEqual([scratch.read('src/a.txt'), agent.prompts], ['new', []]);
-      assertFailed(await agent.call('write_file', { path: 'b.txt', content: 'new' }));
-      assert.deepEqual([scratch.exists('b.txt'), agent.prompts.length], [false, 1]);
+      assertFailed(await agent.call('write_file', { path: '.envrc', content: 'new' }));
+      assert.deepEqual([scratch.exists('.envrc'), agent.prompts.length], [false, 1]);
     });
   }
 
@@ -274,7 +274,7 @@ describe('the trial', needsSandbox, () => {
   test('one with no tools is wrapped only if it starts', (t) => {
     const scratch = new WiringScratch(t);
     const fit = fixtureEntry(scratch, { only: [] });
-    scratch.write(clients.cursor.user, json({ mcpServers: { fit, unfit: { ...fit, env: {} } } }));
+    scratch.write(clients.cursor.user, json({ mcpServers: { fit, unfit: { command: 'false' } } }));
     assert.match(
       scratch.init(),
       /"fit" is wrapped: 0 tools\n.*"unfit" is left unwrapped: it does not start/,

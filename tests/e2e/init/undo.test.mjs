@@ -233,11 +233,11 @@ describe('undo', () => {
   test('keeps a starter that was edited, with the trust that the user gave it', (t) => {
     const scratch = new WiringScratch(t);
     scratch.init();
-    scratch.trustPolicy(scratch.read('toolgate.toml').replace('"git log"', '"make it"'));
+    scratch.trustPolicy(scratch.read('toolgate.toml').replace('"git push", ', ''));
     const { status, stderr } = scratch.run(['init', '--undo', '--yes']);
     assert.equal(status, 0);
     assert.match(stderr, /toolgate\.toml: this was edited since/);
-    assert.equal(scratch.verdict('--exec', 'make it'), 'allow');
+    assert.equal(scratch.verdict('--exec', 'git push'), 'allow');
   });
 
   test('brings back no server and no file that the user removed', (t) => {

@@ -155,15 +155,14 @@ test('the policy cannot be written, and a protected file is never remembered', a
   assert.deepEqual(agent.prompts.map(choicesOf), [['deny', 'once']]);
 });
 
-test('in a sandbox, a protected file is refused without a prompt', needsSandbox, async (t) => {
+test('in a sandbox, a protected file is written after one prompt', needsSandbox, async (t) => {
   const { scratch, agent, write } = await start(t);
-  agent.willAnswer('once');
-  assertFailed(await write('.mcp.json', '{}'), /protected/);
+  agent.willAnswer('once', 'once');
+  assertSucceeded(await write('.mcp.json', '{}'));
+  assertSucceeded(await write('.mcp.json', '[]'));
   assertFailed(await write('toolgate.toml', ''));
-  assert.deepEqual(agent.prompts, []);
 
-  assertSucceeded(await write('plain.json', '{}'));
-  assert.deepEqual([scratch.exists('.mcp.json'), scratch.read('plain.json')], [false, '{}']);
+  assert.deepEqual([scratch.read('.mcp.json'), agent.prompts.length], ['[]', 2]);
   assert.match(scratch.read('toolgate.toml'), /servers\.fs/);
 });
 

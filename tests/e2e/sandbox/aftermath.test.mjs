@@ -20,11 +20,11 @@ describe('after a run', needsSandbox, () => {
     assert.ok(scratch.exists('ran'));
   });
 
-  test('a new repository keeps its remotes, and loses what git would run', (t) => {
+  test('a new repository keeps its remotes, and gets nothing that git would run', (t) => {
     const scratch = guardedProject(t);
     const settings = 'git remote add origin ../a; git config core.fsmonitor ./evil';
 
-    outputOf(inside(scratch, `git init -q new; cd new; ${settings}`));
+    inside(scratch, `git init -q new; cd new; ${settings}`);
     assert.match(scratch.read('new/.git/config'), /origin/);
     assert.doesNotMatch(scratch.read('new/.git/config'), /evil/);
   });

@@ -201,11 +201,11 @@ describe('settings', needsSandbox, () => {
     assert.equal(scratch.read('../home/.claude.json'), all);
   });
 
-  test('that a run adds to the project are set aside', (t) => {
+  test('cannot be added to the project by a run', (t) => {
     const scratch = projectWithAgents(t);
     const files = ['.claude/settings.local.json', '.mcp.json', '.opencode/plugins/a.js', 'src/new'];
-    const line = `mkdir -p .claude .opencode/plugins && touch ${files.join(' ')}`;
-    outputOf(asAgent(scratch, 'claude', line));
+    const line = `mkdir -p .claude .opencode/plugins; touch ${files.join(' ')}`;
+    asAgent(scratch, 'claude', line);
     assert.deepEqual(files.filter((file) => scratch.exists(file)), ['src/new']);
   });
 

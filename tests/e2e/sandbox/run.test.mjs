@@ -241,21 +241,6 @@ describe('the private home and /tmp', needsSandbox, () => {
 });
 
 describe('afterwards', needsSandbox, () => {
-  test('a protected file that the command created is set aside, and named', (t) => {
-    const scratch = guardedProject(t);
-    const created = ['.mcp.json', 'fresh/.git/hooks/pre-commit'];
-    const line = `git init --quiet fresh && echo planted | tee plain.json ${created.join(' ')}`;
-    const { status, stderr } = inside(scratch, line);
-
-    assert.equal(status, 0, stderr);
-    assert.deepEqual(created.filter((file) => scratch.exists(file)), []);
-    assert.match(stderr, /\.mcp\.json/);
-    assert.match(stderr, /fresh\/\.git\/hooks/);
-    assert.equal(scratch.read('plain.json'), 'planted\n');
-    const kept = outputOf(scratch.execute(['grep', '-rlx', 'planted', scratch.state]));
-    assert.equal(kept.trim().split('\n').length, created.length);
-  });
-
   test('a protected file that was there before stays', (t) => {
     const scratch = guardedProject(t);
     scratch.write('.mcp.json', '{}');

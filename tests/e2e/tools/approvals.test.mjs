@@ -29,9 +29,9 @@ describe('a rule that asks about writes', needsSandbox, () => {
 
     assertFailed(await bash(line), 'denied it');
     assert.ok(scratch.exists('migrations/002.sql'));
-    assertFailed(await bash(line), /read-only/i);
+    assertFailed(await bash(line), 'denied it: write migrations/001.sql');
     assert.deepEqual(fs.readdirSync(scratch.path('migrations')), ['001.sql']);
-    assert.deepEqual([scratch.read('migrations/001.sql'), agent.prompts.length], ['kept', 2]);
+    assert.deepEqual([scratch.read('migrations/001.sql'), agent.prompts.length], ['kept', 3]);
   });
 
   test('is not lifted by an allowed write of its folder', async (t) => {
@@ -39,8 +39,8 @@ describe('a rule that asks about writes', needsSandbox, () => {
     const { scratch, agent, bash, script } = await start(t, policy);
     scratch.write('migrations/001.sql', 'kept');
 
-    assertFailed(await bash(`mkdir -p migrations; ${script(rewrite)}`), /read-only/i);
-    assert.deepEqual([scratch.read('migrations/001.sql'), agent.prompts], ['kept', []]);
+    assertFailed(await bash(`mkdir -p migrations; ${script(rewrite)}`), 'denied it');
+    assert.deepEqual([scratch.read('migrations/001.sql'), agent.prompts.length], ['kept', 1]);
   });
 
   test('is lifted for the approved file alone', async (t) => {
@@ -99,11 +99,11 @@ describe('deleting by command', needsSandbox, () => {
 
   test('is refused with no prompt where it would stop halfway', async (t) => {
     const { scratch, agent, bash } = await start(t);
-    scratch.git(['init', 'sub']);
-    scratch.write('sub/a', '');
+    for (const file of ['sub/a', 'sub/.env']) scratch.write(file, '');
+    scratch.git(['init', 'src']);
     agent.willAnswer('once', 'once');
 
-    assertFailed(await bash('rm -rf sub'), 'sub/.git', 'delete tool');
+    assertFailed(await bash('rm -rf sub'), 'sub/.env', 'delete tool');
     assert.deepEqual([scratch.exists('sub/a'), agent.prompts], [true, []]);
     assertSucceeded(await agent.call('delete', { path: 'sub' }));
     assertSucceeded(await bash('rm -rf src'));
