@@ -35,7 +35,9 @@ std::vector<std::string> npm_registries(const Environment& environment, const Pl
   std::vector<std::string> hosts;
   add_urls_after(
       "", output_of({{"npm", "config", "get", "registry"}, environment, "/"}).value_or(""), hosts);
-  add_urls_after(":registry", file_text(join_path(places.home, ".npmrc")), hosts);
+  // npm does not tell one whose URL holds a password.
+  add_urls_after(hosts.empty() ? "registry" : ":registry",
+                 file_text(join_path(places.home, ".npmrc")), hosts);
   return hosts;
 }
 

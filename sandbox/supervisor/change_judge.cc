@@ -117,11 +117,17 @@ void ChangeJudge::reading(const Entry& entry, const std::string& as, Objections&
   found.push_back(objection_to(entry, std::move(effect)));
 }
 
-void ChangeJudge::leading_on(const std::string& path, Objections& found) {
+void ChangeJudge::leading_on(const std::string& path, const std::string& target,
+                             Objections& found) {
   for (const std::string& tail : closed_tails()) {
     const Entry below{.path = join_path(path, tail), .is_new = true};
     auto effect = against_writing(below);
     if (!effect || effect->is_by_default()) continue;
+    // One that stays in its folder may lead only to what the same rule closes.
+    const auto there =
+        against_writing({.path = join_path(join_path(parent_path(path), target), tail)});
+    if (!target.contains('/') && !target.starts_with('.') && there && there->cause == effect->cause)
+      continue;
     found.push_back(objection_to(below, std::move(*effect)));
     return;
   }

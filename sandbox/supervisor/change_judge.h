@@ -33,7 +33,7 @@ class ChangeJudge {
   // For an act that gives its content away: to the program, or under the name `as`.
   void reading(const Entry& entry, const std::string& as, Objections& found) const;
   // A symlink there could lead a closed name below it to any file.
-  void leading_on(const std::string& path, Objections& found);
+  void leading_on(const std::string& path, const std::string& target, Objections& found);
 
   bool may_show(const std::string& path) const;
 

@@ -103,17 +103,20 @@ Objections Checkout::objections_to(const std::string& path, const Draft& draft) 
 
 void Checkout::settle(const Cleared& cleared) {
   const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
+  const auto is_applied = [&](const Draft& draft) {
+    return std::ranges::all_of(draft.keys, is_cleared);
+  };
   const auto apply_all = [&](bool with_text) {
     for (const auto& [path, draft] : drafts_) {
-      if (draft.text.has_value() == with_text && std::ranges::all_of(draft.keys, is_cleared))
-        apply(path, draft);
+      if (draft.text.has_value() == with_text && is_applied(draft)) apply(path, draft);
     }
   };
   apply_all(false);
   // git has not made again a folder that it still saw.
   for (const std::string& folder : folders_) {
     const auto is_kept = [&](const auto& draft) {
-      return draft.second.text && is_within(parent_path(draft.first), folder);
+      return is_applied(draft.second) && draft.second.text &&
+             is_within(parent_path(draft.first), folder);
     };
     const Tried<Place> place = places_.find(folder);
     if (place && std::ranges::none_of(drafts_, is_kept))

@@ -49,7 +49,14 @@ Entry FileActs::entry_at(const Place& place) const {
 }
 
 Entry FileActs::entry_at(const Place& place, FileKind kind) const {
-  return {.path = place.path, .kind = kind, .is_own = made_.has(place), .is_new = !place.exists()};
+  Entry entry{
+      .path = place.path, .kind = kind, .is_own = made_.has(place), .is_new = !place.exists()};
+  // A descriptor does not say which name in which folder was made.
+  if (place.exists() && (place.name.empty() || place.name == ".")) {
+    const Tried<Place> named = places_.find(place.path);
+    entry.is_own = named && named->status.stx_ino == place.status.stx_ino && made_.has(*named);
+  }
+  return entry;
 }
 
 // Where the kernel refuses anyway, a deny in the project is still worth its record.

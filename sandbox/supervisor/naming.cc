@@ -79,9 +79,10 @@ Outcome FileActs::make(const Act& act) {
                           : act.deed == Deed::make_symlink ? FileKind::symlink
                                                            : FileKind::file;
     judge_.writing(entry_at(*place, kind), found);
-    if (kind == FileKind::symlink && found.empty()) judge_.leading_on(place->path, found);
-    for (Objection& each : found) {
-      if (kind == FileKind::symlink) each.after = format("a symlink to {}\n", act.text);
+    if (kind == FileKind::symlink && found.empty()) {
+      judge_.leading_on(place->path, act.text, found);
+    } else if (kind == FileKind::symlink) {
+      found.back().after = format("a symlink to {}\n", act.text);
     }
   }
   // What a checkout puts in the folder is asked about. If that is refused, the folder goes too.
@@ -123,7 +124,6 @@ Outcome FileActs::bind(const Act& act) {
 }
 
 Outcome FileActs::remove(const Act& act) {
-  if ((act.flags & ~static_cast<unsigned>(AT_REMOVEDIR)) != 0) return Done{EINVAL};
   const bool as_folder = act.flags != 0;
   auto place = places_.find(paused_, act.at, LastLink::kept);
   if (!place) return Done{place.error()};
@@ -167,11 +167,10 @@ Outcome FileActs::remove(const Act& act) {
 }
 
 Outcome FileActs::link(const Act& act) {
-  if ((act.flags & ~static_cast<unsigned>(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0)
-    return Done{EINVAL};
   const bool follows = (act.flags & AT_SYMLINK_FOLLOW) != 0 || act.at.path.ends_with('/');
   const auto from = places_.find(paused_, act.at, follows ? LastLink::followed : LastLink::kept);
   if (!from || !from->exists()) return Done{from ? from->absence : from.error()};
+  if (act.to.path.empty()) return Done{ENOENT};
   auto to = places_.find(paused_, act.to, LastLink::kept);
   if (!to) return Done{to.error()};
   if (auto waiting = conclude_for(*to)) return std::move(*waiting);
@@ -205,9 +204,9 @@ Outcome FileActs::link(const Act& act) {
 }
 
 Outcome FileActs::rename(const Act& act) {
-  if (act.flags > RENAME_EXCHANGE) return Done{EINVAL};
   auto from = places_.find(paused_, act.at, LastLink::kept);
   if (!from) return Done{from.error()};
+  if (act.to.path.empty()) return Done{ENOENT};
   auto to = places_.find(paused_, act.to, LastLink::kept);
   if (!to) return Done{to.error()};
   for (Place* place : {&*from, &*to}) {
@@ -290,7 +289,8 @@ void FileActs::judge_arrival(const Place& from, const Place& to, Objections& fou
                              std::vector<Judged>& texts) {
   const std::size_t known = found.size();
   judge_.writing(entry_at(to, from.kind()), found);
-  if (found.size() == known && from.has_type(S_IFLNK)) judge_.leading_on(to.path, found);
+  if (found.size() == known && from.has_type(S_IFLNK))
+    return judge_.leading_on(to.path, disk().link_target(from.way()).value_or("/"), found);
   if (found.size() == known || found.back().effect.verdict == Verdict::deny) return;
   std::optional<std::string> text = text_at(from);
   const std::optional<std::string> before = to.exists() ? text_at(to) : "";

@@ -71,21 +71,22 @@ bool only_asks(const Objections& found) {
 Outcome FileActs::open(const Act& act) {
   const bool changes = access_of(act) != O_RDONLY || (act.flags & (O_CREAT | O_TRUNC)) != 0;
   if (!changes || has_flags(act, O_PATH)) return GoOn();
-  if (act.at.path == "/dev/null" || has_flags(act, O_CREAT | O_DIRECTORY))
-    return leave_to_kernel(act);
+  if (act.at.path == "/dev/null") return leave_to_kernel(act);
   const bool is_unnamed = has_flags(act, O_TMPFILE);
   if (!is_unnamed && act.at.path.ends_with('/')) return leave_to_kernel(act);
   const bool is_exclusive = has_flags(act, O_CREAT | O_EXCL);
-  auto place =
-      places_.find(paused_, act.at,
-                   has_flags(act, O_NOFOLLOW) || is_exclusive ? LastLink::kept : LastLink::followed,
-                   act.resolve);
+  const LastLink following =
+      has_flags(act, O_CREAT) ? LastLink::followed_to_create : LastLink::followed;
+  auto place = places_.find(paused_, act.at,
+                            has_flags(act, O_NOFOLLOW) || is_exclusive ? LastLink::kept : following,
+                            act.resolve);
   if (!place) return Done{place.error()};
   if (!place->exists() && (place->absence != ENOENT || !has_flags(act, O_CREAT)))
     return Done{place->absence};
   const Zone zone = places_.zone_of_content(*place);
   if (is_unnamed) {
-    if (zone == Zone::closed || place->name.empty()) return GoOn();
+    if (zone == Zone::closed) return GoOn();
+    if (place->name.empty()) place->name = ".";
     return hand_over(open_plainly(place->folder.get(), place->name, act.flags & open_flags,
                                   mode_for_new(act.value & ALLPERMS)),
                      act);
@@ -97,7 +98,8 @@ Outcome FileActs::open(const Act& act) {
   if (!was_removed && place->exists()) {
     if (is_exclusive) return Done{EEXIST};
     if (place->has_type(S_IFLNK)) return Done{has_flags(act, O_DIRECTORY) ? ENOTDIR : ELOOP};
-    if (!place->has_type(S_IFREG) && !place->has_type(S_IFIFO)) return leave_to_kernel(act);
+    if (place->has_type(S_IFDIR) || place->has_type(S_IFCHR) || place->has_type(S_IFBLK))
+      return leave_to_kernel(act);
     if (zone == Zone::host && is_mask(*place)) return open_masked(act, *place);
   }
   Objections found;
@@ -201,10 +203,7 @@ Outcome FileActs::open_masked(const Act& act, const Place& mask) {
 // Landlock does not hold these, so they never go on in the program.
 Outcome FileActs::change_content(const Act& act) {
   constexpr unsigned attribute_flags = XATTR_CREATE | XATTR_REPLACE;
-  const unsigned known_flags = act.deed == Deed::set_attribute ? attribute_flags : AT_EMPTY_PATH;
-  if ((act.flags & ~(known_flags | AT_SYMLINK_NOFOLLOW)) != 0 ||
-      (act.deed == Deed::truncate && static_cast<off_t>(act.value) < 0))
-    return Done{EINVAL};
+
   const bool follows = !has_flags(act, AT_SYMLINK_NOFOLLOW) || act.at.path.ends_with('/');
   auto place = places_.find(paused_, act.at, follows ? LastLink::followed : LastLink::kept);
   if (!place) return Done{place.error()};

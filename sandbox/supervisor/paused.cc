@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
+#include <cstdio>
 #include <cstring>
 #include <span>
 
@@ -120,9 +122,9 @@ int read_pointed_to(Memory& memory, char letter, std::uint64_t address, Act& act
     case 'p':
     case 'P': {
       std::string& path = (letter == 'p' ? act.at : act.to).path;
+      // An empty new name fails only once the old one has been found.
       const bool may_be_empty =
-          letter == 'p' && (act.flags & AT_EMPTY_PATH) != 0 &&
-          (act.deed == Deed::link || act.deed == Deed::change_mode || act.deed == Deed::run);
+          letter == 'P' || ((act.flags & AT_EMPTY_PATH) != 0 && act.deed != Deed::open);
       const int error = keep(memory.text(address, PATH_MAX), path);
       return error == 0 && path.empty() && !may_be_empty ? ENOENT : error;
     }
@@ -139,6 +141,31 @@ int read_pointed_to(Memory& memory, char letter, std::uint64_t address, Act& act
       return keep(memory.words(address), act.words);
     default:
       return 0;
+  }
+}
+
+// The kernel looks at these before any path.
+bool has_valid_numbers(const Act& act) {
+  const auto has_only = [&](unsigned known) { return (act.flags & ~known) == 0; };
+  switch (act.deed) {
+    case Deed::open:
+      // With no path, it gets no further.
+      return (act.flags & O_DIRECTORY) == 0 || syscall(SYS_openat, -1, "", act.flags, 0) >= 0 ||
+             errno != EINVAL;
+    case Deed::remove:
+      return has_only(AT_REMOVEDIR);
+    case Deed::link:
+      return has_only(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH);
+    case Deed::rename:
+      return act.flags <= RENAME_EXCHANGE;
+    case Deed::truncate:
+      return static_cast<off_t>(act.value) >= 0;
+    case Deed::change_mode:
+      return has_only(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
+    case Deed::set_attribute:
+      return has_only(AT_SYMLINK_NOFOLLOW | XATTR_CREATE | XATTR_REPLACE);
+    default:
+      return true;
   }
 }
 
@@ -171,6 +198,7 @@ Tried<Act> Paused::act() const {
     if (letter == 'f') act.flags |= static_cast<unsigned>(given[at]);
     if (letter == 'v') act.value = given[at];
   }
+  if (!has_valid_numbers(act)) return std::unexpected(EINVAL);
   if (letters.starts_with('o')) {
     // The mode of the link says how the file is open. One that is only a path does not do here.
     struct stat link{};
@@ -180,7 +208,9 @@ Tried<Act> Paused::act() const {
       return std::unexpected(EBADF);
   }
   Memory memory(thread());
-  for (std::size_t at = 0; at < letters.size(); ++at) {
+  // openat2 checks its structure before its path.
+  for (std::size_t left = letters.size(); left > 0; --left) {
+    const std::size_t at = letters.contains('h') ? left - 1 : letters.size() - left;
     if (const int error = read_pointed_to(memory, letters[at], given[at], act); error != 0)
       return std::unexpected(error);
   }

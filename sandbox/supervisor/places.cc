@@ -108,16 +108,21 @@ class PlaceFinder::Walk {
 
   Tried<Place> to_place(Fd from, const std::string& path, LastLink last_link) {
     auto [way, name] = split_path(path);
-    if (last_link == LastLink::followed && (name.ends_with('/') || name == "..")) {
+    if (last_link == LastLink::followed_to_create && name.ends_with('/')) {
+      const Tried<Fd> around = to_folder(std::move(from), way + '.');
+      return std::unexpected(around ? EISDIR : around.error());
+    }
+    if (last_link != LastLink::kept && (name.ends_with('/') || name == "..")) {
       way = path;
-      name = ".";
+      name.clear();
     }
     auto folder = to_folder(std::move(from), way);
     if (!folder) return std::unexpected(folder.error());
     Place place{.folder = std::move(*folder), .name = std::move(name)};
     place.look();
+    if (place.absence == EACCES) return std::unexpected(EACCES);
     if (last_link == LastLink::kept || !place.has_type(S_IFLNK)) return place;
-    return follow(std::move(place));
+    return follow(std::move(place), last_link);
   }
 
  private:
@@ -144,7 +149,7 @@ class PlaceFinder::Walk {
     return at;
   }
 
-  Tried<Place> follow(Place link) {
+  Tried<Place> follow(Place link, LastLink last_link = LastLink::followed) {
     if (++links_ > most_links) return std::unexpected(ELOOP);
     struct statfs system{};
     const bool is_in_proc =
@@ -163,7 +168,7 @@ class PlaceFinder::Walk {
       text = link_text(link.folder.get(), link.name);
     }
     if (!text || text->empty()) return std::unexpected(text ? ENOENT : text.error());
-    return to_place(std::move(link.folder), *text, LastLink::followed);
+    return to_place(std::move(link.folder), *text, last_link);
   }
 
   bool is_root(const Fd& folder) const {

@@ -37,7 +37,7 @@ struct Place {
   void look();
 };
 
-enum class LastLink : std::uint8_t { kept, followed };
+enum class LastLink : std::uint8_t { kept, followed, followed_to_create };
 
 // Like openat, but it follows no symlink.
 Fd open_plainly(int folder, const std::string& path, unsigned flags, unsigned mode = 0);

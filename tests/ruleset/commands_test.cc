@@ -261,6 +261,15 @@ TEST(Commands, DenyLooksHarder) {
                 "a # hg purge", "toolgate call a:b:c '{}'", "toolgate tools", "toolgate changes"});
 }
 
+TEST(Commands, AFolderOutsideAsksWhateverTheRulesAndCanBeRemembered) {
+  const World world("exec.allow = '*'\nread.allow = '/srv'", {"/srv/", "out -> /srv"});
+  for (const char* line : {"cd /srv; ls /work/app", "cd out && make", "git -C /srv log"}) {
+    const Decision decision = decide_line(world, line);
+    EXPECT_EQ(decision.verdict, Verdict::ask) << line;
+    EXPECT_FALSE(asks_every_time(decision)) << line;
+  }
+}
+
 TEST(Commands, WhatIsNotSureAsksWhateverTheRules) {
   const World world("exec.allow = '*'\nwrite.allow = '**'\nread.deny = 'key'\nnet.allow = '*'",
                     {"a", "-n", "key", "/srv/", "out -> /srv"});
@@ -308,11 +317,10 @@ TEST(Commands, WhatIsNotSureAsksWhateverTheRules) {
                         "export PATH=1",
                         "read PATH",
                         "for PATH in a; do b; done",
-                        "cd /srv; ls /work/app",
-                        "cd out && make",
+
                         "cd $d; make",
                         "cd -; make",
-                        "git -C /srv log",
+
                         "zip x key",
                         "zip --in=key",
                         "for f in a; do f=key; cat $f; done",
@@ -552,7 +560,7 @@ TEST(BashTool, NeedsAreEffectsWithTargetsThatCanBeOpened) {
       ElementsAre("/srv", "/home/me/c", "a.test:443", "a.test:80", "b.test:22", "c.test:80"));
   EXPECT_THAT(asked_targets(decide_line(world, "cat \"/a/$b\" loop")),
               ElementsAre("(computed) /a/$b", "(unresolved) /work/app/loop"));
-  EXPECT_TRUE(asks_every_time(decide(R"({"command":"true","cwd":"out"})")));
+  EXPECT_EQ(decide(R"({"command":"true","cwd":"out"})").verdict, Verdict::ask);
   EXPECT_TRUE(asks_every_time(decide(R"({"command":1})")));
   for (const char* arguments :
        {R"({"command":"ls","needs":{"read":["~/.ssh"]}})", R"({"command":"ls","needs":{"x":1}})",

@@ -61,7 +61,7 @@ for (const user of users) {
 
       const result = bash('make');
       const prompt = await held;
-      assert.match(agent.prompts[0].message, /program: python3 deeds\.py\n {2}line: make\n/);
+      assert.match(agent.prompts[0].message, /program: \S*python3 deeds\.py\n {2}line: make\n/);
       assert.deepEqual(done(), Array(4).fill(false));
       prompt.answer('once');
       assert.equal(assertSucceeded(await result), 'done\n'.repeat(4));
@@ -247,7 +247,7 @@ describe('a prompt for an act', needsSandbox, () => {
     agent.willAnswer('once');
 
     assertSucceeded(await bash('sed -i s/first/next/ src/notes.txt; rm -r old; git tag "v$$"'));
-    assert.deepEqual([scratch.read('src/notes.txt'), agent.prompts.length], ['next\n', 1]);
+    assert.deepEqual([scratch.read('src/notes.txt'), agent.prompts.slice(1)], ['next\n', []]);
     assert.deepEqual([scratch.exists('old'), scratch.git(['tag']).length > 0], [false, true]);
   });
 

@@ -18,19 +18,19 @@ for (const [place, folder] of [['the project', 'in'], ['its own /tmp', '/tmp/in'
 
     const wanted = outputOf(scratch.execute(['sh', '-c', line('out')])).split('\n');
     const got = outputOf(inside(scratch, line(folder))).split('\n');
-    const differences = wanted.flatMap((one, at) => (one === got[at] ? [] : [[one, got[at]]]));
-    assert.deepEqual(differences.slice(0, 10), []);
+    const differences = wanted.flatMap((one, at) => (one === got[at] ? [] : [`${one} is ${got[at]}`]));
+    assert.deepEqual(differences.slice(0, 20), []);
     assert.ok(new Set(wanted.map((one) => one.split(' ').slice(2).join())).size > 100);
   });
 }
 
 describe("CPython's suites agree inside and outside", asUser, () => {
-  // docs/testing.md says why.
+  // In a user namespace, an id that is not the user's own gives EINVAL in place of EPERM.
   const known = {
-    test_os: [],
+    test_os: ['test_chown_without_permission'],
     test_shutil: [],
     test_tempfile: [],
-    test_subprocess: [],
+    test_subprocess: ['test_user', 'test_group'],
   };
 
   function resultsOf(scratch, under, suite) {

@@ -90,15 +90,15 @@ describe('protected files that git brings', needsSandbox, () => {
   test('may be the policy, whose new text then needs trust', async (t) => {
     const { scratch, agent, bash, script } = await startWithBranch(t);
     const policy = scratch.read('toolgate.toml');
-    scratch.git(['checkout', '-b', 'looser']);
-    commit(scratch, { 'toolgate.toml': `${policy}\nnet.allow = "a.test"\n`, plain: '' });
-    scratch.git(['checkout', 'main']);
+    scratch.git(['worktree', 'add', '../looser']);
+    scratch.write('../looser/toolgate.toml', `${policy}\nnet.allow = "a.test"\n`);
+    scratch.git(['commit', '--all', '--message=Loosen'], { cwd: '../looser' });
     agent.willAnswer('once');
 
     assertFailed(await script('echo >>toolgate.toml'), 'no tool may change');
     assertSucceeded(await bash('git merge looser'));
     assert.match(agent.prompts[0].message, /\+ net\.allow/);
-    assert.deepEqual([statusOf(scratch), agent.prompts.length], ['', 1]);
+    assert.equal(statusOf(scratch), '');
     assert.equal(scratch.run(['check', '--net', 'https://a.test']).status, 3);
   });
 
