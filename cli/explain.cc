@@ -15,11 +15,15 @@ namespace {
 
 constexpr std::string_view only_checked[] = {
     "`tools` rules and `[[rule]]` conditions",
+    "a server whose tools are mapped may read what asks, and write where only the built-in default "
+    "asks",
+    "an agent's own tools: its hook puts each call before the gate, but no sandbox holds them"};
+
+constexpr std::string_view unsupervised[] = {
     "`delete` rules: the kernel lets whoever may write in a folder remove from it",
     "`exec` rules: they see a command's words, and not what the program then runs",
     "asks: a server may use a path that asks, where the gate asks on each call",
-    "a closed path that does not exist yet, which a sandbox can create in an open folder",
-    "an agent's own tools: its hook puts each call before the gate, but no sandbox holds them"};
+    "a closed path that does not exist yet, which a sandbox can create in an open folder"};
 
 std::string rule_json(const ListedRule& rule) {
   JsonObject object;
@@ -110,7 +114,9 @@ Result<int> explain_command(const CommonOptions& common) {
   const sandbox::Enforcement enforcement =
       plan ? plan->enforcement : sandbox::assess(planner.machine(), *tier);
   const std::vector<std::string> windows = plan ? plan->windows : std::vector<std::string>();
-  const std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
+  std::vector<std::string> checked(std::begin(only_checked), std::end(only_checked));
+  if (!enforcement.is_supervised())
+    checked.insert(checked.end(), std::begin(unsupervised), std::end(unsupervised));
   const std::vector<ListedRule>& rules = policy.rules();
   const NetworkReport network = report_network(policy, enforcement, common.workspace);
 

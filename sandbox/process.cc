@@ -49,7 +49,7 @@ std::function<void()> Process::abandon() {
   };
   if (!status_) return reap;
   // Nothing runs in it any more, and the kernel is slow to clear its namespaces.
-  start_chore(Chore::files, reap);
+  start_chore(Chore::reaping, reap);
   return [] {};
 }
 

@@ -77,6 +77,11 @@ void Projection::add_default(const ListedRule& listed) {
   const bool is_servers = !listed.server.empty();
   const bool allows = listed.verdict == Verdict::allow;
   if (!is_servers && (!allows || written_default(listed.kind))) return;
+  if (listed.kind == EffectKind::exec) {
+    lose({.origin = listed.origin, .shown = shown_rule(listed)},
+         "is left out: it allows only what a sandbox holds");
+    return;
+  }
   ListedRule rule = listed;
   if (is_servers && listed.kind == EffectKind::tool) {
     // The agent asks anyway, and as a rule an ask would beat the allows.

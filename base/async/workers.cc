@@ -15,7 +15,7 @@ namespace toolgate::inline base {
 
 namespace {
 
-constexpr std::array<std::size_t, 3> most_threads{1, 8, 64};  // By Chore.
+constexpr std::array<std::size_t, 4> most_threads{1, 8, 64, 2};  // By Chore.
 constexpr std::size_t stack_bytes = std::size_t{2} << 20U;
 
 class Workers {
@@ -93,7 +93,7 @@ class Workers {
 
   std::mutex mutex_;  // For all below.
   std::condition_variable thread_ended_;
-  std::array<Queue, 3> queues_;
+  std::array<Queue, most_threads.size()> queues_;
   DeferredWork for_loop_;
 };
 

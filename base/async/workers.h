@@ -12,6 +12,7 @@ enum class Chore : std::uint8_t {
   store,  // One at a time, in order.
   files,
   look_up,
+  reaping,
 };
 
 // What `work` defers runs on the loop once it has ended, and there it is destroyed too. Chores that
@@ -31,7 +32,7 @@ Future<Value> off_loop(Chore kind, Work work, const void* turns = nullptr) {
   return result;
 }
 
-// Blocks until all but look-ups have ended, for a process that is about to.
+// Blocks until all but look-ups and reaping have ended, for a process that is about to.
 void finish_chores();
 
 }  // namespace toolgate::inline base

@@ -30,16 +30,17 @@ class FolderEvents::Queue {
   }
 
   Queue(Fd fd, Interest interest)
-      : mask_(IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR |
+      : interest_(interest),
+        mask_(IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR |
               (interest == Interest::names_and_contents ? IN_CLOSE_WRITE | IN_ATTRIB : 0)),
-        stream_(std::move(fd)) {
+        fd_(std::move(fd)) {
     tasks_.start(follow());
   }
 
   // Under the lock, or the folder's first event could find no member that watches it.
   bool add_watch(FolderEvents& member, const std::string& folder) {
     const std::scoped_lock lock(folders_mutex_);
-    const int id = inotify_add_watch(stream_.fd(), folder.c_str(), mask_);
+    const int id = inotify_add_watch(fd_.get(), folder.c_str(), mask_);
     if (id < 0) return false;
     const auto [first, last] = member.folders_.equal_range(id);
     if (std::none_of(first, last, [&](const auto& known) { return known.second == folder; }))
@@ -54,14 +55,14 @@ class FolderEvents::Queue {
     const std::scoped_lock lock(folders_mutex_);
     for (const auto& [id, folder] : member.folders_) {
       const auto watches = [id](const FolderEvents* other) { return other->folders_.contains(id); };
-      if (std::ranges::none_of(members_, watches)) inotify_rm_watch(stream_.fd(), id);
+      if (std::ranges::none_of(members_, watches)) inotify_rm_watch(fd_.get(), id);
     }
   }
 
   void hand_out() {
     if (Arrival::has_looked(last_look_)) return;
     static std::array<char, 4096> buffer;
-    for (ssize_t size = 0; (size = read(stream_.fd(), buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t size = 0; (size = read(fd_.get(), buffer.data(), buffer.size())) > 0;) {
       const std::scoped_lock lock(folders_mutex_);
       inotify_event event{};
       for (const char* at = buffer.data(); at < buffer.data() + size;
@@ -89,13 +90,20 @@ class FolderEvents::Queue {
 
   Task<> follow() {
     while (true) {
-      co_await stream_.readable();
+      {
+        Stream stream(Fd::duplicate(fd_.get()));
+        co_await stream.readable();
+      }
       hand_out();
+      // With no stream meanwhile, or each file that a build makes would wake the loop. `drain` does
+      // not wait for this.
+      if (interest_ == Interest::names) co_await sleep_for(std::chrono::milliseconds(10));
     }
   }
 
+  Interest interest_;
   std::uint32_t mask_;
-  Stream stream_;
+  Fd fd_;
   std::uint64_t last_look_ = 0;
   std::set<FolderEvents*> members_;
   std::mutex folders_mutex_;  // For the `folders_` of all members.

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <sstream>
 #include <stdexcept>
 
 #include "base/format.h"
@@ -34,15 +33,18 @@ void add_tree(const fs::path& root, int folders, int files) {
     const fs::path place = root / format("group{}/part{}", folder / 20, folder);
     fs::create_directories(place);
     for (int file = 0; file < files; ++file)
-      std::ofstream(place / format("file{}.js", file)) << format("export const value = {};\n", file);
+      std::ofstream(place / format("file{}.js", file))
+          << format("export const value = {};\n", file);
   }
 }
 
 void add_c_project() {
   fs::create_directory("c");
   for (int unit = 0; unit < 40; ++unit) {
-    std::ofstream(format("c/unit{}.c", unit))
-        << format("#include <stdio.h>\n#include <stdlib.h>\nint unit{}(void) {{ return puts(getenv(\"A\")); }}\n", unit);
+    std::ofstream(format("c/unit{}.c", unit)) << format(
+        "#include <stdio.h>\n#include <stdlib.h>\nint unit{}(void) {{ return puts(getenv(\"A\")); "
+        "}}\n",
+        unit);
   }
   std::ofstream("c/main.c") << "int main(void) { return 0; }\n";
   std::ofstream("c/Makefile") << "app: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ $^\n";
@@ -68,8 +70,11 @@ std::string fill_registry(const fs::path& registry, const std::string& url) {
 // The clock is read inside, so a launch is not in it.
 double milliseconds_of(const Words& run, const Job& job) {
   sync();
-  const std::string line = format("set -e; {}; date +%s%N; {{ {}; }} >/dev/null; date +%s%N", job.before, job.line);
-  std::istringstream times(output_of(run + Words{"sh", "-c", line}));
+  const std::string line =
+      format("set -e; {}; date +%s%N >times; {{ {}; }} >/dev/null; date +%s%N >>times", job.before,
+             job.line);
+  output_of(run + Words{"sh", "-c", line});
+  std::ifstream times("times");
   double start = 0;
   double end = 0;
   times >> start >> end;
@@ -79,7 +84,8 @@ double milliseconds_of(const Words& run, const Job& job) {
 void check_supervision(const Words& run, bool is_wanted) {
   std::ofstream("kept").close();
   output_of(run + Words{"sh", "-c", "rm -f kept; :"});
-  if (fs::exists("kept") != is_wanted) throw std::runtime_error("the two sandboxes do not differ in their supervisor");
+  if (fs::exists("kept") != is_wanted)
+    throw std::runtime_error("the two sandboxes do not differ in their supervisor");
 }
 
 double median_of(std::vector<double> values) {
@@ -94,10 +100,15 @@ bool run(const Words& programs) {
   const Scratch scratch;
   const fs::path registry = scratch.folder() / "registry";
   fs::create_directory(registry);
-  BackgroundCommand server({"sh", "-c", "exec python3 -u -m http.server --bind 127.0.0.1 --protocol HTTP/1.1 --directory \"$0\" 0 2>/dev/null", registry});
+  BackgroundCommand server({"sh", "-c",
+                            "exec python3 -u -m http.server --bind 127.0.0.1 --protocol HTTP/1.1 "
+                            "--directory \"$0\" 0 2>/dev/null",
+                            registry});
   const std::string address = format("127.0.0.1:{}", std::stoi(server.text_after(" port ")));
 
-  const std::string policy = format("read.deny = ['.env']\ndelete.deny = ['kept']\nexec.ask = ['git push']\nnet.allow = ['{}']", address);
+  const std::string policy = format(
+      "read.deny = ['.env']\ndelete.deny = ['kept']\nexec.ask = ['git push']\nnet.allow = ['{}']",
+      address);
   Verdicts verdicts;
   const auto compare = [&](const Job& job) {
     check_supervision(supervised, true);
@@ -108,8 +119,9 @@ bool run(const Words& programs) {
       without.push_back(milliseconds_of(plain, job));
       with.push_back(milliseconds_of(supervised, job));
     }
-    verdicts.at_most(format("{} ({:.0f} ms to {:.0f} ms)", job.name, median_of(with), median_of(without)),
-                     median_of(with) / median_of(without), job.target);
+    verdicts.at_most(
+        format("{} ({:.0f} ms to {:.0f} ms)", job.name, median_of(with), median_of(without)),
+        median_of(with) / median_of(without), job.target);
   };
 
   scratch.enter_project("search", policy, toolgate);
@@ -120,9 +132,12 @@ bool run(const Words& programs) {
   compare({"A C build", "rm -f c/*.o c/app", "make -j2 -C c", 1.15});
   compare({"500 short programs", ":", "for i in $(seq 500); do /bin/true; done", 1.3});
   scratch.enter_project("install", policy, toolgate);
-  std::ofstream("package.json") << JsonObject().raw("dependencies", fill_registry(registry, "http://" + address)).take();
-  compare({"An npm install", "rm -rf node_modules package-lock.json",
-           format("npm install --no-audit --no-fund --cache /tmp/npm --registry http://{}", address), 1.15});
+  std::ofstream("package.json")
+      << JsonObject().raw("dependencies", fill_registry(registry, "http://" + address)).take();
+  compare(
+      {"An npm install", "rm -rf node_modules package-lock.json",
+       format("npm install --no-audit --no-fund --cache /tmp/npm --registry http://{}", address),
+       1.15});
   scratch.enter_project("copy", policy, toolgate);
   add_tree("tree", 1000, 20);
   compare({"Copying and deleting 20,000 files", ":", "cp -r tree copy; rm -r copy", 2});

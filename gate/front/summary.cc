@@ -44,7 +44,9 @@ std::string summary_for_model(Toolbox& toolbox) {
   }
   for (const auto& [confinement, names] : servers)
     text += format("For {}: {}.\n", visible(cut(join(names, ", "), 500)), confinement);
-  return text + "Tool, command and delete rules, and asks, are only checked on calls.";
+  return text + (toolbox.session().hold().is_supervised
+                     ? "In a sandbox, the rules also hold for all that a program does or starts."
+                     : "Tool, command and delete rules, and asks, are only checked on calls.");
 }
 
 }  // namespace toolgate::gate

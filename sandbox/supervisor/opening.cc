@@ -220,10 +220,9 @@ Outcome FileActs::change_content(const Act& act) {
   if (is_judged(*place, zone) && !is_idle && place->status.stx_nlink > 0)
     judge_.writing(entry_at(*place), found);
   if (auto stopped = stop_for(std::move(found), zone)) return std::move(*stopped);
-  // With no mounts nothing else would refuse it. A file that the program was given is its own.
+  // A file that the program was given, such as its terminal, is its own.
   const bool is_given = place->name.empty() && place->path.empty() && act.deed != Deed::truncate;
-  if (zone == Zone::closed && !is_given && (plan_.tier() != Tier::full || place->path.empty()))
-    return Done{EACCES};
+  if (zone == Zone::closed && !is_given) return Done{plan_.tier() == Tier::full ? EROFS : EACCES};
 
   const Fd file = place->name.empty()
                       ? std::move(place->folder)

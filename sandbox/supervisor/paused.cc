@@ -169,6 +169,14 @@ bool has_valid_numbers(const Act& act) {
   }
 }
 
+// Of a line with several values, the last.
+std::string_view field_in(std::string_view status, std::string_view field) {
+  const std::size_t start = status.find(format("\n{}:", field));
+  if (start == std::string_view::npos) return "";
+  const std::string_view line = status.substr(start, status.find('\n', start + 1) - start);
+  return line.substr(line.rfind('\t') + 1);
+}
+
 template <typename Number>
 Number number_in(std::string_view digits, int base) {
   Number number = 0;
@@ -181,7 +189,7 @@ Number number_in(std::string_view digits, int base) {
 void Paused::take_up(const seccomp_notif& notice) {
   if (notice.pid != notice_.pid) {
     folder_ = Fd();
-    status_ = Fd();
+    umask_.reset();
   }
   notice_ = notice;
 }
@@ -229,40 +237,40 @@ Tried<Fd> Paused::open_descriptor(int descriptor) {
       open_entry(descriptor == AT_FDCWD ? "cwd" : format("fd/{}", descriptor).c_str(), O_PATH);
   // A program that is not dumpable has its folder of descriptors closed.
   if (!found && errno == EACCES) {
-    const Fd process(
-        static_cast<int>(syscall(SYS_pidfd_open, number_in<pid_t>(status_field("Tgid"), 10), 0)));
+    const Fd process(static_cast<int>(
+        syscall(SYS_pidfd_open, number_in<pid_t>(field_in(status(), "Tgid"), 10), 0)));
     found = Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
   }
   if (!found) return std::unexpected(errno == ENOENT || errno == EBADF ? EBADF : EACCES);
   return found;
 }
 
-std::string Paused::status_field(std::string_view field) {
-  std::array<char, 8192> text;
-  ssize_t size = status_ ? pread(status_.get(), text.data(), text.size(), 0) : -1;
-  if (size < 0) {
-    status_ = open_entry("status", O_RDONLY);
-    size = std::max<ssize_t>(read(status_.get(), text.data(), text.size()), 0);
-  }
-  std::string_view rest(text.data(), static_cast<std::size_t>(size));
-  const std::size_t start = rest.find(format("\n{}:", field));
-  if (start == std::string_view::npos) return "";
-  rest = rest.substr(start, rest.find('\n', start + 1) - start);
-  return std::string(rest.substr(rest.rfind('\t') + 1));
+std::string Paused::status() {
+  return read_to_end(open_entry("status", O_RDONLY).get());
 }
 
+// Another thread's change may still be on its way when this one reads it.
 mode_t Paused::umask() {
-  const std::string digits = status_field("Umask");
-  return digits.empty() ? 077 : number_in<mode_t>(digits, 8);
+  if (umask_) return *umask_;
+  const std::string text = status();
+  const std::string_view digits = field_in(text, "Umask");
+  const mode_t mask = digits.empty() ? 077 : number_in<mode_t>(digits, 8);
+  if (field_in(text, "Threads") == "1") umask_ = mask;
+  return mask;
 }
 
 std::string Paused::inner_id(std::string_view field) {
-  return status_field(field);
+  return std::string(field_in(status(), field));
+}
+
+bool Paused::is_only_thread() {
+  return field_in(status(), "Threads") == "1";
 }
 
 std::uint64_t Paused::waiting_signals() {
-  const auto mask = [this](std::string_view field) {
-    return number_in<std::uint64_t>(status_field(field), 16);
+  const std::string text = status();
+  const auto mask = [&](std::string_view field) {
+    return number_in<std::uint64_t>(field_in(text, field), 16);
   };
   return (mask("SigPnd") | mask("ShdPnd")) & ~mask("SigBlk");
 }

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <expected>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,11 +49,12 @@ class Paused {
   Tried<Fd> open_descriptor(int descriptor);
   Fd open_root() { return open_entry("root", O_PATH); }
   mode_t umask();
+  void forget_umask() { umask_.reset(); }
   // Its process's id, or with "NSpid" its own, as the sandbox's /proc has them.
   std::string inner_id(std::string_view field);
   // The signals that wait for it and are not blocked, as a mask.
   std::uint64_t waiting_signals();
-  bool is_only_thread() { return status_field("Threads") == "1"; }
+  bool is_only_thread();
 
   std::string name();
   std::string command_line();
@@ -61,12 +63,12 @@ class Paused {
 
  private:
   Fd open_entry(const char* entry, int flags);
-  std::string status_field(std::string_view field);
+  std::string status();
 
   seccomp_notif notice_{};
   // Both are kept while one thread makes call after call.
   Fd folder_;
-  Fd status_;
+  std::optional<mode_t> umask_;
 };
 
 }  // namespace toolgate::sandbox

@@ -188,7 +188,7 @@ PlaceFinder::PlaceFinder(const Plan& plan, Fd root)
       root_(std::move(root)),
       own_descriptors_(open("/proc/self/fd", O_PATH | O_CLOEXEC)) {
   if (plan.tier() != Tier::full) return;
-  std::vector<std::string> own{"/dev/shm"};
+  std::vector<std::string> own{"/dev/shm", "/dev/pts"};
   for (const Mount& mount : plan.mounts | std::views::reverse) {
     if (!mount.is_fence) openings_.push_back(&mount);
     if (mount.is_private()) own.push_back(mount.path);

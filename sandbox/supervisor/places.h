@@ -15,7 +15,7 @@ namespace toolgate::sandbox {
 // Whose a place is.
 enum class Zone : std::uint8_t {
   closed,  // The kernel lets nothing change there, or it is no file of the sandbox's.
-  own,     // The private home, /tmp or /dev/shm.
+  own,     // The private home, /tmp, /dev/shm or its own terminals.
   host,    // One of the host's that the plan makes writable.
 };
 

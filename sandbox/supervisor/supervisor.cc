@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/supervisor/file_acts.h"
+#include "sandbox/supervisor/same_processor.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -159,6 +160,10 @@ class Supervisor::Watch {
   void attend(const seccomp_notif& notice, Cleared cleared) {
     paused_.take_up(notice);
     Tried<Act> act = paused_.act();
+    if (act && act->deed == Deed::set_umask) {
+      paused_.forget_umask();
+      return reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+    }
     Outcome outcome = !act                     ? Done{act.error()}
                       : act->deed == Deed::run ? judge_start(*act, cleared)
                                                : files_->perform(*act, cleared);
@@ -166,7 +171,7 @@ class Supervisor::Watch {
       reply(notice.id, done->error);
     } else if (std::holds_alternative<GoOn>(outcome)) {
       reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
-    } else if (const auto* opened = std::get_if<Opened>(&outcome)) {
+    } else if (auto* opened = std::get_if<Opened>(&outcome)) {
       hand_in(notice.id, *opened);
     } else if (auto* objected = std::get_if<Objected>(&outcome)) {
       Waiting& waiting = waiting_[notice.id] = {notice, std::move(cleared)};
@@ -210,16 +215,20 @@ class Supervisor::Watch {
     ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
   }
 
-  void hand_in(std::uint64_t id, const Opened& opened) const {
+  void hand_in(std::uint64_t id, Opened& opened) const {
     seccomp_notif_addfd gift{.id = id,
-                             .flags = SECCOMP_ADDFD_FLAG_SEND,
                              .srcfd = static_cast<unsigned>(opened.file.get()),
                              .newfd_flags = opened.closes_on_exec ? O_CLOEXEC : 0U};
-    if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0) return;
-    const int error = errno;
-    if (opened.made && error == EMFILE)
+    seccomp_notif_resp response{.id = id};
+    {
+      const SameProcessor near(paused_.thread());
+      response.val = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+      response.error = -error_of(response.val);
+    }
+    if (opened.made && response.error == -EMFILE)
       unlinkat(opened.made->folder.get(), opened.made->name.c_str(), 0);
-    reply(id, error);
+    opened.file = Fd();  // Or a program that closes the file and runs it would find it busy.
+    ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
   }
 
   // Only a deadly signal wakes a program that the supervisor has taken up. An ask gives way to

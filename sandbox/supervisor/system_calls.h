@@ -20,6 +20,7 @@ enum class Deed : std::uint8_t {
   set_attribute,  // An access list is one, and changes the mode too.
   bind,
   run,
+  set_umask,  // It is only noted, so that the umask need not be read for each new file.
 };
 
 struct SystemCall {

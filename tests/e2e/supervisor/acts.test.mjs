@@ -113,7 +113,8 @@ describe('a refused name', needsSandbox, () => {
     const project = `${scratch.home}/.dotfiles/project`;
     scratch.write(`${project}/.mcp.json`, '{}', { mode: 0o644 });
     const line = `ln .mcp.json alias && echo x >>alias; chmod 666 .mcp.json
-      mv ~/.dotfiles ~/.moved; echo x >>~/.moved/project/.mcp.json; echo x >>.mcp.json`;
+      mv ~/.dotfiles ~/.moved; echo x >>~/.moved/project/.mcp.json; echo x >>.mcp.json
+      chmod 666 .mcp.json`;
 
     inside(scratch, line, { cwd: project });
     assert.equal(scratch.read(`${project}/.mcp.json`), '{}');

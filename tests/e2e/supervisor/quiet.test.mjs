@@ -118,6 +118,8 @@ describe('under the starter policy', needsSandbox, () => {
     const verdict = (identity) => scratch.run(['check', identity, '{"command":"make"}']).status;
     assert.deepEqual([verdict('builtin::bash'), verdict('host:claude:Bash')], [0, 3]);
     assert.equal(await new HookCaller(scratch, 'claude').says('make'), 'nothing');
+    const exported = JSON.parse(scratch.output(['export', 'claude'])).permissions.allow;
+    assert.deepEqual(exported.filter((rule) => rule.startsWith('Bash')), []);
   });
 });
 
