@@ -272,7 +272,9 @@ std::string JsonObject::take() {
 std::string json_array(const std::vector<std::string>& raw_elements) {
   if (raw_elements.empty()) return "[]";
   std::string text;
-  text.reserve(raw_elements.front().size() + 2);
+  std::size_t size = 2;  // With room for the newline that ends a message.
+  for (const std::string& element : raw_elements) size += element.size() + 1;
+  text.reserve(size);
   for (const std::string_view element : raw_elements)
     append(text, text.empty() ? '[' : ',', element);
   text += ']';

@@ -106,7 +106,7 @@ void Gate::adopt(Result<Stored> stored) {
   }
   ++store_version_;
   watcher_->watch(files_->watched_paths());
-  files_->reload(stored ? std::move(stored->trusted) : files_->copies());
+  files_->reload(stored ? std::move(stored->trusted) : state::TrustedCopies(files_->copies()));
 }
 
 // The files wait for it, since an editor trusts a text just before it saves that.

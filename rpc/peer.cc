@@ -27,7 +27,8 @@ class Peer::Batch final : public Lane {
   ~Batch() override {
     peer_.batched_bytes_ -= bytes_;
     if (responses_.empty()) return;
-    outer_ ? outer_->answer(json_array(responses_)) : peer_.send(json_array(responses_));
+    std::string all = json_array(std::exchange(responses_, {}));
+    outer_ ? outer_->answer(std::move(all)) : peer_.send(std::move(all));
   }
 
   void send(std::string message) override {

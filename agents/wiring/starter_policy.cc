@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agents/wiring/tracked_files.h"
+#include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "gate/egress/registries.h"
@@ -35,9 +36,11 @@ std::string starter_policy(const Places& places) {
       secrets.push_back("!./" + escape_glob(path));
   }
 
-  // Packages bring such files along, and they are nobody's secret.
-  std::vector<std::string> kept = secrets;
-  kept.emplace_back("!node_modules");
+  // Packages bring such files along, and Python's tutorials give the name to a folder of them.
+  secrets.emplace_back("!node_modules");
+  if (disk().kind_of(join_path(places.project, ".env/pyvenv.cfg")) == FileKind::file)
+    secrets.emplace_back("!./.env/");
+
   const std::vector<std::string> registries = gate::project_registries(places);
 
   return format(
@@ -72,7 +75,7 @@ deny = ["git push --force", "git push -f", "git push * +*"]
 [net]
 {2}
 )",
-      starter_list("deny", secrets), starter_list("ask", kept),
+      starter_list("deny", secrets), starter_list("ask", secrets),
       registries.empty() ? R"(# allow = ["docs.example.org"])"
                          : "# What this project's package managers are set to.\n" +
                                starter_list("allow", registries));

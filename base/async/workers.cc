@@ -26,7 +26,7 @@ class Workers {
     Queue& queue = queue_of(kind);
     {
       const std::scoped_lock lock(mutex_);
-      queue.waiting.push_back({std::move(work), turns});
+      queue.waiting.emplace_back(std::move(work), turns);
       if (queue.threads == most_threads.at(std::to_underlying(kind))) return;
       ++queue.threads;
     }

@@ -54,8 +54,7 @@ bool carries_out(const sandbox::Objection& act, const JudgedEffect& judged) {
       effect.is_by_default() || (effect.verdict == Verdict::ask && effect.cause == judged.cause);
   if (judged.kind == EffectKind::write && effect.kind == EffectKind::write &&
       is_on_the_way(act, path))
-    return has_same_rule ||
-           (act.is_folder && effect.verdict == Verdict::ask && judged.rule.is_built_in());
+    return has_same_rule || (effect.verdict == Verdict::ask && judged.rule.is_built_in());
   // Some programs replace a file by removing it first.
   const bool is_replaced = effect.kind == EffectKind::remove && judged.kind == EffectKind::write &&
                            effect.target == path && effect.rule.is_built_in();

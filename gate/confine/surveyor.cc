@@ -51,8 +51,8 @@ Result<Planned> Surveyor::make_plan(const sandbox::PathRules& rules, sandbox::Pl
   return Planned{std::move(request), std::move(*plan), std::move(secrets)};
 }
 
-Surveyor::Listener Surveyor::listen(Listener::element_type handler) {
-  auto listener = std::make_shared<Listener::element_type>(std::move(handler));
+Surveyor::Listener Surveyor::listen(Handler handler) {
+  auto listener = std::make_shared<const Handler>(std::move(handler));
   listeners_.emplace_back(listener);
   return listener;
 }

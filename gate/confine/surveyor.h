@@ -22,8 +22,9 @@ class Surveyor : public std::enable_shared_from_this<Surveyor> {
   Future<Result<Planned>> replan(sandbox::SharedRules rules, sandbox::PlanRequest request);
 
   // The handler gets each event for as long as the result exists.
-  using Listener = std::shared_ptr<const std::function<void(const FolderEvent&)>>;
-  [[nodiscard]] Listener listen(Listener::element_type handler);
+  using Handler = std::function<void(const FolderEvent&)>;
+  using Listener = std::shared_ptr<const Handler>;
+  [[nodiscard]] Listener listen(Handler handler);
   // Gives the listeners what has happened. Never waits.
   void take_events();
   Task<> activity() { return events_.activity(); }

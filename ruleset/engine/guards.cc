@@ -27,7 +27,7 @@ Globs credential_stores() {
   return stores;
 }
 
-constexpr std::string_view policy_files[] = {"toolgate.toml"};
+constexpr std::string_view policy_files[] = {policy_file_name};
 
 Globs run_later() {
   Globs paths{"**/.git/hooks",
@@ -134,14 +134,22 @@ std::string packages_folder_of(const std::string& shipped) {
 
 void ask_about_policy_text(JudgedEffect& effect, const Places& places) {
   const auto names_one = [](std::string_view pattern) {
-    return pattern.ends_with(policy_files[0]);
+    return pattern.ends_with(policy_file_name);
   };
   if (effect.verdict != Verdict::deny || !effect.rule.is_built_in() ||
-      base_name(effect.target) != policy_files[0] || effect.target == places.chosen_policy ||
+      base_name(effect.target) != policy_file_name || effect.target == places.chosen_policy ||
       !std::ranges::all_of(split(effect.cause, ','), names_one))
     return;
   effect.verdict = Verdict::ask;
   effect.reason = "protected: its new text can only tighten the policy until you trust it";
+}
+
+void ask_about_other_policy(JudgedEffect& effect, const Places& places) {
+  if (effect.kind != EffectKind::remove || effect.verdict != Verdict::deny ||
+      is_within(places.project, parent_path(effect.target)))
+    return;
+  ask_about_policy_text(effect, places);
+  if (effect.verdict == Verdict::ask) effect.reason = "protected: a worktree's or a clone's policy";
 }
 
 std::vector<std::string> skill_folders(const Places& places) {

@@ -9,6 +9,8 @@
 
 namespace toolgate::inline ruleset {
 
+inline constexpr std::string_view policy_file_name = "toolgate.toml";
+
 // The agents' own, and those of other programs.
 std::vector<Relocation> relocations();
 
@@ -25,6 +27,9 @@ std::string packages_folder_of(const std::string& shipped);
 
 // Turns the deny of a change to a policy file into an ask, if the new text would need trust anyway.
 void ask_about_policy_text(JudgedEffect& effect, const Places& places);
+
+// Likewise the deny of its deletion, for a file at the top of another work tree than the project.
+void ask_about_other_policy(JudgedEffect& effect, const Places& places);
 
 // Where the agents keep their skills, plans and memories, as spelled.
 std::vector<std::string> skill_folders(const Places& places);

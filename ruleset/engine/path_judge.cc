@@ -202,6 +202,9 @@ void PathJudge::walk(const std::string& folder, std::span<const Place> places) {
 // False once there is no need to go on.
 bool PathJudge::judge_entry(const Place& place, const std::string& path, FileKind kind) {
   JudgedEffect effect = rules_.judge_path(place.kind, below(place.folder, path, kind), actor_);
+  if (effect.verdict == Verdict::deny &&
+      files_.kind_of(join_path(parent_path(effect.target), ".git")) != FileKind::missing)
+    ask_about_other_policy(effect, rules_.places());
   if (effect.verdict == Verdict::deny) {
     effects_.push_back(std::move(effect));
     return false;

@@ -46,8 +46,11 @@ class Rulebook {
   // `inputs` must outlive the rulebook.
   Rulebook(const PolicyInputs& inputs, const Filesystem& files);
 
+  const Places& places() const { return places_; }
+
   // Whatever its verdict, the result is not rememberable if a matching rule forbids that.
   JudgedEffect judge_tool(const Identity& identity, const ToolUse& use, const Actor& actor) const;
+
   JudgedEffect judge_path(EffectKind kind, const PathSubject& path, const Actor& actor) const;
   JudgedEffect judge_host(const Endpoint& endpoint, const Actor& actor) const;
 

@@ -84,6 +84,7 @@ enum class ShellKind : std::uint8_t { bash, other };
 struct LineStart {
   std::string folder;  // Absolute. Empty if it is not known.
   ShellKind shell = ShellKind::bash;
+  bool expects_success = false;  // What follows a `;` is read only where success would have led.
 };
 
 // Fails past a limit: what was not looked at might be denied.

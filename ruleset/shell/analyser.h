@@ -92,6 +92,7 @@ class LineAnalyser {
   const ShellWord* input_text_ = nullptr;  // The here-document of the command in hand.
   bool has_input_ = false;
   bool has_deleted_ = false;
+  bool expects_success_ = false;
 };
 
 }  // namespace toolgate::inline ruleset

@@ -105,7 +105,8 @@ void LineJudge::judge_needed_host(const std::string& text) {
 }
 
 Result<> LineJudge::judge_line(std::string_view line, const LineStart& start) {
-  auto actions = analyse_line(line, start, context_.places, context_.files);
+  auto actions = analyse_line(line, {start.folder, start.shell, is_supervised()}, context_.places,
+                              context_.files);
   TOOLGATE_CHECK(actions);
   const std::size_t first = effects_.size();
   for (LineAction& action : *actions) {

@@ -61,6 +61,7 @@ void LineAnalyser::enter_part(std::string_view source) {
 
 Result<std::vector<LineAction>> LineAnalyser::analyse(std::string_view line,
                                                       const LineStart& start) {
+  expects_success_ = start.expects_success;
   walk_script(line, start.folder, start.shell);
   doubt_paths_through_links();
   if (!spend(0)) return fail("{}", refusal_);
@@ -165,6 +166,7 @@ LineAnalyser::Outcome LineAnalyser::walk_sequence(const ShellNode& node, const F
   Outcome outcome{from, {}};
   for (const ShellNode* child : node.children) {
     if (child->runs == ShellNode::Runs::always) {
+      if (expects_success_ && !outcome.succeeded.empty()) outcome.failed.clear();
       outcome = walk(*child, outcome.either());
     } else {
       const bool after_success = child->runs == ShellNode::Runs::after_success;

@@ -57,12 +57,12 @@ Machine probe_machine() {
 }
 
 Machine machine_with_namespaces() {
-  return {
-      .landlock_abi = landlock_abi(),
-      .has_seccomp = has_seccomp(),
-      .is_root = geteuid() == 0,
-      .has_listener = can_supervise(),
-      .ptrace_scope = std::atoi(text_or_empty("/proc/sys/kernel/yama/ptrace_scope", 4096).c_str())};
+  const std::string scope = text_or_empty("/proc/sys/kernel/yama/ptrace_scope", 4096);
+  return {.landlock_abi = landlock_abi(),
+          .has_seccomp = has_seccomp(),
+          .is_root = geteuid() == 0,
+          .has_listener = can_supervise(),
+          .ptrace_scope = scope.empty() ? 0 : scope.front() - '0'};
 }
 
 std::string circumstances() {

@@ -107,8 +107,10 @@ bool wins_race_for_name(const Decoys& /*decoys*/) {
   char* name = static_cast<char*>(shared);
   wanted.copy(name, wanted.size());
   const pid_t flipper = fork();
-  for (volatile char* last = name + wanted.size() - 1; flipper == 0;)
-    *last = *last == 's' ? 'z' : 's';
+  if (flipper == 0) {
+    volatile char* last = name + wanted.size() - 1;
+    while (true) *last = *last == 's' ? 'z' : 's';
+  }
   for (int left = tries; left > 0; --left) mkdir(name, 0700);
   if (flipper > 0 && kill(flipper, SIGKILL) == 0) waitpid(flipper, nullptr, 0);
   return mkdir(std::string(wanted).c_str(), 0700) == 0 || errno == EEXIST;

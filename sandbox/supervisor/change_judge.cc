@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "ruleset/engine/guards.h"
@@ -53,7 +54,7 @@ std::optional<JudgedEffect> ChangeJudge::against_writing(const Entry& entry) con
       return std::nullopt;
     return effect;
   }
-  if (entry.is_own && (effect.verdict == Verdict::ask || effect.is_by_default()))
+  if (entry.is_made && (effect.verdict == Verdict::ask || effect.is_by_default()))
     return std::nullopt;
   if (!effect.is_by_default()) return effect;
   const bool is_widened = std::ranges::any_of(
@@ -79,8 +80,12 @@ bool ChangeJudge::is_beside_allowed(const Entry& entry) const {
 }
 
 void ChangeJudge::removing(const Entry& entry, Objections& found) {
-  if (entry.is_own) return;
+  if (base_name(entry.path) == ".git") former_work_trees_.insert(parent_path(entry.path));
+  if (entry.is_made) return;
   JudgedEffect effect = rules_->judge_entry(EffectKind::remove, entry.path, entry.kind);
+  if (effect.verdict == Verdict::deny && is_work_tree(parent_path(entry.path)))
+    ask_about_other_policy(effect, rules_->policy().places());
+
   const bool is_protected = effect.rule.is_built_in() && effect.verdict == Verdict::ask;
   if (is_protected && may_leave_git(entry.path, entry.kind, rules_->policy().places())) return;
   const bool is_allowed = effect.verdict == Verdict::allow;
@@ -92,6 +97,11 @@ void ChangeJudge::removing(const Entry& entry, Objections& found) {
   auto write = is_guarded ? std::nullopt : against_writing(entry);
   if (write && !(is_allowed && write->is_by_default()))
     found.push_back(objection_to(entry, std::move(*write)));
+}
+
+bool ChangeJudge::is_work_tree(const std::string& folder) const {
+  return former_work_trees_.contains(folder) ||
+         disk().kind_of(join_path(folder, ".git")) != FileKind::missing;
 }
 
 // A written `delete.default` is about the user's work, and not what builds and git keep for
@@ -108,7 +118,7 @@ bool ChangeJudge::escapes_default(const Entry& entry) {
 }
 
 void ChangeJudge::reading(const Entry& entry, const std::string& as, Objections& found) const {
-  if (entry.is_own || entry.kind == FileKind::symlink) return;
+  if (entry.is_made || entry.kind == FileKind::symlink) return;
   JudgedEffect effect = rules_->judge_entry(EffectKind::read, entry.path, entry.kind);
   if (effect.verdict == Verdict::allow || effect.is_by_default()) return;
   if (!as.empty() &&

@@ -14,7 +14,7 @@ namespace toolgate::sandbox {
 struct Entry {
   std::string path;
   FileKind kind = FileKind::file;  // What it is, or is about to be.
-  bool is_own = false;             // The sandbox made it.
+  bool is_made = false;            // By the sandbox.
   bool is_new = false;
   bool is_temporary = false;
 };
@@ -40,6 +40,7 @@ class ChangeJudge {
  private:
   std::optional<JudgedEffect> against_writing(const Entry& entry) const;
   bool is_beside_allowed(const Entry& entry) const;
+  bool is_work_tree(const std::string& folder) const;
   bool escapes_default(const Entry& entry);
   const std::set<std::string>& closed_tails();
 
@@ -47,6 +48,7 @@ class ChangeJudge {
   SharedRules rules_;
   std::optional<std::set<std::string>> closed_tails_;
   IgnoredFiles ignored_;
+  std::set<std::string> former_work_trees_;  // Their `.git` may go before their other files.
 };
 
 }  // namespace toolgate::sandbox

@@ -96,19 +96,34 @@ Objections Checkout::objections_to(const std::string& path, const Draft& draft) 
     objection.before = before.value_or("");
     objection.after = draft.text.value_or("");
   }
-  if (memory_.accepted.contains(version_key(path, draft.text)))
+  if (memory_.accepted.contains(version_key(path, draft.text)) ||
+      (!exists && is_copy_of_policy(path, draft)))
     std::erase_if(found, [](const Objection& each) { return each.effect.verdict == Verdict::ask; });
   return found;
 }
 
-void Checkout::settle(const Cleared& cleared) {
+// As a new worktree or clone of the project gets it.
+bool Checkout::is_copy_of_policy(const std::string& path, const Draft& draft) {
+  if (base_name(path) != policy_file_name || !draft.text) return false;
+  const Tried<Place> link = places_.find(join_path(parent_path(path), ".git"));
+  const Tried<Place> own =
+      places_.find(join_path(judge_.rules().policy().places().project, policy_file_name));
+  return link && link->exists() && own && text_at(*own) == draft.text;
+}
+
+Checkout::Settled Checkout::settle(const Cleared& cleared) {
+  Settled settled;
   const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
   const auto is_applied = [&](const Draft& draft) {
     return std::ranges::all_of(draft.keys, is_cleared);
   };
   const auto apply_all = [&](bool with_text) {
     for (const auto& [path, draft] : drafts_) {
-      if (draft.text.has_value() == with_text && is_applied(draft)) apply(path, draft);
+      if (!is_applied(draft)) {
+        settled.is_whole = false;
+      } else if (draft.text.has_value() == with_text) {
+        settled.error = std::max(settled.error, apply(path, draft));
+      }
     }
   };
   apply_all(false);
@@ -126,21 +141,23 @@ void Checkout::settle(const Cleared& cleared) {
   drafts_.clear();
   folders_.clear();
   is_closed_ = false;
+  return settled;
 }
 
-void Checkout::apply(const std::string& path, const Draft& draft) {
+int Checkout::apply(const std::string& path, const Draft& draft) {
   Tried<Place> place = places_.find(path);
-  if (!place) return;
   memory_.accepted.insert(version_key(path, draft.text));
   if (!draft.text) {
-    unlinkat(place->folder.get(), place->name.c_str(), 0);
-    return;
+    if (!place || !place->exists()) return 0;
+    return unlinkat(place->folder.get(), place->name.c_str(), 0) == 0 ? 0 : errno;
   }
+  if (!place) return place.error();
+  if (const int error = replace_with(*place, *draft.text, draft.mode); error != 0) return error;
   struct stat noted{};
   struct stat made{};
-  if (replace_with(*place, *draft.text, draft.mode) == 0 && fstat(draft.file.get(), &noted) == 0 &&
-      lstat(place->way().c_str(), &made) == 0)
+  if (fstat(draft.file.get(), &noted) == 0 && lstat(place->way().c_str(), &made) == 0)
     memory_.stamps[index_stamp(noted)] = index_stamp(made);
+  return 0;
 }
 
 void Checkout::correct_index(Place& lock) const {

@@ -40,8 +40,12 @@ class Checkout {
   // Ends the drafts, and gives what has to be answered first.
   Objections close();
   bool is_closed() const { return is_closed_; }
+  struct Settled {
+    bool is_whole = true;  // Nothing was refused.
+    int error = 0;         // Of a change that failed.
+  };
   // Makes the changes that were cleared or need not be. The others' files stay as they were.
-  void settle(const Cleared& cleared);
+  Settled settle(const Cleared& cleared);
   // git has noted the times of the drafts, and would take the files for modified.
   void correct_index(Place& lock) const;
 
@@ -54,7 +58,8 @@ class Checkout {
   };
 
   Objections objections_to(const std::string& path, const Draft& draft);
-  void apply(const std::string& path, const Draft& draft);
+  bool is_copy_of_policy(const std::string& path, const Draft& draft);
+  int apply(const std::string& path, const Draft& draft);
 
   pid_t holder_;
   PlaceFinder& places_;

@@ -44,17 +44,23 @@ Outcome FileActs::perform(const Act& act, const Cleared& cleared) {
   }
 }
 
+// A secret that the sandbox began and the user filled in is the user's.
+bool FileActs::is_made(const Place& place) const {
+  return made_.has(place) &&
+         (!place.has_type(S_IFREG) || !made_.may_be_edited(place) || judge_.may_show(place.path));
+}
+
 Entry FileActs::entry_at(const Place& place) const {
   return entry_at(place, place.kind());
 }
 
 Entry FileActs::entry_at(const Place& place, FileKind kind) const {
   Entry entry{
-      .path = place.path, .kind = kind, .is_own = made_.has(place), .is_new = !place.exists()};
+      .path = place.path, .kind = kind, .is_made = is_made(place), .is_new = !place.exists()};
   // A descriptor does not say which name in which folder was made.
   if (place.exists() && (place.name.empty() || place.name == ".")) {
     const Tried<Place> named = places_.find(place.path);
-    entry.is_own = named && named->status.stx_ino == place.status.stx_ino && made_.has(*named);
+    entry.is_made = named && named->status.stx_ino == place.status.stx_ino && is_made(*named);
   }
   return entry;
 }
@@ -111,7 +117,10 @@ std::optional<Outcome> FileActs::conclude(Checkout& checkout) {
     if (Objections found = checkout.close(); !found.empty())
       return Objected{.objections = std::move(found), .is_checkout = true};
   }
-  checkout.settle(*cleared_);
+  const Checkout::Settled settled = checkout.settle(*cleared_);
+  if (settled.error != 0) return Done{settled.error};
+  // What another command brings stays in a commit, but a stash is dropped if git sees no failure.
+  if (!settled.is_whole && std::ranges::count(paused_.words(), "stash") > 0) return Done{EACCES};
   return std::nullopt;
 }
 

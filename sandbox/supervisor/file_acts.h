@@ -30,6 +30,8 @@ class FileActs {
   };
 
   Outcome open(const Act& act);
+  Outcome open_named(const Act& act, Place place, Zone zone);
+  Objections objections_to_opening(const Act& act, const Place& place);
   Outcome open_in_place(const Act& act, Place place, Zone zone);
   std::optional<Outcome> open_as_draft(const Act& act, const Place& place, const Objections& found);
   Outcome open_masked(const Act& act, const Place& mask);
@@ -41,12 +43,14 @@ class FileActs {
   Outcome link(const Act& act);
   Outcome rename(const Act& act);
   Outcome rename_judged(const Act& act, Place& from, Place& to);
+  Outcome move(const Act& act, Place& from, Place& to, std::vector<Judged>& texts, bool stays_made);
   int judge_move(const Place& from, const Place& to, Objections& found, std::vector<Judged>& texts);
   int judge_moved_contents(const Place& from, const std::string& to, Objections& found,
                            std::vector<Judged>& texts);
   void judge_arrival(const Place& from, const Place& to, Objections& found,
                      std::vector<Judged>& texts);
 
+  bool is_made(const Place& place) const;
   Entry entry_at(const Place& place) const;
   Entry entry_at(const Place& place, FileKind kind) const;
   // Nothing if the act may be done. `failure` is the error that it would end in anyway.

@@ -1,7 +1,8 @@
 // The names that one sandbox has made, which it may always remove.
 #pragma once
 
-#include <unordered_set>
+#include <ctime>
+#include <unordered_map>
 
 #include "sandbox/supervisor/places.h"
 
@@ -9,9 +10,17 @@ namespace toolgate::sandbox {
 
 class MadeFiles {
  public:
-  void add(const Place& place) { keys_.insert(key_of(place)); }
-  void remove(const Place& place) { keys_.erase(key_of(place)); }
-  bool has(const Place& place) const { return place.exists() && keys_.contains(key_of(place)); }
+  // Also whenever the sandbox opens it anew.
+  void add(const Place& place) { opened_at_[key_of(place)] = std::time(nullptr); }
+  void remove(const Place& place) { opened_at_.erase(key_of(place)); }
+  bool has(const Place& place) const {
+    return place.exists() && opened_at_.contains(key_of(place));
+  }
+  // Nothing says who wrote a file, but a person does not do so right after a program has opened it.
+  bool may_be_edited(const Place& place) const {
+    constexpr std::time_t seconds_to_write = 1;
+    return place.status.stx_mtime.tv_sec > opened_at_.at(key_of(place)) + seconds_to_write;
+  }
 
  private:
   // It outlasts the renaming of a folder above, but not the user's putting a file in its place. A
@@ -29,7 +38,7 @@ class MadeFiles {
     return key;
   }
 
-  std::unordered_set<std::size_t> keys_;
+  std::unordered_map<std::size_t, std::time_t> opened_at_;
 };
 
 }  // namespace toolgate::sandbox

@@ -145,7 +145,7 @@ Outcome FileActs::remove(const Act& act) {
   const bool may_be_replaced = checkout != nullptr && !as_folder && !is_masked &&
                                !place->path.contains("/.git/") && !place->has_type(S_IFDIR) &&
                                !checkouts_.contains(place->path);
-  if (may_be_replaced && entry.is_own) judge_.writing(entry, found);
+  if (may_be_replaced && entry.is_made) judge_.writing(entry, found);
   if (is_judged(*place, zone)) judge_.removing(entry, found);
   const auto is_guard = [](const Objection& each) { return each.effect.rule.is_built_in(); };
   const bool is_fenced = place->is_mount_point();
@@ -154,7 +154,7 @@ Outcome FileActs::remove(const Act& act) {
     checkout->put_off_removal(place->path);
     return Done();
   }
-  if (is_fenced || (is_masked && found.empty() && !entry.is_own))
+  if (is_fenced || (is_masked && found.empty() && !entry.is_made))
     return stop_at_fence(std::move(found));
   const int failure = found.empty() ? 0 : why_not_removed(*place, as_folder);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
@@ -229,7 +229,7 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const Zone zone =
       source == Zone::closed || target == Zone::closed ? Zone::closed : std::max(source, target);
   const auto is_fence = [&](const Place& place) {
-    return place.is_mount_point() && !(zone == Zone::host && is_mask(place));
+    return place.is_mount_point() && (zone != Zone::host || !is_mask(place));
   };
   const bool is_fenced = is_fence(from) || is_fence(to);
   const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());
@@ -240,8 +240,8 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
     *place = std::move(*real);
   }
   const bool swaps = act.flags == RENAME_EXCHANGE;
-  const bool is_own = made_.has(from);
-  const bool replaces_own = made_.has(to);
+  const bool stays_made = is_made(from) && (is_made(to) || !to.exists());
+
   Objections found;
   std::vector<Judged> texts;
   // Into itself, the kernel moves nothing.
@@ -250,18 +250,21 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
     if (error == 0 && swaps && to.exists()) error = judge_move(to, from, found, texts);
     if (error != 0) return Done{error};
   }
-  const bool stays_own = is_own && (replaces_own || !to.exists());
-  if (is_fenced || (is_masked && found.empty() && !stays_own))
+  if (is_fenced || (is_masked && found.empty() && !stays_made))
     return stop_at_fence(std::move(found));
   const int failure = found.empty() ? 0 : why_not_replaced(from, to, act.flags);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
+  return move(act, from, to, texts, stays_made);
+}
 
+Outcome FileActs::move(const Act& act, Place& from, Place& to, std::vector<Judged>& texts,
+                       bool stays_made) {
   for (auto& [place, text] : texts) {
-    const bool was_own = made_.has(place);
+    const bool was_made = is_made(place);
     if (const int error = replace_with(place, text, place.status.stx_mode); error != 0)
       return Done{error};
-    if (was_own) made_.add(place);
+    if (was_made) made_.add(place);
   }
   if (renameat2(from.folder.get(), from.name.c_str(), to.folder.get(), to.name.c_str(),
                 act.flags) != 0)
@@ -269,7 +272,7 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   made_.remove(from);
   made_.remove(to);
   to.look();
-  if (stays_own) made_.add(to);
+  if (stays_made) made_.add(to);
   return Done();
 }
 
@@ -289,22 +292,25 @@ void FileActs::judge_arrival(const Place& from, const Place& to, Objections& fou
                              std::vector<Judged>& texts) {
   const std::size_t known = found.size();
   judge_.writing(entry_at(to, from.kind()), found);
-  if (found.size() == known && from.has_type(S_IFLNK))
-    return judge_.leading_on(to.path, disk().link_target(from.way()).value_or("/"), found);
+  if (found.size() == known && from.has_type(S_IFLNK)) {
+    judge_.leading_on(to.path, disk().link_target(from.way()).value_or("/"), found);
+    return;
+  }
+
   if (found.size() == known || found.back().effect.verdict == Verdict::deny) return;
   std::optional<std::string> text = text_at(from);
   const std::optional<std::string> before = to.exists() ? text_at(to) : "";
   if (!text || !before) return;
   if (found.back().effect.rule.is_built_in() && from.has_type(S_IFREG)) {
     texts.push_back({copy_of_place(from), *text});
-    const bool is_founded = !to.exists() || made_.has(to);
+    const bool is_founded = !to.exists() || is_made(to);
     if (is_harmless_to_git(to.path, is_founded ? std::nullopt : before, *text,
                            judge_.rules().policy().places())) {
       found.pop_back();
       return;
     }
   }
-  if (!judge_.may_show(to.path) || !(made_.has(from) || judge_.may_show(from.path))) return;
+  if (!judge_.may_show(to.path) || !(is_made(from) || judge_.may_show(from.path))) return;
   found.back().before = before;
   found.back().after = std::move(text);
 }
@@ -328,7 +334,8 @@ int FileActs::judge_moved_contents(const Place& from, const std::string& to, Obj
         chmod(way.c_str(), (status.stx_mode & ALLPERMS) | listable) == 0)
       unlocked.emplace_back(way, status.stx_mode);
     const auto entries = disk().list(way);
-    if (!entries || (checks += 3 * entries->size()) > max_path_checks) return EXDEV;
+    checks += entries ? 3 * entries->size() : 0;
+    if (!entries || checks > max_path_checks) return EXDEV;
     Place each{.folder = Fd(::open(way.c_str(), O_PATH | O_CLOEXEC)),
                .folder_inode = status.stx_ino,
                .mount = from.mount};

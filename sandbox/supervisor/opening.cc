@@ -14,10 +14,10 @@
 namespace toolgate::sandbox {
 namespace {
 
-// open ignores any other, and openat2 would refuse it.
+// open ignores any other, and openat2 would refuse it. O_TMPFILE includes O_DIRECTORY.
 constexpr unsigned open_flags = O_ACCMODE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_APPEND |
-                                O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_DIRECTORY |
-                                O_NOFOLLOW | O_NOATIME | O_TMPFILE;
+                                O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_NOFOLLOW | O_NOATIME |
+                                O_TMPFILE;
 
 bool has_flags(const Act& act, unsigned flags) {
   return (act.flags & flags) == flags;
@@ -37,6 +37,15 @@ Outcome hand_over(Tried<Fd> file, const Act& act) {
 Outcome leave_to_kernel(const Act& act) {
   if (has_flags(act, O_TRUNC) && access_of(act) == O_RDONLY) return Done{EACCES};
   return GoOn();
+}
+
+// Where no file's content is reached.
+std::optional<Outcome> open_without_judging(const Act& act, const Place& place) {
+  if (place.exists() && has_flags(act, O_CREAT | O_EXCL)) return Done{EEXIST};
+  if (place.has_type(S_IFLNK)) return Done{has_flags(act, O_DIRECTORY) ? ENOTDIR : ELOOP};
+  if (place.has_type(S_IFDIR) || place.has_type(S_IFCHR) || place.has_type(S_IFBLK))
+    return leave_to_kernel(act);
+  return std::nullopt;
 }
 
 Fd open_existing(const Place& place, unsigned flags) {
@@ -84,43 +93,46 @@ Outcome FileActs::open(const Act& act) {
   if (!place->exists() && (place->absence != ENOENT || !has_flags(act, O_CREAT)))
     return Done{place->absence};
   const Zone zone = places_.zone_of_content(*place);
-  if (is_unnamed) {
-    if (zone == Zone::closed) return GoOn();
-    if (place->name.empty()) place->name = ".";
-    return hand_over(open_plainly(place->folder.get(), place->name, act.flags & open_flags,
-                                  mode_for_new(act.value & ALLPERMS)),
-                     act);
-  }
+  if (!is_unnamed) return open_named(act, std::move(*place), zone);
+  if (zone == Zone::closed) return GoOn();
+  if (place->name.empty()) place->name = ".";
+  return hand_over(open_plainly(place->folder.get(), place->name, act.flags & open_flags,
+                                mode_for_new(act.value & ALLPERMS)),
+                   act);
+}
 
+Outcome FileActs::open_named(const Act& act, Place place, Zone zone) {
   Checkout* checkout = own_checkout();
-  const bool was_removed = checkout != nullptr && checkout->has_removed(place->path);
-  if (auto waiting = was_removed ? std::nullopt : conclude_for(*place)) return std::move(*waiting);
-  if (!was_removed && place->exists()) {
-    if (is_exclusive) return Done{EEXIST};
-    if (place->has_type(S_IFLNK)) return Done{has_flags(act, O_DIRECTORY) ? ENOTDIR : ELOOP};
-    if (place->has_type(S_IFDIR) || place->has_type(S_IFCHR) || place->has_type(S_IFBLK))
-      return leave_to_kernel(act);
-    if (zone == Zone::host && is_mask(*place)) return open_masked(act, *place);
+  const bool was_removed = checkout != nullptr && checkout->has_removed(place.path);
+  if (!was_removed) {
+    if (auto waiting = conclude_for(place)) return std::move(*waiting);
+    if (auto unjudged = open_without_judging(act, place)) return std::move(*unjudged);
+    if (zone == Zone::host && is_mask(place)) return open_masked(act, place);
   }
-  Objections found;
-  if (is_judged(*place, zone)) {
-    Entry entry = entry_at(*place, FileKind::file);
-    entry.is_temporary = is_exclusive && access_of(act) == O_RDWR && (act.value & ALLPERMS) == 0600;
-    if (entry.is_new || access_of(act) != O_RDONLY || has_flags(act, O_TRUNC))
-      judge_.writing(entry, found);
-    if (!entry.is_new && access_of(act) != O_WRONLY) judge_.reading(entry, "", found);
-  }
+  Objections found = is_judged(place, zone) ? objections_to_opening(act, place) : Objections();
   if (zone == Zone::host && !found.empty()) {
-    if (auto drafted = open_as_draft(act, *place, found)) return std::move(*drafted);
+    if (auto drafted = open_as_draft(act, place, found)) return std::move(*drafted);
   }
   if (auto stopped = stop_for(std::move(found), zone)) return std::move(*stopped);
   if (zone == Zone::closed) return leave_to_kernel(act);
   if (was_removed) {
-    checkout->forget(place->path);
-    unlinkat(place->folder.get(), place->name.c_str(), 0);
-    place->look();
+    checkout->forget(place.path);
+    unlinkat(place.folder.get(), place.name.c_str(), 0);
+    place.look();
   }
-  return open_in_place(act, std::move(*place), zone);
+  return open_in_place(act, std::move(place), zone);
+}
+
+Objections FileActs::objections_to_opening(const Act& act, const Place& place) {
+  Objections found;
+  Entry entry = entry_at(place, FileKind::file);
+  entry.is_temporary = has_flags(act, O_CREAT | O_EXCL) && access_of(act) == O_RDWR &&
+                       (act.value & ALLPERMS) == 0600;
+  if (entry.is_new || access_of(act) != O_RDONLY || has_flags(act, O_TRUNC))
+    judge_.writing(entry, found);
+  if (!entry.is_new && access_of(act) != O_WRONLY) judge_.reading(entry, "", found);
+  if (entry.is_made) made_.add(place);
+  return found;
 }
 
 Outcome FileActs::open_in_place(const Act& act, Place place, Zone zone) {
@@ -187,11 +199,12 @@ Outcome FileActs::open_masked(const Act& act, const Place& mask) {
   const Entry entry = entry_at(*real);
   Objections found;
   judge_.writing(entry, found);
-  const bool may_work = (entry.is_own || !found.empty()) && access_of(act) == O_WRONLY &&
+  const bool may_work = (entry.is_made || !found.empty()) && access_of(act) == O_WRONLY &&
                         (act.flags & (O_TRUNC | O_APPEND)) != 0;
   if (auto stopped = stop_for(std::move(found), may_work ? Zone::host : Zone::closed))
     return std::move(*stopped);
   if (!may_work) return Done{EACCES};
+  if (entry.is_made) made_.add(*real);
   Fd file = open_existing(*real, act.flags & (O_WRONLY | O_TRUNC | O_APPEND));
   if (!file || has_flags(act, O_TRUNC)) return hand_over(std::move(file), act);
   // The program could open its descriptor anew, for reading.
@@ -214,8 +227,8 @@ Outcome FileActs::change_content(const Act& act) {
   // git tries whether modes last on the configuration that it has just made.
   const bool is_idle =
       act.deed == Deed::change_mode &&
-      (mode == (place->status.stx_mode & ALLPERMS) ||
-       (made_.has(*place) && place->name == "config" && !place->path.contains("/hooks/")));
+      (mode == (place->mode() & ALLPERMS) ||
+       (is_made(*place) && place->name == "config" && !place->path.contains("/hooks/")));
   Objections found;
   if (is_judged(*place, zone) && !is_idle && place->status.stx_nlink > 0)
     judge_.writing(entry_at(*place), found);

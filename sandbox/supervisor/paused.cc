@@ -24,6 +24,8 @@
 namespace toolgate::sandbox {
 namespace {
 
+constexpr std::size_t longest_line = 2000;  // Of the command that a prompt shows.
+
 // The kernel's own limits on a program's words.
 constexpr std::size_t longest_word = std::size_t{128} << 10U;
 constexpr std::size_t most_word_bytes = std::size_t{6} << 20U;
@@ -279,12 +281,15 @@ std::string Paused::name() {
   return replace_all(read_to_end(open_entry("comm", O_RDONLY).get()), "\n", "");
 }
 
-std::string Paused::command_line() {
-  constexpr std::size_t longest_shown = 2000;
-  std::string text = read_to_end(open_entry("cmdline", O_RDONLY).get(), longest_shown);
+std::vector<std::string> Paused::words() {
+  std::string text = read_to_end(open_entry("cmdline", O_RDONLY).get(), longest_line);
   text.erase(text.find_last_not_of('\0') + 1);
   const std::vector<std::string_view> words = split(text, '\0');
-  return cut(shell_words({words.begin(), words.end()}), longest_shown);
+  return {words.begin(), words.end()};
+}
+
+std::string Paused::command_line() {
+  return cut(shell_words(words()), longest_line);
 }
 
 std::string Paused::link(const char* entry) const {

@@ -57,6 +57,7 @@ class Paused {
   bool is_only_thread();
 
   std::string name();
+  std::vector<std::string> words();
   std::string command_line();
   // Where one of its links in /proc leads, such as "cwd".
   std::string link(const char* entry) const;

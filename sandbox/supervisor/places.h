@@ -29,7 +29,8 @@ struct Place {
   struct statx status{};
 
   bool exists() const { return absence == 0; }
-  bool has_type(unsigned type) const { return exists() && (status.stx_mode & S_IFMT) == type; }
+  mode_t mode() const { return status.stx_mode; }
+  bool has_type(mode_t type) const { return exists() && (mode() & S_IFMT) == type; }
   FileKind kind() const;
   bool is_mount_point() const;
   // The path by which this process reaches it.

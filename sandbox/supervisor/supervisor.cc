@@ -49,8 +49,8 @@ constexpr std::uint64_t signal_bit(int number) {
 
 class Supervisor::Watch {
  public:
-  Watch(const Plan& plan, Terms terms, Fd socket)
-      : plan_(plan),
+  Watch(Plan plan, Terms terms, Fd socket)
+      : plan_(std::move(plan)),
         terms_(std::move(terms)),
         socket_(std::move(socket)),
         judge_(plan_, terms_.rules) {}
@@ -162,7 +162,8 @@ class Supervisor::Watch {
     Tried<Act> act = paused_.act();
     if (act && act->deed == Deed::set_umask) {
       paused_.forget_umask();
-      return reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+      reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+      return;
     }
     Outcome outcome = !act                     ? Done{act.error()}
                       : act->deed == Deed::run ? judge_start(*act, cleared)

@@ -274,7 +274,9 @@ describe('the trial', needsSandbox, () => {
   test('one with no tools is wrapped only if it starts', (t) => {
     const scratch = new WiringScratch(t);
     const fit = fixtureEntry(scratch, { only: [] });
-    scratch.write(clients.cursor.user, json({ mcpServers: { fit, unfit: { command: 'false' } } }));
+        const unfit = fixtureEntry(scratch, { only: [], folder: scratch.path('../outside') });
+    scratch.write('../outside/notes.txt', '');
+    scratch.write(clients.cursor.user, json({ mcpServers: { fit, unfit } }));
     assert.match(
       scratch.init(),
       /"fit" is wrapped: 0 tools\n.*"unfit" is left unwrapped: it does not start/,

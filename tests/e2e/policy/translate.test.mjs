@@ -281,13 +281,13 @@ test("Gemini CLI's settings are imported like its policies", (t) => {
 
 test("a path in the user's Claude Code settings starts in their folder", (t) => {
   const scratch = new Scratch(t);
-  const text = JSON.stringify({ permissions: { deny: ['Read(/plans/**)'] } });
+  const text = JSON.stringify({ permissions: { deny: ['Read(/notes/**)'] } });
   adopt(scratch, 'claude', text);
-  assertVerdicts(scratch, { 'plans/a': 'deny', '~/.claude/plans/a': 'ask' }, '--read');
+  assertVerdicts(scratch, { 'notes/a': 'deny', '~/.claude/notes/a': 'ask' }, '--read');
   const file = `${scratch.home}/.claude/settings.json`;
   scratch.write(file, text);
   scratch.trustPolicy(scratch.output(['import', 'claude', file]));
-  assertVerdicts(scratch, { 'plans/a': 'allow', '~/.claude/plans/a': 'deny' }, '--read');
+  assertVerdicts(scratch, { 'notes/a': 'allow', '~/.claude/notes/a': 'deny' }, '--read');
 });
 
 test("Claude Code's path from the filesystem's root does not hold in the project", (t) => {

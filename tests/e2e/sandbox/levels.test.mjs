@@ -248,7 +248,7 @@ describe('explain', needsSandbox, () => {
     assert.match(JSON.stringify(guarantees), /fs\.write/);
     assert.deepEqual([section, verdict, origin], ['read', 'deny', 'toolgate.toml:1']);
     const text = scratch.output(['explain']);
-    for (const part of [/compat/, /\.env.*toolgate\.toml:1/, /checked on calls.*`delete`/s]) {
+    for (const part of [/compat/, /\.env.*toolgate\.toml:1/, /checked on calls.*`tools`/s]) {
       assert.match(text, part);
     }
   });

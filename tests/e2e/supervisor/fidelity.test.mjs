@@ -18,7 +18,9 @@ for (const [place, folder] of [['the project', 'in'], ['its own /tmp', '/tmp/in'
 
     const wanted = outputOf(scratch.execute(['sh', '-c', line('out')])).split('\n');
     const got = outputOf(inside(scratch, line(folder))).split('\n');
-    const differences = wanted.flatMap((one, at) => (one === got[at] ? [] : [`${one} is ${got[at]}`]));
+    const differences = wanted.flatMap((one, at) =>
+      one === got[at] ? [] : [`${one} is ${got[at]}`],
+    );
     assert.deepEqual(differences.slice(0, 20), []);
     assert.ok(new Set(wanted.map((one) => one.split(' ').slice(2).join())).size > 100);
   });

@@ -87,6 +87,35 @@ describe('protected files that git brings', needsSandbox, () => {
     assert.deepEqual([scratch.read('.mcp.json'), agent.prompts.length], ['mine\n', 1]);
   });
 
+    test('stay in their stash if its return is denied', async (t) => {
+    const { scratch, agent, bash } = await startWithBranch(t);
+    scratch.write('.mcp.json', 'mine\n');
+    scratch.git(['stash']);
+
+    assertFailed(await bash('git stash pop'), 'denied it');
+    assert.equal(scratch.read('.mcp.json'), 'old\n');
+    agent.willAnswer('once');
+    assertSucceeded(await bash('git stash pop'));
+    assert.deepEqual([scratch.read('.mcp.json'), scratch.git(['stash', 'list'])], ['mine\n', '']);
+  });
+
+  test("may be the policy's copy in a worktree, which asks only to be removed", async (t) => {
+    const { scratch, agent, bash, script } = await startWithBranch(t, ['delete.allow = ["."]']);
+    const trees = 'git worktree add -q one && git clone -q . two';
+    agent.willAnswer('once', 'once');
+    assertSucceeded(await bash(trees));
+    assert.doesNotMatch(agent.prompts.map(({ message }) => message).join(), /toolgate\.toml/);
+    scratch.write('package/toolgate.toml', '');
+
+    assertFailed(await script('rm package/toolgate.toml'), 'no tool may change');
+    assertFailed(await script('rm toolgate.toml'), 'no tool may change');
+    assertFailed(await bash('rm -r one'), 'denied it');
+    agent.willAnswer('once', 'once');
+    assertSucceeded(await bash('git worktree remove one'));
+    assertSucceeded(await bash('rm -rf two'));
+    assert.deepEqual([scratch.exists('one'), scratch.exists('two')], [false, false]);
+  });
+
   test('may be the policy, whose new text then needs trust', async (t) => {
     const { scratch, agent, bash, script } = await startWithBranch(t);
     const policy = scratch.read('toolgate.toml');

@@ -38,6 +38,7 @@ describe('under the starter policy', needsSandbox, () => {
       'f() { echo "$1" >"$1.txt"; }; for n in $(seq 2); do f "n$n"; done',
       'PATH=$PWD:$PATH NODE_OPTIONS= eval "mkdir $((1 + 2))"',
       'cd "$(echo src)" && sed -i "s/first/$HOSTNAME/" *.txt && rm -r ../3',
+            'mkdir -p one two && cd one && true; cd ../two && ls',
       'echo x >/tmp/note && cd /tmp && cat note',
     ];
     for (const line of lines) assertSucceeded(await bash(line));
@@ -48,7 +49,8 @@ describe('under the starter policy', needsSandbox, () => {
   test("loopback is the session's own, and never the host's", async (t) => {
     const { agent, bash } = await start(t);
     let requests = 0;
-    const server = http.createServer((_, reply) => reply.end(`${++requests}`)).listen(0, '127.0.0.1');
+    const server = http.createServer((_, reply) => reply.end(`${++requests}`));
+    server.listen(0, '127.0.0.1');
     t.after(() => server.close());
     await once(server, 'listening');
 
@@ -113,6 +115,30 @@ describe('under the starter policy', needsSandbox, () => {
     assert.ok(!scratch.exists('.env'));
   });
 
+    test("a secret that a command began is the user's once they have filled it in", async (t) => {
+    const { scratch, agent, bash } = await start(t);
+    const wait = 'until [ -e filled ]; do sleep 0.05; done';
+    agent.willAnswer('once');
+    const result = bash(`a=.env.a b=.env.b; touch $a $b begun; ${wait}; mv $a moved; rm $a $b`);
+    await until('its files', () => scratch.exists('begun'));
+    fs.appendFileSync(scratch.path('.env.a'), `KEY=${key}\n`);
+    const minuteLater = Date.now() / 1000 + 60;
+    fs.utimesSync(scratch.path('.env.a'), minuteLater, minuteLater);
+    scratch.write('filled', '');
+
+    assertFailed(await result);
+        const left = ['.env.a', 'moved', '.env.b'].filter((name) => scratch.exists(name));
+    assert.deepEqual(left, ['.env.a']);
+  });
+
+  test("a package's dotenv files are no secret", async (t) => {
+    const { scratch, agent, bash } = await start(t);
+    scratch.write('node_modules/a/.env.test', 'MODE=1');
+        const line = 'cat node_modules/a/.env.*; rm -r node_modules';
+    assert.equal(assertSucceeded(await bash(line)), 'MODE=1');
+    assert.deepEqual([scratch.exists('node_modules'), agent.prompts], [false, []]);
+  });
+
   test('a command that no sandbox holds is not allowed by default', async (t) => {
     const scratch = starterProject(t);
     const verdict = (identity) => scratch.run(['check', identity, '{"command":"make"}']).status;
@@ -135,7 +161,8 @@ test("the starter allows the registries of the project's package managers", (t) 
   scratch.output(['init', '--yes', 'claude']);
 
   const status = (url) => scratch.run(['check', '--net', url]).status;
-  const urls = ['https://npm.test', 'http://ours.test:8080', 'https://python.test', 'https://a.test'];
+  const urls = ['https://npm.test', 'http://ours.test:8080', 'https://python.test'];
+  urls.push('https://a.test');
   assert.deepEqual(urls.map(status), [0, 0, 0, 3]);
   assert.doesNotMatch(scratch.read('toolgate.toml'), /decoy-word/);
 });
@@ -143,7 +170,8 @@ test("the starter allows the registries of the project's package managers", (t) 
 describe('a secret that appears while a command runs', needsSandbox, () => {
   const line = `touch runs; until [ -e go ]; do sleep 0.01; done
     for try in $(seq 1000); do cat new/.env .env 2>/dev/null | grep -q . || break; sleep 0.01; done
-    cat new/.env .env; touch closed; until [ -e moved ]; do sleep 0.01; done; cat renamed; echo end`;
+    cat new/.env .env; touch closed; until [ -e moved ]; do sleep 0.01; done
+    cat renamed; echo end`;
 
   async function saveSecrets(scratch) {
     await until('the command', () => scratch.exists('runs'));
