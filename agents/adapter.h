@@ -6,14 +6,16 @@
 #include "agents/hook/dialect.h"
 #include "agents/rules/translation.h"
 #include "agents/sandboxed/preset.h"
+#include "agents/shell/dialect.h"
 #include "agents/wiring/agent_wiring.h"
 #include "agents/wiring/mcp_clients.h"
 
 namespace toolgate::agents {
 
 struct AgentAdapter {
-  HookDialect hook;  // For `hook`.
-  McpClient client;  // These two for `init` and `doctor`.
+  HookDialect hook;    // For `hook`.
+  ShellDialect shell;  // For that and `shell`.
+  McpClient client;    // These two for `init` and `doctor`.
   AgentWiring wiring;
   RuleDialect rules;   // For `import` and `export`.
   AgentPreset preset;  // For `run`.

@@ -18,6 +18,7 @@
 #include "cli/hook.h"
 #include "cli/init/init.h"
 #include "cli/lsp.h"
+#include "cli/shell.h"
 #include "cli/translate.h"
 
 namespace toolgate::cli {
@@ -36,6 +37,7 @@ class CommandLine {
         {"init", &CommandLine::add_init},
         {"serve", &CommandLine::add_serve},
         {"hook", &CommandLine::add_hook},
+        {"shell", &CommandLine::add_shell},
         {"check", &CommandLine::add_check},
         {"tools", &CommandLine::add_tools},
         {"call", &CommandLine::add_call},
@@ -215,20 +217,31 @@ class CommandLine {
         command.add_option("AGENT", init_.agents, "By default, all that are installed");
     offer(agents->type_name(""), agents::client_names());
     command.add_flag("--yes", init_.yes, "Do not ask first");
+    command.add_flag("--trust", init_.trust, "Also trust the project's own policy and servers");
     command.add_flag("--dry-run", init_.dry_run, "Only show the change");
     command.add_flag("--host", init_.host, "Replace the agent's file, shell and web tools");
     command.add_flag("--shared", init_.shared, "Also change files that git tracks");
     command.add_flag("--undo", init_.undo, "Take back what init did")
-        ->excludes("--host", "--shared");
+        ->excludes("--host", "--shared", "--trust");
   }
 
   void add_hook() {
-    CLI::App& command = add(app_, "hook", "Judge the call that an agent's pre-tool hook is sent",
-                            "toolgate hook codex --deadline 10m", Output::plain,
-                            [this] { return hook_command(common_, agent_, deadline_); });
+    CLI::App& command =
+        add(app_, "hook", "Judge the call or the result that an agent's hook is sent",
+            "toolgate hook codex --deadline 10m", Output::plain,
+            [this] { return hook_command(common_, agent_, deadline_); });
     add_agent_word(command);
     add_text(command, "--deadline", "DURATION", deadline_,
              "Block the call after this long, 50s by default; the agent must wait longer");
+  }
+
+  void add_shell() {
+    CLI::App& command =
+        add(app_, "shell", "Stand in for an agent's shell, and run its command in the sandbox",
+            "toolgate shell gemini -- bash -c 'npm test'", Output::plain,
+            [this] { return shell_command(common_, agent_, program_); });
+    add_agent_word(command);
+    take_program_.insert(&command);
   }
 
   void add_import() {

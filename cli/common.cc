@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "agents/rules/carried.h"
 #include "base/async/spare_memory.h"
 #include "base/os/disk.h"
 #include "base/os/files.h"
@@ -18,8 +19,9 @@ Task<> catch_signal(Signals& signals, int& caught) {
 
 }  // namespace
 
-Result<std::unique_ptr<state::LivePolicy>> load_policy(const state::WorkspaceOptions& options) {
-  auto policy = state::LivePolicy::load(options);
+Result<std::unique_ptr<state::LivePolicy>> load_policy(state::WorkspaceOptions options) {
+  options.carried = agents::carried_locations;
+  auto policy = state::LivePolicy::load(std::move(options));
   TOOLGATE_CHECK(policy);
   for (const std::string& notice : (*policy)->notices()) warn(notice);
   const state::Workspace& workspace = (*policy)->workspace();

@@ -12,8 +12,8 @@
 
 namespace toolgate::cli {
 
-// Also prints its notices, such as that the project is untrusted.
-Result<std::unique_ptr<state::LivePolicy>> load_policy(const state::WorkspaceOptions& options);
+// With its agent's own rules. Also prints its notices, such as that the project is untrusted.
+Result<std::unique_ptr<state::LivePolicy>> load_policy(state::WorkspaceOptions options);
 
 // For a command that needs no policy. It still says if the project's is untrusted.
 Result<state::Workspace> load_workspace(const state::WorkspaceOptions& options);

@@ -1,8 +1,8 @@
 #include "cli/direct_request.h"
 
+#include "agents/hook/script_requests.h"
 #include "cli/common.h"
 #include "cli/output.h"
-#include "cli/script_requests.h"
 #include "gate/approval/terminal_channel.h"
 #include "gate/confine/script_door.h"
 #include "gate/front/direct_calls.h"
@@ -49,7 +49,7 @@ Result<int> run_direct_request(const CommonOptions& common, const rpc::Request& 
   gate::TerminalChannel terminal;
   gate::Session session(gate, {.remembers_answers = false, .retries_in_new_process = true});
   session.approvals.add_channel(terminal);
-  gate::Toolbox toolbox(session, make_tool_host);
+  gate::Toolbox toolbox(session, agents::make_tool_host);
   return run_until_signal(ask_own_gate(toolbox, request, show), toolbox.fleet().stop());
 }
 

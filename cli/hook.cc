@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agents/adapter.h"
-#include "agents/hook/answer.h"
+#include "agents/shell/agent_gate.h"
+#include "agents/shell/resident_link.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 #include "cli/output.h"
@@ -45,30 +45,6 @@ Duration longest_wait_within(Duration deadline) {
   return deadline - std::min<Duration>(deadline / 2, std::chrono::seconds(2));
 }
 
-bool has_project_file(const state::LivePolicy& policy) {
-  return std::ranges::any_of(policy.sources(), [](const state::PolicySource& source) {
-    return source.location().kind == LayerKind::project && source.is_there();
-  });
-}
-
-// The model chooses the folder of a call, so the policy is that of where the agent was started.
-// Only if that has no project file does the call's own count.
-Result<std::unique_ptr<state::LivePolicy>> load_agents_policy(state::WorkspaceOptions options,
-                                                              Agent agent,
-                                                              const std::string& call_folder) {
-  if (options.agent.empty()) options.agent = agent_names[agent];
-  if (const std::string_view variable = agents::adapter_of(agent).hook.project_variable;
-      !variable.empty())
-    options.folder = environment_variable(variable);
-  auto policy = state::LivePolicy::load(options);
-  if (!policy || has_project_file(**policy) || !is_folder(call_folder) ||
-      call_folder == (*policy)->workspace().project.working_folder)
-    return policy;
-  options.folder = call_folder;
-  auto of_call = state::LivePolicy::load(std::move(options));
-  return !of_call || has_project_file(**of_call) ? std::move(of_call) : std::move(policy);
-}
-
 Result<std::string> answer_from_outer_gate(Agent agent, Json input, Duration longest_wait) {
   const rpc::Reply reply = run_to_end(gate::ask_outer_gate(
       std::string(gate::hook_method), JsonObject()
@@ -82,31 +58,43 @@ Result<std::string> answer_from_outer_gate(Agent agent, Json input, Duration lon
   return *output;
 }
 
+// The error is why there is none, as a clause.
+Result<Fd> resident_for_hook(const state::WorkspaceOptions& options, Agent agent) {
+  const auto folders = state::find_user_folders();
+  if (!folders || !path_exists(folders->launcher()))
+    return fail(
+        "it was wired by hand or by an earlier version; `toolgate init` brings that up to date");
+  if (!options.project.empty() || !options.agent.empty())
+    return fail("its hook has --project or --agent, which its shell cannot have");
+  const auto terms = agents::ResidentTerms::of_caller(agent, options.policy, *folders);
+  TOOLGATE_CHECK(terms);
+  return agents::reach_resident(*terms);
+}
+
 Result<std::string> hook_output(state::WorkspaceOptions options, Agent agent,
                                 Duration longest_wait) {
-  const std::string text = read_to_end(STDIN_FILENO, rpc::max_message_bytes);
+  agents::Errand errand{
+      .command = {.environment = own_environment(), .cwd = real_path(".").value_or("")}};
+  errand.command.words = {read_to_end(STDIN_FILENO, rpc::max_message_bytes),
+                          std::to_string(longest_wait.count())};
+  const std::string& text = errand.command.words.front();
   if (text.size() > rpc::max_message_bytes)
     return fail("the hook's input is past the limit of {} MiB", rpc::max_message_bytes >> 20U);
   const auto input = Json::parse(text);
   if (!input) return fail("the hook's input is not valid JSON: {}", input.error().message);
-  const auto request = agents::read_hook_request(agent, *input);
-  if (!request) return fail("in the hook's input: {}", request.error().message);
   if (gate::has_outer_gate()) return answer_from_outer_gate(agent, *input, longest_wait);
 
-  auto policy = load_agents_policy(std::move(options), agent, request->folder);
-  TOOLGATE_CHECK(policy);
-  for (const std::string& notice : (*policy)->notices()) warn(notice);
-  gate::Gate gate(std::move(*policy));
-  const agents::HookDialect& dialect = agents::adapter_of(agent).hook;
-  const bool is_interactive = dialect.prompts_reach_a_person && dialect.prompts_reach_a_person();
-  const agents::HookCircumstances circumstances{agent,
-                                                is_interactive
-                                                    ? agents::AgentPrompts::reach_a_person
-                                                    : agents::AgentPrompts::may_reach_nobody,
-                                                longest_wait};
-  auto answer = run_to_end(agents::answer_hook(gate, circumstances, *request));
-  TOOLGATE_CHECK(answer);
-  return agents::hook_answer_text(agent, *request, std::move(*answer));
+  const auto resident = resident_for_hook(options, agent);
+  agents::Report report;
+  if (resident) {
+    report = agents::send_errand(*resident, errand);
+  } else {
+    agents::AgentGate gate(agent, std::move(options), {}, resident.error().message);
+    report = run_to_end(gate.answer(errand.command));
+  }
+  if (!report.warnings.empty()) warn(report.warnings);
+  if (report.kind != agents::Report::Kind::answered) return fail("{}", report.text);
+  return std::move(report.text);
 }
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include <sys/utsname.h>
 
+#include "agents/hook/script_requests.h"
 #include "base/log.h"
 #include "base/net/address.h"
 #include "base/net/resolver.h"
 #include "base/net/sockets.h"
 #include "base/text.h"
 #include "cli/common.h"
-#include "cli/script_requests.h"
 #include "gate/front/agent_session.h"
 
 namespace toolgate::cli {
@@ -93,7 +93,7 @@ Result<int> serve_over_http(const state::WorkspaceOptions& workspace,
           Server::Identified identified) -> Result<std::unique_ptr<Server::Service>> {
     return std::make_unique<gate::AgentSession>(
         gate, gate::SessionTerms{.remembers_answers = identified == Server::Identified::yes},
-        make_tool_host, transport);
+        agents::make_tool_host, transport);
   };
   Server server(*access, std::move(tls), open_session);
   return run_until_signal(accept_clients(server, std::move(*listener)), server.shut_down());

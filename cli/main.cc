@@ -5,6 +5,8 @@
 #include <csignal>
 #include <exception>
 
+#include "agents/shell/resident.h"
+#include "agents/shell/resident_link.h"
 #include "base/async/event_loop.h"
 #include "base/async/workers.h"
 #include "base/os/process.h"
@@ -31,12 +33,13 @@ void prepare_process() {
   }
 }
 
-// Two commands are for the gate itself and for its build, and no help shows them.
+// Three commands are for the gate itself and for its build, and no help shows them.
 Result<int> run_words(std::vector<std::string> words) {
   if (words.size() == 1 && words[0] == tools::fetch_page_command) {
     print(run_to_end(tools::fetch_page(read_to_end(STDIN_FILENO))));
     return 0;
   }
+  if (words.size() == 1 && words[0] == agents::resident_command) return agents::run_resident();
   if (words.size() == 2 && words[0] == "--write-manual") {
     TOOLGATE_CHECK(write_manual(describe_command_line(), words[1]));
     return 0;

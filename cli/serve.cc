@@ -1,12 +1,12 @@
 // toolgate serve: the MCP proxy on standard input and output.
 #include <unistd.h>
 
+#include "agents/hook/script_requests.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/listen.h"
-#include "cli/script_requests.h"
 #include "gate/confine/script_door.h"
 #include "gate/confine/serve_relay.h"
 #include "gate/confine/session_folder.h"
@@ -54,7 +54,7 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   gate::Gate gate(std::move(*policy));
   gate.follow();
   gate::AgentSession session(
-      gate, {}, make_tool_host, transport,
+      gate, {}, agents::make_tool_host, transport,
       is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
   return run_until_signal(serve(session), session.shut_down());
 }

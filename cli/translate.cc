@@ -60,8 +60,10 @@ Result<int> export_command(CommonOptions common, Agent agent, const std::string&
   if (common.workspace.agent.empty()) common.workspace.agent = agent_names[agent];
   if (common.workspace.agent != agent_names[agent])
     return fail("export applies [agents.{}] by itself; leave out --agent", agent_names[agent]);
-  const auto live = load_policy(common.workspace);
+  // Without the agent's own rules, which it has already.
+  const auto live = state::LivePolicy::load(common.workspace);
   TOOLGATE_CHECK(live);
+  for (const std::string& notice : (*live)->notices()) warn(notice);
   for (const state::PolicySource& source : (*live)->sources()) {
     // The stricter of two texts is more than one list of rules can hold.
     if (source.awaits_trust() && source.trusted_text())

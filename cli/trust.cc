@@ -1,4 +1,5 @@
 // toolgate trust: stores a copy of the project's policy files, which puts them in force.
+#include "agents/wiring/shell_wiring.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -52,6 +53,12 @@ Result<int> trust_command(const CommonOptions& common, const TrustOptions& optio
     const std::string& name = source.location().name;
     if (!common.json) print(format("{}: {}", visible(name), *state));
     files.push_back(JsonObject().string("path", name).string("state", *state).take());
+  }
+  for (const std::string_view name : agent_names.words) {
+    if (options.dry_run) break;
+    const Result<> followed = agents::keep_in_step(agent_names.find(name).value(), *workspace);
+    if (!followed)
+      warn(format("the sandbox of {} is behind the policy: {}", name, followed.error().message));
   }
   if (common.json) print(JsonObject().raw("files", json_array(files)).take());
   return 0;

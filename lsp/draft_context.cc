@@ -43,10 +43,15 @@ std::vector<Identity> known_identities(const Settings& settings,
   return tools;
 }
 
+bool is_projects_file(const std::string& path) {
+  return base_name(path) == state::project_policy_name ||
+         base_name(path) == state::local_policy_name;
+}
+
 }  // namespace
 
 bool is_policy_path(const std::string& path) {
-  if (base_name(path) == state::project_policy_name) return true;
+  if (is_projects_file(path)) return true;
   const auto workspace = path.ends_with(".toml") ? workspace_in("/") : fail("not TOML");
   return workspace && std::ranges::any_of(state::policy_locations(*workspace),
                                           [&](const state::PolicyLocation& location) {
@@ -57,8 +62,7 @@ bool is_policy_path(const std::string& path) {
 Result<DraftContext> context_of_draft(const std::string& path,
                                       std::shared_ptr<const PolicyFile> draft,
                                       const std::string& editor_folder) {
-  const auto workspace = workspace_in(
-      base_name(path) == state::project_policy_name ? parent_path(path) : editor_folder);
+  const auto workspace = workspace_in(is_projects_file(path) ? parent_path(path) : editor_folder);
   TOOLGATE_CHECK(workspace);
   const auto sources = state::read_policy_sources(*workspace);
   TOOLGATE_CHECK(sources);

@@ -32,7 +32,7 @@ std::optional<EffectKind> effect_kind_named(std::string_view name) {
 }
 
 std::string RuleRef::text() const {
-  if (kind == Kind::written) return file + ':' + std::to_string(line);
+  if (kind == Kind::written) return line == 0 ? file : file + ':' + std::to_string(line);
   return is_built_in() ? "built-in" : "default";
 }
 

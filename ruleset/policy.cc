@@ -1,6 +1,8 @@
 #include "ruleset/policy.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "identity/agent.h"
@@ -23,6 +25,33 @@ Result<> check_agent(const PolicyInputs& inputs) {
   if (std::ranges::count(agents, inputs.agent) > 0) return {};
   return fail("the agent {} is not known, and no policy has an [agents] table for it; {}",
               in_quotes(inputs.agent), suggest(inputs.agent, agents));
+}
+
+bool denies_reading(const RuleList& list) {
+  return list.kinds.front() == EffectKind::read && list.verdict == Verdict::deny &&
+         list.scope.agent.empty() && list.scope.server.empty();
+}
+
+// A `!` lifts only its own list, so a project's exceptions would otherwise be void.
+void yield_to_project(Layer& secrets, const std::vector<Layer>& layers) {
+  std::set<std::string_view> taken;
+  for (const Layer& layer : layers) {
+    if (layer.kind != LayerKind::project || !layer.trusted) continue;
+    for (const RuleList& list : layer.trusted->lists | std::views::filter(denies_reading)) {
+      for (const Pattern& pattern : list.patterns) {
+        if (!pattern.negated) taken.insert(pattern.text);
+      }
+    }
+  }
+  auto rest = std::make_shared<PolicyFile>(*secrets.trusted);
+  for (RuleList& list : rest->lists | std::views::filter(denies_reading)) {
+    std::erase_if(list.patterns,
+                  [&](const Pattern& one) { return !one.negated && taken.contains(one.text); });
+  }
+  std::erase_if(rest->lists, [](const RuleList& list) {
+    return std::ranges::all_of(list.patterns, &Pattern::negated);
+  });
+  secrets.trusted = std::move(rest);
 }
 
 class UnlistedFiles final : public Filesystem {
@@ -168,6 +197,9 @@ class CompiledPolicy final : public Policy {
 Result<std::shared_ptr<const Policy>> Policy::compile(PolicyInputs inputs,
                                                       const Filesystem& files) {
   TOOLGATE_CHECK(check_agent(inputs));
+  for (Layer& layer : inputs.layers) {
+    if (layer.yields && layer.trusted) yield_to_project(layer, inputs.layers);
+  }
   return std::make_shared<const CompiledPolicy>(std::move(inputs), files);
 }
 

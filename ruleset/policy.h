@@ -39,6 +39,8 @@ struct Layer {
   std::string anchor;
   std::shared_ptr<const PolicyFile> trusted;    // Null if the file was never trusted.
   std::shared_ptr<const PolicyFile> untrusted;  // Text that may only tighten; null if none.
+  bool yields =
+      false;  // A pattern of its `read.deny` is void if a trusted project file has it too.
 };
 
 // All are absolute and resolved.

@@ -225,7 +225,8 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   Plan plan{.enforcement = std::move(*enforcement),
             .command = request.command,
             .limits = limits_of(policy, level),
-            .overlay = request.overlay};
+            .overlay = request.overlay,
+            .shares_processes = request.shares_processes};
   plan.is_supervised = plan.enforcement.is_supervised() && !request.only_essentials;
   TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
   plan.command.environment.merge(
@@ -244,6 +245,10 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   if (!request.gate_socket.empty()) essentials.own_files.push_back(request.gate_program);
   for (const std::string& alias : request.gate_aliases) {
     if (resolve_path(files, alias).path == request.gate_program) essentials.follow(files, alias);
+  }
+  for (const std::string& path : request.own_files) {
+    if (std::string resolved = essentials.follow(files, path); !resolved.empty())
+      essentials.own_files.push_back(std::move(resolved));
   }
   const OutsideFiles outside = files_run_outside(policy, request, files);
   auto map = map_access(

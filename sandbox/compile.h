@@ -30,10 +30,12 @@ struct PlanRequest {
   std::vector<std::string> nearby;        // The worktrees and skills that it names.
   std::set<std::string> programs;         // That the command will look for on its PATH.
   bool only_essentials = false;           // It gets none of the policy's paths.
+  bool shares_processes = false;          // As in Plan.
   std::string shared_temporary;           // The folder that is its /tmp, in place of a new one.
   std::string gate_socket;                // For `toolgate call`. Its whole folder is shown.
   std::vector<std::string> run_outside;   // Existing, resolved paths that must not be writable.
   std::vector<std::string> gate_aliases;  // Other paths by which the gate's program is run inside.
+  std::vector<std::string> own_files;  // Further ones that its program needs. They may be missing.
 };
 
 Limits limits_of(const Policy& policy, Level level);

@@ -19,6 +19,7 @@ struct Launch {
   bool is_held =
       false;         // The program waits for `Process::release`, so that its broker is there first.
   int network = -1;  // From `Process::network`, to share that one's loopback.
+  int processes = -1;         // From that one's `Process::processes`, if the plan shares them.
   int supervisor = -1;        // From `Supervisor::socket`, if the plan is supervised.
   std::function<int()> body;  // If set, it runs in place of the command's program.
 };

@@ -92,6 +92,9 @@ struct Plan {
   // Then Landlock lets nothing in a folder change, and the supervisor makes each change.
   bool is_supervised = false;
   std::vector<std::string> private_folders;  // On a tier with no mounts.
+  // It sees and signals the processes of its session's other sandboxes, and what it leaves running
+  // goes on after its program.
+  bool shares_processes = false;
 
   std::set<std::string> widened;     // Folders that are open for the sake of something in them.
   std::set<std::string> guarded;     // Protected paths that were there at launch.

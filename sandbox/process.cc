@@ -60,7 +60,11 @@ void Process::release() {
 Fd Process::new_socket(int family, Protocol protocol) {
   const auto kind =
       protocol == Protocol::tcp ? Control::Kind::tcp_socket : Control::Kind::udp_socket;
-  if (!send_control(control_->fd(), {.kind = kind, .number = family})) return {};
+  return ask_for({.kind = kind, .number = family});
+}
+
+Fd Process::ask_for(const Control& order) {
+  if (!send_control(control_->fd(), order)) return {};
   while (auto answer = receive()) {
     if (answer->kind == Control::Kind::socket) return std::move(answer->fd);
   }
@@ -71,23 +75,42 @@ Result<Fd> Process::network() {
   return network_of(new_socket(AF_INET, Protocol::udp));
 }
 
+Result<Fd> Process::processes() {
+  Fd shared = ask_for({.kind = Control::Kind::processes});
+  if (!shared) return fail("cannot share the sandbox's processes");
+  return shared;
+}
+
+void Process::kill_all() {
+  shutdown(control_->fd(), SHUT_WR);
+  kill(keeper_, SIGCONT);
+}
+
 void Process::signal_group(int signal) {
   if (!status_) send_control(control_->fd(), {.kind = Control::Kind::signal, .number = signal});
 }
 
-Task<ExitStatus> Process::wait() {
-  while (!status_) {
-    if (is_readable(control_->fd())) {
-      receive();
-    } else {
-      co_await control_->readable();
-    }
+Task<> Process::receive_next() {
+  if (is_readable(control_->fd())) {
+    receive();
+  } else {
+    co_await control_->readable();
   }
+}
+
+Task<ExitStatus> Process::wait() {
+  while (!status_) co_await receive_next();
   co_return *status_;
+}
+
+Task<bool> Process::until_empty() {
+  while (!was_emptied_) co_await receive_next();
+  co_return *was_emptied_;
 }
 
 Result<> Process::restore_fences(const Plan& plan) {
   const int socket = control_->fd();
+  kill(keeper_, SIGCONT);  // A program that shares processes can stop it.
   for (const Mount& mount : plan.mounts) {
     // Pinning a folder now would hide later fences from a process that is already in it.
     const bool is_pin = mount.is_fence && mount.kind == Mount::Kind::writable;
@@ -109,6 +132,8 @@ std::optional<Control> Process::receive() {
   std::optional<Control> packet = receive_control(control_->fd());
   if (packet && packet->kind == Control::Kind::ended) status_ = exit_status_of(packet->number);
   if (packet && packet->kind == Control::Kind::stopped && on_stop_) on_stop_();
+  if (packet && packet->kind == Control::Kind::emptied) was_emptied_ = true;
+  if (!packet && !was_emptied_) was_emptied_ = false;
   if (!packet && !status_) status_ = ExitStatus{.code = launch_failed_status};
   return packet;
 }

@@ -34,8 +34,15 @@ class Process {
   // That network itself, for other launches to join.
   Result<Fd> network();
 
-  // By then none of its descendants is left either.
+  // And its processes.
+  Result<Fd> processes();
+
+  // By then none of its descendants is left either, unless it shares processes.
   Task<ExitStatus> wait();
+  // For one that does, after `wait`. False if its keeper was killed, so that some may be left.
+  Task<bool> until_empty();
+  // Kills all of it. It can still be waited for.
+  void kill_all();
 
   // Runs each time that the program is stopped, as by Ctrl-Z, while a task waits for it.
   void on_stop(std::function<void()> handler) { on_stop_ = std::move(handler); }
@@ -46,10 +53,13 @@ class Process {
 
  private:
   std::optional<Control> receive();
+  Task<> receive_next();
+  Fd ask_for(const Control& order);
 
   pid_t keeper_;
   std::optional<Stream> control_;
   std::optional<ExitStatus> status_;
+  std::optional<bool> was_emptied_;
   std::function<void()> on_stop_;
 };
 

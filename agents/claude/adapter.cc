@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "agents/claude/results.h"
+#include "agents/claude/shell.h"
 #include "agents/claude/skills.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -25,6 +27,18 @@ void read_claude_details(Json input, HookRequest& request) {
   request.server = input["mcp_server"]["name"].string().value_or("");
   request.server_source = input["mcp_server"]["source"].string().value_or("");
   request.added_keys = {skill_commands_key, skill_files_key};
+}
+
+bool is_claude_on_terminal(const Environment& environment) {
+  const auto entry = environment.find("CLAUDE_CODE_ENTRYPOINT");
+  return entry != environment.end() && entry->second == "cli";
+}
+
+std::vector<ImportedFile> claudes_rule_files(const state::Workspace& workspace) {
+  std::vector<ImportedFile> files;
+  for (std::string& path : claude_settings_paths(workspace))
+    files.push_back({std::move(path), files.empty()});
+  return files;
 }
 
 std::string claude_folder(const state::Workspace& workspace) {
@@ -113,12 +127,15 @@ Result<> find_claudes_model(ModelFinder& finder) {
 AgentAdapter claude_adapter() {
   using enum PresetEntry::Use;
   return {.hook = {.event = "PreToolUse",
+                   .later_event = "PostToolUse",
                    .project_variable = "CLAUDE_PROJECT_DIR",
                    .write_answer = pre_tool_use_answer,
+                   .result_text = claudes_result_text,
+                   .write_result = write_claudes_result,
                    .read_details = read_claude_details,
                    .judged_arguments = with_skill_effects,
-                   .prompts_reach_a_person =
-                       [] { return environment_variable("CLAUDE_CODE_ENTRYPOINT") == "cli"; }},
+                   .prompts_reach_a_person = is_claude_on_terminal},
+          .shell = claude_shell(),
           // The hook tells it on each call that it need not ask.
           .client = {.name = "claude",
                      .folder = claude_folder,
@@ -128,8 +145,10 @@ AgentAdapter claude_adapter() {
           .wiring = {.handler_keys = R"({"onFailure":"block"})",
                      .project_settings = {".claude/settings.json", ".claude/settings.local.json"},
                      .off_switches = {{"disableAllHooks", true}},
-                     .turn_own_tools_off = deny_claudes_tools},
-          .rules = {import_claude, export_claude, "CLAUDE.md"},
+                     .turn_own_tools_off = deny_claudes_tools,
+                     .wire_shell = wire_claudes_shell,
+                     .report = report_claudes_shell},
+          .rules = {import_claude, export_claude, "CLAUDE.md", claudes_rule_files},
           .preset = {
               .folder = ".claude",
               .login = ".claude/.credentials.json",

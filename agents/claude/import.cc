@@ -224,7 +224,7 @@ bool read_claude_mode(Json mode, Draft& draft) {
   const std::uint32_t line = draft.line_of(mode);
   if (name == "plan") {
     for (const EffectKind kind : {EffectKind::write, EffectKind::remove}) {
-      draft.add({kind, Verdict::deny, Bounds::unknown(kind), line, "by the mode plan",
+      draft.add({kind, Verdict::deny, Bounds::total(kind).only_wide(), line, "by the mode plan",
                  "a policy has no modes"});
     }
   } else if (name == "dontAsk") {
@@ -258,8 +258,8 @@ Result<> import_claude(std::string_view text, Draft& draft) {
   TOOLGATE_CHECK(root);
   const Json permissions = (*root)["permissions"];
   if (!permissions.is_object()) {
-    return draft.refuse(draft.line_of(permissions.is_missing() ? *root : permissions),
-                        "it has no \"permissions\" object, as Claude Code's settings do");
+    return draft.lacks_rules(draft.line_of(permissions.is_missing() ? *root : permissions),
+                             "it has no \"permissions\" object, as Claude Code's settings do");
   }
   draft.let_strictest_win();
   for (const auto& [key, value] : permissions.members()) {

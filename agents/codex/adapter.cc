@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "agents/codex/sandbox.h"
+#include "agents/rules/carried.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/digest.h"
 #include "base/os/files.h"
@@ -18,7 +20,15 @@ constexpr std::string_view terminals_key = "features.unified_exec_tty";
 // It takes new arguments only with an allow, which lifts none of its own checks.
 std::string codex_answer(const HookAnswer& answer) {
   const auto kind = answer.arguments ? HookAnswer::Kind::allow : answer.kind;
-  return pre_tool_use_answer({kind, answer.reason, answer.arguments});
+  return pre_tool_use_answer({kind, answer.reason, answer.arguments, answer.notice});
+}
+
+std::string codex_result_text(const HookRequest& request) {
+  return request.result.string().value_or("");
+}
+
+std::string write_codex_result(const HookRequest& /*request*/, const std::string& text) {
+  return refusal_with_result("block", text);
 }
 
 // It resolves only a moved one, and the path is part of a hook's name.
@@ -44,8 +54,20 @@ ProjectStanding codex_standing(const std::string& path, const SettingsFile& user
   return {false};
 }
 
-// What `trusted_hash` must be for a command hook that runs before each tool.
-std::string codex_hook_hash(Json group, Json handler) {
+std::vector<ImportedFile> codex_rule_files(const state::Workspace& workspace) {
+  std::vector<std::string> folders{"/etc/codex", codex_folder(workspace)};
+  for (const std::string& folder : folders_in_project(workspace.project))
+    folders.push_back(join_path(folder, ".codex"));
+  std::vector<ImportedFile> files;
+  for (const std::string& folder : folders) {
+    for (std::string& path : files_in(join_path(folder, "rules"), ".rules"))
+      files.push_back({std::move(path)});
+  }
+  return files;
+}
+
+// What `trusted_hash` must be for a command hook.
+std::string codex_hook_hash(std::string_view event, Json group, Json handler) {
   JsonObject normal;
   normal.string("type", "command")
       .raw("command", handler["command"].raw())
@@ -54,7 +76,7 @@ std::string codex_hook_hash(Json group, Json handler) {
   if (const auto message = handler["statusMessage"].string())
     normal.string("statusMessage", *message);
   JsonObject identity;
-  identity.string("event_name", "pre_tool_use").raw("hooks", json_array({normal.take()}));
+  identity.string("event_name", event).raw("hooks", json_array({normal.take()}));
   if (const auto matcher = group["matcher"].string()) identity.string("matcher", *matcher);
   return "sha256:" + sha256({canonical_json(Json::trusted(identity.take()))});
 }
@@ -62,16 +84,16 @@ std::string codex_hook_hash(Json group, Json handler) {
 HookWiring vet_codex_hook(HookWiring found, const HookPlace& place,
                           const state::Workspace& workspace) {
   WiringChange fix = settings_change(Agent::codex, "mark the gate's hook as trusted", workspace);
-  const KeyPath key{
-      "hooks", "state",
-      format("{}:pre_tool_use:{}:{}", fix.file, place.group_index, place.handler_index)};
-  const std::string hash = json_quote(codex_hook_hash(place.group, place.handler));
+  const std::string_view event = place.is_later ? "post_tool_use" : "pre_tool_use";
+  const KeyPath key{"hooks", "state",
+                    format("{}:{}:{}:{}", fix.file, event, place.group_index, place.handler_index)};
+  const std::string hash = json_quote(codex_hook_hash(event, place.group, place.handler));
   fix.edits = {{SettingsEdit::Kind::set, key_below(key, "trusted_hash"), {hash}}};
   if (found.fix) {
     found.fix->summary += ", and mark it as trusted";
     found.fix->edits.push_back(fix.edits.front());
   }
-  if (found.state != HookState::installed) return found;
+  if (found.state != HookState::installed || found.fix) return found;
   const Json state = place.settings.at(key);
   if (state["enabled"].boolean() == false)
     return {HookState::disabled, format("the hook has `enabled = false` in {}", fix.file)};
@@ -107,6 +129,11 @@ void turn_codex_terminals_off(WiringChange& change, const std::vector<std::strin
 void report_codex(ClientWiring& wiring, const state::Workspace& workspace) {
   if (wiring.is_hosted) return;
   wiring.limits.emplace_back("no hook sees its web search");
+  const std::string why = why_no_codex_profile(workspace);
+  wiring.limits.push_back(
+      why.empty()
+          ? "while its own sandbox is on, that holds its commands, and only the policy's paths"
+          : "its own sandbox has none of the policy's paths, since " + why);
   const SettingsFile settings = settings_or_none(user_settings_path(Agent::codex, workspace));
   if (settings.at(key_of_dotted(terminals_key)).boolean() == false) return;
   wiring.limits.emplace_back(
@@ -166,7 +193,15 @@ Result<> find_codex_model(ModelFinder& finder) {
 AgentAdapter codex_adapter() {
   using enum PresetEntry::Use;
   return {
-      .hook = {.event = "PreToolUse", .write_answer = codex_answer},
+      .hook = {.event = "PreToolUse",
+               .later_event = "PostToolUse",
+               .write_answer = codex_answer,
+               .result_text = codex_result_text,
+               .write_result = write_codex_result},
+      .shell = {.tools = {"Bash"},
+                .is_rewritten = true,
+                .variables = {"CODEX_CI", "CODEX_THREAD_ID", "GIT_PAGER", "GH_PAGER"},
+                .has_own_sandbox = has_codex_sandbox},
       .client = {.name = "codex",
                  .folder = codex_folder,
                  .files_from = codex_files,
@@ -182,9 +217,11 @@ AgentAdapter codex_adapter() {
                  .vet_hook = vet_codex_hook,
                  .turn_own_tools_off = turn_codex_tools_off,
                  .prepare = turn_codex_terminals_off,
+                 .wire_shell = project_into_codex,
+                 .follows_policy = true,
                  .report = report_codex,
                  .warning_on_undo = warning_on_moved_hooks},
-      .rules = {import_codex, export_codex, "AGENTS.md"},
+      .rules = {import_codex, export_codex, "AGENTS.md", codex_rule_files},
       .preset = {.folder = ".codex",
                  .login = ".codex/auth.json",
                  .entries = {{settings, "config.toml", nullptr, trust_folder, rename_hooks},

@@ -3,7 +3,10 @@
 
 #include <algorithm>
 
+#include "agents/rules/carried.h"
 #include "base/os/files.h"
+#include "base/text.h"
+#include "ruleset/engine/path.h"
 
 namespace toolgate::agents {
 namespace {
@@ -30,10 +33,45 @@ void read_gemini_details(Json input, HookRequest& request) {
 }
 
 std::string gemini_answer(const HookAnswer& answer) {
-  JsonObject output = decision_answer(answer);
+  JsonObject output;
+  if (answer.kind == HookAnswer::Kind::ask) {
+    output.string("decision", "ask").string("systemMessage", answer.reason);
+  } else {
+    output = decision_answer(answer);
+  }
   if (answer.arguments)
     output.raw("hookSpecificOutput", JsonObject().raw("tool_input", *answer.arguments).take());
   return output.take();
+}
+
+std::string geminis_result_text(const HookRequest& request) {
+  return request.result["llmContent"].string().value_or("");
+}
+
+std::string write_geminis_result(const HookRequest& /*request*/, const std::string& text) {
+  return refusal_with_result("deny", text);
+}
+
+bool has_flag(const AgentProcess& process, std::initializer_list<std::string_view> flags) {
+  return std::ranges::any_of(process.words(), [&](std::string_view word) {
+    return std::ranges::count(flags, word.substr(0, word.find('='))) > 0;
+  });
+}
+
+// With no terminal it would wait for ever.
+bool is_gemini_on_terminal(const AgentProcess& process) {
+  const auto is_terminal = [&](std::string_view stream) {
+    const std::string path = real_path(process.in_proc(stream)).value_or("");
+    return path.starts_with("/dev/pts/") || path.starts_with("/dev/tty");
+  };
+  return is_terminal("fd/0") && is_terminal("fd/1") && environment_variable("CI") != "true" &&
+         !has_flag(process, {"-p", "--prompt", "--acp", "--experimental-acp"});
+}
+
+std::string why_gemini_is_astray(Json /*input*/, const Surroundings& around) {
+  return has_flag(around.process, {"--policy", "--admin-policy"})
+             ? "a rewritten command would get past the rules that its command line names"
+             : "";
 }
 
 std::string gemini_folder(const state::Workspace& workspace) {
@@ -43,6 +81,27 @@ std::string gemini_folder(const state::Workspace& workspace) {
 ConfigFiles gemini_files(const std::string& folder, const state::Workspace& workspace) {
   return with_project_files({{join_path(folder, "settings.json")}}, {".gemini/settings.json"},
                             workspace);
+}
+
+std::vector<ImportedFile> geminis_rule_files(const state::Workspace& workspace) {
+  const std::string own = gemini_folder(workspace);
+  std::vector<std::string> paths{"/etc/gemini-cli/settings.json"};
+  for (const ConfigFile& file : gemini_files(own, workspace)) paths.push_back(file.path);
+  std::vector<std::string> places{"/etc/gemini-cli/policies", join_path(own, "policies")};
+  for (const std::string& path : paths) {
+    for (const std::string key : {"policyPaths", "adminPolicyPaths"}) {
+      for (const std::string& named : json_strings(settings_or_none(path).at({key})))
+        places.push_back(
+            absolute_path(named, workspace.project.working_folder, workspace.folders.home));
+    }
+  }
+  for (const std::string& extension : files_in(join_path(own, "extensions"), ""))
+    places.push_back(join_path(extension, "policies"));
+  for (const std::string& place : places) {
+    if (place.ends_with(".toml")) paths.push_back(place);
+    std::ranges::move(files_in(place, ".toml"), std::back_inserter(paths));
+  }
+  return mapped(paths, [](const std::string& path) { return ImportedFile{path}; });
 }
 
 // It knows a hook by its name, or else by its command.
@@ -112,10 +171,19 @@ Result<> find_geminis_model(ModelFinder& finder) {
 AgentAdapter gemini_adapter() {
   using enum PresetEntry::Use;
   return {.hook = {.event = "BeforeTool",
+                   .later_event = "AfterTool",
                    .mcp_prefix = "mcp_",
                    .mcp_separator = "_",
                    .write_answer = gemini_answer,
+                   .result_text = geminis_result_text,
+                   .write_result = write_geminis_result,
                    .read_details = read_gemini_details},
+          .shell = {.tools = {"run_shell_command"},
+                    .is_rewritten = true,
+                    .is_always_bash = true,
+                    .variables = {"GEMINI_CLI", "GIT_PAGER", "GIT_TERMINAL_PROMPT"},
+                    .why_astray = why_gemini_is_astray,
+                    .asks_about_commands = is_gemini_on_terminal},
           .client = {.name = "gemini",
                      .folder = gemini_folder,
                      .files_from = gemini_files,
@@ -127,7 +195,7 @@ AgentAdapter gemini_adapter() {
                      .vet_hook = vet_gemini_hook,
                      .turn_own_tools_off = deny_geminis_tools,
                      .report = report_gemini},
-          .rules = {import_gemini, export_gemini, "GEMINI.md"},
+          .rules = {import_gemini, export_gemini, "GEMINI.md", geminis_rule_files, true},
           .preset = {
               .folder = ".gemini",
               .login = ".gemini/oauth_creds.json",

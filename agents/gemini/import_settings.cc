@@ -62,9 +62,10 @@ class GeminiSettingsReader {
     TOOLGATE_CHECK(read_tools());
     TOOLGATE_CHECK(read_servers());
     if (rules_.empty()) {
-      return draft_.refuse(draft_.line_of(root_),
-                           "these settings list no tools or servers to allow or exclude; Gemini "
-                           "CLI's other rules are in ~/.gemini/policies/*.toml");
+      TOOLGATE_CHECK(
+          draft_.lacks_rules(draft_.line_of(root_),
+                             "these settings list no tools or servers to allow or exclude; Gemini "
+                             "CLI's other rules are in ~/.gemini/policies/*.toml"));
     }
     for (const auto& [key, value] :
          {std::pair{"hooks", root_["hooks"]},

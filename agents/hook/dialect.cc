@@ -16,7 +16,9 @@ std::string pre_tool_use_answer(const HookAnswer& answer) {
     output.string("permissionDecisionReason", answer.reason);
   }
   if (answer.arguments) output.raw("updatedInput", *answer.arguments);
-  return JsonObject().raw("hookSpecificOutput", output.take()).take();
+  JsonObject whole;
+  if (!answer.notice.empty()) whole.string("systemMessage", answer.notice);
+  return whole.raw("hookSpecificOutput", output.take()).take();
 }
 
 JsonObject decision_answer(const HookAnswer& answer) {
@@ -24,7 +26,15 @@ JsonObject decision_answer(const HookAnswer& answer) {
   JsonObject output;
   output.string("decision", denies ? "deny" : "allow");
   if (denies) output.string("reason", answer.reason);
+  if (!answer.notice.empty()) output.string("systemMessage", answer.notice);
   return output;
+}
+
+std::string refusal_with_result(std::string_view decision, const std::string& text) {
+  return JsonObject()
+      .string("decision", decision)
+      .string("reason", "The tool ran, and toolgate changed its result to this:\n" + text)
+      .take();
 }
 
 std::string without_added_keys(const HookRequest& request, Json arguments) {
@@ -38,14 +48,18 @@ std::string without_added_keys(const HookRequest& request, Json arguments) {
 Result<HookRequest> read_hook_request(Agent agent, Json input) {
   if (!input.is_object()) return fail("it is not an object");
   const HookDialect& dialect = adapter_of(agent).hook;
-  if (const Json event = input["hook_event_name"];
-      !event.is_missing() && event.string() != dialect.event)
-    return fail("\"hook_event_name\" is not the one that {} sends before a tool",
+  const Json event = input["hook_event_name"];
+  const bool is_later = event.string() == dialect.later_event;
+  if (!event.is_missing() && !is_later && event.string() != dialect.event)
+    return fail("\"hook_event_name\" is none that {} sends before or after a tool",
                 agent_names[agent]);
   HookRequest request{.session = input[dialect.session_key].string().value_or(""),
                       .folder = input["cwd"].string().value_or(""),
                       .tool = input[dialect.tool_key].string().value_or(""),
-                      .arguments = input[dialect.arguments_key]};
+                      .arguments = input[dialect.arguments_key],
+                      .result = is_later ? input["tool_response"] : Json(),
+                      .input = input};
+  if (is_later && request.result.is_missing()) return fail("\"tool_response\" is missing");
   if (request.tool.empty()) return fail("\"{}\" is missing, or is not a name", dialect.tool_key);
   if (!request.arguments.is_object())
     return fail("\"{}\" is missing, or is not an object", dialect.arguments_key);
@@ -59,7 +73,7 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
 std::string hook_answer_text(Agent agent, const HookRequest& request, HookAnswer answer) {
   using enum HookAnswer::Kind;
   if (answer.kind == allow && !request.takes_allow) answer.kind = silence;
-  if (answer.kind == silence && !answer.arguments) return "";
+  if (answer.kind == silence && !answer.arguments && answer.notice.empty()) return "";
   return adapter_of(agent).hook.write_answer(answer);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "base/os/process.h"
 #include "base/result.h"
 #include "identity/agent.h"
 #include "state/workspace/workspace.h"
@@ -17,6 +18,8 @@ struct HookRequest {
   std::string folder;   // Absolute, or empty.
   std::string tool;     // As the agent names it.
   Json arguments;
+  Json result;  // Missing before the tool has run.
+  Json input;   // All that the hook was sent.
 
   // What the agent says about the MCP server of the tool, if anything.
   std::string server;
@@ -37,10 +40,12 @@ struct HookAnswer {
   Kind kind = Kind::silence;
   std::string reason;
   std::optional<std::string> arguments;  // To use instead.
+  std::string notice;                    // For the person.
 };
 
 struct HookDialect {
   std::string_view event;  // As its input and its settings name the moment before a tool runs.
+  std::string_view later_event;  // And the one after.
   std::string_view session_key = "session_id";
   std::string_view tool_key = "tool_name";
   std::string_view arguments_key = "tool_input";
@@ -50,17 +55,23 @@ struct HookDialect {
   std::string_view project_variable;  // Names where it was started, if the hook runs elsewhere.
 
   std::string (*write_answer)(const HookAnswer& answer) = nullptr;
+  // What the model would read of `request.result`, and the answer that puts another text there.
+  std::string (*result_text)(const HookRequest& request) = nullptr;
+  std::string (*write_result)(const HookRequest& request, const std::string& text) = nullptr;
   // These may be null.
   void (*read_details)(Json input, HookRequest& request) = nullptr;
   std::string (*judged_arguments)(const HookRequest& request,
                                   const state::Workspace& workspace) = nullptr;
-  bool (*prompts_reach_a_person)() = nullptr;
+  bool (*prompts_reach_a_person)(const Environment& environment) = nullptr;
 };
 
 // Two forms of answer that several agents take. In the second, an allow means no more than that
 // the hook has no objection.
 std::string pre_tool_use_answer(const HookAnswer& answer);
 JsonObject decision_answer(const HookAnswer& answer);
+
+// For an agent that can only refuse a result, and shows its model the reason.
+std::string refusal_with_result(std::string_view decision, const std::string& text);
 
 std::string without_added_keys(const HookRequest& request, Json arguments);
 

@@ -42,21 +42,65 @@ ConfigFiles opencode_files(const std::string& folder, const state::Workspace& wo
   return files;
 }
 
+std::string opencodes_result_text(const HookRequest& request) {
+  return request.result.string().value_or("");
+}
+
+std::string write_opencodes_result(const HookRequest& /*request*/, const std::string& text) {
+  return JsonObject().string("output", text).take();
+}
+
+std::vector<ImportedFile> opencodes_rule_files(const state::Workspace& workspace) {
+  return mapped(opencode_files(opencode_folder(workspace), workspace), [](const ConfigFile& file) {
+    return ImportedFile{file.path, file.scope == ConfigScope::user};
+  });
+}
+
+WiringChange opencodes_shell_script(const GateProgram& gate, const state::Workspace& workspace) {
+  const std::string named = settings_or_none(user_settings_path(Agent::opencode, workspace))
+                                .at({"shell"})
+                                .string()
+                                .value_or("");
+  const auto own = named.empty()
+                       ? std::nullopt
+                       : find_program({{named}, environment_avoiding(workspace.project.root), "/"});
+  return shell_script(Agent::opencode, gate,
+                      own && path_exists(*own) ? *own : users_shell(Agent::opencode),
+                      workspace.folders);
+}
+
+std::vector<WiringChange> wire_opencodes_shell(const WiringRequest& request,
+                                               const state::Workspace& workspace) {
+  auto script = if_different(opencodes_shell_script(request.gate, workspace));
+  return script ? std::vector{std::move(*script)} : std::vector<WiringChange>();
+}
+
+// The plugin says which shell opencode's settings name in the end.
+std::string why_opencode_is_astray(Json input, const Surroundings& around) {
+  return why_not_gates_shell(Agent::opencode, input["shell"].string().value_or(""),
+                             around.workspace.folders);
+}
+
 HookWiring inspect_plugin(Agent agent, const GateProgram& gate, const state::Workspace& workspace) {
   const std::string path = join_path(opencode_folder(workspace), "plugins/toolgate.js");
   const auto text = read_file(path, max_agent_settings_bytes);
   if (!text) return {HookState::broken, text.error().message};
-  WiringChange fix =
-      settings_change(agent, "add the plugin that puts each tool call before the gate", workspace);
+  WiringChange fix = settings_change(
+      agent, "add the plugin that sets its shell, and puts each tool call before the gate",
+      workspace);
   fix.file = path;
-  fix.content = replace_all(opencode_plugin, "['toolgate', 'hook', 'opencode']",
-                            json_string_array(hook_words(agent, gate)));
+  const std::string shell = json_quote(opencodes_shell_script(gate, workspace).file);
+  fix.content =
+      replace_all(replace_all(opencode_plugin, "'toolgate-shell'", shell),
+                  "['toolgate', 'hook', 'opencode']", json_string_array(hook_words(agent, gate)));
   if (!*text) return missing_hook(fix);
   static const RE2 command(R"re((?m)^const command = \["([^"\\]*))re");
   std::string program;
   if (!RE2::PartialMatch(**text, command, &program))
     return {HookState::broken, format("{} is not the gate's plugin; move it away", path)};
-  return check_hook_program(program, path);
+  if (program == gate.path && (*text)->contains(shell)) return {HookState::installed};
+  fix.summary = "bring the plugin up to date";
+  return outdated_hook(std::move(fix));
 }
 
 // It writes a variable as {env:NAME}.
@@ -117,13 +161,19 @@ Result<> find_opencodes_models(ModelFinder& finder) {
 AgentAdapter opencode_adapter() {
   using enum PresetEntry::Use;
   return {
-      .hook = {.session_key = "sessionID",
+      .hook = {.later_event = "tool.execute.after",
+               .session_key = "sessionID",
                .tool_key = "tool",
                .arguments_key = "args",
                .mcp_prefix = "",
                .mcp_separator = "_",
                .write_answer = opencode_answer,
+               .result_text = opencodes_result_text,
+               .write_result = write_opencodes_result,
                .read_details = [](Json, HookRequest& request) { request.takes_allow = true; }},
+      .shell = {.tools = {"bash"},
+                .variables = {"AGENT", "OPENCODE"},
+                .why_astray = why_opencode_is_astray},
       .client = {.name = "opencode",
                  .folder = opencode_folder,
                  .files_from = opencode_files,
@@ -134,8 +184,9 @@ AgentAdapter opencode_adapter() {
                  .inspect_hook = inspect_plugin,
                  .turn_own_tools_off = deny_opencodes_tools,
                  .prepare = stop_opencode_asking,
+                 .wire_shell = wire_opencodes_shell,
                  .report = report_opencode},
-      .rules = {import_opencode, export_opencode, "AGENTS.md"},
+      .rules = {import_opencode, export_opencode, "AGENTS.md", opencodes_rule_files},
       // It has no sandbox of its own.
       .preset = {
           .folder = ".config/opencode",

@@ -169,8 +169,8 @@ Result<> import_opencode(std::string_view text, Draft& draft) {
   TOOLGATE_CHECK(root);
   const Json agents = (*root)["agent"];
   if ((*root)["permission"].is_missing() && (*root)["tools"].is_missing() && agents.is_missing())
-    return draft.refuse(draft.line_of(*root),
-                        "it has no \"permission\", as opencode's settings do");
+    return draft.lacks_rules(draft.line_of(*root),
+                             "it has no \"permission\", as opencode's settings do");
   OpencodeReader reader(draft);
   std::vector<OpencodeRule> rules;
   TOOLGATE_CHECK(reader.read(*root, rules));

@@ -1,8 +1,11 @@
 // Written by `toolgate init`, and removed by `toolgate init --undo`.
-// It puts each tool call before the gate. Whatever goes wrong throws, and that blocks the call.
+// It sets opencode's shell, and puts each tool call and result before the gate. Whatever goes wrong
+// throws, and that blocks the call.
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 
 const command = ['toolgate', 'hook', 'opencode'];
+const shell = 'toolgate-shell';
 const timeoutSeconds = 660;
 
 function askGate(call) {
@@ -29,15 +32,47 @@ function askGate(call) {
   });
 }
 
-export const Toolgate = async ({ directory }) => ({
-  'tool.execute.before': async ({ tool, sessionID, callID }, output) => {
-    const answer = await askGate({ tool, sessionID, callID, args: output.args, cwd: directory });
-    if (answer === '') return;
-    const { decision, reason, args } = JSON.parse(answer);
-    if (decision !== 'allow') throw new Error(reason ?? 'toolgate blocked this call');
-    if (args === undefined) return;
-    // opencode goes on with the object that it passed in.
-    for (const name of Object.keys(output.args)) delete output.args[name];
-    Object.assign(output.args, args);
-  },
-});
+export const Toolgate = async ({ directory, client }) => {
+  let settings = {};
+  const parents = new Map();
+  // A subagent shares its session's answers and sandbox.
+  const topOf = (id) => (parents.has(id) ? topOf(parents.get(id)) : id);
+  const describe = ({ tool, sessionID, callID }, args) => ({
+    tool, sessionID: topOf(sessionID), callID, args, cwd: directory, shell: settings.shell,
+  });
+  const tell = (message) => {
+    if (process.argv.includes('run')) console.error(message);
+    client?.tui.showToast({ body: { message, variant: 'warning' } }).catch(() => {});
+  };
+
+  return {
+    config: async (config) => {
+      settings = config;
+      if (existsSync(shell)) config.shell = shell;
+    },
+    event: async ({ event }) => {
+      const { id, parentID } = event.properties?.info ?? {};
+      if (event.type === 'session.created' && parentID) parents.set(id, parentID);
+    },
+    'tool.execute.before': async (call, output) => {
+      const answer = await askGate(describe(call, output.args));
+      if (answer === '') return;
+      const { decision, reason, args, systemMessage } = JSON.parse(answer);
+      if (systemMessage) tell(systemMessage);
+      if (decision !== 'allow') throw new Error(reason ?? 'toolgate blocked this call');
+      if (args === undefined) return;
+      // opencode goes on with the object that it passed in.
+      for (const name of Object.keys(output.args)) delete output.args[name];
+      Object.assign(output.args, args);
+    },
+    'tool.execute.after': async (call, result) => {
+      if (typeof result?.output !== 'string') return;
+      const answer = await askGate({
+        ...describe(call, call.args),
+        hook_event_name: 'tool.execute.after',
+        tool_response: result.output,
+      });
+      if (answer !== '') result.output = JSON.parse(answer).output;
+    },
+  };
+};

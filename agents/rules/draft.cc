@@ -222,7 +222,7 @@ Bounds Bounds::total(EffectKind kind) {
   Bounds bounds = unknown(kind);
   // Agents ask before they leave the project, whatever a rule says of the tool.
   bounds.narrow = {is_path(kind) ? "." : "*"};
-  bounds.is_exact = bounds.is_total = true;
+  bounds.is_exact = bounds.is_total = bounds.is_for_whole_tool = true;
   return bounds;
 }
 
@@ -245,6 +245,15 @@ std::string tool_segment(std::string_view name) {
 
 std::string Draft::own_tool(std::string_view tool) const {
   return format("host:{}:{}", agent_names[agent_], tool_segment(tool));
+}
+
+void Draft::deny_the_rest(EffectKind kind) {
+  if (!file_.keeps || file_.keeps({kind, Verdict::deny, Bounds::total(kind), 1, "all else"}))
+    denies_rest_.at(std::to_underlying(kind)) = true;
+}
+
+Result<> Draft::lacks_rules(std::uint32_t line, std::string_view reason) const {
+  return file_.keeps ? Result<>() : refuse(line, reason);
 }
 
 void Draft::add(ForeignRule rule) {
@@ -276,6 +285,7 @@ void Draft::add(ForeignRule rule) {
     bounds.wide = Bounds::unknown(rule.kind).wide;
     bounds.is_exact = false;
   }
+  if (file_.keeps && !file_.keeps(rule)) return;
   const bool is_kept = !allows || !bounds.narrow.empty();
   if (!bounds.is_exact && rule.line != 0) {
     lose(rule.line, loss_of(rule));
@@ -391,7 +401,7 @@ Result<ImportedPolicy> Draft::finish() {
   std::string side;
   for (const EffectKind kind : section_order) body += write_section(kind, comparer, side);
   if (comparer.is_spent()) return refuse(1, "the rules are too many to compare; split the file");
-  if (first_dropped_ && body.empty() && side.empty())
+  if (first_dropped_ && body.empty() && side.empty() && !file_.keeps)
     return refuse(first_dropped_->first, "no rule can be imported; " + first_dropped_->second);
 
   ImportedPolicy imported{commented_lines(

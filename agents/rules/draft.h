@@ -20,10 +20,13 @@ struct Bounds {
   std::vector<std::string> wide;    // Match all of it. An ask or a deny gets these.
   bool is_exact = false;
   bool is_total = false;           // It matches all that its section judges.
+  bool is_for_whole_tool = false;  // So it does, or would if it held at all times.
   std::vector<std::string> texts;  // Wildcards over a command line, for what `wide` cannot hold.
 
   // For a rule that holds only at times.
-  Bounds only_wide() const { return {.wide = wide, .texts = texts}; }
+  Bounds only_wide() const {
+    return {.wide = wide, .is_for_whole_tool = is_for_whole_tool, .texts = texts};
+  }
 
   static Bounds exactly(const std::string& pattern) { return {{pattern}, {pattern}, true}; }
   static Bounds total(EffectKind kind);
@@ -58,7 +61,7 @@ class Draft {
   void add(ForeignRule rule);
   // Or else the strictest does, in whatever order they come.
   void let_strictest_win() { strictest_wins_ = true; }
-  void deny_the_rest(EffectKind kind) { denies_rest_.at(std::to_underlying(kind)) = true; }
+  void deny_the_rest(EffectKind kind);
 
   // The outermost object of a JSON file, which lasts as long as this does, and the lines in it.
   Result<Json> read_json(std::string_view text);
@@ -66,6 +69,9 @@ class Draft {
 
   void lose(std::uint32_t line, std::string message);
   std::unexpected<Error> refuse(std::uint32_t line, std::string_view reason) const;
+
+  // For a file that has no rules.
+  Result<> lacks_rules(std::uint32_t line, std::string_view reason) const;
 
   bool is_users_own() const { return file_.is_users_own; }
   // The pattern for tools of the agent's own. `*` stays a wildcard.

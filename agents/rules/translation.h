@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "identity/agent.h"
 #include "ruleset/policy.h"
+#include "state/workspace/workspace.h"
 
 namespace toolgate::agents {
 
@@ -24,9 +25,13 @@ struct Loss {
   auto operator<=>(const Loss&) const = default;
 };
 
+struct ForeignRule;
+
 struct ImportedFile {
   std::string name;
   bool is_users_own = false;  // It lies in the agent's folder in the home, where some paths start.
+  // If set, only the rules that this keeps are imported, and they may be none.
+  std::function<bool(const ForeignRule&)> keeps;
 };
 
 struct ImportedPolicy {
@@ -59,6 +64,10 @@ struct RuleDialect {
   Result<> (*read)(std::string_view text, Draft& draft) = nullptr;
   ExportedPolicy (*write)(Projection& projection) = nullptr;  // Leaves its losses there.
   std::string_view context_file;                              // Its model reads this.
+  // Those that it reads rules from here, whether or not they exist.
+  std::vector<ImportedFile> (*files)(const state::Workspace& workspace) = nullptr;
+  // Whether the mark that init puts on a wrapped server outranks some rules on its tools.
+  bool yields_to_trusted_servers = false;
 };
 
 // `policy` was compiled for that agent.

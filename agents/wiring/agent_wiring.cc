@@ -16,12 +16,13 @@ namespace {
 constexpr std::string_view wired_deadline = "10m";
 constexpr std::int64_t wired_timeout_seconds = 660;
 
+// Agents block only on status 2 with a message.
+constexpr std::string_view blocking_fallback =
+    " || { echo 'toolgate blocked this call, since its hook failed.' >&2; exit 2; }";
+
 std::string hook_group(Agent agent, const GateProgram& gate) {
   const AgentWiring& wiring = adapter_of(agent).wiring;
-  // Agents block only on status 2 with a message.
-  const std::string line =
-      shell_words(hook_words(agent, gate)) +
-      " || { echo 'toolgate blocked this call, since its hook failed.' >&2; exit 2; }";
+  const std::string line = shell_words(hook_words(agent, gate)).append(blocking_fallback);
   JsonObject handler;
   handler.string("type", "command")
       .string("command", line)
@@ -31,19 +32,15 @@ std::string hook_group(Agent agent, const GateProgram& gate) {
   return JsonObject().string("matcher", "*").raw("hooks", json_array({handler.take()})).take();
 }
 
-HookWiring find_listed_hook(Agent agent, const GateProgram& gate, const SettingsFile& settings,
-                            const state::Workspace& workspace) {
-  const AgentAdapter& adapter = adapter_of(agent);
-  const auto vetted = [&](HookWiring found, const HookPlace& place) {
-    return adapter.wiring.vet_hook ? adapter.wiring.vet_hook(std::move(found), place, workspace)
-                                   : found;
-  };
-  const KeyPath key{"hooks", std::string(adapter.hook.event)};
-  WiringChange fix =
-      settings_change(agent, "add the hook that puts each tool call before the gate", workspace);
-  // The program is known only if it is one plain or quoted word.
+struct ListedHook {
+  std::size_t group = 0;
+  std::size_t handler = 0;
+  std::string program;  // Known only if it is one plain or quoted word.
+  bool is_inits = false;
+};
+
+std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agent agent) {
   const RE2 own(format(R"(^(?:'([^']*)'|([\w./-]+)|.*toolgate\S*) hook {}\b)", agent_names[agent]));
-  const std::vector<Json> groups = settings.at(key).elements();
   for (std::size_t group = 0; group < groups.size(); ++group) {
     const std::string matcher = groups[group]["matcher"].string().value_or("");
     if (!matcher.empty() && matcher != "*" && matcher != ".*") continue;
@@ -53,15 +50,62 @@ HookWiring find_listed_hook(Agent agent, const GateProgram& gate, const Settings
       std::string quoted;
       std::string plain;
       if (!line.contains("toolgate") || !RE2::PartialMatch(line, own, &quoted, &plain)) continue;
-      return vetted(check_hook_program(quoted + plain, fix.file),
-                    {settings, group, handler, groups[group], handlers[handler]});
+      return ListedHook{group, handler, quoted + plain,
+                        handlers.size() == 1 && line.ends_with(blocking_fallback)};
     }
+  }
+  return std::nullopt;
+}
+
+HookWiring find_listed_hook(Agent agent, bool is_later, const GateProgram& gate,
+                            const SettingsFile& settings, const state::Workspace& workspace) {
+  const AgentAdapter& adapter = adapter_of(agent);
+  const auto vetted = [&](HookWiring found, const HookPlace& place) {
+    return adapter.wiring.vet_hook ? adapter.wiring.vet_hook(std::move(found), place, workspace)
+                                   : found;
+  };
+  const KeyPath key{"hooks", std::string(is_later ? adapter.hook.later_event : adapter.hook.event)};
+  const std::vector<Json> groups = settings.at(key).elements();
+  const std::optional<ListedHook> found = gates_hook_among(groups, agent);
+  WiringChange fix =
+      settings_change(agent,
+                      is_later ? "add the hook that shows the gate each result"
+                               : "add the hook that puts each tool call before the gate",
+                      workspace);
+  const bool is_outdated =
+      found && found->is_inits && found->program.starts_with('/') && found->program != gate.path;
+  if (found && !is_outdated) {
+    const Json group = groups[found->group];
+    return vetted(found->program == gate.path ? HookWiring{HookState::installed}
+                                              : check_hook_program(found->program, fix.file),
+                  {settings, is_later, found->group, found->handler, group,
+                   group["hooks"].elements()[found->handler]});
   }
   const std::string group = hook_group(agent, gate);
   const Json added = Json::trusted(group);
-  fix.edits.push_back({SettingsEdit::Kind::insert, key, {group}});
-  return vetted(missing_hook(std::move(fix)),
-                {settings, groups.size(), 0, added, added["hooks"].elements().front()});
+  if (found) {
+    fix.summary = "have the hook find the gate wherever that moves";
+    fix.edits.push_back({SettingsEdit::Kind::erase, key, {}, found->group});
+  }
+  fix.edits.push_back(
+      {SettingsEdit::Kind::insert, key, {group}, found ? found->group : SettingsEdit::at_end});
+  return vetted(found || is_later ? outdated_hook(std::move(fix)) : missing_hook(std::move(fix)),
+                {settings, is_later, found ? found->group : groups.size(), 0, added,
+                 added["hooks"].elements().front()});
+}
+
+HookWiring both_hooks(HookWiring before, HookWiring after) {
+  if (before.problem.empty()) {
+    before.state = after.state;
+    before.problem = std::move(after.problem);
+  }
+  if (!before.fix) {
+    before.fix = std::move(after.fix);
+  } else if (after.fix) {
+    if (after.fix->summary != before.fix->summary) before.fix->summary += '\n' + after.fix->summary;
+    std::ranges::move(after.fix->edits, std::back_inserter(before.fix->edits));
+  }
+  return before;
 }
 
 std::string switched_off(const AgentWiring& wiring, const std::string& users,
@@ -90,7 +134,8 @@ HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate,
   const std::string file = user_settings_path(agent, workspace);
   const auto settings = SettingsFile::read(file);
   if (!settings) return {HookState::broken, settings.error().message};
-  HookWiring found = find_listed_hook(agent, gate, *settings, workspace);
+  HookWiring found = both_hooks(find_listed_hook(agent, false, gate, *settings, workspace),
+                                find_listed_hook(agent, true, gate, *settings, workspace));
   const std::string off = switched_off(adapter_of(agent).wiring, file, workspace.project);
   return off.empty() ? found : HookWiring{HookState::disabled, off, found.fix};
 }
@@ -112,8 +157,7 @@ WiringChange settings_change(Agent agent, std::string summary, const state::Work
 
 Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
                                                        const state::Workspace& workspace) {
-  WiringChange change = settings_change(
-      agent, "turn its own file, shell and web tools off, in every project", workspace);
+  WiringChange change = settings_change(agent, std::string(host_mode_summary), workspace);
   TOOLGATE_CHECK(adapter_of(agent).wiring.turn_own_tools_off(change));
   return change.edits.empty() && !change.content ? std::nullopt : std::optional(change);
 }
@@ -129,12 +173,18 @@ HookWiring missing_hook(WiringChange fix) {
           std::move(fix)};
 }
 
+HookWiring outdated_hook(WiringChange fix) {
+  const std::string advice = init_advice(fix.client, fix.file, true);
+  return {HookState::installed,
+          "it was wired by hand or by an earlier version, so its searches can show denied files; " +
+              advice,
+          std::move(fix)};
+}
+
 HookWiring check_hook_program(const std::string& program, const std::string& file) {
   if (program.empty() || is_program_there(program)) return {HookState::installed};
   return {HookState::broken,
-          format("the hook in {} runs {}, which is not there; run `toolgate init --undo` and then "
-                 "`toolgate init`",
-                 file, program)};
+          format("the hook in {} runs {}, which is not there; mend or remove it", file, program)};
 }
 
 }  // namespace toolgate::agents

@@ -18,13 +18,14 @@ inline constexpr Names<HookState, 5> hook_state_names{
 
 struct HookWiring {
   HookState state = HookState::missing;
-  std::string problem;              // With its fix. Empty if it is installed.
+  std::string problem;              // With its fix. Empty if it is installed and up to date.
   std::optional<WiringChange> fix;  // If init has one.
 };
 
 // Where the hook stands in the settings, or would.
 struct HookPlace {
   const SettingsFile& settings;
+  bool is_later = false;  // It runs after the tool.
   std::size_t group_index = 0;
   std::size_t handler_index = 0;
   Json group;
@@ -36,6 +37,7 @@ struct WiringRequest {
   GateProgram gate;
   bool host = false;
   bool shared = false;
+  bool trusts_project = true;  // With what its own files say that their servers need.
 
   // Whether a file is left alone, since others have it too.
   bool keeps(const std::string& path) const;
@@ -74,6 +76,9 @@ struct AgentWiring {
   // These may be null. The first makes what else init sets, given the servers that it gates.
   void (*prepare)(WiringChange& change, const std::vector<std::string>& servers,
                   const WiringRequest& request, const state::Workspace& workspace) = nullptr;
+  std::vector<WiringChange> (*wire_shell)(const WiringRequest& request,
+                                          const state::Workspace& workspace) = nullptr;
+  bool follows_policy = false;  // What that sets is made from the policy.
   void (*report)(ClientWiring& wiring, const state::Workspace& workspace) = nullptr;
   std::string (*warning_on_undo)(const WiringChange& change) = nullptr;
 };
@@ -84,6 +89,10 @@ std::string user_settings_path(Agent agent, const state::Workspace& workspace);
 // One to that file, with no edits yet.
 WiringChange settings_change(Agent agent, std::string summary, const state::Workspace& workspace);
 
+// The record knows such a change by this.
+inline constexpr std::string_view host_mode_summary =
+    "turn its own file, shell and web tools off, in every project";
+
 // Nothing if they are off already.
 Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
                                                        const state::Workspace& workspace);
@@ -91,6 +100,7 @@ Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
 // The parts of any `inspect_hook`.
 std::vector<std::string> hook_words(Agent agent, const GateProgram& gate);
 HookWiring missing_hook(WiringChange fix);
+HookWiring outdated_hook(WiringChange fix);
 HookWiring check_hook_program(const std::string& program, const std::string& file);
 
 }  // namespace toolgate::agents

@@ -152,4 +152,22 @@ ServerNeeds needs_of(const ConfiguredServer& server, const state::Workspace& wor
   return needs;
 }
 
+std::string why_it_takes_trust(const ConfiguredServer& server, const state::Workspace& workspace) {
+  if (server.command.empty()) return "it would be sent your variables as headers";
+  if (needs_of(server, workspace).is_container) return "it would run with no sandbox";
+  const std::string& home = workspace.folders.home;
+  const std::string folder =
+      join_path(workspace.project.working_folder, expand_as_client(server, server.cwd, workspace));
+  std::vector<std::string> words(server.command.begin() + 1, server.command.end());
+  words.emplace_back(".");
+  for (const std::string& word : words) {
+    const auto path =
+        real_path(absolute_path(expand_as_client(server, word, workspace), folder, home));
+    if (path && (is_within(*path, home) || is_within(home, *path)) &&
+        !is_within(*path, workspace.project.root))
+      return format("it would get to read {}", visible(*path));
+  }
+  return "";
+}
+
 }  // namespace toolgate::agents

@@ -30,4 +30,7 @@ struct ServerNeeds {
 
 ServerNeeds needs_of(const ConfiguredServer& server, const state::Workspace& workspace);
 
+// A clause, if wrapping it would let it out of the sandbox or into the user's files. Else empty.
+std::string why_it_takes_trust(const ConfiguredServer& server, const state::Workspace& workspace);
+
 }  // namespace toolgate::agents

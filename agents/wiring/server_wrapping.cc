@@ -9,7 +9,6 @@
 #include "base/os/process.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "gate/confine/planner.h"
 #include "ruleset/engine/agent_facts.h"
 
 namespace toolgate::agents {
@@ -167,19 +166,6 @@ bool was_wrapped_by_init(const ConfiguredServer& server, const state::Workspace&
 
 }  // namespace
 
-GateProgram GateProgram::find(const state::Workspace& workspace) {
-  const std::string own = gate::own_program();
-  const auto on_path =
-      find_program({{"toolgate"}, environment_avoiding(workspace.project.root), "/"});
-  return {on_path && real_path(*on_path) == own ? *on_path : own, workspace.options.policy};
-}
-
-std::vector<std::string> GateProgram::words(std::vector<std::string> command) const {
-  command.insert(command.begin(), path);
-  if (!policy.empty()) command.insert(command.end(), {"--policy", policy});
-  return command;
-}
-
 bool is_program_there(const std::string& program) {
   const auto found = find_program({{program}, own_environment(), "/"});
   return found && real_path(*found);
@@ -249,6 +235,25 @@ std::optional<LateVariables> late_variables(const ConfiguredServer& server,
                         .client = std::string(server.client->name),
                         .project = server.scope == ConfigScope::user ? "" : workspace.project.root,
                         .edits = {std::move(edit)}}};
+}
+
+std::optional<WiringChange> by_way_of_launcher(const ConfiguredServer& server,
+                                               const state::Workspace& workspace) {
+  const std::string launcher = workspace.folders.launcher();
+  const Json command = Json::trusted(server.entry)["command"];
+  if (!server.is_gated() || !server.command.front().starts_with('/') ||
+      server.command.front() == launcher || command.is_missing() ||
+      !was_wrapped_by_init(server, workspace))
+    return std::nullopt;
+  const Json program = command.is_array() ? command.elements().front() : command;
+  return WiringChange{
+      .file = server.file,
+      .summary = format("have \"{}\" find the gate wherever that moves", visible(server.name)),
+      .client = std::string(server.client->name),
+      .project = server.scope == ConfigScope::user ? "" : workspace.project.root,
+      .edits = {{SettingsEdit::Kind::set,
+                 key_below(server.key, "command"),
+                 {command.replacing(program, json_quote(launcher))}}}};
 }
 
 std::string gate_entry(Agent agent, const GateProgram& gate) {

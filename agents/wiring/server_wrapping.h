@@ -4,21 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "agents/wiring/gate_scripts.h"
 #include "agents/wiring/server_needs.h"
 #include "agents/wiring/wiring_change.h"
 
 namespace toolgate::agents {
-
-// How a client is told to start the gate.
-struct GateProgram {
-  std::string path;
-  std::string policy;  // Empty unless init was given --policy.
-
-  // The name on PATH if that leads here, since it outlasts an upgrade.
-  static GateProgram find(const state::Workspace& workspace);
-
-  std::vector<std::string> words(std::vector<std::string> command) const;
-};
 
 // Whether this path, or this name on PATH, leads to a file.
 bool is_program_there(const std::string& program);
@@ -41,6 +31,10 @@ struct LateVariables {
 // Nothing for an entry that was wrapped by hand, whose variables may be meant for the gate.
 std::optional<LateVariables> late_variables(const ConfiguredServer& server,
                                             const state::Workspace& workspace);
+
+// For an entry in which init named the program itself, where that may no longer be.
+std::optional<WiringChange> by_way_of_launcher(const ConfiguredServer& server,
+                                               const state::Workspace& workspace);
 
 // An entry for `toolgate serve` alone, as JSON.
 std::string gate_entry(Agent agent, const GateProgram& gate);

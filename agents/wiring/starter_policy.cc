@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agents/wiring/tracked_files.h"
+#include "agents/wiring/wiring_journal.h"
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -47,6 +48,7 @@ std::string starter_policy(const Places& places) {
       R"(# What AI agents may do in this project. Deny beats ask, and ask beats allow. Reading the project
 # needs no rule. Protected files, other hosts and paths outside the project ask.
 # After a change, run `toolgate trust`. `toolgate suggest` turns your answers into rules.
+# Rules that are only yours go in toolgate.local.toml.
 
 [read]
 {0}
@@ -60,7 +62,7 @@ allow = ["."]
 {1}
 
 [exec]
-# This holds only inside the sandbox. A command that an agent runs outside it is left to that agent.
+# This holds only inside the sandbox. A command that runs outside it is left to its agent.
 default = "allow"
 ask = [
   "git push", "git send-pack", "git send-email", "gh release create",
@@ -79,6 +81,40 @@ deny = ["git push --force", "git push -f", "git push * +*"]
       registries.empty() ? R"(# allow = ["docs.example.org"])"
                          : "# What this project's package managers are set to.\n" +
                                starter_list("allow", registries));
+}
+
+std::optional<std::string> newer_starter(const std::string& path, const std::string& text,
+                                         const state::Workspace& workspace) {
+  const auto record = WiringJournal::look(workspace);
+  if (!record || !record->files.contains(path) ||
+      record->files.at(path).changes.back().content != text)
+    return std::nullopt;
+  std::string newer = starter_policy(workspace.places());
+  const SettingsFile old = SettingsFile::parse(path, text).value_or(SettingsFile());
+  for (const auto& [name, table] : old.at({"servers"}).members())
+    newer = edited_toml(newer,
+                        {SettingsEdit::Kind::set, {"servers", name}, {std::string(table.raw())}});
+  // TOML's tables come back in another order.
+  const SettingsFile made = SettingsFile::parse(path, newer).value_or(old);
+  if (canonical_json(made.root()) == canonical_json(old.root())) return std::nullopt;
+  return newer;
+}
+
+std::optional<WiringChange> secrets_policy_change(const state::Workspace& workspace) {
+  const std::string path = workspace.folders.secrets_policy();
+  if (path_exists(path)) return std::nullopt;
+  return WiringChange{
+      .file = path,
+      .summary = "close secrets in every project",
+      .content =
+          R"(# What agents may not read in any project. Where a project's trusted policy denies the very same
+# pattern, that list holds instead, with its own exceptions.
+
+[read]
+deny = [
+  ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template", "!.env/", "!node_modules",
+]
+)"};
 }
 
 }  // namespace toolgate::agents

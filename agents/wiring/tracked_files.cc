@@ -39,6 +39,28 @@ bool git_tracks(const std::string& path) {
   return git_listing(parent_path(real), format(":(literal){}", base_name(real))) != "";
 }
 
+std::optional<WiringChange> exclude_from_git(const std::vector<std::string>& paths,
+                                             const state::Project& project) {
+  const std::string folder =
+      project.git_folders.empty() ? join_path(project.root, ".git") : project.git_folders.back();
+  if (project.root.empty() || !path_exists(join_path(folder, "HEAD"))) return std::nullopt;
+  const std::string file = join_path(folder, "info/exclude");
+  auto old = read_file(file, max_agent_settings_bytes);
+  if (!old) return std::nullopt;
+  std::string text = std::move(*old).value_or("");
+  std::vector<std::string> added;
+  for (const std::string& path : paths) {
+    if (std::ranges::count(split(text, '\n'), '/' + path) > 0) continue;
+    text += format("{}/{}\n", text.empty() || text.ends_with('\n') ? "" : "\n", path);
+    added.push_back(path);
+  }
+  if (added.empty()) return std::nullopt;
+  return WiringChange{.file = file,
+                      .summary = "have git ignore " + join(added, " and "),
+                      .project = project.root,
+                      .content = std::move(text)};
+}
+
 std::string init_advice(std::string_view client, const std::string& path, bool is_user_wide) {
   if (!git_tracks(path)) return format("run `toolgate init {}`", client);
   return format("run `toolgate init --shared {}`{}, since git tracks {}", client,

@@ -16,7 +16,8 @@ struct WiringChange {
   std::string project;  // Its root. Empty if the change holds in every project.
 
   std::optional<std::string> content;  // The whole file, in place of edits.
-  // An insertion at the start of a list is the gate's words before a server's command.
+  // An insertion at the start of a list is the gate's words before a server's command. One
+  // that follows an erasure takes that element's place.
   std::vector<SettingsEdit> edits;
   bool is_indivisible = false;  // Half of it would not work.
 

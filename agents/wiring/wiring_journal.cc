@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,10 +34,24 @@ Result<> put_settings(const std::string& path, std::string_view text, bool is_pr
   TOOLGATE_CHECK(real);
   if (is_private && !path_exists(*real)) {
     TOOLGATE_CHECK(make_private_folders(parent_path(*real)));
-    return write_file(*real, text);
+    TOOLGATE_CHECK(write_file(*real, text));
+  } else {
+    TOOLGATE_CHECK(tools::replace_file({.path = *real}, text));
   }
-  TOOLGATE_CHECK(tools::replace_file({.path = *real}, text));
+  if (text.starts_with("#!/bin/sh\n") && chmod(real->c_str(), 0700) != 0)
+    return fail_errno(format("cannot make {} a program", path));
   return {};
+}
+
+// An element that is erased is one that init put there, so an undo has only the new one to take
+// out.
+void forget_erasures(WiringChange& change) {
+  for (std::size_t at = change.edits.size(); at-- > 0;) {
+    if (change.edits[at].kind != SettingsEdit::Kind::erase) continue;
+    change.edits.at(at + 1).index = SettingsEdit::at_end;
+    change.edits.erase(change.edits.begin() + static_cast<std::ptrdiff_t>(at));
+    change.replaced.erase(change.replaced.begin() + static_cast<std::ptrdiff_t>(at));
+  }
 }
 
 void notice_other_writers(WiredFile& file, std::string_view text) {
@@ -102,6 +117,7 @@ Result<> WiringJournal::make(std::vector<WiringChange> changes) {
     auto changed = with_change(std::move(text), change, file.made_tables);
     TOOLGATE_CHECK(changed);
     text = std::move(*changed);
+    forget_erasures(change);
     file.changes.push_back(std::move(change));
   }
   if (!file.digest.empty()) file.digest = sha256({text});

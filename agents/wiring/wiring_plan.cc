@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
+#include "agents/rules/carried.h"
+#include "agents/wiring/shell_wiring.h"
 #include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"
@@ -78,6 +80,7 @@ class ServerPlanner {
     bool has_policy = workspace.project.root.empty();
     for (const state::PolicySource& source : sources) {
       const state::PolicyLocation& location = source.location();
+      if (location.role != state::PolicyLocation::Role::usual) continue;
       if (location.kind == LayerKind::user) {
         user_path_ = location.path;
         user_policy_ = policy_as_settings(source.disk_text());
@@ -86,7 +89,11 @@ class ServerPlanner {
                      git_tracks(location.path);
       }
     }
-    if (!has_policy) starter_ = starter_policy(workspace.places());
+    if (has_policy) {
+      offer_newer_starter();
+    } else {
+      starter_ = starter_policy(workspace.places());
+    }
   }
 
   WiringPlan plan() {
@@ -98,16 +105,34 @@ class ServerPlanner {
                                               {SettingsEdit::Kind::set, {"builtins"}, {"true"}});
     }
     if (starter_) {
-      plan_.policies.insert(plan_.policies.begin(),
-                            {.file = join_path(workspace_.project.root, state::project_policy_name),
-                             .summary = "write a starter policy, and trust it",
-                             .project = workspace_.project.root,
-                             .content = starter_});
+      plan_.starter = {.file = starter_path(),
+                       .summary = plan_.earlier_starter
+                                      ? "bring the starter policy up to date, and trust it"
+                                      : "write a starter policy, and trust it",
+                       .project = workspace_.project.root,
+                       .content = starter_};
     }
     return std::move(plan_);
   }
 
  private:
+  std::string starter_path() const {
+    return join_path(workspace_.project.root, state::project_policy_name);
+  }
+
+  void offer_newer_starter() {
+    const std::string old = text_or_empty(starter_path(), max_policy_bytes);
+    auto newer = newer_starter(starter_path(), old, workspace_);
+    if (!newer) return;
+    if (request_.keeps(starter_path())) {
+      plan_.notes.push_back(format("there is a newer starter policy, but {}",
+                                   why_kept(state::project_policy_name, false)));
+      return;
+    }
+    starter_ = std::move(newer);
+    plan_.earlier_starter = old;
+  }
+
   void leave(const ConfiguredServer& server, std::string_view why) {
     plan_.notes.push_back(
         format("{}: \"{}\" is left unwrapped: {}", server.client->name, server.name, why));
@@ -181,7 +206,12 @@ class ServerPlanner {
     ServerNeeds needs = needs_of(server, workspace_);
     // A server's default would go before the user's own.
     if (!user_policy_.at({"tools", "default"}).is_missing()) needs.preset.clear();
+    if (is_distrusted(server)) needs.read = needs.write = needs.hosts = {};
     return needs;
+  }
+
+  bool is_distrusted(const ConfiguredServer& server) const {
+    return server.scope == ConfigScope::project && !request_.trusts_project;
   }
 
   void write_rules(const ConfiguredServer& server, const ServerNeeds& needs) {
@@ -222,6 +252,19 @@ class ServerPlanner {
 
   void wrap(const ConfiguredServer& server) {
     const ServerNeeds needs = needs_here(server);
+    if (is_distrusted(server)) {
+      if (const std::string why = why_it_takes_trust(server, workspace_); !why.empty()) {
+        leave(server, format("the project declares it, and {}; that takes --trust", why));
+        return;
+      }
+      if (const ServerNeeds all = needs_of(server, workspace_);
+          all.hosts != needs.hosts || all.read != needs.read || all.write != needs.write) {
+        add_once(plan_.notes,
+                 format("without --trust, \"{}\" gets none of the hosts and paths that "
+                        "the project names for it",
+                        visible(server.name)));
+      }
+    }
     const bool in_policy = rules_fit_a_policy(server, needs);
     auto wrapping =
         wrap_server(server, gate_for(server), needs, in_policy ? KeyPath() : needs.flags());
@@ -332,6 +375,7 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
   if (hook.state == HookState::broken) add_once(plan.problems, hook.problem);
   if (hook.state == HookState::disabled)
     add_once(plan.notes, format("{}: {}", agent_names[agent], hook.problem));
+  for (WiringChange& change : shell_changes(agent, request, workspace)) add(std::move(change));
   // It comes before host mode, which may move the keys that it counts.
   const auto prepared = preparation(agent, has_entry, request, workspace, plan);
   const bool is_prepared = add(prepared);
@@ -344,18 +388,21 @@ void plan_agent(Agent agent, const WiringRequest& request, bool wants_entry,
                 [&](const SettingsEdit& edit) { return edit.key == prepared->edits.front().key; });
 }
 
-void plan_late_variables(const McpClient& client, const WiringRequest& request,
-                         const state::Workspace& workspace, WiringPlan& plan) {
-  for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
-    auto late = late_variables(server, workspace);
-    if (!late) continue;
+void plan_wrapped_entries(const McpClient& client, const WiringRequest& request,
+                          const state::Workspace& workspace, WiringPlan& plan) {
+  const auto add = [&](WiringChange fix) {
     // Several clients read .mcp.json.
     const bool is_planned = std::ranges::any_of(plan.agents, [&](const WiringChange& change) {
-      return change.file == server.file && change.summary == late->fix.summary &&
-             change.project == late->fix.project;
+      return change.file == fix.file && change.summary == fix.summary &&
+             change.project == fix.project;
     });
-    if (!is_planned && fits_its_file(late->fix, request, plan))
-      plan.agents.push_back(std::move(late->fix));
+    if (!is_planned && fits_its_file(fix, request, plan)) plan.agents.push_back(std::move(fix));
+  };
+  for (const ConfiguredServer& server : declared_servers(client, workspace).all) {
+    // First, since it sets the whole of a list that the next may add to.
+    if (auto moved = by_way_of_launcher(server, workspace); moved && !request.keeps(server.file))
+      add(std::move(*moved));
+    if (auto late = late_variables(server, workspace)) add(std::move(late->fix));
   }
 }
 
@@ -365,7 +412,28 @@ WiringPlan plan_wiring(const WiringRequest& request,
                        const std::vector<state::PolicySource>& sources,
                        const state::Workspace& workspace) {
   WiringPlan plan = ServerPlanner(request, sources, workspace).plan();
+  if (!request.clients.empty()) {
+    if (auto secrets = secrets_policy_change(workspace))
+      plan.policies.push_back(std::move(*secrets));
+    if (auto launcher = launcher_change(workspace)) plan.helpers.push_back(std::move(*launcher));
+  }
   plan_agents(request, sources, workspace, plan);
+  std::vector<std::string> ignored{std::string(state::local_policy_name)};
+  for (const WiringChange& change : plan.agents) {
+    if (is_within(change.file, workspace.project.root) && !change.project.empty() &&
+        !path_exists(change.file))
+      ignored.push_back(relative_path(change.file, workspace.project.root));
+  }
+  if (auto excluded = exclude_from_git(ignored, workspace.project))
+    plan.helpers.push_back(std::move(*excluded));
+  for (const McpClient* client : request.clients) {
+    const auto agent = client->agent();
+    if (!agent) continue;
+    CarriedRules rules = carried_rules(*agent, workspace, request.host);
+    std::ranges::move(rules.held, std::back_inserter(plan.carried));
+    for (const std::string& lost : rules.lost)
+      plan.notes.push_back(format("{}: {}", client->name, lost));
+  }
   return plan;
 }
 
@@ -375,7 +443,7 @@ void plan_agents(const WiringRequest& request, const std::vector<state::PolicySo
   const bool wants_entry =
       (request.host && plan.has_builtins) || std::ranges::any_of(sources, has_tools_to_serve);
   for (const McpClient* client : request.clients) {
-    plan_late_variables(*client, request, workspace, plan);
+    plan_wrapped_entries(*client, request, workspace, plan);
     if (const auto agent = client->agent())
       plan_agent(*agent, request, wants_entry, workspace, plan);
   }

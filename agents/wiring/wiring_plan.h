@@ -17,10 +17,14 @@ struct PlannedServer {
 };
 
 struct WiringPlan {
-  std::vector<WiringChange> policies;  // One with content is the starter.
+  std::optional<WiringChange> starter;
+  std::optional<std::string> earlier_starter;  // That it replaces.
+  std::vector<WiringChange> policies;          // The user's own.
+  std::vector<WiringChange> helpers;           // The launcher, and what git is to ignore.
   std::vector<PlannedServer> servers;
-  std::vector<WiringChange> agents;  // Hooks, the gate's own entry, and host mode.
+  std::vector<WiringChange> agents;  // Hooks, shells, the gate's own entry, and host mode.
   bool has_builtins = false;         // Without them, host mode would leave an agent no tools.
+  std::vector<std::string> carried;  // The agents' own rules that the gate will hold.
   std::vector<std::string> notes;
   std::vector<std::string> problems;  // Files that had to be left alone.
   std::set<std::string> unwired;      // The clients that lack their hook for that.

@@ -1,26 +1,46 @@
 #include "agents/wiring/wiring_report.h"
 
 #include "agents/adapter.h"
+#include "agents/rules/carried.h"
+#include "agents/wiring/shell_wiring.h"
+#include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "ruleset/engine/agent_facts.h"
 
 namespace toolgate::agents {
 namespace {
 
+void inspect_commands(Agent agent, const WiringRequest& request, const state::Workspace& workspace,
+                      ClientWiring& wiring) {
+  const std::string& launcher = request.gate.path;
+  const std::string advice = init_advice(agent_names[agent], launcher, true);
+  const auto lacks = [&](std::string_view what) {
+    wiring.bypasses.push_back(format("{}; {}", what, advice));
+  };
+  if (!path_exists(launcher)) {
+    lacks(format("its commands run outside the sandbox, since there is no {}", launcher));
+  } else if (!output_of({{launcher, "--version"}, own_environment(), "/"})) {
+    lacks(format("every call is blocked, since {} finds no toolgate", launcher));
+  } else if (const auto changes = shell_changes(agent, request, workspace);
+             !changes.empty() && !wiring.is_hosted) {
+    lacks("init has yet to " + changes.back().summary);
+  }
+  if (secrets_policy_change(workspace)) lacks("secrets are open in projects with no policy");
+  std::ranges::move(carried_rules(agent, workspace, false).lost,
+                    std::back_inserter(wiring.bypasses));
+}
+
 void inspect_agent(Agent agent, const state::Workspace& workspace, ClientWiring& wiring) {
   const AgentWiring& own = adapter_of(agent).wiring;
-  const HookWiring hook = own.inspect_hook(agent, {}, workspace);
+  const WiringRequest request{.gate = GateProgram::find(workspace)};
+  const HookWiring hook = own.inspect_hook(agent, request.gate, workspace);
   wiring.hook = hook.state;
   if (!hook.problem.empty()) wiring.bypasses.push_back(hook.problem);
   const auto left_on = turn_own_tools_off(agent, workspace);
   wiring.is_hosted = left_on && !*left_on;
+  if (hook.state != HookState::missing) inspect_commands(agent, request, workspace, wiring);
   if (own.report) own.report(wiring, workspace);
-  const auto& tools = facts_of(agent_names[agent]).tools;
-  if (!wiring.is_hosted && std::ranges::count(tools, Holds::filter, &AgentToolRow::holds) > 0)
-    wiring.limits.emplace(wiring.limits.begin(),
-                          "a search of a folder can show it what a denied file there holds");
 }
 
 std::string advice_to_change(const ConfiguredServer& server) {

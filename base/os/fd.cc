@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -52,6 +53,13 @@ Result<Fd> input_with(std::string_view text) {
   if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
     return fail_errno("cannot hand over its input");
   return file;
+}
+
+bool are_same_file(int a, int b) {
+  struct stat first{};
+  struct stat second{};
+  return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
 bool write_all(int fd, std::string_view bytes) {

@@ -54,6 +54,8 @@ Result<StandardPipes> make_standard_pipes();
 // A file in memory, for a command's standard input.
 Result<Fd> input_with(std::string_view text);
 
+bool are_same_file(int a, int b);
+
 // For descriptors that block. On failure errno says why.
 bool write_all(int fd, std::string_view bytes);
 // It stops once it has more than `limit` bytes.

@@ -1,6 +1,8 @@
 #include "base/os/folder_events.h"
 
+#include <linux/magic.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -141,6 +143,16 @@ Task<> FolderEvents::activity() {
   } else if (pending_.empty()) {
     co_await arrived_.changed();
   }
+}
+
+bool reports_every_change(const std::string& folder) {
+  constexpr std::array<std::uint64_t, 6> local{EXT4_SUPER_MAGIC,  XFS_SUPER_MAGIC,
+                                               BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                               TMPFS_MAGIC,       OVERLAYFS_SUPER_MAGIC};
+  struct statfs system{};
+  return statfs(folder.c_str(), &system) == 0 &&
+         std::ranges::count(local, static_cast<std::uint64_t>(system.f_type)) > 0 &&
+         access(folder.c_str(), R_OK) == 0;
 }
 
 }  // namespace toolgate::inline base

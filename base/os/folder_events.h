@@ -50,4 +50,8 @@ class FolderEvents {
   std::atomic<bool> is_blind_ = false;
 };
 
+// False on a network's or a virtual machine's shared folder, which others change unseen, and for
+// one that cannot be watched.
+bool reports_every_change(const std::string& folder);
+
 }  // namespace toolgate::inline base

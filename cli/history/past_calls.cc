@@ -51,6 +51,7 @@ std::optional<PastCall> recorded_call(Json record) {
   PastCall call{.identity = std::move(*identity),
                 .agent = recorded_text(record, "agent"),
                 .folder = recorded_text(record, "folder"),
+                .is_sandboxed = record["sandboxed"].boolean() == true,
                 .arguments = std::string(record["arguments"].raw()),
                 .decision = {.verdict = *verdict},
                 .answer = recorded_answer(recorded_text(record, "approval"))};

@@ -25,9 +25,10 @@ enum class PastAnswer : std::uint8_t { none, approved, granted, denied };
 struct PastCall {
   Identity identity;
   std::string agent;
-  std::string folder;     // Where an agent's own tool was called.
-  std::string arguments;  // As recorded: masked, and with long parts left out.
-  Decision decision;      // Of each effect, only what a record holds.
+  std::string folder;         // Where an agent's own tool was called.
+  bool is_sandboxed = false;  // Likewise.
+  std::string arguments;      // As recorded: masked, and with long parts left out.
+  Decision decision;          // Of each effect, only what a record holds.
   PastAnswer answer = PastAnswer::none;
   std::shared_ptr<const PastLaunch> launch;  // Never null.
   // What was in each folder that it deleted or moved, if that was recorded.

@@ -120,8 +120,10 @@ Result<Decision> Replayer::decide(const PastCall& call) {
   const std::string arguments = replace_all(call.arguments, mask_mark, "masked");
   const auto decide_with = [&](PastFiles::Recall how) {
     files_.recall(call, how);
-    return compiled->policy->decide_from(
-        {call.folder, call.launch->logs, hold_for(call.identity, planner_, *compiled->policy)},
+    const Policy& policy = *compiled->policy;
+    return policy.decide_from(
+        {call.folder, call.launch->logs,
+         call.is_sandboxed ? planner_.hold(policy) : hold_for(call.identity, planner_, policy)},
         call.identity, Json::trusted(arguments));
   };
   const Decision& then = call.decision;

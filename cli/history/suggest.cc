@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/os/files.h"
 #include "base/text.h"
@@ -23,7 +24,11 @@ const state::PolicySource& source_to_extend(const std::vector<state::PolicySourc
   const auto found = std::ranges::find_if(sources, [&](const state::PolicySource& source) {
     return source.location().path == root_file;
   });
-  return found == sources.end() ? sources.back() : *found;
+  const auto is_usual = [](const state::PolicySource& source) {
+    return source.location().role == state::PolicyLocation::Role::usual;
+  };
+  return found != sources.end() ? *found
+                                : *std::ranges::find_if(sources | std::views::reverse, is_usual);
 }
 
 bool output_goes_to(const std::string& path) {

@@ -17,11 +17,12 @@ namespace {
 class InitRun {
  public:
   InitRun(const state::LivePolicy& policy, const InitOptions& options, agents::McpClients clients)
-      : workspace_(policy.workspace()),
+      : policy_(policy),
+        workspace_(policy.workspace()),
         sources_(policy.sources()),
         options_(options),
         request_{std::move(clients), agents::GateProgram::find(workspace_), options.host,
-                 options.shared},
+                 options.shared, options.trust || !options.yes},
         plan_(agents::plan_wiring(request_, sources_, workspace_)) {}
 
   Result<int> run() {
@@ -52,7 +53,8 @@ class InitRun {
     }
     print(
         "\nDone. Restart any agent that is running.\n"
-        "Keep `toolgate approve` or your editor open for what an agent cannot ask you itself.\n"
+        "What an agent cannot ask you itself comes to your desktop, your editor or `toolgate "
+        "approve`.\n"
         "`toolgate doctor` checks the wiring, and `toolgate init --undo` takes it back.");
     return finish();
   }
@@ -66,6 +68,13 @@ class InitRun {
     print_diff(source.trusted_text().value_or(""), source.disk_text().value_or(""));
     print("");
     if (options_.dry_run) return false;
+    if (options_.trust) return true;
+    if (options_.yes) {
+      print(format(
+          "{} stays untrusted, so it can only tighten. --trust or `toolgate trust` changes that.\n",
+          name));
+      return false;
+    }
     return user_agrees(options_, format("Trust {}?", name));
   }
 
@@ -77,25 +86,49 @@ class InitRun {
   }
 
   bool show_plan() const {
+    if (plan_.starter) {
+      print_changes({*plan_.starter}, workspace_);
+      print_diff(plan_.earlier_starter.value_or(""), plan_.starter->content.value_or(""));
+    }
     for (const std::vector<agents::WiringChange>& file : changes_by_file(plan_.policies)) {
       print_changes(file, workspace_);
-      if (const auto& starter = file.front().content) print_diff("", *starter);
+      if (const auto& text = file.front().content) print_diff("", *text);
     }
+    print_changes(plan_.helpers, workspace_);
     const std::vector<agents::WiringChange> changes = client_changes();
     print_changes(changes, workspace_);
+    const bool has_changes =
+        !changes.empty() || plan_.starter || !plan_.policies.empty() || !plan_.helpers.empty();
+    if (has_changes)
+      print_section("The gate carries these rules of your agents over:", plan_.carried);
+    std::vector<std::string> notes = plan_.notes;
+    if (request_.clients.empty()) notes.push_back(agents::no_client_advice(workspace_));
     std::vector<std::string> from_project;
     for (const agents::PlannedServer& server : plan_.servers) {
       if (server.before.scope == agents::ConfigScope::project)
         from_project.push_back(format("\"{}\"", server.before.name));
     }
-    std::vector<std::string> notes = plan_.notes;
-    if (request_.clients.empty()) notes.push_back(agents::no_client_advice(workspace_));
-    if (!plan_.servers.empty())
-      notes.emplace_back("each server is first started, with and without the gate, to compare");
+    if (from_project.size() < plan_.servers.size())
+      notes.emplace_back(
+          "each server of yours is first started, with and without the gate, to compare");
     if (!from_project.empty())
-      notes.push_back("that runs what the project's own files name: " + join(from_project, ", "));
+      notes.push_back("the project's own servers are tried in the sandbox only: " +
+                      join(from_project, ", "));
+    if (const std::string why = why_commands_lack_sandbox(policy_); has_changes && !why.empty())
+      notes.push_back(why);
     print_section("Notes", notes);
-    return !changes.empty() || !plan_.policies.empty();
+    return has_changes;
+  }
+
+  Result<> write_starter(agents::WiringJournal& journal,
+                         const agents::WiringChange& starter) const {
+    const auto now = read_file(starter.file, max_policy_bytes);
+    TOOLGATE_CHECK(now);
+    if (*now != plan_.earlier_starter)
+      return fail("{} was written meanwhile; run init again", state::project_policy_name);
+    TOOLGATE_CHECK(journal.make({starter}));
+    return journal.trust(std::string(state::project_policy_name), starter.content.value_or(""),
+                         plan_.earlier_starter);
   }
 
   Result<> apply(const std::vector<const state::PolicySource*>& trusted) {
@@ -109,15 +142,13 @@ class InitRun {
       TOOLGATE_CHECK(journal->trust(source->location().name, source->disk_text().value_or(""),
                                     source->trusted_text()));
     }
-    for (const std::vector<agents::WiringChange>& file : changes_by_file(plan_.policies)) {
-      const std::optional<std::string>& starter = file.front().content;
-      if (starter && path_exists(file.front().file))
-        return fail("{} was made meanwhile; run init again", state::project_policy_name);
-      TOOLGATE_CHECK(journal->make(file));
-      if (starter)
-        TOOLGATE_CHECK(journal->trust(std::string(state::project_policy_name), *starter, {}));
+    if (plan_.starter) TOOLGATE_CHECK(write_starter(*journal, *plan_.starter));
+    for (const auto* changes : {&plan_.policies, &plan_.helpers}) {
+      for (const std::vector<agents::WiringChange>& file : changes_by_file(*changes))
+        TOOLGATE_CHECK(journal->make(file));
     }
-    has_made_change_ = !trusted.empty() || !plan_.policies.empty();
+    has_made_change_ =
+        !trusted.empty() || plan_.starter || !plan_.policies.empty() || !plan_.helpers.empty();
     TOOLGATE_CHECK(try_servers());
     agents::plan_agents(request_, sources_, workspace_, plan_);
     // Host mode must not go in without the gate's entry, which comes before it.
@@ -172,6 +203,7 @@ class InitRun {
     return plan_.problems.empty() ? 0 : 1;
   }
 
+  const state::LivePolicy& policy_;
   const state::Workspace& workspace_;
   const std::vector<state::PolicySource>& sources_;
   const InitOptions& options_;

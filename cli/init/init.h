@@ -8,6 +8,7 @@ namespace toolgate::cli {
 struct InitOptions {
   std::vector<std::string> agents;  // With none, all that are installed.
   bool yes = false;
+  bool trust = false;
   bool dry_run = false;
   bool host = false;
   bool shared = false;

@@ -84,6 +84,10 @@ Task<TrialListing> list_for_trial(Command command) {
   co_return listing;
 }
 
+std::string count_of_tools(std::size_t count) {
+  return format("{} tool{}", count, count == 1 ? "" : "s");
+}
+
 TrialOutcome compare_listings(const agents::ConfiguredServer& before,
                               const agents::ConfiguredServer& wrapped, const Policy& policy,
                               const state::Workspace& workspace) {
@@ -96,6 +100,16 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
   };
   // A remote one cannot be asked as its client would ask, with whatever login that holds.
   const bool is_remote = !before.url.empty();
+  if (before.scope == agents::ConfigScope::project && !is_remote) {
+    const ServerSettings* declared = policy.settings().server(before.name);
+    if (std::ranges::count(wrapped.command, "--no-sandbox") > 0 ||
+        (declared != nullptr && !declared->sandboxed))
+      return {true, "not tried, since no sandbox would hold it"};
+    // Failing here must not earn it a place outside.
+    const TrialListing gated = list(wrapped);
+    if (gated.tools.empty()) return {true, "but it lists no tools in the sandbox" + why(gated)};
+    return {true, count_of_tools(gated.tools.size())};
+  }
   const TrialListing direct = is_remote ? TrialListing() : list(before);
   if (!direct.problem.empty())
     return {true,
@@ -118,13 +132,20 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
   const bool is_down = kept.empty() && gated.status.contains(format("server \"{}\"", before.name));
   if (lost.empty() && (is_down || !gated.problem.empty()))
     return {false, "it does not start behind the gate" + why(gated)};
-  if (lost.empty()) return {true, format("{} tool{}", kept.size(), kept.size() == 1 ? "" : "s")};
+  if (lost.empty()) return {true, count_of_tools(kept.size())};
   return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
                         direct.tools.size() - lost.size(), direct.tools.size(),
                         cut(join(lost, ", "), 200), why(gated))};
 }
 
 }  // namespace
+
+std::string why_commands_lack_sandbox(const state::LivePolicy& policy) {
+  const Hold hold = gate::Planner(policy.workspace()).hold(*policy.loaded());
+  if (hold.is_supervised && hold.has_own_places) return "";
+  return "this machine has no full sandbox, so the agents' commands are only checked; `toolgate "
+         "doctor` says why";
+}
 
 Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run) {
   // It holds in every project, where only the user's own policy does.

@@ -1,17 +1,14 @@
 #include "cli/run/foreground.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "base/async/line_reader.h"
 #include "base/scope_exit.h"
+#include "gate/confine/masked_output.h"
 
 namespace toolgate::cli {
 namespace {
-
-constexpr std::size_t kept_output_bytes = 8192;
 
 struct Relay {
   Fd from;
@@ -19,37 +16,13 @@ struct Relay {
   bool has_errors = true;
 };
 
-bool are_same_file(int a, int b) {
-  struct stat first{};
-  struct stat second{};
-  return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
-// What may be the start of a secret waits a moment for its rest. An archive would not survive a
-// mask.
 Task<> relay_output(Relay relay, RunGate& gate, std::string& tail) {
-  constexpr Duration patience = std::chrono::milliseconds(20);
-  Stream stream(std::move(relay.from));
-  std::string held;
-  bool is_text = true;
-  for (bool has_ended = false; !has_ended;) {
-    bool is_late = false;
-    if (!held.empty()) is_late = !co_await within(patience, wait_for(stream.readable()));
-    if (!is_late) {
-      const std::string_view bytes = co_await read_some(stream);
-      has_ended = bytes.empty();
-      is_text = is_text && !bytes.contains('\0');
-      held += bytes;
-    }
-    std::string text = is_text ? gate.masked().mask(held) : std::move(held);
-    const std::size_t open = is_text && !is_late && !has_ended ? gate.masked().open_end(text) : 0;
-    held = text.substr(text.size() - open);
-    text.resize(text.size() - open);
+  gate::MaskedOutput output(std::move(relay.from), gate.masked());
+  while (!output.has_ended()) {
+    const std::string text = co_await output.next();
     co_await gate.terminal().until_free();
     if (!write_all(relay.to, text)) break;
-    if (relay.has_errors) tail += text;
-    if (tail.size() > kept_output_bytes) tail.erase(0, tail.size() - kept_output_bytes);
+    if (relay.has_errors) gate::keep_end(tail, text);
   }
 }
 

@@ -114,10 +114,10 @@ class Run {
     gate_.wind_down();
     TOOLGATE_CHECK(ending);
     if (ending->status.code != 0) {
-      for (const auto& [obstacle, is_denied] : gate::likely_obstacles(
-               plan, *rules_, ending->last_output,
-               gate_.has_refused() ? gate::Clues::output : gate::Clues::also_command))
-        warn(obstacle);
+      const std::string line = gate_.has_refused() ? "" : join(plan.command.words, " ");
+      for (const gate::Obstacle& obstacle :
+           gate::likely_obstacles(plan, *rules_, ending->last_output, line))
+        warn(obstacle.text);
     }
     return ending->status.signal != 0 ? 128 + ending->status.signal : ending->status.code;
   }

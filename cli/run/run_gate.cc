@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "agents/hook/script_requests.h"
 #include "base/text.h"
-#include "cli/script_requests.h"
 #include "gate/front/direct_calls.h"
 
 namespace toolgate::cli {
@@ -11,7 +11,7 @@ namespace toolgate::cli {
 RunGate::RunGate(std::unique_ptr<state::LivePolicy> policy)
     : gate_(std::move(policy)),
       session_(gate_, {.retries_in_new_process = true}),
-      toolbox_(session_, make_tool_host) {
+      toolbox_(session_, agents::make_tool_host) {
   session_.approvals.add_channel(terminal_);
 }
 
@@ -22,7 +22,7 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::Declared
       gate_.workspace().folders.state, [this, staged](const rpc::Request& request) {
         const bool uses_tools =
             request.method == gate::call_method || request.method == gate::tools_method;
-        if (staged == Staged::no || !uses_tools) return answer_script(toolbox_, request);
+        if (staged == Staged::no || !uses_tools) return agents::answer_script(toolbox_, request);
         return ready<rpc::Reply>(rpc::rpc_error(rpc::ErrorCode::refused, not_staged));
       });
   TOOLGATE_CHECK(door);

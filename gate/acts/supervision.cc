@@ -102,7 +102,9 @@ Task<> Supervision::attend(sandbox::Inquiry inquiry) {
   bool is_refused = false;
   for (sandbox::Objection& act : inquiry.objections) {
     // A checkout shows each text that it brings.
-    const bool is_shown = inquiry.is_checkout && !is_denied(act) && act.effect.rule.is_built_in();
+    const bool is_shown =
+        inquiry.is_checkout && !is_denied(act) && act.effect.rule.is_built_in() &&
+        std::ranges::count(terms_.answered, act.effect.target, &JudgedEffect::target) == 0;
     if (const std::optional<bool> answer = is_shown ? std::nullopt : earlier_answer(act)) {
       if (*answer) cleared.insert(act.key());
       is_refused = is_refused || !*answer;

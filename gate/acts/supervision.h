@@ -16,9 +16,10 @@ namespace toolgate::gate {
 class Supervision {
  public:
   struct Terms {
-    std::string server;                // Empty for a command.
-    std::string line;                  // What the sandbox was started for.
-    std::vector<JudgedEffect> judged;  // Those of the call that started it.
+    std::string server;                  // Empty for a command.
+    std::string line;                    // What the sandbox was started for.
+    std::vector<JudgedEffect> judged;    // Those of the call that started it.
+    std::vector<JudgedEffect> answered;  // Those of them that were approved as acts.
     bool judges_first_program = false;
     std::function<void(const std::string& refusal)> report;
   };

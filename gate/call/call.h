@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "identity/identity.h"
 #include "rpc/caller.h"
-#include "ruleset/decision.h"
+#include "ruleset/policy.h"
 
 namespace toolgate::gate {
 
@@ -25,10 +25,9 @@ struct FromRequest {
 // An agent is about to run its own tool.
 struct FromAgentHook {
   std::string folder;  // Where relative paths start.
+  Hold hold{.is_sandboxed = false};
   // Whether these asks are left to the agent's own permissions.
   std::function<bool(const std::vector<JudgedEffect>& asks)> takes_asks;
-  // Gets the call's effects, if the gate's own asks were all answered.
-  std::function<void(const std::vector<JudgedEffect>&)> on_approved;
 };
 
 struct FromTerminal {};  // `toolgate call`.

@@ -14,6 +14,8 @@ namespace toolgate::gate {
 struct SessionTerms {
   // With one, each call may come in a process of its own, and all with this id are one session.
   std::string shared_id;
+  // It shares answers by that id, but its calls last, so it cannot take turns at that one's trail.
+  bool has_own_trail = false;
   // False for a single call, and for clients that cannot be told apart.
   bool remembers_answers = true;
   // Then a new process with the same project, agent and `shared_id` gets a late answer.

@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 
+#include <re2/re2.h>
+
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -22,6 +24,13 @@ constexpr std::string_view write_errors[] = {"read-only file", "erofs", "resourc
 constexpr std::string_view other_errors[] = {
     "permission denied", "eacces",      "not permitted", "eperm",     "no such file", "enoent",
     "not found",         "cannot find", "nonexistent",   "not exist", "cannot access"};
+
+// How programs say that they miss a socket, a key or a route that no sandbox has.
+constexpr std::string_view signs_of_closed_socket =
+    R"((?i)\.sock\b|docker daemon|authentication agent|ssh: |host key verification|\(publickey|)"
+    R"(network is unreachable|connect.*(denied|eacces|no such file|enoent))";
+constexpr std::string_view signs_of_closed_port =
+    "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
 
 std::vector<std::string> words_in(std::string_view line) {
   const std::string text = replace_all(replace_all(line, "‘", "'"), "’", "'");
@@ -77,7 +86,8 @@ class Obstacles {
     all.reserve(found_.size());
     for (const auto& [path, effect] : found_) {
       all.push_back({why_closed(plan_, rules_, effect, path),
-                     rules_.judge(effect, path, disk().kind_of(path)).verdict == Verdict::deny});
+                     rules_.judge(effect, path, disk().kind_of(path)).verdict == Verdict::deny,
+                     effect, path});
     }
     return all;
   }
@@ -174,13 +184,27 @@ std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rule
 }
 
 std::vector<Obstacle> likely_obstacles(const sandbox::Plan& plan, const sandbox::PathRules& rules,
-                                       std::string_view output, Clues clues) {
+                                       std::string_view output, std::string_view line) {
   if (plan.tier() < sandbox::Tier::landlock) return {};
   Obstacles obstacles(plan, rules);
   obstacles.search_output(output);
-  if (obstacles.empty() && clues == Clues::also_command)
-    obstacles.search(join(plan.command.words, " "), false);
+  if (obstacles.empty()) obstacles.search(line, false);
   return obstacles.sentences();
+}
+
+void add_closed_sockets(std::string_view output, bool has_refusals, std::vector<Obstacle>& found) {
+  const auto shows = [&](std::string_view signs) {
+    return RE2::PartialMatch(output, RE2(std::string(signs), RE2::Latin1));
+  };
+  if (shows(signs_of_closed_socket)) {
+    found.push_back({.text = "the sandbox closes the host's sockets, ssh keys and direct routes.",
+                     .effect = EffectKind::exec,
+                     .target = std::string(outside_sandbox)});
+  } else if (!has_refusals && shows(signs_of_closed_port)) {
+    found.push_back(
+        {"localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
+         "\"localhost:5432\"."});
+  }
 }
 
 }  // namespace toolgate::gate

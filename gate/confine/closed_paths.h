@@ -14,16 +14,19 @@ namespace toolgate::gate {
 std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rules,
                        EffectKind effect, const std::string& path);
 
-enum class Clues : std::uint8_t { output, also_command };
-
 struct Obstacle {
   std::string text;
   bool is_denied = false;  // No approval would open it.
+  // What would: a path to read or write, or `outside_sandbox`. The target is empty for neither.
+  EffectKind effect = EffectKind::read;
+  std::string target;
 };
 
-// The same for each closed path that a program's output complains of, or else that its command
-// names.
+// The same for each closed path that a program's output complains of, or else that `line` names.
 std::vector<Obstacle> likely_obstacles(const sandbox::Plan& plan, const sandbox::PathRules& rules,
-                                       std::string_view output, Clues clues = Clues::also_command);
+                                       std::string_view output, std::string_view line);
+
+// For a command that failed: whether its output tells of a socket or port that no sandbox has.
+void add_closed_sockets(std::string_view output, bool has_refusals, std::vector<Obstacle>& found);
 
 }  // namespace toolgate::gate

@@ -35,14 +35,22 @@ bool leads_to_host(const std::string& host_and_port) {
 std::vector<Obstacle> RunningCommand::obstacles(std::string_view last_output,
                                                 bool has_failed) const {
   if (!rules_) return {};
-  return likely_obstacles(planned_.plan, *rules_, last_output,
-                          has_failed ? Clues::also_command : Clues::output);
+  std::vector<Obstacle> found =
+      likely_obstacles(planned_.plan, *rules_, last_output, has_failed && !has_notes_ ? line_ : "");
+  if (has_failed) add_closed_sockets(last_output, has_notes_, found);
+  return found;
+}
+
+Task<> RunningCommand::until_empty() {
+  const bool was_emptied = co_await process_->until_empty();
+  if (!was_emptied) owner_.end_shared();
 }
 
 void RunningCommand::note(const std::string& text) {
   constexpr std::size_t most_notes = 20;
   if (notes_.size() == most_notes || std::ranges::count(notes_, text) > 0) return;
   notes_.push_back(text);
+  has_notes_ = true;
   if (on_note_) on_note_(text);
 }
 
@@ -94,13 +102,16 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
   const Fd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const int input = (order.input ? order.input : nothing).get();
   sandbox::Launch launch{.command = order.command,
-                         .streams = {input, output->write.get(), output->write.get()}};
+                         .streams = {input, (order.output ? order.output : output->write).get(),
+                                     (order.errors ? order.errors : output->write).get()}};
+  running.line_ = order.line;
   if (running.is_confined()) {
     const sandbox::Plan& plan = running.planned_.plan;
     TOOLGATE_CHECK(set_up_network(plan));
     launch.command = plan.command;
     launch.plan = &plan;
     launch.network = network_.get();
+    if (plan.shares_processes) launch.processes = processes_.get();
     std::ranges::copy_if(order.hosts, std::back_inserter(running.hosts_), leads_to_host);
     running_.insert(&running);
     if (!running.hosts_.empty()) open_hosts();
@@ -109,6 +120,7 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
       Supervision::prepare(session_, launch, running.rules_,
                            {.line = order.line,
                             .judged = order.judged,
+                            .answered = order.answered,
                             .report = std::bind_front(&RunningCommand::note, &running)});
   TOOLGATE_CHECK(supervision);
   running.supervision_ = std::move(*supervision);
@@ -159,7 +171,7 @@ Result<std::string> CommandSandbox::temporary_folder() {
 
 Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRules& rules,
                                                          const CommandOrder& order) {
-  auto request = planner_.request(rules, order.command);
+  auto request = planner_.request(rules, order.command, order.outer.value_or(own_environment()));
   TOOLGATE_CHECK(request);
   request->only_essentials = order.confinement == Confinement::network_only;
   if (request->only_essentials) return request;
@@ -177,6 +189,8 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
   request->shared_temporary = *temporary;
   request->gate_socket = door_->path();
   request->programs = order.programs;
+  request->own_files = order.own_files;
+  request->shares_processes = order.confinement == Confinement::shared;
   const bool has_own_temporary =
       sandbox::assess(request->machine, request->tier).tier == sandbox::Tier::full;
   const std::string& logs = session_.info.logs;
@@ -215,10 +229,16 @@ Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, const CommandO
     co_await session_.gate.catch_up();
   } while (&running.rules_->policy() != session_.gate.policy().get());
   if (order.confinement == Confinement::network_only) running.live_.reset();
-  if (order.confinement == Confinement::long_lived) {
-    running.live_->on_too_open([&running] {
+  if (order.confinement == Confinement::long_lived || order.confinement == Confinement::shared) {
+    running.live_->on_too_open([this, &running,
+                                is_shared = running.planned_.plan.shares_processes] {
+      if (is_shared && &running.rules_->policy() == session_.gate.policy().get()) return;
       running.note("it was killed, since its sandbox cannot close all that the policy now does");
-      running.process_->signal_group(SIGKILL);
+      if (is_shared) {
+        running.process_->kill_all();
+      } else {
+        running.process_->signal_group(SIGKILL);
+      }
     });
   }
   co_return Result<>();
@@ -237,6 +257,11 @@ Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
     network_holder_ = std::move(holder->process);
     network_ = std::move(*network);
   }
+  if (plan.shares_processes && !processes_) {
+    auto processes = network_holder_->processes();
+    TOOLGATE_CHECK(processes);
+    processes_ = std::move(*processes);
+  }
   if (!plan.has_broker()) {
     egress_.reset();
   } else if (!egress_) {
@@ -249,6 +274,15 @@ Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
                                        });
   }
   return {};
+}
+
+// What a killed keeper leaves has no supervisor and gets no new fence, and only this ends it.
+void CommandSandbox::end_shared() {
+  if (!network_holder_) return;
+  egress_.reset();
+  network_ = Fd();
+  processes_ = Fd();
+  start_chore(Chore::reaping, std::exchange(network_holder_, nullptr)->abandon());
 }
 
 void CommandSandbox::open_hosts() {

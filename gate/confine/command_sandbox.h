@@ -19,6 +19,8 @@ namespace toolgate::gate {
 enum class Confinement : std::uint8_t {
   usual,
   long_lived,    // It is killed once its sandbox has more than the policy allows.
+  shared,        // As `Plan::shares_processes` has it. It is killed likewise, once the policy has
+                 // changed.
   network_only,  // It gets none of the policy's paths.
   none,
 };
@@ -26,12 +28,17 @@ enum class Confinement : std::uint8_t {
 struct CommandOrder {
   Command command;
   Confinement confinement = Confinement::usual;
+  std::optional<Environment> outer;        // In place of the gate's own.
   std::vector<sandbox::OpenedPath> paths;  // What was judged for this call.
   std::vector<std::string> hosts;          // Likewise, as host:port.
   std::set<std::string> programs;          // Likewise, as the line names them.
   std::vector<JudgedEffect> judged;        // All of it, for the supervisor.
   std::string line;                        // For prompts.
+  std::vector<JudgedEffect> answered;      // Those of it that were approved as acts.
+  std::vector<std::string> own_files;      // That the program needs to start.
   Fd input;                                // Nothing to read, if there is none.
+  Fd output;                               // With these two, `take_output` has nothing.
+  Fd errors;
 };
 
 class CommandSandbox;
@@ -46,8 +53,11 @@ class RunningCommand {
 
   Fd take_output() { return std::move(output_); }  // With its errors.
   Task<ExitStatus> wait() { return process_->wait(); }
+  void signal(int number) { process_->signal_group(number); }
+  // For one that is shared, after `wait`: until what it left running has ended too.
+  Task<> until_empty();
   bool is_confined() const { return rules_ != nullptr; }
-  // What the sandbox may have kept it from, going by the end of its output.
+  // What the sandbox may have kept it from, going by the end of its output or else by its `line`.
   std::vector<Obstacle> obstacles(std::string_view last_output, bool has_failed) const;
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
@@ -64,7 +74,9 @@ class RunningCommand {
   sandbox::SharedRules rules_;  // Null outside the sandbox.
   Planned planned_;
   std::vector<std::string> hosts_;
+  std::string line_;
   std::vector<std::string> notes_;
+  bool has_notes_ = false;
   std::function<void(const std::string&)> on_note_;
   std::unique_ptr<sandbox::Process> process_;
   std::unique_ptr<Supervision> supervision_;
@@ -97,6 +109,7 @@ class CommandSandbox {
   Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
+  void end_shared();
 
   Session& session_;
   Planner& planner_;
@@ -106,6 +119,7 @@ class CommandSandbox {
   std::unique_ptr<SessionFolder> temporary_;
   std::unique_ptr<sandbox::Process> network_holder_;
   Fd network_;
+  Fd processes_;
   std::unique_ptr<Egress> egress_;
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
   std::unique_ptr<ServeDoor> serve_door_;

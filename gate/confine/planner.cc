@@ -72,11 +72,11 @@ Hold Planner::hold(const Policy& policy) {
   return tier ? sandbox::assess(machine(), *tier).hold() : Hold{.is_sandboxed = false};
 }
 
-Result<sandbox::PlanRequest> Planner::request(const sandbox::PathRules& rules, Command command) {
+Result<sandbox::PlanRequest> Planner::request(const sandbox::PathRules& rules, Command command,
+                                              Environment outer) {
   auto tier = tier_request(rules.policy());
   TOOLGATE_CHECK(tier);
   // Whatever `sandbox.env` lets in, a tool never holds a credential's token.
-  Environment outer = own_environment();
   for (const sandbox::ResolvedCredential& credential : resolve_credentials(rules.policy())) {
     for (const std::string& secret : credential.secrets) {
       std::erase_if(outer, [&](const auto& variable) { return variable.second.contains(secret); });

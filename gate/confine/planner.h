@@ -38,7 +38,8 @@ class Planner {
   Hold hold(const Policy& policy);
 
   // For a plan that is only shown. It changes nothing.
-  Result<sandbox::PlanRequest> request(const sandbox::PathRules& rules, Command command);
+  Result<sandbox::PlanRequest> request(const sandbox::PathRules& rules, Command command,
+                                       Environment outer = own_environment());
 
   // For a plan that will run: furnishes the private home, and verifies the tier if that was not
   // done for this binary and kernel.

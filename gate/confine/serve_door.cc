@@ -84,7 +84,7 @@ Task<Result<>> ServeDoor::start_and_attend(Stream& client) {
   if (!command) co_return std::unexpected(command.error());
   auto child = sandbox::spawn({.command = std::move(*command)});
   if (!child) co_return std::unexpected(child.error());
-  if (!send_pipes(client.fd(), {child->input.get(), child->output.get(), child->errors.get()}))
+  if (!send_streams(client.fd(), {child->input.get(), child->output.get(), child->errors.get()}))
     co_return fail_errno("cannot hand over the pipes");
   const std::unique_ptr<sandbox::Process> gate = std::exchange(*child, {}).process;
 

@@ -1,9 +1,6 @@
 #include "gate/confine/serve_relay.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
-
-#include <cstring>
 
 #include "base/async/line_reader.h"
 #include "base/async/writer.h"
@@ -14,29 +11,6 @@
 
 namespace toolgate::gate {
 namespace {
-
-using PipeNumbers = std::array<int, 3>;
-
-// One byte, with room for the descriptors.
-struct PipeMessage {
-  char byte = 0;
-  iovec part{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(PipeNumbers))> room{};
-  msghdr header{
-      .msg_iov = &part, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
-};
-
-Result<std::array<Fd, 3>> receive_pipes(int socket) {
-  PipeMessage message;
-  if (recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1)
-    return fail("the gate that launched this sandbox has ended");
-  const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof(PipeNumbers)))
-    return fail("{}{}", message.byte, read_to_end(socket));
-  PipeNumbers numbers{};
-  std::memcpy(numbers.data(), CMSG_DATA(rights), sizeof numbers);
-  return std::array{Fd(numbers[0]), Fd(numbers[1]), Fd(numbers[2])};
-}
 
 Task<> copy_stream(Fd from, Fd to) {
   Stream source(std::move(from));
@@ -55,23 +29,17 @@ std::string serve_socket_beside(const std::string& script_socket) {
   return join_path(parent_path(script_socket), "serve-socket");
 }
 
-bool send_pipes(int socket, const std::array<int, 3>& pipes) {
-  PipeMessage message;
-  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(sizeof pipes);
-  std::memcpy(CMSG_DATA(rights), pipes.data(), sizeof pipes);
-  return sendmsg(socket, &message.header, MSG_NOSIGNAL) == 1;
-}
-
 Task<Result<int>> relay_serve(std::vector<std::string> words) {
   auto socket = connect_at(serve_socket_beside(outer_gate_socket()));
   if (!socket)
     co_return fail("the gate that launched this sandbox is gone: {}", socket.error().message);
   write_all(socket->get(), json_string_array(words) + '\n');
-  auto pipes = receive_pipes(socket->get());
-  if (!pipes) co_return std::unexpected(pipes.error());
+  auto pipes = receive_streams(socket->get());
+  if (!pipes) {
+    const std::string refusal = pipes.error() + read_to_end(socket->get());
+    co_return fail("{}",
+                   refusal.empty() ? "the gate that launched this sandbox has ended" : refusal);
+  }
 
   // Neither holds the end up: a client need not close its side, nor read the errors.
   TaskSet beside;

@@ -4,7 +4,6 @@
 // that carries the three pipes of a `serve` outside, and later with that one's exit status.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,9 +18,6 @@ inline constexpr std::string_view relayed_variable = "TOOLGATE_RELAYED";
 
 // It lies beside the ScriptDoor's.
 std::string serve_socket_beside(const std::string& script_socket);
-
-// Input, output and errors.
-bool send_pipes(int socket, const std::array<int, 3>& pipes);
 
 // Copies this process's standard streams to and from those pipes. Returns the exit status.
 Task<Result<int>> relay_serve(std::vector<std::string> words);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/os/disk.h"
 #include "base/os/files.h"
+#include "base/text.h"
 #include "gate/confine/closed_paths.h"
 #include "gate/egress/network_state.h"
 #include "gate/egress/registries.h"
@@ -75,8 +76,9 @@ std::optional<std::string> ServerSandbox::obstacle(const JudgedEffect& effect) c
 std::string ServerSandbox::advice(std::string_view last_output) const {
   if (!live_.is_running()) return "";
   std::string text;
-  for (const auto& [obstacle, is_denied] : likely_obstacles(plan(), live_.rules(), last_output))
-    text += "\nIt may be because " + obstacle;
+  for (const Obstacle& obstacle :
+       likely_obstacles(plan(), live_.rules(), last_output, join(plan().command.words, " ")))
+    text += "\nIt may be because " + obstacle.text;
   for (const std::string& failure : refusals_) text += '\n' + failure;
   return format(
       "{0}\nIt ran in a sandbox. If it needs a path, add that to servers.{1}.read.allow or "

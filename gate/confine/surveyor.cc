@@ -12,16 +12,27 @@
 namespace toolgate::gate {
 
 Surveyor::Surveyor(Planner planner)
-    : planner_(std::move(planner)), survey_(disk(), [this](const std::string& folder) {
-        events_.watch(folder);
-        return settled_folder_stamp(folder);
-      }) {}
+    : planner_(std::move(planner)), survey_(disk(), std::bind_front(&Surveyor::stamp_of, this)) {}
 
 template <typename Work>
 auto Surveyor::in_turn(Work work) {
   return off_loop(
       Chore::files,
-      [alive = shared_from_this(), work = std::move(work)]() mutable { return work(); }, this);
+      [alive = shared_from_this(), changed = std::exchange(changed_, {}),
+       work = std::move(work)]() mutable {
+        if (changed.contains("")) alive->stamps_.clear();
+        for (const std::string& folder : changed) alive->stamps_.erase(folder);
+        return work();
+      },
+      this);
+}
+
+std::string Surveyor::stamp_of(const std::string& folder) {
+  if (const auto known = stamps_.find(folder); known != stamps_.end()) return known->second;
+  const bool is_watched = events_.watch(folder) && reports_every_change(folder);
+  std::string stamp = settled_folder_stamp(folder);
+  if (is_watched && !stamp.empty()) stamps_.emplace(folder, stamp);
+  return stamp;
 }
 
 Future<Result<Planned>> Surveyor::plan_launch(sandbox::SharedRules rules,
@@ -60,6 +71,9 @@ Surveyor::Listener Surveyor::listen(Handler handler) {
 void Surveyor::take_events() {
   std::erase_if(listeners_, [](const auto& listener) { return listener.expired(); });
   events_.drain([this](const FolderEvent& event) {
+    // A folder that was moved takes its watches along, so nothing is known below either name.
+    const bool is_unclear = event.path.empty() || (event.is_folder && !event.was_created);
+    changed_.insert(is_unclear ? "" : parent_path(event.path));
     for (const auto& listener : listeners_) (*listener.lock())(event);
   });
 }

@@ -33,10 +33,13 @@ class Surveyor : public std::enable_shared_from_this<Surveyor> {
   Result<Planned> make_plan(const sandbox::PathRules& rules, sandbox::PlanRequest request);
   template <typename Work>
   auto in_turn(Work work);
+  std::string stamp_of(const std::string& folder);
 
   Planner planner_;
   FolderEvents events_{FolderEvents::Interest::names};
   std::vector<Listener::weak_type> listeners_;
+  std::set<std::string> changed_;  // Folders, since the last chore. An empty name stands for all.
+  std::unordered_map<std::string, std::string> stamps_;  // Of those whose every change is reported.
   sandbox::Survey survey_;
   bool has_recalled_ = false;
 };

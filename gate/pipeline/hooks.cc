@@ -4,6 +4,7 @@
 #include "base/async/writer.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "mcp/tool_result.h"
 #include "rpc/message.h"
 #include "sandbox/process.h"
 
@@ -70,6 +71,16 @@ Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, c
   co_return std::unexpected(Refusal{format(
       "toolgate {} {}: the hook at {} {}", is_before ? "refused" : "withheld the result of",
       call.identity.text(), hook.declared_at, visible(cut(rewritten.error().message, 2000)))});
+}
+
+Task<Refusable<>> run_after_hook(const HookSettings& hook, const Call& call,
+                                 const SessionInfo& session, rpc::Reply& reply) {
+  // An error's message can hold what a hook is there to take out.
+  const std::string shown = reply ? *reply : mcp::tool_error(reply.error().message());
+  auto rewritten = co_await run_hook(hook, call, session, Json::trusted(shown));
+  if (!rewritten) co_return std::unexpected(rewritten.error());
+  if (auto& result = *rewritten) reply = std::move(*result);
+  co_return Refusable<>();
 }
 
 }  // namespace toolgate::gate

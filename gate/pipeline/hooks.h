@@ -7,6 +7,7 @@
 #include "base/async/task.h"
 #include "gate/call/call.h"
 #include "gate/call/session_info.h"
+#include "rpc/reply.h"
 #include "ruleset/settings.h"
 
 namespace toolgate::gate {
@@ -15,5 +16,9 @@ namespace toolgate::gate {
 // likewise a new result. A hook that fails, hangs or prints anything else refuses the call.
 Task<Refusable<std::optional<std::string>>> run_hook(const HookSettings& hook, const Call& call,
                                                      const SessionInfo& session, Json result = {});
+
+// Changes the reply as the hook says.
+Task<Refusable<>> run_after_hook(const HookSettings& hook, const Call& call,
+                                 const SessionInfo& session, rpc::Reply& reply);
 
 }  // namespace toolgate::gate

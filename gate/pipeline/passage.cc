@@ -7,7 +7,6 @@
 #include "gate/call/refusals.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/stand_ins.h"
-#include "mcp/tool_result.h"
 
 namespace toolgate::gate {
 
@@ -98,29 +97,12 @@ Task<Refusable<>> Passage::run_before_hook(const HookSettings& hook) {
   co_return Refusable<>();
 }
 
-Task<Refusable<>> Passage::run_after_hook(const HookSettings& hook, rpc::Reply& reply) {
-  // An error's message can hold what a hook is there to take out.
-  const std::string shown = reply ? *reply : mcp::tool_error(reply.error().message());
-  auto rewritten = co_await run_hook(hook, call_, session_.info, Json::trusted(shown));
-  if (!rewritten) co_return std::unexpected(rewritten.error());
-  if (auto& result = *rewritten) reply = std::move(*result);
-  co_return Refusable<>();
-}
-
 Permit Passage::permit() {
   approved_.server = call_.server;
   if (judgement_.approval.by == Approval::By::grant)
     approved_.effects = judgement_.decision.effects;
   if (!approved_.effects.empty()) session_.running_approved.insert(&approved_);
   return {call_, *policy_, judgement_.decision, judgement_.approval.by == Approval::By::person};
-}
-
-std::vector<JudgedEffect> Passage::hand_to_maker() {
-  const auto* hook = std::get_if<FromAgentHook>(&call_.origin);
-  if (hook != nullptr && hook->on_approved && judgement_.decision.verdict == Verdict::ask &&
-      left_to_maker_.empty())
-    hook->on_approved(judgement_.decision.effects);
-  return left_to_maker_;
 }
 
 // One call makes one prompt, also when its server then connects to the host that was approved.
@@ -148,8 +130,10 @@ Task<StepEnd> Passage::ask_person() {
         denied_by_person(call_, decision, session_.info.project, declined->note));
   }
   if (const auto* silence = std::get_if<Unanswered>(&answer)) {
-    co_return std::unexpected(
-        unanswered(call_, decision, silence->why, silence->stays_open, session_.gate.workspace()));
+    Refusal refusal =
+        unanswered(call_, decision, silence->why, silence->stays_open, session_.gate.workspace());
+    refusal.text += session_.other_way_to_ask(call_, decision);
+    co_return std::unexpected(std::move(refusal));
   }
   if (const auto* accepted = std::get_if<Accepted>(&answer)) {
     judgement_.approval = {Approval::By::person, accepted->choice};

@@ -22,13 +22,11 @@ class Passage {
     return policy_->hooks(stage, call_.identity);
   }
   Task<Refusable<>> run_before_hook(const HookSettings& hook);
-  Task<Refusable<>> run_after_hook(const HookSettings& hook, rpc::Reply& reply);
-
   AuditEntry& record() { return record_; }
   // For a call that was admitted.
   Permit permit();
-  // Gives the asks that are left to it.
-  std::vector<JudgedEffect> hand_to_maker();
+  const Decision& decision() const { return judgement_.decision; }
+  const std::vector<JudgedEffect>& left_to_maker() const { return left_to_maker_; }
 
  private:
   Task<> decide_off_loop();

@@ -1,5 +1,6 @@
 #include "gate/pipeline/pipeline.h"
 
+#include "gate/pipeline/hooks.h"
 #include "gate/pipeline/passage.h"
 #include "gate/pipeline/stand_ins.h"
 
@@ -43,7 +44,7 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool) {
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
 
   for (const HookSettings& hook : passage.hooks(HookStage::after)) {
-    const Refusable<> shown = co_await passage.run_after_hook(hook, reply);
+    const Refusable<> shown = co_await run_after_hook(hook, call, session.info, reply);
     if (shown) continue;
     passage.record().end(CallOutcome::withheld, shown.error().text);
     co_return std::unexpected(shown.error());
@@ -52,12 +53,23 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool) {
   co_return Outcome(std::in_place, std::move(reply));
 }
 
-Task<Refusable<std::vector<JudgedEffect>>> hand_over(Session& session, Call& call) {
+Task<Refusable<HandedOver>> hand_over(Session& session, Call& call) {
   const Tool makers_own;
   Passage passage(session, call, makers_own);
   const Refusable<> admitted = co_await admit(passage, CallOutcome::passed);
   if (!admitted) co_return std::unexpected(admitted.error());
-  co_return passage.hand_to_maker();
+  co_return HandedOver{passage.decision(), passage.left_to_maker()};
+}
+
+Task<Refusable<std::string>> take_back(Gate& gate, const SessionInfo& session, const Call& call,
+                                       std::string result) {
+  rpc::Reply reply(std::move(result));
+  mask_reply(reply, {.effects = {{.kind = EffectKind::read}}}, gate.secrets());
+  for (const HookSettings& hook : gate.policy()->hooks(HookStage::after, call.identity)) {
+    const Refusable<> shown = co_await run_after_hook(hook, call, session, reply);
+    if (!shown) co_return std::unexpected(shown.error());
+  }
+  co_return std::move(*reply);
 }
 
 }  // namespace toolgate::gate

@@ -11,8 +11,16 @@ using Outcome = Refusable<rpc::Reply>;
 
 Task<Outcome> run_call(Session& session, Call& call, const Tool& tool);
 
-// The same way up to the record, for a call that its maker runs. Gives the asks that are left to
-// it.
-Task<Refusable<std::vector<JudgedEffect>>> hand_over(Session& session, Call& call);
+struct HandedOver {
+  Decision decision;
+  std::vector<JudgedEffect> left;  // The asks that are left to the call's maker.
+};
+
+// The same way up to the record, for a call that its maker runs.
+Task<Refusable<HandedOver>> hand_over(Session& session, Call& call);
+
+// And the rest of it, once its maker has the result.
+Task<Refusable<std::string>> take_back(Gate& gate, const SessionInfo& session, const Call& call,
+                                       std::string result);
 
 }  // namespace toolgate::gate

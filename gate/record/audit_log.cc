@@ -84,6 +84,8 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   record.string("project", session.project).string("identity", call_.identity.text());
   record.raw("arguments", kept.arguments());
   if (const std::string folder = call_.folder(); !folder.empty()) record.string("folder", folder);
+  if (const auto* hook = std::get_if<FromAgentHook>(&call_.origin); hook && hook->hold.is_sandboxed)
+    record.boolean("sandboxed", true);
   record.string("verdict", name_of(decision.verdict)).raw("effects", kept.effects());
   if (approval.by != Approval::By::nobody) {
     record.string("approval", approval.choice.empty() ? approver_names[approval.by]

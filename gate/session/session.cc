@@ -5,25 +5,34 @@
 
 namespace toolgate::gate {
 
+namespace {
+
+std::string id_under(const SessionTerms& terms) {
+  if (terms.shared_id.empty()) return random_hex(8);
+  return terms.has_own_trail ? format("{}-{}", terms.shared_id, random_hex(3)) : terms.shared_id;
+}
+
+}  // namespace
+
 Session::Session(Gate& shared, SessionTerms terms)
     : gate(shared),
-      info{.id = terms.shared_id.empty() ? random_hex(8) : terms.shared_id,
+      info{.id = id_under(terms),
            .agent = gate.workspace().options.agent,
            .project = gate.workspace().project.root,
            .logs = new_log_folder(),
            .terms = std::move(terms)},
       approvals(gate, info, known_tools, std::bind_front(&Session::standpoint_of, this)),
       audit(
-          gate.stores().open_trail({info.id, !info.terms.shared_id.empty(),
+          gate.stores().open_trail({info.id, info.id == info.terms.shared_id,
                                     [&shared] { return shared.policy()->settings().audit_bytes; }}),
           info, gate.secrets(),
           launch_json(*gate.policy(), info.logs, gate.workspace().options.wrapped)) {}
 
 // A server that the gate runs is held as its own settings say.
 Standpoint Session::standpoint_of(const Call& call) const {
-  const bool is_proxied =
-      !call.server.empty() && !std::holds_alternative<FromAgentHook>(call.origin);
-  return {call.folder(), info.logs, is_proxied ? Hold() : hold()};
+  if (const auto* hook = std::get_if<FromAgentHook>(&call.origin))
+    return {hook->folder, info.logs, hook->hold};
+  return {"", info.logs, call.server.empty() ? hold() : Hold()};
 }
 
 void Session::announce(const std::vector<JudgedEffect>& effects) {

@@ -32,8 +32,11 @@ struct Session {
   Gate& gate;
   const SessionInfo info;
   KnownTools known_tools;
-  // What holds its commands and its agent's. Finding that out may take a probe of the machine.
+  // What holds its commands. Finding that out may take a probe of the machine.
   std::function<Hold()> hold = [] { return Hold(); };
+  // A further line for the refusal of a call that nobody answered, or nothing.
+  std::function<std::string(const Call&, const Decision&)> other_way_to_ask =
+      [](const Call&, const Decision&) { return ""; };
   Approvals approvals;
   AuditLog audit;
 

@@ -28,6 +28,7 @@ Globs credential_stores() {
 }
 
 constexpr std::string_view policy_files[] = {policy_file_name};
+constexpr std::string_view gate_scripts[] = {"~/.local/share/toolgate"};
 
 Globs run_later() {
   Globs paths{"**/.git/hooks",
@@ -197,6 +198,9 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
     lists.push_back(guard(any_use, Verdict::deny, "the gate's own state is always denied", {}));
     lists.back().patterns.push_back(literal_path_pattern(places.state, PathReach::tree));
   }
+
+  lists.push_back(
+      guard(changes, Verdict::deny, "no tool may change how agents start the gate", gate_scripts));
 
   lists.push_back(guard(changes, Verdict::deny, "no tool may change a policy file", policy_files));
   for (const std::string& path : places.policy_files) {

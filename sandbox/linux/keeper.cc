@@ -16,6 +16,7 @@
 #include <sstream>
 
 #include "base/net/sockets.h"
+#include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "sandbox/linux/confine.h"
@@ -31,6 +32,10 @@ constexpr int supervisor_fd = 4;
 
 bool has_namespaces(const Launch& launch) {
   return launch.plan != nullptr && launch.plan->tier() == Tier::full;
+}
+
+bool shares_processes(const Launch& launch) {
+  return has_namespaces(launch) && launch.plan->shares_processes;
 }
 
 [[noreturn]] void give_up(std::string_view problem, int status = launch_failed_status) {
@@ -84,43 +89,67 @@ void hide_environment() {
           status);
 }
 
-// Outside a PID namespace, orphans come to the keeper, one generation each time.
+// `process` is its name in /proc.
+std::vector<pid_t> children_of(const std::string& process) {
+  std::vector<pid_t> found;
+  const std::string threads = format("/proc/{}/task", process);
+  for (const FolderEntry& thread : disk().list(threads).value_or(std::vector<FolderEntry>())) {
+    const Fd list(
+        open(format("{}/{}/children", threads, thread.name).c_str(), O_RDONLY | O_CLOEXEC));
+    std::istringstream children(list ? read_to_end(list.get()) : "");
+    for (pid_t child = 0; children >> child;) found.push_back(child);
+  }
+  return found;
+}
+
+// A shell with job control gives each job a group of its own.
+void signal_descendants(int signal) {
+  std::vector<pid_t> all = children_of("self");
+  for (std::size_t next = 0; next < all.size(); ++next)
+    std::ranges::copy(children_of(std::to_string(all[next])), std::back_inserter(all));
+  for (const pid_t each : all) kill(each, signal);
+}
+
+// Unless it is the first of a PID namespace, orphans come to the keeper, one generation each time.
 void kill_descendants(bool is_init) {
+  if (!is_init && !path_exists("/proc/thread-self/children")) return;
   do {
     if (is_init) {
       kill(-1, SIGKILL);
-      continue;
+    } else {
+      for (const pid_t child : children_of("self")) kill(child, SIGKILL);
     }
-    const Fd list(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
-    if (!list) return;
-    std::istringstream children(read_to_end(list.get()));
-    for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
   } while (waitpid(-1, nullptr, __WALL) > 0);
 }
 
 // False if the order is for something else.
-bool hand_out_socket(const Control& order) {
-  if (order.kind != Control::Kind::tcp_socket && order.kind != Control::Kind::udp_socket)
+bool hand_out(const Control& order) {
+  using enum Control::Kind;
+  Control answer{.kind = socket};
+  if (order.kind == processes) {
+    answer.fd = Fd(open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC));
+  } else if (order.kind == tcp_socket || order.kind == udp_socket) {
+    answer.fd = new_socket(order.number, order.kind == tcp_socket ? Protocol::tcp : Protocol::udp);
+  } else {
     return false;
-  const Protocol protocol = order.kind == Control::Kind::tcp_socket ? Protocol::tcp : Protocol::udp;
-  send_control(control_fd,
-               {.kind = Control::Kind::socket, .fd = new_socket(order.number, protocol)});
+  }
+  send_control(control_fd, answer);
   return true;
 }
 
 void wait_for_release() {
   while (const auto order = receive_control(control_fd)) {
-    if (!hand_out_socket(*order)) return;
+    if (!hand_out(*order)) return;
   }
   _exit(launch_failed_status);
 }
 
 class Vigil {
  public:
-  explicit Vigil(pid_t program) : program_(program) {}
+  Vigil(pid_t program, bool waits_for_all) : program_(program), waits_for_all_(waits_for_all) {}
 
-  // The program's wait status, or nothing if the gate went first.
-  std::optional<int> run() {
+  // Until the program has ended, or all its descendants too, or the gate has gone.
+  void run() {
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
@@ -133,26 +162,43 @@ class Vigil {
       if (events[0].revents == 0) continue;
       const auto order = receive_control(control_fd);
       if (!order) {
-        kill(-program_, SIGKILL);
-        return std::nullopt;
+        if (!status_) kill(-program_, SIGKILL);
+        return;
       }
-      if (!hand_out_socket(*order)) obey(*order);
+      if (!hand_out(*order)) obey(*order);
     }
-    return status_;
+  }
+
+  // Once nothing is left.
+  void report_end() const {
+    if (waits_for_all_) {
+      send_control(control_fd, {.kind = Control::Kind::emptied});
+    } else if (status_) {
+      send_control(control_fd, {.kind = Control::Kind::ended, .number = *status_});
+    }
   }
 
  private:
   bool reap() {
-    for (pid_t child = 0; (child = waitpid(-1, &status_, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-      if (child != program_) continue;
-      if (!WIFSTOPPED(status_)) return true;
-      send_control(control_fd, {.kind = Control::Kind::stopped});
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+      if (child != program_ || status_) continue;
+      if (WIFSTOPPED(status)) {
+        send_control(control_fd, {.kind = Control::Kind::stopped});
+        continue;
+      }
+      status_ = status;
+      if (!waits_for_all_) return true;
+      send_control(control_fd, {.kind = Control::Kind::ended, .number = status});
     }
-    return false;
+    return child < 0;
   }
 
   void obey(const Control& order) {
-    if (order.kind == Control::Kind::signal) {
+    if (order.kind == Control::Kind::signal && waits_for_all_) {
+      signal_descendants(order.number);
+    } else if (order.kind == Control::Kind::signal) {
       if (kill(-program_, order.number) != 0) kill(program_, order.number);
     } else if (order.kind == Control::Kind::restore_fences) {
       const Result<> restored = restore_fences(std::exchange(mounts_, {}));
@@ -166,7 +212,8 @@ class Vigil {
   }
 
   pid_t program_;
-  int status_ = 0;
+  bool waits_for_all_;
+  std::optional<int> status_;
   std::vector<Mount> mounts_;
 };
 
@@ -175,13 +222,16 @@ class Vigil {
   keep_only(launch, control);
   setsid();
   if (launch.on_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-  if (has_namespaces(launch)) {
-    const char* terminal = launch.on_terminal ? ttyname(STDIN_FILENO) : nullptr;
+  const bool is_init = has_namespaces(launch) && !shares_processes(launch);
+  if (is_init) {
     insist(map_account(account));
-    if (launch.network < 0) insist(bring_up_loopback());
-    insist(enter_new_root(*launch.plan, terminal == nullptr ? "" : terminal));
   } else {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
+  if (has_namespaces(launch)) {
+    const char* terminal = launch.on_terminal ? ttyname(STDIN_FILENO) : nullptr;
+    if (launch.network < 0) insist(bring_up_loopback());
+    insist(enter_new_root(*launch.plan, terminal == nullptr ? "" : terminal));
   }
   if (launch.plan != nullptr) hide_environment();
   if (launch.is_held) wait_for_release();
@@ -191,9 +241,10 @@ class Vigil {
   if (program == 0) become_program(launch);
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) close(fd);
   close(supervisor_fd);
-  const std::optional<int> status = Vigil(program).run();
-  kill_descendants(has_namespaces(launch));
-  if (status) send_control(control_fd, {.kind = Control::Kind::ended, .number = *status});
+  Vigil vigil(program, shares_processes(launch));
+  vigil.run();
+  kill_descendants(is_init);
+  vigil.report_end();
   _exit(0);
 }
 
@@ -211,7 +262,8 @@ Result<Keeper> start_keeper(const Launch& launch) {
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  keeper.id = has_namespaces(launch) ? fork_into_namespaces(launch.network) : fork();
+  keeper.id =
+      has_namespaces(launch) ? fork_into_namespaces(launch.network, launch.processes) : fork();
   if (keeper.id == 0) become_keeper(launch, keepers_end.get(), account);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (keeper.id < 0) return fail_errno("cannot start a process");

@@ -53,9 +53,9 @@ Fd new_filesystem(const char* type, std::initializer_list<Option> options,
   return Fd(fsmount(context.get(), FSMOUNT_CLOEXEC, attributes));
 }
 
-Fd new_proc() {
+Fd new_proc(bool shows_all = false) {
   // Read-only, since root could otherwise write /proc/sys with no capability at all.
-  return new_filesystem("proc", {{"hidepid", "ptraceable"}},
+  return new_filesystem("proc", {{"hidepid", shows_all ? "off" : "ptraceable"}},
                         inert | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
 }
 
@@ -122,7 +122,8 @@ class RootBuilder {
     if (!attach(root_, open_path(AT_FDCWD, "/"))) return fail_errno("cannot mount a new root");
     if (!add_own_files(plan.git_excludes)) return fail_errno(format("cannot make {}", own_folder));
     if (!add_devices(terminal)) return fail_errno("cannot make /dev");
-    if (!attach(new_proc(), place("/proc", true))) return fail_errno("cannot mount /proc");
+    if (!attach(new_proc(plan.shares_processes), place("/proc", true)))
+      return fail_errno("cannot mount /proc");
     for (const Mount& each : plan.mounts) {
       if (!add(each)) return fail_errno(format("cannot mount {}", visible(each.path)));
     }

@@ -22,30 +22,33 @@ namespace toolgate::sandbox {
 
 namespace {
 
+constexpr unsigned long own_processes = CLONE_NEWPID | CLONE_NEWUSER;
+
 pid_t fork_with(unsigned long more) {
-  constexpr unsigned long flags =
-      CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUSER | SIGCHLD;
-  return static_cast<pid_t>(syscall(SYS_clone, flags | more, 0, 0, 0, 0));
+  return static_cast<pid_t>(
+      syscall(SYS_clone, CLONE_NEWNS | CLONE_NEWIPC | SIGCHLD | more, 0, 0, 0, 0));
+}
+
+pid_t fork_sibling(int network, int processes) {
+  if (network < 0) return fork_with(own_processes | CLONE_NEWNET | CLONE_PARENT);
+  const Fd owner(ioctl(network, NS_GET_USERNS));
+  if (setns(owner.get(), CLONE_NEWUSER) != 0 || setns(network, CLONE_NEWNET) != 0) return -1;
+  if (processes < 0) return fork_with(own_processes | CLONE_PARENT);
+  return setns(processes, CLONE_NEWPID) == 0 ? fork_with(CLONE_PARENT) : -1;
 }
 
 }  // namespace
 
 // Joining cannot be undone, and only the C library's fork frees the locks that a worker holds. So
 // for either a go-between comes first, and makes the child its own sibling.
-pid_t fork_into_namespaces(int network) {
-  if (network < 0 && __libc_single_threaded != 0) return fork_with(CLONE_NEWNET);
+pid_t fork_into_namespaces(int network, int processes) {
+  if (network < 0 && __libc_single_threaded != 0) return fork_with(own_processes | CLONE_NEWNET);
   auto report = make_pipe();
   const pid_t between = report ? fork() : -1;
   if (between < 0) return -1;
   int outcome = -ECHILD;  // The child's id, or else the negated errno.
   if (between == 0) {
-    pid_t child = -1;
-    if (network < 0) {
-      child = fork_with(CLONE_NEWNET | CLONE_PARENT);
-    } else if (const Fd owner(ioctl(network, NS_GET_USERNS));
-               setns(owner.get(), CLONE_NEWUSER) == 0 && setns(network, CLONE_NEWNET) == 0) {
-      child = fork_with(CLONE_PARENT);
-    }
+    const pid_t child = fork_sibling(network, processes);
     if (child == 0) return 0;
     outcome = child > 0 ? child : -errno;
     _exit(write(report->write.get(), &outcome, sizeof outcome) < 0 ? 1 : 0);

@@ -14,8 +14,9 @@ struct Account {
 };
 
 // Like fork, but the child is the first process of new namespaces. With a `network` that such a
-// child made, it joins that one.
-pid_t fork_into_namespaces(int network = -1);
+// child made, it joins that one. With that child's `processes` too, only its mounts and IPC are
+// new.
+pid_t fork_into_namespaces(int network = -1, int processes = -1);
 // The namespace that a socket belongs to.
 Result<Fd> network_of(const Fd& socket);
 

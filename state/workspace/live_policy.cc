@@ -96,6 +96,7 @@ std::vector<std::string> LivePolicy::file_paths() const {
   std::vector<std::string> paths;
   for (const PolicySource& source : sources_) {
     const PolicyLocation& location = source.location();
+    if (location.role == PolicyLocation::Role::carried) continue;
     paths.push_back(location.path);
     if (!location.fallback_path.empty()) paths.push_back(location.fallback_path);
   }
@@ -130,6 +131,10 @@ bool LivePolicy::refresh(TrustedCopies copies) {
 
 std::vector<std::string> LivePolicy::watched_paths() const {
   std::vector<std::string> watched = file_paths();
+  for (const PolicySource& source : sources_) {
+    if (source.location().role == PolicyLocation::Role::carried)
+      watched.push_back(source.location().path);
+  }
   std::ranges::move(packages_->paths(), std::back_inserter(watched));
   watched.push_back(workspace_.store.commit_marker());
   return watched;

@@ -7,8 +7,9 @@
 
 namespace toolgate::state {
 
-PolicyLocation project_file_in(const std::string& folder, const Project& project) {
-  const std::string path = join_path(folder, project_policy_name);
+PolicyLocation project_file_in(const std::string& folder, const Project& project,
+                               std::string_view file) {
+  const std::string path = join_path(folder, file);
   const std::string name = relative_path(path, project.root);
   const bool has_twin = !project.main_worktree.empty() && name != path;
   return {.path = path,
@@ -18,7 +19,9 @@ PolicyLocation project_file_in(const std::string& folder, const Project& project
           .needs_trust = true};
 }
 
-std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
+namespace {
+
+std::vector<PolicyLocation> own_locations(const Workspace& workspace) {
   const Project& project = workspace.project;
   const auto standing = [&](LayerKind kind, const std::string& path) {
     return PolicyLocation{.kind = kind,
@@ -29,7 +32,9 @@ std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
   };
   std::vector locations{
       standing(LayerKind::managed, "/etc/toolgate/policy.toml"),
-      standing(LayerKind::user, join_path(workspace.folders.config, "policy.toml"))};
+      standing(LayerKind::user, join_path(workspace.folders.config, "policy.toml")),
+      standing(LayerKind::user, workspace.folders.secrets_policy())};
+  locations.back().role = PolicyLocation::Role::secrets;
   if (!workspace.options.policy.empty()) {
     locations.push_back(standing(LayerKind::project, workspace.options.policy));
     return locations;
@@ -46,6 +51,18 @@ std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
     locations.push_back(project_file_in(folder, project));
   }
   std::reverse(locations.begin() + first_project_file, locations.end());
+  if (project.root.empty()) return locations;
+  locations.push_back(project_file_in(project.root, project, local_policy_name));
+  locations.back().role = PolicyLocation::Role::local;
+  return locations;
+}
+
+}  // namespace
+
+std::vector<PolicyLocation> policy_locations(const Workspace& workspace) {
+  std::vector<PolicyLocation> locations = own_locations(workspace);
+  if (workspace.options.carried != nullptr)
+    std::ranges::move(workspace.options.carried(workspace), std::back_inserter(locations));
   return locations;
 }
 
@@ -74,7 +91,7 @@ bool PolicySource::refresh(const TrustedCopies& copies) {
   problem_ = read_problem_ = read_problem;
   if (disk_text_) {
     auto parsed =
-        disk_text_ == trusted_text_ ? trusted_ : parse_policy(location_.name, *disk_text_);
+        disk_text_ == trusted_text_ ? trusted_ : location_.parse(location_.name, *disk_text_);
     if (parsed) {
       last_good_ = std::move(*parsed);
     } else {
@@ -86,19 +103,24 @@ bool PolicySource::refresh(const TrustedCopies& copies) {
 
 Result<std::optional<Layer>> PolicySource::layer() const {
   if (!trusted_) return fail("in the trusted copy: {}", trusted_.error().message);
-  Layer layer{.kind = location_.kind, .anchor = location_.anchor, .trusted = last_good_};
+  Layer layer{.kind = location_.kind,
+              .anchor = location_.anchor,
+              .trusted = last_good_,
+              .yields = location_.role == PolicyLocation::Role::secrets};
   if (location_.needs_trust) {
     layer.trusted = *trusted_;
     if (last_good_ != *trusted_) layer.untrusted = last_good_;
   }
   if (location_.only_tightens) std::swap(layer.trusted, layer.untrusted);
   if (layer.trusted || layer.untrusted) return layer;
-  if (problem_.empty()) return std::nullopt;
+  if (problem_.empty() || location_.may_be_broken) return std::nullopt;
   return fail("{}", problem_);
 }
 
 std::string PolicySource::notice() const {
   const std::string& name = location_.name;
+  if (location_.role == PolicyLocation::Role::carried)
+    return problem_.empty() ? "" : problem_ + "\nThe gate cannot carry that file's rules over.";
   if (!problem_.empty()) {
     return format("{}\nThe last good version of {} stays in force until that is fixed.", problem_,
                   name);

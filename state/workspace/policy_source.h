@@ -13,6 +13,13 @@
 namespace toolgate::state {
 
 struct PolicyLocation {
+  enum class Role : std::uint8_t {
+    usual,
+    secrets,  // The user's for all projects. A project can take each of its patterns over.
+    local,    // The user's for one project.
+    carried,  // An agent's own settings.
+  };
+
   LayerKind kind = LayerKind::project;
   std::string path;
   std::string fallback_path;  // The main worktree's file, for a linked worktree that has none.
@@ -21,9 +28,14 @@ struct PolicyLocation {
   bool needs_trust = false;  // Then `name` is also the key of its trusted copy.
   bool required = false;
   bool only_tightens = false;
+  Role role = Role::usual;
+  std::function<Result<std::shared_ptr<const PolicyFile>>(std::string name, std::string_view text)>
+      parse = parse_policy;
+  bool may_be_broken = false;  // Then it holds nothing, and its source has a `problem`.
 };
 
-PolicyLocation project_file_in(const std::string& folder, const Project& project);
+PolicyLocation project_file_in(const std::string& folder, const Project& project,
+                               std::string_view file = project_policy_name);
 
 // Every place where a file would count, in the order of layers.
 std::vector<PolicyLocation> policy_locations(const Workspace& workspace);

@@ -11,6 +11,7 @@
 namespace toolgate::state {
 
 inline constexpr std::string_view project_policy_name = "toolgate.toml";
+inline constexpr std::string_view local_policy_name = "toolgate.local.toml";
 
 struct Project {
   std::string root;  // Empty in / or home, which are never a project.

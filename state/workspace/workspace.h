@@ -22,6 +22,9 @@ struct SandboxOptions {
   bool operator==(const SandboxOptions&) const = default;
 };
 
+struct Workspace;
+struct PolicyLocation;
+
 // What every command takes. Empty means not given.
 struct WorkspaceOptions {
   std::string policy;
@@ -30,6 +33,8 @@ struct WorkspaceOptions {
   std::optional<WrappedServer> wrapped;
   SandboxOptions sandbox;
   std::string folder;  // In place of the working folder.
+  // Finds the files with the agent's own rules.
+  std::vector<PolicyLocation> (*carried)(const Workspace& workspace) = nullptr;
 };
 
 struct Workspace {

@@ -254,7 +254,7 @@ TEST_F(Pipeline, LetsAllButAWriteOvertakeADeleteThatTakesAWalk) {
 TEST_F(Pipeline, HandsAnAgentTheAsksThatItTakes) {
   Call call{Identity(Source::mcp, "s", "asked"), "", "s",
             FromAgentHook{.takes_asks = [](const auto&) { return true; }}};
-  EXPECT_THAT(run_to_end(hand_over(session_, call)).value(), SizeIs(1));
+  EXPECT_THAT(run_to_end(hand_over(session_, call)).value().left, SizeIs(1));
   EXPECT_THAT(person_.questions, IsEmpty());
   EXPECT_THAT(recorded("outcome"), ElementsAre("passed"));
   EXPECT_THAT(recorded("approval"), ElementsAre("agent"));

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <re2/re2.h>
-
 #include "base/async/line_reader.h"
 #include "base/text.h"
 #include "mcp/tool_result.h"
@@ -14,13 +12,6 @@ namespace toolgate::tools {
 namespace {
 
 constexpr std::size_t max_printed_bytes = std::size_t{256} << 20U;
-
-// How programs say that they miss a socket, a key or a route that no sandbox has.
-constexpr std::string_view signs_of_closed_socket =
-    R"((?i)\.sock\b|docker daemon|authentication agent|ssh: |host key verification|\(publickey|)"
-    R"(network is unreachable|connect.*(denied|eacces|no such file|enoent))";
-constexpr std::string_view signs_of_closed_port =
-    "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
 
 // Returns why the command failed, or nothing if it did not.
 Task<std::string> collect_output(gate::RunningCommand& command, OutputEnds& output) {
@@ -47,19 +38,6 @@ Task<> show_progress(const CommandWatch& watch, const OutputEnds& output) {
   }
 }
 
-void add_closed_sockets(CommandEnd& end) {
-  const auto shows = [&](std::string_view signs) {
-    return RE2::PartialMatch(end.output, RE2(std::string(signs), RE2::Latin1));
-  };
-  if (shows(signs_of_closed_socket)) {
-    end.obstacles.push_back({"the sandbox closes the host's sockets, ssh keys and direct routes."});
-  } else if (end.notes.empty() && shows(signs_of_closed_port)) {
-    end.obstacles.push_back(
-        {"localhost is the sandbox's own. A port of the host's opens if net.allow names it, as in "
-         "\"localhost:5432\"."});
-  }
-}
-
 }  // namespace
 
 Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch) {
@@ -73,8 +51,7 @@ Task<CommandEnd> watch_command(gate::RunningCommand& command, CommandWatch watch
                  .failure = ended.value_or("timed out after " + describe(watch.timeout)),
                  .notes = std::move(notes)};
   // A pipe into `tail` hides a failure's status, so the output is searched either way.
-  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended && end.notes.empty());
-  if (!end.failure.empty() && command.is_confined()) add_closed_sockets(end);
+  end.obstacles = command.obstacles(end.output, !end.failure.empty() && ended);
   co_return end;
 }
 

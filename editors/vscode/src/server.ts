@@ -28,7 +28,10 @@ export function makeClient(outputChannel: vscode.OutputChannel): LanguageClient 
   if (!cwd) throw new Error('No folder is open.');
   const server = { command: findBinary(), args: ['lsp'], options: { cwd } };
   return new LanguageClient('toolgate', server, {
-    documentSelector: [{ scheme: 'file', pattern: '**/{toolgate.toml,toolgate/policy.toml}' }],
+    documentSelector: [
+      { scheme: 'file', pattern: '**/{toolgate.toml,toolgate.local.toml}' },
+      { scheme: 'file', pattern: '**/toolgate/{policy,secrets}.toml' },
+    ],
     initializationOptions: { prompts: 'rich' },
     outputChannel,
     revealOutputChannelOn: RevealOutputChannelOn.Never,

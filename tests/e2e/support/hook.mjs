@@ -54,7 +54,8 @@ export class HookCaller {
     return JSON.stringify({ ...input, cwd: this.scratch.project, ...fields });
   }
 
-  // Resolves to {says, reason, args}. `says` is "blocked" for a failure that blocks.
+  // Resolves to {says, reason, args}, and a `notice` for the person.
+  // `says` is "blocked" for a failure that blocks.
   async send(input, { flags = [], under } = {}) {
     const child = this.scratch.start(['hook', this.agent, ...flags], { under });
     this.lastChild = child;
@@ -67,7 +68,9 @@ export class HookCaller {
     ]);
     if (status === 2 && stderr) return { says: 'blocked', reason: stderr };
     assert.equal(status, 0, stderr);
-    return stdout ? this.dialect.read(JSON.parse(stdout)) : { says: 'nothing' };
+    if (!stdout) return { says: 'nothing' };
+    const { systemMessage: notice, ...answer } = JSON.parse(stdout);
+    return Object.defineProperty(this.dialect.read(answer), 'notice', { value: notice });
   }
 
   call(tool, args, { flags, under, ...fields } = {}) {

@@ -10,7 +10,9 @@ local M = {}
 ---@field preview? boolean Whether a new prompt shows in a corner. By default true.
 
 local choice_keys = { deny = 'd', once = 'o', session = 's', always = 'a' }
-local policy_files = { 'toolgate.toml', '*/toolgate/policy.toml' }
+local policy_files = {
+  'toolgate.toml', 'toolgate.local.toml', '*/toolgate/policy.toml', '*/toolgate/secrets.toml',
+}
 
 local options = { cmd = { 'toolgate', 'lsp' }, preview = true }
 local prompts = {} ---@type toolgate.Prompt[] Oldest first.

@@ -3,7 +3,7 @@
 
 #include "gate/toolbox/toolbox.h"
 
-namespace toolgate::cli {
+namespace toolgate::agents {
 
 // A `Toolbox::MakeHost`.
 std::unique_ptr<gate::HostedTools> make_tool_host(gate::Toolbox& toolbox);
@@ -11,4 +11,4 @@ std::unique_ptr<gate::HostedTools> make_tool_host(gate::Toolbox& toolbox);
 // For `toolgate call`, `tools` and `hook` inside a sandbox.
 Task<rpc::Reply> answer_script(gate::Toolbox& toolbox, const rpc::Request& request);
 
-}  // namespace toolgate::cli
+}  // namespace toolgate::agents

@@ -1,0 +1,43 @@
+// Carries a command's output to the streams of the shell that stands for it, with secrets masked.
+#pragma once
+
+#include <array>
+#include <list>
+
+#include "base/async/writer.h"
+#include "gate/confine/command_sandbox.h"
+#include "gate/confine/masked_output.h"
+
+namespace toolgate::agents {
+
+class CommandStreams {
+ public:
+  // Gives the order its ends.
+  Result<> connect(std::array<Fd, 3>& shells, gate::CommandOrder& order, const Secrets& secrets);
+
+  // Among its errors.
+  void say(const std::string& text);
+  // Until all that was written before now has arrived.
+  Task<> until_drained();
+  const std::string& last_output() const { return last_output_; }
+
+ private:
+  struct Relay {
+    Relay(Fd from, Fd to, const Secrets& secrets)
+        : source(std::move(from), secrets), sink(std::move(to)) {}
+
+    gate::MaskedOutput source;
+    Writer sink;
+  };
+
+  Result<Fd> add_relay(Fd to, const Secrets& secrets);
+  Task<> pump(Relay& relay);
+
+  std::list<Relay> relays_;  // The last has the errors.
+  std::string last_output_;
+  bool is_within_line_ = false;
+  Condition moved_;
+  TaskSet pumps_;
+};
+
+}  // namespace toolgate::agents
