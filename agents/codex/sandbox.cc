@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "agents/wiring/shell_wiring.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/disk.h"
 #include "base/os/fd.h"
@@ -205,7 +206,7 @@ std::vector<WiringChange> project_into_codex(const WiringRequest& /*request*/,
   const CodexSettings wanted = wanted_settings(
       *(*policy)->loaded(), settings_or_none(user_settings_path(Agent::codex, workspace)));
   WiringChange change{.file = codex_project_settings(workspace),
-                      .summary = "close the policy's paths in Codex's own sandbox",
+                      .summary = std::string(projection_summary),
                       .client = "codex",
                       .project = workspace.project.root};
   const SettingsFile own = settings_or_none(change.file);

@@ -1,5 +1,7 @@
 #include "agents/wiring/shell_wiring.h"
 
+#include <algorithm>
+
 #include "agents/adapter.h"
 #include "agents/wiring/wiring_journal.h"
 
@@ -11,23 +13,23 @@ std::vector<WiringChange> shell_changes(Agent agent, const WiringRequest& reques
   return wire_shell == nullptr ? std::vector<WiringChange>() : wire_shell(request, workspace);
 }
 
+bool is_kept_in_step(Agent agent, const state::Workspace& workspace) {
+  if (!adapter_of(agent).wiring.follows_policy) return false;
+  const auto is_projection = [&](const WiringChange& change) {
+    return change.project == workspace.project.root && change.client == agent_names[agent] &&
+           change.summary == projection_summary;
+  };
+  return std::ranges::any_of(
+      WiringJournal::look(workspace).value_or(WiringRecord()).files,
+      [&](const auto& file) { return std::ranges::any_of(file.second.changes, is_projection); });
+}
+
 Result<> keep_in_step(Agent agent, const state::Workspace& workspace) {
-  if (!adapter_of(agent).wiring.follows_policy) return {};
-  const auto record = WiringJournal::look(workspace);
-  TOOLGATE_CHECK(record);
-  const auto wired = record->clients.find(workspace.project.root);
-  if (wired == record->clients.end() || !wired->second.contains(std::string(agent_names[agent])))
-    return {};
-  for (WiringChange& change : shell_changes(agent, {}, workspace)) {
-    // What init has not begun, as for an earlier version's wiring, it has to show first.
-    const auto file = record->files.find(change.file);
-    if (file == record->files.end() ||
-        std::ranges::count(file->second.changes, change.summary, &WiringChange::summary) == 0)
-      continue;
-    auto journal = WiringJournal::open(workspace);
-    TOOLGATE_CHECK(journal);
+  if (!is_kept_in_step(agent, workspace)) return {};
+  auto journal = WiringJournal::open(workspace);
+  TOOLGATE_CHECK(journal);
+  for (WiringChange& change : shell_changes(agent, {}, workspace))
     TOOLGATE_CHECK(journal->make({std::move(change)}));
-  }
   return {};
 }
 

@@ -9,7 +9,13 @@ namespace toolgate::agents {
 std::vector<WiringChange> shell_changes(Agent agent, const WiringRequest& request,
                                         const state::Workspace& workspace);
 
-// Brings the agent's own sandbox up to the policy, in a project where init has wired it. Blocks.
+// The record knows a change to an agent's own sandbox by this.
+inline constexpr std::string_view projection_summary =
+    "close the policy's paths in its own sandbox";
+
+// Whether init has made such a change in this project. It has to show the first one.
+bool is_kept_in_step(Agent agent, const state::Workspace& workspace);
+// Then this makes the next. Blocks.
 Result<> keep_in_step(Agent agent, const state::Workspace& workspace);
 
 }  // namespace toolgate::agents

@@ -206,7 +206,12 @@ class ServerPlanner {
     ServerNeeds needs = needs_of(server, workspace_);
     // A server's default would go before the user's own.
     if (!user_policy_.at({"tools", "default"}).is_missing()) needs.preset.clear();
-    if (is_distrusted(server)) needs.read = needs.write = needs.hosts = {};
+    if (is_distrusted(server)) {
+      needs.read = needs.hosts = {};
+      std::erase_if(needs.write, [&](const std::string& path) {
+        return !is_within(path, workspace_.project.root);
+      });
+    }
     return needs;
   }
 

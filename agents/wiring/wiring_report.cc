@@ -11,6 +11,13 @@
 namespace toolgate::agents {
 namespace {
 
+// Only the launcher is run to see, since a project's file may name anything.
+bool starts_gate(const std::string& program, const state::Workspace& workspace) {
+  if (program != workspace.folders.launcher()) return is_program_there(program);
+  return output_of({{program, "--version"}, own_environment(), workspace.project.working_folder})
+      .has_value();
+}
+
 void inspect_commands(Agent agent, const WiringRequest& request, const state::Workspace& workspace,
                       ClientWiring& wiring) {
   const std::string& launcher = request.gate.path;
@@ -20,11 +27,12 @@ void inspect_commands(Agent agent, const WiringRequest& request, const state::Wo
   };
   if (!path_exists(launcher)) {
     lacks(format("its commands run outside the sandbox, since there is no {}", launcher));
-  } else if (!output_of({{launcher, "--version"}, own_environment(), "/"})) {
+  } else if (!starts_gate(launcher, workspace)) {
+    wiring.hook = HookState::broken;
     lacks(format("every call is blocked, since {} finds no toolgate", launcher));
-  } else if (const auto changes = shell_changes(agent, request, workspace);
-             !changes.empty() && !wiring.is_hosted) {
-    lacks("init has yet to " + changes.back().summary);
+  } else if (!wiring.is_hosted && !is_kept_in_step(agent, workspace)) {
+    const std::vector<WiringChange> changes = shell_changes(agent, request, workspace);
+    if (!changes.empty()) lacks("init has yet to " + changes.back().summary);
   }
   if (secrets_policy_change(workspace)) lacks("secrets are open in projects with no policy");
   std::ranges::move(carried_rules(agent, workspace, false).lost,
@@ -77,9 +85,10 @@ ClientWiring inspect_client(const McpClient& client, const state::Workspace& wor
                  wiring.hook == HookState::installed ? "checked by the hook but not confined"
                                                      : "neither checked nor confined",
                  advice_to_wrap(server, workspace)));
-    } else if (!is_program_there(server.command.front())) {
-      wiring.bypasses.push_back(format("the server \"{}\" cannot start, since {} is not there",
-                                       server.name, server.command.front()));
+    } else if (!starts_gate(server.command.front(), workspace)) {
+      wiring.bypasses.push_back(
+          format("the server \"{}\" cannot start, since {} leads to no toolgate", server.name,
+                 server.command.front()));
     } else if (const auto late = late_variables(server, workspace)) {
       wiring.bypasses.push_back(format("the server \"{}\" does not get {} from its entry; {}",
                                        server.name, late->names, advice_to_change(server)));

@@ -107,7 +107,7 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
       return {true, "not tried, since no sandbox would hold it"};
     // Failing here must not earn it a place outside.
     const TrialListing gated = list(wrapped);
-    if (gated.tools.empty()) return {true, "but it lists no tools in the sandbox" + why(gated)};
+    if (gated.tools.empty()) return {true, "it lists no tools in the sandbox" + why(gated)};
     return {true, count_of_tools(gated.tools.size())};
   }
   const TrialListing direct = is_remote ? TrialListing() : list(before);
@@ -176,6 +176,7 @@ TrialOutcome try_wrapping(const agents::ConfiguredServer& before,
                           const agents::ConfiguredServer& wrapped, const Policy& policy,
                           const state::Workspace& workspace) {
   TrialOutcome outcome = compare_listings(before, wrapped, policy, workspace);
+  outcome.remark = replace_all(outcome.remark, before.name, visible(before.name));
   // What a server prints may hold any of its variables.
   for (const auto& [name, value] : wrapped.env) {
     const std::string expanded = agents::expand_as_client(wrapped, value, workspace);

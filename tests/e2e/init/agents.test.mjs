@@ -165,7 +165,7 @@ describe('--host', () => {
     scratch.write(userPolicy, '');
     scratch.commitAll('~/.config');
     assert.equal(scratch.run(['init', '--yes', '--host', 'claude']).status, 1);
-    assert.deepEqual(Object.keys(scratch.readJson('~/.claude/settings.json')), ['hooks']);
+    assert.equal(scratch.readJson('~/.claude/settings.json').permissions, undefined);
   });
 
   test('is refused with no agent', (t) => {

@@ -35,7 +35,7 @@ for (const [name, damage] of Object.entries(damages)) {
     const [, from, to] = reason.match(/run `mv (\S+) (\S+)`/);
     fs.renameSync(from, to);
     scratch.output(['trust']);
-    assert.equal(await hook.says('ls'), 'allow');
+    assert.equal((await hook.call('Read', { file_path: 'a' })).says, 'allow');
     assert.equal(scratch.report(['doctor']).damage, null);
   });
 

@@ -90,7 +90,7 @@ test('it names a toolgate that has moved', (t) => {
   scratch.remove(copy);
   for (const { hook, bypasses } of scratch.report(['doctor']).agents.slice(0, 4)) {
     assert.equal(hook, 'broken');
-    assert.match(bypasses.join('\n'), /which is not there[^]*"one" cannot start/);
+    assert.match(bypasses.join('\n'), /finds no toolgate[^]*"one" cannot start/);
   }
 });
 
@@ -103,7 +103,7 @@ test('it names what no hook sees, less what --host closes', (t) => {
   scratch.init();
   const shown = limits().join('\n');
   for (const gap of [
-    /claude: a search/,
+    /codex: .*its own sandbox/,
     /codex: .*web search/,
     /gemini: .*--acp/,
     /cursor: .*no hook/,

@@ -53,7 +53,8 @@ describe('asking first', () => {
       terminal.press(answer, 'Enter');
       assert.equal(await terminal.exitStatus(), status);
       assert.equal(scratch.exists('toolgate.toml'), status === 0);
-      assert.equal(scratch.entry('cursor', 'user', 'one').command === scratch.binary, status === 0);
+      const { command } = scratch.entry('cursor', 'user', 'one');
+      assert.equal(command === scratch.launcher, status === 0);
     });
   }
 
@@ -91,7 +92,7 @@ describe('which agents', () => {
     scratch.init();
     assert.match(scratch.read('~/.codex/config.toml'), / hook codex /);
     assert.match(scratch.read('~/.claude/settings.json'), / hook claude /);
-    assert.ok(!scratch.exists('~/.gemini') && !scratch.exists('~/.config'));
+    assert.ok(!scratch.exists('~/.gemini') && !scratch.exists('~/.config/opencode'));
     assert.deepEqual(scratch.entry('gemini', 'project', 'teammates'), absent);
   });
 
@@ -101,7 +102,7 @@ describe('which agents', () => {
     assert.equal(status, 2);
     assert.match(stderr, /"cluade" is none of claude, codex/);
     scratch.init('cursor');
-    assert.equal(scratch.entry('cursor', 'user', 'one').command, scratch.binary);
+    assert.equal(scratch.entry('cursor', 'user', 'one').command, scratch.launcher);
     assert.deepEqual(scratch.entry('claude', 'user', 'one'), absent);
   });
 
@@ -122,7 +123,7 @@ describe('which agents', () => {
     const scratch = withEveryClient(t);
     scratch.output(['init', '--yes'], { cwd: '~/' });
     assert.ok(!scratch.exists('~/toolgate.toml'));
-    assert.equal(scratch.entry('claude', 'user', 'one').command, scratch.binary);
+    assert.equal(scratch.entry('claude', 'user', 'one').command, scratch.launcher);
   });
 });
 
@@ -224,11 +225,11 @@ describe('in a clone that has a policy', () => {
     });
   }
 
-  test('--dry-run gives no trust, --yes does, and --undo takes it back', (t) => {
+  test('--dry-run gives no trust, --trust does, and --undo takes it back', (t) => {
     const scratch = clone(t);
     for (const [flag, verdict] of [
       ['--dry-run', 'ask'],
-      ['claude', 'allow'],
+      ['--trust', 'allow'],
       ['--undo', 'ask'],
     ]) {
       scratch.init(flag);
@@ -267,7 +268,7 @@ describe('files that git tracks', () => {
     const { team } = scratch.readJson('~/.claude.json').projects[scratch.project].mcpServers;
     assert.deepEqual(
       [team.command, ...team.args.slice(-3)],
-      [scratch.binary, '--', ...absentCommand],
+      [scratch.launcher, '--', ...absentCommand],
     );
     assert.match(scratch.output(['init']), /nothing to change/);
   });
@@ -302,7 +303,7 @@ describe('files that git tracks', () => {
     assert.equal(bypasses.filter((one) => advice.test(one)).length, 2);
     scratch.output(['init', '--yes', '--shared', 'gemini'], { cwd: '~/' });
     assert.equal(changed(), ' M gemini/settings.json\n');
-    assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.binary);
+    assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.launcher);
   });
 
   test('where git cannot tell, each is taken to be tracked; an empty .git tracks none', (t) => {
@@ -342,7 +343,7 @@ describe('settings that cannot be changed', () => {
       assert.match(stderr, reason);
       assert.ok(!`${stdout}${stderr}`.includes('decoy-secret'));
       assert.deepEqual(fs.readFileSync(scratch.path(clients[client].user)), Buffer.from(text));
-      assert.equal(scratch.entry('cursor', 'user', 'one').command, scratch.binary);
+      assert.equal(scratch.entry('cursor', 'user', 'one').command, scratch.launcher);
     });
   }
 
@@ -358,6 +359,7 @@ describe('settings that cannot be changed', () => {
       stderr,
       /codex is not wired: .* leads to no file[^]*gemini is not wired: .* read-only/,
     );
+    scratch.remove('~/.config'); // It has the policy on secrets.
     assert.deepEqual(scratch.snapshot(), before);
   });
 });

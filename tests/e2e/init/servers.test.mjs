@@ -127,7 +127,7 @@ describe('rules', () => {
       ...slow,
       env: { URL: 'https://api.example.test/v1' },
     });
-    scratch.init('codex');
+    scratch.init('--trust', 'codex');
     assert.match(
       scratch.entry('codex', 'project', 'slow').args.join(' '),
       /--net api\.example\.test --start-timeout 120s --call-timeout 1800s /,

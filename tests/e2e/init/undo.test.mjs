@@ -266,7 +266,7 @@ describe('undo', () => {
     scratch.init();
     scratch.init('--undo', 'codex');
     assert.equal(scratch.read(clients.codex.user), text);
-    assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.binary);
+    assert.equal(scratch.entry('gemini', 'user', 'one').command, scratch.launcher);
     assert.ok(scratch.exists('toolgate.toml'));
   });
 
@@ -278,7 +278,7 @@ describe('undo', () => {
     scratch.output(['init', '--yes'], { cwd: '~/second' });
     assert.match(scratch.init('--undo'), /stay until init is undone in these too:\n.*second/);
     assert.deepEqual(scratch.entry('claude', 'project', 'two'), absent);
-    assert.equal(scratch.entry('claude', 'user', 'one').command, scratch.binary);
+    assert.equal(scratch.entry('claude', 'user', 'one').command, scratch.launcher);
     scratch.output(['init', '--undo', '--yes'], { cwd: '~/second' });
     assert.deepEqual(scratch.snapshot(), before);
   });

@@ -38,7 +38,7 @@ async function startDesktop({ scratch, env }) {
   const emit = `self.EmitSignal("${name}", "ActionInvoked", "us", args)`;
   const press = [name, 'Press', 'us', '', emit].map((word) => `string:${word}`);
   assert.equal(send('org.freedesktop.DBus.Mock.AddMethod', ...press).status, 0);
-  desktop.shown = () => desktop.log.split('\n').filter((line) => line.includes(' Notify '));
+  desktop.shown = () => desktop.log.split(' Notify ').slice(1);
   desktop.press = (number, button) => send(`${name}.Press`, `uint32:${number}`, `string:${button}`);
   return desktop;
 }
@@ -149,7 +149,7 @@ describe('a desktop', needsSandbox, () => {
     };
     assert.match((await answer('deny', 'sh clean.sh a # <b>')).output, /denied it/);
     assert.ok(claude.scratch.exists('data/a.db'));
-    assert.match(desktop.shown()[0], /&lt;b&gt;.*delete data\/a.db.*"once", "Allow once"/);
+    assert.match(desktop.shown()[0], /&lt;b&gt;.*delete data\/a.db.*"once", "Allow once"/s);
 
     assert.equal((await answer('session', 'sh clean.sh a')).status, 0);
     claude.scratch.write('data/a.db', '');

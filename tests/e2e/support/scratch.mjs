@@ -26,6 +26,7 @@ export class Scratch {
     this.home = path.join(this.root, 'home');
     this.project = path.join(this.root, 'project');
     this.state = path.join(this.home, '.local/state/toolgate');
+    this.launcher = path.join(this.home, '.local/share/toolgate/bin/toolgate'); // After init.
     this.env = { HOME: this.home, PATH: process.env.PATH, LANG: 'C.UTF-8' };
     for (const name of ['ASAN_OPTIONS', 'TSAN_OPTIONS', 'UBSAN_OPTIONS'])
       if (process.env[name]) this.env[name] = process.env[name];
