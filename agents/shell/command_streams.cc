@@ -4,6 +4,8 @@
 #include <pty.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace toolgate::agents {
@@ -59,15 +61,18 @@ Task<> CommandStreams::pump(Relay& relay) {
     gate::keep_end(last_output_, text);
     if (!text.empty()) {
       if (&relay == &relays_.back()) is_within_line_ = !text.ends_with('\n');
-      relay.sink.write(std::move(text));
+      relay.sink->write(std::move(text));
     }
     moved_.notify();
-    co_await relay.sink.backlog_below(1);
+    co_await relay.sink->backlog_below(1);
   }
+  relay.is_done = true;
+  moved_.notify();
 }
 
 void CommandStreams::say(const std::string& text) {
-  relays_.back().sink.write(
+  if (!relays_.back().sink) return;
+  relays_.back().sink->write(
       format("{}toolgate: {}\n", std::exchange(is_within_line_, false) ? "\n" : "", text));
 }
 
@@ -78,7 +83,21 @@ Task<> CommandStreams::until_drained() {
       co_await sleep_for(std::chrono::milliseconds(5));
     const std::size_t due = relay.source.written();
     while (!relay.source.has_ended() && relay.source.passed() < due) co_await moved_.changed();
-    co_await relay.sink.backlog_below(1);
+    co_await relay.sink->backlog_below(1);
+  }
+}
+
+Task<> CommandStreams::close_when_unused() {
+  const auto is_open = [](const Relay& relay) { return relay.sink != nullptr; };
+  const auto is_unused = [](const Relay& relay) { return relay.sink && relay.is_done; };
+  while (std::ranges::any_of(relays_, is_open)) {
+    const auto unused = std::ranges::find_if(relays_, is_unused);
+    if (unused == relays_.end()) {
+      co_await moved_.changed();
+      continue;
+    }
+    co_await unused->sink->backlog_below(1);
+    unused->sink.reset();
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <list>
+#include <memory>
 
 #include "base/async/writer.h"
 #include "gate/confine/command_sandbox.h"
@@ -15,19 +16,23 @@ class CommandStreams {
   // Gives the order its ends.
   Result<> connect(std::array<Fd, 3>& shells, gate::CommandOrder& order, const Secrets& secrets);
 
-  // Among its errors.
+  // Among its errors, while those are open.
   void say(const std::string& text);
   // Until all that was written before now has arrived.
   Task<> until_drained();
+  // Closes each of the shell's streams once nothing writes to it any more: an agent may wait for
+  // that, and a job that was left running has often let go of them.
+  Task<> close_when_unused();
   const std::string& last_output() const { return last_output_; }
 
  private:
   struct Relay {
     Relay(Fd from, Fd to, const Secrets& secrets)
-        : source(std::move(from), secrets), sink(std::move(to)) {}
+        : source(std::move(from), secrets), sink(std::make_unique<Writer>(std::move(to))) {}
 
     gate::MaskedOutput source;
-    Writer sink;
+    std::unique_ptr<Writer> sink;
+    bool is_done = false;
   };
 
   Result<Fd> add_relay(Fd to, const Secrets& secrets);

@@ -17,7 +17,21 @@
 
 namespace toolgate::agents {
 
+// What a command left running goes on, with its output and under its supervisor.
 struct ShellSession::Job {
+  static Task<> finish_when_empty(std::shared_ptr<Job> job, bool was_interrupted) {
+    if (was_interrupted) {
+      co_await within(std::chrono::seconds(1), job->command->until_empty());
+    } else {
+      co_await job->command->until_empty();
+    }
+    co_await job->command->finish();
+  }
+
+  static Task<> close_when_unused(std::shared_ptr<Job> job) {
+    co_await job->streams.close_when_unused();
+  }
+
   CommandStreams streams;
   std::unique_ptr<gate::RunningCommand> command;
 };
@@ -82,7 +96,7 @@ Task<Report> ShellSession::run(ShellCaller& shell, ShellLine line, const Surroun
 }
 
 Task<Result<ExitStatus>> ShellSession::run_job(gate::CommandOrder order, ShellCaller& shell) {
-  auto job = std::make_unique<Job>();
+  auto job = std::make_shared<Job>();
   CommandStreams& streams = job->streams;
   const Result<> connected = streams.connect(shell.streams, order, session_.gate.secrets());
   if (!connected) co_return std::unexpected(connected.error());
@@ -115,19 +129,9 @@ Task<Result<ExitStatus>> ShellSession::run_job(gate::CommandOrder order, ShellCa
        command.obstacles(streams.last_output(), !status.succeeded() && !was_interrupted))
     streams.say(obstacle.text + tickets_.offer(obstacle, text, shell.command.cwd, *policy));
   co_await streams.until_drained();
-  lingering_.start(linger(std::move(job), was_interrupted));
+  lingering_.start(Job::finish_when_empty(job, was_interrupted));
+  lingering_.start(Job::close_when_unused(job));
   co_return status;
-}
-
-// What it left running goes on, with its output and under its supervisor.
-Task<> ShellSession::linger(std::unique_ptr<Job> job, bool was_interrupted) {
-  if (was_interrupted) {
-    co_await within(std::chrono::seconds(1), job->command->until_empty());
-  } else {
-    co_await job->command->until_empty();
-  }
-  co_await job->command->finish();
-  co_await job->streams.until_drained();
 }
 
 void ShellSession::hand_back_folder(const std::string& name, const std::string& file) {

@@ -53,7 +53,6 @@ class ShellSession : public std::enable_shared_from_this<ShellSession> {
   gate::CommandOrder order_for(const Announced& announced, const ShellCaller& shell,
                                const Surroundings& around) const;
   Task<Result<ExitStatus>> run_job(gate::CommandOrder order, ShellCaller& shell);
-  Task<> linger(std::unique_ptr<Job> job, bool was_interrupted);
   void hand_back_folder(const std::string& name, const std::string& file);
 
   Agent agent_;

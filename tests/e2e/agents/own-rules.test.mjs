@@ -75,6 +75,8 @@ forEachCli((Kind) => {
       lines.push('control run call-control');
       for (const name of [...programs, 'control'])
         scratch.write(`../bin/${name}`, '#!/bin/sh\necho "$*" >>ran\n', { mode: 0o755 });
+      // Codex starts a login shell.
+      scratch.write(cli.inHome('.profile'), `PATH=${scratch.env.PATH}\n`);
       files.forEach((file) => scratch.write(file, `text-of-${file}\n`));
       scratch.write('show.sh', `cat ${files.join(' ')}`);
       scratch.git(['init']);

@@ -145,6 +145,11 @@ describe('claude', { skip: Claude.skip }, () => {
     scratch.write('sub/note', 'a note\n');
     const file = `/tmp/${scratch.root.split('-').at(-1)}.sh`;
     const bash = (command, more) => ({ name: 'Bash', args: { command, ...more } });
+    // At its timeout, Claude Code moves a command to the background.
+    const stop = ({ results }) => {
+      assert.ok(commandsOf(scratch).includes('sleep 300'));
+      return { name: 'TaskStop', args: { task_id: /ID: (\w+)/.exec(results.at(-1))[1] } };
+    };
     const noSleeper = async () => {
       await until('the end of sleep', () => !commandsOf(scratch).includes('sleep 300'));
       return bash('until [ -e go ]; do sleep 0.1; done; touch gone', { run_in_background: true });
@@ -157,6 +162,7 @@ describe('claude', { skip: Claude.skip }, () => {
       cli.write(file, 'echo from the same tmp'),
       cli.shell(`sh ${file}`),
       bash('sleep 300', { timeout: 1000 }),
+      stop,
       noSleeper,
       cli.shell('touch go; until [ -e gone ]; do sleep 0.1; done'),
     ]);

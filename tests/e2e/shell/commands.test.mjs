@@ -10,7 +10,7 @@ import {
 } from '../support/agent-shell.mjs';
 import { HookCaller } from '../support/hook.mjs';
 import { needsSandbox, users } from '../support/machine.mjs';
-import { commandsOf, processesOf } from '../support/processes.mjs';
+import { commandsOf, hasEnded, processesOf } from '../support/processes.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -91,6 +91,18 @@ describe('a command', needsSandbox, () => {
     claude.scratch.write('go', '');
     await until('its last line', () => shell.output.includes('done'));
     assert.ok(!claude.scratch.exists('.mcp.json'));
+  });
+
+  test('closes its streams, unless what it left running writes to them', async (t) => {
+    const claude = StandInClaude.wired(t);
+    const command = 'sleep 300 >/dev/null &';
+    await claude.before('Bash', { command });
+    const { stdout, stderr } = claude.startShell(command).child;
+    await until('the end of its output', () => stdout.closed);
+    await untilSleepers(claude.scratch, 1);
+    assert.ok(!stderr.closed);
+    await claude.output('pkill sleep');
+    await until('the end of its errors', () => stderr.closed);
   });
 
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGKILL']) {
@@ -216,8 +228,7 @@ describe('invariant 14: the resident', needsSandbox, () => {
       .map(({ id }) => id);
     process.kill(Math.min(...ids), 'SIGKILL');
     await untilSleepers(claude.scratch, 0);
-    const threads = (id) => (fs.existsSync(`/proc/${id}`) ? fs.readdirSync(`/proc/${id}/task`) : []);
-    await until('it to be gone', () => ids.every((id) => threads(id).length <= 1));
+    await until('it to be gone', () => ids.every(hasEnded));
     await claude.output(isInSandbox);
   });
 

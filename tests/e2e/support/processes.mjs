@@ -28,6 +28,9 @@ export function processesOf(scratch) {
 
 export const commandsOf = (scratch) => processesOf(scratch).map(({ command }) => command);
 
+// With all its threads, so that its files are closed.
+export const hasEnded = (id) => /^$|^State:\s+Z[^]*^Threads:\s+1$/m.test(detail(id, 'status').trim());
+
 // In bytes, or 0 if it has ended.
 export function peakMemoryOf(id) {
   return 1024 * (/^VmHWM:\s*(\d+)/m.exec(detail(id, 'status'))?.[1] ?? 0);
