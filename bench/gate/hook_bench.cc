@@ -47,8 +47,9 @@ bool compare(const Scratch& scratch, const std::string& toolgate, const std::str
                               .raw("tool_input", arguments)
                               .take();
   const Words words{toolgate, "hook", "claude"};
-  if (!output_of(words, input).contains(R"("permissionDecision":"allow")"))
-    throw std::runtime_error("the hook does not allow " + tool);
+  output_of(words, input);
+  if (output_of({toolgate, "log", "--json"}).contains(R"("verdict":"ask")"))
+    throw std::runtime_error("the policy does not allow " + tool);
   TimedCommand hook("toolgate hook claude", words, input);
   TimedCommand nothing("true", {"/bin/true"}, input);
   for (int round = 0; round < rounds; ++round) {

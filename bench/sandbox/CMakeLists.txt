@@ -1,8 +1,11 @@
-add_library(bench_sandbox_support STATIC scratch.cc timed_command.cc)
+add_library(bench_sandbox_support STATIC bubblewrap.cc scratch.cc timed_command.cc)
 target_link_libraries(bench_sandbox_support PUBLIC toolgate_base)
 
-add_executable(launch_bench bubblewrap.cc launch_bench.cc)
+add_executable(launch_bench launch_bench.cc)
 target_link_libraries(launch_bench PRIVATE bench_sandbox_support)
+
+add_executable(shell_bench shell_bench.cc)
+target_link_libraries(shell_bench PRIVATE bench_sandbox_support)
 
 add_executable(download_bench download_bench.cc download_server.cc)
 target_link_libraries(download_bench PRIVATE bench_sandbox_support)
@@ -11,4 +14,4 @@ add_executable(supervisor_bench supervisor_bench.cc)
 target_link_libraries(supervisor_bench PRIVATE bench_sandbox_support)
 add_executable(without_listener without_listener.cc)
 
-add_dependencies(benchmarks launch_bench download_bench supervisor_bench without_listener)
+add_dependencies(benchmarks launch_bench shell_bench download_bench supervisor_bench without_listener)

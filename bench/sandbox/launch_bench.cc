@@ -1,13 +1,10 @@
 // Times `toolgate run -- true` against bubblewrap with the same namespaces and binds, and in a
 // large project against the one `find` that looking for its secrets would otherwise cost.
-#include <chrono>
-#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "base/format.h"
 #include "base/json.h"
@@ -19,15 +16,9 @@
 namespace toolgate {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int rounds = 200;
 constexpr double bubblewrap_target = 1;
 constexpr double find_target = 0.5;
-
-constexpr int packages = 100;
-constexpr int folders_per_package = 20;
-constexpr int files_per_folder = 20;
 
 constexpr std::string_view secret = "decoy-key";
 
@@ -77,32 +68,16 @@ bool compare_with_bubblewrap(const Scratch& scratch, const std::string& toolgate
   return compare(title, run, "bubblewrap", bubblewrap + Words{"true"}, bubblewrap_target);
 }
 
-void add_many_files() {
-  for (int package = 0; package < packages; ++package) {
-    for (int part = 0; part < folders_per_package; ++part) {
-      const fs::path folder = format("packages/package{}/part{}", package, part);
-      fs::create_directories(folder);
-      for (int file = 0; file < files_per_folder; ++file) {
-        std::ofstream(folder / format("file{}.js", file)).close();
-      }
-    }
-  }
-}
-
 bool compare_with_find(const Scratch& scratch, const std::string& toolgate) {
   enter_guarded_project(scratch, "large", toolgate);
-  add_many_files();
+  const std::string size = add_many_files();
   const std::string deep_secret = "packages/package7/part7/.env";
   std::ofstream(deep_secret) << secret;
-  // No cache can rely on the time of a folder that has only just changed.
-  std::this_thread::sleep_for(std::chrono::seconds(3));
+  let_files_settle();
   const Words run{toolgate, "run", "--"};
   check_hidden(run, deep_secret);
 
-  constexpr int folders = packages * folders_per_package;
-  const std::string title =
-      format("A repeated launch among {} files in {} folders", folders * files_per_folder, folders);
-  return compare(title, run, "find", {"find", ".", "-name", ".env"}, find_target);
+  return compare("A repeated launch among " + size, run, "find", {"find", ".", "-name", ".env"}, find_target);
 }
 
 // Whether both targets are met.

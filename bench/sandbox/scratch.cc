@@ -3,8 +3,10 @@
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
+#include <thread>
 
 #include "base/digest.h"
+#include "base/format.h"
 #include "bench/sandbox/timed_command.h"
 
 namespace toolgate {
@@ -32,6 +34,26 @@ void Scratch::enter_project(std::string_view name, std::string_view policy,
   std::ofstream("toolgate.toml") << policy;
   output_of({"git", "init"});
   output_of({toolgate, "trust"});
+}
+
+std::string add_many_files() {
+  constexpr int packages = 100;
+  constexpr int folders_per_package = 20;
+  constexpr int files_per_folder = 20;
+  for (int package = 0; package < packages; ++package) {
+    for (int part = 0; part < folders_per_package; ++part) {
+      const fs::path folder = format("packages/package{}/part{}", package, part);
+      fs::create_directories(folder);
+      for (int file = 0; file < files_per_folder; ++file)
+        std::ofstream(folder / format("file{}.js", file)).close();
+    }
+  }
+  constexpr int folders = packages * folders_per_package;
+  return format("{} files in {} folders", folders * files_per_folder, folders);
+}
+
+void let_files_settle() {
+  std::this_thread::sleep_for(std::chrono::seconds(3));
 }
 
 }  // namespace toolgate

@@ -24,4 +24,10 @@ class Scratch {
   std::filesystem::path folder_;
 };
 
+// Fills packages/ in the working folder, and says with how much.
+std::string add_many_files();
+
+// No cache can rely on the time of a folder that has only just changed.
+void let_files_settle();
+
 }  // namespace toolgate

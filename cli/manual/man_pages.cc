@@ -23,11 +23,14 @@ The others are in
 of the full manual.
 .SH FILES
 .TP
-.I toolgate.toml
-A project's policy.
+.IR toolgate.toml ", " toolgate.local.toml
+A project's policy, and your own rules for it.
 .TP
-.I $XDG_CONFIG_HOME/toolgate/policy.toml
+.IR $XDG_CONFIG_HOME/toolgate/policy.toml ", " secrets.toml
 Yours, for all projects.
+.TP
+.I \(ti/.local/share/toolgate/
+The scripts through which agents start the gate.
 .TP
 .I $XDG_STATE_HOME/toolgate/
 Trusted policies, grants, pins, logins and the audit trail.

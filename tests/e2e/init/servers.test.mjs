@@ -214,7 +214,7 @@ describe('secrets', () => {
         URL: scope === 'project' ? '${INHERITED}' : '',
       };
       scratch.declare('claude', scope, 'one', entryOf(words, { env }));
-      const { status, stdout, stderr } = scratch.run(['init', '--yes', 'claude']);
+      const { status, stdout, stderr } = scratch.run(['init', '--yes', '--trust', 'claude']);
       assert.equal(status, 0);
       assert.match(stdout, /db\.example\.test:5432/);
       for (const shown of [stdout, stderr, scratch.output(['init', '--undo', '--dry-run'])])

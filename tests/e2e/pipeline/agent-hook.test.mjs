@@ -1,4 +1,5 @@
 // What `toolgate hook` answers. The tests in agents/ show what the real CLIs make of it.
+// It is wired by hand here, so no sandbox holds a command, and none is answered with allow.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -19,9 +20,9 @@ function start(t, agent, ...policy) {
 
 for (const agent of agentNames) {
   describe(agent, () => {
-    test('rules allow and deny, and a built-in default is left to the agent', async (t) => {
+    test('rules deny, and what they allow or leave open is left to the agent', async (t) => {
       const { scratch, hook } = start(t, agent, `agents.${agent}.exec.deny = ["make clean"]`);
-      assert.equal(await hook.says('make all'), hook.allow);
+      assert.equal(await hook.says('make all'), 'nothing');
       assert.equal(await hook.says('make && other'), 'nothing');
       assert.equal(await hook.says('make clean'), 'deny');
       const { says, reason } = await hook.shell('other; git push');
@@ -51,8 +52,8 @@ for (const agent of agentNames) {
       const approver = await Approver.start(scratch);
       const first = hook.says('deploy');
       approver.answer(await approver.next(), 'session');
-      assert.equal(await first, hook.allow);
-      assert.equal(await hook.says('deploy'), hook.allow);
+      assert.equal(await first, 'nothing');
+      assert.equal(await hook.says('deploy'), 'nothing');
       assert.equal(approver.prompts.length, 1);
       assert.deepEqual(scratch.grants(), []);
 
@@ -78,7 +79,7 @@ for (const agent of agentNames) {
 test('a broken edit leaves the trusted copy in force', async (t) => {
   const { scratch, hook } = start(t, 'claude');
   scratch.write('toolgate.toml', '[');
-  assert.deepEqual([await hook.says('make'), await hook.says('git push')], ['allow', 'deny']);
+  assert.deepEqual([await hook.says('make'), await hook.says('git push')], ['nothing', 'deny']);
 });
 
 test('a deadline blocks, whatever the hook waits for', async (t) => {
@@ -154,7 +155,7 @@ describe('Claude Code', () => {
     assert.equal(await hook.says('deploy', { under }), 'ask');
     const headless = hook.says('deploy now');
     approver.answer(await approver.next(), 'once');
-    assert.equal(await headless, 'allow');
+    assert.equal(await headless, 'nothing');
   });
 
   test('an allow never lifts its plan mode or its sandbox', async (t) => {
@@ -296,9 +297,9 @@ describe("Claude Code's skills", () => {
   test('are judged by their commands, with the arguments filled in, and files', async (t) => {
     const { scratch, hook } = start(t, 'claude', ...policy);
     for (const [text, args, expected] of [
-      ['Now !`make $ARGUMENTS`', 'all', 'allow'],
+      ['Now !`make $ARGUMENTS`', 'all', 'nothing'],
       ['Now !`make $ARGUMENTS`', 'all; git push', 'deny'],
-      ['Now !`cat $1`', 'a.key b.txt', 'allow'],
+      ['Now !`cat $1`', 'a.key b.txt', 'nothing'],
       ['Now !`cat $ARGUMENTS[1]`', 'b.txt a.key', 'deny'],
       ['Now !`make $1`', 'a "; git push"', 'ask'],
       ['---\narguments: [first, file]\n---\n!`cat $file`', 'b.txt a.key', 'deny'],
@@ -370,7 +371,7 @@ describe('before-hooks', () => {
       const rewritten = { command: 'make -n' };
       const { hook } = withHook(t, agent, { arguments: rewritten });
       const { says, args } = await hook.shell('make');
-      assert.deepEqual([says, args], ['allow', rewritten]);
+      assert.deepEqual([says, args], [agent === 'claude' ? 'nothing' : 'allow', rewritten]);
     });
   }
 });
@@ -384,13 +385,13 @@ test("a session's processes write one chain, also at once and after a torn line"
 
   const folder = path.join(scratch.state, 'audit');
   fs.appendFileSync(path.join(folder, fs.readdirSync(folder).at(-1)), '{"v":1,');
-  assert.equal(await hook.says('make'), 'allow');
+  assert.equal(await hook.says('make'), 'nothing');
   assert.match(scratch.output(['log', '--verify']), /^13 records, intact/);
 });
 
 test('a session id stays text', async (t) => {
   const { scratch, hook } = start(t, 'claude');
-  assert.equal(await hook.says('make', { session: '../../../escape' }), 'allow');
+  assert.equal(await hook.says('make', { session: '../../../escape' }), 'nothing');
   assert.match(scratch.log()[0].session, /^[0-9a-f]{32}$/);
 });
 

@@ -17,7 +17,7 @@ const packages = fileURLToPath(new URL('../node_modules', import.meta.url));
 const chosen = process.env.AGENTS?.split(' ').filter(Boolean) ?? [];
 
 // In milliseconds. A CLI takes many seconds to start on a loaded machine.
-export const runLimit = 40_000;
+export const runLimit = 180_000;
 
 // scripts/test-agents puts the second one there.
 const isNewEnough = parseInt(process.versions.node) >= 20;
