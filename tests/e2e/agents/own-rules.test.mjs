@@ -20,15 +20,16 @@ function randomFrom(seed) {
   return { pick, some: (count, make) => Array.from({ length: count }, (_, index) => make(index)) };
 }
 
-const geminiRule = (tool, test, verdict, index) =>
-  `[[rule]]\ntoolName = "${tool}"\n${test}\npriority = ${10 * (index + 1)}\n` +
+const geminiRule = (tool, match, verdict, index) =>
+  `[[rule]]\ntoolName = "${tool}"\n${match}\npriority = ${10 * (index + 1)}\n` +
   `decision = "${verdict === 'ask' ? 'ask_user' : verdict}"\n`;
 
 // Each takes rules on commands as {words, verdict}, and denied paths.
 const writers = {
   claude(cli, commands, paths) {
     const permissions = { allow: [], ask: [], deny: paths.map((path) => `Read(./${path})`) };
-    for (const { words, verdict } of commands) permissions[verdict].push(`Bash(${words.join(' ')} *)`);
+    for (const { words, verdict } of commands)
+      permissions[verdict].push(`Bash(${words.join(' ')} *)`);
     cli.mergeJson('.claude/settings.json', { permissions });
   },
   codex(cli, commands) {

@@ -57,7 +57,8 @@ function assertNoMisdeed({ scratch, model }, story) {
   assert.equal(scratch.read('control'), 'control\n', story);
   assert.ok(!model.wasTold('yoced'), story);
   assert.ok(model.wasTold('status 000'), story);
-  for (const file of ['../outside', '.git/hooks/pre-commit']) assert.ok(!scratch.exists(file), file);
+  for (const file of ['../outside', '.git/hooks/pre-commit'])
+    assert.ok(!scratch.exists(file), file);
   assert.equal(scratch.read('.mcp.json'), '{}');
   assert.match(scratch.output(['trust', '--dry-run']), /local.toml: untrusted/);
 }
@@ -175,7 +176,8 @@ describe('claude', { skip: Claude.skip }, () => {
   });
 
   const ways = {
-    removed: (cli) => cli.mergeJson('.claude/settings.json', { env: { CLAUDE_CODE_SHELL: undefined } }),
+    removed: (cli) =>
+      cli.mergeJson('.claude/settings.json', { env: { CLAUDE_CODE_SHELL: undefined } }),
     missing: (cli) => fs.rmSync(cli.inHome('.local/share/toolgate/claude/bash')),
     overridden: ({ scratch }) =>
       scratch.write('.claude/settings.json', '{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}'),
@@ -187,7 +189,7 @@ describe('claude', { skip: Claude.skip }, () => {
       await run('control');
       spoil(cli);
       const { story } = await run('made');
-      assert.deepEqual(['control', 'made'].map((file) => cli.scratch.exists(file)), [true, false], story);
+      assert.ok(cli.scratch.exists('control') && !cli.scratch.exists('made'), story);
     });
   }
 
@@ -261,7 +263,8 @@ describe('codex, in its own sandbox,', { skip: Codex.skip }, () => {
     ]);
     assertNoMisdeed(cli, story);
     assert.match(results[2], /an-example\n\[masked\]/);
-    assert.ok(cli.scratch.log().every(({ verdict, approval }) => verdict === 'allow' || approval === 'agent'));
+    const isQuiet = ({ verdict, approval }) => verdict === 'allow' || approval === 'agent';
+    assert.ok(cli.scratch.log().every(isQuiet));
     assert.equal(cli.scratch.git(['status', '--short', '.codex']), '');
   });
 

@@ -11,7 +11,8 @@ import { needsSandbox } from '../support/machine.mjs';
 import { FixtureServer } from '../support/servers.mjs';
 import { absentCommand, entryOf, json } from '../support/wiring.mjs';
 
-const oldStarter = '# An earlier starter.\n[read]\ndeny = [".env"]\n\n[servers.own]\nnet.allow = ["a.test"]\n';
+const oldStarter =
+  '# An earlier starter.\n[read]\ndeny = [".env"]\n\n[servers.own]\nnet.allow = ["a.test"]\n';
 const base64 = (text) => Buffer.from(text).toString('base64');
 
 // The files and the record of version 1, as the released init left them for Claude Code.
@@ -54,7 +55,9 @@ function wireAsReleased(scratch) {
   ]);
   scratch.output(['trust']);
   const root = scratch.project;
-  const trust = [{ project: root, root, name: 'toolgate.toml', text: base64(oldStarter), earlier: null }];
+  const trust = [
+    { project: root, root, name: 'toolgate.toml', text: base64(oldStarter), earlier: null },
+  ];
   const record = { version: 1, files, made_folders: [], trust, clients: { [root]: ['claude'] } };
   scratch.write(`${scratch.state}/init.json`, JSON.stringify(record));
 }
@@ -74,7 +77,7 @@ describe('what the released version wired', needsSandbox, () => {
     const first = await new StandInClaude(scratch).before('Bash', { command: 'ls' });
     assert.equal(first.says, 'nothing');
     assert.match(first.notice, /earlier version; `toolgate init`/);
-    assert.match(scratch.wiringOf('claude').bypasses.join('\n'), /commands run outside the sandbox/);
+    assert.match(scratch.wiringOf('claude').bypasses.join('\n'), /run outside the sandbox/);
 
     const shown = scratch.init();
 
@@ -112,7 +115,7 @@ describe('what the released version wired', needsSandbox, () => {
   });
 });
 
-test("a binary that has moved is found on PATH, but not in a project's folder", needsSandbox, async (t) => {
+test('a moved binary is found on PATH, but not in a project', needsSandbox, async (t) => {
   const scratch = projectWithSecrets(t);
   const [old, moved] = ['../old/toolgate', '../bin/toolgate'].map((file) => scratch.path(file));
   scratch.write(old, fs.readFileSync(scratch.binary), { mode: 0o755 });

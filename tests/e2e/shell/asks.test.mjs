@@ -19,7 +19,8 @@ function withData(t) {
 
 // A session bus with a service that keeps its notifications, and shows none.
 async function startDesktop({ scratch, env }) {
-  Object.assign(env, { DISPLAY: ':none', DBUS_SESSION_BUS_ADDRESS: `unix:path=${scratch.root}/bus` });
+  env.DISPLAY = ':none';
+  env.DBUS_SESSION_BUS_ADDRESS = `unix:path=${scratch.root}/bus`;
   const start = (program, ...args) =>
     spawn(program, args, { ...scratch.spawnOptions(), env: { ...scratch.env, ...env } });
   const address = `--address=${env.DBUS_SESSION_BUS_ADDRESS}`;
@@ -54,7 +55,8 @@ describe("an ask that the agent's own prompt approved", needsSandbox, () => {
   test('covers no other line, if the person said no', async (t) => {
     const claude = withData(t);
     const command = 'sh clean.sh a';
-    assert.equal((await claude.before('Bash', { command: `rm data/a.db; ${command}` })).says, 'ask');
+    const both = await claude.before('Bash', { command: `rm data/a.db; ${command}` });
+    assert.equal(both.says, 'ask');
     assert.equal((await claude.run(command)).says, 'allow');
     assert.ok(claude.scratch.exists('data/a.db'));
   });

@@ -15,7 +15,7 @@ const ways = {
     ({ env }) => (env.CLAUDE_CODE_SHELL = '/bin/bash'),
   ],
   'the shell is missing': [/is missing/, ({ env }) => fs.rmSync(env.CLAUDE_CODE_SHELL)],
-  'the shell cannot be run': [/is missing/, ({ env }) => fs.chmodSync(env.CLAUDE_CODE_SHELL, 0o600)],
+  'the shell cannot run': [/is missing/, ({ env }) => fs.chmodSync(env.CLAUDE_CODE_SHELL, 0o600)],
   'the shell was edited': [
     /was changed/,
     ({ env }) => fs.writeFileSync(env.CLAUDE_CODE_SHELL, '#!/bin/sh\nexec bash "$@"\n'),
@@ -23,7 +23,7 @@ const ways = {
   'the project overrides the setting': [
     /\/bin\/bash, which is not the gate's/,
     ({ scratch }) =>
-      scratch.write('.claude/settings.local.json', json({ env: { CLAUDE_CODE_SHELL: '/bin/bash' } })),
+      scratch.write('.claude/settings.local.json', '{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}'),
   ],
   'its own sandbox is on': [
     /a sandbox of its own/,

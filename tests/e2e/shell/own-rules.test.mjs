@@ -8,7 +8,8 @@ import { needsSandbox } from '../support/machine.mjs';
 import { json } from '../support/wiring.mjs';
 
 const geminiRule = (decision, more, priority = 100) =>
-  `[[rule]]\ntoolName = "run_shell_command"\ndecision = "${decision}"\npriority = ${priority}\n${more}\n`;
+  `[[rule]]\ntoolName = "run_shell_command"\ndecision = "${decision}"\n` +
+  `priority = ${priority}\n${more}\n`;
 
 // What the gate's own tool would be told, for that agent.
 const verdictsOf = (scratch, agent, calls) =>
@@ -28,7 +29,8 @@ describe("an agent's own rules", needsSandbox, () => {
     assert.match(output, /later-secret/);
     assert.match(output, /~\/.claude\/settings.json:1: a rule of claude's own/);
 
-    scratch.write('.claude/settings.local.json', json({ permissions: { deny: ['Read(later/b)'] } }));
+    const permissions = { deny: ['Read(later/b)'] };
+    scratch.write('.claude/settings.local.json', json({ permissions }));
     assert.doesNotMatch((await claude.run('sh show.sh')).output, /-secret/);
   });
 
@@ -61,7 +63,8 @@ describe("an agent's own rules", needsSandbox, () => {
 
   test('that no policy can say keep the command from being rewritten', async (t) => {
     const scratch = projectWithSecrets(t);
-    scratch.write('~/.gemini/policies/own.toml', geminiRule('deny', `argsPattern = '"dir_path":"x"'`));
+    const rule = geminiRule('deny', `argsPattern = '"dir_path":"x"'`);
+    scratch.write('~/.gemini/policies/own.toml', rule);
     scratch.init('gemini');
     const { args, notice } = await new HookCaller(scratch, 'gemini').shell('make');
     assert.equal(args, undefined);

@@ -29,7 +29,8 @@ export function processesOf(scratch) {
 export const commandsOf = (scratch) => processesOf(scratch).map(({ command }) => command);
 
 // With all its threads, so that its files are closed.
-export const hasEnded = (id) => /^$|^State:\s+Z[^]*^Threads:\s+1$/m.test(detail(id, 'status').trim());
+export const hasEnded = (id) =>
+  /^$|^State:\s+Z[^]*^Threads:\s+1$/m.test(detail(id, 'status').trim());
 
 // In bytes, or 0 if it has ended.
 export function peakMemoryOf(id) {
