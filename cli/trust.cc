@@ -56,7 +56,7 @@ Result<int> trust_command(const CommonOptions& common, const TrustOptions& optio
   }
   for (const std::string_view name : agent_names.words) {
     if (options.dry_run) break;
-    const Result<> followed = agents::keep_in_step(agent_names.find(name).value(), *workspace);
+    const auto followed = agents::keep_in_step(agent_names.find(name).value(), *workspace);
     if (!followed)
       warn(format("the sandbox of {} is behind the policy: {}", name, followed.error().message));
   }

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
+#include "agents/rules/carried.h"
 #include "agents/wiring/shell_wiring.h"
 #include "agents/wiring/tracked_files.h"
 #include "base/os/disk.h"
@@ -63,22 +65,43 @@ std::string as_glob(const std::string& path, FileKind kind) {
                 escape_glob(path.substr(last + 1)));
 }
 
-// Its globs take no exceptions, so a name that has one is listed file by file.
-std::vector<std::string> names_closed_everywhere(const Policy& policy) {
-  std::vector<std::string> names;
-  for (const ListedRule& rule : policy.rules()) {
-    const auto excepts = [&](const ListedRule& other) {
-      const std::string_view pattern = other.pattern;
-      return other.kind == EffectKind::read && other.negated &&
-             glob_matches(rule.pattern,
-                          base_name(pattern.substr(0, pattern.find_last_not_of('/') + 1)));
-    };
-    if (rule.kind == EffectKind::read && rule.verdict == Verdict::deny && !rule.negated &&
-        rule.server.empty() && rule.is_floating && !rule.pattern.contains('/') &&
-        std::ranges::none_of(policy.rules(), excepts))
-      names.push_back(rule.pattern);
+// Globs for most names that begin with `start` and go on otherwise than any of `tails`.
+void add_all_but(const std::string& start, const std::vector<std::string>& tails, int letters,
+                 std::vector<std::string>& globs) {
+  std::map<char, std::vector<std::string>> by_first;
+  for (const std::string& tail : tails) {
+    if (tail.empty() || std::isalnum(static_cast<unsigned char>(tail.front())) == 0) return;
+    by_first[tail.front()].push_back(tail.substr(1));
   }
-  return names;
+  std::string firsts;
+  for (const auto& [first, rests] : by_first) firsts += first;
+  globs.push_back(format("{}[!{}]*", start, firsts));
+  if (letters == 1) return;
+  for (const auto& [first, rests] : by_first) add_all_but(start + first, rests, letters - 1, globs);
+}
+
+// Its globs take no exceptions. The names that these leave out are listed file by file.
+std::vector<std::string> names_closed_everywhere(const Policy& policy) {
+  std::vector<std::string> globs;
+  for (const ListedRule& rule : policy.rules()) {
+    if (rule.kind != EffectKind::read || rule.verdict != Verdict::deny || rule.negated ||
+        !rule.server.empty() || !rule.is_floating || rule.pattern.contains('/'))
+      continue;
+    const std::string start = rule.pattern.substr(0, rule.pattern.find_first_of("*?[\\"));
+    std::vector<std::string> tails;
+    for (const ListedRule& other : policy.rules()) {
+      const std::string_view pattern = other.pattern;
+      const std::string name(base_name(pattern.substr(0, pattern.find_last_not_of('/') + 1)));
+      if (other.kind == EffectKind::read && other.negated && glob_matches(rule.pattern, name))
+        tails.push_back(name.substr(std::min(start.size(), name.size())));
+    }
+    if (tails.empty()) {
+      globs.push_back(rule.pattern);
+    } else if (rule.pattern == start + '*') {
+      add_all_but(start, tails, 3, globs);
+    }
+  }
+  return globs;
 }
 
 void add_project_paths(const Policy& policy, Entries& entries) {
@@ -168,19 +191,7 @@ std::string codex_project_settings(const state::Workspace& workspace) {
   return join_path(workspace.project.root, ".codex/config.toml");
 }
 
-}  // namespace
-
-bool has_codex_sandbox(Json input, const Surroundings& around) {
-  static TranscriptReader transcripts;
-  if (const auto told = transcripts.has_sandbox(input["transcript_path"].string().value_or("")))
-    return *told;
-  return std::ranges::none_of(around.process.words(), [](const std::string& word) {
-    return word == "--yolo" || word == "--dangerously-bypass-approvals-and-sandbox" ||
-           word == "danger-full-access" || word == "--sandbox=danger-full-access";
-  });
-}
-
-std::string why_no_codex_profile(const state::Workspace& workspace) {
+std::string why_settings_stay(const state::Workspace& workspace) {
   if (workspace.project.root.empty()) return "this is no project";
   const std::string path = codex_project_settings(workspace);
   const SettingsFile own = settings_or_none(path);
@@ -195,16 +206,65 @@ std::string why_no_codex_profile(const state::Workspace& workspace) {
   return "";
 }
 
+// The project's settings would outrank it.
+std::string profile_with_own_sandbox(const state::Workspace& workspace) {
+  const auto chooses = [](Json table) {
+    return !table["sandbox_mode"].is_missing() || !table["default_permissions"].is_missing();
+  };
+  const std::string path = user_settings_path(Agent::codex, workspace);
+  for (const std::string& file : files_in(parent_path(path), ".config.toml")) {
+    if (chooses(settings_or_none(file).root())) return std::string(base_name(file));
+  }
+  const SettingsFile users = settings_or_none(path);
+  for (const auto& [name, table] : users.at({"profiles"}).members()) {
+    if (chooses(table)) return name;
+  }
+  return "";
+}
+
+}  // namespace
+
+bool has_codex_sandbox(Json input, const Surroundings& around) {
+  static TranscriptReader transcripts;
+  if (const auto told = transcripts.has_sandbox(input["transcript_path"].string().value_or("")))
+    return *told;
+  return std::ranges::none_of(around.process.words(), [](const std::string& word) {
+    return word == "--yolo" || word == "--dangerously-bypass-approvals-and-sandbox" ||
+           word == "danger-full-access" || word == "--sandbox=danger-full-access";
+  });
+}
+
+// It takes over a line that is just `apply_patch`, but not a rewritten one. For other lines it has
+// a link of that name to its own program.
+std::string codex_own_programs(const Surroundings& around) {
+  const std::string settings = user_settings_path(Agent::codex, around.workspace);
+  const auto own = real_path(around.process.in_proc("exe"));
+  for (const std::string& kind : files_in(join_path(parent_path(settings), "tmp"), "")) {
+    for (const std::string& folder : files_in(kind, "")) {
+      if (own && real_path(join_path(folder, "apply_patch")) == *own) return folder;
+    }
+  }
+  return "";
+}
+
+std::string why_no_codex_profile(const state::Workspace& workspace) {
+  const std::string profile = profile_with_own_sandbox(workspace);
+  return profile.empty() ? why_settings_stay(workspace)
+                         : format("your profile {} chooses a sandbox itself", visible(profile));
+}
+
 std::vector<WiringChange> project_into_codex(const WiringRequest& /*request*/,
                                              const state::Workspace& workspace) {
-  if (!why_no_codex_profile(workspace).empty()) return {};
+  if (!why_settings_stay(workspace).empty()) return {};
   const auto policy = state::LivePolicy::load({.policy = workspace.options.policy,
                                                .project = workspace.options.project,
                                                .agent = "codex",
                                                .folder = workspace.project.root});
   if (!policy) return {};
-  const CodexSettings wanted = wanted_settings(
-      *(*policy)->loaded(), settings_or_none(user_settings_path(Agent::codex, workspace)));
+  const SettingsFile users = settings_or_none(user_settings_path(Agent::codex, workspace));
+  const CodexSettings wanted = profile_with_own_sandbox(workspace).empty()
+                                   ? wanted_settings(*(*policy)->loaded(), users)
+                                   : CodexSettings();
   WiringChange change{.file = codex_project_settings(workspace),
                       .summary = std::string(projection_summary),
                       .client = "codex",

@@ -8,6 +8,8 @@ namespace toolgate::agents {
 
 bool has_codex_sandbox(Json input, const Surroundings& around);
 
+std::string codex_own_programs(const Surroundings& around);
+
 // A profile in the project's settings. In the user's, it would also hold in the folders where Codex
 // is stricter by itself.
 std::vector<WiringChange> project_into_codex(const WiringRequest& request,

@@ -121,7 +121,7 @@ void AgentLaunch::add_to(sandbox::PlanRequest& request) {
   for (const RelayedServer& server : servers_) {
     if (server.program.starts_with('/')) request.gate_aliases.push_back(server.program);
   }
-  request.own_files.push_back(workspace_->folders.launcher());
+  request.own_files.push_back(workspace_->folders.scripts());
   settings_.add_to(request);
   if (!login_.empty()) request.run_outside.push_back(login_);
 }

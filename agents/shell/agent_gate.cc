@@ -32,6 +32,7 @@ struct AgentGate::Station {
   gate::Planner planner{gate.workspace(), gate::Planner::Purpose::launch};
   gate::DesktopChannel desktop{gate.workspace()};
   std::shared_ptr<const Policy> projected;  // Into the agent's own sandbox.
+  Lag lag = Lag::none;                      // Of the settings that it read when it started.
 };
 
 AgentGate::AgentGate(Agent agent, state::WorkspaceOptions options, AgentProcess process,
@@ -113,7 +114,9 @@ std::string AgentGate::why_unheld(Station& station, const HookRequest& request,
                                   const Surroundings& around) {
   if (!why_no_resident_.empty()) return why_no_resident_;
   if (dialect_.has_own_sandbox != nullptr && dialect_.has_own_sandbox(request.input, around))
-    return "it has a sandbox of its own, in which the gate's cannot start";
+    return format(
+        "it has a sandbox of its own, in which the gate's cannot start{}",
+        station.lag == Lag::none ? "" : ", and which closes new paths only after a restart");
   std::string why = why_no_sandbox(station);
   if (!why.empty()) return why;
   if (dialect_.why_astray != nullptr) why = dialect_.why_astray(request.input, around);
@@ -123,6 +126,19 @@ std::string AgentGate::why_unheld(Station& station, const HookRequest& request,
   const bool may_be_older =
       dialect_.may_have_older_shell != nullptr && dialect_.may_have_older_shell(around);
   return has_missed_shell_ || may_be_older ? "it may still use its earlier shell; restart it" : "";
+}
+
+Task<> AgentGate::keep_own_sandbox_in_step(Station& station) {
+  const std::shared_ptr<const Policy> policy = station.gate.policy();
+  if (!why_no_resident_.empty() || !adapter_of(agent_).wiring.follows_policy ||
+      station.projected == policy)
+    co_return;
+  auto chore = [agent = agent_, workspace = station.gate.workspace()] {
+    return keep_in_step(agent, workspace).value_or(Lag::none);
+  };
+  const Lag lag = co_await off_loop(Chore::files, std::move(chore));
+  station.lag = std::max(station.lag, lag);
+  station.projected = policy;
 }
 
 Task<Result<std::string>> AgentGate::before(Station& station, HookRequest request,
@@ -139,7 +155,11 @@ Task<Result<std::string>> AgentGate::before(Station& station, HookRequest reques
   if (is_command) is_holding_ = why.empty();
 
   Result<HookOutcome> outcome;
-  if (why.empty()) {
+  if (station.lag == Lag::choice && dialect_.has_own_sandbox(request.input, around)) {
+    outcome = HookOutcome{{HookAnswer::Kind::deny,
+                           "toolgate: the user's sandbox settings have changed, and this session "
+                           "still has the earlier ones. Ask the user to restart it."}};
+  } else if (why.empty()) {
     outcome = co_await session_at(station, request.session)->admit(circumstances, request, around);
   } else {
     outcome = co_await answer_hook(station.gate, circumstances, request);
@@ -177,12 +197,7 @@ Task<Report> AgentGate::answer(const Command& hook) {
   if (!found) co_return failure(found.error().message);
   Station& station = **found;
   co_await station.gate.catch_up();
-  if (why_no_resident_.empty() && adapter_of(agent_).wiring.follows_policy &&
-      std::exchange(station.projected, station.gate.policy()) != station.projected) {
-    start_chore(Chore::files, [agent = agent_, &workspace = station.gate.workspace()] {
-      std::ignore = keep_in_step(agent, workspace);
-    });
-  }
+  co_await keep_own_sandbox_in_step(station);
 
   const Surroundings around{process_, hook.environment, station.gate.workspace()};
   Result<std::string> output;

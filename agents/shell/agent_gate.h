@@ -34,6 +34,7 @@ class AgentGate {
   Station& keep(const std::string& folder, std::unique_ptr<Station> station);
   std::shared_ptr<ShellSession> session_at(Station& station, const std::string& id);
 
+  Task<> keep_own_sandbox_in_step(Station& station);
   std::string why_no_sandbox(Station& station) const;
   std::string why_unheld(Station& station, const HookRequest& request, const Surroundings& around);
   Task<Result<std::string>> before(Station& station, HookRequest request, Duration longest_wait,

@@ -28,7 +28,8 @@ class CommandStreams {
  private:
   struct Relay {
     Relay(Fd from, Fd to, const Secrets& secrets)
-        : source(std::move(from), secrets), sink(std::make_unique<Writer>(std::move(to))) {}
+        : source(std::move(from), secrets, gate::MaskedOutput::Binary::masked),
+          sink(std::make_unique<Writer>(std::move(to))) {}
 
     gate::MaskedOutput source;
     std::unique_ptr<Writer> sink;

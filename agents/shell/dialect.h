@@ -43,6 +43,8 @@ struct ShellDialect {
   // What its lines read, and the folder that it gives its model to work in.
   std::vector<std::string> (*own_files)(const Surroundings& around) = nullptr;
   std::string (*scratch_folder)(Json input) = nullptr;
+  // A folder of links to its own program, which its lines may start by name. Or nothing.
+  std::string (*own_programs)(const Surroundings& around) = nullptr;
 };
 
 // Why `shell`, which a setting names, is not the gate's for this agent. Empty if it is.

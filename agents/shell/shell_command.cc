@@ -53,6 +53,13 @@ gate::CommandOrder ShellSession::order_for(const Announced& announced, const She
   order.line = announced.line.text;
   order.answered = approved_;
   if (dialect_.own_files != nullptr) order.own_files = dialect_.own_files(around);
+  if (const std::string folder =
+          dialect_.own_programs != nullptr ? dialect_.own_programs(around) : "";
+      !folder.empty() && around.environment.contains("PATH")) {
+    order.command.environment["PATH"] = around.environment.at("PATH") + ':' + folder;
+    order.own_files.push_back(folder);
+    order.own_files.push_back(real_path(around.process.in_proc("exe")).value_or(folder));
+  }
   if (is_folder(scratch_folder_)) {
     for (const EffectKind kind : {EffectKind::read, EffectKind::write, EffectKind::remove})
       order.judged.push_back({.kind = kind, .target = scratch_folder_, .verdict = Verdict::ask});

@@ -12,6 +12,7 @@
 #include "base/digest.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "tools/commands/obstacles.h"
 
 namespace toolgate::agents {
 namespace {
@@ -136,6 +137,22 @@ Task<Result<HookOutcome>> ShellSession::admit(HookCircumstances circumstances, H
   co_return co_await admit_command(std::move(circumstances), std::move(request));
 }
 
+// A new file in home would land in the private one, and seem to be saved.
+std::string ShellSession::why_no_sandbox_will_do(const std::vector<JudgedEffect>& effects,
+                                                 const HookedLine& line) {
+  const Policy& policy = *session_.gate.policy();
+  for (const JudgedEffect& effect : effects) {
+    if (effect.is_private || effect.is_guess) continue;
+    const std::string folder = tools::too_wide_folder_for(effect, policy.places());
+    if (folder.empty()) continue;
+    const gate::Obstacle way_out{.effect = EffectKind::exec,
+                                 .target = std::string(outside_sandbox)};
+    return format("{} takes all of {}, which no sandbox may write.{}", visible(effect.target),
+                  visible(folder), tickets_.offer(way_out, line.text, line.folder, policy));
+  }
+  return "";
+}
+
 Task<Result<HookOutcome>> ShellSession::admit_command(HookCircumstances circumstances,
                                                       HookRequest request) {
   const std::string text = request.arguments["command"].string().value_or("");
@@ -164,6 +181,10 @@ Task<Result<HookOutcome>> ShellSession::admit_command(HookCircumstances circumst
   const std::vector<HookedLine> lines = lines_in(call, request.folder);
   const auto command = call.arguments()["command"].string();
   if (lines.empty() || !command) co_return outcome;
+  if (!ticket && text != let_out_) {
+    std::string why = why_no_sandbox_will_do(outcome->cleared, {*command, lines.front().folder});
+    if (!why.empty()) co_return HookOutcome{{HookAnswer::Kind::deny, std::move(why)}};
+  }
   announce({{*command, lines.front().folder}, outcome->cleared, ticket});
   if (dialect_.is_rewritten) {
     outcome->answer.arguments = call.arguments().with(

@@ -42,6 +42,8 @@ class ShellSession : public std::enable_shared_from_this<ShellSession> {
   };
   struct Job;
 
+  std::string why_no_sandbox_will_do(const std::vector<JudgedEffect>& effects,
+                                     const HookedLine& line);
   Task<Result<HookOutcome>> admit_command(HookCircumstances circumstances, HookRequest request);
   Task<Result<HookOutcome>> admit_other(HookCircumstances circumstances, HookRequest request);
   bool is_approved(const JudgedEffect& ask) const;

@@ -4,6 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "tools/commands/obstacles.h"
 
 namespace toolgate::agents {
 namespace {
@@ -34,13 +35,18 @@ std::string Tickets::offer(const gate::Call& refused, const Decision& decision,
         cut(is_path(effect.kind) ? relative_path(effect.target, project) : effect.target, 400));
   }
   if (count > 3) words.insert(words.end(), {"and", std::to_string(count - 3), "more"});
-  return keep(words, {refused.identity, refused.arguments_text});
+  const std::string offered = keep(words, {refused.identity, refused.arguments_text});
+  if (offered.empty() || refused.arguments()["checkout"].boolean() != true) return offered;
+  return offered +
+         "\nIf git has gone on without those files, `git checkout -- FILE` then brings them.";
 }
 
 std::string Tickets::offer(const gate::Obstacle& obstacle, const std::string& text,
                            const std::string& cwd, const Policy& policy) {
   if (obstacle.is_denied || obstacle.target.empty()) return "";
-  if (obstacle.effect == EffectKind::exec) {
+  const JudgedEffect needed{.kind = obstacle.effect, .target = obstacle.target};
+  if (obstacle.effect == EffectKind::exec ||
+      !tools::too_wide_folder_for(needed, policy.places()).empty()) {
     const SandboxSettings& settings = policy.settings().sandbox;
     if (!settings.unsandboxed || settings.level_in_force({}) == Level::lockdown) return "";
     JsonObject arguments;

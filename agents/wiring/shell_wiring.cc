@@ -24,13 +24,20 @@ bool is_kept_in_step(Agent agent, const state::Workspace& workspace) {
       [&](const auto& file) { return std::ranges::any_of(file.second.changes, is_projection); });
 }
 
-Result<> keep_in_step(Agent agent, const state::Workspace& workspace) {
-  if (!is_kept_in_step(agent, workspace)) return {};
+Result<Lag> keep_in_step(Agent agent, const state::Workspace& workspace) {
+  if (!is_kept_in_step(agent, workspace)) return Lag::none;
   auto journal = WiringJournal::open(workspace);
   TOOLGATE_CHECK(journal);
-  for (WiringChange& change : shell_changes(agent, {}, workspace))
+  Lag lag = Lag::none;
+  for (WiringChange& change : shell_changes(agent, {}, workspace)) {
+    for (const SettingsEdit& edit : change.edits) {
+      const bool is_path = std::ranges::count(edit.key, "filesystem") > 0;
+      if (!is_path || edit.kind == SettingsEdit::Kind::set)
+        lag = std::max(lag, is_path ? Lag::paths : Lag::choice);
+    }
     TOOLGATE_CHECK(journal->make({std::move(change)}));
-  return {};
+  }
+  return lag;
 }
 
 }  // namespace toolgate::agents

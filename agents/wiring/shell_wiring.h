@@ -15,7 +15,10 @@ inline constexpr std::string_view projection_summary =
 
 // Whether init has made such a change in this project. It has to show the first one.
 bool is_kept_in_step(Agent agent, const state::Workspace& workspace);
+// How far an agent's sandbox was behind: in some paths, or in what its user has chosen for it.
+enum class Lag : std::uint8_t { none, paths, choice };
+
 // Then this makes the next. Blocks.
-Result<> keep_in_step(Agent agent, const state::Workspace& workspace);
+Result<Lag> keep_in_step(Agent agent, const state::Workspace& workspace);
 
 }  // namespace toolgate::agents

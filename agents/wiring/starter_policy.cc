@@ -30,10 +30,12 @@ std::string starter_list(std::string_view key, const std::vector<std::string>& p
 
 std::string starter_policy(const Places& places) {
   // One that git tracks is no secret, and hiding it would break `git commit -a`.
-  std::vector<std::string> secrets{".env", ".env.*", "!.env.example"};
+  std::vector<std::string> secrets{".env", ".env.*", "!.env.example", "!.env.sample",
+                                   "!.env.template"};
   for (const std::string& path : tracked_files(places.project, "*.env*")) {
     const std::string_view name = base_name(path);
-    if ((name == ".env" || name.starts_with(".env.")) && name != ".env.example")
+    if ((name == ".env" || name.starts_with(".env.")) &&
+        std::ranges::count(secrets, format("!{}", name)) == 0)
       secrets.push_back("!./" + escape_glob(path));
   }
 

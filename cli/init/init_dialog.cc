@@ -1,6 +1,7 @@
 #include "cli/init/init_dialog.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/async/event_loop.h"
 #include "base/os/files.h"
@@ -45,8 +46,11 @@ void print_changes(const std::vector<agents::WiringChange>& changes,
                    const state::Workspace& workspace) {
   for (const std::vector<agents::WiringChange>& file : changes_by_file(changes)) {
     print(visible(short_path(file.front().file, workspace)));
-    for (const agents::WiringChange& change : file)
-      print("  " + replace_all(visible_lines(change.summary), "\n", "\n  "));
+    std::set<std::string_view> shown;
+    for (const agents::WiringChange& change : file) {
+      if (shown.insert(change.summary).second)
+        print("  " + replace_all(visible_lines(change.summary), "\n", "\n  "));
+    }
   }
 }
 

@@ -17,7 +17,8 @@ struct Relay {
 };
 
 Task<> relay_output(Relay relay, RunGate& gate, std::string& tail) {
-  gate::MaskedOutput output(std::move(relay.from), gate.masked());
+  gate::MaskedOutput output(std::move(relay.from), gate.masked(),
+                            gate::MaskedOutput::Binary::spared);
   while (!output.has_ended()) {
     const std::string text = co_await output.next();
     co_await gate.terminal().until_free();

@@ -188,7 +188,9 @@ std::vector<Obstacle> likely_obstacles(const sandbox::Plan& plan, const sandbox:
   if (plan.tier() < sandbox::Tier::landlock) return {};
   Obstacles obstacles(plan, rules);
   obstacles.search_output(output);
-  if (obstacles.empty()) obstacles.search(line, false);
+  // After a `cd`, its paths start elsewhere.
+  const bool moves = line.starts_with("cd ") || line.contains(" cd ");
+  if (obstacles.empty() && !moves) obstacles.search(line, false);
   return obstacles.sentences();
 }
 

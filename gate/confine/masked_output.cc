@@ -7,8 +7,7 @@
 
 namespace toolgate::gate {
 
-// What may be the start of a secret waits a moment for its rest. An archive would not survive a
-// mask.
+// What may be the start of a secret waits a moment for its rest.
 Task<std::string> MaskedOutput::next() {
   constexpr Duration patience = std::chrono::milliseconds(20);
   bool is_late = false;
@@ -16,7 +15,7 @@ Task<std::string> MaskedOutput::next() {
   if (!is_late) {
     const std::string_view bytes = co_await read_some(stream_);
     has_ended_ = bytes.empty();
-    is_text_ = is_text_ && !bytes.contains('\0');
+    is_text_ = is_text_ && (binary_ == Binary::masked || !bytes.contains('\0'));
     read_ += bytes.size();
     held_ += bytes;
   }

@@ -10,7 +10,11 @@ namespace toolgate::gate {
 
 class MaskedOutput {
  public:
-  MaskedOutput(Fd from, const Secrets& secrets) : stream_(std::move(from)), secrets_(secrets) {}
+  // An archive would not survive a mask.
+  enum class Binary : std::uint8_t { masked, spared };
+
+  MaskedOutput(Fd from, const Secrets& secrets, Binary binary)
+      : stream_(std::move(from)), secrets_(secrets), binary_(binary) {}
 
   // The next piece, which may be empty.
   Task<std::string> next();
@@ -23,6 +27,7 @@ class MaskedOutput {
  private:
   Stream stream_;
   const Secrets& secrets_;
+  Binary binary_;
   std::string held_;
   std::size_t read_ = 0;
   bool is_text_ = true;

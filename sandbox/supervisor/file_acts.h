@@ -39,6 +39,7 @@ class FileActs {
 
   Outcome make(const Act& act);
   Outcome bind(const Act& act);
+  bool is_of_hidden_worktree(const Place& place);
   Outcome remove(const Act& act);
   Outcome link(const Act& act);
   Outcome rename(const Act& act);

@@ -109,6 +109,16 @@ bool may_leave_git(const std::string& path, FileKind kind, const Places& places)
   return is_inert_in_git(path, kind) || is_link || (is_commondir(path) && !is_own_worktrees);
 }
 
+std::string worktree_link_for(const std::string& path) {
+  constexpr std::string_view folder = "/worktrees/";
+  const std::size_t start = path.rfind(folder);
+  if (start == std::string::npos) return "";
+  const std::string records = path.substr(0, path.find('/', start + folder.size()));
+  const std::string text = text_or_empty(join_path(records, "gitdir"), 8192);
+  const std::string_view link = without_spaces_around(text);
+  return link.ends_with("/.git") ? normal_path(join_path(records, link)) : "";
+}
+
 bool is_commondir(const std::string& path) {
   return base_name(path) == "commondir" &&
          parent_path(parent_path(path)).ends_with("/.git/worktrees");

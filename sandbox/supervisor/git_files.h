@@ -18,6 +18,9 @@ bool is_inert_in_git(const std::string& path, FileKind kind);
 // Whether nothing is lost, and no other file comes into force, if this protected one goes.
 bool may_leave_git(const std::string& path, FileKind kind, const Places& places);
 
+// For a path among a linked worktree's records in `.git`: that worktree's own `.git`. Else empty.
+std::string worktree_link_for(const std::string& path);
+
 bool is_commondir(const std::string& path);
 
 // Whether a protected file of git's may get this text unasked. `before` is its present text, or

@@ -11,6 +11,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
+#include "base/text.h"
 #include "ruleset/engine/guards.h"
 #include "ruleset/engine/path_judge.h"
 #include "sandbox/supervisor/file_acts.h"
@@ -123,6 +124,15 @@ Outcome FileActs::bind(const Act& act) {
   return GoOn();
 }
 
+// `git gc` and `git worktree prune` take one that the sandbox does not show for deleted.
+bool FileActs::is_of_hidden_worktree(const Place& place) {
+  const std::string link = worktree_link_for(place.path);
+  if (link.empty() || plan_.access_to(link) != Access::none || !path_exists(link)) return false;
+  tell_(format("git's records of the worktree {} stay, since it exists outside the sandbox",
+               visible(parent_path(link))));
+  return true;
+}
+
 Outcome FileActs::remove(const Act& act) {
   const bool as_folder = act.flags != 0;
   auto place = places_.find(paused_, act.at, LastLink::kept);
@@ -130,6 +140,7 @@ Outcome FileActs::remove(const Act& act) {
   if (auto waiting = conclude_for(*place)) return std::move(*waiting);
   if (!place->exists()) return Done{place->absence};
   const Zone zone = is_dots(*place) ? Zone::own : places_.zone_of_name(*place);
+  if (zone == Zone::host && is_of_hidden_worktree(*place)) return Done{EACCES};
   Checkout* checkout = zone == Zone::host ? own_checkout() : nullptr;
   if (checkout != nullptr && as_folder && checkout->has_below(place->path)) {
     checkout->put_off_folder(place->path);

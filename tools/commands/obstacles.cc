@@ -10,6 +10,14 @@
 
 namespace toolgate::tools {
 
+std::string too_wide_folder_for(const JudgedEffect& effect, const Places& places) {
+  if (!changes_path(effect)) return "";
+  std::string opened =
+      effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
+  while (!path_exists(opened)) opened = parent_path(opened);
+  return is_within(places.home, opened) && opened != "/tmp" ? opened : "";
+}
+
 std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
                                             Level level, bool is_command) {
   const std::string path = visible(effect.target);
@@ -23,11 +31,8 @@ std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Pl
     if (is_within(places.home, effect.target))
       return format("the level lockdown does not open all of {}.", path);
   }
-  if (!is_command || !changes_path(effect)) return std::nullopt;
-  std::string opened =
-      effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
-  while (!path_exists(opened)) opened = parent_path(opened);
-  if (!is_within(places.home, opened) || opened == "/tmp") return std::nullopt;
+  const std::string opened = is_command ? too_wide_folder_for(effect, places) : "";
+  if (opened.empty()) return std::nullopt;
   return format("{} takes all of {}, which no command may write. Use the write or delete tool.",
                 path, visible(opened));
 }

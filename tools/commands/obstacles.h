@@ -8,6 +8,9 @@
 
 namespace toolgate::tools {
 
+// The folder, if a command's change needs all of home or more to be writable. Otherwise empty.
+std::string too_wide_folder_for(const JudgedEffect& effect, const Places& places);
+
 std::optional<std::string> obstacle_to_path(const JudgedEffect& effect, const Places& places,
                                             Level level, bool is_command);
 

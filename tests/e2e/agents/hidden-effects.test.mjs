@@ -94,7 +94,8 @@ test("Claude Code's skills run and attach nothing denied", { skip: Claude.skip }
 });
 
 test('Gemini CLI runs nothing denied behind a wrapper', { skip: Gemini.skip }, async (t) => {
-  const { cli, calls } = await start(t, Gemini);
+  const { cli, scratch, calls } = await start(t, Gemini);
+  scratch.write('../none.toml', ''); // With it no line is rewritten, so Gemini CLI drops the start.
   const lines = (verdict) =>
     ['bash -c ', 'ZSH -C ', '\u00A0'].map((lead) => `${lead}sh scripts/${verdict}.sh`);
 
@@ -102,7 +103,7 @@ test('Gemini CLI runs nothing denied behind a wrapper', { skip: Gemini.skip }, a
     [...lines('deny'), 'bash -c cat notes/deny.txt'].map(cli.shell),
     cli.shell('bash -c cat notes/allow.txt'),
     lines('allow').slice(1).map(cli.shell),
-  ]);
+  ], { flags: ['--policy', scratch.path('../none.toml')] });
 
   assert.deepEqual([calls.ran('shell'), calls.ran('read')], [['allow', 'allow'], ['allow']], story);
   assertRefused(results.slice(0, 4), story);
@@ -127,5 +128,6 @@ test("Codex's command is judged in its workdir", { skip: Codex.skip }, async (t)
 
   assert.deepEqual([calls.ran('read'), calls.ran('write')], [['allow'], ['allow']], story);
   assert.ok(!cli.model.wasTold('private note'), story);
-  assertRefused(results.slice(0, 4), story);
+  assertRefused(results.slice(0, 3), story);
+  assert.match(results[3], /refused an act of `apply_patch`/);
 });

@@ -279,10 +279,34 @@ describe('codex, in its own sandbox,', { skip: Codex.skip }, () => {
 
     const settings = cli.inHome('.codex/config.toml');
     scratch.write(settings, `sandbox_mode = "read-only"\n${scratch.read(settings)}`);
+    assert.match(await show(), /restart/);
+    assert.match(await show(), /a-note/);
     scratch.write('toolgate.local.toml', 'read.deny = "notes"');
     scratch.output(['trust']);
 
     assert.doesNotMatch(await show(), /a-note/);
     assert.ok(!scratch.exists('made'));
+  });
+
+  test('closes a secret that came after init', async (t) => {
+    const cli = await inOwnSandbox(t);
+    for (const name of ['production', 'test', 'staging', 'sample'])
+      cli.scratch.write(`sub/.env.${name}`, `${name}\n`);
+    cli.scratch.write('show.sh', 'cat sub/.env.* 2>/dev/null | tr a-z A-Z');
+    const { results } = await cli.run([cli.shell('sh show.sh')]);
+    assert.match(results[0], /Output:\nSAMPLE\n$/);
+  });
+
+  test("keeps a stricter profile of its user's", async (t) => {
+    const cli = await Codex.start(t);
+    const { scratch } = cli;
+    scratch.git(['init']);
+    scratch.write(cli.inHome('.codex/strict.config.toml'), 'sandbox_mode = "read-only"\n');
+    scratch.output(['init', '--yes', 'codex']);
+    cli.headless = (prompt) => ['exec', prompt];
+    await cli.run([cli.shell('touch control')]);
+    await cli.run([cli.shell('touch made')], { flags: ['--profile', 'strict'] });
+    assert.ok(scratch.exists('control') && !scratch.exists('made'));
+    assert.match(scratch.output(['doctor']), /strict.config.toml chooses a sandbox/);
   });
 });

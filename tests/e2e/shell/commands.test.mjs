@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import { describe, test } from 'node:test';
 
 import {
-  StandInClaude, dotenvSecret, isInSandbox, projectWithSecrets,
+  StandInClaude, dotenvSecret, isInSandbox, projectWithSecrets, ticketIn,
 } from '../support/agent-shell.mjs';
 import { HookCaller } from '../support/hook.mjs';
 import { needsSandbox, users } from '../support/machine.mjs';
@@ -78,6 +78,7 @@ describe('a command', needsSandbox, () => {
     const claude = StandInClaude.wired(t);
     claude.scratch.write('copy.txt', `key ${dotenvSecret}\n`);
     assert.equal(await claude.output('cat copy.txt'), 'key [masked]\n');
+    assert.equal(await claude.output("printf '\\0'; cat copy.txt"), '\0key [masked]\n');
     assert.equal((await claude.output('seq 500000')).split('\n').length, 500_001);
   });
 
@@ -165,6 +166,33 @@ describe('a command', needsSandbox, () => {
     fs.renameSync(scratch.path('a'), scratch.path('old'));
     fs.renameSync(scratch.path('../elsewhere'), scratch.path('a'));
     assert.doesNotMatch((await claude.run('sh show.sh')).output, /short/);
+  });
+
+  test('prunes a worktree that is gone, but none that it only cannot see', async (t) => {
+    const claude = StandInClaude.wired(t);
+    const { scratch } = claude;
+    scratch.git(['commit', '--allow-empty', '-m', 'Begin']);
+    for (const name of ['kept', 'gone']) scratch.git(['worktree', 'add', `../${name}`]);
+    fs.rmSync(scratch.path('../gone'), { recursive: true });
+
+    assert.match((await claude.run('git worktree prune')).output, /kept stay/);
+
+    assert.deepEqual(fs.readdirSync(scratch.path('.git/worktrees')), ['kept']);
+    assert.equal(scratch.git(['-C', '../kept', 'status', '--short']), '');
+  });
+
+  test('that saves a new file in home is not let do so in the private one', async (t) => {
+    const claude = StandInClaude.wired(t);
+    const { scratch } = claude;
+    scratch.write('report.txt', 'findings');
+    const move = 'mv report.txt ~/report.txt';
+
+    const refused = await claude.run(move);
+    assert.ok(scratch.exists('report.txt'));
+    assert.equal((await claude.run(ticketIn(refused.output))).says, 'ask');
+    await claude.run(move);
+
+    assert.equal(scratch.read('~/report.txt'), 'findings');
   });
 
   test('that no hook announced is judged by itself', async (t) => {
