@@ -143,6 +143,7 @@ AgentAdapter claude_adapter() {
                      .standing = claude_standing,
                      .variable_spelling = R"((\$\{(\w+)(:-[^}]*)?\}))"},
           .wiring = {.handler_keys = R"({"onFailure":"block"})",
+                     .runs_hooks_in_sh = true,
                      .project_settings = {".claude/settings.json", ".claude/settings.local.json"},
                      .off_switches = {{"disableAllHooks", true}},
                      .turn_own_tools_off = deny_claudes_tools,

@@ -22,7 +22,13 @@ constexpr std::string_view blocking_fallback =
 
 std::string hook_group(Agent agent, const GateProgram& gate) {
   const AgentWiring& wiring = adapter_of(agent).wiring;
-  const std::string line = shell_words(hook_words(agent, gate)).append(blocking_fallback);
+  const std::vector<std::string> words = hook_words(agent, gate);
+  std::string line = shell_words(words);
+  if (wiring.runs_hooks_in_sh) {
+    line = format("(set -- {}; . {})", shell_words({words.begin() + 1, words.end()}),
+                  shell_words({gate.path}));
+  }
+  line += blocking_fallback;
   JsonObject handler;
   handler.string("type", "command")
       .string("command", line)
@@ -41,6 +47,8 @@ struct ListedHook {
 
 std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agent agent) {
   const RE2 own(format(R"(^(?:'([^']*)'|([\w./-]+)|.*toolgate\S*) hook {}\b)", agent_names[agent]));
+  const RE2 sourced(
+      format(R"(^\(set -- hook {}\b.*; \. (?:'([^']*)'|([\w./-]+)|'.*')\) )", agent_names[agent]));
   for (std::size_t group = 0; group < groups.size(); ++group) {
     const std::string matcher = groups[group]["matcher"].string().value_or("");
     if (!matcher.empty() && matcher != "*" && matcher != ".*") continue;
@@ -49,7 +57,9 @@ std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agen
       const std::string line = handlers[handler]["command"].string().value_or("");
       std::string quoted;
       std::string plain;
-      if (!line.contains("toolgate") || !RE2::PartialMatch(line, own, &quoted, &plain)) continue;
+      if (!line.contains("toolgate") || !(RE2::PartialMatch(line, sourced, &quoted, &plain) ||
+                                          RE2::PartialMatch(line, own, &quoted, &plain)))
+        continue;
       return ListedHook{group, handler, quoted + plain,
                         handlers.size() == 1 && line.ends_with(blocking_fallback)};
     }

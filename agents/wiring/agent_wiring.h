@@ -67,6 +67,7 @@ struct AgentWiring {
   // These are for a listed hook.
   std::int64_t timeout_units_in_second = 1;
   std::string_view handler_keys = "{}";
+  bool runs_hooks_in_sh = false;  // Which can read the launcher, and need not start another.
   std::vector<std::string_view> project_settings;
   std::vector<std::pair<std::string_view, bool>> off_switches;  // A dotted key, and its value.
   HookWiring (*vet_hook)(HookWiring found, const HookPlace& place,

@@ -77,7 +77,8 @@ bool compare_with_find(const Scratch& scratch, const std::string& toolgate) {
   const Words run{toolgate, "run", "--"};
   check_hidden(run, deep_secret);
 
-  return compare("A repeated launch among " + size, run, "find", {"find", ".", "-name", ".env"}, find_target);
+  return compare("A repeated launch among " + size, run, "find", {"find", ".", "-name", ".env"},
+                 find_target);
 }
 
 // Whether both targets are met.

@@ -109,7 +109,9 @@ bool compare(const Scratch& scratch, const std::string& toolgate, const std::str
             << format("  {:<22}{:>11}{:>11}\n", "", "median", "p90") << bubblewrap.summary()
             << plain.summary() << before.summary() << shell.summary() << after.summary()
             << whole.summary()
-            << format("added / bubblewrap: {:.2f} (target: at most {})\n", ratio, target);
+            << format(
+                   "added / bubblewrap: {:.2f} (target: at most {}), {:.2f} of it the hook after\n",
+                   ratio, target, after.percentile(50) / bubblewrap.percentile(50));
   return ratio <= target;
 }
 

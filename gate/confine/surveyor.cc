@@ -12,7 +12,9 @@
 namespace toolgate::gate {
 
 Surveyor::Surveyor(Planner planner)
-    : planner_(std::move(planner)), survey_(disk(), std::bind_front(&Surveyor::stamp_of, this)) {}
+    : planner_(std::move(planner)),
+      survey_(disk(), std::bind_front(&Surveyor::stamp_of, this),
+              [this](const std::string& folder) { return stamps_.contains(folder); }) {}
 
 template <typename Work>
 auto Surveyor::in_turn(Work work) {
@@ -21,7 +23,10 @@ auto Surveyor::in_turn(Work work) {
       [alive = shared_from_this(), changed = std::exchange(changed_, {}),
        work = std::move(work)]() mutable {
         if (changed.contains("")) alive->stamps_.clear();
-        for (const std::string& folder : changed) alive->stamps_.erase(folder);
+        for (const std::string& folder : changed) {
+          alive->stamps_.erase(folder);
+          alive->survey_.forget(folder);
+        }
         return work();
       },
       this);

@@ -49,7 +49,7 @@ void Survey::begin(const PathRules& rules) {
     packages_.clear();
   }
   has_old_listings_ = !listings_.empty();
-  for (auto& [folder, listing] : listings_) listing.is_current = false;
+  ++plan_;
   entries_seen_ = 0;
   has_news_ = false;
 }
@@ -59,26 +59,30 @@ Result<std::vector<Landmark>> Survey::walk(const std::string& root, const PathRu
     finds_new_package(above, rules);
   const std::size_t entries_before = entries_seen_;
   std::vector<Landmark> found;
-  std::vector<Landmark> pending{{root, FileKind::folder, rules.stance(root, FileKind::folder)}};
+  std::vector<Visit> visits;
+  std::vector<std::pair<Landmark, std::size_t>> pending{
+      {{root, FileKind::folder, rules.stance(root, FileKind::folder)}, 0}};
   while (!pending.empty()) {
-    const Landmark folder = std::move(pending.back());
+    const auto [folder, above] = std::move(pending.back());
     pending.pop_back();
-    const Listing& listing = list(folder.path, folder.stance, rules);
+    Listing& listing = list(folder.path, folder.stance, rules);
     if (listing.is_fresh && finds_new_package(folder.path, rules)) {
       entries_seen_ = entries_before;
       return walk(root, rules);
     }
-    entries_seen_ += listing.size;
+    const std::size_t size = listing.plain_size.value_or(listing.size);
+    entries_seen_ += size;
     if (entries_seen_ > max_surveyed_entries) {
       return fail(
           "{} holds more than {} files, too many to search for what the policy closes; allow "
           "smaller folders",
           visible(root), max_surveyed_entries);
     }
+    const std::size_t found_before = found.size();
     // What cannot be listed may hold anything, and its owner could open it from inside.
     if (!listing.is_known)
       found.push_back({folder.path, folder.kind, {Opening::guarded, folder.stance.write}});
-    for (std::string_view rest = listing.entries; !rest.empty();) {
+    for (std::string_view rest = listing.entries; !rest.empty() && !listing.plain_size;) {
       const std::string_view entry = take_field(rest);
       Landmark child{.path = join_path(folder.path, entry.substr(entry_header)),
                      .kind = decode<FileKind>(entry[0]),
@@ -86,10 +90,35 @@ Result<std::vector<Landmark>> Survey::walk(const std::string& root, const PathRu
       if (child.stance != folder.stance) found.push_back(child);
       // No rule makes an exception inside a guarded folder, and the state folder holds many homes.
       if (child.kind == FileKind::folder && child.stance.read != Opening::guarded)
-        pending.push_back(std::move(child));
+        pending.emplace_back(std::move(child), visits.size());
     }
+    visits.push_back({&listing, above, size,
+                      found.size() == found_before && is_watched_ && is_watched_(folder.path)});
   }
+  note_plain_trees(visits);
   return found;
+}
+
+// A folder comes before all that is in it.
+void Survey::note_plain_trees(std::vector<Visit>& visits) {
+  for (; !visits.empty(); visits.pop_back()) {
+    const Visit visit = visits.back();
+    if (visit.is_plain) visit.listing->plain_size = visit.size;
+    visits[visit.above].size += visit.size;
+    visits[visit.above].is_plain = visits[visit.above].is_plain && visit.is_plain;
+  }
+}
+
+void Survey::forget(const std::string& folder) {
+  if (folder.empty()) {
+    for (auto& [path, listing] : listings_) listing.plain_size.reset();
+    return;
+  }
+  for (std::string above = folder; true; above = parent_path(above)) {
+    if (const auto found = listings_.find(above); found != listings_.end())
+      found->second.plain_size.reset();
+    if (above == "/") return;
+  }
 }
 
 // True if listings that were judged without it had to be dropped.
@@ -99,19 +128,19 @@ bool Survey::finds_new_package(const std::string& folder, const PathRules& rules
       !std::exchange(has_old_listings_, false))
     return false;
   for (auto& [path, listing] : listings_) listing.stamp.clear();
+  forget("");
   return true;
 }
 
-const Survey::Listing& Survey::list(const std::string& folder, Stance stance,
-                                    const PathRules& rules) {
+Survey::Listing& Survey::list(const std::string& folder, Stance stance, const PathRules& rules) {
   std::string stamp = stamp_(folder);
   Listing& listing = listings_[folder];
-  listing.is_current = true;
+  listing.seen_in = plan_;
   listing.is_fresh = false;
   if (!stamp.empty() && stamp == listing.stamp) return listing;
 
   const auto entries = files_.list(folder);
-  listing = {.is_current = true, .is_known = entries.has_value(), .is_fresh = true};
+  listing = {.seen_in = plan_, .is_known = entries.has_value(), .is_fresh = true};
   if (!entries) return listing;
   has_news_ = has_news_ || !stamp.empty();
   listing.stamp = std::move(stamp);
@@ -129,7 +158,7 @@ const Survey::Listing& Survey::list(const std::string& folder, Stance stance,
 bool Survey::is_unchanged() const {
   return std::ranges::all_of(listings_, [&](const auto& entry) {
     const auto& [folder, listing] = entry;
-    return !listing.is_current || (!listing.stamp.empty() && stamp_(folder) == listing.stamp);
+    return listing.seen_in != plan_ || (!listing.stamp.empty() && stamp_(folder) == listing.stamp);
   });
 }
 
@@ -137,7 +166,7 @@ std::string Survey::save() const {
   std::string body = format("{}{}{}", rules_digest_, packages_.size(), '\0');
   for (const auto& [folder, stamp] : packages_) body += format("{1}{0}{2}{0}", '\0', folder, stamp);
   for (const auto& [folder, listing] : listings_) {
-    if (!listing.is_current || listing.stamp.empty()) continue;
+    if (listing.seen_in != plan_ || listing.stamp.empty()) continue;
     body += format("{1}{0}{2}{0}{3}{0}{4}{0}{5}", '\0', folder, listing.stamp, listing.size,
                    listing.entries.size(), listing.entries);
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -29,7 +30,14 @@ class Survey {
   // promised. It is called before each look at a folder.
   using Stamp = std::function<std::string(const std::string& folder)>;
 
-  Survey(const Filesystem& files, Stamp stamp) : files_(files), stamp_(std::move(stamp)) {}
+  // Whether `forget` will be called if that list changes. It is asked after the stamp.
+  using IsWatched = std::function<bool(const std::string& folder)>;
+
+  Survey(const Filesystem& files, Stamp stamp, IsWatched is_watched = nullptr)
+      : files_(files), stamp_(std::move(stamp)), is_watched_(std::move(is_watched)) {}
+
+  // With no name, any folder may have changed.
+  void forget(const std::string& folder);
 
   // Begins the walks for one plan. What is remembered of other rules is dropped.
   void begin(const PathRules& rules);
@@ -56,16 +64,28 @@ class Survey {
     std::string stamp;
     std::size_t size = 0;
     std::string entries;  // Its folders and landmarks: kind, stance, name and a NUL for each.
-    bool is_current = false;
+    // The size of its tree, if all of that is watched and has no landmark. Walks pass over it.
+    std::optional<std::size_t> plain_size;
+    std::uint64_t seen_in = 0;  // The number of a plan.
     bool is_known = true;
     bool is_fresh = false;  // It was just made.
   };
 
+  struct Visit {
+    Listing* listing = nullptr;
+    std::size_t above = 0;  // The index of its folder's.
+    std::size_t size = 0;
+    bool is_plain = false;
+  };
+
+  static void note_plain_trees(std::vector<Visit>& visits);
   bool finds_new_package(const std::string& folder, const PathRules& rules);
-  const Listing& list(const std::string& folder, Stance stance, const PathRules& rules);
+  Listing& list(const std::string& folder, Stance stance, const PathRules& rules);
 
   const Filesystem& files_;
   Stamp stamp_;
+  IsWatched is_watched_;
+  std::uint64_t plan_ = 1;
   std::string rules_digest_;
   std::unordered_map<std::string, Listing> listings_;
   std::map<std::string, std::string> packages_;  // The stamps that the listings were judged under.

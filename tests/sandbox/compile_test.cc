@@ -152,6 +152,30 @@ TEST(Survey, JudgesOnlyTheFoldersWhoseStampChanged) {
   EXPECT_EQ(access_to(compile_plan(rules, request_for(), damaged), "b/.env"), Access::none);
 }
 
+TEST(Survey, PassesOverAWatchedTreeUntilAFolderInItChanges) {
+  World world("read.deny = '.env'", {"a/b/c/x", "d/e/x", "f/g/x"});
+  std::map<std::string, int> looks;
+  std::map<std::string, int> versions;
+  const auto stamp = [&](const std::string& folder) {
+    ++looks[folder];
+    return std::to_string(versions[folder]);
+  };
+  const auto policy = world.policy();
+  const PathRules rules(*policy, nullptr);
+  Survey survey(world.files, stamp, [](const std::string& path) { return !path.ends_with("/g"); });
+  ASSERT_TRUE(compile_plan(rules, request_for(), survey));
+
+  world.add_files({"a/b/c/.env", "f/g/.env"});
+  ++versions["/work/app/a/b/c"];
+  ++versions["/work/app/f/g"];
+  survey.forget("/work/app/a/b/c");
+  looks.clear();
+  const auto plan = compile_plan(rules, request_for(), survey);
+  EXPECT_EQ(access_to(plan, "a/b/c/.env"), Access::none);
+  EXPECT_EQ(access_to(plan, "f/g/.env"), Access::none);
+  EXPECT_EQ(looks["/work/app/d/e"], 0);
+}
+
 class RandomCase {
  public:
   explicit RandomCase(unsigned seed) : random_(seed) {
