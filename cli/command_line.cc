@@ -237,7 +237,7 @@ class CommandLine {
 
   void add_shell() {
     CLI::App& command =
-        add(app_, "shell", "Stand in for an agent's shell, and run its command in the sandbox",
+        add(app_, "shell", "Run the shell after -- in the sandbox, in place of an agent's own",
             "toolgate shell gemini -- bash -c 'npm test'", Output::plain,
             [this] { return shell_command(common_, agent_, program_); });
     add_agent_word(command);

@@ -36,6 +36,8 @@ std::string gemini_answer(const HookAnswer& answer) {
   JsonObject output;
   if (answer.kind == HookAnswer::Kind::ask) {
     output.string("decision", "ask").string("systemMessage", answer.reason);
+  } else if (answer.kind == HookAnswer::Kind::silence && !answer.arguments) {
+    output.string("systemMessage", answer.notice);
   } else {
     output = decision_answer(answer);
   }

@@ -129,7 +129,8 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
     }
   }
   // One that offers only resources or prompts has no tool to lose.
-  const bool is_down = kept.empty() && gated.status.contains(format("server \"{}\"", before.name));
+  const bool is_down =
+      kept.empty() && gated.status.contains(format("server \"{}\"", visible(before.name)));
   if (lost.empty() && (is_down || !gated.problem.empty()))
     return {false, "it does not start behind the gate" + why(gated)};
   if (lost.empty()) return {true, count_of_tools(kept.size())};

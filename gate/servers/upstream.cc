@@ -59,7 +59,7 @@ void Upstream::limit_calls(Duration timeout) {
 Task<> Upstream::stop(std::string_view why) {
   launching_.cancel_all();
   state_ = State::down;
-  if (problem_.empty()) problem_ = format("server \"{}\" was stopped: {}", name_, why);
+  if (problem_.empty()) problem_ = format("server \"{}\" was stopped: {}", visible(name_), why);
   if (!link_) co_return;
   client_->peer().close(problem_);
   co_await link_->stop();
@@ -214,7 +214,8 @@ void Upstream::go_down(std::string_view what, Fate fate) {
   if (state_ == State::down) return;
   fate_ = fate;
   const bool was_starting = std::exchange(state_, State::down) == State::starting;
-  problem_ = format("server \"{}\" {}", name_, visible_lines(cut(secrets_.mask(what), 2000)));
+  problem_ =
+      format("server \"{}\" {}", visible(name_), visible_lines(cut(secrets_.mask(what), 2000)));
   const std::string output = link_ ? link_->last_output() : "";
   if (!output.empty()) problem_ += ". Its last output:" + output;
   if (was_starting) problem_ += how_.advise(output);

@@ -20,9 +20,12 @@ function start(t, agent, ...policy) {
 
 for (const agent of agentNames) {
   describe(agent, () => {
+    // The first answer has a notice, and opencode's plugin takes none without a word to go on.
+    const firstAnswer = agent === 'opencode' ? 'allow' : 'nothing';
+
     test('rules deny, and what they allow or leave open is left to the agent', async (t) => {
       const { scratch, hook } = start(t, agent, `agents.${agent}.exec.deny = ["make clean"]`);
-      assert.equal(await hook.says('make all'), 'nothing');
+      assert.equal(await hook.says('make all'), firstAnswer);
       assert.equal(await hook.says('make && other'), 'nothing');
       assert.equal(await hook.says('make clean'), 'deny');
       const { says, reason } = await hook.shell('other; git push');
@@ -52,7 +55,7 @@ for (const agent of agentNames) {
       const approver = await Approver.start(scratch);
       const first = hook.says('deploy');
       approver.answer(await approver.next(), 'session');
-      assert.equal(await first, 'nothing');
+      assert.equal(await first, firstAnswer);
       assert.equal(await hook.says('deploy'), 'nothing');
       assert.equal(approver.prompts.length, 1);
       assert.deepEqual(scratch.grants(), []);

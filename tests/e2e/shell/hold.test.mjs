@@ -129,7 +129,8 @@ describe('in a project with no policy', needsSandbox, () => {
 
   test('what would open the sandbox is never left to the agent', async (t) => {
     const claude = elsewhere(t);
-    const outside = `${claude.scratch.root}/outside`;
+    claude.scratch.makeFolder('../outside');
+    const outside = `${claude.scratch.root}/outside/file`;
     for (const command of [`echo x > ${outside}`, 'curl https://example.org'])
       assert.equal((await claude.before('Bash', { command })).says, 'ask', command);
   });
