@@ -24,7 +24,7 @@ const dialects = {
   gemini: {
     input: (...call) => ({ ...preToolUse.input(...call), hook_event_name: 'BeforeTool' }),
     read: ({ decision, reason, hookSpecificOutput }) => ({
-      says: decision,
+      says: decision ?? 'nothing',
       reason,
       args: hookSpecificOutput?.tool_input,
     }),
