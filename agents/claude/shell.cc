@@ -42,7 +42,7 @@ std::vector<SettingsFile> settings_on_command_line(const Surroundings& around) {
 
 // The last of the files that has the key decides.
 template <typename Read>
-auto strongest(std::vector<SettingsFile> files, const KeyPath& key, Read read) {
+auto strongest(const std::vector<SettingsFile>& files, const KeyPath& key, Read read) {
   std::invoke_result_t<Read, Json> found;
   for (const SettingsFile& file : files) {
     if (auto value = std::invoke(read, file.at(key))) found = std::move(value);

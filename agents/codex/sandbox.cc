@@ -153,7 +153,7 @@ void add_outside_paths(const Policy& policy, Entries& entries) {
 // The profile that the user's settings come to. Empty if they turn its sandbox off.
 std::string users_profile(const SettingsFile& users) {
   const std::string mode = users.at({"sandbox_mode"}).string().value_or("");
-  const std::string named = users.at({"default_permissions"}).string().value_or(":workspace");
+  std::string named = users.at({"default_permissions"}).string().value_or(":workspace");
   if (mode == "danger-full-access" || (mode.empty() && named == ":danger-full-access")) return "";
   if (mode.empty()) return named;
   return mode == "read-only" ? ":read-only" : ":workspace";

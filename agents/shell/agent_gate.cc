@@ -202,8 +202,8 @@ Task<Report> AgentGate::answer(const Command& hook) {
   const Surroundings around{process_, hook.environment, station.gate.workspace()};
   Result<std::string> output;
   if (request->result.is_missing()) {
-    output =
-        co_await before(station, *request, Duration(std::atoll(hook.words.back().c_str())), around);
+    output = co_await before(
+        station, *request, Duration(std::strtoll(hook.words.back().c_str(), nullptr, 10)), around);
   } else {
     output = co_await after(station, *request);
   }

@@ -35,7 +35,7 @@ std::string Tickets::offer(const gate::Call& refused, const Decision& decision,
         cut(is_path(effect.kind) ? relative_path(effect.target, project) : effect.target, 400));
   }
   if (count > 3) words.insert(words.end(), {"and", std::to_string(count - 3), "more"});
-  const std::string offered = keep(words, {refused.identity, refused.arguments_text});
+  std::string offered = keep(words, {refused.identity, refused.arguments_text});
   if (offered.empty() || refused.arguments()["checkout"].boolean() != true) return offered;
   return offered +
          "\nIf git has gone on without those files, `git checkout -- FILE` then brings them.";
