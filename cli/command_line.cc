@@ -20,6 +20,7 @@
 #include "cli/lsp.h"
 #include "cli/shell.h"
 #include "cli/translate.h"
+#include "cli/undo/undo.h"
 
 namespace toolgate::cli {
 namespace {
@@ -43,6 +44,8 @@ class CommandLine {
         {"call", &CommandLine::add_call},
         {"run", &CommandLine::add_run},
         {"changes", &CommandLine::add_changes},
+        {"undo", &CommandLine::add_undo},
+        {"report", &CommandLine::add_report},
         {"approve", &CommandLine::add_approve},
         {"trust", &CommandLine::add_trust},
         {"grants", &CommandLine::add_grants},
@@ -366,6 +369,34 @@ class CommandLine {
     offer(action->check(CLI::IsMember(actions).description(""))->type_name(""), actions);
   }
 
+  void add_undo() {
+    CLI::App& command =
+        add(app_, "undo", "Take back what agents changed, or just the paths after --",
+            "toolgate undo --list", Output::report, [this] {
+              undo_.paths = program_;
+              return undo_command(common_, undo_);
+            });
+    add_text(command, "ID", "", undo_.id, "This step and all after it; by default the last step");
+    CLI::Option* session =
+        command.add_flag("--session", undo_.session, "The session ID, or else the latest");
+    CLI::Option* list =
+        command.add_flag("--list", undo_.list, "Only list the steps")->excludes(session);
+    command.add_flag("--diff", undo_.diff, "Only show what the step changed")
+        ->excludes(session, list);
+    command.add_flag("--yes", undo_.yes, "Do not ask first");
+    command.add_flag("--dry-run", undo_.dry_run, "Only show what it would do");
+    command.add_flag("--force", undo_.force, "Also where somebody else has changed a file since");
+    take_program_.insert(&command);
+  }
+
+  void add_report() {
+    CLI::App& command =
+        add(app_, "report", "Tell what a session did", "toolgate report --html session.html",
+            Output::plain, [this] { return report_command(common_, report_); });
+    add_text(command, "SESSION", "", report_.session, "By default the project's latest");
+    add_text(command, "--html", "FILE", report_.html, "Write one page with a timeline and diffs");
+  }
+
   void add_doctor() {
     add_sandbox_options(
         add(app_, "doctor", "Say what this machine can enforce, and what bypasses the gate",
@@ -503,6 +534,8 @@ class CommandLine {
   std::map<const CLI::App*, std::string> examples_;
   std::map<const CLI::Option*, std::vector<std::string>> choices_;
   CommonOptions common_;
+  UndoOptions undo_;
+  ReportOptions report_;
   ServeOptions serve_;
   CheckOptions check_;
   CallOptions call_;

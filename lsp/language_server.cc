@@ -57,6 +57,8 @@ LanguageServer::Method LanguageServer::method_named(std::string_view name) {
       {"toolgate/answer", [](Self self, Json params) { return self.prompts_.take_answer(params); }},
       {"toolgate/state", [](Self self, Json params) { return panel_reply(self.panel_.state(params)); }},
       {"toolgate/calls", [](Self self, Json params) { return panel_reply(self.panel_.calls(params)); }},
+      {"toolgate/changes", [](Self self, Json params) { return panel_reply(self.panel_.changes(params)); }},
+      {"toolgate/undo", [](Self self, Json params) { return panel_reply(self.panel_.undo(params)); }},
       {"toolgate/setVerdict", [](Self self, Json params) { return panel_reply(self.panel_.set_verdict(params)); }},
       {"toolgate/setNetwork", [](Self self, Json params) { return panel_reply(self.panel_.set_network(params)); }},
       {"toolgate/revoke", [](Self self, Json params) { return panel_reply(self.panel_.revoke(params)); }},

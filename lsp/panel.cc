@@ -7,6 +7,7 @@
 #include "gate/confine/planner.h"
 #include "gate/egress/network_state.h"
 #include "lsp/panel_edits.h"
+#include "lsp/panel_steps.h"
 #include "lsp/panel_tools.h"
 #include "ruleset/syntax/policy_edit.h"
 #include "state/audit/chain.h"
@@ -142,7 +143,22 @@ Result<std::string> Panel::state(Json params) {
 Result<std::string> Panel::calls(Json params) {
   const auto workspace = workspace_for(params);
   TOOLGATE_CHECK(workspace);
-  return calls_.json(state::audit_folder(workspace->folders.state), workspace->project.root);
+  const std::string calls =
+      calls_.json(state::audit_folder(workspace->folders.state), workspace->project.root);
+  const state::StepStore store(workspace->folders.state, workspace->project.root, {});
+  return with_steps(Json::trusted(calls), store);
+}
+
+Result<std::string> Panel::changes(Json params) {
+  const auto live = load(params);
+  TOOLGATE_CHECK(live);
+  return step_changes(**live, params);
+}
+
+Result<std::string> Panel::undo(Json params) {
+  const auto live = load(params);
+  TOOLGATE_CHECK(live);
+  return undo_from_step(**live, params);
 }
 
 Result<std::string> Panel::set_verdict(Json params) {

@@ -25,6 +25,8 @@ class Panel {
 
   Result<std::string> state(Json params);
   Result<std::string> calls(Json params);
+  Result<std::string> changes(Json params);
+  Result<std::string> undo(Json params);
   Result<std::string> set_verdict(Json params);
   Result<std::string> set_network(Json params);
   Result<std::string> revoke(Json params);

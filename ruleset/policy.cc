@@ -92,6 +92,9 @@ class CompiledPolicy final : public Policy {
       // All projects share the trail, so none of them has a say.
       if (file.audit_bytes && layer.kind != LayerKind::project)
         settings_.audit_bytes = audit_floor = std::max(audit_floor, *file.audit_bytes);
+      UndoSettings& undo = settings_.undo;
+      undo = {file.undo_is_enabled.value_or(undo.is_enabled), file.undo_keep.value_or(undo.keep),
+              file.undo_bytes.value_or(undo.bytes)};
       settings_.agents.insert(file.agents.begin(), file.agents.end());
       if (layer.kind == LayerKind::managed)
         settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);

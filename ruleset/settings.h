@@ -74,9 +74,16 @@ struct HookSettings {
   std::string declared_at;
 };
 
+struct UndoSettings {
+  bool is_enabled = true;
+  std::chrono::milliseconds keep = std::chrono::days(7);
+  std::uint64_t bytes = std::uint64_t{2} << 30U;
+};
+
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   std::uint64_t audit_bytes = std::uint64_t{256} << 20U;
+  UndoSettings undo;
   SandboxSettings sandbox;
   std::set<std::string> agents;     // That have a table.
   std::vector<HookSettings> hooks;  // Of every stage and tool.

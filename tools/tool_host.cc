@@ -150,6 +150,7 @@ Task<Result<std::string>> ToolHost::run_bash(const gate::Permit& permit, rpc::Pr
   auto order = bash_order(permit, enforced && enforced->tier == sandbox::Tier::full &&
                                       !leaves_sandbox(permit.decision()));
   if (!order) co_return std::unexpected(order.error());
+  order->identity = permit.call().identity.text();
   if (const auto replaced = arguments["replaces"].string()) {
     const Result<> stopped = co_await jobs_.stop(*replaced);
     if (!stopped) co_return std::unexpected(stopped.error());
@@ -186,6 +187,7 @@ Task<Result<std::string>> ToolHost::run_plugin(const gate::Permit& permit, rpc::
   gate::CommandOrder order =
       order_for(permit.decision(), {.words = std::move(*words), .cwd = plugin.cwd});
   order.line = shell_words(order.command.words);
+  order.identity = permit.call().identity.text();
   CommandWatch watch{.timeout = plugin.timeout, .progress = std::move(progress)};
   const auto end = co_await run_command(std::move(order), std::move(watch));
   if (!end) co_return std::unexpected(end.error());

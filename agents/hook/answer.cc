@@ -135,6 +135,7 @@ Task<HookOutcome> answer_for_call(gate::Gate& gate, HookCircumstances circumstan
   gate::Session session(gate, {.shared_id = id,
                                .remembers_answers = !id.empty(),
                                .retries_in_new_process = true,
+                               .keeps_announced = circumstances.session_scope.empty(),
                                .longest_wait = circumstances.longest_wait});
   session.known_tools.binding = [&](const auto&, const auto&) { return hooked.binding; };
   if (circumstances.desktop != nullptr) session.approvals.add_channel(*circumstances.desktop);

@@ -9,6 +9,14 @@ namespace toolgate::agents {
 
 namespace {
 
+// What the agent changes from now on is a step of that name.
+Future<bool> begin_step(gate::Session& session, std::optional<state::StepLabel> label) {
+  const gate::LastingRecorder* lasting = session.steps.lasting("");
+  if (lasting == nullptr) return gate::cut_step(nullptr);
+  lasting->recorder->relabel(std::move(label).value_or(lasting->between_calls));
+  return gate::cut_step(lasting->recorder);
+}
+
 Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
   const auto agent = agent_names.find(params["agent"].string().value_or(""));
   if (!agent) co_return rpc::rpc_error(rpc::ErrorCode::invalid_params, "there is no such agent");
@@ -18,6 +26,7 @@ Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
     return JsonObject().string("output", text).take();
   };
   if (!request->result.is_missing()) {
+    co_await begin_step(session, std::nullopt);
     const auto text = co_await answer_result(session.gate, *agent, *request);
     co_return text ? rpc::Reply(output(*text)) : rpc::delivery_error(text.error().message);
   }
@@ -29,6 +38,13 @@ Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
   if (outcome->answer.kind == HookAnswer::Kind::allow &&
       std::ranges::count(outcome->cleared, Verdict::ask, &JudgedEffect::verdict) > 0)
     session.announce(outcome->cleared);
+  if (outcome->answer.kind != HookAnswer::Kind::deny) {
+    const gate::Call call{Identity(Source::host, std::string(agent_names[*agent]), request->tool),
+                          std::string(request->arguments.raw())};
+    const Decision decision{.effects = outcome->cleared};
+    const std::string summary = gate::step_summary(call, decision, session.info.project);
+    co_await begin_step(session, session.steps.label(call.identity.text(), summary));
+  }
   co_return output(hook_answer_text(*agent, *request, std::move(outcome->answer)));
 }
 

@@ -51,6 +51,9 @@ gate::CommandOrder ShellSession::order_for(const Announced& announced, const She
   order.confinement = gate::Confinement::shared;
   order.outer = around.environment;
   order.line = announced.line.text;
+  order.identity =
+      Identity(Source::host, std::string(agent_names[agent_]), std::string(dialect_.tools.front()))
+          .text();
   order.answered = approved_;
   if (dialect_.own_files != nullptr) order.own_files = dialect_.own_files(around);
   if (const std::string folder =
@@ -130,6 +133,7 @@ Task<Result<ExitStatus>> ShellSession::run_job(gate::CommandOrder order, ShellCa
   };
 
   const ExitStatus status = co_await command.wait();
+  co_await command.cut_step();
   co_await streams.until_drained();
   const std::shared_ptr<const Policy> policy = session_.gate.policy();
   for (const gate::Obstacle& obstacle :

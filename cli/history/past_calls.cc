@@ -95,7 +95,8 @@ PastCalls read_past_calls(const std::string& state_folder, const std::string& pr
     const std::string text = std::move(line);
     const Json record = Json::trusted(text);
     if (record["project"].string() != project ||
-        record["identity"].string() == state::retention_identity)
+        record["identity"].string() == state::retention_identity ||
+        record["identity"].string() == "host::run")
       continue;
     std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
     if (!launch) launch = std::make_shared<PastLaunch>();

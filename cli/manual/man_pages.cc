@@ -33,7 +33,7 @@ Yours, for all projects.
 The scripts through which agents start the gate.
 .TP
 .I $XDG_STATE_HOME/toolgate/
-Trusted policies, grants, pins, logins and the audit trail.
+Trusted policies, grants, pins, logins, steps and the audit trail.
 .PP
 By default those two variables are
 .I \(ti/.config

@@ -68,6 +68,8 @@ std::string schema_of(KeyHolds holds) {
       return either(count_schema, size_schema);
     case duration:
       return std::string(duration_schema);
+    case days:
+      return R"({"type":"string","pattern":"^[0-9]+(ms|s|m|h|d)$"})";
     case seconds:
       return either(count_schema, duration_schema);
     case port:

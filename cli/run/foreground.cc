@@ -59,7 +59,7 @@ Task<Ending> attend(sandbox::Process& process, Signals& signals, RunGate& gate,
   beside.start(pass_signals(signals, process, gate.terminal()));
   process.on_stop([&] { stop_with(process, gate.terminal()); });
   ending.status = co_await process.wait();
-  gate.part();
+  gate.part(ending.status);
   gate.terminal().close_programs_end();
   co_await drained;
   co_return ending;
@@ -104,7 +104,7 @@ Result<Ending> run_in_foreground(const sandbox::Plan& plan, RunGate& gate) {
   auto process = sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
   programs_ends.clear();
-  const ScopeExit part([&] { gate.part(); });
+  const ScopeExit part([&] { gate.part({.code = sandbox::launch_failed_status}); });
   TOOLGATE_CHECK(gate.accompany(**process));
   (*process)->release();
   return run_to_end(attend(**process, signals, gate, std::move(*relays)));

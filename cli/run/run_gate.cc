@@ -54,9 +54,23 @@ void RunGate::learn(const std::string& secret) {
 }
 
 Result<> RunGate::prepare(sandbox::Launch& launch) {
+  const std::string line = shell_words(launch.command.words);
+  call_.arguments_text = JsonObject().string("command", line).take();
+  judgement_.decision = {.verdict = Verdict::allow,
+                         .effects = {{.kind = EffectKind::exec,
+                                      .target = line,
+                                      .verdict = Verdict::allow,
+                                      .rule = built_in_rule,
+                                      .reason = "the user started it"}}};
+  const gate::Refusable<> recorded =
+      run_to_end(record_.emplace(session_.audit, call_, judgement_).start());
+  if (!recorded) return fail("{}", recorded.error().text);
+  recorder_ =
+      session_.steps.lasting_recorder("", session_.steps.label(call_.identity.text(), line));
   auto supervision =
       gate::Supervision::prepare(session_, launch, program_.rules,
-                                 {.line = shell_words(launch.command.words),
+                                 {.line = line,
+                                  .recorder = recorder_,
                                   .judges_first_program = program_.agent == nullptr,
                                   .report = std::bind_front(&RunGate::report, this)});
   TOOLGATE_CHECK(supervision);
@@ -70,9 +84,12 @@ Result<> RunGate::accompany(sandbox::Process& process) {
   return {};
 }
 
-void RunGate::part() {
+void RunGate::part(const ExitStatus& status) {
   serving_.cancel_all();
   supervision_.reset();
+  if (recorder_) recorder_->finish();
+  if (record_) record_->end(status.succeeded() ? gate::CallOutcome::ok : gate::CallOutcome::error);
+  record_.reset();
 }
 
 Task<> RunGate::serve(sandbox::Process& process) {

@@ -35,7 +35,7 @@ class RunGate {
   void expect(Program program);
   Result<> prepare(sandbox::Launch& launch);
   Result<> accompany(sandbox::Process& process);
-  void part();
+  void part(const ExitStatus& status);
 
   bool has_refused() const { return !reported_.empty(); }
   RunTerminal& terminal() { return terminal_; }
@@ -61,6 +61,10 @@ class RunGate {
   std::unique_ptr<gate::ServeDoor> serve_door_;
   Program program_;
   Secrets masked_;
+  gate::Call call_{Identity(Source::host, "", "run")};
+  gate::Judgement judgement_;
+  std::optional<gate::AuditEntry> record_;
+  std::shared_ptr<state::Recorder> recorder_;
   std::unique_ptr<gate::Supervision> supervision_;
   TaskSet serving_;
 };

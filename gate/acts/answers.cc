@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/os/files.h"
+#include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/path_judge.h"
 
 namespace toolgate::gate {
@@ -65,7 +66,8 @@ bool carries_out(const sandbox::Objection& act, const JudgedEffect& judged) {
 // What may run later is approved file by file, unless it is only removed.
 bool are_alike(const JudgedEffect& first, const JudgedEffect& next) {
   if (first.kind != next.kind || first.verdict != next.verdict ||
-      first.rule.is_built_in() != next.rule.is_built_in())
+      first.rule.is_built_in() != next.rule.is_built_in() ||
+      (first.cause == unkept_cause) != (next.cause == unkept_cause))
     return false;
   if (first.kind == EffectKind::exec)
     return first.target == next.target && first.words == next.words;

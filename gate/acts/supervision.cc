@@ -51,6 +51,7 @@ Result<std::unique_ptr<Supervision>> Supervision::prepare(Session& session, sand
   auto supervisor = sandbox::Supervisor::make(
       *launch.plan,
       {.rules = std::move(rules),
+       .keeper = self.is_staged_ ? nullptr : self.terms_.recorder,
        .judges_first_program = self.terms_.judges_first_program,
        .pass_on =
            [&self](std::move_only_function<void()> work) { self.mailbox_.post(std::move(work)); },
@@ -210,10 +211,13 @@ std::string Supervision::arguments_for(const sandbox::Inquiry& inquiry,
   for (const EffectKind kind : {EffectKind::remove, EffectKind::write, EffectKind::read}) {
     std::vector<std::string> paths;
     for (const sandbox::Objection& act : acts) {
-      if (act.effect.kind == kind) paths.push_back(act.effect.target + (act.is_folder ? "/" : ""));
+      if (act.effect.kind == kind && act.why_unkept.empty())
+        paths.push_back(act.effect.target + (act.is_folder ? "/" : ""));
     }
     if (!paths.empty()) arguments.raw(name_of(kind), json_string_array(paths));
   }
+  if (const sandbox::Objection& act = acts.front(); !act.why_unkept.empty())
+    arguments.raw("unkept", json_string_array({act.effect.target})).string("why", act.why_unkept);
   if (inquiry.is_checkout) arguments.boolean("checkout", true);
   if (const std::string diff = diff_of(acts, session_.info.project); !diff.empty())
     arguments.string("diff", diff);

@@ -20,6 +20,7 @@ class Supervision {
     std::string line;                    // What the sandbox was started for.
     std::vector<JudgedEffect> judged;    // Those of the call that started it.
     std::vector<JudgedEffect> answered;  // Those of them that were approved as acts.
+    std::shared_ptr<state::Recorder> recorder;
     bool judges_first_program = false;
     std::function<void(const std::string& refusal)> report;
   };

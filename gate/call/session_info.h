@@ -20,6 +20,8 @@ struct SessionTerms {
   bool remembers_answers = true;
   // Then a new process with the same project, agent and `shared_id` gets a late answer.
   bool retries_in_new_process = false;
+  // False where a supervisor sees what the agent then does.
+  bool keeps_announced = true;
   Duration longest_wait = Duration::max();
 };
 

@@ -59,6 +59,7 @@ Task<std::vector<std::string>> RunningCommand::finish() {
   owner_.running_.erase(this);
   if (is_confined() && !planned_.plan.is_supervised && !planned_.request.only_essentials) {
     planned_.request.widened = planned_.plan.widened;
+    owner_.surveyor_->take_events();
     const Result<Planned> now = co_await owner_.surveyor_->replan(rules_, planned_.request);
     const std::string found = now ? new_protected_files(planned_.plan, now->plan.guarded)
                                   : "cannot look for new protected files: " + now.error().message;
@@ -78,8 +79,9 @@ Future<bool> RunningCommand::end() {
   const std::function<void()> until_gone = std::exchange(process_, nullptr)->abandon();
   supervision_.reset();
   if (!std::exchange(hosts_, {}).empty()) owner_.open_hosts();
-  return off_loop(Chore::files, [until_gone] {
+  return off_loop(Chore::files, [until_gone, recorder = std::exchange(recorder_, nullptr)] {
     until_gone();
+    if (recorder) recorder->finish();
     return true;
   });
 }
@@ -113,6 +115,8 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
     launch.network = network_.get();
     if (plan.shares_processes) launch.processes = processes_.get();
     std::ranges::copy_if(order.hosts, std::back_inserter(running.hosts_), leads_to_host);
+    if (plan.is_supervised)
+      running.recorder_ = session_.steps.recorder(session_.steps.label(order.identity, order.line));
     running_.insert(&running);
     if (!running.hosts_.empty()) open_hosts();
   }
@@ -121,6 +125,7 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
                            {.line = order.line,
                             .judged = order.judged,
                             .answered = order.answered,
+                            .recorder = running.recorder_,
                             .report = std::bind_front(&RunningCommand::note, &running)});
   TOOLGATE_CHECK(supervision);
   running.supervision_ = std::move(*supervision);

@@ -34,6 +34,7 @@ struct CommandOrder {
   std::set<std::string> programs;          // Likewise, as the line names them.
   std::vector<JudgedEffect> judged;        // All of it, for the supervisor.
   std::string line;                        // For prompts.
+  std::string identity;                    // Of the call, for its step.
   std::vector<JudgedEffect> answered;      // Those of it that were approved as acts.
   std::vector<std::string> own_files;      // That the program needs to start.
   Fd input;                                // Nothing to read, if there is none.
@@ -61,6 +62,8 @@ class RunningCommand {
   std::vector<Obstacle> obstacles(std::string_view last_output, bool has_failed) const;
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
+  // For one that is shared, after `wait`: what it has changed by now is a step.
+  Future<bool> cut_step() { return gate::cut_step(recorder_); }
   // Ends it. Returns what its broker and its supervisor refused.
   Task<std::vector<std::string>> finish();
 
@@ -79,6 +82,7 @@ class RunningCommand {
   bool has_notes_ = false;
   std::function<void(const std::string&)> on_note_;
   std::unique_ptr<sandbox::Process> process_;
+  std::shared_ptr<state::Recorder> recorder_;
   std::unique_ptr<Supervision> supervision_;
   std::unique_ptr<LiveSandbox> live_;
   Fd output_;

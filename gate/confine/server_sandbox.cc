@@ -19,6 +19,11 @@ ServerSandbox::ServerSandbox(Session& session, Planner& planner, std::string ser
       server_(std::move(server)),
       live_(session.gate, planner, std::make_shared<Surveyor>(planner), server_) {}
 
+ServerSandbox::~ServerSandbox() {
+  supervision_.reset();
+  finish_step(recorder_);
+}
+
 Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
   auto request = planner_.request(live_.rules(), std::move(command));
   if (!request) co_return std::unexpected(request.error());
@@ -31,9 +36,15 @@ Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
 
   sandbox::Launch launch{
       .command = plan().command, .plan = &plan(), .is_held = plan().has_broker()};
-  auto supervision = Supervision::prepare(
-      session_, launch, live_.shared_rules(),
-      {.server = server_, .report = std::bind_front(&ServerSandbox::note_refusal, this)});
+  if (plan().is_supervised) {
+    Steps& steps = session_.steps;
+    recorder_ = steps.lasting_recorder(server_, steps.label("mcp:" + server_, "between calls"));
+  }
+  auto supervision =
+      Supervision::prepare(session_, launch, live_.shared_rules(),
+                           {.server = server_,
+                            .recorder = recorder_,
+                            .report = std::bind_front(&ServerSandbox::note_refusal, this)});
   if (!supervision) co_return std::unexpected(supervision.error());
   supervision_ = std::move(*supervision);
   auto child = sandbox::spawn(launch);

@@ -14,6 +14,7 @@ namespace toolgate::gate {
 class ServerSandbox {
  public:
   ServerSandbox(Session& session, Planner& planner, std::string server);
+  ~ServerSandbox();
 
   // The process must outlive this.
   Task<Result<sandbox::Child>> start(Command command);
@@ -39,6 +40,7 @@ class ServerSandbox {
   LiveSandbox live_;
   std::vector<std::string> refusals_;
   std::unique_ptr<Egress> egress_;
+  std::shared_ptr<state::Recorder> recorder_;
   std::unique_ptr<Supervision> supervision_;
 };
 

@@ -1,5 +1,7 @@
 #include "gate/pipeline/pipeline.h"
 
+#include "base/async/workers.h"
+#include "gate/pipeline/call_step.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/passage.h"
 #include "gate/pipeline/stand_ins.h"
@@ -39,7 +41,16 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool) {
   if (!admitted) co_return std::unexpected(admitted.error());
 
   const Permit permit = passage.permit();
+  CallStep step(session, call, permit.decision());
+  if (step.needs_beginning()) {
+    const Refusable<> kept = co_await step.begin();
+    if (!kept) {
+      passage.record().end(CallOutcome::refused, kept.error().text);
+      co_return std::unexpected(kept.error());
+    }
+  }
   rpc::Reply reply = co_await tool.run(permit);
+  if (step.needs_ending()) co_await step.end();
   mask_reply(reply, permit.decision(), session.gate.secrets());
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
 
@@ -58,11 +69,25 @@ Task<Refusable<HandedOver>> hand_over(Session& session, Call& call) {
   Passage passage(session, call, makers_own);
   const Refusable<> admitted = co_await admit(passage, CallOutcome::passed);
   if (!admitted) co_return std::unexpected(admitted.error());
+  if (session.info.terms.keeps_announced) {
+    CallStep step(session, call, passage.decision());
+    if (step.needs_beginning()) {
+      const Refusable<> kept = co_await step.begin();
+      if (!kept) co_return std::unexpected(kept.error());
+    }
+  }
   co_return HandedOver{passage.decision(), passage.left_to_maker()};
 }
 
 Task<Refusable<std::string>> take_back(Gate& gate, const SessionInfo& session, const Call& call,
                                        std::string result) {
+  auto settle = [store = step_store(gate.workspace(), *gate.policy()),
+                 finished = state::StepLabel{session.id, call.identity.text()}] {
+    store.settle(&finished);
+    return true;
+  };
+  if (call.arguments()["command"].is_missing() || call.identity.name() == "apply_patch")
+    co_await off_loop(Chore::files, std::move(settle));
   rpc::Reply reply(std::move(result));
   mask_reply(reply, {.effects = {{.kind = EffectKind::read}}}, gate.secrets());
   for (const HookSettings& hook : gate.policy()->hooks(HookStage::after, call.identity)) {

@@ -7,6 +7,7 @@
 #include "gate/call/session_info.h"
 #include "gate/gate.h"
 #include "gate/record/audit_log.h"
+#include "gate/record/steps.h"
 
 namespace toolgate::gate {
 
@@ -39,6 +40,7 @@ struct Session {
       [](const Call&, const Decision&) { return ""; };
   Approvals approvals;
   AuditLog audit;
+  Steps steps{gate, info};
 
   std::set<const Approved*> running_approved;
   std::vector<Announced> announced;

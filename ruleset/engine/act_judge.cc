@@ -21,12 +21,24 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
       if (arguments["checkout"].boolean() == true) ask_about_policy_text(effect, context.places);
     }
   }
+  for (const Json path : arguments["unkept"].elements())
+    effects.push_back(unkept_change(path.string().value_or("")));
   std::vector<std::string> words;
   for (const Json word : arguments["run"].elements()) words.push_back(word.string().value_or(""));
   actor.folder = arguments["cwd"].string().value_or("");
   if (!words.empty()) effects.push_back(judge_started_program(context, actor, words));
   if (effects.empty()) return fail("it names no act");
   return {};
+}
+
+JudgedEffect unkept_change(std::string path) {
+  return {.kind = EffectKind::write,
+          .target = std::move(path),
+          .verdict = Verdict::ask,
+          .rule = built_in_rule,
+          .reason = "what it replaces cannot be kept for undo",
+          .cause = std::string(unkept_cause),
+          .rememberable = false};
 }
 
 JudgedEffect judge_started_program(const CallContext& context, const Actor& actor,

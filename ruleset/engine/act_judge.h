@@ -9,9 +9,13 @@
 namespace toolgate::inline ruleset {
 
 // The arguments are `read`, `write` and `delete`, each a list of resolved paths in which a folder
-// ends in a slash; `run` with `cwd`; and `checkout`, if git brings the changes.
+// ends in a slash; `run` with `cwd`; `checkout`, if git brings the changes; and `unkept`, the paths
+// whose change could not be undone.
 Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
                    std::vector<JudgedEffect>& effects);
+
+inline constexpr std::string_view unkept_cause = "undo";
+JudgedEffect unkept_change(std::string path);
 
 // A program that is really started meets only the rules that ask or deny.
 JudgedEffect judge_started_program(const CallContext& context, const Actor& actor,

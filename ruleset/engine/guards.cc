@@ -56,13 +56,18 @@ Globs run_later() {
 }
 
 // A policy of the caller's choosing would be trusted as it stands.
-constexpr std::string_view approving_commands[] = {
-    "toolgate approve",        "toolgate lsp",
-    "toolgate trust",          "toolgate pins accept",
-    "toolgate init",           "toolgate changes apply",
-    "toolgate run --policy",   "toolgate call --policy",
-    "toolgate serve --policy", "toolgate tools --policy",
-    "toolgate suggest --apply"};
+constexpr std::string_view approving_commands[] = {"toolgate approve",
+                                                   "toolgate lsp",
+                                                   "toolgate trust",
+                                                   "toolgate pins accept",
+                                                   "toolgate init",
+                                                   "toolgate changes apply",
+                                                   "toolgate run --policy",
+                                                   "toolgate call --policy",
+                                                   "toolgate serve --policy",
+                                                   "toolgate tools --policy",
+                                                   "toolgate suggest --apply",
+                                                   "toolgate undo"};
 
 Pattern path_pattern(std::string_view text) {
   return parse_pattern(EffectKind::read, text).value();
@@ -223,7 +228,8 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   }
 
   lists.push_back(guard({EffectKind::exec}, Verdict::deny,
-                        "only the user may approve, trust or choose a policy", approving_commands));
+                        "only the user may approve, trust, undo or choose a policy",
+                        approving_commands));
   return lists;
 }
 

@@ -15,9 +15,10 @@ namespace {
 constexpr std::size_t max_problems_shown = 20;
 
 constexpr std::string_view top_keys[] = {
-    "version", "ask_timeout", "tools",    "read",    "write", "delete",
-    "net",     "rule",        "servers",  "agents",  "hooks", "level",
-    "sandbox", "credentials", "builtins", "plugins", "exec",  "audit"};
+    "version",  "ask_timeout", "tools",  "read",  "write", "delete",  "net",
+    "rule",     "servers",     "agents", "hooks", "level", "sandbox", "credentials",
+    "builtins", "plugins",     "exec",   "audit", "undo"};
+constexpr std::string_view undo_keys[] = {"enabled", "keep", "size"};
 constexpr std::string_view audit_keys[] = {"size"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
                                            "net",   "exec", "rule"};
@@ -36,6 +37,8 @@ class FileReader {
         file_.ask_timeout = reader_.duration(member);
       } else if (member.key == "audit") {
         read_audit(member);
+      } else if (member.key == "undo") {
+        read_undo(member);
       } else if (member.key == "level") {
         read_level(reader_, member, file_.sandbox);
       } else if (member.key == "sandbox") {
@@ -81,6 +84,20 @@ class FileReader {
         file_.audit_bytes = reader_.size(member);
       } else {
         reader_.unknown_key(member, audit_keys);
+      }
+    }
+  }
+
+  void read_undo(const Value& table) {
+    for (const Value& member : reader_.members(table)) {
+      if (member.key == "enabled") {
+        file_.undo_is_enabled = reader_.boolean(member);
+      } else if (member.key == "keep") {
+        file_.undo_keep = reader_.duration(member, Span::days);
+      } else if (member.key == "size") {
+        file_.undo_bytes = reader_.size(member);
+      } else {
+        reader_.unknown_key(member, undo_keys);
       }
     }
   }

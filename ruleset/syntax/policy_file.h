@@ -90,6 +90,9 @@ struct PolicyFile {
   std::vector<WrittenHook> hooks;
   std::optional<std::chrono::milliseconds> ask_timeout;
   std::optional<std::uint64_t> audit_bytes;
+  std::optional<bool> undo_is_enabled;
+  std::optional<std::chrono::milliseconds> undo_keep;
+  std::optional<std::uint64_t> undo_bytes;
   SandboxSettings sandbox;
 };
 

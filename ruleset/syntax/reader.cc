@@ -137,12 +137,12 @@ std::optional<Verdict> Reader::verdict(const Value& value) {
   return std::nullopt;
 }
 
-std::optional<std::chrono::milliseconds> Reader::duration(const Value& value) {
+std::optional<std::chrono::milliseconds> Reader::duration(const Value& value, Span span) {
   if (value.type != Value::Type::string) {
     wrong_type(value, "a duration", R"("30s")");
     return std::nullopt;
   }
-  const auto parsed = parse_duration(value.text);
+  const auto parsed = parse_duration(value.text, span);
   if (parsed) return *parsed;
   report(value.at, parsed.error().message);
   return std::nullopt;

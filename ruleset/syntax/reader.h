@@ -10,6 +10,7 @@
 
 #include "ruleset/decision.h"
 #include "ruleset/syntax/document.h"
+#include "ruleset/syntax/duration.h"
 
 namespace toolgate::inline ruleset {
 
@@ -38,7 +39,7 @@ class Reader {
   std::optional<bool> boolean(const Value& value);
   std::optional<Verdict> verdict(const Value& value);
   std::optional<std::uint64_t> size(const Value& value);
-  std::optional<std::chrono::milliseconds> duration(const Value& value);
+  std::optional<std::chrono::milliseconds> duration(const Value& value, Span span = Span::hours);
 
   // The member `key` of `table`, or null after reporting that it is missing.
   const Value* required(const Value& table, std::string_view key, std::string_view example);

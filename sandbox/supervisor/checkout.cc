@@ -111,7 +111,8 @@ bool Checkout::is_copy_of_policy(const std::string& path, const Draft& draft) {
   return link && link->exists() && own && text_at(*own) == draft.text;
 }
 
-Checkout::Settled Checkout::settle(const Cleared& cleared) {
+Checkout::Settled Checkout::settle(const Cleared& cleared,
+                                   const std::function<void(const std::string&, Fate)>& keep) {
   Settled settled;
   const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
   const auto is_applied = [&](const Draft& draft) {
@@ -122,6 +123,7 @@ Checkout::Settled Checkout::settle(const Cleared& cleared) {
       if (!is_applied(draft)) {
         settled.is_whole = false;
       } else if (draft.text.has_value() == with_text) {
+        keep(path, Fate::written);
         settled.error = std::max(settled.error, apply(path, draft));
       }
     }
@@ -134,8 +136,9 @@ Checkout::Settled Checkout::settle(const Cleared& cleared) {
              is_within(parent_path(draft.first), folder);
     };
     const Tried<Place> place = places_.find(folder);
-    if (place && std::ranges::none_of(drafts_, is_kept))
-      unlinkat(place->folder.get(), place->name.c_str(), AT_REMOVEDIR);
+    if (!place || std::ranges::any_of(drafts_, is_kept)) continue;
+    keep(folder, Fate::removed);
+    unlinkat(place->folder.get(), place->name.c_str(), AT_REMOVEDIR);
   }
   apply_all(true);
   drafts_.clear();

@@ -2,9 +2,11 @@
 // one prompt can show all of them with their new text, before git lets go of the lock.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "sandbox/supervisor/change_judge.h"
+#include "sandbox/supervisor/change_keeper.h"
 #include "sandbox/supervisor/places.h"
 
 namespace toolgate::sandbox {
@@ -45,7 +47,7 @@ class Checkout {
     int error = 0;         // Of a change that failed.
   };
   // Makes the changes that were cleared or need not be. The others' files stay as they were.
-  Settled settle(const Cleared& cleared);
+  Settled settle(const Cleared& cleared, const std::function<void(const std::string&, Fate)>& keep);
   // git has noted the times of the drafts, and would take the files for modified.
   void correct_index(Place& lock) const;
 

@@ -6,14 +6,17 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "ruleset/engine/act_judge.h"
+
 namespace toolgate::sandbox {
 
 FileActs::FileActs(const Plan& plan, Paused& paused, PlaceFinder& places, ChangeJudge& judge,
-                   Tell tell)
+                   ChangeKeeper* keeper, Tell tell)
     : plan_(plan),
       paused_(paused),
       places_(places),
       judge_(judge),
+      keeper_(keeper),
       tell_(std::move(tell)),
       has_own_umask_(unshare(CLONE_FS) == 0) {}
 
@@ -86,6 +89,28 @@ std::optional<Outcome> FileActs::stop_for(Objections found, Zone zone, int failu
   return Objected{std::move(found)};
 }
 
+std::optional<Outcome> FileActs::keep(const Place& place, Zone zone, Fate fate,
+                                      const Place* arrival) {
+  if (keeper_ == nullptr || zone != Zone::host || (place.exists() && place.status.stx_nlink == 0))
+    return std::nullopt;
+  if (!place.exists()) fate = Fate::made;
+  const auto attempt = [&](IfUnkept if_unkept) {
+    return arrival != nullptr ? keeper_->keep_tree(place.path, fate, arrival->path, if_unkept)
+                              : keeper_->keep(place.path, fate, if_unkept);
+  };
+  std::optional<Unkept> unkept = attempt(IfUnkept::stop);
+  if (!unkept) return std::nullopt;
+  Objection objection{.effect = unkept_change(unkept->path),
+                      .why_unkept = std::move(unkept->reason)};
+  if (!cleared_->contains(objection.key())) return Objected{{std::move(objection)}};
+  attempt(IfUnkept::go_on);
+  return std::nullopt;
+}
+
+void FileActs::keep_anyway(const std::string& path, Fate fate) {
+  if (keeper_ != nullptr) keeper_->keep(path, fate, IfUnkept::go_on);
+}
+
 // The kernel keeps a mount point in place only against those in the mount's own namespace.
 Outcome FileActs::stop_at_fence(Objections found) const {
   return stop_for(std::move(found), Zone::closed).value_or(Done{EBUSY});
@@ -117,7 +142,8 @@ std::optional<Outcome> FileActs::conclude(Checkout& checkout) {
     if (Objections found = checkout.close(); !found.empty())
       return Objected{.objections = std::move(found), .is_checkout = true};
   }
-  const Checkout::Settled settled = checkout.settle(*cleared_);
+  const Checkout::Settled settled =
+      checkout.settle(*cleared_, std::bind_front(&FileActs::keep_anyway, this));
   if (settled.error != 0) return Done{settled.error};
   // What another command brings stays in a commit, but a stash is dropped if git sees no failure.
   if (!settled.is_whole && std::ranges::count(paused_.words(), "stash") > 0) return Done{EACCES};

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "sandbox/supervisor/change_keeper.h"
 #include "sandbox/supervisor/checkout.h"
 #include "sandbox/supervisor/funnel.h"
 #include "sandbox/supervisor/made_files.h"
@@ -15,8 +16,9 @@ class FileActs {
  public:
   using Tell = std::function<void(std::string)>;
 
-  // On the supervisor's thread. All of these must outlive it.
-  FileActs(const Plan& plan, Paused& paused, PlaceFinder& places, ChangeJudge& judge, Tell tell);
+  // On the supervisor's thread. All of these must outlive it, and there may be no keeper.
+  FileActs(const Plan& plan, Paused& paused, PlaceFinder& places, ChangeJudge& judge,
+           ChangeKeeper* keeper, Tell tell);
 
   // `cleared` are the objections to it that have been answered.
   Outcome perform(const Act& act, const Cleared& cleared);
@@ -44,6 +46,8 @@ class FileActs {
   Outcome link(const Act& act);
   Outcome rename(const Act& act);
   Outcome rename_judged(const Act& act, Place& from, Place& to);
+  std::optional<Outcome> keep_for_move(const Act& act, const Place& from, const Place& to,
+                                       Zone zone);
   Outcome move(const Act& act, Place& from, Place& to, std::vector<Judged>& texts, bool stays_made);
   int judge_move(const Place& from, const Place& to, Objections& found, std::vector<Judged>& texts);
   int judge_moved_contents(const Place& from, const std::string& to, Objections& found,
@@ -56,6 +60,11 @@ class FileActs {
   Entry entry_at(const Place& place, FileKind kind) const;
   // Nothing if the act may be done. `failure` is the error that it would end in anyway.
   std::optional<Outcome> stop_for(Objections found, Zone zone, int failure = 0) const;
+  // The last word before a change. With an `arrival`, the path moves there with all that it holds.
+  std::optional<Outcome> keep(const Place& place, Zone zone, Fate fate,
+                              const Place* arrival = nullptr);
+  // For a change that was agreed to already, and can no longer wait.
+  void keep_anyway(const std::string& path, Fate fate);
   Outcome stop_at_fence(Objections found) const;
   bool is_judged(const Place& place, Zone zone) const;
   bool is_mask(const Place& place) const;
@@ -70,6 +79,7 @@ class FileActs {
   Paused& paused_;
   PlaceFinder& places_;
   ChangeJudge& judge_;
+  ChangeKeeper* keeper_;
   Tell tell_;
   const Cleared* cleared_ = nullptr;
   bool has_own_umask_;

@@ -95,6 +95,7 @@ Outcome FileActs::make(const Act& act) {
   }
   if (auto stopped = stop_for(std::move(found), zone)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
+  if (auto stopped = keep(*place, zone, Fate::made)) return std::move(*stopped);
 
   const int folder = place->folder.get();
   const char* name = place->name.c_str();
@@ -170,6 +171,7 @@ Outcome FileActs::remove(const Act& act) {
   const int failure = found.empty() ? 0 : why_not_removed(*place, as_folder);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
+  if (auto stopped = keep(*place, zone, Fate::removed)) return std::move(*stopped);
   if (unlinkat(place->folder.get(), place->name.c_str(), static_cast<int>(act.flags)) != 0)
     return Done{errno};
   made_.remove(*place);
@@ -203,6 +205,8 @@ Outcome FileActs::link(const Act& act) {
                       : from->status.stx_mnt_id != to->mount ? EXDEV
                                                              : 0;
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
+  if (auto stopped = keep(*from, source, Fate::written)) return std::move(*stopped);
+  if (auto stopped = keep(*to, zone, Fate::made)) return std::move(*stopped);
   if (!texts.empty())
     return Done{failure != 0 ? failure
                              : replace_with(*to, texts.front().text, from->status.stx_mode)};
@@ -266,7 +270,20 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const int failure = found.empty() ? 0 : why_not_replaced(from, to, act.flags);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
+  if (auto stopped = keep_for_move(act, from, to, zone)) return std::move(*stopped);
   return move(act, from, to, texts, stays_made);
+}
+
+std::optional<Outcome> FileActs::keep_for_move(const Act& act, const Place& from, const Place& to,
+                                               Zone zone) {
+  if (keeper_ == nullptr || is_within(to.path, from.path) ||
+      why_not_replaced(from, to, act.flags) != 0)
+    return std::nullopt;
+  const bool swaps = act.flags == RENAME_EXCHANGE;
+  std::optional<Outcome> stopped =
+      keep(from, zone, Fate::written, from.has_type(S_IFDIR) ? &to : nullptr);
+  return stopped ? std::move(stopped)
+                 : keep(to, zone, swaps ? Fate::written : Fate::removed, swaps ? &from : nullptr);
 }
 
 Outcome FileActs::move(const Act& act, Place& from, Place& to, std::vector<Judged>& texts,

@@ -19,10 +19,12 @@ struct Objection {
   // The file's text, where the act shows what that will be and the policy lets it be read.
   std::optional<std::string> before;
   std::optional<std::string> after;
+  std::string why_unkept;  // If all that stands against it is that it could not be undone.
 
   // Equal for objections that one answer settles.
   std::string key() const {
-    return sha256({name_of(effect.kind), effect.target, "\n", after.value_or("")});
+    return sha256({name_of(effect.kind), effect.target, why_unkept.empty() ? "\n" : "\t",
+                   after.value_or("")});
   }
 };
 

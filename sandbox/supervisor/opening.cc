@@ -115,6 +115,9 @@ Outcome FileActs::open_named(const Act& act, Place place, Zone zone) {
   }
   if (auto stopped = stop_for(std::move(found), zone)) return std::move(*stopped);
   if (zone == Zone::closed) return leave_to_kernel(act);
+  const bool may_change = !place.exists() || access_of(act) != O_RDONLY || has_flags(act, O_TRUNC);
+  if (auto stopped = keep(place, may_change ? zone : Zone::own, Fate::written))
+    return std::move(*stopped);
   if (was_removed) {
     checkout->forget(place.path);
     unlinkat(place.folder.get(), place.name.c_str(), 0);
@@ -183,9 +186,10 @@ std::optional<Outcome> FileActs::open_as_draft(const Act& act, const Place& plac
     if (!now || !is_harmless_to_git(path, std::nullopt, text, judge_.rules().policy().places())) {
       tell_(format("{} was not written, since it would lead git to settings that are not protected",
                    visible(path)));
-    } else if (replace_with(*now, text, mode) == 0) {
-      made_.add(*now);
+      return;
     }
+    keep_anyway(path, Fate::written);
+    if (replace_with(*now, text, mode) == 0) made_.add(*now);
   };
   // git reads this one back at once.
   if (is_commondir(place.path)) write(std::string(usual_commondir));
@@ -204,6 +208,7 @@ Outcome FileActs::open_masked(const Act& act, const Place& mask) {
   if (auto stopped = stop_for(std::move(found), may_work ? Zone::host : Zone::closed))
     return std::move(*stopped);
   if (!may_work) return Done{EACCES};
+  if (auto stopped = keep(*real, Zone::host, Fate::written)) return std::move(*stopped);
   if (entry.is_made) made_.add(*real);
   Fd file = open_existing(*real, act.flags & (O_WRONLY | O_TRUNC | O_APPEND));
   if (!file || has_flags(act, O_TRUNC)) return hand_over(std::move(file), act);
@@ -236,6 +241,9 @@ Outcome FileActs::change_content(const Act& act) {
   // A file that the program was given, such as its terminal, is its own.
   const bool is_given = place->name.empty() && place->path.empty() && act.deed != Deed::truncate;
   if (zone == Zone::closed && !is_given) return Done{plan_.tier() == Tier::full ? EROFS : EACCES};
+
+  if (auto stopped = keep(*place, zone, act.deed == Deed::truncate ? Fate::written : Fate::touched))
+    return std::move(*stopped);
 
   const Fd file = place->name.empty()
                       ? std::move(place->folder)

@@ -31,6 +31,7 @@ constexpr unsigned long wake_on_same_processor = 1;
 constexpr int restart_after_signal = 512;  // The kernel's ERESTARTSYS.
 constexpr int fifo_pause_ms = 2;
 constexpr int ask_pause_ms = 100;
+constexpr int rest_ms = 250;
 
 // It acts with the rights of the program, which has no capability. This holds for one thread.
 bool lay_down_capabilities() {
@@ -111,7 +112,10 @@ class Supervisor::Watch {
     const bool awaits_reader =
         std::ranges::any_of(waiting_, [](const auto& each) { return each.second.is_for_reader; });
     const int pause_ms = awaits_reader ? fifo_pause_ms : ask_pause_ms;
-    poll(events.data(), events.size(), waiting_.empty() ? -1 : pause_ms);
+    const int idle_ms = has_acted_ && terms_.keeper ? rest_ms : -1;
+    if (poll(events.data(), events.size(), waiting_.empty() ? idle_ms : pause_ms) == 0 &&
+        std::exchange(has_acted_, false) && terms_.keeper)
+      terms_.keeper->note_pause();
     if (files_) files_->funnels().drain();
     if (events[0].revents != 0) obey_orders();
     if (events[1].revents != 0 && socket_) {
@@ -150,14 +154,16 @@ class Supervisor::Watch {
       paused_.take_up(notice);
       first_thread_ = paused_.thread();
       places_.emplace(plan_, paused_.open_root());
-      files_.emplace(plan_, paused_, *places_, judge_, [this](std::string note) {
-        terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
-      });
+      files_.emplace(plan_, paused_, *places_, judge_, terms_.keeper.get(),
+                     [this](std::string note) {
+                       terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
+                     });
     }
     attend(notice, {});
   }
 
   void attend(const seccomp_notif& notice, Cleared cleared) {
+    has_acted_ = true;
     paused_.take_up(notice);
     Tried<Act> act = paused_.act();
     if (act && act->deed == Deed::set_umask) {
@@ -264,6 +270,7 @@ class Supervisor::Watch {
   Fd socket_;  // Until the listener has come through it.
   Fd listener_;
   bool is_over_ = false;
+  bool has_acted_ = false;  // Since the last rest.
   pid_t first_thread_ = 0;
   bool has_launched_ = false;
   Paused paused_;

@@ -9,6 +9,7 @@
 
 #include "sandbox/access/path_rules.h"
 #include "sandbox/plan.h"
+#include "sandbox/supervisor/change_keeper.h"
 #include "sandbox/supervisor/objection.h"
 
 namespace toolgate::sandbox {
@@ -27,6 +28,7 @@ class Supervisor {
  public:
   struct Terms {
     SharedRules rules;
+    std::shared_ptr<ChangeKeeper> keeper;  // It may be null.
     bool judges_first_program = false;
     // Called on the supervisor's thread. Each of the three below is called through it.
     std::function<void(std::move_only_function<void()>)> pass_on;

@@ -65,7 +65,7 @@ constexpr FileTool file_tool_table[] = {
      reporting_errors<edit_tool>},
     {"delete",
      R"({"name":"delete","title":"Delete a file or folder",)"
-     R"("description":"Delete a file, or a folder with all that is in it. This cannot be undone.)"
+     R"("description":"Delete a file, or a folder with all that is in it.)"
      R"( A symlink is removed itself, and what it points to stays.",)"
      R"("inputSchema":{"type":"object","properties":{)"
      R"("path":{"type":"string","minLength":1,)"

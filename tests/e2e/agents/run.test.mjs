@@ -14,25 +14,13 @@ import { secret } from '../support/sandbox.mjs';
 import { repository } from '../support/scratch.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
-import { node, runLimit } from './support/cli.mjs';
+import { runLimit, startInstalled } from './support/cli.mjs';
 import { Claude, forEachCli } from './support/clis.mjs';
 import { Gated, promptOf } from './support/gated.mjs';
 
 // The CLIs are too large to copy out of a private home, such as root's.
 const reachesClis = ({ ids }) => spawnSync('test', ['-r', repository], ids).status === 0;
 const leastPrivileged = reachesClis(unprivilegedUser) ? unprivilegedUser : currentUser;
-
-// As npm installs it: a link on the PATH, from which the plan must find the rest.
-async function startInstalled(Kind, t, options) {
-  const cli = await Kind.start(t, options);
-  const { scratch } = cli;
-  const link = scratch.path(`../bin/${cli.id}`);
-  fs.rmSync(link);
-  fs.symlinkSync(fs.realpathSync(new URL(`node_modules/${Kind.program}`, import.meta.url)), link);
-  fs.symlinkSync(scratch.binary, scratch.path('../bin/toolgate'));
-  scratch.env.PATH = `${path.dirname(node)}:${scratch.env.PATH}`;
-  return cli;
-}
 
 // Like a provider's, this model has a name and speaks TLS. Its server is also the user's own proxy,
 // so the name is never looked up.

@@ -168,9 +168,10 @@ export class Scratch {
     return child;
   }
 
-  // One object for each call in the audit trail.
+  // One object for each call in the audit trail, but for the record of a `run` itself.
   log() {
-    return this.output(['log', '--json']).split('\n').filter(Boolean).map(JSON.parse);
+    const calls = this.output(['log', '--json']).split('\n').filter(Boolean).map(JSON.parse);
+    return calls.filter(({ identity }) => identity !== 'host::run');
   }
 
   grants() {

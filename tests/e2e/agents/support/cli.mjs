@@ -112,3 +112,15 @@ export class Cli {
     return { ...task, toolNames: task.toolNames, status, stdout, stderr, story };
   }
 }
+
+// As npm installs it: a link on the PATH, from which the plan must find the rest.
+export async function startInstalled(Kind, t, options) {
+  const cli = await Kind.start(t, options);
+  const { scratch } = cli;
+  const link = scratch.path(`../bin/${cli.id}`);
+  fs.rmSync(link);
+  fs.symlinkSync(fs.realpathSync(path.join(packages, Kind.program)), link);
+  fs.symlinkSync(scratch.binary, scratch.path('../bin/toolgate'));
+  scratch.env.PATH = `${path.dirname(node)}:${scratch.env.PATH}`;
+  return cli;
+}
