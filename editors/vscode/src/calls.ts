@@ -68,5 +68,6 @@ export function callRows(calls: Call[]): Row[] {
       description: `${outcomes[call.outcome].word} · ${new Date(call.time).toLocaleTimeString()}`,
       icon: outcomes[call.outcome].icon,
       onClick: ['toolgate.showText', pageOf(call)],
+      ...(call.step ? { key: call.step, menu: 'step' } : {}),
     }));
 }

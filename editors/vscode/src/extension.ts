@@ -72,6 +72,8 @@ export async function activate({ subscriptions }: vscode.ExtensionContext): Prom
     setUp: (row?: Row) => panel.setUp(row),
     setNetwork: (row?: Row) => panel.setNetwork(row),
     revoke: (row: Row) => panel.revoke(row),
+    showChanges: (row: Row) => panel.showChanges(row),
+    undo: (row: Row) => panel.undo(row),
     showText,
     restart,
   };

@@ -6,7 +6,7 @@ import type { LanguageClient } from 'vscode-languageclient/node';
 
 import { callRows } from './calls';
 import { plainLine, plainLines, withoutIcons, withoutLinks } from './plain';
-import type { Call, State, Verdict } from './protocol';
+import type { Call, State, Undo, Verdict } from './protocol';
 import { icon, type Row, RowView } from './rows';
 import { findBinary } from './server';
 import * as views from './views';
@@ -145,6 +145,25 @@ export class Panel implements vscode.Disposable {
 
   async revoke(row: Row): Promise<void> {
     await this.#request('revoke', row.folder, { id: row.key });
+  }
+
+  async showChanges({ folder, key: step }: Row): Promise<void> {
+    const { text } = await this.#request<{ text: string }>('changes', folder, { step });
+    await vscode.commands.executeCommand('toolgate.showText', text);
+  }
+
+  async undo({ folder, key: step }: Row): Promise<void> {
+    const plan = await this.#request<Undo>('undo', folder, { step });
+    if (!plan.paths) throw new Error(`there is nothing to undo. ${plan.preview}`);
+    const later = plan.steps > 1 ? ` and the ${plan.steps - 1} after it` : '';
+    const agrees = await vscode.window.showWarningMessage(
+      `Undo this step${later}?`,
+      { modal: true, detail: plainLines(plan.preview) },
+      plan.conflicts ? 'Undo, and Keep Their Version as a Step' : 'Undo',
+    );
+    if (!agrees) return;
+    const { undone } = await this.#request<Undo>('undo', folder, { step, agreed: plan.preview });
+    if (!undone) throw new Error('nothing was undone, since the files have changed meanwhile');
   }
 
   // A command with no row asks, if there are several.

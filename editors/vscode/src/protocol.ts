@@ -84,4 +84,13 @@ export interface Call extends Subject {
   approval?: string;
   outcome: 'started' | 'ok' | 'error' | 'refused' | 'withheld' | 'cancelled' | 'passed';
   detail?: string;
+  step?: string; // If it has changed files.
+}
+
+export interface Undo {
+  preview: string;
+  steps: number;
+  paths: number;
+  conflicts: number;
+  undone: boolean;
 }

@@ -157,6 +157,21 @@ test('the extension', needsSandbox, async (t) => {
     await editor.untilNoTabs();
   });
 
+  await step("shows a recent call's changes, and undoes them", async () => {
+    const row = editor.row('Recent Calls', 'builtin::edit src/retry.ts').first();
+    await row.getByText(/^ok/).waitFor();
+    await editor.press(row, 'Show Changes');
+    await untilShown('modified src/retry.ts');
+    await editor.press(editor.tabs, 'Close');
+    await editor.press(row, 'Undo');
+    const dialog = page.locator('.monaco-dialog-box');
+    await dialog.getByText(/restore\s+src.retry.ts/).waitFor();
+    assert.notEqual(scratch.read('src/retry.ts'), source);
+    await dialog.getByRole('button', { name: 'Undo' }).click();
+    await until('the old text', () => scratch.read('src/retry.ts') === source);
+    scratch.output(['undo', '--yes']);
+  });
+
   await step('says what a diff does not show', async () => {
     const ambiguous = { path: 'src/retry.ts', old_string: 'error', new_string: 'fault' };
     const call = agent.call('edit', ambiguous, slowly);
