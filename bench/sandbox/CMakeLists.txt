@@ -7,6 +7,9 @@ target_link_libraries(launch_bench PRIVATE bench_sandbox_support)
 add_executable(shell_bench shell_bench.cc)
 target_link_libraries(shell_bench PRIVATE bench_sandbox_support)
 
+add_executable(undo_bench undo_bench.cc)
+target_link_libraries(undo_bench PRIVATE bench_sandbox_support)
+
 add_executable(download_bench download_bench.cc download_server.cc)
 target_link_libraries(download_bench PRIVATE bench_sandbox_support)
 
@@ -14,4 +17,4 @@ add_executable(supervisor_bench supervisor_bench.cc)
 target_link_libraries(supervisor_bench PRIVATE bench_sandbox_support)
 add_executable(without_listener without_listener.cc)
 
-add_dependencies(benchmarks launch_bench shell_bench download_bench supervisor_bench without_listener)
+add_dependencies(benchmarks launch_bench shell_bench undo_bench download_bench supervisor_bench without_listener)

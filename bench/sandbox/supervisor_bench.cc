@@ -1,4 +1,5 @@
-// Times five kinds of work in a sandbox with its supervisor, against the same sandbox with none.
+// Times five kinds of work in a sandbox with its supervisor, against the same sandbox with none,
+// and then with undo against without.
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int rounds = 9;
+constexpr int rounds = 7;
 constexpr int packages = 100;
 
 struct Job {
@@ -26,6 +27,7 @@ struct Job {
   std::string before;  // Not timed.
   std::string line;
   double target = 1;
+  double undo_target = 1.15;
 };
 
 void add_tree(const fs::path& root, int folders, int files) {
@@ -88,6 +90,12 @@ void check_supervision(const Words& run, bool is_wanted) {
     throw std::runtime_error("the two sandboxes do not differ in their supervisor");
 }
 
+void set_undo(const Scratch& scratch, bool is_enabled) {
+  const fs::path folder = scratch.folder() / "home/.config/toolgate";
+  fs::create_directories(folder);
+  std::ofstream(folder / "policy.toml") << format("undo.enabled = {}\n", is_enabled);
+}
+
 double median_of(std::vector<double> values) {
   std::ranges::sort(values);
   return values.at(values.size() / 2);
@@ -115,13 +123,19 @@ bool run(const Words& programs) {
     check_supervision(plain, false);
     std::vector<double> with;
     std::vector<double> without;
+    std::vector<double> with_undo;
     for (int round = 0; round < rounds; ++round) {
+      set_undo(scratch, false);
       without.push_back(milliseconds_of(plain, job));
       with.push_back(milliseconds_of(supervised, job));
+      set_undo(scratch, true);
+      with_undo.push_back(milliseconds_of(supervised, job));
     }
     verdicts.at_most(
         format("{} ({:.0f} ms to {:.0f} ms)", job.name, median_of(with), median_of(without)),
         median_of(with) / median_of(without), job.target);
+    verdicts.at_most(format("  with undo ({:.0f} ms)", median_of(with_undo)),
+                     median_of(with_undo) / median_of(with), job.undo_target);
   };
 
   scratch.enter_project("search", policy, toolgate);
@@ -140,7 +154,7 @@ bool run(const Words& programs) {
        1.15});
   scratch.enter_project("copy", policy, toolgate);
   add_tree("tree", 1000, 20);
-  compare({"Copying and deleting 20,000 files", ":", "cp -r tree copy; rm -r copy", 2});
+  compare({"Copying and deleting 20,000 files", ":", "cp -r tree copy; rm -r copy", 2, 1.5});
   return verdicts.are_all_met();
 }
 
