@@ -4,6 +4,7 @@
 
 #include "base/async/workers.h"
 #include "base/os/files.h"
+#include "base/scope_exit.h"
 #include "gate/pipeline/pipeline.h"
 
 namespace toolgate::gate {
@@ -64,12 +65,27 @@ CallStep::CallStep(Session& session, const Call& call, const Decision& decision)
   recorder_ = session.steps.recorder(std::move(own));
 }
 
-bool CallStep::needs_beginning() const {
+bool CallStep::has_own_beginning() const {
   return lasting_ != nullptr ? lasting_->running_calls == 1 && !recorder_->is_idle()
                              : recorder_ != nullptr;
 }
 
+bool CallStep::is_behind_another() const {
+  const std::vector<const Call*>& line = session_.beginning;
+  const auto first = std::ranges::find(line, call_.server, &Call::server);
+  return call_.identity.source() == Source::mcp && first != line.end() && *first != &call_;
+}
+
+// A server gets its calls in the order in which they came.
 Task<Refusable<>> CallStep::begin() {
+  const bool has_work = has_own_beginning();
+  session_.beginning.push_back(&call_);
+  const ScopeExit leave([this] {
+    std::erase(session_.beginning, &call_);
+    session_.begun.notify();
+  });
+  while (is_behind_another()) co_await session_.begun.changed();
+  if (!has_work) co_return Refusable<>();
   if (lasting_ == nullptr) co_return co_await keep_effects();
   recorder_->relabel(session_.steps.label(call_.identity.text(),
                                           step_summary(call_, decision_, session_.info.project)));

@@ -16,12 +16,14 @@ class CallStep {
   ~CallStep() { end(); }
 
   // Most calls are spared the waits of `begin` and `end`.
-  bool needs_beginning() const;
+  bool needs_beginning() const { return has_own_beginning() || is_behind_another(); }
   Task<Refusable<>> begin();
   bool needs_ending() const { return recorder_ && !recorder_->is_idle(); }
   Future<bool> end();
 
  private:
+  bool has_own_beginning() const;
+  bool is_behind_another() const;
   Task<Refusable<>> keep_effects();
 
   Session& session_;

@@ -46,6 +46,8 @@ struct Session {
   std::vector<Announced> announced;
   std::vector<const Call*> deciding;  // In the order in which they came.
   Condition decided;
+  std::vector<const Call*> beginning;  // Likewise, those that wait for their step to begin.
+  Condition begun;
 };
 
 // A new name for `SessionInfo::logs`.

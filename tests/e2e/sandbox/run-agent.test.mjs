@@ -299,7 +299,7 @@ test('renewed tokens leave the sandbox, and no more of the login', needsSandbox,
   const renewed = { one: entry('wellknown', 'renewed'), 'https://a.test': entry('wellknown', '') };
   scratch.write('src/renewed', json(renewed));
 
-  const line = `cp src/renewed ~/${login}; until grep -q newest ~/${login}; do sleep 0.05; done`;
+  const line = `cp src/renewed ~/${login}; until grep -q new.st ~/${login}; do sleep 0.05; done`;
   const child = scratch.start(runWords('opencode', line));
   await until('the renewed token', () => outside().one.access === 'renewed');
   assert.deepEqual(outside(), { one: entry('oauth', 'renewed') });

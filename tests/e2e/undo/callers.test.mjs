@@ -7,6 +7,7 @@ import { Agent, assertSucceeded } from '../support/agent.mjs';
 import { Editor } from '../support/editor.mjs';
 import { HookCaller } from '../support/hook.mjs';
 import { needsSandbox } from '../support/machine.mjs';
+import { FixtureServer } from '../support/servers.mjs';
 import { UndoScratch } from '../support/undo.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -47,6 +48,23 @@ describe('a step is made by', needsSandbox, () => {
       }
     });
   }
+
+  test('calls that reach their server in the order in which they were sent', async (t) => {
+    const scratch = start(t);
+    const server = new FixtureServer(scratch, { sandbox: false });
+    const mapping = 'effects.mark = { write = "label" }';
+    scratch.writeUserPolicy('tools.allow = "mcp:fixture"', server.declaration, mapping);
+    const agent = await Agent.connect(scratch);
+    await agent.untilListed('fixture__mark');
+
+    // Only the first has anything to keep.
+    const first = agent.call('fixture__mark', { label: 'src/a.txt' });
+    await Promise.all([first, agent.call('fixture__peek', { at: 'src/a.txt' })]);
+    assert.deepEqual(
+      server.received('tools/call').map(({ params }) => params.name),
+      ['mark', 'peek'],
+    );
+  });
 
   test("an agent's own edit, but not by one that it never made", async (t) => {
     const scratch = start(t);
