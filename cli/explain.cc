@@ -93,7 +93,9 @@ NetworkReport report_network(const Policy& policy, const sandbox::Enforcement& e
         "{} leads to {}, with {} added{}", credential.url_env, credential.host.text(),
         credential.header, credential.value ? "" : ", but " + credential.value.error().message));
   }
-  for (const std::uint16_t port : policy.settings().sandbox.publish)
+  const auto& published = policy.settings().sandbox.publish;
+  if (!published) report.lines.emplace_back("a command's ports are published while it listens");
+  for (const std::uint16_t port : published.value_or(std::set<std::uint16_t>()))
     report.lines.push_back(format("a command's port {} is published", port));
   report.lines.emplace_back("Data can still leave through an allowed host.");
   report.of_agents = agents.take();

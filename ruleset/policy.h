@@ -43,6 +43,14 @@ struct Layer {
       false;  // A pattern of its `read.deny` is void if a trusted project file has it too.
 };
 
+// The folders that the repository's configuration names.
+struct GitPlaces {
+  std::vector<std::string> hooks;              // By `core.hooksPath`, as spelled.
+  std::map<std::string, std::string> remotes;  // By name, for those that are folders.
+
+  bool operator==(const GitPlaces&) const = default;
+};
+
 // All are absolute and resolved.
 struct Places {
   std::string home;
@@ -54,6 +62,7 @@ struct Places {
   std::map<std::string, std::string> moved;  // The `relocations` whose variables are set.
   std::vector<std::string> worktrees;        // The repository's others, outside the project.
   std::string chosen_policy;                 // That of --policy, which needs no trust.
+  GitPlaces git;
 };
 
 // The server of `serve -- CMD`. It adds to [servers.NAME], and is then the only server.

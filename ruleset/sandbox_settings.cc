@@ -9,7 +9,13 @@ void SandboxSettings::add(const SandboxSettings& later) {
   unsandboxed = unsandboxed && later.unsandboxed;
   env.insert(env.end(), later.env.begin(), later.env.end());
   allow_degraded.insert(later.allow_degraded.begin(), later.allow_degraded.end());
-  publish.insert(later.publish.begin(), later.publish.end());
+  if (later.gpu) gpu = later.gpu;
+  publishes = publishes && later.publishes;
+  if (later.publish) {
+    if (!publish) publish.emplace();
+    publish->insert(later.publish->begin(), later.publish->end());
+  }
+  if (!publishes) publish.emplace();
   for (const Credential& credential : later.credentials) {
     std::erase_if(credentials,
                   [&](const Credential& earlier) { return earlier.url_env == credential.url_env; });

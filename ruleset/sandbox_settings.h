@@ -55,7 +55,9 @@ struct SandboxSettings {
   std::vector<std::string> env;
   std::set<Capability> allow_degraded;
   Limits limits;
-  std::set<std::uint16_t> publish;
+  bool publishes = true;
+  std::optional<std::set<std::uint16_t>> publish;  // The only ports that it does.
+  std::optional<bool> gpu;
   std::vector<Credential> credentials;
   bool unsandboxed = true;  // Whether a command may ask to leave the sandbox.
 

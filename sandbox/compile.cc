@@ -242,6 +242,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
     if (word.starts_with('/') && rules.is_own(resolve_path(files, word).path))
       essentials.follow(files, word);
   }
+  if (level == Level::lockdown) essentials.package.clear();
   if (!request.gate_socket.empty()) essentials.own_files.push_back(request.gate_program);
   for (const std::string& alias : request.gate_aliases) {
     if (resolve_path(files, alias).path == request.gate_program) essentials.follow(files, alias);

@@ -23,6 +23,9 @@ inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-exclude
 // Holds the path of the socket that leads to the gate.
 inline constexpr std::string_view gate_variable = "TOOLGATE_GATE";
 
+// The ports below it are root's.
+inline constexpr std::uint16_t first_free_port = 1024;
+
 // The broker's ports on the sandbox's loopback, above those that the kernel hands out.
 inline constexpr std::uint16_t proxy_port = 61080;
 constexpr std::uint16_t credential_port(std::size_t index) {

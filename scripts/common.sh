@@ -11,8 +11,9 @@ build_packages=(
   libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl dbus-bin dbus-daemon file
-  fish gawk git groff-base jq libnotify-bin libpython3.11-testsuite make mawk neovim openssh-client
-  openssl postgresql procps python3 python3-dbusmock ripgrep socat strace time tmux tree wget xxd zsh)
+  fish gawk gdb git groff-base jq libnotify-bin libpython3.11-testsuite make mawk neovim
+  openssh-client openssl postgresql procps python3 python3-dbusmock ripgrep socat strace time tmux
+  tree wget xxd zsh)
 # shellcheck disable=SC2034 # Other scripts use it.
 lint_packages=(clang-format-22 clang-tidy-22 flake8 lua-check shellcheck)
 

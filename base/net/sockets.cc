@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -62,6 +63,17 @@ Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol) {
     return fail_errno(format("cannot listen on {}:{}", address.host, address.port));
   }
   return socket;
+}
+
+bool is_port_in_use(std::uint16_t port, const std::function<Fd(int family)>& socket_of) {
+  return std::ranges::any_of(std::array{"127.0.0.1", "[::1]"}, [&](const char* loopback) {
+    const Endpoint address{loopback, port};
+    const Fd probe =
+        socket_of ? socket_of(family_of(address)) : new_socket(family_of(address), Protocol::tcp);
+    SocketAddress place = socket_address(address);
+    turn_on(probe, SOL_SOCKET, SO_REUSEADDR);
+    return bind(probe.get(), place.get(), place.size) != 0 && errno == EADDRINUSE;
+  });
 }
 
 std::uint16_t port_of(const Fd& socket) {

@@ -18,6 +18,10 @@ Fd new_socket(int family, Protocol protocol);
 // For TCP it also listens.
 Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol);
 
+// Whether something listens where `localhost` leads. `socket_of` gives a TCP socket of a family, in
+// the network that is meant. Nothing is dialled, and a port that only root may take counts as free.
+bool is_port_in_use(std::uint16_t port, const std::function<Fd(int family)>& socket_of = nullptr);
+
 // The one that the kernel chose, if port 0 was asked for.
 std::uint16_t port_of(const Fd& socket);
 

@@ -75,7 +75,7 @@ std::string schema_of(KeyHolds holds) {
     case port:
       return std::string(port_schema);
     case ports:
-      return one_or_list(port_schema);
+      return either(R"({"type":"boolean"})", one_or_list(port_schema));
     case conditions:
       return R"({"type":"object"})";
     case json_schema:

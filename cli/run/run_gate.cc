@@ -71,6 +71,7 @@ Result<> RunGate::prepare(sandbox::Launch& launch) {
       gate::Supervision::prepare(session_, launch, program_.rules,
                                  {.line = line,
                                   .recorder = recorder_,
+                                  .egress = [this] { return egress_.get(); },
                                   .judges_first_program = program_.agent == nullptr,
                                   .report = std::bind_front(&RunGate::report, this)});
   TOOLGATE_CHECK(supervision);
@@ -86,6 +87,7 @@ Result<> RunGate::accompany(sandbox::Process& process) {
 
 void RunGate::part(const ExitStatus& status) {
   serving_.cancel_all();
+  egress_.reset();
   supervision_.reset();
   if (recorder_) recorder_->finish();
   if (record_) record_->end(status.succeeded() ? gate::CallOutcome::ok : gate::CallOutcome::error);
@@ -94,10 +96,11 @@ void RunGate::part(const ExitStatus& status) {
 
 Task<> RunGate::serve(sandbox::Process& process) {
   agents::AgentLaunch* agent = program_.agent;
-  std::optional<gate::Egress> egress;
-  if (program_.planned.plan.has_broker())
-    egress.emplace(session_, "", agent != nullptr ? agent->hosts() : std::vector<std::string>(),
-                   process, std::bind_front(&RunGate::report, this));
+  if (program_.planned.plan.has_broker()) {
+    egress_ = std::make_unique<gate::Egress>(
+        session_, "", agent != nullptr ? agent->hosts() : std::vector<std::string>(), process,
+        std::bind_front(&RunGate::report, this));
+  }
   // Following the policy and the files adds milliseconds, which a quick command is spared.
   co_await sleep_for(std::chrono::milliseconds(50));
   gate_.follow();

@@ -65,6 +65,7 @@ class RunGate {
   gate::Judgement judgement_;
   std::optional<gate::AuditEntry> record_;
   std::shared_ptr<state::Recorder> recorder_;
+  std::unique_ptr<gate::Egress> egress_;
   std::unique_ptr<gate::Supervision> supervision_;
   TaskSet serving_;
 };

@@ -94,7 +94,8 @@ std::optional<bool> Bursts::answer_to(const sandbox::Objection& act, Time now) {
     const bool is_unseen = first.rule.is_built_in() && act.after &&
                            burst.answer == Answer::allowed && first.target == act.effect.target;
     const bool is_elsewhere = first.rule.is_unspoken() && burst.answer == Answer::allowed &&
-                              !is_within(act.effect.target, parent_path(first.target));
+                              !is_within(act.effect.target, parent_path(first.target)) &&
+                              !is_within(act.effect.target, git_folder_around(first.target));
     if (!are_alike(first, act.effect) || is_unseen || is_elsewhere) continue;
     burst.last = now;
     if (burst.answer != Answer::denied || first.target == act.effect.target ||

@@ -52,6 +52,7 @@ Result<std::unique_ptr<Supervision>> Supervision::prepare(Session& session, sand
       *launch.plan,
       {.rules = std::move(rules),
        .keeper = self.is_staged_ ? nullptr : self.terms_.recorder,
+       .sockets = self.terms_.sockets,
        .judges_first_program = self.terms_.judges_first_program,
        .pass_on =
            [&self](std::move_only_function<void()> work) { self.mailbox_.post(std::move(work)); },
@@ -96,6 +97,17 @@ void Supervision::follow_policy() {
 }
 
 Task<> Supervision::attend(sandbox::Inquiry inquiry) {
+  sandbox::Cleared cleared;
+  if (inquiry.port) {
+    co_await ports_.prepare(*inquiry.port);
+  } else {
+    cleared = co_await clear(inquiry);
+  }
+  inquiries_.erase(inquiry.id);
+  supervisor_->answer(inquiry.id, std::move(cleared));
+}
+
+Task<sandbox::Cleared> Supervision::clear(sandbox::Inquiry& inquiry) {
   while (is_being_asked(inquiry.objections)) co_await answered_.changed();
   sandbox::Cleared cleared;
   sandbox::Objections asked;
@@ -121,8 +133,7 @@ Task<> Supervision::attend(sandbox::Inquiry inquiry) {
       if (is_allowed) cleared.insert(act.key());
     }
   }
-  inquiries_.erase(inquiry.id);
-  supervisor_->answer(inquiry.id, std::move(cleared));
+  co_return cleared;
 }
 
 bool Supervision::is_being_asked(const sandbox::Objections& acts) const {

@@ -7,6 +7,7 @@
 
 #include "base/async/mailbox.h"
 #include "gate/acts/answers.h"
+#include "gate/acts/port_uses.h"
 #include "gate/pipeline/pipeline.h"
 #include "sandbox/process.h"
 #include "sandbox/supervisor/supervisor.h"
@@ -21,6 +22,8 @@ class Supervision {
     std::vector<JudgedEffect> judged;    // Those of the call that started it.
     std::vector<JudgedEffect> answered;  // Those of them that were approved as acts.
     std::shared_ptr<state::Recorder> recorder;
+    std::shared_ptr<sandbox::SessionSockets> sockets;
+    PortUses::FindEgress egress;
     bool judges_first_program = false;
     std::function<void(const std::string& refusal)> report;
   };
@@ -36,6 +39,7 @@ class Supervision {
 
  private:
   Task<> attend(sandbox::Inquiry inquiry);
+  Task<sandbox::Cleared> clear(sandbox::Inquiry& inquiry);
   std::optional<bool> earlier_answer(const sandbox::Objection& act);
   bool is_being_asked(const sandbox::Objections& acts) const;
   Task<bool> put_to_pipeline(const sandbox::Inquiry& inquiry, sandbox::Objections acts);
@@ -47,6 +51,7 @@ class Supervision {
   bool is_staged_ = false;
   std::shared_ptr<const Policy> policy_;
   Bursts bursts_;
+  PortUses ports_{session_.gate, terms_.egress, terms_.server.empty(), terms_.report};
   std::vector<std::string> temporary_files_;  // That only an approval of their neighbour let in.
   std::set<const sandbox::Objections*> being_asked_;
   Condition answered_;

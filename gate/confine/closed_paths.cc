@@ -22,13 +22,16 @@ constexpr std::size_t max_words = 2000;
 
 constexpr std::string_view write_errors[] = {"read-only file", "erofs", "resource busy", "ebusy"};
 constexpr std::string_view other_errors[] = {
-    "permission denied", "eacces",      "not permitted", "eperm",     "no such file", "enoent",
-    "not found",         "cannot find", "nonexistent",   "not exist", "cannot access"};
+    "permission denied", "eacces",    "not permitted", "eperm",
+    "no such file",      "enoent",    "not found",     "cannot find",
+    "nonexistent",       "not exist", "cannot access", "does not appear to be"};
 
 // How programs say that they miss a socket, a key or a route that no sandbox has.
 constexpr std::string_view signs_of_closed_socket =
     R"((?i)\.sock\b|docker daemon|authentication agent|ssh: |host key verification|\(publickey|)"
     R"(network is unreachable|connect.*(denied|eacces|no such file|enoent))";
+constexpr std::string_view signs_of_browser_sandbox =
+    "No usable sandbox|without --no-sandbox|SUID sandbox helper|Failed to move to new namespace";
 constexpr std::string_view signs_of_closed_port =
     "(?i)connection refused|econnrefused|(failed to|couldn't) connect";
 
@@ -198,7 +201,10 @@ void add_closed_sockets(std::string_view output, bool has_refusals, std::vector<
   const auto shows = [&](std::string_view signs) {
     return RE2::PartialMatch(output, RE2(std::string(signs), RE2::Latin1));
   };
-  if (shows(signs_of_closed_socket)) {
+  if (shows(signs_of_browser_sandbox)) {
+    found.push_back(
+        {"Chromium cannot start its own sandbox inside this one. Give it --no-sandbox."});
+  } else if (shows(signs_of_closed_socket)) {
     found.push_back({.text = "the sandbox closes the host's sockets, ssh keys and direct routes.",
                      .effect = EffectKind::exec,
                      .target = std::string(outside_sandbox)});

@@ -23,11 +23,7 @@ namespace {
 bool leads_to_host(const std::string& host_and_port) {
   const auto host = parse_endpoint(host_and_port);
   if (!host || locality_of(host->host) != Locality::loopback) return host.has_value();
-  return std::ranges::any_of(std::array{"127.0.0.1", "[::1]"}, [&](const char* loopback) {
-    const Endpoint address{loopback, host->port};
-    return !bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp) &&
-           (errno == EADDRINUSE || errno == EACCES);
-  });
+  return host->port < sandbox::first_free_port || is_port_in_use(host->port);
 }
 
 }  // namespace
@@ -126,6 +122,8 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
                             .judged = order.judged,
                             .answered = order.answered,
                             .recorder = running.recorder_,
+                            .sockets = sockets_,
+                            .egress = [this] { return egress_.get(); },
                             .report = std::bind_front(&RunningCommand::note, &running)});
   TOOLGATE_CHECK(supervision);
   running.supervision_ = std::move(*supervision);

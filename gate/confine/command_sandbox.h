@@ -125,6 +125,7 @@ class CommandSandbox {
   Fd network_;
   Fd processes_;
   std::unique_ptr<Egress> egress_;
+  std::shared_ptr<sandbox::SessionSockets> sockets_ = std::make_shared<sandbox::SessionSockets>();
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
   std::unique_ptr<ServeDoor> serve_door_;
   std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.

@@ -44,6 +44,7 @@ Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
       Supervision::prepare(session_, launch, live_.shared_rules(),
                            {.server = server_,
                             .recorder = recorder_,
+                            .egress = [this] { return egress_.get(); },
                             .report = std::bind_front(&ServerSandbox::note_refusal, this)});
   if (!supervision) co_return std::unexpected(supervision.error());
   supervision_ = std::move(*supervision);
@@ -97,6 +98,12 @@ std::string ServerSandbox::advice(std::string_view last_output) const {
       "a variable, to servers.{1}.env (--env); a host, to servers.{1}.net.allow (--net). "
       "servers.{1}.sandbox = false (--no-sandbox) frees it.",
       text, server_);
+}
+
+std::vector<std::string> ServerSandbox::take_refusals(std::string_view failure) {
+  if (!refusals_.empty() || failure.empty() || !live_.is_running())
+    return std::exchange(refusals_, {});
+  return mapped(likely_obstacles(plan(), live_.rules(), failure, ""), &Obstacle::text);
 }
 
 void ServerSandbox::end_install() {

@@ -27,8 +27,9 @@ class ServerSandbox {
   std::string advice(std::string_view last_output) const;
 
   void end_install();
-  // What its broker and its supervisor have refused since the last time.
-  std::vector<std::string> take_refusals() { return std::exchange(refusals_, {}); }
+  // What its broker and its supervisor have refused since the last time. With none of that, the
+  // closed paths that the text of a call's `failure` complains of.
+  std::vector<std::string> take_refusals(std::string_view failure);
 
  private:
   const sandbox::Plan& plan() const { return live_.plan(); }

@@ -19,7 +19,8 @@ Egress::Egress(Session& session, std::string server, std::vector<std::string> in
       report_(std::move(report)),
       broker_(process, *this, listeners_for(*session_.gate.policy(), server_, install_hosts_)) {
   if (!server_.empty()) return;
-  for (const std::uint16_t port : session_.gate.policy()->settings().sandbox.publish) {
+  const auto& listed = session_.gate.policy()->settings().sandbox.publish;
+  for (const std::uint16_t port : listed.value_or(std::set<std::uint16_t>())) {
     if (const auto published = broker_.publish(port); !published)
       log_line("sandbox.publish: " + published.error().message);
   }
@@ -34,6 +35,7 @@ void Egress::follow_policy() {
               return rules_out({address, route.host.port});
             }));
   });
+  if (session_.gate.policy()->settings().sandbox.publish) ports_.withdraw_all();
   change_listeners();
 }
 

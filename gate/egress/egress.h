@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gate/egress/local_ports.h"
 #include "gate/pipeline/pipeline.h"
 #include "sandbox/broker/broker.h"
 
@@ -25,6 +26,7 @@ class Egress final : sandbox::Admission {
   void listen_for(std::vector<std::string> hosts);
   // The server has answered `initialize`.
   void end_install();
+  LocalPorts& ports() { return ports_; }
 
  private:
   // An admission, shared by the connections that wait for it or are open under it.
@@ -64,6 +66,7 @@ class Egress final : sandbox::Admission {
   std::vector<std::weak_ptr<Pass>> passes_;
   std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
   sandbox::Broker broker_;
+  LocalPorts ports_{broker_, *this};
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
 };
 

@@ -23,7 +23,8 @@ sandbox::Listeners listeners_for(const Policy& policy, const std::string& server
     if (!port) return;
     if (wanted.ports.size() < max_ports) wanted.ports.insert(*port);
     // A port that led both ways would lead in a circle.
-    const bool is_published = server.empty() && policy.settings().sandbox.publish.contains(*port);
+    const auto& published = policy.settings().sandbox.publish;
+    const bool is_published = server.empty() && published && published->contains(*port);
     const auto host = parse_endpoint(pattern);
     if (!host || !may_pass || is_published || locality_of(host->host) != Locality::loopback) return;
     wanted.forwarded.push_back({is_address(host->host) ? host->host : "localhost", host->port});

@@ -266,12 +266,12 @@ std::vector<std::string> Fleet::notices() const {
   return found;
 }
 
-std::vector<std::string> Fleet::take_notes(const std::string& server) {
+std::vector<std::string> Fleet::take_notes(const std::string& server, std::string_view failure) {
   std::vector<std::string> notes;
   const auto found = members_.find(server);
   if (found == members_.end()) return notes;
   Member& member = found->second;
-  if (member.launched.sandbox) notes = member.launched.sandbox->take_refusals();
+  if (member.launched.sandbox) notes = member.launched.sandbox->take_refusals(failure);
   if (!has_started(*member.upstream)) return notes;
   if (std::string note = member.restarts.take_note(); !note.empty())
     notes.push_back(std::move(note));

@@ -67,7 +67,8 @@ class Fleet {
   std::vector<std::string> notices() const;
 
   // Since the last time: that it restarted, and what its broker refused or could not reach.
-  std::vector<std::string> take_notes(const std::string& server);
+  // `failure` is the text of a call that failed.
+  std::vector<std::string> take_notes(const std::string& server, std::string_view failure = "");
 
   // Changes when the server would be another program. Nothing if there is no such server.
   std::optional<std::string> fingerprint(const std::string& server) const;

@@ -13,6 +13,18 @@ namespace {
 
 constexpr int max_waits_for_server = 3;
 
+// Empty for a call that succeeded.
+std::string failure_in(const rpc::Reply& reply) {
+  constexpr std::size_t longest_searched = 16'384;
+  if (!reply) return reply.error().message().substr(0, longest_searched);
+  if (reply->size() > longest_searched || !reply->contains("isError")) return "";
+  const Json result = Json::trusted(*reply);
+  std::string text;
+  for (const Json part : result["content"].elements())
+    text += part["text"].string().value_or("") + '\n';
+  return result["isError"].boolean() == true ? text : "";
+}
+
 class NoAgent final : public ServerListener {
   Task<rpc::Reply> on_server_request(std::string /*server*/, const rpc::Request& request) override {
     return ready<rpc::Reply>(rpc::rpc_error(
@@ -179,7 +191,8 @@ Task<rpc::Reply> Toolbox::run_on_server(const Permit& permit, Json meta, rpc::Pr
   if (!server) co_return rpc::delivery_error(format("the policy has no server \"{}\"", name));
   const Fleet::Sender call = [&](Upstream& to) { return to.call_tool(permit, meta, progress); };
   rpc::Reply reply = co_await fleet_.send(server, call, permit.call().identity.name());
-  co_return with_notes(std::move(reply), fleet_.take_notes(name));
+  const std::vector<std::string> notes = fleet_.take_notes(name, failure_in(reply));
+  co_return with_notes(std::move(reply), notes);
 }
 
 }  // namespace toolgate::gate

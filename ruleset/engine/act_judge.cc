@@ -19,6 +19,11 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
       JudgedEffect& effect = effects.emplace_back(context.rules.judge_path(
           kind, {.resolved = path, .kind = is_folder ? FileKind::folder : FileKind::file}, actor));
       if (arguments["checkout"].boolean() == true) ask_about_policy_text(effect, context.places);
+      if (const std::string git = git_folder_around(path);
+          effect.rule.is_unspoken() && !git.empty()) {
+        effect.target = git;
+        effect.opens_folder = true;
+      }
     }
   }
   for (const Json path : arguments["unkept"].elements())
@@ -29,6 +34,12 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
   if (!words.empty()) effects.push_back(judge_started_program(context, actor, words));
   if (effects.empty()) return fail("it names no act");
   return {};
+}
+
+std::string git_folder_around(const std::string& path) {
+  constexpr std::string_view name = "/.git";
+  const std::size_t start = path.find("/.git/");
+  return start == std::string::npos ? "" : path.substr(0, start + name.size());
 }
 
 JudgedEffect unkept_change(std::string path) {

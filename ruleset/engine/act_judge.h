@@ -14,6 +14,9 @@ namespace toolgate::inline ruleset {
 Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
                    std::vector<JudgedEffect>& effects);
 
+// Empty if there is none. One commit writes all over it, so an answer covers it whole.
+std::string git_folder_around(const std::string& path);
+
 inline constexpr std::string_view unkept_cause = "undo";
 JudgedEffect unkept_change(std::string path);
 

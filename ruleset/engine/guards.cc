@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ruleset/engine/path.h"
+#include "ruleset/syntax/glob.h"
 
 namespace toolgate::inline ruleset {
 namespace {
@@ -123,6 +124,19 @@ void add_hook_files(const HookSettings& hook, const std::string& folder, const P
   }
 }
 
+// Where the folder holds the whole project, only the hooks in it can be protected.
+void add_git_hooks(const Places& places, RuleList& list) {
+  for (const std::string& folder : places.git.hooks) {
+    if (is_within(folder, "/dev")) continue;
+    if (!is_within(places.project, folder)) {
+      list.patterns.push_back(literal_path_pattern(folder, PathReach::tree));
+      continue;
+    }
+    for (const std::string_view hook : {"pre-*", "post-*", "*-msg", "reference-transaction"})
+      list.patterns.push_back(path_pattern(join_path(escape_glob(folder), hook)));
+  }
+}
+
 }  // namespace
 
 const std::string& folder_of(const Layer& layer, const Places& places) {
@@ -215,6 +229,7 @@ std::vector<RuleList> guard_lists(const PolicyInputs& inputs, const Filesystem& 
   lists.push_back(
       guard(changes, Verdict::ask, "protected: what it holds would run later", run_later()));
   add_moved(lists.back(), places);
+  add_git_hooks(places, lists.back());
   // A .git that is a file says where the hooks are.
   lists.back().patterns.push_back(path_pattern(".git"));
   lists.back().patterns.back().reach = PathReach::entry;

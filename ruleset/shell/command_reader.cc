@@ -288,7 +288,7 @@ void LineAnalyser::run_unknown(ShellArguments words, const std::string& folder) 
   OperandReader reader(files_, inner_folder);
   const std::vector<ShellArgument> expanded = globs_.expand(words, folder);
   reader.read_unknown(expanded);
-  if (program == "git") reader.read_git(expanded);
+  if (program == "git") reader.read_git(expanded, places_);
   add(reader);
 }
 

@@ -1,6 +1,7 @@
 // The files and hosts that a redirection or a well-known command names.
 #pragma once
 
+#include "ruleset/policy.h"
 #include "ruleset/shell/actions.h"
 #include "ruleset/shell/git_commands.h"
 #include "ruleset/shell/programs.h"
@@ -25,7 +26,7 @@ class OperandReader {
   void read_command(const FileCommand& command, ShellArguments words);
   void read_redirection(Redirection::Kind kind, const ShellArgument& operand);
   void read_unknown(ShellArguments words);
-  void read_git(ShellArguments words);
+  void read_git(ShellArguments words, const Places& places);
   void use(EffectKind kind, const ShellArgument& path,
            FileUse::Contents contents = FileUse::Contents::none, std::string destination = "");
 
@@ -67,6 +68,7 @@ class OperandReader {
 
   const Filesystem& files_;
   const std::string& folder_;
+  const GitPlaces* git_ = nullptr;   // If git runs in the project's own repository.
   std::size_t searches_left_ = 256;  // Filters times folders.
 };
 

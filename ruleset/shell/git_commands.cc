@@ -245,12 +245,15 @@ constexpr std::string_view unfollowed_git_commands =
 
 // In lower case, as keys are compared.
 constexpr std::string_view harmless_git_keys =
-    "advice.* color.* column.* commit.gpgsign core.abbrev core.autocrlf core.eol core.filemode "
-    "core.ignorecase core.quotepath core.whitespace diff.algorithm diff.context "
-    "diff.mnemonicprefix diff.noprefix diff.renamelimit diff.renames gc.auto grep.* "
-    "init.defaultbranch log.* merge.conflictstyle merge.ff pull.ff pull.rebase "
-    "push.autosetupremote push.default rebase.autosquash rebase.autostash rerere.enabled "
-    "status.* tag.gpgsign user.email user.name";
+    "advice.* author.* branch.*.description branch.*.rebase branch.autosetupmerge "
+    "branch.autosetuprebase branch.sort color.* column.* commit.cleanup commit.gpgsign "
+    "commit.verbose committer.* core.abbrev core.autocrlf core.commentchar core.eol core.filemode "
+    "core.ignorecase core.longpaths core.quotepath core.safecrlf core.whitespace diff.algorithm "
+    "diff.colormoved diff.context diff.mnemonicprefix diff.noprefix diff.renamelimit diff.renames "
+    "fetch.prune gc.auto grep.* i18n.* init.defaultbranch log.* merge.conflictstyle merge.ff "
+    "merge.renamelimit pull.ff pull.rebase push.autosetupremote push.default rebase.autosquash "
+    "rebase.autostash rebase.updaterefs rerere.* status.* tag.gpgsign tag.sort user.email "
+    "user.name";
 // These name a program, unless the value is one that does nothing.
 constexpr std::string_view git_program_keys =
     "core.editor core.fsmonitor core.pager pager.* sequence.editor";

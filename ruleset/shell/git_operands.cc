@@ -29,7 +29,8 @@ void OperandReader::doubt_unless_all_may_run(std::string reason) {
   actions.emplace_back().what = Doubt{std::move(reason), true};
 }
 
-void OperandReader::read_git(ShellArguments words) {
+void OperandReader::read_git(ShellArguments words, const Places& places) {
+  if (!places.git.remotes.empty() && work_tree() == places.project) git_ = &places.git;
   const GivenOptions global = read_global_options(words);
   for (const GivenOption& option : global.options) {
     if (option.role == OptionRole::setting && !is_harmless_git_setting(*option.value))
@@ -106,7 +107,11 @@ void OperandReader::read_git_options(const GitCommand& command, const GivenOptio
 
 void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& given) {
   const ShellArguments operands = given.operands;
-  if (operands.empty()) return;
+  if (operands.empty()) {
+    if (kind == GitOperands::fetched) read_git_repository(EffectKind::read, {"origin"});
+    if (kind == GitOperands::pushed) read_git_repository(EffectKind::write, {"origin"});
+    return;
+  }
   switch (kind) {
     case GitOperands::compared:
       read_git_diff(given);
@@ -221,10 +226,12 @@ void OperandReader::read_git_config(const GivenOptions& given) {
     doubt("it changes git's configuration, which is protected");
 }
 
-// A remote's name or a URL is no file.
+// A URL is no file, nor is the name of a remote that has one.
 void OperandReader::read_git_repository(EffectKind kind, ShellArgument place) {
   constexpr std::string_view scheme = "file://";
-  if (place.lead().starts_with(scheme)) {
+  if (git_ != nullptr && git_->remotes.contains(place.text)) {
+    place = {git_->remotes.at(place.text)};
+  } else if (place.lead().starts_with(scheme)) {
     place = place.from(scheme.size());
     if (place.text.contains('%') || !place.text.starts_with('/')) place.computed_from = 0;
   } else if (place.text.starts_with('~')) {

@@ -9,7 +9,7 @@ namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish",
-                                             "unsandboxed"};
+                                             "gpu", "unsandboxed"};
 constexpr std::string_view credential_keys[] = {"host", "header", "value", "url_env"};
 
 template <typename Enum, std::size_t Count>
@@ -114,8 +114,12 @@ void read_sandbox(Reader& reader, const Value& table, SandboxSettings& settings)
   for (const Value& member : reader.members(table)) {
     if (member.key == "env") {
       settings.env = reader.texts(member);
+    } else if (member.key == "publish" && member.type == Value::Type::boolean) {
+      settings.publishes = member.boolean;
     } else if (member.key == "publish") {
-      read_ports(reader, member, settings.publish);
+      read_ports(reader, member, settings.publish.emplace());
+    } else if (member.key == "gpu") {
+      settings.gpu = reader.boolean(member);
     } else if (member.key == "unsandboxed") {
       settings.unsandboxed = reader.boolean(member).value_or(false);
     } else if (member.key == "limits") {

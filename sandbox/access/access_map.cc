@@ -247,6 +247,12 @@ class Mapper {
           rules_.is_own(path) || std::ranges::any_of(rules_.rules(), names_it);
       point.need = is_up_to_rules ? Need::unless_ruled_out : Need::always;
     }
+    for (const std::string& path : essentials.devices) {
+      for (Opening* side : {&point_at(path).stance.read, &point_at(path).stance.write}) {
+        if (!is_closed_by_name(*side)) *side = Opening::open;
+      }
+    }
+    if (!essentials.package.empty()) point_at(essentials.package);
     for (const std::string& path : essentials.own_files) {
       point_at(path).need = Need::unless_ruled_out;
       add_root(path);
@@ -354,15 +360,26 @@ class Mapper {
     }
   }
 
+  // Many servers keep their data beside their code. A file alone would get a right of its own.
+  bool may_server_ask_about(const std::string& path, const Point& point, Access around) const {
+    return !is_within(home_, path) && !is_kernel_path(path) &&
+           (point.kind == FileKind::folder || around == Access::write) &&
+           (rules_.is_own(path) || is_within(path, request_.essentials.package));
+  }
+
   bool is_left_to_supervisor(const std::string& path, const Point& point, Access around) const {
-    if (!request_.leaves_asks_open || point.stance.write == Opening::unspoken) return false;
+    const bool is_server = rules_.server() != nullptr;
+    if (!request_.leaves_asks_open || (point.stance.write == Opening::unspoken && !is_server))
+      return false;
     JudgedEffect write = rules_.judge(EffectKind::write, path, point.kind);
     ask_about_policy_text(write, rules_.policy().places());
     if (write.verdict != Verdict::ask) return false;
-    // An ask opens nothing outside the project, nor a whole project to a server.
-    const bool opens = !write.rule.is_built_in() && rules_.is_own(path) &&
-                       (rules_.server() == nullptr || !write.is_by_default());
-    return opens || (around == Access::write && point.stance.read == Opening::open);
+    // An ask opens nothing outside the project.
+    const bool opens = is_server && write.is_by_default()
+                           ? may_server_ask_about(path, point, around)
+                           : !write.rule.is_built_in() && rules_.is_own(path);
+    return opens || (around == Access::write && point.stance.read == Opening::open &&
+                     point.stance.write != Opening::unspoken);
   }
 
   Inherited inherit(const std::string& path, const Point& point, const Inherited& parent) const {

@@ -23,6 +23,13 @@ constexpr std::string_view system_folders[] = {"/usr",
                                                "/nix/store",
                                                "/sys/devices/system/cpu"};
 
+// Those that only draw and compute. A card's own node would also give the screen's contents.
+constexpr std::pair<const char*, std::string_view> gpu_devices[] = {
+    {"/dev/dri", "renderD*"}, {"/dev", "nvidia*"}, {"/dev", "kfd"}, {"/dev", "dxg"}};
+// Where their drivers look them up.
+constexpr std::string_view gpu_folders[] = {"/sys/bus/pci",  "/sys/class/drm", "/sys/class/kfd",
+                                            "/sys/dev/char", "/sys/devices",   "/sys/module"};
+
 constexpr std::string_view system_secret_paths[] = {
     "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"};
 
@@ -102,6 +109,7 @@ class Finder {
       : rules_(rules), home_(rules.policy().places().home), files_(files) {}
 
   Essentials find(const Command& command, const std::set<std::string>& programs) {
+    if (rules_.policy().settings().sandbox.gpu == true) add_gpu();
     for (const std::string_view folder : system_folders) add(found_.system, std::string(folder));
     for (const std::string_view path : system_secret_paths) {
       if (files_.kind_of(std::string(path)) != FileKind::missing)
@@ -113,7 +121,9 @@ class Finder {
       if (value != command.environment.end() && value->second.starts_with('/'))
         add(found_.toolchains, value->second);
     }
-    for (const std::string& path : files_run_by(command, files_)) add_program(path);
+    const std::vector<std::string> run = files_run_by(command, files_);
+    for (const std::string& path : run) add_program(path);
+    if (!run.empty() && rules_.server() != nullptr) found_.package = package_of(follow(run.back()));
     Command other{.environment = command.environment, .cwd = command.cwd};
     for (const std::string& name : programs) {
       if (name.contains('/')) continue;
@@ -178,6 +188,30 @@ class Finder {
       add(found_.toolchains, join_path(prefix, part));
   }
 
+  void add_gpu() {
+    for (const std::string_view folder : gpu_folders) add(found_.system, std::string(folder));
+    for (const auto& [folder, glob] : gpu_devices) {
+      for (const FolderEntry& entry : files_.list(folder).value_or(std::vector<FolderEntry>())) {
+        const std::string path = join_path(folder, entry.name);
+        if (glob_matches(glob, entry.name) && files_.is_special(path))
+          found_.devices.push_back(path);
+      }
+    }
+  }
+
+  // Empty if it is in none.
+  std::string package_of(const std::string& path) const {
+    if (path.empty()) return "";
+    for (std::string folder = parent_path(path); !is_within(home_, folder);
+         folder = parent_path(folder)) {
+      const auto has = [&](std::string_view name) {
+        return files_.kind_of(join_path(folder, name)) != FileKind::missing;
+      };
+      if (std::ranges::any_of(package_markers, has)) return folder;
+    }
+    return "";
+  }
+
   void add_program(const std::string& spelled) {
     // A virtual environment's python is a link, and still needs the folder that it was found in.
     if (base_name(parent_path(spelled)) == "bin") add_toolchain(parent_path(spelled));
@@ -185,15 +219,10 @@ class Finder {
     const std::string path = follow(spelled);
     if (path.empty() || is_covered(path) || add_manager_of(path)) return;
     if (base_name(parent_path(path)) == "bin") add_toolchain(parent_path(path));
-    std::string package;
-    for (std::string folder = parent_path(path); !is_within(home_, folder);
-         folder = parent_path(folder)) {
-      const auto has = [&](std::string_view name) {
-        return files_.kind_of(join_path(folder, name)) != FileKind::missing;
-      };
-      if (package.empty() && std::ranges::any_of(package_markers, has)) package = folder;
-      if (!package.empty()) add(found_.toolchains, join_path(folder, "node_modules"));
-    }
+    const std::string package = package_of(path);
+    for (std::string folder = package; !folder.empty() && !is_within(home_, folder);
+         folder = parent_path(folder))
+      add(found_.toolchains, join_path(folder, "node_modules"));
     add(found_.own_files, package.empty() ? path : package);
   }
 

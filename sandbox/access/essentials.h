@@ -18,6 +18,8 @@ struct Essentials {
   std::vector<std::string> system_secrets;   // Within those; only root could read them.
   std::vector<std::string> toolchains;       // Too large to search for denied files.
   std::vector<std::string> own_files;        // The program, its script, and their package.
+  std::vector<std::string> devices;          // That it may use.
+  std::string package;                       // Of the program or its script, wherever that is.
   std::map<std::string, std::string> links;  // The symlinks on the way to all these.
 
   // Records the symlinks that an absolute path passes, and resolves it. Empty if it is missing.

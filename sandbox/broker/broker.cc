@@ -27,6 +27,10 @@ Task<> refuse_lost_credential(Connection client, std::string variable) {
       format("{}: the policy no longer has the credential for {}", network_denied, variable));
 }
 
+Task<> keep_briefly([[maybe_unused]] RoutePtr route) {
+  co_await sleep_for(std::chrono::seconds(1));
+}
+
 Task<> record_refusal(Admission& admission, Endpoint host) {
   co_await admission.admit(std::move(host));
 }
@@ -57,13 +61,7 @@ void Broker::change_listeners(Listeners wanted) {
     }
   }
   wanted_ = std::move(wanted);
-  for (const Endpoint& host : wanted_.forwarded) {
-    for (const Endpoint& address : addresses_inside(host)) {
-      listen_at(address, [this, host](Connection client) {
-        return relay_to_host(std::move(client), host, admission_);
-      });
-    }
-  }
+  for (const Endpoint& host : wanted_.forwarded) lead_to_host(host);
   for (std::size_t i = 0; i < wanted_.credentials.size(); ++i) {
     // The program was given this port in that variable, however the policy is reordered later.
     listen_at({"127.0.0.1", credential_port(i)},
@@ -78,14 +76,39 @@ void Broker::change_listeners(Listeners wanted) {
   for (const auto& [name, address] : addresses_) listen_for(name, address);
 }
 
+void Broker::lead_to_host(const Endpoint& host) {
+  // A port that led both ways would lead in a circle.
+  if (is_published(host.port)) return;
+  for (const Endpoint& address : addresses_inside(host)) {
+    listen_at(address, [this, host](Connection client) {
+      return relay_to_host(std::move(client), host, admission_);
+    });
+  }
+}
+
+void Broker::forward(RoutePtr route) {
+  lead_to_host(route->host);
+  tasks_.start(keep_briefly(std::move(route)));
+}
+
 Result<> Broker::publish(std::uint16_t port) {
   const Endpoint address{"127.0.0.1", port};
   auto listener = bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
   TOOLGATE_CHECK(listener);
-  tasks_.start(accept_all(std::move(*listener), [this, port](Connection client) {
+  published_[port] = tasks_.start(accept_all(std::move(*listener), [this, port](Connection client) {
     return relay_inward(std::move(client), port);
   }));
   return {};
+}
+
+void Broker::withdraw(std::uint16_t port) {
+  if (const auto listener = published_.extract(port)) tasks_.cancel(listener.mapped());
+}
+
+bool Broker::is_in_use(std::uint16_t port) {
+  return listeners_.contains(Endpoint{"127.0.0.1", port}.text()) ||
+         is_port_in_use(port,
+                        [this](int family) { return sandbox_.new_socket(family, Protocol::tcp); });
 }
 
 // If the program listens there itself, the port stays its own.

@@ -31,13 +31,23 @@ class Broker {
   // Connections that are open stay so.
   void change_listeners(Listeners wanted);
 
-  // Leads from that port of the host's loopback to the sandbox's.
+  // From now on that loopback port leads to the host's. The route is kept for the connection that
+  // is about to come.
+  void forward(RoutePtr route);
+
+  // Leads from that port of the host's loopback to the sandbox's, until `withdraw`.
   Result<> publish(std::uint16_t port);
+  void withdraw(std::uint16_t port);
+  bool is_published(std::uint16_t port) const { return published_.contains(port); }
+
+  // Whether a program listens there inside, or this itself.
+  bool is_in_use(std::uint16_t port);
 
  private:
   using Relay = std::function<Task<>(Connection client)>;
 
   void listen_at(const Endpoint& address, Relay relay);
+  void lead_to_host(const Endpoint& host);
   void stop_listening_at(const std::string& host);
   void listen_for(const std::string& name, const Ipv4& address);
   Task<> accept_all(Fd listener, Relay relay);
@@ -52,6 +62,7 @@ class Broker {
   std::deque<std::string> names_;  // Oldest first.
   std::uint32_t names_ever_ = 0;
   std::map<std::string, TaskSet::Id> listeners_;  // By address and port.
+  std::map<std::uint16_t, TaskSet::Id> published_;
   std::size_t connections_ = 0;
   TaskSet tasks_;
 };

@@ -58,7 +58,10 @@ Result<> confine_self(const Plan& plan, const Fd& supervisor) {
   if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan));
   const bool has_network =
       plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
-  TOOLGATE_CHECK(apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused));
+  // Landlock keeps a debugger to the processes that came from this one, and so from the keeper.
+  TOOLGATE_CHECK(
+      apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused,
+                    plan.tier() >= Tier::landlock ? Tracing::allowed : Tracing::refused));
   if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get()));
   return apply_limits(plan);
 }

@@ -79,7 +79,9 @@ int landlock_abi() {
 
 Result<> apply_landlock(const Plan& plan) {
   const int abi = landlock_abi();
-  const Rights scopes = scope_sockets | (plan.shares_processes ? 0 : scope_signals);
+  // Abstract sockets belong to a network, and only the full tier has one of its own.
+  const Rights scopes =
+      (plan.tier() == Tier::full ? 0 : scope_sockets) | (plan.shares_processes ? 0 : scope_signals);
   const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
                                            (abi >= 3 ? may_truncate : 0) |
                                            (abi >= 9 ? reach_unix_socket : 0),

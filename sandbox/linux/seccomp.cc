@@ -20,12 +20,14 @@ constexpr int refused_calls[] = {
     SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(open_tree),
     SCMP_SYS(move_mount), SCMP_SYS(fsopen), SCMP_SYS(fspick), SCMP_SYS(mount_setattr),
     SCMP_SYS(setns), SCMP_SYS(open_by_handle_at),
-    // Other processes' memory and descriptors.
-    SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev),
+    // Other processes' descriptors.
     SCMP_SYS(pidfd_getfd),
     // Keyrings, and large parts of the kernel that ordinary work does not need.
     SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key), SCMP_SYS(bpf),
     SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(syslog)};
+
+constexpr int tracing_calls[] = {SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv),
+                                 SCMP_SYS(process_vm_writev)};
 
 // Programs fall back from these when they seem not to exist. clone3 keeps its flags where a filter
 // cannot see them, and io_uring makes sockets behind its back.
@@ -83,8 +85,11 @@ bool has_seccomp() {
   return prctl(PR_GET_SECCOMP) >= 0;
 }
 
-Result<> apply_seccomp(IpSockets sockets) {
+Result<> apply_seccomp(IpSockets sockets, Tracing tracing) {
   Filter filter;
+  for (const int call : tracing_calls) {
+    if (tracing == Tracing::refused) filter.refuse(call, EPERM);
+  }
   for (const int call : refused_calls) filter.refuse(call, EPERM);
   for (const int call : absent_calls) filter.refuse(call, ENOSYS);
   for (const int call : {SCMP_SYS(clone), SCMP_SYS(unshare)}) {

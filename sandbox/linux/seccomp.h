@@ -9,10 +9,11 @@
 namespace toolgate::sandbox {
 
 enum class IpSockets : std::uint8_t { allowed, refused };
+enum class Tracing : std::uint8_t { allowed, refused };
 
 bool has_seccomp();
 
 // For this process and all that it starts.
-Result<> apply_seccomp(IpSockets sockets);
+Result<> apply_seccomp(IpSockets sockets, Tracing tracing);
 
 }  // namespace toolgate::sandbox

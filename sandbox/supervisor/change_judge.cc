@@ -59,7 +59,15 @@ std::optional<JudgedEffect> ChangeJudge::against_writing(const Entry& entry) con
   if (!effect.is_by_default()) return effect;
   const bool is_widened = std::ranges::any_of(
       plan_.widened, [&](const std::string& folder) { return is_within(entry.path, folder); });
-  if (effect.rule.is_unspoken() && (is_widened || rules_->is_own(entry.path))) return std::nullopt;
+  // A server whose tools are mapped was asked about on its call.
+  const bool is_free_in_own =
+      rules_->server() == nullptr || rules_->asks_per_call(EffectKind::write);
+  if (effect.rule.is_unspoken() && (is_widened || (is_free_in_own && rules_->is_own(entry.path))))
+    return std::nullopt;
+  // A draft's name is seldom the same twice, so it asks once it gets its real one.
+  if (effect.rule.is_unspoken() && rules_->server() != nullptr && entry.is_new &&
+      entry.kind == FileKind::file && entry.path.ends_with(".tmp"))
+    return std::nullopt;
   if (is_widened && entry.is_new && is_beside_allowed(entry)) return std::nullopt;
   return effect;
 }

@@ -86,6 +86,8 @@ std::optional<Outcome> FileActs::stop_for(Objections found, Zone zone, int failu
   const Mount* mount = plan_.mount_of(first.target);
   if (first.verdict == Verdict::ask && mount != nullptr && mount->kind == Mount::Kind::read_only)
     return Done{EROFS};
+  // Python does as well without, and nobody wants to be asked.
+  if (first.rule.is_unspoken() && first.target.contains("/__pycache__")) return Done{EROFS};
   return Objected{std::move(found)};
 }
 

@@ -8,78 +8,10 @@
 #include "base/os/process.h"
 #include "base/text.h"
 #include "ruleset/engine/path.h"
-#include "ruleset/syntax/glob.h"
+#include "sandbox/supervisor/git_config.h"
 
 namespace toolgate::sandbox {
 namespace {
-
-// What switching, renaming and deleting branches changes.
-constexpr std::string_view branch_keys[] = {"branch.*.merge", "branch.*.rebase"};
-
-// What `init` and `clone` write, and the first settings of a new repository.
-constexpr std::string_view founding_keys[] = {"core.repositoryformatversion",
-                                              "core.filemode",
-                                              "core.bare",
-                                              "core.logallrefupdates",
-                                              "core.ignorecase",
-                                              "core.symlinks",
-                                              "core.autocrlf",
-                                              "extensions.objectformat",
-                                              "extensions.refstorage",
-                                              "user.name",
-                                              "user.email",
-                                              "commit.gpgsign",
-                                              "pull.rebase",
-                                              "pull.ff",
-                                              "push.default",
-                                              "remote.*.url",
-                                              "remote.*.fetch",
-                                              "remote.*.tagopt",
-                                              "remote.*.promisor",
-                                              "remote.*.partialclonefilter",
-                                              "branch.*.remote",
-                                              "submodule.*.url",
-                                              "submodule.*.active",
-                                              "submodule.active"};
-
-using Setting = std::pair<std::string, std::string>;
-
-std::optional<std::vector<Setting>> settings_in(const std::string& text, const Places& places) {
-  const auto listed = output_of(
-      {{"git", "config", "--file", "-", "--list", "-z"}, environment_avoiding(places.project), "/"},
-      text);
-  if (!listed) return std::nullopt;
-  std::vector<Setting> settings;
-  for (const std::string_view entry : split(*listed, '\0')) {
-    const std::size_t end = std::min(entry.find('\n'), entry.size());
-    if (end > 0)
-      settings.emplace_back(entry.substr(0, end), entry.substr(std::min(end + 1, entry.size())));
-  }
-  return settings;
-}
-
-bool is_harmless_config(const std::string& path, const std::optional<std::string>& before,
-                        const std::string& text, const Places& places) {
-  if (before == text) return true;
-  auto was = before ? settings_in(*before, places) : std::vector<Setting>();
-  auto now = settings_in(text, places);
-  if (!was || !now) return false;
-  std::set<std::string> remotes{"remote...url"};  // "." is the repository itself.
-  for (const auto& [key, value] : *was) remotes.insert(key);
-  const auto is_harmless = [&](const Setting& setting) {
-    const auto& [key, value] = setting;
-    const auto names_it = [&](std::string_view glob) { return glob_matches(glob, setting.first); };
-    if (names_it("branch.*.remote") && remotes.contains(format("remote.{}.url", value)))
-      return true;
-    if (key == "core.worktree" && !before && path.contains("/.git/modules/"))
-      return is_within(normal_path(join_path(parent_path(path), value)), places.project);
-    return std::ranges::any_of(branch_keys, names_it) ||
-           (!before && std::ranges::any_of(founding_keys, names_it));
-  };
-  std::erase_if(*was, is_harmless);
-  std::erase_if(*now, is_harmless);
-  return *was == *now;
-}
 
 // It must lead to a git folder whose own configuration and hooks are protected in turn.
 bool is_harmless_git_link(const std::string& path, std::string_view text, const Places& places) {
@@ -128,8 +60,9 @@ bool is_harmless_to_git(const std::string& path, const std::optional<std::string
                         const std::string& text, const Places& places) {
   if (is_commondir(path)) return text == usual_commondir;
   if (base_name(path) == ".git") return is_harmless_git_link(path, text, places);
-  return base_name(path) == "config" && path.contains("/.git/") && !path.contains("/hooks/") &&
-         is_harmless_config(path, before, text, places);
+  const bool is_config = base_name(path) == "config" || base_name(path) == "config.worktree";
+  return is_config && path.contains("/.git/") && !path.contains("/hooks/") &&
+         is_harmless_git_config(path, before, text, places);
 }
 
 void IgnoredFiles::note_write(const std::string& path) {

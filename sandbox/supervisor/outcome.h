@@ -22,13 +22,21 @@ struct Opened {
   std::optional<Place> made;  // To be removed, if the program has no room for the descriptor.
 };
 
-struct NoReaderYet {};  // Of a FIFO.
+struct NoReaderYet {};  // Of a FIFO, or of a socket whose queue is full.
+
+// The program goes on once the gate has joined this loopback port to the host's, or has not.
+struct PortUse {
+  enum class Kind : std::uint8_t { listen, connect };
+
+  Kind kind = Kind::listen;
+  std::uint16_t port = 0;
+};
 
 struct Objected {
   Objections objections;
   bool is_checkout = false;  // Then the act goes on whatever the answer.
 };
 
-using Outcome = std::variant<GoOn, Done, Opened, NoReaderYet, Objected>;
+using Outcome = std::variant<GoOn, Done, Opened, NoReaderYet, PortUse, Objected>;
 
 }  // namespace toolgate::sandbox

@@ -133,7 +133,7 @@ int read_pointed_to(Memory& memory, char letter, std::uint64_t address, Act& act
     case 't':
       return keep(memory.text(address, PATH_MAX), act.text);
     case 'b':
-      if (act.deed == Deed::bind)
+      if (act.deed != Deed::set_attribute)
         act.value =
             std::min<std::uint64_t>(static_cast<unsigned>(act.value), sizeof(sockaddr_storage));
       return act.value > XATTR_SIZE_MAX ? E2BIG : keep(memory.bytes(address, act.value), act.bytes);
@@ -238,13 +238,15 @@ Tried<Fd> Paused::open_descriptor(int descriptor) {
   Fd found =
       open_entry(descriptor == AT_FDCWD ? "cwd" : format("fd/{}", descriptor).c_str(), O_PATH);
   // A program that is not dumpable has its folder of descriptors closed.
-  if (!found && errno == EACCES) {
-    const Fd process(static_cast<int>(
-        syscall(SYS_pidfd_open, number_in<pid_t>(field_in(status(), "Tgid"), 10), 0)));
-    found = Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
-  }
+  if (!found && errno == EACCES) found = borrow(descriptor);
   if (!found) return std::unexpected(errno == ENOENT || errno == EBADF ? EBADF : EACCES);
   return found;
+}
+
+Fd Paused::borrow(int descriptor) {
+  const Fd process(static_cast<int>(
+      syscall(SYS_pidfd_open, number_in<pid_t>(field_in(status(), "Tgid"), 10), 0)));
+  return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
 }
 
 std::string Paused::status() {

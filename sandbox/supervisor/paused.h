@@ -43,10 +43,13 @@ class Paused {
   void take_up(const seccomp_notif& notice);
 
   pid_t thread() const { return static_cast<pid_t>(notice_.pid); }
+  Deed deed() const { return find_system_call(notice_.data.nr)->deed; }
   Tried<Act> act() const;
 
   // What one of its descriptors or AT_FDCWD leads to, opened as a path.
   Tried<Fd> open_descriptor(int descriptor);
+  // The very same open file, as a socket has to be.
+  Fd borrow(int descriptor);
   Fd open_root() { return open_entry("root", O_PATH); }
   mode_t umask();
   void forget_umask() { umask_.reset(); }

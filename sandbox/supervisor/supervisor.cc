@@ -86,6 +86,10 @@ class Supervisor::Watch {
     auto found = waiting_.extract(id);
     if (!found) return;
     Waiting& waiting = found.mapped();
+    if (waiting.is_for_port) {
+      reply(id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+      return;
+    }
     const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
     if (!std::ranges::all_of(waiting.needed, is_cleared)) {
       reply(id, EACCES);
@@ -102,6 +106,7 @@ class Supervisor::Watch {
     Cleared cleared;
     std::vector<std::string> needed;
     bool is_for_reader = false;
+    bool is_for_port = false;
   };
 
   void wait_and_work() {
@@ -158,6 +163,7 @@ class Supervisor::Watch {
                      [this](std::string note) {
                        terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
                      });
+      sockets_.emplace(paused_, *places_, terms_.sockets.get());
     }
     attend(notice, {});
   }
@@ -166,14 +172,7 @@ class Supervisor::Watch {
     has_acted_ = true;
     paused_.take_up(notice);
     Tried<Act> act = paused_.act();
-    if (act && act->deed == Deed::set_umask) {
-      paused_.forget_umask();
-      reply(notice.id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
-      return;
-    }
-    Outcome outcome = !act                     ? Done{act.error()}
-                      : act->deed == Deed::run ? judge_start(*act, cleared)
-                                               : files_->perform(*act, cleared);
+    Outcome outcome = perform(act, cleared);
     if (const auto* done = std::get_if<Done>(&outcome)) {
       reply(notice.id, done->error);
     } else if (std::holds_alternative<GoOn>(outcome)) {
@@ -183,18 +182,35 @@ class Supervisor::Watch {
     } else if (auto* objected = std::get_if<Objected>(&outcome)) {
       Waiting& waiting = waiting_[notice.id] = {notice, std::move(cleared)};
       if (!objected->is_checkout) waiting.needed = mapped(objected->objections, &Objection::key);
-      Inquiry inquiry{notice.id,
-                      paused_.command_line(),
-                      paused_.link("cwd"),
-                      std::move(act->words),
-                      std::move(objected->objections),
-                      objected->is_checkout};
-      terms_.pass_on(
-          [put = terms_.put, inquiry = std::move(inquiry)]() mutable { put(std::move(inquiry)); });
+      put({notice.id, paused_.command_line(), paused_.link("cwd"), std::move(act->words),
+           std::move(objected->objections), objected->is_checkout});
+    } else if (const auto* use = std::get_if<PortUse>(&outcome)) {
+      waiting_[notice.id] = {.notice = notice, .is_for_port = true};
+      put({.id = notice.id, .port = *use});
     } else {
       waiting_[notice.id] = {
           .notice = notice, .cleared = std::move(cleared), .is_for_reader = true};
     }
+  }
+
+  Outcome perform(Tried<Act>& act, const Cleared& cleared) {
+    switch (paused_.deed()) {
+      case Deed::set_umask:
+        paused_.forget_umask();
+        return GoOn();
+      case Deed::listen:
+      case Deed::connect:
+        return act && plan_.tier() == Tier::full ? sockets_->perform(*act) : GoOn();
+      case Deed::run:
+        return act ? judge_start(*act, cleared) : Done{act.error()};
+      default:
+        return act ? files_->perform(*act, cleared) : Done{act.error()};
+    }
+  }
+
+  void put(Inquiry inquiry) const {
+    terms_.pass_on(
+        [put = terms_.put, inquiry = std::move(inquiry)]() mutable { put(std::move(inquiry)); });
   }
 
   // Whoever launched the sandbox has chosen its first program, and that program's interpreter.
@@ -277,6 +293,7 @@ class Supervisor::Watch {
   ChangeJudge judge_;
   std::optional<PlaceFinder> places_;
   std::optional<FileActs> files_;
+  std::optional<SocketActs> sockets_;
   std::map<std::uint64_t, Waiting> waiting_;
   std::chrono::steady_clock::time_point last_look_;
 

@@ -10,7 +10,7 @@
 #include "sandbox/access/path_rules.h"
 #include "sandbox/plan.h"
 #include "sandbox/supervisor/change_keeper.h"
-#include "sandbox/supervisor/objection.h"
+#include "sandbox/supervisor/socket_acts.h"
 
 namespace toolgate::sandbox {
 
@@ -21,14 +21,16 @@ struct Inquiry {
   std::string folder;              // Its working folder.
   std::vector<std::string> words;  // Of the program that it wants to start, if it does.
   Objections objections;
-  bool is_checkout = false;  // Its changes stand each for itself.
+  bool is_checkout = false;     // Its changes stand each for itself.
+  std::optional<PortUse> port;  // In place of any objection. It goes on whatever the answer.
 };
 
 class Supervisor {
  public:
   struct Terms {
     SharedRules rules;
-    std::shared_ptr<ChangeKeeper> keeper;  // It may be null.
+    std::shared_ptr<ChangeKeeper> keeper;     // It may be null.
+    std::shared_ptr<SessionSockets> sockets;  // Likewise.
     bool judges_first_program = false;
     // Called on the supervisor's thread. Each of the three below is called through it.
     std::function<void(std::move_only_function<void()>)> pass_on;

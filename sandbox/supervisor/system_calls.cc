@@ -42,6 +42,8 @@ constexpr SystemCall paused_calls[] = {
     {SYS_lsetxattr, Deed::set_attribute, "ptbvf", AT_SYMLINK_NOFOLLOW},
     {SYS_fsetxattr, Deed::set_attribute, "otbvf"},
     {SYS_bind, Deed::bind, "-bv"},
+    {SYS_listen, Deed::listen, "d"},
+    {SYS_connect, Deed::connect, "dbv"},
     {SYS_umask, Deed::set_umask},
     {SYS_execve, Deed::run, "pw"},
     {SYS_execveat, Deed::run, "dpw-f"},

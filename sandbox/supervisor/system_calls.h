@@ -19,6 +19,8 @@ enum class Deed : std::uint8_t {
   change_mode,
   set_attribute,  // An access list is one, and changes the mode too.
   bind,
+  listen,
+  connect,
   run,
   set_umask,  // It is only noted, so that the umask need not be read for each new file.
 };

@@ -108,6 +108,7 @@ Result<> LivePolicy::compile() {
                       .agent = workspace_.options.agent,
                       .wrapped = workspace_.options.wrapped};
   inputs.places.policy_files = file_paths();
+  inputs.places.git = git_.places();
   if (workspace_.options.policy.empty())
     inputs.find_package = std::bind_front(&PackageSources::find, packages_);
   for (const PolicySource& source : sources_) {
@@ -125,7 +126,8 @@ Result<> LivePolicy::compile() {
 // Whether any file changed.
 bool LivePolicy::refresh(TrustedCopies copies) {
   copies_ = std::move(copies);
-  const bool changed = refresh_sources(sources_, copies_);
+  bool changed = refresh_sources(sources_, copies_);
+  changed |= git_.refresh();
   return packages_->refresh(copies_) || changed;
 }
 
@@ -136,6 +138,7 @@ std::vector<std::string> LivePolicy::watched_paths() const {
       watched.push_back(source.location().path);
   }
   std::ranges::move(packages_->paths(), std::back_inserter(watched));
+  std::ranges::copy(git_.files(), std::back_inserter(watched));
   watched.push_back(workspace_.store.commit_marker());
   return watched;
 }

@@ -9,6 +9,7 @@
 #include "base/async/task.h"
 #include "base/result.h"
 #include "ruleset/policy.h"
+#include "state/workspace/git_places.h"
 #include "state/workspace/package_sources.h"
 #include "state/workspace/policy_source.h"
 #include "state/workspace/workspace.h"
@@ -53,6 +54,7 @@ class LivePolicy {
   Workspace workspace_;
   std::vector<PolicySource> sources_;
   std::shared_ptr<PackageSources> packages_;
+  GitPlacesSource git_{workspace_};
   std::shared_ptr<const Policy> policy_;
   TrustedCopies copies_;
   std::string reload_problem_;
