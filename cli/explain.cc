@@ -90,7 +90,8 @@ NetworkReport report_network(const Policy& policy, const sandbox::Enforcement& e
   }
   for (const sandbox::ResolvedCredential& credential : gate::resolve_credentials(policy)) {
     report.lines.push_back(format(
-        "{} leads to {}, with {} added{}", credential.url_env, credential.host.text(),
+        "{} leads to {}, with {} added{}",
+        credential.url_env.empty() ? "its own URL" : credential.url_env, credential.host.text(),
         credential.header, credential.value ? "" : ", but " + credential.value.error().message));
   }
   const auto& published = policy.settings().sandbox.publish;

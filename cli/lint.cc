@@ -13,7 +13,7 @@
 namespace toolgate::cli {
 namespace {
 
-// git cannot read a masked file, and takes it to have changed.
+// git cannot look into a masked folder.
 void find_tracked_masks(const sandbox::Plan& plan, const std::string& project,
                         std::vector<LintFinding>& found) {
   if (project.empty()) return;
@@ -25,13 +25,15 @@ void find_tracked_masks(const sandbox::Plan& plan, const std::string& project,
   std::vector<std::string_view> tracked = split(listed, '\0');
   std::ranges::sort(tracked);
   for (const sandbox::Mount& mount : plan.mounts) {
-    if (mount.kind != sandbox::Mount::Kind::mask || !is_within(mount.path, project)) continue;
+    if (mount.kind != sandbox::Mount::Kind::mask || !mount.is_folder ||
+        !is_within(mount.path, project))
+      continue;
     const std::string name = relative_path(mount.path, project);
-    const auto next = std::ranges::lower_bound(tracked, mount.is_folder ? name + '/' : name);
+    const auto next = std::ranges::lower_bound(tracked, name + '/');
     if (next == tracked.end() || !is_within(*next, name)) continue;
     found.push_back(
         {Severity::warning, mount.rule.text(),
-         format("{} is hidden from sandboxes but tracked by git, so `git commit -a` fails in them; "
+         format("{} is hidden from sandboxes but tracked by git, so git complains in them; "
                 "untrack it, or except it with \"!\"",
                 visible(name))});
   }

@@ -9,10 +9,13 @@
 #include "agents/shell/resident_link.h"
 #include "base/async/event_loop.h"
 #include "base/async/workers.h"
+#include "base/os/files.h"
 #include "base/os/process.h"
 #include "cli/command_line.h"
 #include "cli/manual/manual.h"
 #include "cli/output.h"
+#include "gate/confine/git_helpers.h"
+#include "sandbox/compile.h"
 #include "state/audit/syncing.h"
 #include "tools/web/fetch_page.h"
 
@@ -33,8 +36,11 @@ void prepare_process() {
   }
 }
 
-// Three commands are for the gate itself and for its build, and no help shows them.
-Result<int> run_words(std::vector<std::string> words) {
+// Three commands are for the gate itself and for its build, and no help shows them. git calls it
+// by two other names.
+Result<int> run_words(std::string_view name, std::vector<std::string> words) {
+  if (name == sandbox::ssh_helper) return gate::stand_in_for_ssh(words);
+  if (name == gate::signing_helper) return gate::stand_in_for_signer(std::move(words));
   if (words.size() == 1 && words[0] == tools::fetch_page_command) {
     print(run_to_end(tools::fetch_page(read_to_end(STDIN_FILENO))));
     return 0;
@@ -52,7 +58,8 @@ Result<int> run_words(std::vector<std::string> words) {
 
 int main(int argc, char** argv) try {
   toolgate::cli::prepare_process();
-  const auto status = toolgate::cli::run_words({argv + std::min(argc, 1), argv + argc});
+  const auto status = toolgate::cli::run_words(toolgate::base_name(argc > 0 ? *argv : ""),
+                                               {argv + std::min(argc, 1), argv + argc});
   toolgate::finish_chores();
   toolgate::state::sync_now();
   if (!status) toolgate::cli::warn(status.error().message);

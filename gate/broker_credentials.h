@@ -1,6 +1,7 @@
 // The credentials that a broker adds to requests, with their variables read.
 #pragma once
 
+#include "base/os/process.h"
 #include "ruleset/policy.h"
 #include "sandbox/broker/credential.h"
 
@@ -10,6 +11,15 @@ namespace toolgate::gate {
 // no secret.
 std::vector<std::string> secrets_in(const std::string& value);
 
+// In the policy's order.
 std::vector<sandbox::ResolvedCredential> resolve_credentials(const Policy& policy);
+// The same, but one that is not for `server`, or with no name for commands, leads nowhere.
+std::vector<sandbox::ResolvedCredential> credentials_of(const Policy& policy,
+                                                        std::string_view server);
+
+// What stands in the variables of those that are added at their real URL. `programs` are those
+// that a command line names.
+Environment placeholders_for(const Policy& policy, std::string_view server,
+                             const std::set<std::string>& programs);
 
 }  // namespace toolgate::gate

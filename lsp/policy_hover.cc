@@ -5,6 +5,7 @@
 #include "lsp/text_positions.h"
 #include "ruleset/syntax/pattern.h"
 #include "ruleset/syntax/policy_keys.h"
+#include "ruleset/syntax/request_pattern.h"
 
 namespace toolgate::lsp {
 namespace {
@@ -61,8 +62,16 @@ std::string paths_in_words(const Pattern& pattern, bool is_allow) {
                 visible(pattern.text), where);
 }
 
+std::string requests_in_words(const Pattern& pattern) {
+  if (!pattern.request) return "";
+  const std::string_view path = parts_of_host_pattern(pattern.text).path;
+  return format("{} requests{} to ",
+                pattern.request->methods.empty() ? "all" : join(pattern.request->methods, " and "),
+                path.empty() ? "" : format(" for {} and all below it", visible(path)));
+}
+
 std::string hosts_in_words(const Pattern& pattern, bool is_allow) {
-  std::string_view host = pattern.text;
+  std::string_view host = parts_of_host_pattern(pattern.text).host;
   std::string ports = is_allow ? "ports 80 and 443" : "any port";
   if (const std::size_t colon = host.rfind(':'); host.contains(':') && !host.ends_with(']')) {
     ports = format("port {}", host.substr(colon + 1));
@@ -88,7 +97,10 @@ std::string pattern_in_words(const std::string& text, EffectKind kind, bool is_a
   if (!pattern) return "";
   const std::string verb = pattern->negated ? "Takes out of this list " : "Matches ";
   if (kind == EffectKind::tool) return verb + tools_in_words(*pattern, context);
-  if (kind == EffectKind::net) return verb + hosts_in_words(*pattern, is_allow);
+  if (kind == EffectKind::net)
+    return verb + requests_in_words(*pattern) + hosts_in_words(*pattern, is_allow);
+  if (kind == EffectKind::push)
+    return format("{}the branch {}, on any remote.", verb, visible(pattern->text));
   if (kind == EffectKind::exec) return verb + commands_in_words(*pattern, is_allow);
   return verb + paths_in_words(*pattern, is_allow);
 }

@@ -8,8 +8,8 @@ namespace toolgate::inline ruleset {
 namespace {
 
 constexpr std::array<std::string_view, 3> verdict_names{"allow", "ask", "deny"};
-constexpr std::array<std::string_view, effect_kind_count> kind_names{"tool",   "read", "write",
-                                                                     "delete", "net",  "exec"};
+constexpr std::array<std::string_view, effect_kind_count> kind_names{
+    "tool", "read", "write", "delete", "net", "exec", "push"};
 
 }  // namespace
 

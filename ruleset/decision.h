@@ -14,15 +14,15 @@ namespace toolgate::inline ruleset {
 enum class Verdict : std::uint8_t { allow, ask, deny };
 
 // Each kind is judged in the policy's section of that name.
-enum class EffectKind : std::uint8_t { tool, read, write, remove, net, exec };
-inline constexpr std::size_t effect_kind_count = 6;
+enum class EffectKind : std::uint8_t { tool, read, write, remove, net, exec, push };
+inline constexpr std::size_t effect_kind_count = 7;
 
 inline bool is_path(EffectKind kind) {
   return kind == EffectKind::read || kind == EffectKind::write || kind == EffectKind::remove;
 }
 
 std::string_view name_of(Verdict verdict);
-std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", "net", "exec"
+std::string_view name_of(EffectKind kind);     // "tool", "read", "write", "delete", and so on.
 std::string_view section_of(EffectKind kind);  // The same, but "tools".
 std::optional<EffectKind> effect_kind_named(std::string_view name);
 
@@ -44,7 +44,7 @@ inline const RuleRef built_in_rule{RuleRef::Kind::built_in_rule};
 
 struct JudgedEffect {
   EffectKind kind = EffectKind::tool;
-  std::string target;  // The identity, the resolved path, host:port, or a command's words.
+  std::string target;  // The identity, resolved path, host:port or request, command or branch.
   Verdict verdict = Verdict::deny;
   RuleRef rule;
   std::string reason;  // The rule's own, or a phrase such as `matches read.deny ".env"`.
@@ -56,12 +56,13 @@ struct JudgedEffect {
   bool rememberable = true;      // Whether a grant may answer this ask.
   bool is_guess = false;         // Only an argument's name suggests it.
 
+  bool is_inspected = false;   // For a host: rules speak of single requests to it.
   bool is_unreadable = false;  // For a write: a rule denies reading the file.
   bool opens_folder = false;   // A command gets all that is below it, and so does a grant.
   bool is_private = false;     // It stays within the sandbox, so nothing is opened for it.
   // For what comes of a command line: the part that has this effect, as it is written there.
   std::string part;
-  // For a command: the pattern of `exec.allow` that a grant stands for.
+  // For a command: the pattern of `exec.allow` that a grant stands for. For a push: the branch.
   std::string prefix;
   // For a command that asks: its words, up to the first that is computed.
   std::vector<std::string> words;
@@ -77,6 +78,10 @@ inline bool changes_path(const JudgedEffect& effect) {
 
 // The target of the exec effect by which a command asks to run with no sandbox.
 inline constexpr std::string_view outside_sandbox = "(outside the sandbox)";
+
+// How that of the one ends by which it asks for the real values of denied dotenv files.
+inline constexpr std::string_view with_real_dotenv =
+    " (with the real values of denied dotenv files)";
 
 // A verdict that no file speaks for, and that no grant answers.
 JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,

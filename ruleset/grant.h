@@ -26,9 +26,10 @@ struct Grant {
 
 inline constexpr std::string_view any_public_host = "*";
 
-// Takes "host:port".
+// Takes "host:port". A single request is none.
 inline bool is_public_host(std::string_view target) {
-  return locality_of(target.substr(0, target.rfind(':'))) == Locality::is_public;
+  return !target.contains(' ') &&
+         locality_of(target.substr(0, target.rfind(':'))) == Locality::is_public;
 }
 
 inline bool covers(const Grant& grant, const JudgedEffect& effect) {

@@ -134,7 +134,7 @@ class CompiledPolicy final : public Policy {
   JudgedEffect judge_program(const std::vector<std::string>& words,
                              const std::string& folder) const override {
     return judge_started_program({rules_, servers_, plugins_, inputs_.places, files_},
-                                 {.folder = folder}, words);
+                                 {.folder = folder, .hold = {.is_supervised = true}}, words);
   }
 
   const std::vector<std::string>& nearby_folders() const override {

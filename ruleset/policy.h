@@ -43,10 +43,11 @@ struct Layer {
       false;  // A pattern of its `read.deny` is void if a trusted project file has it too.
 };
 
-// The folders that the repository's configuration names.
+// The places that the repository's configuration names.
 struct GitPlaces {
-  std::vector<std::string> hooks;              // By `core.hooksPath`, as spelled.
+  std::vector<std::string> run_later;  // The folders of hooks, and the files that it includes.
   std::map<std::string, std::string> remotes;  // By name, for those that are folders.
+  bool has_hosted_remote = false;              // Over ssh or HTTP.
 
   bool operator==(const GitPlaces&) const = default;
 };

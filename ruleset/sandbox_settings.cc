@@ -4,10 +4,16 @@
 
 namespace toolgate::inline ruleset {
 
+bool Credential::is_for(std::string_view server) const {
+  if (servers.empty() && commands.empty()) return true;
+  return server.empty() ? !commands.empty() : std::ranges::count(servers, server) > 0;
+}
+
 void SandboxSettings::add(const SandboxSettings& later) {
   if (later.level) level = later.level;
   unsandboxed = unsandboxed && later.unsandboxed;
   env.insert(env.end(), later.env.begin(), later.env.end());
+  real_dotenv.insert(real_dotenv.end(), later.real_dotenv.begin(), later.real_dotenv.end());
   allow_degraded.insert(later.allow_degraded.begin(), later.allow_degraded.end());
   if (later.gpu) gpu = later.gpu;
   publishes = publishes && later.publishes;
@@ -17,8 +23,12 @@ void SandboxSettings::add(const SandboxSettings& later) {
   }
   if (!publishes) publish.emplace();
   for (const Credential& credential : later.credentials) {
-    std::erase_if(credentials,
-                  [&](const Credential& earlier) { return earlier.url_env == credential.url_env; });
+    std::erase_if(credentials, [&](const Credential& earlier) {
+      return earlier.url_env == credential.url_env &&
+             (!credential.url_env.empty() ||
+              (earlier.host == credential.host && earlier.header == credential.header &&
+               earlier.servers == credential.servers && earlier.commands == credential.commands));
+    });
     credentials.push_back(credential);
   }
   for (const auto& [limit, value] : later.limits) {

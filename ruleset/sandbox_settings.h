@@ -46,13 +46,19 @@ struct Credential {
   Endpoint host;
   std::string header;
   std::string value;    // `${VAR}` is still unexpanded.
-  std::string url_env;  // The variable in which a tool gets its base URL.
+  std::string url_env;  // The variable in which a tool gets its base URL. With none, the real one.
+  std::vector<std::string> servers;  // With neither of these, it is for all.
+  std::vector<std::string> commands;
+
+  // With no name, for some command.
+  bool is_for(std::string_view server) const;
 };
 
 struct SandboxSettings {
   std::optional<Level> level;
   Level managed_level = Level::compat;  // Nothing may be looser.
   std::vector<std::string> env;
+  std::vector<std::string> real_dotenv;  // Whole command lines.
   std::set<Capability> allow_degraded;
   Limits limits;
   bool publishes = true;

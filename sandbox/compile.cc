@@ -89,11 +89,8 @@ OutsideFiles files_run_outside(const Policy& policy, const PlanRequest& request,
 }
 
 // Without these `git add -A` dies on a mask, and `git stash -u` on what it cannot remove.
-std::string git_excludes(const Plan& plan, const std::string& project, const Filesystem& files) {
-  std::set<std::string, TreeOrder> closed(plan.guarded.begin(), plan.guarded.end());
-  for (const Mount& mount : plan.mounts) {
-    if (mount.kind == Mount::Kind::mask) closed.insert(mount.path);
-  }
+std::string git_excludes(const std::set<std::string>& closed, const std::string& project,
+                         const Filesystem& files) {
   std::string text;
   for (const std::string& path : closed) {
     if (!is_within(path, project) || path.contains('\n')) continue;
@@ -126,11 +123,15 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
       if (mount.kind == Mount::Kind::scratch) mount.source = request.shared_temporary;
     }
     plan.landlock = landlock_behind(plan.mounts);
-    plan.git_excludes = format("{}\n{}", request.user_git_excludes,
-                               git_excludes(plan, from.rules.policy().places().project, files));
-    environment.insert({{"GIT_CONFIG_COUNT", "1"},
-                        {"GIT_CONFIG_KEY_0", "core.excludesFile"},
-                        {"GIT_CONFIG_VALUE_0", std::string(git_excludes_path)}});
+    std::set<std::string> masked;
+    for (const Mount& mount : plan.mounts) {
+      if (mount.kind == Mount::Kind::mask) masked.insert(mount.path);
+    }
+    const std::string& project = from.rules.policy().places().project;
+    plan.git_excludes =
+        format("{}\n{}", request.user_git_excludes, git_excludes(masked, project, files));
+    plan.git_excludes_of_protected = git_excludes(plan.guarded, project, files);
+    plan.add_git_setting("core.excludesFile", git_excludes_link);
   } else {
     layout.home = request.private_home;
     layout.temporary = request.shared_temporary.empty() ? join_path(request.private_home, ".tmp")
@@ -149,8 +150,34 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   if (layout.temporary != "/tmp") environment.try_emplace("TMPDIR", layout.temporary);
 }
 
+// Where a server is told to keep something below home. It must not seem to succeed in the private
+// one, unless it has done so before.
+std::vector<std::string> data_paths_of(const PathRules& rules, const PlanRequest& request,
+                                       const Filesystem& files) {
+  if (rules.server() == nullptr) return {};
+  std::vector<std::string> named(request.command.words.begin() + 1, request.command.words.end());
+  for (const auto& [name, value] : request.command.environment) {
+    if (!name.starts_with("XDG_") && !ascii_lower(name).contains("cache")) named.push_back(value);
+  }
+  const std::string& home = rules.policy().places().home;
+  std::vector<std::string> paths;
+  for (const std::string& word : named) {
+    const std::string text = word.substr(word.starts_with('-') ? word.find('=') + 1 : 0);
+    if ((!text.starts_with('/') && !text.starts_with("~/")) || text.contains(':')) continue;
+    const std::string path = normal_path(absolute_path(text, "/", home));
+    if (path == home || !is_within(path, home) || path.contains("cache")) continue;
+    const std::string own = join_path(request.private_home, relative_path(path, home));
+    if (files.kind_of(own) != FileKind::file &&
+        files.list(own).value_or(std::vector<FolderEntry>()).empty())
+      paths.push_back(path);
+  }
+  return paths;
+}
+
 // Programs find the broker by the proxy variables or, if they ignore those, by the resolver.
-void add_network(Plan& plan, const Policy& policy, const PlanRequest& request) {
+void add_network(Plan& plan, const PathRules& rules, const PlanRequest& request) {
+  const Policy& policy = rules.policy();
+  const std::string server = rules.server() == nullptr ? "" : rules.server()->name;
   Environment& environment = plan.command.environment;
   const std::string proxy = format("127.0.0.1:{}", proxy_port);
   using Setting = std::pair<std::string_view, std::string>;
@@ -161,8 +188,20 @@ void add_network(Plan& plan, const Policy& policy, const PlanRequest& request) {
     environment[std::string(name)] = environment[ascii_lower(name)] = value;
   }
   const std::vector<Credential>& credentials = policy.settings().sandbox.credentials;
-  for (std::size_t i = 0; i < credentials.size(); ++i)
-    environment[credentials[i].url_env] = format("http://127.0.0.1:{}", credential_port(i));
+  for (std::size_t i = 0; i < credentials.size(); ++i) {
+    if (!credentials[i].url_env.empty() && credentials[i].is_for(server))
+      environment[credentials[i].url_env] = format("http://127.0.0.1:{}", credential_port(i));
+  }
+  for (const auto& [name, value] : request.trust.variables) environment[name] = value;
+  for (const auto& [path, text] : request.trust.files) {
+    const bool is_own = is_within(path, own_folder);
+    if (!is_own && plan.access_to(path) != Access::read) continue;
+    plan.mounts.push_back({.kind = Mount::Kind::generated,
+                           .path = path,
+                           .source = text,
+                           .is_folder = false,
+                           .on_host = !is_own});
+  }
   for (const auto& [path, text] :
        {Setting{"/etc/hosts",
                 format("127.0.0.1 localhost\n::1 localhost\n127.0.0.1 {}\n", request.host_name)},
@@ -189,6 +228,10 @@ void add_gate_socket(Plan& plan, const PlanRequest& request) {
   environment[std::string(gate_variable)] = join_path(folder, base_name(request.gate_socket));
   std::string& search_path = environment.try_emplace("PATH", default_search_path).first->second;
   search_path += ':' + folder;
+  if (!plan.has_broker()) return;
+  environment["GIT_SSH_COMMAND"] = join_path(folder, ssh_helper);
+  environment["GIT_SSH_VARIANT"] = "ssh";
+  if (plan.is_supervised) environment["GIT_SSL_CAINFO"] = join_path(folder, gits_authorities_name);
 }
 
 void report_windows(Plan& plan) {
@@ -270,9 +313,11 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   plan.widened = map->widened;
   plan.guarded = map->guarded;
   plan.windows.insert(plan.windows.end(), map->windows.begin(), map->windows.end());
-  add_file_access(plan, {*map, rules, essentials, request.private_home, plan.command.cwd}, request,
-                  files);
-  if (plan.has_broker()) add_network(plan, policy, request);
+  add_file_access(plan,
+                  {*map, rules, essentials, request.private_home, plan.command.cwd,
+                   data_paths_of(rules, request, files)},
+                  request, files);
+  if (plan.has_broker()) add_network(plan, rules, request);
   if (!request.gate_socket.empty()) add_gate_socket(plan, request);
   if (plan.mounts.size() > max_mounts) {
     for (const OpenedPath& opened : request.opened) {

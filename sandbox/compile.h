@@ -15,6 +15,16 @@ namespace toolgate::sandbox {
 
 inline constexpr std::size_t max_mounts = 10'000;
 
+// In the folder of the gate's socket.
+inline constexpr std::string_view ssh_helper = "toolgate-ssh";
+inline constexpr std::string_view gits_authorities_name = "git-authorities.pem";
+
+// What makes a sandbox's programs trust the broker, where that ends TLS.
+struct TrustStores {
+  std::map<std::string, std::string> files;  // Their texts, by their paths inside.
+  Environment variables;
+};
+
 struct PlanRequest {
   TierRequest tier;
   Machine machine;
@@ -22,14 +32,16 @@ struct PlanRequest {
   Environment outer_environment;
   std::string private_home;
   std::string host_name;
-  std::string gate_program;               // It runs outside, so it is never writable.
-  std::string user_git_excludes;          // The text of the user's own global excludes.
-  std::optional<Overlay> overlay;         // To stage the writes to the project.
-  std::set<std::string> widened;          // For a running sandbox, those of its plan.
-  std::vector<OpenedPath> opened;         // For this call alone.
-  std::vector<std::string> nearby;        // The worktrees and skills that it names.
-  std::set<std::string> programs;         // That the command will look for on its PATH.
-  bool only_essentials = false;           // It gets none of the policy's paths.
+  std::string gate_program;       // It runs outside, so it is never writable.
+  std::string user_git_excludes;  // The text of the user's own global excludes.
+  TrustStores trust;
+  std::optional<Overlay> overlay;   // To stage the writes to the project.
+  std::set<std::string> widened;    // For a running sandbox, those of its plan.
+  std::vector<OpenedPath> opened;   // For this call alone.
+  std::vector<std::string> nearby;  // The worktrees and skills that it names.
+  std::set<std::string> programs;   // That the command will look for on its PATH.
+  bool only_essentials = false;     // It gets none of the policy's paths.
+  bool has_real_dotenv = false;
   bool shares_processes = false;          // As in Plan.
   std::string shared_temporary;           // The folder that is its /tmp, in place of a new one.
   std::string gate_socket;                // For `toolgate call`. Its whole folder is shown.

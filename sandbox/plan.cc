@@ -25,6 +25,14 @@ Access Plan::access_to(const std::string& path) const {
   return most;
 }
 
+void Plan::add_git_setting(std::string_view key, std::string_view value) {
+  std::size_t count = 0;
+  while (command.environment.contains(format("GIT_CONFIG_KEY_{}", count))) ++count;
+  command.environment[format("GIT_CONFIG_KEY_{}", count)] = key;
+  command.environment[format("GIT_CONFIG_VALUE_{}", count)] = value;
+  command.environment["GIT_CONFIG_COUNT"] = std::to_string(count + 1);
+}
+
 const Mount* Plan::mount_of(const std::string& path) const {
   const auto found = std::ranges::find_if(mounts | std::views::reverse, [&](const Mount& mount) {
     return is_within(path, mount.path);

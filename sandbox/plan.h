@@ -19,6 +19,10 @@ namespace toolgate::sandbox {
 // taken.
 inline constexpr std::string_view own_folder = "/run/toolgate";
 inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-excludes";
+// The same less the protected files, which git may add but not clean away.
+inline constexpr std::string_view git_excludes_for_adding = "/run/toolgate/git-excludes-masks";
+// What git is told to read: a link to one of the two, which the supervisor turns.
+inline constexpr std::string_view git_excludes_link = "/dev/shm/.git-excludes";
 
 // Holds the path of the socket that leads to the gate.
 inline constexpr std::string_view gate_variable = "TOOLGATE_GATE";
@@ -34,11 +38,24 @@ constexpr std::uint16_t credential_port(std::size_t index) {
 
 enum class Access : std::uint8_t { none, read, write };
 
+// In a mask's text, where the real file has a secret.
+inline constexpr std::string_view placeholder_mark = "toolgate-placeholder";
+
+// By this the supervisor knows such a mask. Any other can be neither read nor written.
+inline constexpr unsigned stand_in_mode = 01400;
+
+// What git's index says of a file. A mask that matches it passes for unchanged.
+struct TrackedLook {
+  std::int64_t size = 0;
+  std::int64_t seconds = 0;
+  bool is_executable = false;
+};
+
 struct Mount {
   enum class Kind : std::uint8_t {
     read_only,  // The host's path, or `source`.
     writable,
-    mask,       // A file or folder that cannot be opened.
+    mask,       // A file or folder that cannot be opened, or a file with `source` as its text.
     empty,      // A read-only folder with nothing but the way to the mounts below it.
     scratch,    // A private, writable folder: `source`, or a new one in memory.
     home,       // `source`, the private home.
@@ -54,8 +71,10 @@ struct Mount {
   bool is_fence = false;  // It only takes away from what is around it.
   RuleRef rule;           // That closed it, if there is a reason.
   std::string reason;
+  std::optional<TrackedLook> look;  // For a mask.
 
   Access access() const;
+  bool is_stand_in() const { return kind == Kind::mask && !source.empty(); }
   bool is_private() const { return kind == Kind::home || kind == Kind::scratch; }
   std::string why_closed() const { return rule.text() + ": " + reason; }
   bool operator==(const Mount& other) const {
@@ -92,6 +111,7 @@ struct Plan {
   std::vector<LandlockRule> landlock;
   std::optional<Overlay> overlay;
   std::string git_excludes;
+  std::string git_excludes_of_protected;
   // Then Landlock lets nothing in a folder change, and the supervisor makes each change.
   bool is_supervised = false;
   std::vector<std::string> private_folders;  // On a tier with no mounts.
@@ -108,6 +128,9 @@ struct Plan {
 
   // What a process inside can do to the host's file at this resolved path.
   Access access_to(const std::string& path) const;
+
+  // By the environment, so that it goes before every file's.
+  void add_git_setting(std::string_view key, std::string_view value);
 
   // The innermost one that holds the path, or null.
   const Mount* mount_of(const std::string& path) const;

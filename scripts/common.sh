@@ -11,9 +11,9 @@ build_packages=(
   libtomlplusplus-dev nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl dbus-bin dbus-daemon file
-  fish gawk gdb git groff-base jq libnotify-bin libpython3.11-testsuite make mawk neovim
-  openssh-client openssl postgresql procps python3 python3-dbusmock ripgrep socat strace time tmux
-  tree wget xxd zsh)
+  fish gawk gdb gh git gnupg golang-go groff-base jq libnotify-bin libpython3.11-testsuite libwrap0
+  make mawk neovim openssh-client openssl postgresql procps python3 python3-dbusmock python3-venv
+  ripgrep socat strace time tmux tree wget xxd zlib1g-dev zsh)
 # shellcheck disable=SC2034 # Other scripts use it.
 lint_packages=(clang-format-22 clang-tidy-22 flake8 lua-check shellcheck)
 
@@ -107,17 +107,17 @@ need_agent_clis() {
   need_node 20
 }
 
-# Puts nginx on the PATH. Installing Debian's package would start a web server, now and at
-# every boot, so a missing one is only unpacked, into the build folder.
-need_nginx() {
-  local folder=$root/build/nginx
+# need_server PROGRAM PACKAGE: puts it on the PATH. Installing Debian's package would start the
+# server, now and at every boot, so a missing one is only unpacked, into the build folder.
+need_server() {
+  local folder=$root/build/$1
   PATH=$PATH:/usr/sbin:$folder/usr/sbin
-  have nginx && return
-  [[ -z ${TOOLGATE_NO_INSTALL:-} ]] || die "there is no nginx here"
-  say "Unpacking Debian's nginx into build/nginx"
+  have "$1" && return
+  [[ -z ${TOOLGATE_NO_INSTALL:-} ]] || die "there is no $1 here"
+  say "Unpacking Debian's $2 into build/$1"
   mkdir -p "$folder"
-  (cd "$folder" && apt-get -qq download nginx && dpkg-deb --extract nginx_*.deb .) </dev/null >&2 ||
-    die "could not download nginx. As root, run: apt-get update"
+  (cd "$folder" && apt-get -qq download "$2" && dpkg-deb --extract "$2"_*.deb .) </dev/null >&2 ||
+    die "could not download $2. As root, run: apt-get update"
 }
 
 # configure FOLDER [CMAKE_OPTION...]
@@ -142,6 +142,7 @@ run_unit_tests() {
 # run_end_to_end FILE_OR_FOLDER...: each is named from tests/e2e.
 run_end_to_end() {
   local files
+  need_server sshd openssh-server
   mapfile -t files < <(cd "$root/tests/e2e" && find "$@" -name '*.test.mjs' | sort)
   npm --prefix "$root/tests/e2e" --silent test -- "${files[@]}"
 }

@@ -10,6 +10,7 @@
 #include "ruleset/engine/path.h"
 #include "ruleset/shell/programs.h"
 #include "ruleset/syntax/glob.h"
+#include "ruleset/syntax/request_pattern.h"
 
 namespace toolgate::agents {
 namespace {
@@ -103,9 +104,10 @@ void Projection::add(const ListedRule& listed) {
       !(may_match(pattern->steps.front(), "host") &&
         may_match(tool_part(*pattern, 1), agent_names[agent_])))
     return;
-  if (!listed.server.empty()) {
+  if (!listed.server.empty() || listed.kind == EffectKind::push) {
     if (!listed.loosens() && !listed.negated)
-      loosen(rule.origin.text(), rule.shown + " is left out: no rule holds for one server");
+      loosen(rule.origin.text(), format("{} is left out: no rule holds for one {}", rule.shown,
+                                        listed.server.empty() ? "branch" : "server"));
     return;
   }
   if (listed.negated && !rule.allows()) {
@@ -130,6 +132,11 @@ void Projection::add(const ListedRule& listed) {
     lose(rule, rule.allows() ? "is left out: it has conditions" : "holds whatever the arguments");
     if (rule.allows()) return;
   }
+  if (pattern->request) {
+    lose(rule, rule.allows() ? "is left out: it is about requests" : "holds for every request");
+    if (rule.allows()) return;
+    rule.pattern = parse_pattern(rule.kind, parts_of_host_pattern(listed.pattern).host).value();
+  }
   if (is_path(rule.kind)) place(listed, rule);
   if (const std::string why = rule.allows() ? objection_to(rule) : ""; !why.empty()) {
     lose(rule, "is left out: " + why);
@@ -143,6 +150,9 @@ std::string Projection::objection_to(const ProjectedRule& allow) const {
   if (allow.kind == EffectKind::exec && (steps.empty() || steps[0].kind != Step::Kind::name ||
                                          runs_or_touches_more(base_name(steps[0].text))))
     return "it would also allow the files, hosts and commands that its operands name";
+  if (allow.kind == EffectKind::exec &&
+      policy_.judge_program(mapped(steps, &Step::text), places().project).verdict != Verdict::allow)
+    return "another rule overrules it";
   if (is_path(allow.kind) && allow.inside.empty() && !allow.outside) return "it matches nothing";
   if (allow.kind != EffectKind::tool || !may_match(steps.front(), "mcp")) return "";
   if (!is_plain_name(tool_part(allow.pattern, 1), "-_")) return "it must name one plain server";

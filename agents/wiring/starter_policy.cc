@@ -29,7 +29,7 @@ std::string starter_list(std::string_view key, const std::vector<std::string>& p
 }  // namespace
 
 std::string starter_policy(const Places& places) {
-  // One that git tracks is no secret, and hiding it would break `git commit -a`.
+  // One that git tracks is no secret.
   std::vector<std::string> secrets{".env", ".env.*", "!.env.example", "!.env.sample",
                                    "!.env.template"};
   for (const std::string& path : tracked_files(places.project, "*.env*")) {
@@ -44,7 +44,8 @@ std::string starter_policy(const Places& places) {
   if (disk().kind_of(join_path(places.project, ".env/pyvenv.cfg")) == FileKind::file)
     secrets.emplace_back("!./.env/");
 
-  const std::vector<std::string> registries = gate::project_registries(places);
+  const std::vector<std::string> registries = mapped(
+      gate::project_registries(places), [](const std::string& host) { return "GET,HEAD " + host; });
 
   return format(
       R"(# What AI agents may do in this project. Deny beats ask, and ask beats allow. Reading the project
@@ -73,6 +74,11 @@ ask = [
 ]
 deny = ["git push --force", "git push -f", "git push * +*"]
 
+[push]
+# In the sandbox, a push to another host is judged here, by the branches that git really sends.
+default = "ask"
+# deny = ["main"]
+
 [tools]
 # allow = ["mcp:SERVER:get_*"]
 
@@ -80,9 +86,10 @@ deny = ["git push --force", "git push -f", "git push * +*"]
 {2}
 )",
       starter_list("deny", secrets), starter_list("ask", secrets),
-      registries.empty() ? R"(# allow = ["docs.example.org"])"
-                         : "# What this project's package managers are set to.\n" +
-                               starter_list("allow", registries));
+      registries.empty()
+          ? R"(# allow = ["docs.example.org"])"
+          : "# What this project's package managers are set to. Anything but reading asks.\n" +
+                starter_list("allow", registries));
 }
 
 std::optional<std::string> newer_starter(const std::string& path, const std::string& text,

@@ -56,6 +56,14 @@ std::string Connection::take_peeked(std::size_t count) {
   return taken;
 }
 
+Task<bool> Connection::starts_with_tls() {
+  constexpr char handshake = 0x16;
+  char byte = 0;
+  while (unread_.empty() && recv(stream_.fd(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN)
+    co_await stream_.readable();
+  co_return byte == handshake;
+}
+
 bool Connection::is_quiet() const {
   char byte = 0;
   return unread_.empty() && recv(stream_.fd(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;

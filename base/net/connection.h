@@ -27,6 +27,9 @@ class Connection {
   Task<std::string> take(std::size_t count);
   std::string take_peeked(std::size_t count);
 
+  // Waits for the first byte. Unlike `peek`, it leaves that where a TLS library finds it.
+  Task<bool> starts_with_tls();
+
   // Whether it is still open, with nothing to read.
   bool is_quiet() const;
 

@@ -82,6 +82,19 @@ std::uint16_t port_of(const Fd& socket) {
   return ntohs(reinterpret_cast<sockaddr_in*>(place.get())->sin_port);  // IPv6 has it there too.
 }
 
+std::uint16_t peers_port_of(const Fd& socket) {
+  SocketAddress place;
+  getpeername(socket.get(), place.get(), &place.size);
+  return ntohs(reinterpret_cast<sockaddr_in*>(place.get())->sin_port);
+}
+
+std::uint16_t take_any_port(const Fd& socket) {
+  SocketAddress place;  // Until it is bound: its family, with any address and port 0.
+  if (getsockname(socket.get(), place.get(), &place.size) != 0) return 0;
+  std::ignore = bind(socket.get(), place.get(), place.size);
+  return port_of(socket);
+}
+
 Task<Result<Fd>> connect_to(Fd socket, Endpoint address) {
   SocketAddress place = socket_address(address);
   int error = connect(socket.get(), place.get(), place.size) == 0 ? 0 : errno;

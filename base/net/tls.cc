@@ -1,6 +1,7 @@
 #include "base/net/tls.h"
 
 #include <array>
+#include <map>
 
 #include "base/net/libssl.h"
 
@@ -34,15 +35,16 @@ SSL_CTX* hello_reader() {
   return context;
 }
 
-SSL_CTX* verifying_client() {
-  static SSL_CTX* const context = [] {
-    SSL_CTX* made = SSL_CTX_new(TLS_client_method());
-    SSL_CTX_set_min_proto_version(made, TLS1_2_VERSION);
-    SSL_CTX_set_verify(made, SSL_VERIFY_PEER, nullptr);
-    SSL_CTX_set_default_verify_paths(made);
-    return made;
-  }();
-  return context;
+SSL_CTX* verifying_client(const std::string& more_authorities = "") {
+  static auto* const contexts = new std::map<std::string, SSL_CTX*>();
+  SSL_CTX*& made = (*contexts)[more_authorities];
+  if (made != nullptr) return made;
+  made = SSL_CTX_new(TLS_client_method());
+  SSL_CTX_set_min_proto_version(made, TLS1_2_VERSION);
+  SSL_CTX_set_verify(made, SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_default_verify_paths(made);
+  if (!more_authorities.empty()) SSL_CTX_load_verify_file(made, more_authorities.c_str());
+  return made;
 }
 
 class TlsConnection final : public Connection {
@@ -135,9 +137,11 @@ Task<Result<std::string>> peek_tls_name(Connection& client) {
   co_return fail("its TLS hello cannot be read");
 }
 
-Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host) {
+Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host,
+                                                    std::string more_authorities) {
   if (const auto loaded = libssl(); !loaded) co_return std::unexpected(loaded.error());
-  auto secured = std::make_unique<TlsConnection>(std::move(plain), verifying_client());
+  auto secured =
+      std::make_unique<TlsConnection>(std::move(plain), verifying_client(more_authorities));
   const Result<> shaken = co_await secured->shake_hands(std::move(host));
   if (!shaken) co_return std::unexpected(shaken.error());
   co_return std::move(secured);
@@ -150,8 +154,7 @@ bool trust_system_authorities(SSL_CTX* context) {
 
 Result<TlsServer> TlsServer::load(const std::string& certificate, const std::string& key) {
   TOOLGATE_CHECK(libssl());
-  TlsServer server;
-  server.context_ = {SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
+  TlsServer server({SSL_CTX_new(TLS_server_method()), SSL_CTX_free});
   SSL_CTX* context = server.context_.get();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   if (SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) != 1)

@@ -16,13 +16,17 @@ namespace toolgate::inline base {
 Task<Result<std::string>> peek_tls_name(Connection& client);
 
 // Shakes hands as a client, and holds the certificate against the system's authorities and `host`.
-Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host);
+// `more_authorities` is a file, or empty.
+Task<Result<std::unique_ptr<Connection>>> start_tls(Connection plain, std::string host,
+                                                    std::string more_authorities = "");
 
 // Makes another library's client trust the same authorities, which are read only once.
 bool trust_system_authorities(ssl_ctx_st* context);
 
 class TlsServer {
  public:
+  explicit TlsServer(std::shared_ptr<ssl_ctx_st> context) : context_(std::move(context)) {}
+
   // Both files are PEM. The first holds the whole chain.
   static Result<TlsServer> load(const std::string& certificate, const std::string& key);
 

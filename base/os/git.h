@@ -11,9 +11,14 @@ namespace toolgate::inline base {
 struct GitSetting {
   std::string key;  // Its section and its last part are in lower case.
   std::string value;
+  std::string file;
 
   bool operator==(const GitSetting&) const = default;
 };
+
+// From the output of `git config` with `git_listing_options`.
+std::vector<GitSetting> parse_git_settings(std::string_view listed);
+inline const std::vector<std::string> git_listing_options{"--list", "--show-origin", "-z"};
 
 // Each runs a git that is not in `project`, and gives nothing if that fails. Only a file's
 // includes are followed.

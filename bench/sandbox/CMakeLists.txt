@@ -1,4 +1,4 @@
-add_library(bench_sandbox_support STATIC bubblewrap.cc scratch.cc timed_command.cc)
+add_library(bench_sandbox_support STATIC bubblewrap.cc samples.cc scratch.cc timed_command.cc)
 target_link_libraries(bench_sandbox_support PUBLIC toolgate_base)
 
 add_executable(launch_bench launch_bench.cc)
@@ -13,8 +13,12 @@ target_link_libraries(undo_bench PRIVATE bench_sandbox_support)
 add_executable(download_bench download_bench.cc download_server.cc)
 target_link_libraries(download_bench PRIVATE bench_sandbox_support)
 
+add_executable(inspect_bench inspect_bench.cc)
+target_link_libraries(inspect_bench PRIVATE bench_sandbox_support)
+
 add_executable(supervisor_bench supervisor_bench.cc)
 target_link_libraries(supervisor_bench PRIVATE bench_sandbox_support)
 add_executable(without_listener without_listener.cc)
 
-add_dependencies(benchmarks launch_bench shell_bench undo_bench download_bench supervisor_bench without_listener)
+add_dependencies(benchmarks launch_bench shell_bench undo_bench download_bench inspect_bench
+  supervisor_bench without_listener)

@@ -1,8 +1,5 @@
 // Times five kinds of work in a sandbox with its supervisor, against the same sandbox with none,
 // and then with undo against without.
-#include <unistd.h>
-
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -10,6 +7,7 @@
 
 #include "base/format.h"
 #include "base/json.h"
+#include "bench/sandbox/samples.h"
 #include "bench/sandbox/scratch.h"
 #include "bench/sandbox/timed_command.h"
 #include "bench/verdicts.h"
@@ -20,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int rounds = 7;
-constexpr int packages = 100;
 
 struct Job {
   std::string name;
@@ -29,16 +26,6 @@ struct Job {
   double target = 1;
   double undo_target = 1.15;
 };
-
-void add_tree(const fs::path& root, int folders, int files) {
-  for (int folder = 0; folder < folders; ++folder) {
-    const fs::path place = root / format("group{}/part{}", folder / 20, folder);
-    fs::create_directories(place);
-    for (int file = 0; file < files; ++file)
-      std::ofstream(place / format("file{}.js", file))
-          << format("export const value = {};\n", file);
-  }
-}
 
 void add_c_project() {
   fs::create_directory("c");
@@ -52,37 +39,6 @@ void add_c_project() {
   std::ofstream("c/Makefile") << "app: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ $^\n";
 }
 
-// Returns the dependencies of a project that uses all of it.
-std::string fill_registry(const fs::path& registry, const std::string& url) {
-  JsonObject dependencies;
-  for (int number = 0; number < packages; ++number) {
-    const std::string name = format("sample{}", number);
-    const fs::path package = registry / "package";
-    add_tree(package, 5, 10);
-    std::ofstream(package / "package.json") << format(R"({{"name":"{}","version":"1.0.0"}})", name);
-    output_of({"tar", "-czf", registry / (name + ".tgz"), "-C", registry, "package"});
-    std::ofstream(registry / name) << format(
-        R"({{"name":"{0}","dist-tags":{{"latest":"1.0.0"}},"versions":{{"1.0.0":{{"name":"{0}","version":"1.0.0","dist":{{"tarball":"{1}/{0}.tgz"}}}}}}}})",
-        name, url);
-    dependencies.string(name, "1.0.0");
-  }
-  return dependencies.take();
-}
-
-// The clock is read inside, so a launch is not in it.
-double milliseconds_of(const Words& run, const Job& job) {
-  sync();
-  const std::string line =
-      format("set -e; {}; date +%s%N >times; {{ {}; }} >/dev/null; date +%s%N >>times", job.before,
-             job.line);
-  output_of(run + Words{"sh", "-c", line});
-  std::ifstream times("times");
-  double start = 0;
-  double end = 0;
-  times >> start >> end;
-  return (end - start) / 1e6;
-}
-
 void check_supervision(const Words& run, bool is_wanted) {
   std::ofstream("kept").close();
   output_of(run + Words{"sh", "-c", "rm -f kept; :"});
@@ -94,11 +50,6 @@ void set_undo(const Scratch& scratch, bool is_enabled) {
   const fs::path folder = scratch.folder() / "home/.config/toolgate";
   fs::create_directories(folder);
   std::ofstream(folder / "policy.toml") << format("undo.enabled = {}\n", is_enabled);
-}
-
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.at(values.size() / 2);
 }
 
 bool run(const Words& programs) {
@@ -126,10 +77,10 @@ bool run(const Words& programs) {
     std::vector<double> with_undo;
     for (int round = 0; round < rounds; ++round) {
       set_undo(scratch, false);
-      without.push_back(milliseconds_of(plain, job));
-      with.push_back(milliseconds_of(supervised, job));
+      without.push_back(milliseconds_inside(plain, job.before, job.line));
+      with.push_back(milliseconds_inside(supervised, job.before, job.line));
       set_undo(scratch, true);
-      with_undo.push_back(milliseconds_of(supervised, job));
+      with_undo.push_back(milliseconds_inside(supervised, job.before, job.line));
     }
     verdicts.at_most(
         format("{} ({:.0f} ms to {:.0f} ms)", job.name, median_of(with), median_of(without)),

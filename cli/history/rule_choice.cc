@@ -165,6 +165,7 @@ Result<std::string> RuleChoice::pattern_for(const RulePlace& place,
     return effect.prefix.substr(0, effect.prefix.size() - 1);
   }
   if (effect.kind == EffectKind::exec) return pattern_for_command(place, effect);
+  if (effect.kind == EffectKind::push) return fail("a rule for it would hold for every remote");
   if (covers_denied(place, effect.target, '\0') || !is_usable(place.kind, effect.target))
     return would_allow_denied();
   return effect.target;

@@ -15,6 +15,7 @@
 #include "cli/sandbox_report.h"
 #include "gate/confine/closed_paths.h"
 #include "gate/confine/dotenv.h"
+#include "gate/confine/masks.h"
 #include "gate/confine/planner.h"
 #include "gate/egress/network_state.h"
 #include "sandbox/launch.h"
@@ -51,9 +52,14 @@ class Run {
       TOOLGATE_CHECK(socket);
       request->gate_socket = std::move(*socket);
     }
+    TOOLGATE_CHECK(gate::Planner::prepare_for_inspection(*rules_, *request));
+    request->has_real_dotenv =
+        gate::gets_real_dotenv(rules_->policy(), shell_words(options.command));
     planner_.recall(*rules_, survey_);
     auto plan = sandbox::compile_plan(*rules_, *request, survey_);
     TOOLGATE_CHECK(plan);
+    gate::Planned planned = gate::with_fitted_masks(*rules_, *request, std::move(*plan));
+    plan = planned.plan;
     if (agent_) TOOLGATE_CHECK(agent_->complete(*plan));
     if (options.dry_run) {
       show(*plan, json);
@@ -75,7 +81,7 @@ class Run {
       for (const std::string& window : plan->windows) warn(window);
     }
     gate_.expect(
-        {rules_, {*request, *plan, gate::dotenv_secrets(*plan)}, agent_ ? &*agent_ : nullptr});
+        {rules_, {*request, *plan, std::move(planned.secrets)}, agent_ ? &*agent_ : nullptr});
     return plan->overlay ? run_staged(*plan) : run_directly(*plan, std::move(*request));
   }
 

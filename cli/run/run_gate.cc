@@ -31,6 +31,9 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::Declared
   TOOLGATE_CHECK(serve_door);
   serve_door_ = std::move(*serve_door);
   if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
+  auto git_door = gate::GitDoor::open(door_->path(), session_, [this] { return egress_.get(); });
+  TOOLGATE_CHECK(git_door);
+  git_door_ = std::move(*git_door);
   return door_->path();
 }
 
@@ -71,7 +74,7 @@ Result<> RunGate::prepare(sandbox::Launch& launch) {
       gate::Supervision::prepare(session_, launch, program_.rules,
                                  {.line = line,
                                   .recorder = recorder_,
-                                  .egress = [this] { return egress_.get(); },
+                                  .ports = git_door_->port_terms(),
                                   .judges_first_program = program_.agent == nullptr,
                                   .report = std::bind_front(&RunGate::report, this)});
   TOOLGATE_CHECK(supervision);
@@ -87,7 +90,9 @@ Result<> RunGate::accompany(sandbox::Process& process) {
 
 void RunGate::part(const ExitStatus& status) {
   serving_.cancel_all();
+  git_door_->end_transfers();
   egress_.reset();
+  if (supervision_) supervision_->report_stand_ins();
   supervision_.reset();
   if (recorder_) recorder_->finish();
   if (record_) record_->end(status.succeeded() ? gate::CallOutcome::ok : gate::CallOutcome::error);

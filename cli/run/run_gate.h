@@ -8,6 +8,7 @@
 #include "agents/sandboxed/agent_launch.h"
 #include "cli/run/terminal.h"
 #include "gate/acts/supervision.h"
+#include "gate/confine/git_door.h"
 #include "gate/confine/live_sandbox.h"
 #include "gate/confine/script_door.h"
 #include "gate/confine/serve_door.h"
@@ -66,6 +67,7 @@ class RunGate {
   std::optional<gate::AuditEntry> record_;
   std::shared_ptr<state::Recorder> recorder_;
   std::unique_ptr<gate::Egress> egress_;
+  std::unique_ptr<gate::GitDoor> git_door_;
   std::unique_ptr<gate::Supervision> supervision_;
   TaskSet serving_;
 };

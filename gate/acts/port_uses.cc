@@ -13,9 +13,11 @@ constexpr std::chrono::milliseconds time_to_announce{300};
 }  // namespace
 
 Task<> PortUses::prepare(sandbox::PortUse use) {
-  Egress* egress = egress_();
+  Egress* egress = terms_.egress();
   if (egress == nullptr) co_return;
   if (use.kind == sandbox::PortUse::Kind::listen) co_return publish(egress->ports(), use.port);
+  if (use.gits_own_port != 0 && terms_.ready_git && terms_.ready_git())
+    egress->broker().expect_git(use.gits_own_port);
 
   const auto refused = refused_at_.find(use.port);
   if (refused == refused_at_.end() || gate_.clock().now() - refused->second > longest_retry) {
@@ -31,14 +33,14 @@ Task<> PortUses::prepare(sandbox::PortUse use) {
 // Ports that the policy lists are published from the start.
 void PortUses::publish(LocalPorts& ports, std::uint16_t port) {
   ports.claim(port);
-  if (may_publish_ && port >= sandbox::first_free_port &&
+  if (terms_.may_publish && port >= sandbox::first_free_port &&
       !gate_.policy()->settings().sandbox.publish)
     announcing_.start(announce(port, ports.publish(port)));
 }
 
 Task<> PortUses::announce(std::uint16_t port, bool is_published) {
   co_await sleep_for(time_to_announce);
-  Egress* egress = egress_();
+  Egress* egress = terms_.egress();
   if (egress == nullptr || !egress->ports().is_in_use(port)) co_return;
   report_(
       is_published

@@ -12,11 +12,15 @@ class PortUses {
  public:
   using FindEgress = std::function<Egress*()>;  // Null where there is no broker.
 
-  PortUses(Gate& gate, FindEgress egress, bool may_publish, Egress::Report report)
-      : gate_(gate),
-        egress_(std::move(egress)),
-        may_publish_(may_publish),
-        report_(std::move(report)) {}
+  struct Terms {
+    FindEgress egress;
+    bool may_publish = false;
+    // Has git trust the broker. Without it, or if it fails, git's connections are like any.
+    std::function<Result<>()> ready_git;
+  };
+
+  PortUses(Gate& gate, Terms terms, Egress::Report report)
+      : gate_(gate), terms_(std::move(terms)), report_(std::move(report)) {}
 
   Task<> prepare(sandbox::PortUse use);
 
@@ -25,8 +29,7 @@ class PortUses {
   Task<> announce(std::uint16_t port, bool is_published);
 
   Gate& gate_;
-  FindEgress egress_;
-  bool may_publish_;
+  Terms terms_;
   Egress::Report report_;
   std::map<std::uint16_t, std::chrono::steady_clock::time_point> refused_at_;
   TaskSet announcing_;

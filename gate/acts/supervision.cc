@@ -47,6 +47,7 @@ Result<std::unique_ptr<Supervision>> Supervision::prepare(Session& session, sand
   auto made = std::make_unique<Supervision>(session, std::move(terms));
   Supervision& self = *made;
   self.is_staged_ = launch.plan->overlay.has_value();
+  self.has_stand_ins_ = std::ranges::any_of(launch.plan->mounts, &sandbox::Mount::is_stand_in);
   self.policy_ = std::shared_ptr<const Policy>(rules, &rules->policy());
   auto supervisor = sandbox::Supervisor::make(
       *launch.plan,
@@ -86,7 +87,29 @@ Supervision::~Supervision() {
 
 Result<> Supervision::begin() {
   follow_policy();
+  if (has_stand_ins_) attending_.start(follow_stand_ins());
   return supervisor_->begin();
+}
+
+void Supervision::report_stand_ins() {
+  if (!has_stand_ins_) return;
+  const sandbox::Supervisor::Summary summary = supervisor_->sum_up();
+  std::ranges::for_each(summary.notes, terms_.report);
+  for (const std::string& path : summary.read_stand_ins) {
+    terms_.report(format(
+        "{} is denied, so programs read it with placeholders for its secrets. For the real values, "
+        "add the command line to sandbox.real_dotenv.",
+        visible(relative_path(path, session_.info.project))));
+  }
+}
+
+// For a server in the background, which reads them as it starts.
+Task<> Supervision::follow_stand_ins() {
+  constexpr std::chrono::seconds last_look{16};
+  for (Duration pause = std::chrono::milliseconds(250); pause <= last_look; pause *= 2) {
+    co_await sleep_for(pause);
+    report_stand_ins();
+  }
 }
 
 void Supervision::follow_policy() {

@@ -23,7 +23,7 @@ class Supervision {
     std::vector<JudgedEffect> answered;  // Those of them that were approved as acts.
     std::shared_ptr<state::Recorder> recorder;
     std::shared_ptr<sandbox::SessionSockets> sockets;
-    PortUses::FindEgress egress;
+    PortUses::Terms ports;
     bool judges_first_program = false;
     std::function<void(const std::string& refusal)> report;
   };
@@ -36,6 +36,8 @@ class Supervision {
 
   // Once the launch has been started.
   Result<> begin();
+  // That a program has read placeholders, or tried to save them, since the last time.
+  void report_stand_ins();
 
  private:
   Task<> attend(sandbox::Inquiry inquiry);
@@ -45,13 +47,15 @@ class Supervision {
   Task<bool> put_to_pipeline(const sandbox::Inquiry& inquiry, sandbox::Objections acts);
   std::string arguments_for(const sandbox::Inquiry& inquiry, const sandbox::Objections& acts) const;
   void follow_policy();
+  Task<> follow_stand_ins();
 
   Session& session_;
   Terms terms_;
   bool is_staged_ = false;
+  bool has_stand_ins_ = false;
   std::shared_ptr<const Policy> policy_;
   Bursts bursts_;
-  PortUses ports_{session_.gate, terms_.egress, terms_.server.empty(), terms_.report};
+  PortUses ports_{session_.gate, terms_.ports, terms_.report};
   std::vector<std::string> temporary_files_;  // That only an approval of their neighbour let in.
   std::set<const sandbox::Objections*> being_asked_;
   Condition answered_;

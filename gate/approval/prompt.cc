@@ -67,6 +67,13 @@ void add_argument_lines(std::vector<std::string>& lines, Json object, const Secr
       for (const Json edit : edits) add_argument_lines(diffs, edit, secrets, is_cut);
       continue;
     }
+    if (key == "commits" && !value.elements().empty() && value.raw().size() <= max_value_bytes) {
+      std::string& listed = lines.emplace_back("commits:");
+      for (const Json commit : value.elements())
+        listed +=
+            "\n    " + visible(secrets.mask(commit.string().value_or(std::string(commit.raw()))));
+      continue;
+    }
     const std::string text = secrets.mask(value.string().value_or(std::string(value.raw())));
     lines.push_back(format("{}: {}", visible(cut(key, max_shown_key_bytes)),
                            visible(cut(text, max_value_bytes))));

@@ -20,7 +20,8 @@ namespace {
 constexpr std::size_t max_obstacles = 5;
 constexpr std::size_t max_words = 2000;
 
-constexpr std::string_view write_errors[] = {"read-only file", "erofs", "resource busy", "ebusy"};
+constexpr std::string_view write_errors[] = {"read-only file", "erofs", "resource busy", "ebusy",
+                                             "eisdir"};
 constexpr std::string_view other_errors[] = {
     "permission denied", "eacces",    "not permitted", "eperm",
     "no such file",      "enoent",    "not found",     "cannot find",
@@ -74,6 +75,7 @@ class Obstacles {
           resolve_path(disk(), absolute_path(word, plan_.command.cwd, places.home));
       const bool looks_like_path =
           path.missing_names == 0 ||
+          (is_of_writing && word.starts_with('/') && is_within(path.path, places.home)) ||
           (path.missing_names == 1 && word.find_first_of("/.") != std::string::npos);
       const bool is_rest_of_url = word.starts_with("//");
       if (!looks_like_path || is_rest_of_url || is_within(places.home, path.path) ||
@@ -117,6 +119,7 @@ class Obstacles {
       return std::nullopt;
     const bool exists = path.missing_names == 0;
     const sandbox::Mount* mount = plan_.mount_of(path.path);
+    if (mount != nullptr && mount->is_stand_in() && !is_of_writing) return std::nullopt;
     if (mount != nullptr && mount->kind == sandbox::Mount::Kind::home &&
         path_exists(join_path(mount->source, relative_path(path.path, mount->path))))
       return std::nullopt;

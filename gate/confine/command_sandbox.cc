@@ -13,6 +13,7 @@
 #include "base/os/stamps.h"
 #include "base/text.h"
 #include "gate/confine/closed_paths.h"
+#include "gate/confine/dotenv.h"
 #include "ruleset/engine/path.h"
 #include "sandbox/file_plan.h"
 
@@ -50,7 +51,13 @@ void RunningCommand::note(const std::string& text) {
   if (on_note_) on_note_(text);
 }
 
+Future<bool> RunningCommand::cut_step() {
+  if (supervision_) supervision_->report_stand_ins();
+  return gate::cut_step(recorder_);
+}
+
 Task<std::vector<std::string>> RunningCommand::finish() {
+  if (supervision_) supervision_->report_stand_ins();
   co_await end();
   owner_.running_.erase(this);
   if (is_confined() && !planned_.plan.is_supervised && !planned_.request.only_essentials) {
@@ -123,7 +130,8 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
                             .answered = order.answered,
                             .recorder = running.recorder_,
                             .sockets = sockets_,
-                            .egress = [this] { return egress_.get(); },
+                            .ports = git_door_ ? git_door_->port_terms()
+                                               : PortUses::Terms{[this] { return egress_.get(); }},
                             .report = std::bind_front(&RunningCommand::note, &running)});
   TOOLGATE_CHECK(supervision);
   running.supervision_ = std::move(*supervision);
@@ -186,12 +194,16 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
     TOOLGATE_CHECK(door);
     auto serve_door = ServeDoor::open((*door)->path(), planner_.workspace(), {});
     TOOLGATE_CHECK(serve_door);
+    auto git_door = GitDoor::open((*door)->path(), session_, [this] { return egress_.get(); });
+    TOOLGATE_CHECK(git_door);
+    git_door_ = std::move(*git_door);
     door_ = std::move(*door);
     serve_door_ = std::move(*serve_door);
   }
   request->shared_temporary = *temporary;
   request->gate_socket = door_->path();
   request->programs = order.programs;
+  request->has_real_dotenv = order.has_real_dotenv || gets_real_dotenv(rules.policy(), order.line);
   request->own_files = order.own_files;
   request->shares_processes = order.confinement == Confinement::shared;
   const bool has_own_temporary =
@@ -266,7 +278,7 @@ Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
     processes_ = std::move(*processes);
   }
   if (!plan.has_broker()) {
-    egress_.reset();
+    end_egress();
   } else if (!egress_) {
     egress_ = std::make_unique<Egress>(session_, "", std::vector<std::string>(), *network_holder_,
                                        [this](const std::string& failure) {
@@ -279,10 +291,15 @@ Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
   return {};
 }
 
+void CommandSandbox::end_egress() {
+  if (git_door_ && egress_) git_door_->end_transfers();
+  egress_.reset();
+}
+
 // What a killed keeper leaves has no supervisor and gets no new fence, and only this ends it.
 void CommandSandbox::end_shared() {
   if (!network_holder_) return;
-  egress_.reset();
+  end_egress();
   network_ = Fd();
   processes_ = Fd();
   start_chore(Chore::reaping, std::exchange(network_holder_, nullptr)->abandon());

@@ -9,6 +9,7 @@
 
 #include "gate/acts/supervision.h"
 #include "gate/confine/closed_paths.h"
+#include "gate/confine/git_door.h"
 #include "gate/confine/live_sandbox.h"
 #include "gate/confine/script_door.h"
 #include "gate/confine/serve_door.h"
@@ -33,12 +34,13 @@ struct CommandOrder {
   std::vector<std::string> hosts;          // Likewise, as host:port.
   std::set<std::string> programs;          // Likewise, as the line names them.
   std::vector<JudgedEffect> judged;        // All of it, for the supervisor.
-  std::string line;                        // For prompts.
-  std::string identity;                    // Of the call, for its step.
-  std::vector<JudgedEffect> answered;      // Those of it that were approved as acts.
-  std::vector<std::string> own_files;      // That the program needs to start.
-  Fd input;                                // Nothing to read, if there is none.
-  Fd output;                               // With these two, `take_output` has nothing.
+  bool has_real_dotenv = false;
+  std::string line;                    // For prompts.
+  std::string identity;                // Of the call, for its step.
+  std::vector<JudgedEffect> answered;  // Those of it that were approved as acts.
+  std::vector<std::string> own_files;  // That the program needs to start.
+  Fd input;                            // Nothing to read, if there is none.
+  Fd output;                           // With these two, `take_output` has nothing.
   Fd errors;
 };
 
@@ -63,7 +65,7 @@ class RunningCommand {
   // Takes each note at once, in place of `finish`.
   void on_note(std::function<void(const std::string&)> handler) { on_note_ = std::move(handler); }
   // For one that is shared, after `wait`: what it has changed by now is a step.
-  Future<bool> cut_step() { return gate::cut_step(recorder_); }
+  Future<bool> cut_step();
   // Ends it. Returns what its broker and its supervisor refused.
   Task<std::vector<std::string>> finish();
 
@@ -113,6 +115,7 @@ class CommandSandbox {
   Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
+  void end_egress();
   void end_shared();
 
   Session& session_;
@@ -128,6 +131,7 @@ class CommandSandbox {
   std::shared_ptr<sandbox::SessionSockets> sockets_ = std::make_shared<sandbox::SessionSockets>();
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });
   std::unique_ptr<ServeDoor> serve_door_;
+  std::unique_ptr<GitDoor> git_door_;
   std::unique_ptr<ScriptDoor> door_;  // Last, since its calls run commands.
 };
 

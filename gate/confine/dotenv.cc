@@ -1,6 +1,9 @@
 #include "gate/confine/dotenv.h"
 
 #include <algorithm>
+#include <map>
+
+#include <re2/re2.h>
 
 #include "base/os/files.h"
 #include "base/secrets.h"
@@ -11,10 +14,6 @@ namespace {
 
 constexpr std::size_t max_dotenv_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_values = 2000;
-
-bool is_dotenv(std::string_view name) {
-  return name.starts_with(".env.") || name.ends_with(".env");
-}
 
 // Words and small numbers, as in `us-east-1`, `0.0.0.0` or `http://localhost:3000/api`.
 bool is_plain_setting(std::string_view value) {
@@ -61,19 +60,78 @@ void add_parts(std::string_view value, bool has_secret_name, std::vector<std::st
     add_parts(value.substr(colon + 1, at - colon - 1), true, found);
 }
 
-}  // namespace
+using Variables = std::vector<std::pair<std::string_view, std::string_view>>;
 
-std::vector<std::string> secrets_in_dotenv(std::string_view text) {
-  std::vector<std::string> found;
+// With those that are commented out, whose names then start with `#`.
+Variables variables_in_dotenv(std::string_view text) {
+  Variables found;
+  if (constexpr std::string_view mark = "\uFEFF"; text.starts_with(mark))
+    text.remove_prefix(mark.size());
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("=\n"), text.size());
     const std::string_view name = without_spaces_around(text.substr(0, end));
     const bool has_value = text.substr(end).starts_with('=');
     text.remove_prefix(std::min(end + 1, text.size()));
-    // A value that is commented out is no less secret.
-    if (has_value) add_parts(take_value(text), is_secret_name(name), found);
+    if (has_value) found.emplace_back(name, take_value(text));
   }
   return found;
+}
+
+// A short password looks like a word, so only these few shapes are shown.
+bool is_evident_setting(std::string_view name, std::string_view value) {
+  static const RE2 secret_name(
+      "(?i)secret|pass|pwd|token|key|salt|seed|(^|_)(pin|otp|code|cvv)(_|$)");
+  static const RE2 setting(
+      R"((?i)|\d{1,5}|true|false|yes|no|on|off|null|dev|development|test|staging|prod|production|)"
+      R"(local|debug|info|warn|error|utc|(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)");
+  return value.empty() || (!RE2::PartialMatch(name, secret_name) && RE2::FullMatch(value, setting));
+}
+
+// A program may well take a URL apart as it starts.
+std::string placeholder_for(std::string_view value) {
+  static const RE2 url(
+      R"(([a-z][a-z0-9+]{1,15})://(?:.*@((?:localhost|127\.0\.0\.1)(?::\d+)?)/)?.*)");
+  std::string scheme;
+  std::string host;
+  if (!RE2::FullMatch(value, url, &scheme, &host)) return std::string(sandbox::placeholder_mark);
+  return format("{0}://{1}:{1}@{2}/{1}", scheme, sandbox::placeholder_mark,
+                host.empty() ? "placeholder.invalid" : host);
+}
+
+}  // namespace
+
+bool is_dotenv(std::string_view name) {
+  return name.starts_with(".env.") || name.ends_with(".env");
+}
+
+std::vector<std::string> secrets_in_dotenv(std::string_view text) {
+  std::vector<std::string> found;
+  // A value that is commented out is no less secret.
+  for (const auto& [name, value] : variables_in_dotenv(text))
+    add_parts(value, is_secret_name(name), found);
+  return found;
+}
+
+std::string dotenv_with_placeholders(std::string_view text) {
+  // A line of Base64 ends in `=` too, and has letters of both cases.
+  static const RE2 variable(R"((?:export\s+)?([A-Z_][A-Z0-9_]{0,63}|[a-z_][a-z0-9_.]{0,63}))");
+  std::string shown;
+  for (const auto& [written, raw] : variables_in_dotenv(text)) {
+    const std::string_view value = without_spaces_around(raw);
+    std::string name;
+    if (!RE2::FullMatch(written, variable, &name) || value.starts_with('=')) continue;
+    shown += format("{}={}\n", written,
+                    is_evident_setting(name, value) ? std::string(value) : placeholder_for(value));
+  }
+  return shown;
+}
+
+std::string stand_in_for(const sandbox::Mount& mask) {
+  return dotenv_with_placeholders(text_or_empty(mask.path, max_dotenv_bytes));
+}
+
+bool gets_real_dotenv(const Policy& policy, std::string_view line) {
+  return std::ranges::count(policy.settings().sandbox.real_dotenv, without_spaces_around(line)) > 0;
 }
 
 std::vector<std::string> dotenv_secrets(const sandbox::Plan& plan) {

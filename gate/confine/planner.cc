@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "gate/broker_credentials.h"
 #include "gate/confine/private_home.h"
+#include "gate/confine/trust_stores.h"
+#include "gate/egress/inspection.h"
 #include "sandbox/linux/machine.h"
 #include "sandbox/verify.h"
 
@@ -93,9 +95,28 @@ Result<sandbox::PlanRequest> Planner::request(const sandbox::PathRules& rules, C
                               .gate_program = own_program()};
 }
 
+Result<> Planner::prepare_for_inspection(const sandbox::PathRules& rules,
+                                         sandbox::PlanRequest& request) {
+  const Policy& policy = rules.policy();
+  std::set<std::string> programs = request.programs;
+  if (!request.command.words.empty()) programs.insert(request.command.words.front());
+  for (const auto& [name, placeholder] : placeholders_for(policy, server_name(rules), programs))
+    request.command.environment.try_emplace(name, placeholder);
+  if (!request.trust.files.empty() || !inspects_some_host(policy)) return {};
+  Environment environment = request.command.environment;
+  environment.merge(Environment(request.outer_environment));
+  auto stores = trust_stores_for(environment, policy.places());
+  TOOLGATE_CHECK(stores);
+  request.trust = std::move(*stores);
+  return {};
+}
+
 Result<> Planner::prepare(sandbox::PlanRequest& request) const {
   TOOLGATE_CHECK(sandbox::choose_enforcement(request.machine, request.tier));
-  auto excludes = furnish_home(request.private_home, workspace_);
+  auto excludes =
+      furnish_home(request.private_home, workspace_,
+                   request.private_home == private_home_of(workspace_, "") ? HomeUser::commands
+                                                                           : HomeUser::server);
   TOOLGATE_CHECK(excludes);
   request.user_git_excludes = std::move(*excludes);
   return verify_once(request);

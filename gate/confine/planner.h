@@ -45,7 +45,11 @@ class Planner {
   // done for this binary and kernel.
   Result<> prepare(sandbox::PlanRequest& request) const;
 
-  // Only the latter.
+  // What the broker's work on requests takes inside: trust in it, and placeholders.
+  static Result<> prepare_for_inspection(const sandbox::PathRules& rules,
+                                         sandbox::PlanRequest& request);
+
+  // Only the trial of `prepare`.
   Result<> verify_once(const sandbox::PlanRequest& request) const;
   bool is_verified(const sandbox::PlanRequest& request) const;
 

@@ -9,10 +9,13 @@
 #include "base/digest.h"
 #include "base/os/fd.h"
 #include "base/os/files.h"
+#include "base/os/git.h"
 #include "base/os/process.h"
 #include "base/os/stamps.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "gate/confine/git_helpers.h"
+#include "gate/confine/planner.h"
 #include "ruleset/engine/path.h"
 
 namespace toolgate::gate {
@@ -23,10 +26,10 @@ constexpr std::size_t max_settings_bytes = std::size_t{1} << 20U;
 constexpr std::string_view copied_files[] = {".npmrc", ".cargo/config.toml", ".config/pip/pip.conf",
                                              ".pip/pip.conf", ".config/uv/uv.toml"};
 
-// Credentials, files that are not inside, and signing, whose keys are not either.
-constexpr std::string_view dropped_git_keys[] = {
-    "credential.",       "include.",     "includeif.",     "http.",      "sendemail.",
-    "core.excludesfile", "core.askpass", "commit.gpgsign", "tag.gpgsign"};
+// Credentials, and files and programs that are not inside.
+constexpr std::string_view dropped_git_keys[] = {"credential.", "include.",   "includeif.",
+                                                 "http.",       "sendemail.", "core.excludesfile",
+                                                 "core.askpass"};
 
 std::string settings_in(const std::string& path) {
   return text_or_empty(path, max_settings_bytes);
@@ -42,37 +45,41 @@ std::string git_quoted(std::string_view text) {
                                       "\n", "\\n"));
 }
 
-struct GitSettings {
+struct CopiedGitSettings {
   std::string text;
   std::string excludes_path;
   std::vector<std::string> origins;
 };
 
+// Only commands have a door through which to sign.
+bool is_copied(std::string_view key, HomeUser user) {
+  return std::ranges::none_of(dropped_git_keys,
+                              [&](auto start) { return key.starts_with(start); }) &&
+         (user == HomeUser::commands || !key.ends_with(".gpgsign"));
+}
+
 // git itself reads them, since they may include other files, and on conditions.
-GitSettings read_git_settings(const state::Workspace& workspace, const std::string& config_folder) {
+CopiedGitSettings read_git_settings(const state::Workspace& workspace,
+                                    const std::string& config_folder, HomeUser user) {
   const std::string& home = workspace.folders.home;
-  GitSettings found{
+  CopiedGitSettings found{
       .excludes_path = join_path(config_folder, "git/ignore"),
       .origins = {join_path(config_folder, "git/config"), join_path(home, ".gitconfig")}};
-  std::string listed;
+  std::vector<GitSetting> settings;
   for (const std::string& file : found.origins) {
     if (!path_exists(file)) continue;
-    listed += output_of({{"git", "config", "--file", file, "--includes", "--show-origin", "--null",
-                          "--list"},
-                         environment_avoiding(workspace.project.root),
-                         workspace.project.working_folder})
-                  .value_or("");
+    std::ranges::move(
+        git_settings_at(file, workspace.project.root).value_or(std::vector<GitSetting>()),
+        std::back_inserter(settings));
   }
-  const auto fields = split(listed, '\0');
-  for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
-    const std::string origin(fields[i].substr(fields[i].find(':') + 1));
+  if (user == HomeUser::commands) {
+    for (const char* key : {"gpg.program", "gpg.ssh.program", "gpg.x509.program"})
+      settings.push_back({key, std::string(signing_helper), found.origins.back()});
+  }
+  for (const auto& [key, value, origin] : settings) {
     if (std::ranges::count(found.origins, origin) == 0) found.origins.push_back(origin);
-    const std::string_view key = fields[i + 1].substr(0, fields[i + 1].find('\n'));
-    const std::string_view value =
-        key == fields[i + 1] ? "true" : fields[i + 1].substr(key.size() + 1);
     if (key == "core.excludesfile") found.excludes_path = absolute_path(value, home, home);
-    if (std::ranges::any_of(dropped_git_keys, [&](auto start) { return key.starts_with(start); }))
-      continue;
+    if (!is_copied(key, user)) continue;
     const std::size_t first = key.find('.');
     const std::size_t last = key.rfind('.');
     const std::string subsection =
@@ -81,6 +88,23 @@ GitSettings read_git_settings(const state::Workspace& workspace, const std::stri
                          key.substr(last + 1), git_quoted(value));
   }
   return found;
+}
+
+// gh then sends all to the gate's socket, and believes that it is logged in wherever it is outside.
+void lead_gh_to_gate(const std::string& private_home, const std::string& users_hosts) {
+  std::set<std::string_view> hosts{"github.com"};
+  const std::string text = settings_in(users_hosts);
+  for (const std::string_view line : split(text, '\n')) {
+    const std::string_view host = line.substr(0, line.rfind(':'));
+    if (!host.starts_with(' ') && parse_endpoint(host)) hosts.insert(host);
+  }
+  std::string logins;
+  for (const std::string_view host : hosts)
+    logins += format("{}:\n    user: toolgate\n    oauth_token: toolgate-placeholder\n", host);
+  put(private_home, ".config/gh/hosts.yml", logins);
+  put(private_home, ".config/gh/config.yml",
+      format("version: \"1\"\nhttp_unix_socket: {}/gate/{}\n", sandbox::own_folder,
+             gh_socket_name));
 }
 
 std::string stamp_of_all(const auto& paths) {
@@ -137,24 +161,31 @@ std::string private_home_of(const state::Workspace& workspace, const std::string
   return join_path(workspace.folders.state, "homes/" + id);
 }
 
-Result<std::string> furnish_home(const std::string& private_home,
-                                 const state::Workspace& workspace) {
+Result<std::string> furnish_home(const std::string& private_home, const state::Workspace& workspace,
+                                 HomeUser user) {
   // Beside the home, out of a sandbox's reach: a stamp, then the files copied, the excludes first.
   const std::string record_path = private_home + ".copied";
   const std::string record = settings_in(record_path);
   const auto lines = split(record, '\n');
   if (lines.size() > 1 && lines[0] == stamp_of_all(std::span(lines).subspan(1)) &&
-      is_folder(private_home)) {
+      std::ranges::count(lines, own_program()) > 0 && is_folder(private_home)) {
     return settings_in(std::string(lines[1]));
   }
 
   TOOLGATE_CHECK(make_private_folders(private_home));
   mkdir(join_path(private_home, ".tmp").c_str(), 0700);
   const std::string config_folder = parent_path(workspace.folders.config);
-  const GitSettings git = read_git_settings(workspace, config_folder);
+  const CopiedGitSettings git = read_git_settings(workspace, config_folder, user);
   std::string excludes = settings_in(git.excludes_path);
   std::vector<std::string> sources = git.origins;
   sources.insert(sources.begin(), git.excludes_path);
+  sources.push_back(own_program());  // Another version may furnish it otherwise.
+  if (user == HomeUser::commands) {
+    const std::string moved = environment_variable("GH_CONFIG_DIR");
+    sources.push_back(
+        join_path(moved.empty() ? join_path(config_folder, "gh") : moved, "hosts.yml"));
+    lead_gh_to_gate(private_home, sources.back());
+  }
   if (!git.text.empty()) put(private_home, ".gitconfig", without_credentials(git.text));
   if (!excludes.empty()) put(private_home, ".config/git/ignore", excludes);
   for (const std::string_view name : copied_files) {

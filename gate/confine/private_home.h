@@ -31,10 +31,12 @@ class HomeEntry {
 // One for each server of a project, and with no `server`, one for its commands.
 std::string private_home_of(const state::Workspace& workspace, const std::string& server);
 
+enum class HomeUser : std::uint8_t { commands, server };
+
 // Makes it, and copies in the user's git, npm, cargo, pip and uv settings whenever those have
 // changed. Returns the text of the user's global git excludes.
-Result<std::string> furnish_home(const std::string& private_home,
-                                 const state::Workspace& workspace);
+Result<std::string> furnish_home(const std::string& private_home, const state::Workspace& workspace,
+                                 HomeUser user);
 
 // A settings file less its lines with a secret's name, and less the user and password in URLs.
 std::string without_credentials(const std::string& settings);

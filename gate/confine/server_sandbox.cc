@@ -44,7 +44,7 @@ Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
       Supervision::prepare(session_, launch, live_.shared_rules(),
                            {.server = server_,
                             .recorder = recorder_,
-                            .egress = [this] { return egress_.get(); },
+                            .ports = {[this] { return egress_.get(); }},
                             .report = std::bind_front(&ServerSandbox::note_refusal, this)});
   if (!supervision) co_return std::unexpected(supervision.error());
   supervision_ = std::move(*supervision);

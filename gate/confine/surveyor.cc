@@ -7,7 +7,7 @@
 #include "base/os/files.h"
 #include "base/os/stamps.h"
 #include "base/text.h"
-#include "gate/confine/dotenv.h"
+#include "gate/confine/masks.h"
 
 namespace toolgate::gate {
 
@@ -60,11 +60,11 @@ Future<Result<Planned>> Surveyor::replan(sandbox::SharedRules rules, sandbox::Pl
 Result<Planned> Surveyor::make_plan(const sandbox::PathRules& rules, sandbox::PlanRequest request) {
   const bool is_first = !request.only_essentials && !std::exchange(has_recalled_, true);
   if (is_first) planner_.recall(rules, survey_);
+  TOOLGATE_CHECK(Planner::prepare_for_inspection(rules, request));
   auto plan = sandbox::compile_plan(rules, request, survey_);
   TOOLGATE_CHECK(plan);
   if (is_first) planner_.remember(rules, survey_);
-  std::vector<std::string> secrets = dotenv_secrets(*plan);
-  return Planned{std::move(request), std::move(*plan), std::move(secrets)};
+  return with_fitted_masks(rules, std::move(request), std::move(*plan));
 }
 
 Surveyor::Listener Surveyor::listen(Handler handler) {

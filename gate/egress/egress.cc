@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/net/address.h"
 #include "base/net/resolver.h"
+#include "gate/egress/clearing.h"
 #include "gate/egress/listeners.h"
 #include "gate/egress/network_state.h"
 #include "ruleset/syntax/pattern.h"
@@ -29,8 +30,9 @@ Egress::Egress(Session& session, std::string server, std::vector<std::string> in
 void Egress::follow_policy() {
   revoke_if([this](const Pass& pass) {
     const sandbox::Route& route = pass.route;
-    return judge(route.host, pass.is_for_install).verdict == Verdict::deny ||
-           (!pass.is_for_install &&
+    return judge(route.host, pass.route.needs_no_rule).verdict == Verdict::deny ||
+           (pass.outcome && !route.is_inspected && is_to_be_inspected(pass)) ||
+           (!pass.route.needs_no_rule &&
             std::ranges::any_of(route.addresses, [&](const std::string& address) {
               return rules_out({address, route.host.port});
             }));
@@ -53,21 +55,23 @@ void Egress::change_listeners() {
 void Egress::end_install() {
   if (install_hosts_.empty()) return;
   install_hosts_.clear();
-  revoke_if([](const Pass& pass) { return pass.is_for_install; });
+  revoke_if([](const Pass& pass) { return pass.route.needs_no_rule; });
   change_listeners();
 }
 
-Task<Result<sandbox::RoutePtr>> Egress::admit(Endpoint host) {
+Task<Result<sandbox::RoutePtr>> Egress::admit_as(Endpoint host, std::string login) {
   session_.gate.follow();
   co_await session_.gate.catch_up();
-  std::shared_ptr<Pass> pass = joinable_[host.text()].lock();
+  std::shared_ptr<Pass> pass = joinable_[login + ' ' + host.text()].lock();
   if (!pass || (pass->outcome && !*pass->outcome)) {
     std::erase_if(joinable_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(passes_, [](const auto& earlier) { return earlier.expired(); });
     pass = std::make_shared<Pass>();
     pass->route.host = host;
-    pass->is_for_install = is_install_host(host);
-    joinable_[host.text()] = passes_.emplace_back(pass);
+    pass->route.inspector = &inspection_;
+    pass->route.needs_no_rule = login.empty() && is_install_host(host);
+    pass->login = login;
+    joinable_[login + ' ' + host.text()] = passes_.emplace_back(pass);
     pass->deciding.start(decide(*pass));
   }
   while (!pass->outcome) co_await pass->decided.changed();
@@ -88,21 +92,35 @@ Task<std::vector<std::string>> Egress::resolve(std::string name) {
 }
 
 Task<> Egress::decide(Pass& pass) {
-  pass.outcome = co_await find_route(pass);
-  if (!*pass.outcome) report_(pass.outcome->error().message);
+  Result<> outcome = co_await find_route(pass);
+  if (outcome && !pass.login.empty()) {
+    auto login = co_await inspection_.ghs_login(pass.route.host);
+    if (login) pass.route.login = std::move(*login);
+    if (!login) outcome = std::unexpected(login.error());
+  }
+  pass.route.is_inspected = is_to_be_inspected(pass);
+  if (!outcome) report_(outcome.error().message);
+  pass.outcome = std::move(outcome);
   pass.decided.notify();
+}
+
+bool Egress::is_to_be_inspected(const Pass& pass) const {
+  const sandbox::Route& route = pass.route;
+  return route.login || inspection_.adds_to(route.host) ||
+         judge(route.host, route.needs_no_rule).effects.front().is_inspected;
 }
 
 Task<Result<>> Egress::find_route(Pass& pass) {
   sandbox::Route& route = pass.route;
   if (const auto lock = outer_lock())
     co_return fail("{}", NetworkState{.lock = lock}.refusal().value());
-  if (Result<> allowed = co_await put_to_pipeline(call_for(route.host, pass.is_for_install));
-      !allowed)
-    co_return allowed;
+  JsonObject with_login;
+  if (!pass.login.empty()) with_login.string("login", pass.login);
+  Call by_name = call_for(route.host, route.needs_no_rule, std::move(with_login));
+  if (Result<> allowed = co_await put_to_pipeline(std::move(by_name)); !allowed) co_return allowed;
   const std::vector<std::string> found = co_await resolve_name(route.host.host);
   // The user's own registry may well be on their own network, and a literal has been judged as one.
-  const bool is_judged = pass.is_for_install || is_address(route.host.host) ||
+  const bool is_judged = pass.route.needs_no_rule || is_address(route.host.host) ||
                          locality_of(route.host.host) == Locality::loopback;
   for (const std::string& host : found) {
     const Endpoint address{host, route.host.port};
@@ -117,39 +135,25 @@ Task<Result<>> Egress::find_route(Pass& pass) {
   const auto open = std::ranges::find_if(
       found, [&](const std::string& host) { return !rules_out({host, route.host.port}); });
   const Endpoint address{open == found.end() ? found.front() : *open, route.host.port};
-  const Result<> named = co_await put_to_pipeline(call_for(address, false, route.host.host));
+  Call by_address = call_for(address, false, JsonObject().string("for", route.host.host));
+  const Result<> named = co_await put_to_pipeline(std::move(by_address));
   if (named) route.addresses.push_back(address.host);
   co_return named;
 }
 
 Task<Result<>> Egress::put_to_pipeline(Call call) const {
-  const std::string wanted = call.arguments_text;
   const auto behalf = call.arguments()["for"].string();
-  const Tool opening{[&](const Permit& permit) {
-    // The program believes that it speaks to the host that it named.
-    const bool is_same =
-        canonical_json(permit.call().arguments()) == canonical_json(Json::trusted(wanted));
-    return ready<rpc::Reply>(is_same ? rpc::Reply("{}")
-                                     : rpc::delivery_error("a hook cannot rewrite a connection"));
-  }};
-  const Outcome outcome = co_await run_call(session_, call, opening);
-  if (outcome && *outcome) co_return Result<>();
+  const Result<> cleared = co_await clear_call(session_, std::move(call));
+  if (cleared) co_return cleared;
   co_return fail("{}: {}{}", sandbox::network_denied,
                  behalf ? format("{} leads to an address that has to be named too. ", *behalf) : "",
-                 outcome ? outcome->error().message() : outcome.error().text);
+                 cleared.error().message);
 }
 
-Call Egress::call_for(const Endpoint& host, bool is_for_install,
-                      const std::string& on_behalf_of) const {
-  JsonObject arguments;
-  if (!server_.empty()) arguments.string("server", server_);
-  arguments.string("host", host.host).integer("port", host.port);
-  if (!on_behalf_of.empty()) arguments.string("for", on_behalf_of);
+Call Egress::call_for(const Endpoint& host, bool is_for_install, JsonObject more) const {
+  more.string("host", host.host).integer("port", host.port);
   const char* const needs_no_rule = server_.empty() ? "model" : "install";
-  return {.identity = Identity(Source::host, "", is_for_install ? needs_no_rule : "connect"),
-          .arguments_text = arguments.take(),
-          .server = server_,
-          .origin = FromSandbox()};
+  return call_from_sandbox(is_for_install ? needs_no_rule : "connect", server_, std::move(more));
 }
 
 Decision Egress::judge(const Endpoint& host, bool is_for_install) const {
@@ -183,9 +187,10 @@ void Egress::revoke_if(const std::function<bool(const Pass&)>& is_due) {
     if (!pass || pass->route.is_revoked || !is_due(*pass)) continue;
     pass->route.is_revoked = true;
     pass->route.revocation.notify();
-    if (!pass->is_for_install && pass->outcome) {
-      report_(format("{}: toolgate closed the connections to {}, which the policy now denies.",
-                     sandbox::network_denied, pass->route.host.text()));
+    if (!pass->route.needs_no_rule && pass->outcome) {
+      report_(format(
+          "{}: toolgate closed the connections to {}, which the policy now denies or narrows.",
+          sandbox::network_denied, pass->route.host.text()));
     }
   }
 }

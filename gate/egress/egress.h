@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "gate/egress/inspection.h"
 #include "gate/egress/local_ports.h"
 #include "gate/pipeline/pipeline.h"
 #include "sandbox/broker/broker.h"
 
 namespace toolgate::gate {
 
-class Egress final : sandbox::Admission {
+class Egress final : public sandbox::Admission {
  public:
   using Report = std::function<void(const std::string& failure)>;
 
@@ -27,30 +28,39 @@ class Egress final : sandbox::Admission {
   // The server has answered `initialize`.
   void end_install();
   LocalPorts& ports() { return ports_; }
+  sandbox::Broker& broker() { return broker_; }
+  sandbox::Inspector& inspector() { return inspection_; }
+
+  Task<Result<sandbox::RoutePtr>> admit(Endpoint host) override {
+    return admit_as(std::move(host), "");
+  }
+  void report(const std::string& failure) override { report_(failure); }
 
  private:
   // An admission, shared by the connections that wait for it or are open under it.
   struct Pass {
     sandbox::Route route;
-    bool is_for_install = false;
+    std::string login;  // The program whose login it is for, if any.
     std::optional<Result<>> outcome;
     Condition decided;
     TaskSet deciding;
   };
 
-  Task<Result<sandbox::RoutePtr>> admit(Endpoint host) override;
+  Task<Result<sandbox::RoutePtr>> admit_gh(Endpoint host) override {
+    return admit_as(std::move(host), "gh");
+  }
+  Task<Result<sandbox::RoutePtr>> admit_as(Endpoint host, std::string login);
   bool is_denied(const Endpoint& host) override;
   Task<std::vector<std::string>> resolve(std::string name) override;
-  void report(const std::string& failure) override { report_(failure); }
 
   // Closes the connections that are now denied. The next one to any host is judged anew.
   void follow_policy();
 
   Task<> decide(Pass& pass);
   Task<Result<>> find_route(Pass& pass);
+  bool is_to_be_inspected(const Pass& pass) const;
   Task<Result<>> put_to_pipeline(Call call) const;
-  Call call_for(const Endpoint& host, bool is_for_install,
-                const std::string& on_behalf_of = "") const;
+  Call call_for(const Endpoint& host, bool is_for_install, JsonObject more = {}) const;
   Decision judge(const Endpoint& host, bool is_for_install = false) const;
   bool is_install_host(const Endpoint& host) const;
   bool is_denied_by_name(const Endpoint& address) const;
@@ -65,6 +75,7 @@ class Egress final : sandbox::Admission {
   Report report_;
   std::vector<std::weak_ptr<Pass>> passes_;
   std::map<std::string, std::weak_ptr<Pass>> joinable_;  // By host and port.
+  Inspection inspection_{session_, server_, report_};
   sandbox::Broker broker_;
   LocalPorts ports_{broker_, *this};
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });

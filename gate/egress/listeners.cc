@@ -5,6 +5,7 @@
 #include "base/net/address.h"
 #include "base/secrets.h"
 #include "gate/broker_credentials.h"
+#include "ruleset/syntax/request_pattern.h"
 
 namespace toolgate::gate {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::size_t max_ports = 32;
 
 sandbox::Listeners listeners_for(const Policy& policy, const std::string& server,
                                  const std::vector<std::string>& install_hosts) {
-  sandbox::Listeners wanted{.ports = {80, 443}, .credentials = resolve_credentials(policy)};
+  sandbox::Listeners wanted{.ports = {80, 443}, .credentials = credentials_of(policy, server)};
   const auto add = [&](std::string_view pattern, bool may_pass) {
     const std::size_t colon = pattern.rfind(':');
     const auto port = parse_port(colon == std::string_view::npos ? "" : pattern.substr(colon + 1));
@@ -32,7 +33,8 @@ sandbox::Listeners listeners_for(const Policy& policy, const std::string& server
   for (const std::string& pattern : install_hosts) add(pattern, true);
   for (const ListedRule& rule : policy.rules()) {
     if (rule.kind != EffectKind::net || !rule.holds_for(server)) continue;
-    add(rule.pattern, rule.loosens() || (rule.trusted && rule.verdict == Verdict::ask));
+    add(parts_of_host_pattern(rule.pattern).host,
+        rule.loosens() || (rule.trusted && rule.verdict == Verdict::ask));
   }
   return wanted;
 }

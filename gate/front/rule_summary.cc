@@ -22,6 +22,7 @@ constexpr Section sections[] = {
     {EffectKind::remove, "Deleting", "ask"},
     {EffectKind::net, "Hosts", "ask"},
     {EffectKind::exec, "Commands", "allow those that only read, ask for others"},
+    {EffectKind::push, "Pushing branches", "ask"},
 };
 
 std::string shown(const ListedRule& rule) {

@@ -73,10 +73,12 @@ bool CallStep::has_own_beginning() const {
 bool CallStep::is_behind_another() const {
   const std::vector<const Call*>& line = session_.beginning;
   const auto first = std::ranges::find(line, call_.server, &Call::server);
-  return call_.identity.source() == Source::mcp && first != line.end() && *first != &call_;
+  return first != line.end() && *first != &call_ && call_.identity.source() != Source::host &&
+         (call_.identity.source() == Source::mcp ||
+          std::ranges::any_of(decision_.effects, changes_hosts_file));
 }
 
-// A server gets its calls in the order in which they came.
+// A server gets its calls in the order in which they came, and no change overtakes another.
 Task<Refusable<>> CallStep::begin() {
   const bool has_work = has_own_beginning();
   session_.beginning.push_back(&call_);

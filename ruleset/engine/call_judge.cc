@@ -6,9 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "base/net/web_url.h"
 #include "base/text.h"
 #include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/agent_tools.h"
+#include "ruleset/engine/broker_judge.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/engine/session_temporary.h"
@@ -23,10 +25,8 @@ constexpr std::string_view shell_tool = "builtin::bash";
 constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view read_resource = "host::read_resource";
 constexpr std::string_view sampling = "host::sampling";
-constexpr std::string_view connection = "host::connect";
 constexpr std::string_view program_act = "host::act";
-constexpr std::string_view installation = "host::install";
-constexpr std::string_view model_connection = "host::model";
+constexpr std::string_view signing = "host::sign";
 
 // What the arguments of a tool with no mapping are taken to hold.
 constexpr std::string_view path_arguments[] = {
@@ -101,6 +101,7 @@ class CallJudge {
     Decision decision{.verdict = Verdict::allow};
     for (JudgedEffect& effect : effects_) {
       if (is_in_own_temporary(effect)) keep_private(effect, "it is in the session's own /tmp");
+      if (is_own_device(effect)) keep_private(effect, "the sandbox has its own");
       decision.verdict = std::max(decision.verdict, effect.verdict);
       effect.rememberable = effect.rememberable && remember_;
     }
@@ -117,14 +118,16 @@ class CallJudge {
     }
     if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
 
-    if (identity_.text() == connection || identity_.text() == installation ||
-        identity_.text() == model_connection)
-      return judge_connection();
-
-    if (identity_.text() == program_act) {
+    if (identity_.text() == signing) {
+      use_tool(Verdict::allow);
+      return {};
+    }
+    if (identity_.text() == program_act || is_brokers_call(identity_)) {
       named_server_ = arguments_["server"].string().value_or("");
       act_for(named_server_);
-      return judge_act(context_, actor_, arguments_, effects_);
+      return identity_.text() == program_act
+                 ? judge_act(context_, actor_, arguments_, effects_)
+                 : judge_brokers_call(context_.rules, identity_, actor_, arguments_, effects_);
     }
 
     if (!context_.folder.empty())
@@ -142,7 +145,9 @@ class CallJudge {
     if (identity_.text() == shell_tool) {
       if (arguments_["needs"]["unsandboxed"].boolean() == true)
         actor_.hold = {.is_sandboxed = false};
-      return lines().judge_bash(arguments_);
+      TOOLGATE_CHECK(lines().judge_bash(arguments_));
+      if (arguments_["needs"]["real_dotenv"].boolean() == true) ask_for_real_dotenv();
+      return {};
     }
 
     const ToolMappings* mappings = builtin   ? &builtin_mappings()
@@ -154,6 +159,16 @@ class CallJudge {
     if (builtin) raise_to_ask(effects_.front(), "the gate does not know what this tool does");
     TOOLGATE_CHECK(judge_named_effects());
     return screen_telling_arguments();
+  }
+
+  // An answer covers just that line.
+  void ask_for_real_dotenv() {
+    const std::string line = arguments_["command"].string().value_or("");
+    JudgedEffect& effect = effects_.emplace_back(
+        built_in_effect(EffectKind::exec, line + std::string(with_real_dotenv), Verdict::ask,
+                        "its programs could then reveal them"));
+    effect.prefix = effect.target + " $";
+    effect.rememberable = true;
   }
 
   LineJudge lines() { return {context_, actor_, paths_, effects_}; }
@@ -176,6 +191,12 @@ class CallJudge {
     };
     return actor_.hold.has_own_places && effect.verdict == Verdict::ask && is_path(effect.kind) &&
            is_session_temporary(effect.target, context_.files, allows);
+  }
+
+  bool is_own_device(const JudgedEffect& effect) const {
+    constexpr std::string_view sources[] = {"/dev/random", "/dev/urandom", "/dev/zero"};
+    return actor_.hold.has_own_places && effect.kind == EffectKind::read &&
+           effect.rule.is_unspoken() && std::ranges::count(sources, effect.target) > 0;
   }
 
   // False if the call is denied already.
@@ -213,26 +234,6 @@ class CallJudge {
     return {};
   }
 
-  // The broker's calls, whose one effect is the host. It only makes `installation` for a host of
-  // the server's `install_net`, and `model_connection` for one of an agreed preset. Those need no
-  // further rule.
-  Result<> judge_connection() {
-    named_server_ = arguments_["server"].string().value_or("");
-    act_for(named_server_);
-    const auto host = parse_endpoint(
-        format("{}:{}", arguments_["host"].string().value_or(""), arguments_["port"].raw()));
-    TOOLGATE_CHECK(host);
-    JudgedEffect& effect = effects_.emplace_back(context_.rules.judge_connection(*host, actor_));
-    if (identity_.text() != connection &&
-        (effect.verdict != Verdict::deny || effect.cause.empty())) {
-      effect =
-          built_in_effect(EffectKind::net, host->text(), Verdict::allow,
-                          identity_.text() == installation ? "it is in the server's install_net"
-                                                           : "it is in the agent's preset");
-    }
-    return {};
-  }
-
   Result<> judge_agent_tool() {
     return use_tool(Verdict::allow) ? judge_named_effects() : Result<>();
   }
@@ -253,7 +254,7 @@ class CallJudge {
       } else if (is_mention) {
         judge_mention(*text, start);
       } else if (kind == EffectKind::net) {
-        effects_.push_back(judge_url(*text));
+        judge_url(*text, effects_);
       } else if (kind == EffectKind::exec) {
         const ShellKind shell = runs_lines_in_bash(identity_) ? ShellKind::bash : ShellKind::other;
         TOOLGATE_CHECK(lines().judge_line(*text, {lines().enter(start), shell}));
@@ -339,7 +340,7 @@ class CallJudge {
     const PathDialect dialect = server_ ? server_->dialect : PathDialect::unknown;
     for (const Text& text : texts->strings) {
       if (mapped.kind == EffectKind::net) {
-        effects_.push_back(judge_url(text.value));
+        judge_url(text.value, effects_);
       } else if (mapped.kind == EffectKind::exec) {
         TOOLGATE_CHECK(lines().judge_line(text.value, {line_folder(), ShellKind::other}));
       } else if (std::max(text.value.size(), start.size()) > max_path_bytes) {
@@ -383,20 +384,31 @@ class CallJudge {
   }
 
   void screen_url(const std::string& url) {
-    std::optional<JudgedEffect> effect;
+    std::vector<JudgedEffect> found;
     if (scheme_of(url) == Scheme::web) {
-      effect = judge_url(url);
+      judge_url(url, found);
     } else if (const auto endpoint = guess_endpoint(url)) {
-      effect = context_.rules.judge_host(*endpoint, actor_);
+      found.push_back(context_.rules.judge_host(*endpoint, Reach::named, actor_));
     }
-    if (effect && effect->verdict == Verdict::deny) effects_.push_back(std::move(*effect));
+    std::ranges::copy_if(found, std::back_inserter(effects_), [](const JudgedEffect& effect) {
+      return effect.verdict == Verdict::deny;
+    });
   }
 
-  JudgedEffect judge_url(const std::string& url) const {
+  // A sandboxed server's requests are left to its broker, which knows their methods.
+  void judge_url(const std::string& url, std::vector<JudgedEffect>& found) const {
     const auto endpoint = parse_web_url(url);
-    if (endpoint) return context_.rules.judge_host(*endpoint, actor_);
-    return built_in_effect(EffectKind::net, cut(url, 200), Verdict::deny,
-                           format("the URL is refused: {}", endpoint.error().message));
+    if (!endpoint) {
+      found.push_back(built_in_effect(EffectKind::net, cut(url, 200), Verdict::deny,
+                                      format("the URL is refused: {}", endpoint.error().message)));
+      return;
+    }
+    found.push_back(context_.rules.judge_host(*endpoint, Reach::named, actor_));
+    if (!found.back().is_inspected || (server_ != nullptr && actor_.hold.is_sandboxed)) return;
+    const bool fetches = server_ == nullptr && identity_.source() != Source::mcp &&
+                         ascii_lower(identity_.name()).contains("fetch");
+    const WebRequest request{fetches ? "GET" : "", WebUrl::parse(url).value_or(WebUrl()).path()};
+    found.push_back(context_.rules.judge_request(*endpoint, request, Reach::named, actor_));
   }
 
   std::string_view folder() const {
@@ -492,7 +504,7 @@ JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& iden
     const bool is_known =
         identity.text() == shell_tool || builtin_mappings().contains(identity.name());
     use.unmatched = is_known ? Verdict::allow : Verdict::ask;
-  } else if (is_known_agent_tool(identity)) {
+  } else if (is_known_agent_tool(identity) || identity.text() == signing) {
     use.unmatched = Verdict::allow;
   } else if (identity.text() == read_resource || identity.text() == sampling) {
     use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.

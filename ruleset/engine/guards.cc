@@ -126,7 +126,7 @@ void add_hook_files(const HookSettings& hook, const std::string& folder, const P
 
 // Where the folder holds the whole project, only the hooks in it can be protected.
 void add_git_hooks(const Places& places, RuleList& list) {
-  for (const std::string& folder : places.git.hooks) {
+  for (const std::string& folder : places.git.run_later) {
     if (is_within(folder, "/dev")) continue;
     if (!is_within(places.project, folder)) {
       list.patterns.push_back(literal_path_pattern(folder, PathReach::tree));

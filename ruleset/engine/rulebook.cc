@@ -4,17 +4,16 @@
 #include <set>
 #include <utility>
 
-#include "base/net/address.h"
 #include "base/text.h"
 #include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/guards.h"
 #include "ruleset/engine/path.h"
+#include "ruleset/engine/weighing.h"
 #include "ruleset/shell/prefix.h"
 
 namespace toolgate::inline ruleset {
 namespace {
 
-constexpr std::uint16_t web_ports[] = {80, 443};
 constexpr std::size_t max_command_shown = 1000;
 
 std::string cause_of(const Rule& rule) {
@@ -85,6 +84,15 @@ bool is_on_agents_folder(const Rule& rule) {
   return is_built_in(rule.list->trust) && rule.pattern->start == PathStart::floating;
 }
 
+// A pattern such as *.pem is no more about a Python environment's packages than about the system's.
+bool is_on_installed_file(const Rule& rule, EffectKind kind, std::string_view path) {
+  if (kind != EffectKind::read || rule.pattern->start != PathStart::floating || rule.grants() ||
+      rule.pattern->negated || !rule.pattern->text.starts_with("*."))
+    return false;
+  const std::size_t library = path.find("/lib/python");
+  return library != std::string_view::npos && path.substr(library).contains("/site-packages/");
+}
+
 }  // namespace
 
 Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
@@ -110,22 +118,10 @@ Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
   for (RuleId id = 0; id < pool_.rules().size(); ++id) {
     const EffectKind kind = pool_[id].list->written->kinds.front();
     if (kind == EffectKind::net) index_host(id);
+    if (kind == EffectKind::push) branches_.push_back(id);
     if (kind == EffectKind::tool) {
       tools_.attach(tools_.extend(PatternIndex::root, pool_[id].pattern->steps), id);
     }
-  }
-}
-
-void Rulebook::index_host(RuleId id) {
-  const std::span<const Step> steps = pool_[id].pattern->steps;
-  const auto host = hosts_.extend(PatternIndex::root, steps.first(steps.size() - 1));
-  const bool names_port = steps.back().kind == Step::Kind::name;
-  if (names_port || !pool_[id].grants()) {
-    hosts_.attach(hosts_.extend(host, steps.last(1)), id);
-    return;
-  }
-  for (const std::uint16_t port : web_ports) {
-    hosts_.attach(hosts_.extend(host, Step::Kind::name, port_name(port)), id);
   }
 }
 
@@ -153,7 +149,8 @@ std::vector<RuleId> Rulebook::match_path(EffectKind kind, const PathSubject& pat
       std::erase_if(matches, [&](RuleId id) {
         const Rule& rule = pool_[id];
         return !rule.holds_for(kind, server) || (!may_grant && rule.grants()) ||
-               (!held.empty() && is_on_agents_folder(rule));
+               (!held.empty() && is_on_agents_folder(rule)) ||
+               is_on_installed_file(rule, kind, name);
       });
       pool_.apply_negations(matches);
       all.insert(all.end(), matches.begin(), matches.end());
@@ -185,38 +182,10 @@ bool Rulebook::counts_as_project(std::string_view path, const Actor& actor) cons
          std::ranges::any_of(actor.own_paths, holds_path);
 }
 
-// Of equally strict rules, the first is named.
-template <typename Counts>
-const Rule* Rulebook::strictest(std::span<const RuleId> matches, Counts counts) const {
-  const Rule* found = nullptr;
-  for (const RuleId id : matches) {
-    const Rule& rule = pool_[id];
-    if (counts(rule.list->trust) && (!found || rule.verdict() > found->verdict())) found = &rule;
-  }
-  return found;
-}
-
 Rulebook::Finding Rulebook::default_for(View view, EffectKind kind, const Actor& actor,
                                         Verdict built_in) const {
   const Default found = defaults_.at(std::to_underlying(view)).find(kind, actor.server);
   return {.verdict = found.written ? found.written->verdict : built_in, .by_default = found};
-}
-
-template <typename Fallback>
-Rulebook::Finding Rulebook::weigh(std::span<const RuleId> matches, Fallback fallback) const {
-  const auto in_view = [&](View view) -> Finding {
-    const Rule* rule = strictest(matches, [&](Trust trust) { return counts_in(view, trust); });
-    return rule ? Finding{rule->verdict(), rule} : fallback(view);
-  };
-  const Finding trusted = in_view(View::trusted);
-  if (!pool_.has_untrusted_text()) return trusted;
-  const Finding current = in_view(View::current);
-  // An ask that nobody wrote is weaker: it is left to an agent, and closes no path to a command.
-  const bool is_unwritten_ask =
-      trusted.verdict == Verdict::ask && !trusted.rule && !trusted.by_default.written;
-  const bool is_as_strict = current.verdict == trusted.verdict;
-  return current.verdict > trusted.verdict || (is_as_strict && is_unwritten_ask) ? current
-                                                                                 : trusted;
 }
 
 JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Finding& finding,
@@ -225,7 +194,8 @@ JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Findin
   effect.cause = cause_of(pool_, matches, finding.verdict);
   effect.names_host =
       kind == EffectKind::net && std::ranges::any_of(matches, [&](RuleId id) {
-        return pool_[id].verdict() == finding.verdict && !pool_[id].pattern->text.starts_with('*');
+        return pool_[id].verdict() == finding.verdict &&
+               !parts_of_host_pattern(pool_[id].pattern->text).host.starts_with('*');
       });
   effect.names_no_folder = !effect.cause.empty() && std::ranges::none_of(matches, [&](RuleId id) {
     return pool_[id].verdict() == finding.verdict && pool_[id].pattern->text.contains('/');
@@ -241,22 +211,6 @@ JudgedEffect Rulebook::explain(EffectKind kind, std::string target, const Findin
     effect.reason = built_in_reason(kind, finding.verdict);
   }
   return effect;
-}
-
-template <typename Judge>
-JudgedEffect Rulebook::tightened_in(std::string_view folder, JudgedEffect effect,
-                                    Judge judge) const {
-  const auto package = effect.verdict == Verdict::deny ? nullptr : packages_.around(folder);
-  if (!package) return effect;
-  if (!package->rules) {
-    return built_in_effect(
-        effect.kind, std::move(effect.target), Verdict::deny,
-        format("its folder's policy cannot be read: {}", package->rules.error().message));
-  }
-  JudgedEffect there = judge(**package->rules);
-  // Those rules include these, so their ask names all that asks.
-  const bool asks_by_name = there.verdict == Verdict::ask && !there.rule.is_unspoken();
-  return there.verdict > effect.verdict || asks_by_name ? there : effect;
 }
 
 JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
@@ -366,6 +320,10 @@ JudgedEffect Rulebook::judge_command(const CommandUse& command, const Actor& act
                                 name_of(rule.verdict())));
     effect.rule = rule.origin();
   }
+  if (effect.verdict == Verdict::ask && !matches.possible && is_judged_as_push(command, actor)) {
+    return built_in_effect(kind, std::move(effect.target), Verdict::allow,
+                           "[push] judges what it sends");
+  }
   if (effect.verdict == Verdict::ask && effect.rememberable) {
     effect.prefix = grant_prefix(command);
     effect.rememberable = !effect.prefix.empty();
@@ -444,45 +402,6 @@ std::vector<ListedRule> Rulebook::list() const {
     }
   }
   return listed;
-}
-
-JudgedEffect Rulebook::judge_connection(const Endpoint& endpoint, const Actor& actor) const {
-  const Locality locality = locality_of(endpoint.host);
-  if (locality == Locality::is_public) return judge_host(endpoint, actor);
-  constexpr EffectKind kind = EffectKind::net;
-  std::set<std::string> spellings{endpoint.host};
-  if (locality == Locality::loopback) spellings.insert("localhost");
-  if (locality == Locality::loopback && !is_address(endpoint.host))
-    spellings.insert({"127.0.0.1", "[::1]"});
-  const std::string port = port_name(endpoint.port);
-  std::vector<RuleId> matches;
-  for (const std::string& host : spellings) {
-    for (const RuleId id :
-         match(hosts_, names_of({host, endpoint.port}, port), kind, actor.server)) {
-      const bool names_host = pool_[id].pattern->steps.front().kind != Step::Kind::any_depth;
-      if (names_host || (host == endpoint.host && !pool_[id].grants())) matches.push_back(id);
-    }
-  }
-  std::ranges::sort(matches);
-  const Finding finding = weigh(matches, [&](View view) {
-    const Finding usual = default_for(view, kind, actor, Verdict::ask);
-    return usual.verdict == Verdict::deny ? usual : Finding();
-  });
-  JudgedEffect effect = explain(kind, endpoint.text(), finding, matches);
-  if (effect.rule.is_unspoken()) effect.reason = "it is not a public address, and no rule names it";
-  return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
-    return rules.judge_connection(endpoint, actor);
-  });
-}
-
-JudgedEffect Rulebook::judge_host(const Endpoint& endpoint, const Actor& actor) const {
-  constexpr EffectKind kind = EffectKind::net;
-  const std::string port = port_name(endpoint.port);
-  const std::vector<RuleId> matches = match(hosts_, names_of(endpoint, port), kind, actor.server);
-  const Finding finding =
-      weigh(matches, [&](View view) { return default_for(view, kind, actor, Verdict::ask); });
-  return tightened_in(actor.folder, explain(kind, endpoint.host + port, finding, matches),
-                      [&](const Rulebook& rules) { return rules.judge_host(endpoint, actor); });
 }
 
 }  // namespace toolgate::inline ruleset

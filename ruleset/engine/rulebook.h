@@ -16,6 +16,7 @@
 #include "ruleset/engine/pattern_index.h"
 #include "ruleset/engine/rule_pool.h"
 #include "ruleset/shell/command_index.h"
+#include "ruleset/syntax/request_pattern.h"
 
 namespace toolgate::inline ruleset {
 
@@ -41,6 +42,10 @@ struct ToolUse {
   std::optional<Verdict> unmatched;  // If set, takes the place of the default.
 };
 
+// Where a connection would really be made, a host that is not public is only allowed by a rule that
+// names it, and `localhost` and its usual addresses name each other.
+enum class Reach : std::uint8_t { named, dialled };
+
 class Rulebook {
  public:
   // `inputs` must outlive the rulebook.
@@ -52,11 +57,14 @@ class Rulebook {
   JudgedEffect judge_tool(const Identity& identity, const ToolUse& use, const Actor& actor) const;
 
   JudgedEffect judge_path(EffectKind kind, const PathSubject& path, const Actor& actor) const;
-  JudgedEffect judge_host(const Endpoint& endpoint, const Actor& actor) const;
 
-  // For a connection that would really be made. A host that is not public is only allowed by a rule
-  // that names it, and `localhost` and its usual addresses name each other.
-  JudgedEffect judge_connection(const Endpoint& endpoint, const Actor& actor) const;
+  JudgedEffect judge_host(const Endpoint& endpoint, Reach reach, const Actor& actor) const;
+  // Besides the verdict on its host.
+  JudgedEffect judge_request(const Endpoint& endpoint, const WebRequest& request, Reach reach,
+                             const Actor& actor) const;
+  // `branch` is the whole name of a reference that is none.
+  JudgedEffect judge_push(const std::string& branch, const std::string& remote,
+                          const Actor& actor) const;
 
   JudgedEffect judge_command(const CommandUse& command, const Actor& actor) const;
   // Whether `exec.default` lets any program run, and a supervisor judges what it then does.
@@ -82,11 +90,21 @@ class Rulebook {
     Default by_default;
   };
 
+  struct HostRules {
+    bool is_guarded = false;
+    std::vector<RuleId> on_host;
+    std::vector<RuleId> on_requests;  // With their negated ones.
+  };
+
   // `judge` gives the same effect by other rules.
   template <typename Judge>
   JudgedEffect tightened_in(std::string_view folder, JudgedEffect effect, Judge judge) const;
 
   void index_host(RuleId id);
+  HostRules rules_on(const Endpoint& endpoint, Reach reach, const Actor& actor) const;
+  Finding default_on(const HostRules& rules, View view, const Actor& actor) const;
+  bool leaves_default_to_requests(const HostRules& rules, const Actor& actor) const;
+  bool is_judged_as_push(const CommandUse& command, const Actor& actor) const;
   std::vector<RuleId> match(const PatternIndex& index, std::span<const std::string_view> names,
                             EffectKind kind, std::string_view server) const;
   std::vector<RuleId> match_path(EffectKind kind, const PathSubject& path,
@@ -108,6 +126,7 @@ class Rulebook {
   PathIndex paths_;
   PatternIndex tools_;
   PatternIndex hosts_;
+  std::vector<RuleId> branches_;
   CommandIndex commands_;
   std::array<GlobIndex, 2> variables_;  // By View.
   mutable Packages packages_;

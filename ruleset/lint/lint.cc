@@ -44,6 +44,7 @@ std::optional<LintFinding> too_broad_command(const ListedRule& rule) {
 std::optional<LintFinding> too_broad(const ListedRule& rule, const Places& places) {
   if (!allows(rule)) return std::nullopt;
   if (rule.kind == EffectKind::exec) return too_broad_command(rule);
+  if (rule.kind == EffectKind::push) return std::nullopt;
   if (!is_path(rule.kind)) {
     if (!rule.server.empty() || (!rule.is_default() && rule.pattern != "*")) return std::nullopt;
     return LintFinding{Severity::warning, rule.origin.text(),

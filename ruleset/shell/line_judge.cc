@@ -13,7 +13,7 @@
 namespace toolgate::inline ruleset {
 namespace {
 
-constexpr std::string_view need_keys[] = {"read", "write", "net", "unsandboxed"};
+constexpr std::string_view need_keys[] = {"read", "write", "net", "real_dotenv", "unsandboxed"};
 
 Result<std::string> text_argument(Json value, std::string_view name) {
   auto text = value.string();
@@ -71,6 +71,7 @@ Result<> LineJudge::judge_needs(Json needs, const std::string& folder) {
     if (std::ranges::count(need_keys, key) == 0)
       return fail(R"("needs" has no {}; {})", in_quotes(key), suggest(key, need_keys));
     if (is_left_out(value)) continue;
+    if (key == "real_dotenv") continue;
     if (key == "unsandboxed") {
       if (!value.boolean()) return fail(R"("needs.unsandboxed" is neither true nor false)");
       if (!*value.boolean()) continue;
@@ -101,7 +102,7 @@ void LineJudge::judge_needed_host(const std::string& text) {
   }
   using Ports = std::vector<std::uint16_t>;
   for (const std::uint16_t port : host->port == 0 ? Ports{443, 80} : Ports{host->port})
-    effects_.push_back(context_.rules.judge_connection({host->host, port}, actor_));
+    effects_.push_back(context_.rules.judge_host({host->host, port}, Reach::dialled, actor_));
 }
 
 Result<> LineJudge::judge_line(std::string_view line, const LineStart& start) {
@@ -227,13 +228,16 @@ void LineJudge::judge(const FilteredSearch& search) {
 
 void LineJudge::judge(const HostUse& host) {
   effects_.push_back(host.host
-                         ? context_.rules.judge_host(*host.host, actor_)
+                         ? context_.rules.judge_host(*host.host, Reach::named, actor_)
                          : built_in_effect(EffectKind::net, cut(host.written, 200), Verdict::deny,
                                            format("it is refused: {}", host.host.error().message)));
   JudgedEffect& effect = effects_.back();
   if (effect.verdict == Verdict::ask && !effect.names_host && actor_.hold.has_own_places &&
       locality_of(host.host->host) == Locality::loopback)
     keep_private(effect, "it is the session's own loopback");
+  // In a sandbox, the broker sees each request.
+  if (effect.is_inspected && !actor_.hold.is_sandboxed)
+    effects_.push_back(context_.rules.judge_request(*host.host, {}, Reach::named, actor_));
 }
 
 // The ask is the command's, so that approving it opens no denied path.

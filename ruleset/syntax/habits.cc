@@ -218,6 +218,7 @@ Guess guess_meaning(EffectKind kind, std::string_view text) {
     return is_word_character(byte) || std::string_view("/-.~:_*").contains(byte);
   };
   if (is_path(kind) && std::ranges::all_of(text, is_plain)) return {};
+  if (kind == EffectKind::net && text.contains(' ') && parse_pattern(kind, text)) return {};
   Guess guess{.patterns = {std::string(text)}};
   for (const auto& [meanings, name] : habits) {
     Spellings next;

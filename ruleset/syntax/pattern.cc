@@ -10,6 +10,7 @@
 #include "ruleset/settings.h"
 #include "ruleset/shell/command_pattern.h"
 #include "ruleset/syntax/glob.h"
+#include "ruleset/syntax/request_pattern.h"
 
 namespace toolgate::inline ruleset {
 namespace {
@@ -148,10 +149,11 @@ void append_labels(std::string_view host, std::vector<std::string_view>& names) 
 }
 
 Result<> parse_host(Pattern& pattern) {
-  std::string_view text = pattern.text;
-  if (text.contains('/')) {
-    return fail("a host has no scheme, path or mask; write it as in example.org");
-  }
+  const HostPatternParts parts = parts_of_host_pattern(pattern.text);
+  auto request = parse_request_pattern(parts);
+  TOOLGATE_CHECK(request);
+  pattern.request = std::move(*request);
+  std::string_view text = parts.host;
   const bool any_host = text == "*" || text.starts_with("*:");
   const bool subdomains = text.starts_with("*.");
   if (subdomains) text.remove_prefix(2);
@@ -182,6 +184,18 @@ Result<> parse_host(Pattern& pattern) {
   return {};
 }
 
+// Its one step runs over the whole name, slashes too.
+Result<> parse_branch(Pattern& pattern) {
+  std::string_view text = pattern.text;
+  if (text.find_first_of(" :~^+") != std::string_view::npos)
+    return fail("no branch has such a name; write the name alone, as in main or release/*");
+  if (constexpr std::string_view heads = "refs/heads/"; text.starts_with(heads))
+    text.remove_prefix(heads.size());
+  TOOLGATE_CHECK(check_glob(text));
+  pattern.steps.push_back({Step::Kind::glob, std::string(text) + (text.ends_with('/') ? "*" : "")});
+  return {};
+}
+
 }  // namespace
 
 Result<Pattern> parse_pattern(EffectKind kind, std::string_view written) {
@@ -190,6 +204,7 @@ Result<Pattern> parse_pattern(EffectKind kind, std::string_view written) {
   if (pattern.text.empty()) return fail("it is empty; remove it");
   TOOLGATE_CHECK(kind == EffectKind::tool   ? parse_tool(pattern)
                  : kind == EffectKind::net  ? parse_host(pattern)
+                 : kind == EffectKind::push ? parse_branch(pattern)
                  : kind == EffectKind::exec ? parse_command_pattern(pattern)
                                             : parse_path(pattern));
   return pattern;

@@ -1,9 +1,10 @@
-// Tool, path, host and command patterns. All become steps over a list of names, and match every
-// list that starts with what the steps match.
+// Tool, path, host, command and branch patterns. All become steps over a list of names, and match
+// every list that starts with what the steps match.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,8 @@ enum class PathStart : std::uint8_t { root, home, anchor, floating };
 // alone.
 enum class PathReach : std::uint8_t { tree, folder_tree, entry };
 
+struct RequestPattern;
+
 struct Pattern {
   std::string text;       // As written, less the `!`.
   std::string read_from;  // If the file does not hold that text: the one that stands for it.
@@ -37,6 +40,7 @@ struct Pattern {
   std::vector<Step> steps;  // Never end in `any_depth`.
   PathStart start = PathStart::root;
   PathReach reach = PathReach::tree;
+  std::shared_ptr<const RequestPattern> request;  // If it holds for only some of a host's.
 };
 
 // The error says why the pattern cannot match, and the likely fix.

@@ -17,11 +17,11 @@ constexpr std::size_t max_problems_shown = 20;
 constexpr std::string_view top_keys[] = {
     "version",  "ask_timeout", "tools",  "read",  "write", "delete",  "net",
     "rule",     "servers",     "agents", "hooks", "level", "sandbox", "credentials",
-    "builtins", "plugins",     "exec",   "audit", "undo"};
+    "builtins", "plugins",     "exec",   "audit", "undo",  "push"};
 constexpr std::string_view undo_keys[] = {"enabled", "keep", "size"};
 constexpr std::string_view audit_keys[] = {"size"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
-                                           "net",   "exec", "rule"};
+                                           "net",   "exec", "push",  "rule"};
 constexpr std::string_view hook_stages[] = {"before", "after"};
 constexpr std::string_view hook_keys[] = {"tool", "command", "timeout"};
 

@@ -8,9 +8,10 @@
 namespace toolgate::inline ruleset {
 namespace {
 
-constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits", "publish",
-                                             "gpu", "unsandboxed"};
-constexpr std::string_view credential_keys[] = {"host", "header", "value", "url_env"};
+constexpr std::string_view sandbox_keys[] = {"env", "allow_degraded", "limits",     "publish",
+                                             "gpu", "real_dotenv",    "unsandboxed"};
+constexpr std::string_view credential_keys[] = {"host",    "header",  "value",
+                                                "url_env", "servers", "commands"};
 
 template <typename Enum, std::size_t Count>
 std::optional<Enum> read_word(Reader& reader, const Value& value, const Names<Enum, Count>& names,
@@ -79,8 +80,7 @@ std::string read_name(Reader& reader, const Value& table, std::string_view key,
 }
 
 Credential read_credential(Reader& reader, const Value& table) {
-  Credential credential{.header = read_name(reader, table, "header", R"("Authorization")", '-'),
-                        .url_env = read_name(reader, table, "url_env", R"("API_URL")", '_')};
+  Credential credential{.header = read_name(reader, table, "header", R"("Authorization")", '-')};
   if (const Value* value = reader.required(table, "value", R"("Bearer ${TOKEN}")"))
     credential.value = reader.text(*value).value_or("");
   const Value* host = reader.required(table, "host", R"("api.example.org")");
@@ -93,9 +93,18 @@ Credential read_credential(Reader& reader, const Value& table) {
     if (credential.host.port == 0) credential.host.port = 443;
   }
   for (const Value& member : table.children) {
+    if (member.key == "url_env")
+      credential.url_env = read_name(reader, table, "url_env", R"("API_URL")", '_');
+    if (member.key == "servers") credential.servers = reader.texts(member);
+    if (member.key == "commands") credential.commands = reader.texts(member);
+    if ((member.key == "servers" || member.key == "commands") && reader.texts(member).empty())
+      reader.report(member.at, "the list is empty; name one, or leave the key out for all");
     if (std::ranges::count(credential_keys, member.key) == 0)
       reader.unknown_key(member, credential_keys);
   }
+  if (!credential.commands.empty() &&
+      (!credential.url_env.empty() || !credential.value.contains("${")))
+    reader.report(table.at, R"("commands" takes a value with a ${VARIABLE}, and no "url_env")");
   return credential;
 }
 
@@ -118,6 +127,8 @@ void read_sandbox(Reader& reader, const Value& table, SandboxSettings& settings)
       settings.publishes = member.boolean;
     } else if (member.key == "publish") {
       read_ports(reader, member, settings.publish.emplace());
+    } else if (member.key == "real_dotenv") {
+      settings.real_dotenv = reader.texts(member);
     } else if (member.key == "gpu") {
       settings.gpu = reader.boolean(member);
     } else if (member.key == "unsandboxed") {

@@ -143,7 +143,7 @@ void read_server(Reader& reader, const Value& table, PolicyFile& file) {
   const Scope scope{.server = table.key};
   for (const Value& member : reader.members(table)) {
     if (const auto kind = section_named(member.key);
-        kind && kind != EffectKind::tool && kind != EffectKind::exec) {
+        kind && (is_path(*kind) || kind == EffectKind::net)) {
       read_section(reader, member, *kind, scope, file);
     } else if (member.key == "default") {
       read_default(reader, member, EffectKind::tool, scope, file);

@@ -60,7 +60,7 @@ bool is_own_device(const std::string& path) {
 }
 
 bool is_floating_read_rule(const ListedRule& rule) {
-  return rule.kind == EffectKind::read && rule.is_floating && !rule.loosens();
+  return rule.kind == EffectKind::read && rule.is_floating && (!rule.loosens() || rule.negated);
 }
 
 class Mapper {

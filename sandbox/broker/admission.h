@@ -7,7 +7,10 @@
 
 #include "base/async/future.h"
 #include "base/net/url.h"
+#include "base/net/web_url.h"
 #include "base/result.h"
+#include "sandbox/broker/credential.h"
+#include "sandbox/broker/pushes.h"
 
 namespace toolgate::sandbox {
 
@@ -16,11 +19,39 @@ inline constexpr std::string_view network_denied = "NETWORK_DENIED";
 inline constexpr std::string_view network_locked = "NETWORK_LOCKED";
 inline constexpr std::string_view network_unavailable = "NETWORK_UNAVAILABLE";
 
+struct Route;
+
+// What the broker asks about single requests, on a route that is inspected or that git uses.
+class Inspector {
+ public:
+  // Both may wait for a person. A refusal has been reported already.
+  virtual Task<Result<>> admit_request(const Route& route, std::string method, std::string path,
+                                       bool only_reads) = 0;
+  virtual Task<Result<>> admit_push(std::string remote, std::vector<RefUpdate> updates) = 0;
+
+  // To be added to this request, on its way over TLS.
+  virtual std::optional<ResolvedCredential> credential_for(const Route& route,
+                                                           const HttpHead& request) = 0;
+  // The user's own, for a request that only reads or that is git's. With `was_refused`, the host
+  // has just turned the request away, and one is looked for anew.
+  virtual Task<std::optional<ResolvedCredential>> login_for(WebUrl url, bool is_repository,
+                                                            bool was_refused) = 0;
+  // A file of further authorities that the user's git trusts there, or nothing.
+  virtual Task<std::string> gits_authorities(std::string origin) = 0;
+
+ protected:
+  ~Inspector() = default;
+};
+
 // Leave to reach one host, shared by its open connections.
 struct Route {
   Endpoint host;
   std::vector<std::string>
       addresses;  // The ones that were judged. None if its name is unknown here.
+  Inspector* inspector = nullptr;
+  bool is_inspected = false;                // Then nothing passes but HTTP, request by request.
+  bool needs_no_rule = false;               // It is open for an install, or for an agent's model.
+  std::optional<ResolvedCredential> login;  // A program's own, which a person agreed to.
   bool is_revoked = false;
   Condition revocation;
 };
@@ -31,6 +62,9 @@ class Admission {
  public:
   // It may wait for a person. A refusal has been reported already.
   virtual Task<Result<RoutePtr>> admit(Endpoint host) = 0;
+
+  // The same, for gh, whose requests then get the user's login.
+  virtual Task<Result<RoutePtr>> admit_gh(Endpoint host) = 0;
 
   // Whether `admit` would refuse without asking.
   virtual bool is_denied(const Endpoint& host) = 0;

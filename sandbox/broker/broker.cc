@@ -39,8 +39,8 @@ Task<> record_refusal(Admission& admission, Endpoint host) {
 
 Broker::Broker(Process& sandbox, Admission& admission, Listeners wanted)
     : sandbox_(sandbox), admission_(admission) {
-  listen_at({"127.0.0.1", proxy_port}, [this](Connection client) {
-    return relay_for_proxy_client(std::move(client), admission_);
+  listen_at({"127.0.0.1", proxy_port}, [this](Connection client, Opener opener) {
+    return relay_for_proxy_client(std::move(client), admission_, opener);
   });
   const Endpoint resolver{"127.0.0.1", dns_port};
   if (auto socket = bind_to(sandbox_.new_socket(family_of(resolver), Protocol::udp), resolver,
@@ -63,15 +63,16 @@ void Broker::change_listeners(Listeners wanted) {
   wanted_ = std::move(wanted);
   for (const Endpoint& host : wanted_.forwarded) lead_to_host(host);
   for (std::size_t i = 0; i < wanted_.credentials.size(); ++i) {
+    if (wanted_.credentials[i].url_env.empty()) continue;
     // The program was given this port in that variable, however the policy is reordered later.
-    listen_at({"127.0.0.1", credential_port(i)},
-              [this, variable = wanted_.credentials[i].url_env](Connection client) {
-                const auto now =
-                    std::ranges::find(wanted_.credentials, variable, &ResolvedCredential::url_env);
-                if (now == wanted_.credentials.end())
-                  return refuse_lost_credential(std::move(client), variable);
-                return relay_with_credential(std::move(client), *now, admission_);
-              });
+    listen_at({"127.0.0.1", credential_port(i)}, [this, variable = wanted_.credentials[i].url_env](
+                                                     Connection client, Opener /*opener*/) {
+      const auto now =
+          std::ranges::find(wanted_.credentials, variable, &ResolvedCredential::url_env);
+      if (now == wanted_.credentials.end())
+        return refuse_lost_credential(std::move(client), variable);
+      return relay_with_credential(std::move(client), *now, admission_);
+    });
   }
   for (const auto& [name, address] : addresses_) listen_for(name, address);
 }
@@ -80,8 +81,8 @@ void Broker::lead_to_host(const Endpoint& host) {
   // A port that led both ways would lead in a circle.
   if (is_published(host.port)) return;
   for (const Endpoint& address : addresses_inside(host)) {
-    listen_at(address, [this, host](Connection client) {
-      return relay_to_host(std::move(client), host, admission_);
+    listen_at(address, [this, host](Connection client, Opener opener) {
+      return relay_to_host(std::move(client), host, admission_, opener);
     });
   }
 }
@@ -95,9 +96,10 @@ Result<> Broker::publish(std::uint16_t port) {
   const Endpoint address{"127.0.0.1", port};
   auto listener = bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
   TOOLGATE_CHECK(listener);
-  published_[port] = tasks_.start(accept_all(std::move(*listener), [this, port](Connection client) {
-    return relay_inward(std::move(client), port);
-  }));
+  published_[port] = tasks_.start(
+      accept_all(std::move(*listener), [this, port](Connection client, Opener /*opener*/) {
+        return relay_inward(std::move(client), port);
+      }));
   return {};
 }
 
@@ -130,9 +132,10 @@ void Broker::stop_listening_at(const std::string& host) {
 
 void Broker::listen_for(const std::string& name, const Ipv4& address) {
   for (const std::uint16_t port : wanted_.ports) {
-    listen_at({text_of(address), port}, [this, host = Endpoint{name, port}](Connection client) {
-      return relay_to_host(std::move(client), host, admission_);
-    });
+    listen_at({text_of(address), port},
+              [this, host = Endpoint{name, port}](Connection client, Opener opener) {
+                return relay_to_host(std::move(client), host, admission_, opener);
+              });
   }
 }
 
@@ -140,13 +143,31 @@ Task<> Broker::accept_all(Fd listener, Relay relay) {
   Stream stream(std::move(listener));
   while (true) {
     Fd client = co_await accept_from(stream);
-    if (connections_ < max_connections) {
-      tasks_.start(count(relay(Connection(std::move(client)))));
-    } else {
-      admission_.report(format("{}: the sandbox has the limit of {} connections open.",
-                               network_unavailable, max_connections));
-    }
+    const bool is_gits = !gits_ports_.empty() && std::erase(gits_ports_, peers_port_of(client)) > 0;
+    take(std::move(client), relay, is_gits ? Opener::git : Opener::any);
   }
+}
+
+void Broker::take(Fd client, const Relay& relay, Opener opener) {
+  if (connections_ < max_connections) {
+    tasks_.start(count(relay(Connection(std::move(client)), opener)));
+  } else {
+    admission_.report(format("{}: the sandbox has the limit of {} connections open.",
+                             network_unavailable, max_connections));
+  }
+}
+
+void Broker::expect_git(std::uint16_t port) {
+  constexpr std::size_t most_expected = 64;  // One that reaches a server inside never comes.
+  if (gits_ports_.size() == most_expected) gits_ports_.pop_front();
+  gits_ports_.push_back(port);
+}
+
+void Broker::take_from_gh(Fd client) {
+  const auto relay = [this](Connection from, Opener /*opener*/) {
+    return relay_for_gh(std::move(from), admission_);
+  };
+  take(std::move(client), relay, Opener::any);
 }
 
 Task<> Broker::count(Task<> connection) {

@@ -40,17 +40,23 @@ class Broker {
   void withdraw(std::uint16_t port);
   bool is_published(std::uint16_t port) const { return published_.contains(port); }
 
+  // The connection that is about to come from that port is git's.
+  void expect_git(std::uint16_t port);
+  // For one that gh has made to its socket.
+  void take_from_gh(Fd client);
+
   // Whether a program listens there inside, or this itself.
   bool is_in_use(std::uint16_t port);
 
  private:
-  using Relay = std::function<Task<>(Connection client)>;
+  using Relay = std::function<Task<>(Connection client, Opener opener)>;
 
   void listen_at(const Endpoint& address, Relay relay);
   void lead_to_host(const Endpoint& host);
   void stop_listening_at(const std::string& host);
   void listen_for(const std::string& name, const Ipv4& address);
   Task<> accept_all(Fd listener, Relay relay);
+  void take(Fd client, const Relay& relay, Opener opener);
   Task<> count(Task<> connection);
   Task<> relay_inward(Connection client, std::uint16_t port);
   std::optional<Ipv4> address_of(const std::string& name);
@@ -63,6 +69,7 @@ class Broker {
   std::uint32_t names_ever_ = 0;
   std::map<std::string, TaskSet::Id> listeners_;  // By address and port.
   std::map<std::uint16_t, TaskSet::Id> published_;
+  std::deque<std::uint16_t> gits_ports_;
   std::size_t connections_ = 0;
   TaskSet tasks_;
 };

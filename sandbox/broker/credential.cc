@@ -26,6 +26,7 @@ std::size_t undecided_bytes(std::string_view text, const std::vector<std::string
 }
 
 void lead_links_inside(HttpHead& head, const ResolvedCredential& credential) {
+  if (credential.base_url.empty()) return;
   const Endpoint& host = credential.host;
   const std::string origin = format("https://{}/", host.port == 443 ? host.host : host.text());
   for (auto& [name, value] : head.fields) {
@@ -36,24 +37,35 @@ void lead_links_inside(HttpHead& head, const ResolvedCredential& credential) {
 
 }  // namespace
 
-Task<> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
-                    const ResolvedCredential& credential) {
+Task<bool> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
+                        const ResolvedCredential& credential, bool may_be_chunked) {
   if (head.remove("Content-Encoding").value_or("identity") != "identity") {
-    co_return co_await refuse_http(
+    co_await refuse_http(
         client, 502,
         "the host compressed its answer unasked, so it cannot be searched for the token");
+    co_return false;
   }
   head.remove("Transfer-Encoding");
+  const bool has_length = answer.is_done() || head.find("Content-Length");
+  const bool is_chunked = !has_length && may_be_chunked;
+  if (is_chunked) head.set("Transfer-Encoding", "chunked");
   lead_links_inside(head, credential);
-  for (std::string held = head.text();;) {
-    held = starred(std::move(held), credential.secrets);
+  std::string due = starred(head.text(), credential.secrets);
+  for (std::string held;;) {
+    if (is_chunked && answer.is_done()) due += "0\r\n\r\n";
+    const bool written = co_await client.write(due);
+    if (!written || answer.is_done()) co_return written && (has_length || is_chunked);
+    const std::optional<HttpReader::Piece> piece = co_await answer.read_body();
+    if (!piece) {
+      client.reset_on_close();
+      co_return false;
+    }
+    held = starred(held + piece->decoded, credential.secrets);
     const std::size_t decided =
         held.size() - (answer.is_done() ? 0 : undecided_bytes(held, credential.secrets));
-    const bool written = co_await client.write(std::string_view(held).substr(0, decided));
-    if (!written || answer.is_done()) co_return;
-    const std::optional<HttpReader::Piece> piece = co_await answer.read_body();
-    if (!piece) co_return client.reset_on_close();
-    held.erase(0, decided).append(piece->decoded);
+    due = held.substr(0, decided);
+    held.erase(0, decided);
+    if (is_chunked && decided > 0) due = format("{:x}\r\n{}\r\n", decided, due);
   }
 }
 

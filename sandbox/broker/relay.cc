@@ -2,7 +2,7 @@
 
 #include "base/net/address.h"
 #include "base/net/http.h"
-#include "base/net/tls.h"
+#include "base/net/tls_authority.h"
 #include "base/text.h"
 #include "sandbox/broker/dial.h"
 #include "sandbox/broker/socks.h"
@@ -12,13 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration request_timeout = 10s;
-
 // After this a silent client is taken to wait for the server to speak first, as in ssh.
 constexpr Duration first_bytes_timeout = 300ms;
-
-constexpr std::string_view hop_fields[] = {"Proxy-Connection", "Proxy-Authorization", "Keep-Alive",
-                                           "Upgrade"};
 
 Task<> until_revoked(RoutePtr route) {
   while (!route->is_revoked) co_await route->revocation.changed();
@@ -61,111 +56,59 @@ Task<> tunnel(Connection& client, const Route& route, Admission& admission) {
   co_await both_ways(std::move(upward), pump(server, client));
 }
 
-// One request, to the host that was judged whatever its own head says.
-struct Exchange {
-  explicit Exchange(Connection& from, const ResolvedCredential* added = nullptr)
-      : client(from),
-        request(HttpReader::on(from, HttpReader::Expect::request)),
-        credential(added) {}
-
-  Connection& client;
-  std::unique_ptr<HttpReader> request;
-  const ResolvedCredential* credential;
-  HttpHead head;
-};
-
-// A second request would be for whatever host it names, so it ends the connection.
-Task<bool> send_request(Exchange& exchange, Connection& server) {
-  const std::string head = exchange.head.text();
-  // A server that stops reading may have answered already.
-  for (bool is_read = co_await server.write(head); !exchange.request->is_done();) {
-    const std::optional<HttpReader::Piece> piece = co_await exchange.request->read_body();
-    if (!piece) co_return false;
-    if (is_read) is_read = co_await server.write(piece->raw);
-  }
-  const std::string_view more = co_await exchange.client.read();
-  const bool has_ended = more.empty();
-  co_return has_ended;
-}
-
-// It ends the exchange, whatever the client does.
-Task<bool> relay_answer(Exchange& exchange, Connection& server) {
-  using Expect = HttpReader::Expect;
-  while (true) {
-    const auto answer = HttpReader::on(
-        server, exchange.head.method == "HEAD" ? Expect::answer_without_body : Expect::answer);
-    auto head = co_await answer->read_head();
-    if (!head) {
-      co_await refuse_http(exchange.client, 502,
-                           format("{}: the host's answer is refused, since {}", network_unavailable,
-                                  head.error().text));
-      co_return false;
+// The client is shown a certificate for the host that was judged, whichever it asks for.
+Task<> inspect(Connection& client, const Route& route, Opener opener, Admission& admission) {
+  const auto is_secure = co_await within(request_timeout, client.starts_with_tls());
+  if (!is_secure) co_return;
+  std::unique_ptr<Connection> secured;
+  if (*is_secure) {
+    const Result<TlsAuthority>& authority = TlsAuthority::of_process();
+    const Result<TlsServer> server =
+        authority ? authority->server_for(route.host.host) : std::unexpected(authority.error());
+    if (!server)
+      co_return static_cast<void>(
+          report_unavailable(route.host, server.error().message, admission));
+    auto accepted = co_await within(request_timeout, server->accept(std::move(client)));
+    if (!accepted || !*accepted) {
+      co_return admission.report(format(
+          "{}: toolgate judges each request to {}, and a program did not trust its certificate.",
+          network_denied, route.host.text()));
     }
-    const bool is_final = head->status >= 200;
-    if (is_final) head->set("Connection", "close");
-    if (exchange.credential != nullptr) {
-      co_await relay_masked(*answer, std::move(*head), exchange.client, *exchange.credential);
-    } else {
-      const std::string text = head->text();
-      co_await exchange.client.write(text);
-      if (is_final) co_await pump(server, exchange.client);
-    }
-    if (is_final) co_return false;
+    secured = std::move(**accepted);
   }
+  Connection& inner = secured ? *secured : client;
+  // A client may connect ahead of its need.
+  const std::string_view first = co_await inner.peek(1);
+  if (first.empty()) co_return;
+  RequestRelay requests(inner, admission);
+  const bool has_request = co_await requests.read_request();
+  const RequestRelay::Way way{&route, *is_secure, true, opener};
+  if (has_request) co_await requests.relay(way);
 }
 
-Task<> exchange_over(const Route& route, Exchange& exchange, Admission& admission) {
-  const ResolvedCredential* credential = exchange.credential;
-  auto dialled =
-      co_await dial(route, credential != nullptr ? Traffic::any : Traffic::plain_http, admission);
-  if (!dialled) co_return co_await refuse_http(exchange.client, 502, dialled.error().message);
-
-  HttpHead& head = exchange.head;
-  const Endpoint& host = route.host;
-  for (const std::string_view name : hop_fields) head.remove(name);
-  head.set("Host", host.port == (credential != nullptr ? 443 : 80) ? host.host : host.text());
-  head.set("Connection", "close");
-  if (const auto& proxy = dialled->proxy) {
-    head.target = format("http://{}{}", host.text(), head.target);
-    if (!proxy->authorization.empty()) head.set("Proxy-Authorization", proxy->authorization);
-  }
-  Result<std::unique_ptr<Connection>> server =
-      std::make_unique<Connection>(std::move(dialled->connection));
-  if (credential != nullptr) {
-    head.set(credential->header, credential->value.value());
-    head.set("Accept-Encoding", "identity");
-    auto secured = co_await within(request_timeout, start_tls(std::move(**server), host.host));
-    server = secured ? std::move(*secured) : fail("the TLS handshake timed out");
-  }
-  if (!server)
-    co_return co_await refuse_http(exchange.client, 502,
-                                   report_unavailable(host, server.error().message, admission));
-  co_await both_ways(send_request(exchange, **server), relay_answer(exchange, **server));
+Task<> plain_tunnel(Connection& client, const Route& route, Admission& admission) {
+  auto dialled = co_await dial(route, Traffic::any, admission);
+  if (dialled)
+    co_await both_ways(pump(client, dialled->connection), pump(dialled->connection, client));
 }
 
-Task<> forward(Exchange& exchange, const Endpoint& host, Admission& admission) {
-  const Result<RoutePtr> route = co_await admission.admit(host);
-  if (!route) co_return co_await refuse_http(exchange.client, 403, route.error().message);
-  if (exchange.head.method != "CONNECT") {
-    co_await unless(exchange_over(**route, exchange, admission), until_revoked(*route));
-    co_return;
-  }
-  co_await exchange.client.write("HTTP/1.1 200 Connection established\r\n\r\n");
-  co_await unless(tunnel(exchange.client, **route, admission), until_revoked(*route));
+enum class TlsName : std::uint8_t { checked, any };
+
+Task<> carry(Connection& client, const RoutePtr& route, Opener opener, Admission& admission,
+             TlsName name = TlsName::checked) {
+  const auto choose = [&] {
+    if (route->is_inspected || opener == Opener::git)
+      return inspect(client, *route, opener, admission);
+    return (name == TlsName::any ? plain_tunnel : tunnel)(client, *route, admission);
+  };
+  co_await unless(choose(), until_revoked(route));
 }
 
-// False after refusing it.
-Task<bool> read_request(Exchange& exchange) {
-  auto head = co_await within(request_timeout, exchange.request->read_head());
-  if (head && *head) {
-    exchange.head = std::move(**head);
-    co_return true;
-  }
-  const HttpProblem problem =
-      head ? head->error() : HttpProblem{408, "it did not end within " + describe(request_timeout)};
-  co_await refuse_http(exchange.client, problem.status,
-                       "the request is refused, since " + problem.text);
-  co_return false;
+Task<> forward(Connection& client, RequestRelay& requests, Result<RoutePtr> route,
+               RequestRelay::Way way) {
+  if (!route) co_return co_await refuse_http(client, 403, route.error().message);
+  way.route = route->get();
+  co_await unless(requests.relay(way), until_revoked(*route));
 }
 
 // Leaves the path alone as the target.
@@ -184,38 +127,37 @@ Result<Endpoint> take_host(HttpHead& head) {
   return host;
 }
 
-Task<> relay_for_socks_client(Connection& client, Admission& admission) {
+Task<> relay_for_socks_client(Connection& client, Admission& admission, Opener opener) {
   const auto host = co_await within(request_timeout, read_socks_request(client));
   if (!host || !*host) co_return co_await answer_socks(client, SocksReply::unsupported);
   const Result<RoutePtr> route = co_await admission.admit(**host);
   co_await answer_socks(client, route ? SocksReply::succeeded : SocksReply::not_allowed);
-  if (route) co_await unless(tunnel(client, **route, admission), until_revoked(*route));
-}
-
-Task<> plain_tunnel(Connection& client, const Route& route, Admission& admission) {
-  auto dialled = co_await dial(route, Traffic::any, admission);
-  if (dialled)
-    co_await both_ways(pump(client, dialled->connection), pump(dialled->connection, client));
+  if (route) co_await carry(client, *route, opener, admission);
 }
 
 }  // namespace
 
-Task<> relay_for_proxy_client(Connection client, Admission& admission) {
+Task<> relay_for_proxy_client(Connection client, Admission& admission, Opener opener) {
   const auto first = co_await within(request_timeout, client.peek(1));
   if (!first)
     co_return co_await refuse_http(client, 408,
                                    "no request came within " + describe(request_timeout));
   if (first->starts_with(socks_version))
-    co_return co_await relay_for_socks_client(client, admission);
-  Exchange exchange(client);
-  const bool has_request = co_await read_request(exchange);
+    co_return co_await relay_for_socks_client(client, admission, opener);
+  RequestRelay requests(client, admission);
+  const bool has_request = co_await requests.read_request();
   if (!has_request) co_return;
-  const Result<Endpoint> host = take_host(exchange.head);
+  const Result<Endpoint> host = take_host(requests.head());
   if (!host) co_return co_await refuse_http(client, 400, host.error().message);
-  co_await forward(exchange, *host, admission);
+  const Result<RoutePtr> route = co_await admission.admit(*host);
+  const RequestRelay::Way way{.opener = opener};
+  if (!route || requests.head().method != "CONNECT")
+    co_return co_await forward(client, requests, route, way);
+  co_await client.write("HTTP/1.1 200 Connection established\r\n\r\n");
+  co_await carry(client, *route, opener, admission);
 }
 
-Task<> relay_to_host(Connection client, Endpoint host, Admission& admission) {
+Task<> relay_to_host(Connection client, Endpoint host, Admission& admission, Opener opener) {
   const Result<RoutePtr> route = co_await admission.admit(host);
   if (!route) {
     const auto first = co_await within(first_bytes_timeout, client.peek(1));
@@ -224,28 +166,42 @@ Task<> relay_to_host(Connection client, Endpoint host, Admission& admission) {
     co_return;
   }
   // A forwarded port is one service, whatever name its client gives it.
-  Task<> relay = locality_of(host.host) == Locality::loopback
-                     ? plain_tunnel(client, **route, admission)
-                     : tunnel(client, **route, admission);
-  co_await unless(std::move(relay), until_revoked(*route));
+  const bool is_forwarded = locality_of(host.host) == Locality::loopback;
+  co_await carry(client, *route, opener, admission, is_forwarded ? TlsName::any : TlsName::checked);
+}
+
+Task<> relay_for_gh(Connection client, Admission& admission) {
+  RequestRelay requests(client, admission);
+  const bool has_request = co_await requests.read_request();
+  if (!has_request) co_return;
+  Result<Endpoint> host = parse_endpoint(requests.head().find("Host").value_or(""));
+  if (!host) co_return co_await refuse_http(client, 400, host.error().message);
+  if (host->port == 0) host->port = 443;
+  // It sends no token to where a download is redirected.
+  Task<Result<RoutePtr>> admitting =
+      requests.head().find("Authorization") ? admission.admit_gh(*host) : admission.admit(*host);
+  const Result<RoutePtr> route = co_await admitting;
+  const RequestRelay::Way way{.is_secure = true, .takes_more = route && (*route)->is_inspected};
+  co_await forward(client, requests, route, way);
 }
 
 Task<> relay_with_credential(Connection client, ResolvedCredential credential,
                              Admission& admission) {
-  Exchange exchange(client, &credential);
-  const bool has_request = co_await read_request(exchange);
+  RequestRelay requests(client, admission);
+  const bool has_request = co_await requests.read_request();
   if (!has_request) co_return;
+  const HttpHead& head = requests.head();
   // TRACE would send the header back.
-  if (!exchange.head.target.starts_with('/') || exchange.head.method == "TRACE" ||
-      exchange.head.method == "CONNECT") {
+  if (!head.target.starts_with('/') || head.method == "TRACE" || head.method == "CONNECT")
     co_return co_await refuse_http(client, 400, "this address takes ordinary requests for a path");
-  }
   if (!credential.value) {
     co_return co_await refuse_http(
         client, 502,
         report_unavailable(credential.host, credential.value.error().message, admission));
   }
-  co_await forward(exchange, credential.host, admission);
+  const Result<RoutePtr> route = co_await admission.admit(credential.host);
+  const RequestRelay::Way way{.is_secure = true, .credential = &credential};
+  co_await forward(client, requests, route, way);
 }
 
 }  // namespace toolgate::sandbox

@@ -116,6 +116,11 @@ Layout lay_out(const LayoutRequest& request) {
     if (place.kind == Kind::mask) place.kind = Kind::empty;
   }
 
+  for (const std::string& path : request.data_paths) {
+    const Mount* around = enclosing(mounts, path);
+    if (around != nullptr && around->kind == Kind::home)
+      mounts.try_emplace(path, Mount{.kind = Kind::empty, .path = path});
+  }
   for (const auto& [path, mount] : Mounts(mounts)) seal_way_to(path, mounts);
   for (auto& [path, mount] : mounts) {
     Mount* around = enclosing(mounts, path);

@@ -20,6 +20,7 @@ struct LayoutRequest {
   const Essentials& essentials;
   const std::string& private_home;
   const std::string& cwd;
+  std::vector<std::string> data_paths;  // Where nothing may be written in the private home.
 };
 
 Layout lay_out(const LayoutRequest& request);

@@ -120,7 +120,7 @@ class RootBuilder {
     // On top of "/" it hides nothing: absolute paths still start at the root below.
     root_ = new_filesystem("tmpfs", {{"mode", "755"}});
     if (!attach(root_, open_path(AT_FDCWD, "/"))) return fail_errno("cannot mount a new root");
-    if (!add_own_files(plan.git_excludes)) return fail_errno(format("cannot make {}", own_folder));
+    if (!add_own_files(plan)) return fail_errno(format("cannot make {}", own_folder));
     if (!add_devices(terminal)) return fail_errno("cannot make /dev");
     if (!attach(new_proc(plan.shares_processes), place("/proc", true)))
       return fail_errno("cannot mount /proc");
@@ -160,9 +160,10 @@ class RootBuilder {
     return file && write_all(file.get(), text);
   }
 
-  bool add_own_files(const std::string& git_excludes) const {
+  bool add_own_files(const Plan& plan) const {
     const Fd folder = place(std::string(own_folder), true);
-    return write_own_file(git_excludes_path, git_excludes) &&
+    return write_own_file(git_excludes_path, plan.git_excludes + plan.git_excludes_of_protected) &&
+           write_own_file(git_excludes_for_adding, plan.git_excludes) &&
            mkdirat(folder.get(), "closed-folder", 0) == 0 &&
            mknodat(folder.get(), "closed-file", S_IFREG, 0) == 0;
   }
@@ -187,7 +188,24 @@ class RootBuilder {
     return (terminal.empty() || add_device(terminal, "/dev/console")) &&
            attach(new_filesystem("devpts", {{"ptmxmode", "666"}}, MOUNT_ATTR_NOSUID),
                   place("/dev/pts", true)) &&
-           attach(new_filesystem("tmpfs", {}), place("/dev/shm", true));
+           attach(new_filesystem("tmpfs", {}), place("/dev/shm", true)) &&
+           make_symlink(root_.get(), std::string(git_excludes_link),
+                        std::string(git_excludes_path));
+  }
+
+  // A stand-in is not read-only, so that its time shows whether it was read. Landlock holds it.
+  Fd new_own_mask(const Mount& mask) {
+    const std::string path = format("{}/{}-mask", own_folder, ++generated_);
+    const Fd file(openat(root_.get(), ("." + path).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0));
+    const TrackedLook look =
+        mask.look.value_or(TrackedLook{.size = std::ssize(mask.source), .seconds = time(nullptr)});
+    const std::array<timespec, 2> times{{{.tv_sec = 0}, {.tv_sec = look.seconds}}};
+    const mode_t mode = mask.is_stand_in() ? stand_in_mode : look.is_executable ? S_IXUSR : 0;
+    if (!write_all(file.get(), mask.source) || ftruncate(file.get(), look.size) != 0 ||
+        fchmod(file.get(), mode) != 0 || futimens(file.get(), times.data()) != 0)
+      return {};
+    return copy_of(open_path(root_.get(), path),
+                   inert | (mask.is_stand_in() ? 0 : MOUNT_ATTR_RDONLY));
   }
 
   // What vanished since the plan was made needs no mount.
@@ -198,7 +216,9 @@ class RootBuilder {
         each.on_host ? open_path(root_.get(), each.path) : place(each.path, each.is_folder);
     if (!target) return each.on_host && errno == ENOENT;
     Fd made;
-    if (each.kind == Kind::mask) {
+    if (each.kind == Kind::mask && !is_directory(target) && (each.is_stand_in() || each.look)) {
+      made = new_own_mask(each);
+    } else if (each.kind == Kind::mask) {
       made = new_mask(root_.get(), is_directory(target));
     } else if (each.kind == Kind::generated) {
       const std::string path = format("{}/{}-{}", own_folder, ++generated_, base_name(each.path));

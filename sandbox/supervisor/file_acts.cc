@@ -6,6 +6,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/text.h"
 #include "ruleset/engine/act_judge.h"
 
 namespace toolgate::sandbox {
@@ -120,8 +121,27 @@ Outcome FileActs::stop_at_fence(Objections found) const {
 
 // A staged run must not reach the host's file behind it.
 bool FileActs::is_mask(const Place& place) const {
+  const bool is_stand_in = place.has_type(S_IFREG) && (place.mode() & ALLPERMS) == stand_in_mode;
   return plan_.tier() == Tier::full && !plan_.overlay && place.is_mount_point() &&
-         !place.name.empty() && (place.status.stx_mode & ALLPERMS) == 0;
+         (is_stand_in || !place.name.empty()) && ((place.mode() & DEFFILEMODE) == 0 || is_stand_in);
+}
+
+// Who climbs out of the project means the folder around it, and not the sandbox's own home.
+bool FileActs::would_miss_home(const Operand& named, const Place& place, Zone zone) {
+  const Places& known = judge_.rules().policy().places();
+  if (zone != Zone::own || !named.path.starts_with("../") ||
+      parent_path(place.path) != known.home || !is_within(paused_.link("cwd"), known.project))
+    return false;
+  tell_(format("{} was not made, since the sandbox's home is not the user's", visible(place.path)));
+  return true;
+}
+
+// A program that has read a stand-in would save its placeholders in place of the real values.
+bool FileActs::would_lose_secrets(const std::string& path, const std::string& text) const {
+  if (!text.contains(placeholder_mark)) return false;
+  tell_(format("{} was not replaced, since its new text holds placeholders. Add to it with >>.",
+               visible(path)));
+  return true;
 }
 
 // The kernel applies the umask itself, unless the folder has a default access list.

@@ -68,6 +68,8 @@ class FileActs {
   Outcome stop_at_fence(Objections found) const;
   bool is_judged(const Place& place, Zone zone) const;
   bool is_mask(const Place& place) const;
+  bool would_miss_home(const Operand& named, const Place& place, Zone zone);
+  bool would_lose_secrets(const std::string& path, const std::string& text) const;
   mode_t mode_for_new(std::uint64_t wanted);
 
   Checkout* own_checkout();

@@ -55,7 +55,7 @@ class ConfigChange {
 
  private:
   bool runs_nothing(const GitSetting& setting) const {
-    const auto& [key, value] = setting;
+    const auto& [key, value, file] = setting;
     if (is_key_among(url_keys, key)) return is_founding_ || is_on_another_host(value);
     if (is_key_among(remote_name_keys, key))
       return value == "." || keys_.contains(format("remote.{}.url", value)) ||

@@ -74,6 +74,7 @@ Outcome FileActs::make(const Act& act) {
   if (auto waiting = conclude_for(*place)) return std::move(*waiting);
   if (const int error = why_taken(*place); error != 0) return Done{error};
   const Zone zone = places_.zone_of_name(*place);
+  if (would_miss_home(act.at, *place, zone)) return Done{EROFS};
   Objections found;
   if (is_judged(*place, zone)) {
     const FileKind kind = act.deed == Deed::make_folder    ? FileKind::folder
@@ -248,6 +249,9 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   };
   const bool is_fenced = is_fence(from) || is_fence(to);
   const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());
+  if (is_masked && !from.is_mount_point() &&
+      would_lose_secrets(to.path, text_at(from).value_or("")))
+    return Done{EACCES};
   for (Place* place : {&from, &to}) {
     if (!is_masked) break;
     auto real = place_on_host(place->path);

@@ -102,6 +102,7 @@ Outcome FileActs::open(const Act& act) {
 }
 
 Outcome FileActs::open_named(const Act& act, Place place, Zone zone) {
+  if (!place.exists() && would_miss_home(act.at, place, zone)) return Done{EROFS};
   Checkout* checkout = own_checkout();
   const bool was_removed = checkout != nullptr && checkout->has_removed(place.path);
   if (!was_removed) {
@@ -210,12 +211,17 @@ Outcome FileActs::open_masked(const Act& act, const Place& mask) {
   if (!may_work) return Done{EACCES};
   if (auto stopped = keep(*real, Zone::host, Fate::written)) return std::move(*stopped);
   if (entry.is_made) made_.add(*real);
-  Fd file = open_existing(*real, act.flags & (O_WRONLY | O_TRUNC | O_APPEND));
-  if (!file || has_flags(act, O_TRUNC)) return hand_over(std::move(file), act);
+  const bool replaces = has_flags(act, O_TRUNC);
+  const bool was_shown = (mask.mode() & ALLPERMS) == stand_in_mode;
+  Fd file = open_existing(*real, act.flags & (O_WRONLY | O_APPEND | (was_shown ? 0 : O_TRUNC)));
+  if (!file || (replaces && !was_shown)) return hand_over(std::move(file), act);
   // The program could open its descriptor anew, for reading.
-  return hand_over(funnels_.open([end = std::make_shared<Fd>(std::move(file))](
-                                     const std::string& text) { write_all(end->get(), text); }),
-                   act);
+  const auto write = [this, replaces, path = mask.path,
+                      end = std::make_shared<Fd>(std::move(file))](const std::string& text) {
+    if (replaces && (would_lose_secrets(path, text) || ftruncate(end->get(), 0) != 0)) return;
+    write_all(end->get(), text);
+  };
+  return hand_over(funnels_.open(write), act);
 }
 
 // Landlock does not hold these, so they never go on in the program.
@@ -227,6 +233,7 @@ Outcome FileActs::change_content(const Act& act) {
   if (!place) return Done{place.error()};
   if (auto waiting = conclude_for(*place)) return std::move(*waiting);
   if (!place->exists()) return Done{place->absence};
+  if (is_mask(*place)) return Done{EROFS};
   const Zone zone = places_.zone_of_content(*place);
   const auto mode = static_cast<mode_t>(act.value & ALLPERMS);
   // git tries whether modes last on the configuration that it has just made.

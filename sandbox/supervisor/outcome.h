@@ -30,6 +30,7 @@ struct PortUse {
 
   Kind kind = Kind::listen;
   std::uint16_t port = 0;
+  std::uint16_t gits_own_port = 0;  // If it is git that connects, to speak HTTP.
 };
 
 struct Objected {

@@ -98,10 +98,14 @@ Outcome SocketActs::listen(const Act& act) {
 
 Outcome SocketActs::connect_to_port(const Act& act) {
   const std::uint16_t port = local_port_in(act.bytes);
-  if (port == 0 || own_ports_.contains(port) || !is_port_in_use(port) ||
-      !is_stream(paused_.borrow(act.at.descriptor)))
+  if (port == 0 || own_ports_.contains(port) || (port != proxy_port && !is_port_in_use(port)))
     return GoOn();
-  return PortUse{PortUse::Kind::connect, port};
+  // Any program may take that name, and gains what git would: its transfers, each judged.
+  const bool is_git = paused_.name().starts_with("git-remote-http");
+  if (port == proxy_port && !is_git) return GoOn();
+  const Fd socket = paused_.borrow(act.at.descriptor);
+  if (!is_stream(socket)) return GoOn();
+  return PortUse{PortUse::Kind::connect, port, is_git ? take_any_port(socket) : std::uint16_t{0}};
 }
 
 Outcome SocketActs::connect_to_path(const Act& act) {

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <latch>
 #include <mutex>
 
 #include "base/async/future.h"
@@ -19,6 +20,7 @@
 #include "base/text.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/supervisor/file_acts.h"
+#include "sandbox/supervisor/git_excludes.h"
 #include "sandbox/supervisor/same_processor.h"
 
 namespace toolgate::sandbox {
@@ -32,6 +34,7 @@ constexpr int restart_after_signal = 512;  // The kernel's ERESTARTSYS.
 constexpr int fifo_pause_ms = 2;
 constexpr int ask_pause_ms = 100;
 constexpr int rest_ms = 250;
+constexpr std::size_t most_notes_kept = 20;
 
 // It acts with the rights of the program, which has no capability. This holds for one thread.
 bool lay_down_capabilities() {
@@ -62,6 +65,17 @@ class Supervisor::Watch {
     const std::scoped_lock lock(mutex_);
     orders_.push_back(std::move(work));
     eventfd_write(bell_.get(), 1);
+  }
+
+  void sum_up(Summary& summary) {
+    if (files_) files_->funnels().drain();
+    std::erase_if(unread_stand_ins_, [&](const auto& each) {
+      struct stat status{};
+      const bool was_read = fstat(each.second.get(), &status) == 0 && status.st_atim.tv_sec != 0;
+      if (was_read) summary.read_stand_ins.push_back(each.first);
+      return was_read;
+    });
+    summary.notes = std::move(notes_);
   }
 
   void run() {
@@ -161,11 +175,22 @@ class Supervisor::Watch {
       places_.emplace(plan_, paused_.open_root());
       files_.emplace(plan_, paused_, *places_, judge_, terms_.keeper.get(),
                      [this](std::string note) {
+                       if (notes_.size() < most_notes_kept) notes_.push_back(note);
                        terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
                      });
+      find_stand_ins();
       sockets_.emplace(paused_, *places_, terms_.sockets.get());
     }
     attend(notice, {});
+  }
+
+  void find_stand_ins() {
+    for (const Mount& mount : plan_.mounts) {
+      const Tried<Place> place =
+          mount.is_stand_in() ? places_->find(mount.path) : std::unexpected(0);
+      if (place)
+        unread_stand_ins_[mount.path] = open_plainly(place->folder.get(), place->name, O_PATH);
+    }
   }
 
   void attend(const seccomp_notif& notice, Cleared cleared) {
@@ -220,10 +245,11 @@ class Supervisor::Watch {
   }
 
   Outcome judge_start(Act& act, const Cleared& cleared) {
-    if (is_launching()) return GoOn();
     if (act.words.empty()) act.words.emplace_back();
     act.words.front() =
         std::string(base_name(act.at.path.empty() ? act.words.front() : act.at.path));
+    if (plan_.tier() == Tier::full) choose_git_excludes(act.words, *places_);
+    if (is_launching()) return GoOn();
     Objection objection{judge_.rules().policy().judge_program(act.words, paused_.link("cwd"))};
     if (objection.effect.verdict == Verdict::allow || cleared.contains(objection.key()))
       return GoOn();
@@ -294,6 +320,8 @@ class Supervisor::Watch {
   std::optional<PlaceFinder> places_;
   std::optional<FileActs> files_;
   std::optional<SocketActs> sockets_;
+  std::map<std::string, Fd> unread_stand_ins_;
+  std::vector<std::string> notes_;
   std::map<std::uint64_t, Waiting> waiting_;
   std::chrono::steady_clock::time_point last_look_;
 
@@ -329,6 +357,18 @@ Result<> Supervisor::begin() {
 
 void Supervisor::answer(std::uint64_t id, Cleared cleared) {
   watch_->order([id, cleared = std::move(cleared)](Watch& watch) { watch.answer(id, cleared); });
+}
+
+Supervisor::Summary Supervisor::sum_up() {
+  Summary summary;
+  if (!thread_) return summary;
+  const auto done = std::make_shared<std::latch>(1);
+  watch_->order([&summary, done](Watch& watch) {
+    watch.sum_up(summary);
+    done->count_down();
+  });
+  done->wait();
+  return summary;
 }
 
 void Supervisor::adopt(SharedRules rules) {

@@ -53,6 +53,13 @@ class Supervisor {
   void answer(std::uint64_t id, Cleared cleared);
   void adopt(SharedRules rules);
 
+  struct Summary {
+    std::vector<std::string> read_stand_ins;
+    std::vector<std::string> notes;  // As `tell` gets them, which may be after the program's end.
+  };
+  // Of the time since the last one. It waits for the act in hand.
+  Summary sum_up();
+
  private:
   class Watch;
 

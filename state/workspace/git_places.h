@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/os/git.h"
 #include "ruleset/policy.h"
 #include "state/workspace/workspace.h"
 
@@ -20,6 +21,8 @@ class GitPlacesSource {
   const std::vector<std::string>& files() const { return files_; }
 
  private:
+  void add(const GitSetting& setting, GitPlaces& found) const;
+
   std::string project_;
   std::string home_;
   std::vector<std::string> files_;

@@ -1,5 +1,5 @@
 add_library(toolgate_fuzz STATIC
-  broker.cc framing.cc identities.cc importers.cc messages.cc patterns.cc shell.cc)
+  broker.cc framing.cc identities.cc importers.cc messages.cc patterns.cc requests.cc shell.cc)
 target_link_libraries(toolgate_fuzz PUBLIC toolgate_cli test_world PRIVATE dep::json)
 toolgate_unity(toolgate_fuzz)
 

@@ -19,6 +19,7 @@ class RefusingAdmission final : public sandbox::Admission {
             "a judged host has one spelling");
     co_return fail("refused");
   }
+  Task<Result<sandbox::RoutePtr>> admit_gh(Endpoint host) override { return admit(host); }
   bool is_denied(const Endpoint& /*host*/) override { return true; }
   Task<std::vector<std::string>> resolve(std::string /*name*/) override { co_return {}; }
   void report(const std::string& /*failure*/) override {}

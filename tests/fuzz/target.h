@@ -22,11 +22,12 @@ FuzzTarget identities_target();
 FuzzTarget importers_target();
 FuzzTarget messages_target();
 FuzzTarget patterns_target();
+FuzzTarget requests_target();
 FuzzTarget shell_target();
 
 inline std::vector<FuzzTarget> fuzz_targets() {
   return {broker_target(),   framing_target(),  identities_target(), importers_target(),
-          messages_target(), patterns_target(), shell_target()};
+          messages_target(), patterns_target(), requests_target(),   shell_target()};
 }
 
 inline void require(bool holds, const char* property) {

@@ -70,6 +70,7 @@ Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_t
   gate::CommandOrder order =
       order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
   order.line = arguments["command"].string().value_or("");
+  order.has_real_dotenv = arguments["needs"]["real_dotenv"].boolean() == true;
   if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
     auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));
     TOOLGATE_CHECK(input);

@@ -69,6 +69,8 @@ std::string result_of(const CommandEnd& end, TakesNeeds takes_needs) {
         R"(toolgate: for what no rule denies, call again with "needs": {"read": [PATH]}, )"
         R"({"write": [PATH]}, {"net": [HOST]} or, for a socket or ssh, {"unsandboxed": true}.)");
   }
+  if (!end.failure.empty() && text.contains("sandbox.real_dotenv"))
+    add_line(R"(toolgate: to ask for them, call again with "needs": {"real_dotenv": true}.)");
   if (end.failure.empty()) return mcp::tool_text(text.empty() ? "[no output]" : text);
   add_line(format("[{}]", end.failure));
   return mcp::tool_error(text);

@@ -71,16 +71,17 @@ for (const user of users) {
 }
 
 describe('a refused name', needsSandbox, () => {
-  test('is not won by a thread that flips its path 100,000 times', (t) => {
+  const rounds = process.env.ASAN_OPTIONS ? 3000 : 100_000; // A sanitized gate is slow.
+  test(`is not won by a thread that flips its path ${rounds} times`, (t) => {
     const scratch = guardedProject(t);
     outputOf(scratch.execute(['cc', '-pthread', '-o', 'flip', fixture('flip_name.c')]));
-    const flips = scratch.start(['run', '--', './flip']);
+    const flips = scratch.start(['run', '--', './flip', `${rounds}`]);
     let made = '';
     flips.stdout.on('data', (chunk) => (made += chunk));
     flips.stderr.resume();
 
     return until('the flips', () => made, 250_000).then(() => {
-      assert.ok(Number(made) > 1000, made);
+      assert.ok(Number(made) > rounds / 100, made);
       assert.ok(!fs.readdirSync(scratch.project).includes('.mcp.json'));
     });
   });

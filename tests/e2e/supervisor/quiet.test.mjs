@@ -46,7 +46,7 @@ describe('under the starter policy', needsSandbox, () => {
     assert.deepEqual([scratch.read('n2.txt'), agent.prompts], ['n2\n', []]);
   });
 
-  test("loopback is the session's own, and never the host's", async (t) => {
+  test("a port of the host's asks", async (t) => {
     const { agent, bash } = await start(t);
     let requests = 0;
     const server = http.createServer((_, reply) => reply.end(`${++requests}`));
@@ -54,8 +54,8 @@ describe('under the starter policy', needsSandbox, () => {
     t.after(() => server.close());
     await once(server, 'listening');
 
-    assertFailed(await bash(`curl -sS http://127.0.0.1:${server.address().port}/`), 'net.allow');
-    assert.deepEqual([requests, agent.prompts], [0, []]);
+    assertFailed(await bash(`curl -sS http://127.0.0.1:${server.address().port}/`), 'denied it');
+    assert.deepEqual([requests, agent.prompts.length], [0, 1]);
   });
 
   test('skills can be read and run, and a new worktree is the project', async (t) => {

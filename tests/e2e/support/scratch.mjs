@@ -66,8 +66,8 @@ export class Scratch {
   }
 
   // A file of the repository, which may lie in a private home, where that user can read it.
+  // As a copy it is in no package, whose `node_modules` each launch would have to search.
   readable(file) {
-    if (!this.#ids) return file;
     const copy = path.join(this.root, 'copies', path.basename(file));
     this.write(copy, fs.readFileSync(file));
     return copy;

@@ -85,16 +85,23 @@ export async function startUpstreamProxy(scratch, site) {
   return proxy;
 }
 
-// Serves the project's repository by git's smart protocol.
-export function gitHandler(scratch) {
+// Serves a repository by git's smart protocol: the project's, or that in `folder`. With an
+// `authorization`, only to who sends that. /echo sends the request's headers back.
+export function gitHandler(scratch, { folder = '.', authorization } = {}) {
   return (request, response) => {
+    if (authorization && request.headers.authorization !== authorization)
+      return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
+    if (request.url.startsWith('/echo')) return response.end(JSON.stringify(request.headers));
     const advertises = request.method === 'GET';
-    const args = ['upload-pack', '--stateless-rpc', ...(advertises ? ['--advertise-refs'] : [])];
-    const git = spawn('git', [...args, '.'], scratch.spawnOptions());
+    const service = request.url.endsWith('git-receive-pack') ? 'receive-pack' : 'upload-pack';
+    const args = [service, '--stateless-rpc', ...(advertises ? ['--advertise-refs'] : [])];
+    const git = spawn('git', [...args, folder], scratch.spawnOptions());
     const kind = advertises ? 'advertisement' : 'result';
-    response.setHeader('content-type', `application/x-git-upload-pack-${kind}`);
-    if (advertises) response.write('001e# service=git-upload-pack\n0000');
-    request.pipe(git.stdin);
+    response.setHeader('content-type', `application/x-git-${service}-${kind}`);
+    const heading = `# service=git-${service}\n`;
+    if (advertises) response.write(`00${(heading.length + 4).toString(16)}${heading}0000`);
+    const isPacked = request.headers['content-encoding'] === 'gzip';
+    (isPacked ? request.pipe(zlib.createGunzip()) : request).pipe(git.stdin.on('error', () => {}));
     git.stdout.pipe(response);
   };
 }

@@ -1,54 +1,48 @@
-// A loopback ssh server for git, which knows one key: the one in the scratch home.
+// OpenSSH's sshd on loopback, which knows one key: the one in the scratch home.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-
-import ssh2 from 'ssh2';
+import net from 'node:net';
 
 import { outputOf } from './sandbox.mjs';
 
-function makeKey(scratch, file) {
-  outputOf(scratch.execute(['ssh-keygen', '-q', '-t', 'ecdsa', '-N', '', '-f', file]));
-  return scratch.read(file);
+export function makeKey(scratch, file) {
+  outputOf(scratch.execute(['ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', file]));
+  return scratch.read(`${file}.pub`);
 }
 
-function runCommand(scratch, channel, command) {
-  const child = spawn('sh', ['-c', command], scratch.spawnOptions());
-  child.stdin.on('error', () => {}); // It may end before the client does.
-  channel.pipe(child.stdin);
-  child.stdout.pipe(channel, { end: false });
-  child.on('close', (status) => {
-    channel.exit(status ?? 1);
-    channel.end();
-  });
+// It runs as the one user of a namespace, so it needs no rights and nothing of the machine's.
+function serve(scratch, socket) {
+  const script = `mount --bind "$0/passwd" /etc/passwd &&
+    exec unshare --map-user=1000 --map-group=1000 "$(command -v sshd)" -i -e -f "$0/config"`;
+  const words = ['--map-root-user', '--mount', 'sh', '-c', script, scratch.path('../sshd')];
+  const options = { ...scratch.spawnOptions(), stdio: [socket, socket, 'ignore'] };
+  spawn('unshare', words, options).on('exit', () => socket.destroy());
 }
 
-// Resolves to {connections, url(folder)}. The project's git is set up to reach it.
+// Resolves to {connections, port, url(folder)}. The project's git is set up to reach it.
 export async function startSshServer(scratch) {
   const folder = scratch.path('../home/.ssh');
-  const userKey = ssh2.utils.parseKey(makeKey(scratch, `${folder}/id_test`));
-  const hostKeys = [makeKey(scratch, '../host_key')];
-  const remote = { connections: 0 };
+  const own = scratch.path('../sshd');
+  scratch.makeFolder(folder);
+  scratch.write(`${own}/keys`, makeKey(scratch, `${folder}/id_test`));
+  scratch.write(`${own}/passwd`, `git:x:1000:1000::${own}:/bin/sh\n`);
+  const hostKey = makeKey(scratch, `${own}/host_key`);
+  const settings = [`HostKey ${own}/host_key`, `AuthorizedKeysFile ${own}/keys`, 'StrictModes no'];
+  scratch.write(`${own}/config`, [...settings, 'AcceptEnv GIT_PROTOCOL', ''].join('\n'));
 
-  const server = new ssh2.Server({ hostKeys }, (client) => {
+  const remote = { connections: 0 };
+  const server = net.createServer({ pauseOnConnect: true }, (socket) => {
     remote.connections += 1;
-    client.on('error', () => {}); // A client hangs up without a word.
-    client.on('authentication', (attempt) => {
-      const { method, key, blob, signature, hashAlgo } = attempt;
-      const isKnown = method === 'publickey' && key.data.equals(userKey.getPublicSSH());
-      const isProven = () => !signature || userKey.verify(blob, signature, hashAlgo) === true;
-      return isKnown && isProven() ? attempt.accept() : attempt.reject(['publickey']);
-    });
-    client.on('session', (open) => {
-      open().on('exec', (accept, _, { command }) => runCommand(scratch, accept(), command));
-    });
+    serve(scratch, socket);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   scratch.defer(() => server.close());
 
   // ssh finds its own files by the user database, not by HOME.
   const { port } = server.address();
-  scratch.write(`${folder}/known_hosts`, `[127.0.0.1]:${port} ${scratch.read('../host_key.pub')}`);
-  const options = `-o BatchMode=yes -o UserKnownHostsFile=${folder}/known_hosts`;
-  scratch.git(['config', 'core.sshCommand', `ssh -F none -i ${folder}/id_test ${options}`]);
-  return Object.assign(remote, { url: (path) => `ssh://git@127.0.0.1:${port}${path}` });
+  scratch.write(`${folder}/known_hosts`, `[127.0.0.1]:${port} ${hostKey}`);
+  scratch.write(`${folder}/config`, `Host forge\nHostName 127.0.0.1\nPort ${port}\nUser git\n`);
+  const options = `-i ${folder}/id_test -o UserKnownHostsFile=${folder}/known_hosts`;
+  scratch.git(['config', 'core.sshCommand', `ssh -F ${folder}/config -o BatchMode=yes ${options}`]);
+  return Object.assign(remote, { port, url: (path) => `ssh://git@127.0.0.1:${port}${path}` });
 }

@@ -130,7 +130,7 @@ describe('a session', needsSandbox, () => {
     }
     assert.deepEqual(agent.prompts, []);
     assertFailed(await run(visit, {}, { by: await Agent.connect(scratch) }), /refused/);
-    assert.match(scratch.execute(['sh', '-c', visit]).stderr, /refused/);
+    assert.equal(scratch.execute(['sh', '-c', visit]).stdout, 'hi\n');
   });
 
   for (const [how, background, end] of [

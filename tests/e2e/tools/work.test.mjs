@@ -121,7 +121,7 @@ for (const user of users) {
   });
 }
 
-test('`git push -u` over ssh takes exactly one prompt', needsSandbox, async (t) => {
+test('`git push -u` outside the sandbox takes exactly one prompt', needsSandbox, async (t) => {
   const { scratch, agent } = await startHost(t, everyday);
   const server = await startSshServer(scratch);
   scratch.git(['init', '--bare', '../remote.git']);

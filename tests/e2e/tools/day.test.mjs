@@ -1,0 +1,20 @@
+// A whole day through the built-in `bash`: nothing fails, and only the pushes ask.
+import { test } from 'node:test';
+
+import { Agent, assertSucceeded } from '../support/agent.mjs';
+import { days, setUpDay } from '../support/days.mjs';
+import { needsSandbox } from '../support/machine.mjs';
+import { Scratch } from '../support/scratch.mjs';
+
+for (const name of Object.keys(days)) {
+  test(`a day on a ${name} project`, needsSandbox, async (t) => {
+    const scratch = new Scratch(t);
+    const day = await setUpDay(scratch, name);
+    const agent = await Agent.connect(scratch);
+    agent.willAnswer(...day.lines.map(() => 'once'));
+
+    for (const command of day.lines)
+      assertSucceeded(await agent.call('bash', { command }, { timeout: 120_000 }));
+    day.check(agent.prompts.map(({ message }) => message));
+  });
+}
