@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/net/web_url.h"
 #include "base/text.h"
 
@@ -9,6 +11,7 @@ namespace toolgate::inline base {
 
 Result<std::array<PathNames, 2>> readings_of_path(std::string_view target) {
   constexpr int most_decodings = 4;
+  static const RE2 wide_escape("(?i)%u[0-9a-f]{4}", RE2::Latin1);
   const std::string_view path = target.substr(0, target.find('?'));
   if (!path.starts_with('/') || path.contains('#')) return fail("it is not a path");
   PathNames strict;
@@ -18,7 +21,7 @@ Result<std::array<PathNames, 2>> readings_of_path(std::string_view target) {
 
   std::string decoded(path);
   for (int round = 0; round < most_decodings; ++round) decoded = percent_decode(decoded);
-  if (decoded != percent_decode(decoded) || ascii_lower(decoded).contains("%u") ||
+  if (decoded != percent_decode(decoded) || RE2::PartialMatch(decoded, wide_escape) ||
       !is_utf8(decoded))
     return fail("it is encoded in a way that servers read differently");
   if (std::ranges::any_of(decoded, [](unsigned char byte) { return byte < ' '; }))

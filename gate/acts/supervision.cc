@@ -253,6 +253,8 @@ std::string Supervision::arguments_for(const sandbox::Inquiry& inquiry,
   if (const sandbox::Objection& act = acts.front(); !act.why_unkept.empty())
     arguments.raw("unkept", json_string_array({act.effect.target})).string("why", act.why_unkept);
   if (inquiry.is_checkout) arguments.boolean("checkout", true);
+  if (std::ranges::any_of(acts, &sandbox::Objection::is_of_work_tree))
+    arguments.boolean("worktree", true);
   if (const std::string diff = diff_of(acts, session_.info.project); !diff.empty())
     arguments.string("diff", diff);
   return arguments.take();

@@ -11,6 +11,7 @@
 #include "base/os/disk.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "gate/confine/dotenv.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/syntax/pattern.h"
 
@@ -159,7 +160,11 @@ std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rule
   const sandbox::Mount* mount = plan.mount_of(path);
   if (mount != nullptr && !mount->reason.empty() &&
       (judged.verdict == Verdict::allow || mount->kind == sandbox::Mount::Kind::mask)) {
-    return format("{} ({}).", closed, visible(mount->why_closed()));
+    const bool may_be_given = effect == EffectKind::read && rules.server() == nullptr &&
+                              is_dotenv(base_name(path)) && !mount->rule.is_built_in();
+    return format(
+        "{} ({}).{}", closed, visible(mount->why_closed()),
+        may_be_given ? " A program gets it if sandbox.real_dotenv has the command line." : "");
   }
   if (plan.tier() == sandbox::Tier::landlock && mount != nullptr &&
       mount->access() == sandbox::Access::write) {

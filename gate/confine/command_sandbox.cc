@@ -1,9 +1,12 @@
 #include "gate/confine/command_sandbox.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <ranges>
 
 #include "base/async/workers.h"
 #include "base/net/address.h"
@@ -25,6 +28,23 @@ bool leads_to_host(const std::string& host_and_port) {
   const auto host = parse_endpoint(host_and_port);
   if (!host || locality_of(host->host) != Locality::loopback) return host.has_value();
   return host->port < sandbox::first_free_port || is_port_in_use(host->port);
+}
+
+// No sandbox may write home itself, and so none could make them.
+std::vector<std::string> make_in_home(const std::vector<std::string>& folders,
+                                      const std::string& home) {
+  std::vector<std::string> made;
+  for (const std::string& folder : folders) {
+    if (!is_within(folder, home)) continue;
+    std::string path = home;
+    for (const std::string below = relative_path(folder, home);
+         const std::string_view name : path_names(below)) {
+      path = join_path(path, name);
+      if (mkdir(path.c_str(), ACCESSPERMS) != 0) break;
+      made.push_back(path);
+    }
+  }
+  return made;
 }
 
 }  // namespace
@@ -73,6 +93,8 @@ Task<std::vector<std::string>> RunningCommand::finish() {
 
 RunningCommand::~RunningCommand() {
   if (process_) end();
+  // Only those that the command has left empty.
+  for (const std::string& folder : made_folders_ | std::views::reverse) rmdir(folder.c_str());
   owner_.running_.erase(this);
 }
 
@@ -95,7 +117,10 @@ CommandSandbox::CommandSandbox(Session& session, Planner& planner, ScriptDoor::H
 Task<Result<std::unique_ptr<RunningCommand>>> CommandSandbox::start(CommandOrder order) {
   auto running = std::make_unique<RunningCommand>(*this);
   Result<> started;
-  if (order.confinement != Confinement::none) started = co_await make_plan(*running, order);
+  if (order.confinement != Confinement::none) {
+    running->made_folders_ = make_in_home(order.new_folders, session_.gate.policy()->places().home);
+    started = co_await make_plan(*running, order);
+  }
   if (started) started = launch(*running, order);
   if (!started) co_return std::unexpected(started.error());
   co_return running;

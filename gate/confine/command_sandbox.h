@@ -31,6 +31,7 @@ struct CommandOrder {
   Confinement confinement = Confinement::usual;
   std::optional<Environment> outer;        // In place of the gate's own.
   std::vector<sandbox::OpenedPath> paths;  // What was judged for this call.
+  std::vector<std::string> new_folders;    // Those of them that may be made beforehand.
   std::vector<std::string> hosts;          // Likewise, as host:port.
   std::set<std::string> programs;          // Likewise, as the line names them.
   std::vector<JudgedEffect> judged;        // All of it, for the supervisor.
@@ -79,6 +80,7 @@ class RunningCommand {
   sandbox::SharedRules rules_;  // Null outside the sandbox.
   Planned planned_;
   std::vector<std::string> hosts_;
+  std::vector<std::string> made_folders_;
   std::string line_;
   std::vector<std::string> notes_;
   bool has_notes_ = false;

@@ -77,25 +77,34 @@ Variables variables_in_dotenv(std::string_view text) {
   return found;
 }
 
-// A short password looks like a word, so only these few shapes are shown.
+// A short password looks like a word, so a word is shown only under a name that says what it is.
 bool is_evident_setting(std::string_view name, std::string_view value) {
   static const RE2 secret_name(
       "(?i)secret|pass|pwd|token|key|salt|seed|(^|_)(pin|otp|code|cvv)(_|$)");
   static const RE2 setting(
       R"((?i)|\d{1,5}|true|false|yes|no|on|off|null|dev|development|test|staging|prod|production|)"
-      R"(local|debug|info|warn|error|utc|(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?)");
-  return value.empty() || (!RE2::PartialMatch(name, secret_name) && RE2::FullMatch(value, setting));
+      R"(local|debug|info|warn|error|utc|(file:|sqlite:/*)[\w./-]+\.(db|sqlite3?)|)"
+      R"((\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(/[a-z_]{0,16}\d{0,2}){0,4})");
+  static const RE2 setting_name(
+      "(?i)(^|_)(region|level|env|environment|mode|driver|dialect|locale|lang|language|tz|timezone|"
+      "format|version|timeout|interval|ttl|ms|seconds|limit|size|bytes|count)$");
+  static const RE2 plain(R"([\w./-]{1,24})");
+  if (value.empty()) return true;
+  return !RE2::PartialMatch(name, secret_name) &&
+         (RE2::FullMatch(value, setting) ||
+          (RE2::PartialMatch(name, setting_name) && RE2::FullMatch(value, plain)));
 }
 
 // A program may well take a URL apart as it starts.
 std::string placeholder_for(std::string_view value) {
   static const RE2 url(
-      R"(([a-z][a-z0-9+]{1,15})://(?:.*@((?:localhost|127\.0\.0\.1)(?::\d+)?)/)?.*)");
+      R"(([a-z][a-z0-9+]{1,15})://(?:(?:.*@)?((?:localhost|127\.0\.0\.1)(?::\d{1,5})?)/)?.*)");
   std::string scheme;
   std::string host;
   if (!RE2::FullMatch(value, url, &scheme, &host)) return std::string(sandbox::placeholder_mark);
-  return format("{0}://{1}:{1}@{2}/{1}", scheme, sandbox::placeholder_mark,
-                host.empty() ? "placeholder.invalid" : host);
+  return format("{}://{}{}/{}", scheme,
+                value.contains('@') ? format("{0}:{0}@", sandbox::placeholder_mark) : "",
+                host.empty() ? "placeholder.invalid" : host, sandbox::placeholder_mark);
 }
 
 }  // namespace
@@ -113,16 +122,22 @@ std::vector<std::string> secrets_in_dotenv(std::string_view text) {
 }
 
 std::string dotenv_with_placeholders(std::string_view text) {
-  // A line of Base64 ends in `=` too, and has letters of both cases.
-  static const RE2 variable(R"((?:export\s+)?([A-Z_][A-Z0-9_]{0,63}|[a-z_][a-z0-9_.]{0,63}))");
+  static const RE2 variable(R"((?:export\s+)?([A-Za-z_][\w.]{0,63}))");
+  static const RE2 of_one_case("[^a-z]+|[^A-Z]+");
   std::string shown;
   for (const auto& [written, raw] : variables_in_dotenv(text)) {
     const std::string_view value = without_spaces_around(raw);
     std::string name;
-    if (!RE2::FullMatch(written, variable, &name) || value.starts_with('=')) continue;
+    // A line of Base64 ends in `=` too, and has letters of both cases.
+    if (!RE2::FullMatch(written, variable, &name) || value.starts_with('=') ||
+        (value.empty() && !RE2::FullMatch(name, of_one_case)))
+      continue;
     shown += format("{}={}\n", written,
                     is_evident_setting(name, value) ? std::string(value) : placeholder_for(value));
   }
+  // By the mark, a copy that lacks the comments is kept from replacing the real file.
+  if (!shown.empty() && text.contains('#') && !shown.contains(sandbox::placeholder_mark))
+    shown += format("# {}\n", sandbox::placeholder_mark);
   return shown;
 }
 

@@ -26,7 +26,7 @@ Command ssh_command(const SshTransfer& transfer, std::vector<std::string> option
 
 Result<SshTransfer> SshTransfer::parse(const std::vector<std::string>& words) {
   static const RE2 destination(R"((\w[\w.+-]*@)?(\w[\w.-]*|[0-9A-Fa-f:]+))");
-  static const RE2 command(R"(git-(upload|receive)-pack '([\w~/.][\w~/.@+=%:, -]*)')");
+  static const RE2 command(R"(git-(upload|receive)-pack '([\w\pL~/.][\w\pL\pM\pN~/.@+=%:, -]*)')");
   SshTransfer transfer;
   std::size_t at = 0;
   for (; at + 2 < words.size(); ++at) {

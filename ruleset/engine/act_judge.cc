@@ -19,6 +19,7 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
       JudgedEffect& effect = effects.emplace_back(context.rules.judge_path(
           kind, {.resolved = path, .kind = is_folder ? FileKind::folder : FileKind::file}, actor));
       if (arguments["checkout"].boolean() == true) ask_about_policy_text(effect, context.places);
+      if (arguments["worktree"].boolean() == true) ask_about_other_policy(effect, context.places);
       if (const std::string git = git_folder_around(path);
           effect.rule.is_unspoken() && !git.empty()) {
         effect.target = git;

@@ -39,6 +39,7 @@ struct FileUse {
   std::string destination;             // Of a copy or a move.
   bool spares_folder = false;          // If it is a folder, only what is in it is concerned.
   bool is_routine = false;             // For its program, so that no default speaks of it.
+  bool is_new_folder = false;          // Which its program would as well find empty.
 };
 
 // A search of a folder that reads only the files that a glob matches.

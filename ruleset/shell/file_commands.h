@@ -57,6 +57,7 @@ class OperandReader {
   void doubt_unless_all_may_run(std::string reason);
   void read_git_command(const std::string& name, ShellArguments words);
   void read_git_options(const GitCommand& command, const GivenOptions& given);
+  void use_new_folder(const ShellArgument& path);
   void read_git_operands(GitOperands kind, const GivenOptions& given);
   void read_git_diff(const GivenOptions& given);
   void read_git_grep(const GivenOptions& given);

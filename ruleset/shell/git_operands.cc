@@ -105,6 +105,12 @@ void OperandReader::read_git_options(const GitCommand& command, const GivenOptio
   std::ranges::for_each(given.operands, doubt_if_option);
 }
 
+void OperandReader::use_new_folder(const ShellArgument& path) {
+  const std::size_t known = actions.size();
+  use(EffectKind::write, path);
+  if (actions.size() > known) std::get<FileUse>(actions.back().what).is_new_folder = true;
+}
+
 void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& given) {
   const ShellArguments operands = given.operands;
   if (operands.empty()) {
@@ -127,7 +133,7 @@ void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& give
       use_all(EffectKind::read, operands);
       break;
     case GitOperands::cloned:
-      use(EffectKind::write, operands.size() > 1 ? operands[1] : clone_folder(operands[0]));
+      use_new_folder(operands.size() > 1 ? operands[1] : clone_folder(operands[0]));
       read_git_repository(EffectKind::read, operands[0]);
       break;
     case GitOperands::fetched:
@@ -137,7 +143,7 @@ void OperandReader::read_git_operands(GitOperands kind, const GivenOptions& give
       read_git_repository(EffectKind::write, operands[0]);
       break;
     case GitOperands::new_folder:
-      use(EffectKind::write, operands[0]);
+      use_new_folder(operands[0]);
       break;
     case GitOperands::setting:
       read_git_config(given);

@@ -180,8 +180,9 @@ void LineJudge::judge(const FileUse& file) {
     paths_.judge(file.kind, {{.subject = std::move(any), .certain = path.front().certain}});
   } else {
     paths_.judge(file.kind, path);
-    effects_[first].opens_folder = file.kind == EffectKind::read && actor_.server.empty() &&
-                                   path.front().subject.kind == FileKind::folder;
+    const bool is_read_folder =
+        file.kind == EffectKind::read && path.front().subject.kind == FileKind::folder;
+    effects_[first].opens_folder = actor_.server.empty() && (is_read_folder || file.is_new_folder);
   }
   const std::size_t inside = effects_.size();
   if (file.contents != FileUse::Contents::none) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/json.h"
 #include "base/net/request_path.h"
 #include "base/net/web_url.h"
@@ -28,15 +30,18 @@ bool only_reads(const HttpHead& request) {
   if (request.method == "GET" || request.method == "HEAD") return true;
   const auto ends_with = [&](std::string_view path) { return request.target.ends_with(path); };
   return is_plain_post(request) &&
-         (std::ranges::any_of(audit_paths, ends_with) ||
+         ((std::ranges::any_of(audit_paths, ends_with) &&
+           request.media_type() == "application/json") ||
           (ends_with("/git-upload-pack") &&
            request.media_type() == "application/x-git-upload-pack-request"));
 }
 
 bool may_be_push(const HttpHead& request) {
+  // Such a name may go on as that of a repository.
+  static const RE2 service("(?i)git-receive-pack([^a-z0-9_-]|$)", RE2::Latin1);
   return request.method != "GET" && request.method != "HEAD" &&
          (request.media_type().contains("git-receive-pack") ||
-          ascii_lower(percent_decode(percent_decode(request.target))).contains("git-receive-pack"));
+          RE2::PartialMatch(percent_decode(percent_decode(request.target)), service));
 }
 
 std::string transferred_repository(const HttpHead& request) {

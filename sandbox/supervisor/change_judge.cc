@@ -91,8 +91,13 @@ void ChangeJudge::removing(const Entry& entry, Objections& found) {
   if (base_name(entry.path) == ".git") former_work_trees_.insert(parent_path(entry.path));
   if (entry.is_made) return;
   JudgedEffect effect = rules_->judge_entry(EffectKind::remove, entry.path, entry.kind);
-  if (effect.verdict == Verdict::deny && is_work_tree(parent_path(entry.path)))
+  if (effect.verdict == Verdict::deny && is_work_tree(parent_path(entry.path))) {
     ask_about_other_policy(effect, rules_->policy().places());
+    if (effect.verdict == Verdict::ask) {
+      found.push_back({.effect = std::move(effect), .is_of_work_tree = true});
+      return;
+    }
+  }
 
   const bool is_protected = effect.rule.is_built_in() && effect.verdict == Verdict::ask;
   if (is_protected && may_leave_git(entry.path, entry.kind, rules_->policy().places())) return;

@@ -129,14 +129,32 @@ bool FileActs::is_mask(const Place& place) const {
 // Who climbs out of the project means the folder around it, and not the sandbox's own home.
 bool FileActs::would_miss_home(const Operand& named, const Place& place, Zone zone) {
   const Places& known = judge_.rules().policy().places();
-  if (zone != Zone::own || !named.path.starts_with("../") ||
-      parent_path(place.path) != known.home || !is_within(paused_.link("cwd"), known.project))
-    return false;
-  tell_(format("{} was not made, since the sandbox's home is not the user's", visible(place.path)));
+  if (zone != Zone::own || parent_path(place.path) != known.home) return false;
+  const std::string path = visible(place.path);
+  if (named.path.starts_with("../") && is_within(paused_.link("cwd"), known.project)) {
+    tell_(format("{} was not made, since the sandbox's home is not the user's", path));
+    return true;
+  }
+  // Tools hide what they keep for themselves, except for Go.
+  const std::string_view name = base_name(place.path);
+  if (judge_.rules().server() == nullptr &&
+      (name == ".gitconfig.lock" || (!name.starts_with('.') && name != "go")))
+    tell_(format("{} is in the sandbox's own home, and not in the user's",
+                 replace_all(path, ".gitconfig.lock", ".gitconfig")));
+  return false;
+}
+
+// A program that has read a stand-in takes that for a copy, as `git stash --all` does.
+bool FileActs::would_lose_secrets(const Place& mask) const {
+  if ((mask.mode() & ALLPERMS) != stand_in_mode || mask.status.stx_atime.tv_sec == 0) return false;
+  tell_(
+      format("{} was not replaced or deleted, since this command has read it with placeholders. "
+             "Add to it with >>.",
+             visible(mask.path)));
   return true;
 }
 
-// A program that has read a stand-in would save its placeholders in place of the real values.
+// An earlier command may have made the copy.
 bool FileActs::would_lose_secrets(const std::string& path, const std::string& text) const {
   if (!text.contains(placeholder_mark)) return false;
   tell_(format("{} was not replaced, since its new text holds placeholders. Add to it with >>.",

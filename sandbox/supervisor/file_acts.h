@@ -42,7 +42,10 @@ class FileActs {
   Outcome make(const Act& act);
   Outcome bind(const Act& act);
   bool is_of_hidden_worktree(const Place& place);
+  bool can_leave_last(const Place& place, const Objections& found);
+  void remove_last_of(const Place& folder);
   Outcome remove(const Act& act);
+  Outcome remove_judged(const Act& act, const Place& place, Zone zone, bool is_masked);
   Outcome link(const Act& act);
   Outcome rename(const Act& act);
   Outcome rename_judged(const Act& act, Place& from, Place& to);
@@ -69,6 +72,7 @@ class FileActs {
   bool is_judged(const Place& place, Zone zone) const;
   bool is_mask(const Place& place) const;
   bool would_miss_home(const Operand& named, const Place& place, Zone zone);
+  bool would_lose_secrets(const Place& mask) const;
   bool would_lose_secrets(const std::string& path, const std::string& text) const;
   mode_t mode_for_new(std::uint64_t wanted);
 
@@ -89,7 +93,8 @@ class FileActs {
   MadeFiles made_;
   Funnels funnels_;
   CheckoutMemory checkout_memory_;
-  std::map<std::string, Checkout> checkouts_;  // By the path of the lock.
+  std::map<std::string, Checkout> checkouts_;        // By the path of the lock.
+  std::map<std::string, std::string> leaving_last_;  // A file's name, by its folder.
 };
 
 // The error of a system call that has just returned this, or 0.

@@ -13,14 +13,22 @@
 namespace toolgate::sandbox {
 namespace {
 
-// What git's own commands keep, besides the preferences that a line may set too.
+// What git's own commands and gh keep, besides the preferences that a line may set too.
 constexpr std::string_view bookkeeping_keys[] = {
-    "branch.*.merge",      "core.logallrefupdates",   "core.repositoryformatversion",
-    "core.sparsecheckout", "core.sparsecheckoutcone", "extensions.worktreeconfig",
-    "index.sparse",        "remote.*.fetch",          "remote.*.partialclonefilter",
-    "remote.*.promisor",   "remote.*.prune",          "remote.*.tagopt",
-    "submodule.*.active",  "submodule.*.branch",      "submodule.*.ignore",
+    "branch.*.gh-merge-base", "branch.*.merge",
+    "core.logallrefupdates",  "core.repositoryformatversion",
+    "core.sparsecheckout",    "core.sparsecheckoutcone",
+    "core.untrackedcache",    "extensions.worktreeconfig",
+    "fetch.prunetags",        "http.postbuffer",
+    "index.sparse",           "lfs.repositoryformatversion",
+    "push.followtags",        "remote.*.fetch",
+    "remote.*.gh-resolved",   "remote.*.partialclonefilter",
+    "remote.*.promisor",      "remote.*.prune",
+    "remote.*.tagopt",        "submodule.*.active",
+    "submodule.*.branch",     "submodule.*.ignore",
     "submodule.active"};
+// They name a file that git shows.
+constexpr std::string_view file_keys[] = {"blame.ignorerevsfile", "commit.template"};
 constexpr std::string_view url_keys[] = {"remote.*.url", "remote.*.pushurl", "submodule.*.url"};
 constexpr std::string_view remote_name_keys[] = {"branch.*.remote", "branch.*.pushremote",
                                                  "remote.pushdefault"};
@@ -60,6 +68,8 @@ class ConfigChange {
     if (is_key_among(remote_name_keys, key))
       return value == "." || keys_.contains(format("remote.{}.url", value)) ||
              is_on_another_host(value);
+    if (is_key_among(file_keys, key))
+      return value.find_first_of("/~%") != 0 && !value.contains("..");
     if (glob_matches("submodule.*.update", key)) return !value.starts_with('!');
     if (key == "core.worktree") {
       return path_.contains("/.git/modules/") &&

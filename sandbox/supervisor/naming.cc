@@ -135,6 +135,24 @@ bool FileActs::is_of_hidden_worktree(const Place& place) {
   return true;
 }
 
+// git takes a worktree away whole. Its policy then goes last, when it holds for nothing any more.
+bool FileActs::can_leave_last(const Place& place, const Objections& found) {
+  if (found.size() != 1 || !found.front().is_of_work_tree || paused_.name() != "git" ||
+      std::ranges::count(paused_.words(), "worktree") == 0)
+    return false;
+  leaving_last_[parent_path(place.path)] = place.name;
+  return true;
+}
+
+void FileActs::remove_last_of(const Place& folder) {
+  const auto last = leaving_last_.extract(folder.path);
+  if (!last || disk().list(folder.way()).value_or(std::vector<FolderEntry>()).size() != 1) return;
+  const Tried<Place> policy = places_.find(join_path(folder.path, last.mapped()));
+  if (!policy || !policy->exists()) return;
+  keep_anyway(policy->path, Fate::removed);
+  unlinkat(policy->folder.get(), policy->name.c_str(), 0);
+}
+
 Outcome FileActs::remove(const Act& act) {
   const bool as_folder = act.flags != 0;
   auto place = places_.find(paused_, act.at, LastLink::kept);
@@ -148,35 +166,43 @@ Outcome FileActs::remove(const Act& act) {
     checkout->put_off_folder(place->path);
     return Done();
   }
+  if (zone == Zone::host && as_folder) remove_last_of(*place);
   const bool is_masked = zone == Zone::host && is_mask(*place);
+  if (is_masked && would_lose_secrets(*place)) return Done{EACCES};
   if (is_masked) place = place_on_host(place->path);
   if (!place) return Done{place.error()};
+  return remove_judged(act, *place, zone, is_masked);
+}
 
+Outcome FileActs::remove_judged(const Act& act, const Place& place, Zone zone, bool is_masked) {
+  const bool as_folder = act.flags != 0;
+  Checkout* checkout = zone == Zone::host ? own_checkout() : nullptr;
   Objections found;
-  Entry entry = entry_at(*place);
+  Entry entry = entry_at(place);
   // A checkout needs the old text for its diff, whoever made the file.
   const bool may_be_replaced = checkout != nullptr && !as_folder && !is_masked &&
-                               !place->path.contains("/.git/") && !place->has_type(S_IFDIR) &&
-                               !checkouts_.contains(place->path);
+                               !place.path.contains("/.git/") && !place.has_type(S_IFDIR) &&
+                               !checkouts_.contains(place.path);
   if (may_be_replaced && entry.is_made) judge_.writing(entry, found);
-  if (is_judged(*place, zone)) judge_.removing(entry, found);
+  if (is_judged(place, zone)) judge_.removing(entry, found);
+  if (can_leave_last(place, found)) return Done();
   const auto is_guard = [](const Objection& each) { return each.effect.rule.is_built_in(); };
-  const bool is_fenced = place->is_mount_point();
+  const bool is_fenced = place.is_mount_point();
   if (may_be_replaced && (is_fenced ? std::ranges::any_of(found, is_guard) : !found.empty()) &&
       can_be_put_off(found, judge_.rules().policy().places())) {
-    checkout->put_off_removal(place->path);
+    checkout->put_off_removal(place.path);
     return Done();
   }
   if (is_fenced || (is_masked && found.empty() && !entry.is_made))
     return stop_at_fence(std::move(found));
-  const int failure = found.empty() ? 0 : why_not_removed(*place, as_folder);
+  const int failure = found.empty() ? 0 : why_not_removed(place, as_folder);
   if (auto stopped = stop_for(std::move(found), zone, failure)) return std::move(*stopped);
   if (zone == Zone::closed) return GoOn();
-  if (auto stopped = keep(*place, zone, Fate::removed)) return std::move(*stopped);
-  if (unlinkat(place->folder.get(), place->name.c_str(), static_cast<int>(act.flags)) != 0)
+  if (auto stopped = keep(place, zone, Fate::removed)) return std::move(*stopped);
+  if (unlinkat(place.folder.get(), place.name.c_str(), static_cast<int>(act.flags)) != 0)
     return Done{errno};
-  made_.remove(*place);
-  checkouts_.erase(place->path);
+  made_.remove(place);
+  checkouts_.erase(place.path);
   return Done();
 }
 
@@ -250,7 +276,7 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const bool is_fenced = is_fence(from) || is_fence(to);
   const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());
   if (is_masked && !from.is_mount_point() &&
-      would_lose_secrets(to.path, text_at(from).value_or("")))
+      (would_lose_secrets(to) || would_lose_secrets(to.path, text_at(from).value_or(""))))
     return Done{EACCES};
   for (Place* place : {&from, &to}) {
     if (!is_masked) break;

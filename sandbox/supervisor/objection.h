@@ -15,7 +15,8 @@ struct Objection {
   JudgedEffect effect;  // It asks or denies.
   bool is_folder = false;
   bool is_new = false;
-  bool is_temporary = false;  // It is made as mkstemp makes a file.
+  bool is_temporary = false;     // It is made as mkstemp makes a file.
+  bool is_of_work_tree = false;  // It removes the policy of a worktree or a clone.
   // The file's text, where the act shows what that will be and the policy lets it be read.
   std::optional<std::string> before;
   std::optional<std::string> after;

@@ -199,6 +199,8 @@ std::optional<Outcome> FileActs::open_as_draft(const Act& act, const Place& plac
 
 // A file that is closed to reading can still be written, if a rule asks about just that.
 Outcome FileActs::open_masked(const Act& act, const Place& mask) {
+  const bool replaces = has_flags(act, O_TRUNC);
+  if (replaces && would_lose_secrets(mask)) return Done{EACCES};
   auto real = place_on_host(mask.path);
   if (!real || !real->has_type(S_IFREG)) return Done{EACCES};
   const Entry entry = entry_at(*real);
@@ -211,7 +213,6 @@ Outcome FileActs::open_masked(const Act& act, const Place& mask) {
   if (!may_work) return Done{EACCES};
   if (auto stopped = keep(*real, Zone::host, Fate::written)) return std::move(*stopped);
   if (entry.is_made) made_.add(*real);
-  const bool replaces = has_flags(act, O_TRUNC);
   const bool was_shown = (mask.mode() & ALLPERMS) == stand_in_mode;
   Fd file = open_existing(*real, act.flags & (O_WRONLY | O_APPEND | (was_shown ? 0 : O_TRUNC)));
   if (!file || (replaces && !was_shown)) return hand_over(std::move(file), act);

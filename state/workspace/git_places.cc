@@ -26,9 +26,8 @@ std::vector<std::string> likely_urls_in(std::string_view text) {
 // Starting git would add half to an agent's hook, and most files name no folder.
 bool may_name_folder(std::string_view text, bool is_of_repository) {
   const std::string lowered = ascii_lower(text);
-  return lowered.contains("hookspath") ||
-         (is_of_repository && (lowered.contains("[include") ||
-                               !std::ranges::all_of(likely_urls_in(text), is_on_another_host)));
+  return lowered.contains("hookspath") || lowered.contains("[include") ||
+         (is_of_repository && !std::ranges::all_of(likely_urls_in(text), is_on_another_host));
 }
 
 }  // namespace

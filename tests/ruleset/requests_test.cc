@@ -30,6 +30,7 @@ Verdict pushed(const World& world, const std::string& branch) {
 TEST(Requests, ThatNoRuleNamesGetTheDefault) {
   const World world(R"(net.allow = ["GET,HEAD a.test", "POST a.test/repos/acme/*/issues"])");
   EXPECT_EQ(brokered(world, "HEAD", "/"), allow);
+  EXPECT_EQ(brokered(world, "GET", "/search/100%25up"), allow);
   EXPECT_EQ(brokered(world, "POST", "/repos/acme/app/issues/7/comments"), allow);
   for (const char* path : {"/repos/acme/app", "/repos/other/app/issues", "/repos/acme/a%2fb/issues",
                            "/Repos/acme/app/issues"})
@@ -73,7 +74,7 @@ TEST(Requests, OfAnUnknownMethodAskWhereNoBrokerSeesThem) {
 TEST(Requests, PatternsAreTakenAsPeopleTypeThemOrNameTheirFault) {
   for (const char* text : {"get, head a.test", "GET  a.test/", "GET\u00A0a.test", "a.test/%64ocs"})
     EXPECT_EQ(brokered(World(format("net.allow = '{}'", text)), "GET", "/docs"), allow) << text;
-  for (const auto& [text, cause] : {std::pair{"GETT a.test", R"(did you mean "GET")"},
+  for (const auto& [text, cause] : {std::pair{"GETT a.test", "no method; use one of GET"},
                                     {"GET https://a.test", "no scheme"},
                                     {"10.0.0.0/8", "mask"},
                                     {"a.test/a?b=c", "query"},

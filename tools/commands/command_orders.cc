@@ -22,6 +22,10 @@ bool leaves_sandbox(const Decision& decision) {
   return std::ranges::count(decision.effects, outside_sandbox, &JudgedEffect::target) > 0;
 }
 
+bool is_new_folder(const JudgedEffect& effect) {
+  return effect.kind == EffectKind::write && effect.opens_folder && !path_exists(effect.target);
+}
+
 gate::CommandOrder order_for(const Decision& decision, Command command) {
   std::set<std::string_view> asked_writes;
   for (const JudgedEffect& effect : decision.effects) {
@@ -48,6 +52,7 @@ gate::CommandOrder order_for(const Decision& decision, Command command) {
         opened.path = parent_path(opened.path);
       }
     }
+    if (is_new_folder(effect)) order.new_folders.push_back(effect.target);
     order.paths.push_back(std::move(opened));
   }
   return order;

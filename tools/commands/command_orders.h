@@ -9,6 +9,8 @@
 namespace toolgate::tools {
 
 bool leaves_sandbox(const Decision& decision);
+// As a worktree or a clone is. It can be made for the command, so that no more than it is opened.
+bool is_new_folder(const JudgedEffect& effect);
 
 // Opens the paths and hosts that were judged, and no others.
 gate::CommandOrder order_for(const Decision& decision, Command command);

@@ -11,7 +11,7 @@
 namespace toolgate::tools {
 
 std::string too_wide_folder_for(const JudgedEffect& effect, const Places& places) {
-  if (!changes_path(effect)) return "";
+  if (!changes_path(effect) || is_new_folder(effect)) return "";
   std::string opened =
       effect.kind == EffectKind::remove ? parent_path(effect.target) : effect.target;
   while (!path_exists(opened)) opened = parent_path(opened);

@@ -49,6 +49,22 @@ describe('a denied dotenv file', needsSandbox, () => {
     });
   }
 
+  test('keeps each name, and each value that is plainly a setting', async (t) => {
+    const { scratch, script } = await start(t);
+    const settings = ['TIMEOUT_MS=120000', 'AWS_REGION=us-east-1', 'LOG_LEVEL=warning'];
+    settings.push('DB=file:./dev.db', 'API=http://localhost:3000/api/v1');
+    const secrets = ['stripeKey=hunter', 'KEY_MODE=hunter', 'HOOK=https://a.test/hunter'];
+    scratch.write('.env', [...settings, ...secrets, 'aHVudGVyMg==', 'aHVudGVyMjM='].join('\n'));
+
+    const [shown] = assertSucceeded(await script('cat .env; echo end')).split('\nend');
+    assert.deepEqual(shown.replaceAll('toolgate-placeholder', '?').split('\n'), [
+      ...settings,
+      'stripeKey=?',
+      'KEY_MODE=?',
+      'HOOK=https://placeholder.invalid/?',
+    ]);
+  });
+
   test('is real for a line that a rule names, and masked in its output', async (t) => {
     const { scratch, bash } = await start(t, ['sandbox.real_dotenv = "node app.js"']);
 
@@ -70,11 +86,16 @@ describe('a denied dotenv file', needsSandbox, () => {
 
   test('can be added to, but never loses its values to placeholders', async (t) => {
     const { scratch, agent, bash, script } = await start(t, ['write.ask = ".env"']);
-    agent.willAnswer(...Array(4).fill('once'));
+    agent.willAnswer(...Array(6).fill('once'));
 
     assertSucceeded(await bash('echo A=1 >>.env'));
-    for (const line of ['sed -i s/3000/4000/ .env', 'cp .env /tmp/a; cat /tmp/a >.env'])
-      assert.match(textOf(await script(line)), /was not replaced/);
+    for (const line of [
+      'sed -i s/3000/4000/ .env',
+      'cp .env /tmp/a; grep PORT /tmp/a >.env',
+      'cat /tmp/a >.env',
+      'git stash --all && git stash pop',
+    ])
+      assert.match(textOf(await script(line)), /was not replaced/, line);
     assertFailed(await script(`python3 -c 'import os; os.truncate(".env", 0)'`));
     assert.equal(scratch.read('.env'), `${dotenv}A=1\n`);
   });
@@ -155,6 +176,30 @@ describe('a write that would miss your home fails', needsSandbox, () => {
     const { status, stderr } = inside(scratch, 'touch ../note || git worktree add ../x', { cwd });
     assert.notEqual(status, 0);
     assert.match(stderr, /home\/note was not made[^]*home\/x was not made/);
-    outputOf(inside(scratch, 'mkdir ~/go', { cwd }));
+    assert.equal(inside(scratch, 'mkdir ~/go ~/.tool', { cwd }).stderr, '');
+    const saved = inside(scratch, 'touch ~/report; git config --global user.name B', { cwd });
+    assert.match(saved.stderr, /home\/report is in the sandbox's own[^]*\.gitconfig is in/);
+  });
+
+  test('but a worktree that a line names asks, and is made there', async (t) => {
+    const scratch = new Scratch(t);
+    const cwd = `${scratch.home}/app`;
+    scratch.git(['init', cwd]);
+    scratch.git(['commit', '--allow-empty', '--message=Start'], { cwd });
+    scratch.writeUserPolicy('builtins = true', 'tools.allow = "*"', ...anyCommand);
+    const agent = await Agent.connect(scratch, { cwd });
+    const add = (words) => agent.call('bash', { command: `git worktree add ${words}` });
+    const made = () => ['x', 'trees'].filter((name) => fs.existsSync(`${scratch.home}/${name}`));
+
+    assertFailed(await add('../x'), 'denied it');
+    agent.willAnswer('once', 'once', 'once');
+    assertFailed(await add('~/trees/y nowhere'), 'nowhere');
+    assert.deepEqual(made(), []);
+    assertSucceeded(await add('../x'));
+    assertSucceeded(await add('~/trees/y'));
+    for (const tree of ['x', 'trees/y'])
+      assert.equal(scratch.git(['status', '-sb'], { cwd: `${scratch.home}/${tree}` }), `## ${tree.at(-1)}\n`);
+    assertSucceeded(await agent.call('bash', { command: 'touch ../x/new' }));
+    assert.ok(fs.existsSync(`${scratch.home}/x/new`));
   });
 });

@@ -38,6 +38,7 @@ describe('any other setting asks with the diff', needsSandbox, () => {
     'core.hooksPath': 'tools',
     'core.sshCommand': './evil',
     'core.pager': 'sh evil',
+    'commit.template': '../secret',
     'alias.st': '!evil',
     'include.path': '../more',
     'filter.a.clean': 'evil',
@@ -89,6 +90,10 @@ describe('the folder that core.hooksPath names', needsSandbox, () => {
     assert.deepEqual(asking(), files.slice(0, 3));
     scratch.git(['config', 'core.hooksPath', '.']);
     assert.deepEqual(asking(), files.slice(1, 4));
+    scratch.write('../home/more.cfg', '[core]\nhooksPath = one\n');
+    scratch.git(['config', '--global', '--unset', 'core.hooksPath']);
+    scratch.git(['config', '--global', 'include.path', '~/more.cfg']);
+    assert.ok(asking().includes(files[0]));
   });
 
   test('is protected from the next command on', async (t) => {

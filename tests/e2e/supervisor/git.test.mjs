@@ -99,7 +99,7 @@ describe('protected files that git brings', needsSandbox, () => {
     assert.deepEqual([scratch.read('.mcp.json'), scratch.git(['stash', 'list'])], ['mine\n', '']);
   });
 
-  test("may be the policy's copy in a worktree, which asks only to be removed", async (t) => {
+  test("may be the policy's copy in a worktree, which asks unless git removes the whole", async (t) => {
     const { scratch, agent, bash, script } = await startWithBranch(t, ['delete.allow = ["."]']);
     const trees = 'git worktree add -q one && git clone -q . two';
     agent.willAnswer('once', 'once');
@@ -110,9 +110,10 @@ describe('protected files that git brings', needsSandbox, () => {
     assertFailed(await script('rm package/toolgate.toml'), 'no tool may change');
     assertFailed(await script('rm toolgate.toml'), 'no tool may change');
     assertFailed(await bash('rm -r one'), 'denied it');
-    agent.willAnswer('once', 'once');
-    assertSucceeded(await bash('git worktree remove one'));
-    assertSucceeded(await bash('rm -rf two'));
+    assertSucceeded(await script('git worktree remove one'));
+    assertFailed(await script('rm -rf two/.git two/toolgate.toml'), 'denied it');
+    agent.willAnswer('once');
+    assertSucceeded(await script('git init -q two && rm -rf two/.git two/toolgate.toml && rm -r two'));
     assert.deepEqual([scratch.exists('one'), scratch.exists('two')], [false, false]);
   });
 

@@ -101,6 +101,8 @@ const withGit = [
   'git switch -q main && echo two >OTHER && git add OTHER && git commit -qm Two',
   'git switch -q topic && git rebase main',
   'echo more >>NOTES && touch new && git stash -u && git stash pop && rm new && git commit -qam More',
+  'git worktree add -q .trees/one main && git -C .trees/one log -1',
+  'git worktree remove .trees/one && test ! -e .trees/one',
   'git push -u origin topic',
   'git push mirror main topic',
   'git fetch --all && git pull --rebase && git status --short --branch',
@@ -122,10 +124,8 @@ export async function setUpDay(scratch, name) {
   const hosts = JSON.stringify(remotes.map(({ host }) => host));
   scratch.writeUserPolicy('builtins = true', `net.allow = ${hosts}`);
 
-  // A worktree brings a copy of the policy, whose removal asks. So it stays.
-  const worktree = 'git worktree add -q .trees/one main && git -C .trees/one log -1';
   return {
-    lines: [...lines, ...withGit, worktree],
+    lines: [...lines, ...withGit],
     ports: [registry.port, ...remotes.map(({ server }) => server.port)],
     check(prompts) {
       assert.deepEqual(prompts.map((text) => /allow (\S+)\?/.exec(text)[1]), ['host::push', 'host::push'], prompts.join('\n'));
