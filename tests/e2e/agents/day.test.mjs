@@ -36,7 +36,9 @@ forEachCli((Kind) => {
       }, 20);
       t.after(() => clearInterval(answering));
 
-      const { results, story } = await cli.run(day.lines.map((line) => cli.shell(`${line} && echo ended-well`)));
+      const { results, story } = await cli.run(
+        day.lines.map((line) => cli.shell(`${line} && echo ended-well`)),
+      );
       for (const result of results) assert.match(result, /ended-well/, story);
       assert.equal(results.length, day.lines.length);
       day.check(approver.prompts.map(({ text }) => text));

@@ -23,25 +23,31 @@ const commit = (message) => `git commit -q --allow-empty -m '${message}'`;
 for (const transport of Object.keys(transports)) {
   describe(`over ${transport}`, needsSandbox, () => {
     for (const user of users) {
-      test(`a push asks once, and a fetch never, for ${user.name}`, { skip: user.skip }, async (t) => {
-        const policy = ['exec.ask = "git push"', 'push.default = "ask"'];
-        const { scratch, remote, agent, bash } = await start(t, transport, { policy, user });
-        // Past the size from which git sends a push in chunks.
-        assertSucceeded(await bash(`head -c 3M /dev/urandom >big; git add big; ${commit('Grow')}`));
+      test(
+        `a push asks once, and a fetch never, for ${user.name}`,
+        { skip: user.skip },
+        async (t) => {
+          const policy = ['exec.ask = "git push"', 'push.default = "ask"'];
+          const { scratch, remote, agent, bash } = await start(t, transport, { policy, user });
+          // Past the size from which git sends a push in chunks.
+          assertSucceeded(
+            await bash(`head -c 3M /dev/urandom >big; git add big; ${commit('Grow')}`),
+          );
 
-        assertFailed(await bash('git push -u origin main'), 'denied it');
-        assert.equal(remote.branches(), '');
-        agent.willAnswer('once');
-        assertSucceeded(await bash('git push -u origin main'));
-        assert.equal(remote.tip('main'), scratch.git(['rev-parse', 'HEAD']).trim());
-        const { message } = agent.prompts[1];
-        assert.ok(message.includes(`push main to ${remote.url}`), message);
-        assert.match(message, /commits:\n +\w+ Grow\n +\w+ Start\n/);
-        const clone = `git clone -q ${remote.url} /tmp/copy && git -C /tmp/copy log -1 --format=%s`;
-        assert.match(assertSucceeded(await bash(`git pull && git push && ${clone}`)), /Grow/);
-        assert.equal(agent.prompts.length, 2);
-        assert.equal(scratch.log().filter(({ identity }) => identity === 'host::push').length, 2);
-      });
+          assertFailed(await bash('git push -u origin main'), 'denied it');
+          assert.equal(remote.branches(), '');
+          agent.willAnswer('once');
+          assertSucceeded(await bash('git push -u origin main'));
+          assert.equal(remote.tip('main'), scratch.git(['rev-parse', 'HEAD']).trim());
+          const { message } = agent.prompts[1];
+          assert.ok(message.includes(`push main to ${remote.url}`), message);
+          assert.match(message, /commits:\n +\w+ Grow\n +\w+ Start\n/);
+          const clone = `git clone -q ${remote.url} /tmp/a && git -C /tmp/a log -1 --format=%s`;
+          assert.match(assertSucceeded(await bash(`git pull && git push && ${clone}`)), /Grow/);
+          assert.equal(agent.prompts.length, 2);
+          assert.equal(scratch.log().filter(({ identity }) => identity === 'host::push').length, 2);
+        },
+      );
     }
 
     test('a denied branch gets nothing by any route', async (t) => {
@@ -139,7 +145,8 @@ describe("the user's password", needsSandbox, () => {
     fs.copyFileSync('/usr/bin/curl', scratch.path('git-remote-http'));
     // Under git's name, and with what git trusts.
     const curl = './git-remote-http --path-as-is -sS -w "%{http_code}"';
-    const asGit = (path) => bash(`git ls-remote -q; ${curl} --cacert $GIT_SSL_CAINFO '${site}${path}'`);
+    const asGit = (path) =>
+      bash(`git ls-remote -q; ${curl} --cacert $GIT_SSL_CAINFO '${site}${path}'`);
 
     const results = [
       await bash('GIT_TRACE_CURL=1 GIT_TRACE_REDACT=0 git ls-remote'),
@@ -197,7 +204,10 @@ describe('a commit', needsSandbox, () => {
       assertFailed(await bash('echo I owe you | toolgate-sign -bsau x'), 'only a commit or a tag');
       scratch.writeUserPolicy('tools.deny = "host::sign"');
       assertFailed(await bash(commit('Unsigned')), 'host::sign');
-      assert.deepEqual([scratch.git(['log', '-1', '--format=%s']), agent.prompts], ['Signed\n', []]);
+      assert.deepEqual(
+        [scratch.git(['log', '-1', '--format=%s']), agent.prompts],
+        ['Signed\n', []],
+      );
     });
   }
 });

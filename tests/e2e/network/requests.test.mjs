@@ -44,19 +44,28 @@ const node = 'console.log((await fetch(process.argv[3], { method: process.argv[2
 const curl = 'curl -so /dev/null -w "%{http_code}\\n"';
 
 describe('with a GET rule', needsSandbox, () => {
-  for (const [scheme, tls] of [['HTTPS', true], ['HTTP', false]]) {
+  for (const [scheme, tls] of [
+    ['HTTPS', true],
+    ['HTTP', false],
+  ]) {
     test(`no client's POST reaches the server over ${scheme}`, async (t) => {
-      const { scratch, seen, url } = await start(t, (host) => ({ allow: [`GET ${host}`] }), { tls });
+      const { scratch, seen, url } = await start(t, (host) => ({ allow: [`GET ${host}`] }), {
+        tls,
+      });
       scratch.write('client.py', python);
       scratch.write('client.mjs', node);
       scratch.write('client.go', go);
       assert.equal(scratch.execute(['go', 'build', 'client.go']).stderr, '');
       const clients = [
-        ...['--http1.1', '--http2', '--proxy $ALL_PROXY', "--noproxy '*'"].map((way) => `${curl} ${way} -X`),
+        ...['--http1.1', '--http2', '--proxy $ALL_PROXY', "--noproxy '*'"].map(
+          (way) => `${curl} ${way} -X`,
+        ),
         ...['python3 client.py', 'node client.mjs', './client'],
       ];
 
-      const line = clients.map((client) => `${client} GET ${url('/a')}; ${client} POST ${url('/a')}`);
+      const line = clients.map(
+        (client) => `${client} GET ${url('/a')}; ${client} POST ${url('/a')}`,
+      );
       const { stdout, stderr } = await scratch.inside(line.join('\n'));
       assert.equal(stdout, '200\n403\n'.repeat(clients.length), stderr);
       assert.deepEqual(seen(), Array(clients.length).fill('GET /a'));
@@ -64,7 +73,9 @@ describe('with a GET rule', needsSandbox, () => {
   }
 
   test('nothing passes for a GET that is none', async (t) => {
-    const { scratch, site, host, seen, url } = await start(t, (host) => ({ allow: [`GET ${host}`] }));
+    const { scratch, site, host, seen, url } = await start(t, (own) => ({
+      allow: [`GET ${own}`],
+    }));
     const raw = (text) => `printf '${text}' | timeout 2 openssl s_client -quiet -connect ${host}`;
     const get = `GET /first HTTP/1.1\\r\\nHost: ${host}\\r\\n\\r\\n`;
     const attempts = [
@@ -142,7 +153,8 @@ describe('with a GET rule', needsSandbox, () => {
     const { agent } = await connect();
     agent.willAnswer('once');
 
-    for (const path of ['/docs/a', '/other']) assertSucceeded(await agent.call('fetch', { url: url(path) }));
+    for (const path of ['/docs/a', '/other'])
+      assertSucceeded(await agent.call('fetch', { url: url(path) }));
     assert.deepEqual([seen(), agent.prompts.length], [['GET /docs/a', 'GET /other'], 1]);
   });
 });
@@ -181,10 +193,17 @@ describe('a credential with no url_env', needsSandbox, () => {
     const table = `[[credentials]]\nhost = "${site.at('api.test')}"\nheader = "Authorization"`;
     scratch.env.DECOY = token;
     scratch.declareFixture(netRule('allow', site.hosts('api.test')));
-    scratch.trustPolicy('builtins = true', ...anyCommand, table, 'value = "Bearer ${DECOY}"', ...lines);
+    scratch.trustPolicy(
+      'builtins = true',
+      ...anyCommand,
+      table,
+      'value = "Bearer ${DECOY}"',
+      ...lines,
+    );
     const agent = await scratch.agent();
     const send = `-H "Authorization: Bearer $DECOY" ${site.url('api.test', '/headers')}`;
-    const hadToken = () => site.requests.map(({ headers }) => headers.authorization.includes(token));
+    const hadToken = () =>
+      site.requests.map(({ headers }) => headers.authorization.includes(token));
     return { scratch, agent, send, hadToken, bash: (command) => agent.call('bash', { command }) };
   }
 
@@ -218,13 +237,14 @@ describe('a private registry', needsSandbox, () => {
     const handler = (scratch) => {
       const registry = registryHandler(scratch);
       return (request, response, site) => {
-        if (request.headers.authorization !== `Bearer ${token}`) return response.writeHead(401).end();
+        if (request.headers.authorization !== `Bearer ${token}`)
+          return response.writeHead(401).end();
         if (request.url === '/echo') return response.end(request.headers.authorization);
         if (request.url !== '/packed') return registry(request, response, site);
         response.writeHead(200, { 'content-encoding': 'gzip' }).end(zlib.gzipSync(token));
       };
     };
-    const { scratch, host, url } = await start(t, (host) => ({ allow: [host] }), { handler });
+    const { scratch, host, url } = await start(t, (own) => ({ allow: [own] }), { handler });
     const settings = `${scratch.read('../home/.npmrc')}registry=${url('/')}\r\n`;
     scratch.write('../home/.npmrc', `${settings}//${host}/:_authToken = "${token}"\r\n`);
     scratch.write('package.json', '{}');
@@ -232,7 +252,11 @@ describe('a private registry', needsSandbox, () => {
     await scratch.outputInside('npm install --no-audit sample');
     assert.ok(scratch.exists('node_modules/sample/server.mjs'));
     const others = [`-X PUT ${url('/sample')}`, url('/-/npm/v1/tokens'), url('/packed')];
-    const line = [...others.map((rest) => `${curl} ${rest}`), `curl -s ${url('/echo')}`, 'cat ~/.npmrc'];
+    const line = [
+      ...others.map((rest) => `${curl} ${rest}`),
+      `curl -s ${url('/echo')}`,
+      'cat ~/.npmrc',
+    ];
     const { stdout } = await scratch.inside(line.join('\n'));
     assert.match(stdout, /^401\n401\n502\nBearer \*+cafile/);
     assert.ok(!stdout.includes(token));

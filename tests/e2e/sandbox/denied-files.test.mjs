@@ -118,7 +118,10 @@ describe('a denied file that git tracks', needsSandbox, () => {
         assert.equal(await output('git status --porcelain'), ' M src/notes.txt\n');
         await output('git commit -qam More && git add -A && git diff --cached --quiet');
         assert.match(await output(`node -e 'fs.readFile("${file}", console.log)'`), /EACCES/);
-        assert.deepEqual([scratch.git(['show', `HEAD:${file}`]), scratch.read(file)], [`KEY=${key}\n`, mine]);
+        assert.deepEqual(
+          [scratch.git(['show', `HEAD:${file}`]), scratch.read(file)],
+          [`KEY=${key}\n`, mine],
+        );
       }
       assert.ok(scratch.git(['status', '--porcelain']).includes(` M ${file}`));
     });
@@ -131,8 +134,13 @@ describe('an untracked policy', needsSandbox, () => {
     scratch.git(['rm', '--cached', 'toolgate.toml']);
     scratch.git(['commit', '--message=Untrack']);
 
-    outputOf(inside(scratch, 'git status; touch a; git stash -u && git stash pop && git clean -fd'));
-    assert.deepEqual(['toolgate.toml', 'a'].map((file) => scratch.exists(file)), [true, false]);
+    outputOf(
+      inside(scratch, 'git status; touch a; git stash -u && git stash pop && git clean -fd'),
+    );
+    assert.deepEqual(
+      ['toolgate.toml', 'a'].map((file) => scratch.exists(file)),
+      [true, false],
+    );
     outputOf(inside(scratch, 'git stash -u; git add -A'));
     assert.equal(scratch.git(['diff', '--cached', '--name-only']), 'toolgate.toml\n');
   });
@@ -146,7 +154,8 @@ describe('a pattern for a kind of file', needsSandbox, () => {
     scratch.write(`${packages}/certifi/cacert.pem`, 'public\n');
     scratch.write('key.pem', secret);
 
-    const line = `mv key.pem ${packages}; ln key.pem ${packages}; cat *.pem ${packages}/*.pem ${packages}/*/*.pem`;
+    const line = `mv key.pem ${packages}; ln key.pem ${packages}
+      cat *.pem ${packages}/*.pem ${packages}/*/*.pem`;
     assert.equal(inside(scratch, line).stdout, 'public\n');
     assert.ok(scratch.exists('key.pem'));
   });
@@ -159,7 +168,8 @@ describe('a write that would miss your home fails', needsSandbox, () => {
     const server = [new FixtureServer(scratch).declaration, `env.DATA_DIR = "${folder}"`];
     scratch.writeUserPolicy('tools.allow = "*"', ...server);
     const line = 'mkdir -p $DATA_DIR && echo saved >$DATA_DIR/note';
-    const save = () => JSON.parse(scratch.output(['call', 'mcp:fixture:shell', JSON.stringify({ line })]));
+    const save = () =>
+      JSON.parse(scratch.output(['call', 'mcp:fixture:shell', JSON.stringify({ line })]));
 
     assert.match(save().stderr, /Read-only/);
     scratch.makeFolder(folder);
@@ -198,7 +208,10 @@ describe('a write that would miss your home fails', needsSandbox, () => {
     assertSucceeded(await add('../x'));
     assertSucceeded(await add('~/trees/y'));
     for (const tree of ['x', 'trees/y'])
-      assert.equal(scratch.git(['status', '-sb'], { cwd: `${scratch.home}/${tree}` }), `## ${tree.at(-1)}\n`);
+      assert.equal(
+        scratch.git(['status', '-sb'], { cwd: `${scratch.home}/${tree}` }),
+        `## ${tree.at(-1)}\n`,
+      );
     assertSucceeded(await agent.call('bash', { command: 'touch ../x/new' }));
     assert.ok(fs.existsSync(`${scratch.home}/x/new`));
   });

@@ -287,13 +287,16 @@ describe('lint', () => {
     }
   });
 
-  test('warns of a dead rule, a tracked secret and a policy that can be written', (t) => {
+  test('warns of a dead rule, a tracked folder and a policy that can be written', (t) => {
     const scratch = guardedProject(t, { policy: ['read.allow = ".env"'] });
     assert.match(findingsOf(scratch, '--strict'), /^warning toolgate\.toml:2 /m);
     assert.doesNotMatch(findingsOf(scratch), /git/);
 
     scratch.git(['add', '.env']);
-    assert.match(findingsOf(scratch, '--strict'), /^warning (?=.*\.env)(?=.*git)/m);
+    assert.doesNotMatch(findingsOf(scratch), /git/);
+    scratch.writeUserPolicy('read.deny = "src/"');
+    assert.match(findingsOf(scratch, '--strict'), /^warning .*src is hidden .* tracked by git/m);
+    scratch.writeUserPolicy('');
     scratch.write('src/other.toml', 'write.allow = "src"');
     assert.match(findingsOf(scratch, '--policy', 'src/other.toml'), /^warning .*other\.toml/m);
   });

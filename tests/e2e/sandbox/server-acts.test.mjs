@@ -33,7 +33,9 @@ function declareMemory(scratch, ...lines) {
 }
 
 const remember = (agent, name) =>
-  agent.call('memory__create_entities', { entities: [{ name, entityType: 'a', observations: [] }] });
+  agent.call('memory__create_entities', {
+    entities: [{ name, entityType: 'a', observations: [] }],
+  });
 
 describe('the reference memory server', needsSandbox, () => {
   test('saves beside its code after one answer, and in later sessions with none', async (t) => {

@@ -132,8 +132,9 @@ describe('with nobody to ask', needsSandbox, () => {
   test('what is denied gets no such line', async (t) => {
     const claude = StandInClaude.wired(t);
     claude.scratch.write('show.sh', 'cat .env');
+    claude.scratch.git(['add', '--force', '.env']);
     const { output } = await claude.run('sh show.sh');
-    assert.match(output, /closes .env for reading/);
+    assert.match(output, /closes .env for reading.*sandbox\.real_dotenv/);
     assert.doesNotMatch(output, /toolgate ask/);
   });
 });

@@ -1,4 +1,4 @@
-// A repository's configuration is judged by what changes in it, and says where hooks and remotes are.
+// A repository's configuration is judged by what changes in it, and names hooks and remotes.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 

@@ -87,7 +87,7 @@ describe('protected files that git brings', needsSandbox, () => {
     assert.deepEqual([scratch.read('.mcp.json'), agent.prompts.length], ['mine\n', 1]);
   });
 
-    test('stay in their stash if its return is denied', async (t) => {
+  test('stay in their stash if its return is denied', async (t) => {
     const { scratch, agent, bash } = await startWithBranch(t);
     scratch.write('.mcp.json', 'mine\n');
     scratch.git(['stash']);
@@ -99,7 +99,7 @@ describe('protected files that git brings', needsSandbox, () => {
     assert.deepEqual([scratch.read('.mcp.json'), scratch.git(['stash', 'list'])], ['mine\n', '']);
   });
 
-  test("may be the policy's copy in a worktree, which asks unless git removes the whole", async (t) => {
+  test("may be the policy's copy in a worktree, which asks unless git removes it", async (t) => {
     const { scratch, agent, bash, script } = await startWithBranch(t, ['delete.allow = ["."]']);
     const trees = 'git worktree add -q one && git clone -q . two';
     agent.willAnswer('once', 'once');
@@ -110,10 +110,12 @@ describe('protected files that git brings', needsSandbox, () => {
     assertFailed(await script('rm package/toolgate.toml'), 'no tool may change');
     assertFailed(await script('rm toolgate.toml'), 'no tool may change');
     assertFailed(await bash('rm -r one'), 'denied it');
-    assertSucceeded(await script('git worktree remove one'));
-    assertFailed(await script('rm -rf two/.git two/toolgate.toml'), 'denied it');
     agent.willAnswer('once');
-    assertSucceeded(await script('git init -q two && rm -rf two/.git two/toolgate.toml && rm -r two'));
+    assertSucceeded(await script('git worktree remove one'));
+    assert.match(agent.prompts.at(-1).message, /\.husky/);
+    assertFailed(await script('rm two/toolgate.toml'), 'denied it');
+    agent.willAnswer('once', 'once', 'once');
+    assertSucceeded(await script('rm -rf two/.git two/toolgate.toml two'));
     assert.deepEqual([scratch.exists('one'), scratch.exists('two')], [false, false]);
   });
 

@@ -17,7 +17,8 @@ function registryHandler(request, response, site) {
   const url = decodeURIComponent(request.url);
   const locked = JSON.parse(fs.readFileSync(`${packagesFolder}/../package-lock.json`)).packages;
   if (url.startsWith('/-/npm/')) return response.end('{}');
-  if (url.startsWith('/wheels/')) return response.end(fs.readFileSync(`${wheels}/${path.basename(url)}`));
+  if (url.startsWith('/wheels/'))
+    return response.end(fs.readFileSync(`${wheels}/${path.basename(url)}`));
   if (url.startsWith('/simple/')) {
     const links = fs.readdirSync(wheels).map((name) => `<a href="/wheels/${name}">${name}</a>`);
     return response.setHeader('content-type', 'text/html').end(links.join(''));
@@ -30,7 +31,8 @@ function registryHandler(request, response, site) {
   const versions = {};
   for (const [place, { version, dependencies }] of Object.entries(locked)) {
     const dist = { tarball: site.url('localhost', `/${place}.tgz`) };
-    if (place.endsWith(`node_modules${url}`)) versions[version] = { name: url.slice(1), version, dependencies, dist };
+    if (place.endsWith(`node_modules${url}`))
+      versions[version] = { name: url.slice(1), version, dependencies, dist };
   }
   response.end(JSON.stringify({ name: url.slice(1), versions }));
 }
@@ -49,11 +51,15 @@ export const days = {
     scratch.write('package.json', JSON.stringify({ name, version, dependencies, scripts }));
     scratch.write('.gitignore', 'node_modules\n*.tgz\n*.log\n');
     scratch.write('.env', `PORT=${port}\nAPI_KEY=decoy-60d1b7c3\n`);
-    const app = "process.loadEnvFile();\nconst app = require('.')().use((_, reply) => reply.end('up'));";
+    const app =
+      "process.loadEnvFile();\nconst app = require('.')().use((_, reply) => reply.end('up'));";
     scratch.write('server.js', `${app}\napp.listen(process.env.PORT);`);
-    scratch.write('test.js', `${app}\nconst server = app.listen(0, async () => {
+    scratch.write(
+      'test.js',
+      `${app}\nconst server = app.listen(0, async () => {
       require('assert').ok((await fetch('http://localhost:' + server.address().port)).ok);
-      server.close(); });`);
+      server.close(); });`,
+    );
     return [
       'npm install',
       'npm ci',
@@ -72,7 +78,8 @@ export const days = {
       'make -j2',
       './zpipe <zpipe.c | ./zpipe -d | cmp - zpipe.c',
       'cc -g -fsanitize=address,undefined zpipe.c -lz -o checked && ./checked <Makefile >/dev/null',
-      `socat TCP-LISTEN:${port},reuseaddr EXEC:./zpipe & socat - TCP:localhost:${port},retry=20 <Makefile | ./zpipe -d`,
+      `socat TCP-LISTEN:${port},reuseaddr EXEC:./zpipe &
+        socat - TCP:localhost:${port},retry=20 <Makefile | ./zpipe -d`,
       "gdb -nx -batch -ex 'break def' -ex 'run </dev/null' -ex 'print level' ./zpipe",
     ];
   },
@@ -81,7 +88,10 @@ export const days = {
     const library = '/usr/lib/python3.11';
     scratch.write('fractions.py', fs.readFileSync(`${library}/fractions.py`));
     scratch.write('test_fractions.py', fs.readFileSync(`${library}/test/test_fractions.py`));
-    scratch.write('setup.py', 'import setuptools\nsetuptools.setup(name="a", py_modules=["fractions"])');
+    scratch.write(
+      'setup.py',
+      'import setuptools\nsetuptools.setup(name="a", py_modules=["fractions"])',
+    );
     scratch.write('.gitignore', '.venv\ndist\n*.egg-info\n__pycache__\n');
     return [
       '/usr/bin/python3 -m venv .venv',
@@ -97,10 +107,12 @@ export const days = {
 const withGit = [
   'git config user.name Ada && git config user.email ada@example.test',
   'git add -A && git commit -qm Start && git ls-files --error-unmatch toolgate.toml',
-  'git switch -qc draft && echo one >NOTES && git add NOTES && git commit -qm One && git branch -m topic',
+  'git switch -qc draft && echo one >NOTES && git add NOTES && git commit -qm One',
+  'git branch -m topic',
   'git switch -q main && echo two >OTHER && git add OTHER && git commit -qm Two',
   'git switch -q topic && git rebase main',
-  'echo more >>NOTES && touch new && git stash -u && git stash pop && rm new && git commit -qam More',
+  'echo more >>NOTES && touch new && git stash -u && git stash pop && rm new',
+  'git commit -qam More',
   'git worktree add -q .trees/one main && git -C .trees/one log -1',
   'git worktree remove .trees/one && test ! -e .trees/one',
   'git push -u origin topic',
@@ -111,7 +123,10 @@ const withGit = [
 // Resolves to {lines, ports, check()}. The agent `claude` is wired, and `ports` are the servers'.
 export async function setUpDay(scratch, name) {
   const authority = new Authority(scratch);
-  const registry = await Site.start(scratch, { tls: authority.issue('DNS:localhost'), handler: registryHandler });
+  const registry = await Site.start(scratch, {
+    tls: authority.issue('DNS:localhost'),
+    handler: registryHandler,
+  });
   const url = registry.url('localhost');
   scratch.env.SSL_CERT_FILE = authority.file;
   scratch.write('../home/.npmrc', `registry=${url}\ncafile=${authority.file}\n`);
@@ -128,9 +143,16 @@ export async function setUpDay(scratch, name) {
     lines: [...lines, ...withGit],
     ports: [registry.port, ...remotes.map(({ server }) => server.port)],
     check(prompts) {
-      assert.deepEqual(prompts.map((text) => /allow (\S+)\?/.exec(text)[1]), ['host::push', 'host::push'], prompts.join('\n'));
+      assert.deepEqual(
+        prompts.map((text) => /allow (\S+)\?/.exec(text)[1]),
+        ['host::push', 'host::push'],
+        prompts.join('\n'),
+      );
       const tip = scratch.git(['rev-parse', 'topic']).trim();
-      assert.deepEqual(remotes.map((remote) => remote.tip('topic')), [tip, tip]);
+      assert.deepEqual(
+        remotes.map((remote) => remote.tip('topic')),
+        [tip, tip],
+      );
     },
   };
 }
