@@ -59,6 +59,14 @@ std::vector<std::string> step_folders(const std::string& folder) {
   return names;
 }
 
+// As a full disk or a kill leaves one. The ledger is held for as long as one is being begun.
+void drop_if_never_begun(const std::string& store, const std::string& folder) {
+  const Ledger held(store);
+  struct stat journal{};
+  const bool has_journal = stat(join_path(folder, journal_name).c_str(), &journal) == 0;
+  if (has_journal ? journal.st_size == 0 : errno == ENOENT) std::ignore = remove_tree(folder);
+}
+
 bool is_of_same_tool(const StepLabel& label, const StepLabel* other) {
   return other != nullptr && other->session == label.session && other->identity == label.identity;
 }
@@ -212,10 +220,14 @@ void StepStore::settle(const StepLabel* finished, const StepLabel* next) const {
   for (const std::string& folder : std::views::reverse(folders)) {
     const Fd journal(
         open(join_path(folder, journal_name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    if (!journal || flock(journal.get(), LOCK_EX | LOCK_NB) != 0) continue;
+    if (journal && flock(journal.get(), LOCK_EX | LOCK_NB) != 0) continue;
     Step step = read_step(folder);
     StepLabel& label = step.label;
-    if (label.began == 0) continue;  // It is just being begun.
+    if (!journal || label.began == 0) {
+      flock(journal.get(), LOCK_UN);
+      drop_if_never_begun(folder_, folder);
+      continue;
+    }
     if (!step.ended && !label.is_announced) step.was_cut_off = true;
     if (!step.ended && label.is_announced) {
       const bool has_run = is_of_same_tool(label, finished);

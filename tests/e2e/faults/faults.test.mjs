@@ -29,7 +29,8 @@ const meantToLast = [
   /^state\.(db-\w+|commit)$/,
   /^audit\/.*\.jsonl$/,
   /^cache\/(survey-.*-\w{16}|verified-\w+|has-namespaces)$/,
-  /^homes\/\w{16}(\.copied|\/\.tmp)?$/,
+  /^homes\/\w{16}(\.copied|\/\.tmp|\/\.gitconfig|\/\.config(\/gh(\/\w+\.yml)?)?)?$/,
+  /^undo(\/\w{32}(\/ledger|\/open|\/steps(\/\d+(\/journal|\/\d+)?)?)?)?$/,
 ];
 const isLeftOver = (file) => !meantToLast.some((name) => name.test(file));
 
@@ -129,6 +130,8 @@ test(`${count} calls through 8 gates, with ${faults} faults from seed ${seed}`, 
     await until('all processes to end', () => commandsOf(scratch).length === 0);
     assert.deepEqual(filesIn(scratch.project), projectFiles);
     assert.deepEqual(filesIn(scratch.env.TMPDIR), []);
+    // It ends the steps that killed gates have left open.
+    scratch.output(['undo', '--list']);
     assert.deepEqual(filesIn(scratch.state).filter(isLeftOver), []);
     // A gate that is killed may have begun one.
     const isEmpty = (name) => fs.statSync(path.join(audit, name)).size === 0;

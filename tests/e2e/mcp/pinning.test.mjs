@@ -123,6 +123,8 @@ test('an answer accepts the difference that was shown, and no later one', async 
   await redefine(agent, 'one', ['control', 'mark'], { definition });
   prompt.answer('accept');
   assertFailed(await call);
+  // A refusal does not wait for the store.
+  await until('the later change in the store', () => changedPins(scratch).length === 2);
   assert.deepEqual(changedPins(scratch), ['mcp:one:control', 'mcp:one:mark']);
   assert.deepEqual(one.marks(), []);
 });

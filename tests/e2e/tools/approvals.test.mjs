@@ -125,8 +125,12 @@ describe('a command', needsSandbox, () => {
   });
 
   test('is not told to ask for what a rule denies', async (t) => {
-    const { bash, script } = await start(t);
-    assert.doesNotMatch(assertFailed(await bash(script('cat .env')), 'toolgate.toml:1'), /needs/);
+    const { scratch, bash, script } = await start(t);
+    scratch.writeUserPolicy('read.deny = "notes.txt"');
+    const refusal = async (file) => assertFailed(await bash(script(`cat ${file}`)), 'read.deny');
+    assert.doesNotMatch(await refusal('src/notes.txt'), /needs/);
+    const [needs] = /"needs": .*}/.exec(await refusal('.env'));
+    assert.equal(needs, '"needs": {"real_dotenv": true}');
   });
 
   test("runs with npm's update check off", async (t) => {
