@@ -247,6 +247,23 @@ void report_windows(Plan& plan) {
   }
 }
 
+Result<> check_mount_count(const Plan& plan, const PathRules& rules, const PlanRequest& request) {
+  if (plan.mounts.size() <= max_mounts) return {};
+  for (const OpenedPath& opened : request.opened) {
+    if (opened.around.empty() ||
+        rules.stance(opened.around, FileKind::folder).write == Opening::open)
+      continue;
+    return fail(
+        "changing {} takes keeping all else in its folder closed, which passes the limit of {} "
+        "mounts; use the write or delete tool, or ask for the whole folder",
+        visible(opened.path), max_mounts);
+  }
+  return fail(
+      "the policy opens and closes {} separate paths, past the limit of {}; write rules for "
+      "whole folders",
+      plan.mounts.size(), max_mounts);
+}
+
 }  // namespace
 
 Limits limits_of(const Policy& policy, Level level) {
@@ -319,21 +336,7 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
                   request, files);
   if (plan.has_broker()) add_network(plan, rules, request);
   if (!request.gate_socket.empty()) add_gate_socket(plan, request);
-  if (plan.mounts.size() > max_mounts) {
-    for (const OpenedPath& opened : request.opened) {
-      if (opened.around.empty() ||
-          rules.stance(opened.around, FileKind::folder).write == Opening::open)
-        continue;
-      return fail(
-          "changing {} takes keeping all else in its folder closed, which passes the limit of {} "
-          "mounts; use the write or delete tool, or ask for the whole folder",
-          visible(opened.path), max_mounts);
-    }
-    return fail(
-        "the policy opens and closes {} separate paths, past the limit of {}; write rules for "
-        "whole folders",
-        plan.mounts.size(), max_mounts);
-  }
+  TOOLGATE_CHECK(check_mount_count(plan, rules, request));
   report_windows(plan);
   return plan;
 }

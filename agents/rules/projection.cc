@@ -128,11 +128,15 @@ void Projection::add(const ListedRule& listed) {
     if (!listed.origin.is_built_in() && !listed.negated)
       lose(rule, "denies, as the section's default does");
   }
+  add_as_far_as_it_goes(listed, std::move(rule));
+}
+
+void Projection::add_as_far_as_it_goes(const ListedRule& listed, ProjectedRule rule) {
   if (!listed.when.empty() && rule.texts.empty()) {
     lose(rule, rule.allows() ? "is left out: it has conditions" : "holds whatever the arguments");
     if (rule.allows()) return;
   }
-  if (pattern->request) {
+  if (rule.pattern.request) {
     lose(rule, rule.allows() ? "is left out: it is about requests" : "holds for every request");
     if (rule.allows()) return;
     rule.pattern = parse_pattern(rule.kind, parts_of_host_pattern(listed.pattern).host).value();

@@ -66,6 +66,7 @@ class Projection {
 
   const Section& of(EffectKind kind) const { return sections_.at(std::to_underlying(kind)); }
   void add(const ListedRule& listed);
+  void add_as_far_as_it_goes(const ListedRule& listed, ProjectedRule rule);
   void add_default(const ListedRule& listed);
   std::string objection_to(const ProjectedRule& allow) const;
   void place(const ListedRule& listed, ProjectedRule& rule) const;

@@ -60,7 +60,8 @@ Task<bool> relay_masked(HttpReader& answer, HttpHead head, Connection& client,
       client.reset_on_close();
       co_return false;
     }
-    held = starred(held + piece->decoded, credential.secrets);
+    held += piece->decoded;
+    held = starred(held, credential.secrets);
     const std::size_t decided =
         held.size() - (answer.is_done() ? 0 : undecided_bytes(held, credential.secrets));
     due = held.substr(0, decided);

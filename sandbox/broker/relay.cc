@@ -76,7 +76,7 @@ Task<> inspect(Connection& client, const Route& route, Opener opener, Admission&
     }
     secured = std::move(**accepted);
   }
-  Connection& inner = secured ? *secured : client;
+  Connection& inner = secured ? *secured : client;  // NOLINT(bugprone-use-after-move)
   // A client may connect ahead of its need.
   const std::string_view first = co_await inner.peek(1);
   if (first.empty()) co_return;

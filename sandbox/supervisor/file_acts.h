@@ -48,6 +48,7 @@ class FileActs {
   Outcome remove_judged(const Act& act, const Place& place, Zone zone, bool is_masked);
   Outcome link(const Act& act);
   Outcome rename(const Act& act);
+  int reach_behind_masks(Place& from, Place& to) const;
   Outcome rename_judged(const Act& act, Place& from, Place& to);
   std::optional<Outcome> keep_for_move(const Act& act, const Place& from, const Place& to,
                                        Zone zone);

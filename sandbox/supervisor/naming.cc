@@ -265,6 +265,18 @@ Outcome FileActs::rename(const Act& act) {
   return rename_judged(act, *from, *to);
 }
 
+int FileActs::reach_behind_masks(Place& from, Place& to) const {
+  if (!from.is_mount_point() &&
+      (would_lose_secrets(to) || would_lose_secrets(to.path, text_at(from).value_or(""))))
+    return EACCES;
+  for (Place* place : {&from, &to}) {
+    auto real = place_on_host(place->path);
+    if (!real) return real.error();
+    *place = std::move(*real);
+  }
+  return 0;
+}
+
 Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const Zone source = places_.zone_of_name(from);
   const Zone target = places_.zone_of_name(to);
@@ -275,15 +287,8 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   };
   const bool is_fenced = is_fence(from) || is_fence(to);
   const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());
-  if (is_masked && !from.is_mount_point() &&
-      (would_lose_secrets(to) || would_lose_secrets(to.path, text_at(from).value_or(""))))
-    return Done{EACCES};
-  for (Place* place : {&from, &to}) {
-    if (!is_masked) break;
-    auto real = place_on_host(place->path);
-    if (!real) return Done{real.error()};
-    *place = std::move(*real);
-  }
+  if (const int error = is_masked ? reach_behind_masks(from, to) : 0; error != 0)
+    return Done{error};
   const bool swaps = act.flags == RENAME_EXCHANGE;
   const bool stays_made = is_made(from) && (is_made(to) || !to.exists());
 

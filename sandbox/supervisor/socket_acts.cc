@@ -21,7 +21,8 @@ constexpr unsigned long open_bound_file =
 template <typename Address>
 Address address_in(std::string_view bytes) {
   Address address{};
-  std::memcpy(&address, bytes.data(), std::min(bytes.size(), sizeof address));
+  bytes = bytes.substr(0, sizeof address);
+  std::memcpy(&address, bytes.data(), bytes.size());
   return address;
 }
 
