@@ -97,6 +97,20 @@ Task<bool> pump(Connection& from, Connection& to) {
   co_return true;
 }
 
+Task<bool> pump_exactly(Connection& from, Connection& to, std::uint64_t count) {
+  while (count > 0) {
+    const std::string_view bytes = co_await from.read();
+    if (bytes.empty()) {
+      to.reset_on_close();
+      co_return false;
+    }
+    const bool written = co_await to.write(bytes.substr(0, count));
+    if (!written || bytes.size() > count) co_return false;
+    count -= bytes.size();
+  }
+  co_return true;
+}
+
 Task<> both_ways(Task<bool> one, Task<bool> other) {
   int open = 2;
   const Future<> done;

@@ -51,6 +51,9 @@ class Connection {
 // Copies until `from` ends, and passes that end on. False if `to` went first.
 Task<bool> pump(Connection& from, Connection& to);
 
+// Copies just so many. False if either went first, or if `from` sent more.
+Task<bool> pump_exactly(Connection& from, Connection& to, std::uint64_t count);
+
 // Until both directions have ended, or one has failed.
 Task<> both_ways(Task<bool> one, Task<bool> other);
 

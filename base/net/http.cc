@@ -52,6 +52,11 @@ class Parser final : public HttpReader, http::basic_parser<IsRequest> {
 
   bool is_done() const override { return Beast::is_done(); }
 
+  std::optional<std::uint64_t> length() const override {
+    const auto stated = Beast::content_length();
+    return stated ? std::optional(*stated) : std::nullopt;
+  }
+
   bool keeps_alive() const override { return Beast::keep_alive(); }
 
  protected:

@@ -58,6 +58,8 @@ class HttpReader {
 
   // Nothing if the body is malformed or cut short.
   virtual Task<std::optional<Piece>> read_body() = 0;
+  // Of the body, if the head states it.
+  virtual std::optional<std::uint64_t> length() const = 0;
   virtual bool is_done() const = 0;
   // Whether another message may follow on the connection.
   virtual bool keeps_alive() const = 0;

@@ -9,6 +9,8 @@ namespace toolgate::inline base {
 namespace {
 
 constexpr std::size_t max_hello_bytes = std::size_t{64} << 10U;
+// Many records at a time, since a system call for each costs more than its cipher.
+constexpr std::size_t batch_bytes = std::size_t{256} << 10U;
 
 using Session = std::unique_ptr<SSL, decltype(SSL_free)>;
 
@@ -50,7 +52,16 @@ SSL_CTX* verifying_client(const std::string& more_authorities = "") {
 class TlsConnection final : public Connection {
  public:
   TlsConnection(Connection plain, SSL_CTX* context)
-      : Connection(std::move(plain)), session_(SSL_new(context), SSL_free) {}
+      : Connection(std::move(plain)), session_(SSL_new(context), SSL_free) {
+    SSL* session = session_.get();
+    SSL_set_read_ahead(session, 1);
+    SSL_set_default_read_buffer_len(session, batch_bytes);
+    SSL_set_options(session, SSL_OP_NO_RENEGOTIATION | SSL_OP_CIPHER_SERVER_PREFERENCE);
+    // OpenSSL's usual ciphers, with the quickest first, as browsers have them.
+    SSL_set_cipher_list(session, "ECDHE+AES128+AESGCM:ALL:!COMPLEMENTOFDEFAULT:!eNULL");
+    SSL_set_ciphersuites(
+        session, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+  }
 
   Task<bool> accept() {
     SSL_set_fd(session_.get(), stream().fd());
@@ -76,25 +87,34 @@ class TlsConnection final : public Connection {
   }
 
   Task<bool> write(std::string_view bytes) override {
-    const std::string kept(bytes);
-    Operation operation = [&] {
-      return SSL_write(session_.get(), kept.data(), static_cast<int>(kept.size()));
-    };
-    const int count = co_await complete(std::move(operation));
-    co_return count > 0 || kept.empty();
+    if (bytes.empty()) co_return true;
+    if (records_ == nullptr) SSL_set0_wbio(session_.get(), records_ = BIO_new(BIO_s_mem()));
+    ERR_clear_error();
+    if (SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())) <= 0)
+      co_return false;
+    char* sealed = nullptr;
+    const auto size = static_cast<std::size_t>(BIO_get_mem_data(records_, &sealed));
+    const bool written = co_await Connection::write({sealed, size});
+    BIO_reset(records_);
+    co_return written;
   }
 
  protected:
   Task<std::string_view> receive() override {
-    Operation operation = [this] {
-      return SSL_read(session_.get(), buffer_.data(), static_cast<int>(buffer_.size()));
+    std::size_t filled = 0;
+    Operation operation = [&] {
+      return SSL_read(session_.get(), &buffer_->at(filled), static_cast<int>(batch_bytes - filled));
     };
-    const int count = co_await complete(std::move(operation));
-    co_return std::string_view(buffer_.data(), count > 0 ? static_cast<std::size_t>(count) : 0);
+    for (int count = co_await complete(operation); count > 0; count = operation()) {
+      filled += static_cast<std::size_t>(count);
+      if (filled == batch_bytes || SSL_has_pending(session_.get()) == 0) break;
+    }
+    co_return std::string_view(buffer_->data(), filled);
   }
 
  private:
   using Operation = std::function<int()>;
+  using Buffer = std::array<char, batch_bytes>;
 
   Task<int> complete(Operation operation) {
     while (true) {
@@ -109,7 +129,8 @@ class TlsConnection final : public Connection {
   }
 
   Session session_;
-  std::array<char, 16384> buffer_{};
+  BIO* records_ = nullptr;  // The session's. After the handshake, what it would send.
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
 };
 
 }  // namespace

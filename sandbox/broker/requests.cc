@@ -283,7 +283,10 @@ Task<bool> RequestRelay::relay_answer(HttpReader& answer, HttpHead head) {
     co_await pump(*server_, client_);
     co_return false;
   }
-  while (is_taken && !answer.is_done()) {
+  // The parser would copy it three times.
+  const std::optional<std::uint64_t> length = answer.is_done() ? std::nullopt : answer.length();
+  if (is_taken && length) is_taken = co_await pump_exactly(*server_, client_, *length);
+  while (is_taken && !length && !answer.is_done()) {
     const std::optional<HttpReader::Piece> piece = co_await answer.read_body();
     if (!piece) {
       client_.reset_on_close();
