@@ -22,6 +22,7 @@ struct CommandShape {
   std::vector<std::string> options;  // Each stands anywhere, as a word or before `=`.
   std::string letters;               // Short options, which may also stand in a group.
   bool is_closed = false;            // No further word may follow.
+  bool may_have_options = false;     // Even so.
   bool is_exact = true;              // No `*` stands for something narrower.
 };
 
@@ -71,6 +72,7 @@ std::vector<std::string> forms_of_shape(const CommandShape& shape) {
     forms.push_back(format("{} * -*{}*", head, option));
   } else {
     forms.push_back(shape.is_closed || head.ends_with('*') ? head : head + " *");
+    if (shape.may_have_options) forms.push_back(head + " -*");
   }
   return forms;
 }
@@ -98,6 +100,9 @@ CommandShape shape_of(const ProjectedRule& rule) {
   }
   if (steps.size() > max_shape_words) shape.is_exact = false;
   if (steps.size() != shape.words.size() + 1) shape.is_closed = false;
+  // The gate takes `git --no-pager` for `git` alone.
+  shape.may_have_options = shape.is_closed && steps.size() == 1 && has_global_options(program.text);
+  if (shape.may_have_options) shape.is_exact = false;
   // A first `*` may be no word, and whatever stands before a program is passed over anyway.
   if (program.kind == Step::Kind::any_depth && !shape.words.empty()) {
     shape.program = shape.words.front();

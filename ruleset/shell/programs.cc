@@ -182,6 +182,10 @@ const FileCommand* find_file_command(std::string_view name) {
   return row_naming(file_commands(), name);
 }
 
+bool has_global_options(std::string_view name) {
+  return row_naming(std::span<const GlobalOptions>(known_global_options), name) != nullptr;
+}
+
 GivenOptions read_global_options(ShellArguments words) {
   const GlobalOptions* known =
       row_naming(std::span<const GlobalOptions>(known_global_options), base_name(words[0].text));

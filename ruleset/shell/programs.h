@@ -50,6 +50,7 @@ const FileCommand* find_file_command(std::string_view name);
 
 // Those that stand before a subcommand, as in `git -C dir status`.
 GivenOptions read_global_options(ShellArguments words);
+bool has_global_options(std::string_view name);
 
 // Less those that are harmless or only name a folder. Empty if it has no global option.
 std::vector<ShellArgument> without_harmless_options(ShellArguments words);
