@@ -15,7 +15,9 @@ function serve(scratch, socket) {
   const script = `mount --bind "$0/passwd" /etc/passwd &&
     exec unshare --map-user=1000 --map-group=1000 "$(command -v sshd)" -i -e -f "$0/config"`;
   const words = ['--map-root-user', '--mount', 'sh', '-c', script, scratch.path('../sshd')];
-  const options = { ...scratch.spawnOptions(), stdio: [socket, socket, 'ignore'] };
+  // An agent's CLI gets a shorter PATH, which may lack sshd.
+  const env = { ...scratch.env, PATH: process.env.PATH };
+  const options = { ...scratch.spawnOptions(), env, stdio: [socket, socket, 'ignore'] };
   spawn('unshare', words, options).on('exit', () => socket.destroy());
 }
 
