@@ -26,3 +26,7 @@ foreach(folder base rpc identity ruleset sandbox mcp state gate tools agents)
   toolgate_test(${folder} ${sources})
 endforeach()
 add_subdirectory(fuzz)
+
+if(TOOLGATE_SANITIZE STREQUAL "thread" AND TARGET sandbox_test)
+  target_sources(sandbox_test PRIVATE ${PROJECT_SOURCE_DIR}/tests/sanitizer_defaults.cc)
+endif()

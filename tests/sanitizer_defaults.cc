@@ -10,3 +10,23 @@ extern "C" const char* __tsan_default_options() {
   return "die_after_fork=0";
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+#ifdef __SANITIZE_THREAD__
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+// In the fork of a lone thread, the runtime starts one of its own, and no process with two can
+// join a user namespace.
+[[gnu::constructor]] static void keep_second_thread() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread([] {
+    while (true) pause();
+  }).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+#endif
