@@ -92,15 +92,18 @@ class StoredLogin final : public mcp::Authorizer {
   }
 
   Task<Result<>> reread() {
+    const std::uint64_t saves = saves_;
     const auto reading = off_loop(
         Chore::store, [&store = gate_.stores().logins, url = url_] { return store.login(url); });
     const Result<std::string> text = co_await reading;
     if (!text) co_return std::unexpected(text.error());
-    adopt(mcp::parse_login(*text));
+    // What was saved meanwhile is newer than what was read.
+    if (saves == saves_) adopt(mcp::parse_login(*text));
     co_return Result<>();
   }
 
-  Future<Result<>> save() const {
+  Future<Result<>> save() {
+    ++saves_;
     return off_loop(Chore::store,
                     [&store = gate_.stores().logins, url = url_, text = mcp::login_json(login_)] {
                       return store.save_login(url, text);
@@ -178,6 +181,7 @@ class StoredLogin final : public mcp::Authorizer {
   bool has_own_scopes_;
   mcp::LoginRecord login_;
   std::optional<std::uint64_t> read_at_;  // The store's version when it was last read.
+  std::uint64_t saves_ = 0;
   std::int64_t next_try_ = 0;
   bool is_refreshing_ = false;
   Result<> last_refresh_;

@@ -4,8 +4,10 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Agent, assertFailed, assertSucceeded } from '../support/agent.mjs';
+import { lockStore } from '../support/lock.mjs';
 import { consent, Issuer, launch, logIn, ProtectedServer } from '../support/oauth.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { until } from '../support/wait.mjs';
@@ -330,6 +332,29 @@ test('a refresh outlasts the call that set it off', async (t) => {
   mayAnswer = true;
 
   assertSucceeded(await agent.call('far__look'));
+  assert.equal(issuer.refreshes.length, 1);
+});
+
+test('a slow read of the store does not bring back the token that a refresh replaced', async (t) => {
+  const { scratch, issuer, server, agent } = await startLoggedIn(t);
+  let mayAnswer = false;
+  issuer.beforeRefresh = () => until('the second call to be refused', () => mayAnswer);
+  issuer.accessTokens.clear();
+  const first = agent.call('far__look');
+  await until('the refresh', () => issuer.refreshes.length === 1);
+
+  const unlock = await lockStore(scratch);
+  const refusals = server.refused.length;
+  const second = agent.call('far__look');
+  await until('its refusal', () => server.refused.length > refusals);
+  // Nothing outside shows that the gate has read the refusal, and later the new token.
+  await sleep(100);
+  mayAnswer = true;
+  await until('the new token', () => issuer.issued.length === 4);
+  await sleep(100);
+  unlock();
+
+  (await Promise.all([first, second])).forEach(assertSucceeded);
   assert.equal(issuer.refreshes.length, 1);
 });
 

@@ -1,12 +1,11 @@
 // The sessions of one gate: slow work in one holds up no other, and they share only the policy.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import { test } from 'node:test';
 
 import { assertFailed, assertSucceeded } from '../support/agent.mjs';
 import { HttpWire, Listener } from '../support/listener.mjs';
+import { lockStore } from '../support/lock.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { Scratch } from '../support/scratch.mjs';
 
@@ -22,18 +21,10 @@ async function twoSessions(t) {
   return { scratch, first: await connect(), second: await connect() };
 }
 
-const holdLock = `import sqlite3, sys
-database = sqlite3.connect(sys.argv[1])
-database.execute("BEGIN EXCLUSIVE")
-print(flush=True)
-sys.stdin.read()`;
-
 test('an allowed call does not wait for a locked state.db', needsSandbox, async (t) => {
   const { scratch, first, second } = await twoSessions(t);
   assertSucceeded(await second('read', { path: 'a.txt' }));
-  const locker = spawn('python3', ['-c', holdLock, `${scratch.state}/state.db`]);
-  t.after(() => locker.kill());
-  await once(locker.stdout, 'data');
+  const unlock = await lockStore(scratch);
 
   let isAnswered = false;
   const asking = first('write', { path: 'b.txt', content: '' }).finally(() => (isAnswered = true));
@@ -44,7 +35,7 @@ test('an allowed call does not wait for a locked state.db', needsSandbox, async 
   fs.utimesSync(scratch.project, new Date(), new Date());
   fs.appendFileSync(scratch.path('toolgate.toml'), '\ntools.deny = "builtin::read"\n');
   assertFailed(await second('read', { path: 'a.txt' }), 'Denied');
-  locker.stdin.end();
+  unlock();
   assertFailed(await asking, 'needs approval');
 });
 
