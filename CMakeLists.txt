@@ -23,7 +23,7 @@ toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document
 toolgate_library(sandbox ON ruleset WITH seccomp)
 toolgate_library(mcp ON rpc)
 toolgate_library(state ON sandbox WITH sqlite3)
-toolgate_library(gate ON sandbox mcp state WITH re2)
+toolgate_library(gate ON sandbox mcp state WITH re2 xxhash)
 toolgate_library(tools ON gate WITH gumbo re2)
 toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON agents)

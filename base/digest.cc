@@ -59,6 +59,10 @@ std::string raw_sha256(std::string_view bytes) {
   return {digest.begin(), digest.end()};
 }
 
+std::string hex_of(std::string_view bytes) {
+  return hex({reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()});
+}
+
 std::string random_hex(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
   if (getentropy(random.data(), bytes) != 0) {

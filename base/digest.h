@@ -16,6 +16,7 @@ std::string sha256(std::initializer_list<std::string_view> pieces);
 std::string raw_sha1(std::string_view bytes);
 std::string raw_sha256(std::string_view bytes);
 
+std::string hex_of(std::string_view bytes);
 std::string random_hex(std::size_t bytes);
 
 // Its time tells nothing but whether their lengths are the same.

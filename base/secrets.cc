@@ -2,12 +2,41 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
+#include "base/digest.h"
 #include "base/json_scanner.h"
+#include "base/net/web_url.h"
 #include "base/os/files.h"
 #include "base/text.h"
 
 namespace toolgate::inline base {
+namespace {
+
+// Within a longer text, its Base64 depends on where it starts, and its ends on its neighbours.
+std::vector<std::string> spellings_of(const std::string& secret) {
+  const std::string quoted = json_quote(secret);
+  std::string capitals = hex_of(secret);
+  for (char& digit : capitals) digit = static_cast<char>(std::toupper(digit));
+  std::set<std::string> all{secret, quoted.substr(1, quoted.size() - 2),
+                            replace_all(secret, " ", "+"), hex_of(secret), capitals};
+  for (const std::size_t shift : {0U, 1U, 2U}) {
+    const std::size_t start = ((shift * 4) + 2) / 3;
+    const std::string middle = base64(std::string(shift, ' ') + secret)
+                                   .substr(start, ((shift + secret.size()) * 4 / 3) - start);
+    all.insert({middle, replace_all(replace_all(middle, "+", "-"), "/", "_")});
+  }
+  return {all.begin(), all.end()};
+}
+
+std::string unbroken(std::string_view text) {
+  std::string joined = percent_decode(text);
+  for (const std::string_view line_end : {"\r", "\n", "\\r", "\\n"})
+    joined = replace_all(joined, line_end, "");
+  return replace_all(joined, "\\/", "/");
+}
+
+}  // namespace
 
 bool is_ordinary_word(std::string_view value) {
   constexpr std::size_t longest_word = 13;
@@ -40,19 +69,38 @@ std::string numbered_key(std::string_view key, std::size_t place) {
   return format("{} #{}", key, place);
 }
 
-void Secrets::learn_from(const Environment& environment) {
+void Secrets::learn_from(const Environment& environment, const std::string& home) {
   for (const auto& [name, value] : environment) {
     // Such a variable often names the file that holds the secret.
     if (is_secret_name(name) && !is_ordinary_word(value) &&
         !(value.starts_with('/') && path_exists(value)))
-      learn(value);
+      learn(value, home);
   }
 }
 
-void Secrets::learn(const std::string& value) {
-  if (value.size() < shortest_secret || std::ranges::count(values_, value) > 0) return;
+void Secrets::learn(const std::string& value, const std::string& home) {
+  if (value.size() < shortest_secret) return;
+  const auto [known, is_new] = known_.try_emplace(value);
+  if (!home.empty()) known->second.homes.insert(home);
+  if (!is_new) return;
+  known->second.spellings = spellings_of(value);
   values_.push_back(value);
   std::ranges::sort(values_, std::greater(), &std::string::size);
+}
+
+bool Secrets::would_stray_in(std::string_view text, const std::vector<std::string>& homes) const {
+  if (empty()) return false;
+  const bool is_plain = !text.contains('%') && !text.contains('\\') && !text.contains('\n');
+  const std::string decoded = is_plain ? "" : unbroken(text);
+  const auto is_there = [&](const std::string& spelling) {
+    return text.contains(spelling) || decoded.contains(spelling);
+  };
+  return std::ranges::any_of(known_, [&](const auto& entry) {
+    const Known& known = entry.second;
+    return std::ranges::any_of(known.spellings, is_there) &&
+           std::ranges::none_of(homes,
+                                [&](const auto& home) { return known.homes.contains(home); });
+  });
 }
 
 bool Secrets::occur_in(std::string_view text) const {

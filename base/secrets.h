@@ -1,7 +1,9 @@
-// Keeps tokens and passwords out of prompts and records.
+// Keeps tokens and passwords out of prompts and records, and from where they do not belong.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,9 +31,16 @@ std::string numbered_key(std::string_view key, std::size_t place);
 class Secrets {
  public:
   // Learns the values of the variables that have such a name, but no ordinary word.
-  void learn_from(const Environment& environment);
+  void learn_from(const Environment& environment, const std::string& home = "");
 
-  void learn(const std::string& value);
+  // `home` names one place that it is for.
+  void learn(const std::string& value, const std::string& home = "");
+
+  // Whether the text holds one that is for none of `homes`: as it is, or in Base64, hex or percent
+  // encoding.
+  bool would_stray_in(std::string_view text, const std::vector<std::string>& homes) const;
+  // How many bytes of a stream's last piece must be searched again with the next.
+  std::size_t longest_spelling() const { return values_.empty() ? 0 : 4 * values_.front().size(); }
 
   bool empty() const { return values_.empty(); }
   bool occur_in(std::string_view text) const;
@@ -46,8 +55,14 @@ class Secrets {
   std::optional<std::string> masked_json(std::string_view json) const;
 
  private:
+  struct Known {
+    std::vector<std::string> spellings;
+    std::set<std::string> homes;
+  };
+
   std::string rebuild_masked(Json value) const;
   std::vector<std::string> values_;  // Longest first, since one may contain another.
+  std::map<std::string, Known> known_;
 };
 
 }  // namespace toolgate::inline base

@@ -1,16 +1,17 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "base/format.h"
+#include "base/invisible.h"
 
 namespace toolgate::inline base {
 namespace {
 
-bool is_ascii(char byte) {
+bool is_ascii_byte(char byte) {
   return static_cast<unsigned char>(byte) < 0x80;
 }
 
@@ -18,30 +19,11 @@ bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
-std::uint32_t code_point(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  std::uint32_t value = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
-  for (const char byte : character.substr(1)) {
-    value = (value << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  return value;
-}
-
 bool is_hidden(std::uint32_t value) {
-  static constexpr std::array<std::pair<std::uint32_t, std::uint32_t>, 10> ranges{{
-      {0x00, 0x1F},        // C0 controls
-      {0x7F, 0x9F},        // DEL and C1 controls
-      {0xAD, 0xAD},        // soft hyphen
-      {0x61C, 0x61C},      // Arabic letter mark
-      {0x200B, 0x200F},    // zero widths and direction marks
-      {0x2028, 0x202E},    // separators and direction overrides
-      {0x2060, 0x206F},    // joiners and isolates
-      {0xFEFF, 0xFEFF},    // byte-order mark
-      {0xFFF9, 0xFFFB},    // annotations
-      {0xE0000, 0xE01EF},  // tags and variation selectors
-  }};
-  return std::ranges::any_of(
-      ranges, [&](const auto& range) { return range.first <= value && value <= range.second; });
+  const bool is_control = value < 0x20 || (value >= 0x7F && value <= 0x9F);
+  const bool selects_variant = value >= 0xFE00 && value <= 0xFE0F;  // Emoji are full of them.
+  return is_control || value == 0x2028 || value == 0x2029 ||
+         (is_invisible(value) && !selects_variant);
 }
 
 constexpr std::string_view spaces[] = {
@@ -72,7 +54,7 @@ char lower(char letter) {
 }
 
 char take_folded(std::string_view& text) {
-  if (is_ascii(text.front())) return lower(std::exchange(text, text.substr(1)).front());
+  if (is_ascii_byte(text.front())) return lower(std::exchange(text, text.substr(1)).front());
   using Fold = std::pair<std::string_view, char>;
   for (const auto& [spelling, letter] : {Fold{"\u212A", 'k'}, Fold{"\u017F", 's'}}) {
     if (text.starts_with(spelling)) {
@@ -100,9 +82,36 @@ std::size_t utf8_length(std::string_view text) {
   return overlong || surrogate || value > 0x10FFFF ? 0 : length;
 }
 
+std::uint32_t code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  std::uint32_t value = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
+  for (const char byte : character.substr(1)) {
+    value = (value << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  return value;
+}
+
+std::string utf8_of(std::uint32_t code_point) {
+  if (code_point < 0x80) return {static_cast<char>(code_point)};
+  std::string bytes;
+  std::uint32_t room = 0x3F;  // For the bits of the first byte.
+  for (; code_point > room; code_point >>= 6U, room >>= 1U)
+    bytes.insert(0, 1, static_cast<char>(0x80U | (code_point & 0x3FU)));
+  return bytes.insert(0, 1, static_cast<char>((~room << 1U) | code_point));
+}
+
+bool is_ascii(std::string_view text) {
+  std::uint64_t bits = 0;
+  for (std::uint64_t eight = 0; text.size() >= sizeof eight; text.remove_prefix(sizeof eight)) {
+    std::memcpy(&eight, text.data(), sizeof eight);
+    bits |= eight;
+  }
+  return (bits & 0x8080808080808080U) == 0 && std::ranges::all_of(text, is_ascii_byte);
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
-    const std::size_t length = is_ascii(text.front()) ? 1 : utf8_length(text);
+    const std::size_t length = is_ascii_byte(text.front()) ? 1 : utf8_length(text);
     if (length == 0) return false;
     text.remove_prefix(length);
   }
@@ -118,7 +127,7 @@ std::string ascii_lower(std::string_view text) {
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   // Folding only ever changes the length by way of a character that is not ASCII.
   const std::string_view longer = a.size() > b.size() ? a : b;
-  if (a.size() != b.size() && std::ranges::all_of(longer, is_ascii)) return false;
+  if (a.size() != b.size() && is_ascii(longer)) return false;
   while (!a.empty() && !b.empty()) {
     if (take_folded(a) != take_folded(b)) return false;
   }
@@ -189,7 +198,8 @@ std::string shell_words(const std::vector<std::string>& words) {
 std::string describe(std::chrono::milliseconds duration) {
   const auto count = duration.count();
   if (count % 1000 != 0) return format("{}ms", count);
-  return count % 60'000 != 0 ? format("{}s", count / 1000) : format("{}m", count / 60'000);
+  if (count % 60'000 != 0) return format("{}s", count / 1000);
+  return count % 3'600'000 != 0 ? format("{}m", count / 60'000) : format("{}h", count / 3'600'000);
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,11 @@ namespace toolgate::inline base {
 // The length of the well-formed UTF-8 character that starts `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 
+// Takes one well-formed character.
+std::uint32_t code_point(std::string_view character);
+std::string utf8_of(std::uint32_t code_point);
+
+bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
 std::string ascii_lower(std::string_view text);
@@ -42,7 +48,7 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 // A line that a POSIX shell reads back as exactly these words.
 std::string shell_words(const std::vector<std::string>& words);
 
-// As a policy writes it: "5m", "30s", "250ms".
+// As a policy writes it: "2h", "5m", "30s", "250ms".
 std::string describe(std::chrono::milliseconds duration);
 
 // Every piece between separators, empty ones too.

@@ -39,7 +39,7 @@ inline int benchmark_main(std::vector<std::string> words, std::string_view usage
                           bool (*run)(const std::vector<std::string>& programs)) {
   const std::string name = std::filesystem::path(words.at(0)).filename();
   words.erase(words.begin());
-  if (std::ssize(words) != 1 + std::ranges::count(usage, ' ')) {
+  if (std::ssize(words) != (usage.empty() ? 0 : 1 + std::ranges::count(usage, ' '))) {
     std::cerr << format("Usage: {} {}\n", name, usage);
     return 2;
   }

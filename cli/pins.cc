@@ -31,7 +31,9 @@ Result<int> pins_command(const CommonOptions& common) {
   std::vector<std::string> objects;
   std::vector<std::vector<std::string>> rows{{"IDENTITY", "STATE"}};
   for (const state::Pin& pin : *pins) {
-    rows.push_back({identity_of(pin), pin.changed.empty() ? "pinned" : "changed"});
+    const bool is_new = pin.definition == state::nothing_pinned;
+    if (is_new && pin.changed.empty()) continue;
+    rows.push_back({identity_of(pin), is_new ? "new" : pin.changed.empty() ? "pinned" : "changed"});
     JsonObject object;
     object.string("identity", identity_of(pin)).boolean("changed", !pin.changed.empty());
     object.raw("pinned", canonical_json(Json::trusted(pin.definition)));

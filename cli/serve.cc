@@ -1,6 +1,7 @@
 // toolgate serve: the MCP proxy on standard input and output.
 #include <unistd.h>
 
+#include "agents/hook/memories.h"
 #include "agents/hook/script_requests.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
@@ -33,7 +34,8 @@ Task<int> serve(gate::AgentSession& session) {
 }  // namespace
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
-  const bool is_relayed = !take_environment_variable(std::string(gate::relayed_variable)).empty();
+  const std::string outer_memory = take_environment_variable(std::string(gate::relayed_variable));
+  const bool is_relayed = !outer_memory.empty();
   const bool relays = !is_relayed && gate::has_outer_gate();
   if ((is_relayed || relays) && !options.listen.address.empty())
     return fail("--listen cannot be used from a sandbox");
@@ -54,7 +56,9 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   gate::Gate gate(std::move(*policy));
   gate.follow();
   gate::AgentSession session(
-      gate, {}, agents::make_tool_host, transport,
+      gate,
+      {.memory = is_relayed ? agents::memory_named(outer_memory) : agents::memory_of_own_agent()},
+      agents::make_tool_host, transport,
       is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
   return run_until_signal(serve(session), session.shut_down());
 }

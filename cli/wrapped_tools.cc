@@ -48,7 +48,7 @@ Result<std::vector<std::string>> wrapped_tools(const state::WorkspaceOptions& op
       TOOLGATE_CHECK(policy);
       const std::size_t before = tools.size();
       for (const state::Pin& pin : *pins) {
-        if (pin.server != own.wrapped->name) continue;
+        if (pin.server != own.wrapped->name || !pin.is_of_tool()) continue;
         tools.push_back(gate::listed_tool(*(*policy)->loaded(),
                                           Identity(Source::mcp, pin.server, pin.tool), pin.tool));
       }

@@ -21,6 +21,7 @@ toolgate_static_library(gumbo)
 toolgate_static_library(re2)
 toolgate_static_library(seccomp)
 toolgate_static_library(sqlite3)
+toolgate_static_library(xxhash)
 
 toolgate_header_library(asio asio/io_context.hpp)
 toolgate_header_library(beast boost/beast/http/basic_parser.hpp)

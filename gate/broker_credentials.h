@@ -7,6 +7,12 @@
 
 namespace toolgate::gate {
 
+// The home of a secret that a server is given, or with "" the commands. That of one for a host is
+// host:port.
+inline std::string home_of_server(const std::string& name) {
+  return "server " + name;
+}
+
 // Of a header's value: what each variable stands for; with none, the last word, since "Bearer" is
 // no secret.
 std::vector<std::string> secrets_in(const std::string& value);

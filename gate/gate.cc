@@ -3,6 +3,7 @@
 #include "base/async/workers.h"
 #include "base/os/files.h"
 #include "gate/broker_credentials.h"
+#include "sandbox/access/essentials.h"
 
 namespace toolgate::gate {
 
@@ -141,8 +142,12 @@ void Gate::announce() {
 }
 
 void Gate::learn_credentials() {
+  if (const auto& passed = policy()->settings().sandbox.env; !passed.empty())
+    secrets_.learn_from(sandbox::allowed_environment(own_environment(), passed),
+                        home_of_server(""));
   for (const sandbox::ResolvedCredential& credential : resolve_credentials(*policy()))
-    for (const std::string& secret : credential.secrets) secrets_.learn(secret);
+    for (const std::string& secret : credential.secrets)
+      secrets_.learn(secret, credential.host.text());
 }
 
 Task<> Gate::follow_files() {

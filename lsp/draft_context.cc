@@ -33,8 +33,9 @@ std::vector<Identity> known_identities(const Settings& settings,
                                        const state::Workspace& workspace) {
   std::vector<Identity> tools;
   for (const state::Pin& pin :
-       workspace.store.pins(workspace.project.key).value_or(std::vector<state::Pin>()))
-    tools.emplace_back(Source::mcp, pin.server, pin.tool);
+       workspace.store.pins(workspace.project.key).value_or(std::vector<state::Pin>())) {
+    if (pin.is_of_tool()) tools.emplace_back(Source::mcp, pin.server, pin.tool);
+  }
   for (const auto& [identity, plugin] : settings.plugins)
     tools.emplace_back(Source::plugin, plugin.plugin, plugin.tool);
   for (const std::string_view name : builtin_tools)

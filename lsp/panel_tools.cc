@@ -57,8 +57,9 @@ Result<std::vector<ToolGroup>> tool_groups(const state::LivePolicy& policy) {
   const auto pins = policy.workspace().store.pins(policy.workspace().project.key);
   TOOLGATE_CHECK(pins);
   std::map<std::string, std::vector<Identity>> pinned;
-  for (const state::Pin& pin : *pins)
-    pinned[pin.server].emplace_back(Source::mcp, pin.server, pin.tool);
+  for (const state::Pin& pin : *pins) {
+    if (pin.is_of_tool()) pinned[pin.server].emplace_back(Source::mcp, pin.server, pin.tool);
+  }
   for (const ServerSettings& server : settings.servers) {
     std::vector<Identity>& tools = pinned[server.name];
     if (!server.pin) tools.clear();

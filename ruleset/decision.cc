@@ -50,6 +50,15 @@ JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdic
           .rememberable = verdict == Verdict::allow};
 }
 
+JudgedEffect straying_secret(std::string target) {
+  JudgedEffect effect =
+      built_in_effect(EffectKind::tool, std::move(target), Verdict::deny,
+                      "it carries a secret that is not meant for there; a host gets one through "
+                      "[[credentials]], and a server through its `env` or `headers`");
+  effect.ground = Ground::secret;
+  return effect;
+}
+
 void raise_to_ask(JudgedEffect& effect, std::string_view reason) {
   if (effect.verdict == Verdict::deny) return;
   effect =
@@ -64,8 +73,16 @@ void keep_private(JudgedEffect& effect, std::string reason) {
 
 const JudgedEffect& Decision::deciding() const {
   if (verdict == Verdict::allow) return effects.back();
-  const auto found = std::ranges::find(effects, verdict, &JudgedEffect::verdict);
+  auto found = std::ranges::find_if(effects, [this](const JudgedEffect& effect) {
+    return effect.verdict == verdict && effect.ground != Ground::call;
+  });
+  if (found == effects.end()) found = std::ranges::find(effects, verdict, &JudgedEffect::verdict);
   return found == effects.end() ? effects.back() : *found;
+}
+
+void Decision::add(JudgedEffect effect) {
+  verdict = std::max(verdict, effect.verdict);
+  effects.push_back(std::move(effect));
 }
 
 }  // namespace toolgate::inline ruleset

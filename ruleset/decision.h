@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/named.h"
+
 namespace toolgate::inline ruleset {
 
 // In order of strictness.
@@ -42,6 +44,11 @@ struct RuleRef {
 
 inline const RuleRef built_in_rule{RuleRef::Kind::built_in_rule};
 
+// What a verdict goes by: the call alone, or what the gate knows besides. Each of the others is an
+// effect of the kind `tool`.
+enum class Ground : std::uint8_t { call, flow, limit, secret };
+inline constexpr Names<Ground, 4> ground_names{"call", "flow", "limit", "secret"};
+
 struct JudgedEffect {
   EffectKind kind = EffectKind::tool;
   std::string target;  // The identity, resolved path, host:port or request, command or branch.
@@ -67,6 +74,7 @@ struct JudgedEffect {
   // For a command that asks: its words, up to the first that is computed.
   std::vector<std::string> words;
   bool has_more_words = false;
+  Ground ground = Ground::call;
 
   bool is_caused_by(std::string_view pattern) const;
   bool is_by_default() const { return cause.empty() && !rule.is_built_in(); }
@@ -74,6 +82,10 @@ struct JudgedEffect {
 
 inline bool changes_path(const JudgedEffect& effect) {
   return is_path(effect.kind) && effect.kind != EffectKind::read && effect.target.starts_with('/');
+}
+
+inline bool reaches_out(const JudgedEffect& effect) {
+  return (effect.kind == EffectKind::net || effect.kind == EffectKind::push) && !effect.is_private;
 }
 
 // The target of the exec effect by which a command asks to run with no sandbox.
@@ -87,6 +99,9 @@ inline constexpr std::string_view with_real_dotenv =
 JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdict,
                              std::string reason);
 
+// The refusal of what would take a known secret there.
+JudgedEffect straying_secret(std::string target);
+
 // For what the gate cannot pin down: leaves a deny alone, and makes all else ask every time.
 void raise_to_ask(JudgedEffect& effect, std::string_view reason);
 
@@ -98,8 +113,10 @@ struct Decision {
   std::vector<JudgedEffect> effects;     // Using the tool comes first.
   std::optional<std::string> arguments;  // To forward instead, if a preset made a path absolute.
 
-  // The first effect with the call's verdict; for an allowed call, the last.
+  // The first effect with the call's verdict, one with another ground than the call before all. For
+  // an allowed call, the last.
   const JudgedEffect& deciding() const;
+  void add(JudgedEffect effect);
 };
 
 }  // namespace toolgate::inline ruleset

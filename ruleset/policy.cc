@@ -8,6 +8,7 @@
 #include "identity/agent.h"
 #include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/call_judge.h"
+#include "ruleset/engine/flow_rules.h"
 #include "ruleset/engine/guards.h"
 #include "ruleset/syntax/policy_file.h"
 #include "ruleset/syntax/reader.h"
@@ -83,6 +84,7 @@ class CompiledPolicy final : public Policy {
         rules_(inputs_, files),
         servers_(merge_servers(inputs_, files)) {
     for (const auto& [name, server] : servers_) settings_.servers.push_back(server.settings);
+    flow_.fill(settings_);
     std::uint64_t audit_floor = 0;
     for (const Layer& layer : inputs_.layers) {
       if (!layer.trusted) continue;
@@ -163,6 +165,19 @@ class CompiledPolicy final : public Policy {
     return found;
   }
 
+  FlowRole flow_role(const Identity& identity, const std::string& server,
+                     const Decision& decision) const override {
+    return flow_.role(identity, server, decision);
+  }
+
+  std::vector<CallLimit> limits_on(const Identity& identity) const override {
+    return flow_.limits_on(identity);
+  }
+
+  std::vector<std::pair<std::string_view, ListedRule>> flow_patterns() const override {
+    return flow_.patterns();
+  }
+
   const Settings& settings() const override { return settings_; }
   const Places& places() const override { return inputs_.places; }
 
@@ -191,6 +206,7 @@ class CompiledPolicy final : public Policy {
   mutable std::once_flag listing_;
   Servers servers_;
   Servers plugins_;
+  FlowRules flow_{inputs_.layers, servers_};
   Settings settings_;
   std::vector<const WrittenHook*> written_hooks_;  // Side by side with those of `settings_`.
 };

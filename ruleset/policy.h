@@ -153,6 +153,13 @@ class Policy {
   // In the order in which they run.
   virtual std::vector<HookSettings> hooks(HookStage stage, const Identity& identity) const = 0;
 
+  // `server` is that of a resource which is read.
+  virtual FlowRole flow_role(const Identity& identity, const std::string& server,
+                             const Decision& decision) const = 0;
+  virtual std::vector<CallLimit> limits_on(const Identity& identity) const = 0;
+  // Those of the `[flow]` tables and the limits, each with the key that lists it.
+  virtual std::vector<std::pair<std::string_view, ListedRule>> flow_patterns() const = 0;
+
   virtual const Settings& settings() const = 0;
   virtual const Places& places() const = 0;
 };

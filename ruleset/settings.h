@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ruleset/decision.h"
+#include "ruleset/flow.h"
 #include "ruleset/sandbox_settings.h"
 
 namespace toolgate::inline ruleset {
@@ -84,12 +85,17 @@ struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   std::uint64_t audit_bytes = std::uint64_t{256} << 20U;
   UndoSettings undo;
+  FlowSettings flow;
+  std::vector<CallLimit> limits;
   SandboxSettings sandbox;
   std::set<std::string> agents;     // That have a table.
   std::vector<HookSettings> hooks;  // Of every stage and tool.
   std::set<std::string> builtins;
   std::map<std::string, PluginSettings> plugins;  // By identity.
   std::vector<ServerSettings> servers;            // In order of name.
+
+  // Then sessions have a memory.
+  bool looks_back() const { return flow.check != FlowCheck::off || !limits.empty(); }
 
   // Null if there is none.
   const PluginSettings* plugin(const std::string& identity) const {

@@ -8,7 +8,7 @@ node_bin=$root/tests/e2e/node_modules/.bin
 build_packages=(
   g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libcurl4-openssl-dev libdtl-dev
   libfmt-dev libgumbo-dev libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev
-  libtomlplusplus-dev nlohmann-json3-dev)
+  libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl dbus-bin dbus-daemon file
   fish gawk gdb gh git gnupg golang-go groff-base jq libnotify-bin libpython3.11-testsuite libwrap0

@@ -1,5 +1,5 @@
 // What is remembered between calls, each behind what a gate needs of it. `project` is a Project's
-// key. The first four may block, so a running gate uses them through `Chore::store`.
+// key. Those of `state.db` may block, so a running gate uses them through `Chore::store`.
 #pragma once
 
 #include <map>
@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "ruleset/grant.h"
 #include "state/audit/trail.h"
+#include "state/memory/memory_store.h"
 #include "state/prompts/prompt_board.h"
 
 namespace toolgate::state {
@@ -51,11 +52,18 @@ class GrantStore {
   ~GrantStore() = default;
 };
 
+// In the place of a tool's name, for the pin of a server's instructions.
+inline constexpr std::string_view pinned_instructions = "(instructions)";
+// What is pinned for a tool that came later, and for a server that gives no instructions.
+inline constexpr std::string_view nothing_pinned = "{}";
+
 struct Pin {
   std::string server;
   std::string tool;
   std::string definition;
   std::string changed;  // What the server last gave instead, or empty.
+
+  bool is_of_tool() const { return tool != pinned_instructions; }
 };
 
 enum class IfPinned : std::uint8_t { keep, replace };
@@ -89,6 +97,7 @@ struct Stores {
   const GrantStore& grants;
   const PinStore& pins;
   const LoginStore& logins;
+  const MemoryStore& memories;
   // One of each for a session.
   std::function<std::unique_ptr<Trail>(TrailOwner)> open_trail;
   std::function<std::unique_ptr<PromptBoard>(BoardOwner)> open_board;

@@ -84,7 +84,8 @@ std::string codex_hook_hash(std::string_view event, Json group, Json handler) {
 HookWiring vet_codex_hook(HookWiring found, const HookPlace& place,
                           const state::Workspace& workspace) {
   WiringChange fix = settings_change(Agent::codex, "mark the gate's hook as trusted", workspace);
-  const std::string_view event = place.is_later ? "post_tool_use" : "pre_tool_use";
+  const std::string_view event =
+      Names<HookEvent, 4>{"pre_tool_use", "post_tool_use", "", "user_prompt_submit"}[place.event];
   const KeyPath key{"hooks", "state",
                     format("{}:{}:{}:{}", fix.file, event, place.group_index, place.handler_index)};
   const std::string hash = json_quote(codex_hook_hash(event, place.group, place.handler));
@@ -193,8 +194,7 @@ Result<> find_codex_model(ModelFinder& finder) {
 AgentAdapter codex_adapter() {
   using enum PresetEntry::Use;
   return {
-      .hook = {.event = "PreToolUse",
-               .later_event = "PostToolUse",
+      .hook = {.events = {"PreToolUse", "PostToolUse", "", "UserPromptSubmit"},
                .write_answer = codex_answer,
                .result_text = codex_result_text,
                .write_result = write_codex_result},

@@ -172,8 +172,7 @@ Result<> find_geminis_model(ModelFinder& finder) {
 
 AgentAdapter gemini_adapter() {
   using enum PresetEntry::Use;
-  return {.hook = {.event = "BeforeTool",
-                   .later_event = "AfterTool",
+  return {.hook = {.events = {"BeforeTool", "AfterTool", "", "BeforeAgent"},
                    .mcp_prefix = "mcp_",
                    .mcp_separator = "_",
                    .write_answer = gemini_answer,

@@ -4,8 +4,10 @@
 #include <cctype>
 #include <utility>
 
+#include "agents/hook/memories.h"
 #include "base/digest.h"
 #include "base/os/files.h"
+#include "base/text.h"
 #include "gate/approval/desktop_channel.h"
 #include "gate/call/refusals.h"
 #include "gate/pipeline/pipeline.h"
@@ -70,6 +72,19 @@ bool agent_should_ask(const HookCircumstances& circumstances, const HookRequest&
   return circumstances.prompts == AgentPrompts::reach_a_person || !gate::has_approver(workspace);
 }
 
+// The first that is for the person, and each that they could not tell from the call.
+std::string shown_asks(const std::vector<JudgedEffect>& asks, const AskSorter& sorter,
+                       const std::string& project) {
+  constexpr std::size_t most_shown = 8;
+  std::vector<std::string> shown;
+  for (const JudgedEffect& ask : asks) {
+    if (shown.size() < most_shown && (shown.empty() || ask.ground != Ground::call) &&
+        sorter.is_for_person(ask))
+      shown.push_back(gate::describe_effect(ask, project));
+  }
+  return join(shown, "\nand: ");
+}
+
 // A program that is left to the agent may run, but no ask about it is answered by that.
 std::vector<JudgedEffect> without_unanswered(std::vector<JudgedEffect> effects,
                                              const std::vector<JudgedEffect>& unanswered) {
@@ -132,11 +147,14 @@ Task<Result<HookOutcome>> answer_hook(gate::Gate& gate, HookCircumstances circum
 Task<HookOutcome> answer_for_call(gate::Gate& gate, HookCircumstances circumstances,
                                   HookRequest request, HookedCall hooked) {
   const std::string id = lasting_session_id(circumstances.session_scope, request.session);
-  gate::Session session(gate, {.shared_id = id,
-                               .remembers_answers = !id.empty(),
-                               .retries_in_new_process = true,
-                               .keeps_announced = circumstances.session_scope.empty(),
-                               .longest_wait = circumstances.longest_wait});
+  gate::Session session(gate,
+                        {.shared_id = id,
+                         .remembers_answers = !id.empty(),
+                         .retries_in_new_process = true,
+                         .keeps_announced = circumstances.session_scope.empty(),
+                         .longest_wait = circumstances.longest_wait,
+                         .memory = circumstances.memory ? *circumstances.memory
+                                                        : memory_of_session(request.session)});
   session.known_tools.binding = [&](const auto&, const auto&) { return hooked.binding; };
   if (circumstances.desktop != nullptr) session.approvals.add_channel(*circumstances.desktop);
 
@@ -167,10 +185,9 @@ Task<HookOutcome> answer_for_call(gate::Gate& gate, HookCircumstances circumstan
   }
   std::vector<JudgedEffect>& asks = handed->left;
   std::erase_if(asks, circumstances.is_answered);
-  if (const auto shown = std::ranges::find_if(asks, is_for_person); shown != asks.end()) {
+  if (const std::string reason = shown_asks(asks, sorter, session.info.project); !reason.empty()) {
     answer.kind = HookAnswer::Kind::ask;
-    answer.reason = gate.secrets().mask("toolgate asks about: " +
-                                        gate::describe_effect(*shown, session.info.project));
+    answer.reason = gate.secrets().mask("toolgate asks about: " + reason);
     co_return outcome;
   }
   outcome.cleared = without_unanswered(std::move(outcome.cleared), asks);

@@ -8,6 +8,7 @@
 #include "agents/hook/tool_names.h"
 #include "base/async/event_loop.h"
 #include "gate/call/channel.h"
+#include "gate/call/session_info.h"
 #include "gate/gate.h"
 
 namespace toolgate::agents {
@@ -32,6 +33,7 @@ struct HookCircumstances {
   Duration longest_wait{};
   // Keeps the agent's sessions apart from others that it might name.
   std::string session_scope;
+  std::optional<gate::MemoryName> memory;  // In place of that of the agent's session.
   Hold hold{.is_sandboxed = false};
   LeftToAgent left = LeftToAgent::unspoken;
   gate::Channel* desktop = nullptr;

@@ -48,18 +48,25 @@ std::string without_added_keys(const HookRequest& request, Json arguments) {
 Result<HookRequest> read_hook_request(Agent agent, Json input) {
   if (!input.is_object()) return fail("it is not an object");
   const HookDialect& dialect = adapter_of(agent).hook;
-  const Json event = input["hook_event_name"];
-  const bool is_later = event.string() == dialect.later_event;
-  if (!event.is_missing() && !is_later && event.string() != dialect.event)
-    return fail("\"hook_event_name\" is none that {} sends before or after a tool",
-                agent_names[agent]);
-  HookRequest request{.session = input[dialect.session_key].string().value_or(""),
+  const std::string named = input["hook_event_name"].string().value_or("");
+  const auto event = input["hook_event_name"].is_missing() ? HookEvent::call
+                     : named.empty()                       ? std::nullopt
+                                                           : dialect.events.find(named);
+  if (!event)
+    return fail(
+        "\"hook_event_name\" is none that {} sends with a prompt, or before or after a tool",
+        agent_names[agent]);
+  const std::string_view result_key = event == HookEvent::failure ? "error" : "tool_response";
+  const bool has_result = event == HookEvent::result || event == HookEvent::failure;
+  HookRequest request{.event = *event,
+                      .session = input[dialect.session_key].string().value_or(""),
                       .folder = input["cwd"].string().value_or(""),
                       .tool = input[dialect.tool_key].string().value_or(""),
                       .arguments = input[dialect.arguments_key],
-                      .result = is_later ? input["tool_response"] : Json(),
+                      .result = has_result ? input[result_key] : Json(),
                       .input = input};
-  if (is_later && request.result.is_missing()) return fail("\"tool_response\" is missing");
+  if (event == HookEvent::prompt) return request;
+  if (has_result && request.result.is_missing()) return fail("\"{}\" is missing", result_key);
   if (request.tool.empty()) return fail("\"{}\" is missing, or is not a name", dialect.tool_key);
   if (!request.arguments.is_object())
     return fail("\"{}\" is missing, or is not an object", dialect.arguments_key);

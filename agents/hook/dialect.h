@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/json.h"
+#include "base/named.h"
 #include "base/os/process.h"
 #include "base/result.h"
 #include "identity/agent.h"
@@ -13,7 +14,10 @@
 
 namespace toolgate::agents {
 
+enum class HookEvent : std::uint8_t { call, result, failure, prompt };
+
 struct HookRequest {
+  HookEvent event = HookEvent::call;
   std::string session;  // Empty if the agent names none.
   std::string folder;   // Absolute, or empty.
   std::string tool;     // As the agent names it.
@@ -44,8 +48,7 @@ struct HookAnswer {
 };
 
 struct HookDialect {
-  std::string_view event;  // As its input and its settings name the moment before a tool runs.
-  std::string_view later_event;  // And the one after.
+  Names<HookEvent, 4> events;  // As its input and its settings name them. Empty for one it lacks.
   std::string_view session_key = "session_id";
   std::string_view tool_key = "tool_name";
   std::string_view arguments_key = "tool_input";

@@ -1,6 +1,7 @@
 #include "agents/hook/script_requests.h"
 
 #include "agents/hook/answer.h"
+#include "agents/hook/memories.h"
 #include "agents/hook/result.h"
 #include "gate/front/direct_calls.h"
 #include "tools/tool_host.h"
@@ -25,14 +26,22 @@ Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
   const auto output = [](const std::string& text) {
     return JsonObject().string("output", text).take();
   };
-  if (!request->result.is_missing()) {
-    co_await begin_step(session, std::nullopt);
+  const gate::MemoryName memory = memory_named(session.memory.share());
+  if (request->event != HookEvent::call) {
+    const Result<> taken =
+        co_await remember_event(session.gate, memory, *agent, *request, session.hold(), true);
+    if (!taken) co_return rpc::delivery_error(taken.error().message);
+    if (request->event != HookEvent::prompt) co_await begin_step(session, std::nullopt);
+    if (request->event != HookEvent::result) co_return output("");
     const auto text = co_await answer_result(session.gate, *agent, *request);
     co_return text ? rpc::Reply(output(*text)) : rpc::delivery_error(text.error().message);
   }
-  const HookCircumstances circumstances{*agent, AgentPrompts::must_not_be_used,
+  const HookCircumstances circumstances{*agent,
+                                        AgentPrompts::must_not_be_used,
                                         Duration(params["wait_ms"].integer().value_or(0)),
-                                        session.info.id, session.hold()};
+                                        session.info.id,
+                                        memory,
+                                        session.hold()};
   auto outcome = co_await answer_hook(session.gate, circumstances, *request);
   if (!outcome) co_return rpc::delivery_error(outcome.error().message);
   if (outcome->answer.kind == HookAnswer::Kind::allow &&

@@ -98,7 +98,8 @@ HookWiring inspect_plugin(Agent agent, const GateProgram& gate, const state::Wor
   std::string program;
   if (!RE2::PartialMatch(**text, command, &program))
     return {HookState::broken, format("{} is not the gate's plugin; move it away", path)};
-  if (program == gate.path && (*text)->contains(shell)) return {HookState::installed};
+  if (program == gate.path && (*text)->contains(shell) && (*text)->contains("'chat.message'"))
+    return {HookState::installed};
   fix.summary = "bring the plugin up to date";
   return outdated_hook(std::move(fix));
 }
@@ -161,7 +162,7 @@ Result<> find_opencodes_models(ModelFinder& finder) {
 AgentAdapter opencode_adapter() {
   using enum PresetEntry::Use;
   return {
-      .hook = {.later_event = "tool.execute.after",
+      .hook = {.events = {"", "tool.execute.after", "", "chat.message"},
                .session_key = "sessionID",
                .tool_key = "tool",
                .arguments_key = "args",

@@ -1,6 +1,6 @@
 // Written by `toolgate init`, and removed by `toolgate init --undo`.
-// It sets opencode's shell, and puts each tool call and result before the gate. Whatever goes wrong
-// throws, and that blocks the call.
+// It sets opencode's shell, and puts each prompt, tool call and result before the gate. Whatever goes
+// wrong throws, and that blocks the call.
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 
@@ -54,6 +54,16 @@ export const Toolgate = async ({ directory, client }) => {
       const { id, parentID } = event.properties?.info ?? {};
       if (event.type === 'session.created' && parentID) parents.set(id, parentID);
     },
+    // A prompt only vouches for what it names, so it goes on whatever happens here.
+    'chat.message': async ({ sessionID }, { parts }) => {
+      const typed = parts.filter((part) => part.type === 'text' && !part.synthetic);
+      await askGate({
+        ...describe({ sessionID }),
+        hook_event_name: 'chat.message',
+        agent_id: parents.has(sessionID) ? sessionID : undefined,
+        prompt: typed.map((part) => part.text).join('\n'),
+      }).catch(() => {});
+    },
     'tool.execute.before': async (call, output) => {
       const answer = await askGate(describe(call, output.args));
       if (answer === '') return;
@@ -66,11 +76,13 @@ export const Toolgate = async ({ directory, client }) => {
       Object.assign(output.args, args);
     },
     'tool.execute.after': async (call, result) => {
-      if (typeof result?.output !== 'string') return;
+      // That of an MCP tool has only `content`.
+      const response = typeof result?.output === 'string' ? result.output : result?.content;
+      if (response === undefined) return;
       const answer = await askGate({
         ...describe(call, call.args),
         hook_event_name: 'tool.execute.after',
-        tool_response: result.output,
+        tool_response: response,
       });
       if (answer !== '') result.output = JSON.parse(answer).output;
     },

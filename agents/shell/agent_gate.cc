@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
+#include "agents/hook/memories.h"
 #include "agents/hook/result.h"
 #include "agents/hook/told_once.h"
 #include "agents/rules/carried.h"
@@ -184,6 +185,16 @@ Task<Result<std::string>> AgentGate::after(Station& station, HookRequest request
   co_return co_await session_at(station, request.session)->review(request, is_holding_);
 }
 
+Task<Result<>> AgentGate::remember(Station& station, const HookRequest& request) {
+  if (request.event == HookEvent::call || request.event == HookEvent::prompt) {
+    const Result<> led = co_await lead_to_session(station.gate, process_, request.session);
+    if (!led || request.event == HookEvent::call) co_return led;
+  }
+  const Hold hold = is_holding_ ? station.planner.hold(*station.gate.policy()) : Hold{false};
+  co_return co_await remember_event(station.gate, memory_of_session(request.session), agent_,
+                                    request, hold, false);
+}
+
 Task<Report> AgentGate::answer(const Command& hook) {
   const auto failure = [](std::string text) { return Report{.text = std::move(text)}; };
   const auto input = Json::parse(hook.words.front());
@@ -201,10 +212,14 @@ Task<Report> AgentGate::answer(const Command& hook) {
 
   const Surroundings around{process_, hook.environment, station.gate.workspace()};
   Result<std::string> output;
-  if (request->result.is_missing()) {
+  if (station.gate.policy()->settings().looks_back()) {
+    const Result<> remembered = co_await remember(station, *request);
+    if (!remembered) co_return failure(remembered.error().message);
+  }
+  if (request->event == HookEvent::call) {
     output = co_await before(
         station, *request, Duration(std::strtoll(hook.words.back().c_str(), nullptr, 10)), around);
-  } else {
+  } else if (request->event == HookEvent::result) {
     output = co_await after(station, *request);
   }
   if (!output) co_return failure(output.error().message);

@@ -39,6 +39,7 @@ class AgentGate {
   std::string why_unheld(Station& station, const HookRequest& request, const Surroundings& around);
   Task<Result<std::string>> before(Station& station, HookRequest request, Duration longest_wait,
                                    const Surroundings& around);
+  Task<Result<>> remember(Station& station, const HookRequest& request);
   Task<Result<std::string>> after(Station& station, HookRequest request);
 
   Agent agent_;

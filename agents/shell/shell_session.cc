@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "agents/adapter.h"
+#include "agents/hook/memories.h"
 #include "agents/hook/result.h"
 #include "agents/hook/script_requests.h"
 #include "agents/shell/quoting.h"
@@ -47,7 +48,8 @@ ShellSession::ShellSession(Agent agent, std::string id, gate::Gate& gate, gate::
       desktop_(desktop),
       session_(gate, {.shared_id = lasting_session_id("", id_),
                       .has_own_trail = true,
-                      .retries_in_new_process = true}),
+                      .retries_in_new_process = true,
+                      .memory = memory_of_session(id_)}),
       sandbox_(session_, planner, [this](const rpc::Request& request) {
         return answer_script(toolbox_ ? *toolbox_ : toolbox_.emplace(session_, make_tool_host),
                              request);

@@ -20,7 +20,17 @@ constexpr std::int64_t wired_timeout_seconds = 660;
 constexpr std::string_view blocking_fallback =
     " || { echo 'toolgate blocked this call, since its hook failed.' >&2; exit 2; }";
 
-std::string hook_group(Agent agent, const GateProgram& gate) {
+// A prompt only vouches for what it names, so it goes on whatever becomes of its hook.
+std::string_view fallback_for(HookEvent event) {
+  return event == HookEvent::prompt ? " || true" : blocking_fallback;
+}
+
+constexpr Names<HookEvent, 4> hook_summaries{
+    "add the hook that puts each tool call before the gate",
+    "add the hook that shows the gate each result", "add the hook that shows the gate each result",
+    "add the hook that tells the gate what you wrote yourself"};
+
+std::string hook_group(Agent agent, HookEvent event, const GateProgram& gate) {
   const AgentWiring& wiring = adapter_of(agent).wiring;
   const std::vector<std::string> words = hook_words(agent, gate);
   std::string line = shell_words(words);
@@ -28,14 +38,18 @@ std::string hook_group(Agent agent, const GateProgram& gate) {
     line = format("(set -- {}; . {})", shell_words({words.begin() + 1, words.end()}),
                   shell_words({gate.path}));
   }
-  line += blocking_fallback;
+  line += fallback_for(event);
   JsonObject handler;
   handler.string("type", "command")
       .string("command", line)
       .integer("timeout", wired_timeout_seconds * wiring.timeout_units_in_second);
-  for (const auto& [key, value] : Json::trusted(wiring.handler_keys).members())
-    handler.raw(key, value.raw());
-  return JsonObject().string("matcher", "*").raw("hooks", json_array({handler.take()})).take();
+  JsonObject group;
+  if (event != HookEvent::prompt) {
+    group.string("matcher", "*");
+    for (const auto& [key, value] : Json::trusted(wiring.handler_keys).members())
+      handler.raw(key, value.raw());
+  }
+  return group.raw("hooks", json_array({handler.take()})).take();
 }
 
 struct ListedHook {
@@ -45,7 +59,8 @@ struct ListedHook {
   bool is_inits = false;
 };
 
-std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agent agent) {
+std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agent agent,
+                                           HookEvent event) {
   const RE2 own(format(R"(^(?:'([^']*)'|([\w./-]+)|.*toolgate\S*) hook {}\b)", agent_names[agent]));
   const RE2 sourced(
       format(R"(^\(set -- hook {}\b.*; \. (?:'([^']*)'|([\w./-]+)|'.*')\) )", agent_names[agent]));
@@ -61,37 +76,33 @@ std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agen
                                           RE2::PartialMatch(line, own, &quoted, &plain)))
         continue;
       return ListedHook{group, handler, quoted + plain,
-                        handlers.size() == 1 && line.ends_with(blocking_fallback)};
+                        handlers.size() == 1 && line.ends_with(fallback_for(event))};
     }
   }
   return std::nullopt;
 }
 
-HookWiring find_listed_hook(Agent agent, bool is_later, const GateProgram& gate,
+HookWiring find_listed_hook(Agent agent, HookEvent event, const GateProgram& gate,
                             const SettingsFile& settings, const state::Workspace& workspace) {
   const AgentAdapter& adapter = adapter_of(agent);
   const auto vetted = [&](HookWiring found, const HookPlace& place) {
     return adapter.wiring.vet_hook ? adapter.wiring.vet_hook(std::move(found), place, workspace)
                                    : found;
   };
-  const KeyPath key{"hooks", std::string(is_later ? adapter.hook.later_event : adapter.hook.event)};
+  const KeyPath key{"hooks", std::string(adapter.hook.events[event])};
   const std::vector<Json> groups = settings.at(key).elements();
-  const std::optional<ListedHook> found = gates_hook_among(groups, agent);
-  WiringChange fix =
-      settings_change(agent,
-                      is_later ? "add the hook that shows the gate each result"
-                               : "add the hook that puts each tool call before the gate",
-                      workspace);
+  const std::optional<ListedHook> found = gates_hook_among(groups, agent, event);
+  WiringChange fix = settings_change(agent, std::string(hook_summaries[event]), workspace);
   const bool is_outdated =
       found && found->is_inits && found->program.starts_with('/') && found->program != gate.path;
   if (found && !is_outdated) {
     const Json group = groups[found->group];
     return vetted(found->program == gate.path ? HookWiring{HookState::installed}
                                               : check_hook_program(found->program, fix.file),
-                  {settings, is_later, found->group, found->handler, group,
+                  {settings, event, found->group, found->handler, group,
                    group["hooks"].elements()[found->handler]});
   }
-  const std::string group = hook_group(agent, gate);
+  const std::string group = hook_group(agent, event, gate);
   const Json added = Json::trusted(group);
   if (found) {
     fix.summary = "have the hook find the gate wherever that moves";
@@ -99,8 +110,9 @@ HookWiring find_listed_hook(Agent agent, bool is_later, const GateProgram& gate,
   }
   fix.edits.push_back(
       {SettingsEdit::Kind::insert, key, {group}, found ? found->group : SettingsEdit::at_end});
-  return vetted(found || is_later ? outdated_hook(std::move(fix)) : missing_hook(std::move(fix)),
-                {settings, is_later, found ? found->group : groups.size(), 0, added,
+  return vetted(found || event != HookEvent::call ? outdated_hook(std::move(fix))
+                                                  : missing_hook(std::move(fix)),
+                {settings, event, found ? found->group : groups.size(), 0, added,
                  added["hooks"].elements().front()});
 }
 
@@ -112,7 +124,8 @@ HookWiring both_hooks(HookWiring before, HookWiring after) {
   if (!before.fix) {
     before.fix = std::move(after.fix);
   } else if (after.fix) {
-    if (after.fix->summary != before.fix->summary) before.fix->summary += '\n' + after.fix->summary;
+    if (!before.fix->summary.contains(after.fix->summary))
+      before.fix->summary += '\n' + after.fix->summary;
     std::ranges::move(after.fix->edits, std::back_inserter(before.fix->edits));
   }
   return before;
@@ -144,8 +157,12 @@ HookWiring inspect_listed_hook(Agent agent, const GateProgram& gate,
   const std::string file = user_settings_path(agent, workspace);
   const auto settings = SettingsFile::read(file);
   if (!settings) return {HookState::broken, settings.error().message};
-  HookWiring found = both_hooks(find_listed_hook(agent, false, gate, *settings, workspace),
-                                find_listed_hook(agent, true, gate, *settings, workspace));
+  HookWiring found = find_listed_hook(agent, HookEvent::call, gate, *settings, workspace);
+  for (const HookEvent event : {HookEvent::result, HookEvent::failure, HookEvent::prompt}) {
+    if (adapter_of(agent).hook.events[event].empty()) continue;
+    found =
+        both_hooks(std::move(found), find_listed_hook(agent, event, gate, *settings, workspace));
+  }
   const std::string off = switched_off(adapter_of(agent).wiring, file, workspace.project);
   return off.empty() ? found : HookWiring{HookState::disabled, off, found.fix};
 }
@@ -186,7 +203,8 @@ HookWiring missing_hook(WiringChange fix) {
 HookWiring outdated_hook(WiringChange fix) {
   const std::string advice = init_advice(fix.client, fix.file, true);
   return {HookState::installed,
-          "it was wired by hand or by an earlier version, so its searches can show denied files; " +
+          "it was wired by hand or by an earlier version, so the gate misses results or prompts, "
+          "and searches can show denied files; " +
               advice,
           std::move(fix)};
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agents/hook/dialect.h"
 #include "agents/wiring/server_wrapping.h"
 #include "agents/wiring/wiring_change.h"
 #include "base/named.h"
@@ -25,7 +26,7 @@ struct HookWiring {
 // Where the hook stands in the settings, or would.
 struct HookPlace {
   const SettingsFile& settings;
-  bool is_later = false;  // It runs after the tool.
+  HookEvent event = HookEvent::call;
   std::size_t group_index = 0;
   std::size_t handler_index = 0;
   Json group;

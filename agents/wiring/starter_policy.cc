@@ -79,6 +79,12 @@ deny = ["git push --force", "git push -f", "git push * +*"]
 default = "ask"
 # deny = ["main"]
 
+[flow]
+# A call that reaches out asks if only a web page, an issue or a mail has named its target.
+check = "targets"
+# untrusted = ["mcp:SERVER:read_*"]
+# outward = ["mcp:SERVER:send_*"]
+
 [tools]
 # allow = ["mcp:SERVER:get_*"]
 

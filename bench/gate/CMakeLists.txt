@@ -22,5 +22,11 @@ target_link_libraries(loop_bench PRIVATE bench_sandbox_support toolgate_state)
 add_executable(scale_bench scale_bench.cc)
 target_link_libraries(scale_bench PRIVATE bench_sandbox_support)
 
-add_dependencies(benchmarks echo_server hook_bench host_bench http_bench loop_bench pipe_bench
-  scale_bench)
+add_executable(flow_bench flow_bench.cc)
+target_link_libraries(flow_bench PRIVATE bench_sandbox_support toolgate_gate)
+
+add_executable(injection_bench injection_bench.cc)
+target_link_libraries(injection_bench PRIVATE bench_sandbox_support)
+
+add_dependencies(benchmarks echo_server flow_bench hook_bench host_bench http_bench injection_bench
+  loop_bench pipe_bench scale_bench)

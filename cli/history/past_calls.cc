@@ -1,6 +1,8 @@
 #include "cli/history/past_calls.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ctime>
 
 #include "base/named.h"
 #include "base/os/files.h"
@@ -38,6 +40,14 @@ WrappedServer recorded_server(Json server) {
   return wrapped;
 }
 
+std::chrono::milliseconds recorded_time(const std::string& text) {
+  std::tm parts{};
+  const char* fraction = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (fraction == nullptr) return {};
+  return std::chrono::milliseconds((timegm(&parts) * 1000) +
+                                   std::lround(std::strtod(fraction, nullptr) * 1000));
+}
+
 PastAnswer recorded_answer(const std::string& approval) {
   if (approval.empty() || approval == "agent") return PastAnswer::none;
   if (approval == "deny") return PastAnswer::denied;
@@ -48,17 +58,29 @@ std::optional<PastCall> recorded_call(Json record) {
   auto identity = Identity::parse(recorded_text(record, "identity"));
   const auto verdict = recorded_verdicts.find(recorded_text(record, "verdict"));
   if (!identity || !verdict || record["arguments"].is_missing()) return std::nullopt;
-  PastCall call{.identity = std::move(*identity),
-                .agent = recorded_text(record, "agent"),
-                .folder = recorded_text(record, "folder"),
-                .is_sandboxed = record["sandboxed"].boolean() == true,
-                .arguments = std::string(record["arguments"].raw()),
-                .decision = {.verdict = *verdict},
-                .answer = recorded_answer(recorded_text(record, "approval"))};
+  PastCall call{
+      .identity = std::move(*identity),
+      .agent = recorded_text(record, "agent"),
+      .folder = recorded_text(record, "folder"),
+      .is_sandboxed = record["sandboxed"].boolean() == true,
+      .arguments = std::string(record["arguments"].raw()),
+      .decision = {.verdict = *verdict},
+      .answer = recorded_answer(recorded_text(record, "approval")),
+      .session = recorded_text(record, "session"),
+      .time = recorded_time(recorded_text(record, "time")),
+      .flow = flow_check_names.find(recorded_text(record, "flow")).value_or(FlowCheck::off)};
   for (const Json effect : record["effects"].elements()) {
     const auto kind = effect_kind_named(recorded_text(effect, "kind"));
     const auto own_verdict = recorded_verdicts.find(recorded_text(effect, "verdict"));
     if (!kind || !own_verdict) return std::nullopt;
+    if (const auto ground = ground_names.find(recorded_text(effect, "ground"));
+        ground && call.identity.text() != "host::request") {
+      call.further_effects.push_back({.target = recorded_text(effect, "target"),
+                                      .verdict = *own_verdict,
+                                      .reason = recorded_text(effect, "reason"),
+                                      .ground = *ground});
+      continue;
+    }
     call.decision.effects.push_back({.kind = *kind,
                                      .target = recorded_text(effect, "target"),
                                      .verdict = *own_verdict,

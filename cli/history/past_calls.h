@@ -33,6 +33,11 @@ struct PastCall {
   std::shared_ptr<const PastLaunch> launch;  // Never null.
   // What was in each folder that it deleted or moved, if that was recorded.
   std::map<std::string, std::optional<std::vector<std::string>>> folders;
+  std::string session;
+  std::chrono::milliseconds time{};  // Since 1970.
+  FlowCheck flow = FlowCheck::off;   // What its targets were checked by.
+  // Those with another ground than the call. They count in the decision's verdict.
+  std::vector<JudgedEffect> further_effects;
 
   bool was_approved() const {
     return decision.verdict == Verdict::ask &&

@@ -164,7 +164,8 @@ Result<int> replay_command(CommonOptions common, const std::string& file) {
   ReplayReport report;
   const std::string& agent = common.workspace.agent;
   for (const PastCall& call : past.calls) {
-    if (agent.empty() || call.agent == agent) add_to_report(call, replayer.decide(call), report);
+    if (agent.empty() || call.agent == agent)
+      add_to_report(call, replayer.decide_in_turn(call), report);
   }
   common.json ? print_untrusted(replay_json(report)) : print_replay(report, workspace.project.root);
   return 0;

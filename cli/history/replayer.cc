@@ -109,6 +109,12 @@ const Result<Replayer::Compiled>& Replayer::compiled_for(const PastCall& call) {
   return compiled_.emplace(std::move(key), compile(call)).first->second;
 }
 
+Result<Decision> Replayer::decide_in_turn(const PastCall& call) {
+  auto decision = decide(call);
+  TOOLGATE_CHECK(decision);
+  return memory_.judge(call, *compiled_for(call)->policy, std::move(*decision));
+}
+
 Result<Decision> Replayer::decide(const PastCall& call) {
   const Result<Compiled>& compiled = compiled_for(call);
   if (!compiled) return std::unexpected(compiled.error());

@@ -9,6 +9,7 @@
 
 #include "cli/history/past_calls.h"
 #include "cli/history/past_files.h"
+#include "cli/history/past_memory.h"
 #include "gate/confine/planner.h"
 #include "state/workspace/workspace.h"
 
@@ -28,6 +29,8 @@ class Replayer {
   // Under the call's own agent, working folder and wrapped server. The error says why the call
   // cannot be replayed.
   Result<Decision> decide(const PastCall& call);
+  // The same with `[flow]` and `[[limit]]`, for all calls in their order.
+  Result<Decision> decide_in_turn(const PastCall& call);
 
  private:
   struct Compiled {
@@ -42,6 +45,7 @@ class Replayer {
   gate::Planner planner_{workspace_};
   StandIn stand_in_;
   PastFiles files_;
+  PastMemory memory_;
   std::map<std::vector<std::string>, Result<Compiled>> compiled_;
 };
 

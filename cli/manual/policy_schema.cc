@@ -70,6 +70,8 @@ std::string schema_of(KeyHolds holds) {
       return std::string(duration_schema);
     case days:
       return R"({"type":"string","pattern":"^[0-9]+(ms|s|m|h|d)$"})";
+    case period:
+      return either(R"({"const":"session"})", schema_of(days));
     case seconds:
       return either(count_schema, duration_schema);
     case port:
@@ -81,6 +83,8 @@ std::string schema_of(KeyHolds holds) {
     case json_schema:
       return either(R"({"type":"object"})", text_schema);
     case verdict:
+    case limit_verdict:
+    case flow_check:
     case level:
     case preset:
       return word_schema(holds);
@@ -89,6 +93,7 @@ std::string schema_of(KeyHolds holds) {
     case builtin:
       return either(flag_schema, one_or_list(word_schema(holds)));
     case rule:
+    case limit:
     case hook:
     case credential:
       return one_or_list(table_schema(holds));

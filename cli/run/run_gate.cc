@@ -27,7 +27,7 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::Declared
       });
   TOOLGATE_CHECK(door);
   door_ = std::move(*door);
-  auto serve_door = gate::ServeDoor::open(door_->path(), gate_.workspace(), std::move(declared));
+  auto serve_door = gate::ServeDoor::open(door_->path(), session_, std::move(declared));
   TOOLGATE_CHECK(serve_door);
   serve_door_ = std::move(*serve_door);
   if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));

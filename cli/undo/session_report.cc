@@ -36,7 +36,11 @@ void add_call(SessionReport& report, Json call) {
     if (!is_refused && kind == "exec")
       ++report.programs[cut(target.substr(0, target.find(' ')), 60)];
     if (!is_refused && kind == "net") ++report.hosts[target];
-    if (is_refused && event.reason.empty() &&
+    const std::string ground = text_in(effect, "ground");
+    if (ground == ground_names[Ground::flow])
+      report.misled.push_back(format("{} {}: {} ({})", event.identity, target,
+                                     visible(text_in(effect, "reason")), event.outcome));
+    if (is_refused && (event.reason.empty() || !ground.empty()) &&
         text_in(effect, "verdict") == text_in(call, "verdict"))
       event.reason = visible(format("{}: {}", text_in(effect, "rule"), text_in(effect, "reason")));
   }
@@ -96,6 +100,7 @@ std::vector<std::pair<std::string_view, std::vector<std::string>>> SessionReport
        mapped(files, [](const auto& file) { return format("{:8}  {}", file.second, file.first); })},
       {"Programs run", counted(programs)},
       {"Hosts reached", counted(hosts)},
+      {"After untrusted text", misled},
       {"Asked", std::move(asked)},
       {"Refused", std::move(refused)}};
   std::erase_if(all, [](const auto& section) { return section.second.empty(); });

@@ -30,6 +30,7 @@ struct SessionReport {
   std::map<std::string, std::string_view> files;  // What has become of each, in all.
   std::map<std::string, std::size_t> programs;    // With how often.
   std::map<std::string, std::size_t> hosts;
+  std::vector<std::string> misled;  // What `[flow]` asked about.
 
   // A heading and lines for each part that has any.
   std::vector<std::pair<std::string_view, std::vector<std::string>>> sections() const;

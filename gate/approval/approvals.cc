@@ -112,7 +112,11 @@ std::function<bool()> Approvals::is_settled(const Call& call, const Decision& de
           standpoint = standpoint_of_(call), decision, policy = gate_.policy()] {
     const auto anew = gate_.policy()->decide_at_once(standpoint, kept.identity, kept.arguments());
     if (!anew && policy != gate_.policy()) return true;
-    const Decision& now = anew ? *anew : decision;
+    Decision now = anew.value_or(decision);
+    for (const JudgedEffect& effect : decision.effects) {
+      if (anew && effect.ground != Ground::call && gate_.policy()->settings().looks_back())
+        now.add(effect);
+    }
     return now.verdict != Verdict::ask || grants_.ungranted(kept, now).empty();
   };
 }

@@ -95,6 +95,10 @@ struct Scope {
   std::vector<Grant> grants;
 };
 
+bool is_of_flow(const Grant& grant) {
+  return grant.kind == EffectKind::tool && grant.cause.starts_with(flow_cause);
+}
+
 std::string describe_grants(const std::vector<Grant>& grants, const std::string& project) {
   std::vector<std::string> parts;
   for (const Grant& grant : grants) {
@@ -105,7 +109,7 @@ std::string describe_grants(const std::vector<Grant>& grants, const std::string&
       target = target.ends_with(" $") ? format("exactly {}", target.substr(0, target.size() - 2))
                                       : format("{} …", target);
     }
-    std::string part = format("{} {}", name_of(grant.kind), target);
+    std::string part = format("{} {}", is_of_flow(grant) ? "target" : name_of(grant.kind), target);
     if (parts.empty() || parts.back() != part) parts.push_back(std::move(part));
   }
   return visible(cut(join(parts, ", "), max_value_bytes));
@@ -168,6 +172,7 @@ std::vector<Scope> scopes_for(const Call& call, const std::vector<JudgedEffect>&
          .binding = binding});
   }
   std::vector<Scope> scopes{{"", describe_grants(exact, context.places.project), exact}};
+  if (std::ranges::any_of(exact, is_of_flow)) return scopes;
   if (auto wider = folder_scope(exact, context.places)) scopes.push_back(std::move(*wider));
   if (auto wider = server_scope(exact, call, context.tools)) scopes.push_back(std::move(*wider));
   if (auto wider = hosts_scope(exact)) scopes.push_back(std::move(*wider));
@@ -284,7 +289,9 @@ Prompt make_prompt(const Call& call, const Decision& decision,
       prompt.offers.push_back({choices.back(), lifetime, scope.grants, scope.description});
     };
     if (context.has_session) offer("session", Lifetime::session);
-    offer("always", Lifetime::always);
+    // What a session has read ends with it.
+    if (std::ranges::none_of(scope.grants, is_of_flow)) offer("always", Lifetime::always);
+    if (choices.empty()) continue;
     answers.push_back(format("{}: {}", join(choices, ", "), scope.description));
   }
   const bool is_unconfined = std::ranges::count(asks, outside_sandbox, &JudgedEffect::target) > 0;

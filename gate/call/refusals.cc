@@ -47,15 +47,21 @@ std::string rule_change(const JudgedEffect& effect, const state::Workspace& work
 std::string describe_effect(const JudgedEffect& effect, const std::string& project) {
   const std::string target =
       is_path(effect.kind) ? relative_path(effect.target, project) : effect.target;
-  return visible(format("{} {} ({}: {})", name_of(effect.kind), cut(target, 1000),
-                        effect.rule.text(), cut(effect.reason, 1000)));
+  const std::string_view what = effect.ground == Ground::call || effect.ground == Ground::limit
+                                    ? name_of(effect.kind)
+                                    : "target";
+  return visible(format("{} {} ({}: {})", what, cut(target, 1000), effect.rule.text(),
+                        cut(effect.reason, 1000)));
 }
 
 Refusal denied_by_policy(const Call& call, const Decision& decision, const std::string& project) {
-  return {format(
-      "toolgate refused {}. Denied: {}.\nDo not retry it or reach the same end another way. Go on "
-      "without it, or ask the user to change the policy.",
-      call.identity.text(), describe_effect(decision.deciding(), project))};
+  const JudgedEffect& effect = decision.deciding();
+  return {
+      format("toolgate refused {}. Denied: {}.\nDo not retry it{} or reach the same end another "
+             "way. Go on "
+             "without it, or ask the user to change the policy.",
+             call.identity.text(), describe_effect(effect, project),
+             effect.ground == Ground::limit ? " before then," : "")};
 }
 
 std::string quoted_note(std::string_view note) {
@@ -81,11 +87,11 @@ Refusal obstructed(const Call& call, std::string_view why) {
 }
 
 Refusal changed_since_pinned(const Call& call, std::string_view why) {
-  return {
-      format("toolgate refused {}. Its definition has changed since it was pinned, and {}.\nThe "
-             "user can see the difference with `toolgate pins`, and accept it with `{}`.",
-             call.identity.text(), why,
-             visible(shell_words({"toolgate", "pins", "accept", call.server})))};
+  return {format(
+      "toolgate refused {}. It is new or has changed since its server was pinned, and {}.\nThe "
+      "user can see the difference with `toolgate pins`, and accept it with `{}`.",
+      call.identity.text(), why,
+      visible(shell_words({"toolgate", "pins", "accept", call.server})))};
 }
 
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
@@ -94,14 +100,16 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   const auto lasting = std::ranges::find_if(decision.effects, [](const JudgedEffect& effect) {
     return effect.verdict == Verdict::ask && !effect.rememberable;
   });
-  const JudgedEffect& asking = lasting == decision.effects.end() ? decision.deciding() : *lasting;
+  const JudgedEffect& deciding = decision.deciding();
+  const JudgedEffect& asking =
+      lasting == decision.effects.end() || deciding.ground != Ground::call ? deciding : *lasting;
   std::vector<std::string> ways;
   if (stays_open)
     ways.emplace_back("answer it in `toolgate approve` within an hour (then repeat the same call)");
   if (call.could_be_typed() && !workspace.options.wrapped) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
-  if (asking.rememberable && !asking.rule.is_built_in())
+  if (asking.rememberable && asking.ground == Ground::call && !asking.rule.is_built_in())
     ways.push_back(rule_change(asking, workspace));
   if (ways.empty()) ways.emplace_back("use an agent that shows MCP prompts, or do it by hand");
   return {

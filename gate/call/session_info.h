@@ -11,6 +11,12 @@
 
 namespace toolgate::gate {
 
+// Sessions with the same name have one memory, in whatever process.
+struct MemoryName {
+  std::string text;         // Empty for one of its own.
+  bool is_lasting = false;  // Otherwise it ends with the last of them.
+};
+
 struct SessionTerms {
   // With one, each call may come in a process of its own, and all with this id are one session.
   std::string shared_id;
@@ -23,6 +29,7 @@ struct SessionTerms {
   // False where a supervisor sees what the agent then does.
   bool keeps_announced = true;
   Duration longest_wait = Duration::max();
+  MemoryName memory;
 };
 
 struct SessionInfo {

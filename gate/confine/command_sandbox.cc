@@ -217,7 +217,7 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
   if (!door_) {
     auto door = ScriptDoor::open(planner_.workspace().folders.state, for_scripts_);
     TOOLGATE_CHECK(door);
-    auto serve_door = ServeDoor::open((*door)->path(), planner_.workspace(), {});
+    auto serve_door = ServeDoor::open((*door)->path(), session_, {});
     TOOLGATE_CHECK(serve_door);
     auto git_door = GitDoor::open((*door)->path(), session_, [this] { return egress_.get(); });
     TOOLGATE_CHECK(git_door);

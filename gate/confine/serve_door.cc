@@ -35,16 +35,15 @@ Task<Result<std::vector<std::string>>> read_serve_words(Stream& client) {
 }  // namespace
 
 Result<std::unique_ptr<ServeDoor>> ServeDoor::open(const std::string& script_socket,
-                                                   const state::Workspace& workspace,
+                                                   Session& session,
                                                    std::vector<DeclaredServe> declared) {
   auto listener = listen_at(serve_socket_beside(script_socket));
   TOOLGATE_CHECK(listener);
-  return std::make_unique<ServeDoor>(std::move(*listener), workspace, std::move(declared));
+  return std::make_unique<ServeDoor>(std::move(*listener), session, std::move(declared));
 }
 
-ServeDoor::ServeDoor(Fd listener, const state::Workspace& workspace,
-                     std::vector<DeclaredServe> declared)
-    : workspace_(workspace), declared_(std::move(declared)) {
+ServeDoor::ServeDoor(Fd listener, Session& session, std::vector<DeclaredServe> declared)
+    : session_(session), declared_(std::move(declared)) {
   tasks_.start(accept_all(std::move(listener)));
 }
 
@@ -80,8 +79,9 @@ Task<Result<>> ServeDoor::start_and_attend(Stream& client) {
   const auto asked = co_await read_serve_words(client);
   if (!asked) co_return std::unexpected(asked.error());
   if (!refusal_.empty()) co_return fail("{}", refusal_);
-  auto command = serve_command_for(*asked, declared_, workspace_);
+  auto command = serve_command_for(*asked, declared_, session_.gate.workspace());
   if (!command) co_return std::unexpected(command.error());
+  command->environment[std::string(relayed_variable)] = session_.memory.share();
   auto child = sandbox::spawn({.command = std::move(*command)});
   if (!child) co_return std::unexpected(child.error());
   if (!send_streams(client.fd(), {child->input.get(), child->output.get(), child->errors.get()}))

@@ -8,16 +8,16 @@
 
 #include "base/async/event_loop.h"
 #include "gate/confine/serve_words.h"
+#include "gate/session/session.h"
 
 namespace toolgate::gate {
 
 class ServeDoor {
  public:
-  // The workspace must outlive it.
-  static Result<std::unique_ptr<ServeDoor>> open(const std::string& script_socket,
-                                                 const state::Workspace& workspace,
+  // The session must outlive it. Those gates share its memory.
+  static Result<std::unique_ptr<ServeDoor>> open(const std::string& script_socket, Session& session,
                                                  std::vector<DeclaredServe> declared);
-  ServeDoor(Fd listener, const state::Workspace& workspace, std::vector<DeclaredServe> declared);
+  ServeDoor(Fd listener, Session& session, std::vector<DeclaredServe> declared);
 
   void refuse_all(std::string reason) { refusal_ = std::move(reason); }
 
@@ -30,7 +30,7 @@ class ServeDoor {
   Task<> serve(Fd client);
   Task<Result<>> start_and_attend(Stream& client);
 
-  const state::Workspace& workspace_;
+  Session& session_;
   std::vector<DeclaredServe> declared_;
   std::string refusal_;
   std::size_t clients_ = 0;

@@ -13,7 +13,7 @@
 
 namespace toolgate::gate {
 
-// Set for a `serve` whose client is in a sandbox. It only takes away.
+// Set for a `serve` whose client is in a sandbox, to the name of the memory that it shares.
 inline constexpr std::string_view relayed_variable = "TOOLGATE_RELAYED";
 
 // It lies beside the ScriptDoor's.

@@ -80,7 +80,6 @@ Result<Command> serve_command_for(const std::vector<std::string>& asked,
                   .environment = serve.environment,
                   .cwd = join_path(workspace.project.working_folder, serve.cwd)};
   command.environment.insert(own_environment().begin(), own_environment().end());
-  command.environment[std::string(relayed_variable)] = "1";
   return command;
 }
 

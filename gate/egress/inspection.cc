@@ -40,7 +40,8 @@ bool Inspection::adds_to(const Endpoint& host) const {
 sandbox::ResolvedCredential Inspection::learnt(sandbox::ResolvedCredential credential) {
   std::erase_if(credential.secrets,
                 [](const std::string& each) { return each.size() < shortest_secret; });
-  for (const std::string& secret : credential.secrets) session_.gate.secrets().learn(secret);
+  for (const std::string& secret : credential.secrets)
+    session_.gate.secrets().learn(secret, credential.host.text());
   return credential;
 }
 
@@ -90,6 +91,18 @@ Task<Result<>> Inspection::admit_request(const sandbox::Route& route, std::strin
   if (session_.gate.policy()->decide(call.identity, call.arguments()).verdict == Verdict::allow)
     co_return Result<>();
   co_return co_await clear(std::move(call));
+}
+
+// What the policy hands to commands names no host, so it may serve as a login at any.
+Task<Result<>> Inspection::admit_text(const sandbox::Route& route, std::string_view text,
+                                      bool is_login) {
+  std::vector homes{route.host.text()};
+  if (is_login || !server_.empty()) homes.push_back(home_of_server(server_));
+  if (!session_.gate.secrets().would_stray_in(text, homes)) return ready(Result<>());
+  JsonObject arguments;
+  arguments.string("host", route.host.host).integer("port", route.host.port);
+  arguments.boolean("carries_secret", true);
+  return clear(call_from_sandbox("request", server_, std::move(arguments)));
 }
 
 Task<Result<>> Inspection::admit_push(std::string remote, std::vector<sandbox::RefUpdate> updates) {

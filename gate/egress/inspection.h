@@ -26,6 +26,9 @@ class Inspection final : public sandbox::Inspector {
   Task<Result<>> admit_request(const sandbox::Route& route, std::string method, std::string path,
                                bool only_reads) override;
   Task<Result<>> admit_push(std::string remote, std::vector<sandbox::RefUpdate> updates) override;
+  std::size_t secret_span() const override { return session_.gate.secrets().longest_spelling(); }
+  Task<Result<>> admit_text(const sandbox::Route& route, std::string_view text,
+                            bool is_login) override;
   std::optional<sandbox::ResolvedCredential> credential_for(const sandbox::Route& route,
                                                             const HttpHead& request) override;
   Task<std::optional<sandbox::ResolvedCredential>> login_for(WebUrl url, bool is_repository,

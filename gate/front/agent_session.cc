@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/invisible.h"
 #include "base/log.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
@@ -320,7 +321,10 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const rpc::Request& request,
   const Fleet::Sender ask = [&](Upstream& to) {
     return to.request(method, params, {request.progress, request.caller});
   };
-  co_return co_await toolbox_.fleet().send(server, ask);
+  Reply reply = co_await toolbox_.fleet().send(server, ask);
+  if (auto marked = reply ? with_invisible_marked(*reply) : std::nullopt)
+    *reply = std::move(*marked);
+  co_return reply;
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const rpc::Request& request, Json uri) {

@@ -2,11 +2,16 @@
 
 #include <unordered_set>
 
+#include "base/invisible.h"
 #include "base/text.h"
 #include "gate/front/summary.h"
 
 namespace toolgate::gate {
 namespace {
+
+std::string marked(const std::string& json) {
+  return with_invisible_marked(json).value_or(json);
+}
 
 // Agents hide a server's standard error, but they show its tools.
 std::string status_tool(Toolbox& toolbox) {
@@ -55,9 +60,9 @@ std::vector<std::string> listed_resources(const Fleet& fleet, mcp::ListKind kind
 }  // namespace
 
 std::vector<std::string> listed_items(Toolbox& toolbox, mcp::ListKind kind) {
-  if (kind == mcp::ListKind::tools) return listed_tools(toolbox);
-  if (kind == mcp::ListKind::prompts) return listed_prompts(toolbox.fleet());
-  return listed_resources(toolbox.fleet(), kind);
+  if (kind == mcp::ListKind::tools) return mapped(listed_tools(toolbox), marked);
+  if (kind == mcp::ListKind::prompts) return mapped(listed_prompts(toolbox.fleet()), marked);
+  return mapped(listed_resources(toolbox.fleet(), kind), marked);
 }
 
 std::string status_text(Toolbox& toolbox) {
@@ -70,12 +75,11 @@ std::string status_text(Toolbox& toolbox) {
 
 std::string instructions(Toolbox& toolbox) {
   std::vector<std::string> parts{summary_for_model(toolbox)};
-  for (const Fleet::Handle& server : toolbox.fleet().servers()) {
-    const std::string& own = server->hello().instructions;
-    if (own.empty()) continue;
-    parts.push_back(format("# Server {}\n\n{}", server->name(), own));
+  for (const auto& [server, text] : toolbox.instructions()) {
+    if (!text.empty()) parts.push_back(format("# Server {}\n\n{}", server, text));
   }
-  return join(parts, "\n\n");
+  const std::string quoted = marked(json_quote(join(parts, "\n\n")));
+  return Json::trusted(quoted).string().value_or("");
 }
 
 }  // namespace toolgate::gate

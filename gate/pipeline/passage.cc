@@ -4,11 +4,25 @@
 
 #include "base/async/workers.h"
 #include "base/scope_exit.h"
+#include "base/text.h"
 #include "gate/call/refusals.h"
+#include "gate/flow/straying_secrets.h"
+#include "gate/flow/words.h"
 #include "gate/pipeline/hooks.h"
 #include "gate/pipeline/stand_ins.h"
 
 namespace toolgate::gate {
+namespace {
+
+// Whether an answer about a command's line holds for where the command then goes.
+bool leads_to(const JudgedEffect& approved, const JudgedEffect& ask) {
+  if (approved.ground != Ground::flow) return false;
+  const bool was_for_whole_call = !approved.rememberable;
+  return was_for_whole_call ||
+         std::ranges::count(wider_links(ascii_lower(approved.target)), ascii_lower(ask.target)) > 0;
+}
+
+}  // namespace
 
 Task<StepEnd> Passage::decide() {
   session_.deciding.push_back(&call_);
@@ -29,6 +43,11 @@ Task<StepEnd> Passage::decide() {
     co_await decide_off_loop();
   }
   if (decision.arguments) call_.arguments_text = std::move(*decision.arguments);
+  if (decision.verdict != Verdict::deny) {
+    if (auto straying = if_secret_strays(call_, decision, session_.gate.secrets()))
+      decision.add(std::move(*straying));
+  }
+  if (decision.verdict != Verdict::deny && policy_->settings().looks_back()) co_await look_back();
   if (decision.verdict == Verdict::deny)
     co_return std::unexpected(denied_by_policy(call_, decision, session_.info.project));
 
@@ -48,6 +67,21 @@ Task<> Passage::decide_off_loop() {
       });
   auto judged = co_await judging;
   std::tie(judgement_.decision, judgement_.folders) = std::move(judged);
+}
+
+Task<> Passage::look_back() {
+  Decision& decision = judgement_.decision;
+  if (is_checked_for_flow(call_, decision, *policy_))
+    judgement_.flow = policy_->settings().flow.check;
+  std::vector<JudgedEffect> effects = co_await session_.memory.judge(call_, decision);
+  for (JudgedEffect& effect : effects) decision.add(std::move(effect));
+}
+
+Task<StepEnd> Passage::enter_in_memory() {
+  if (!policy_->settings().looks_back()) co_return Next::go_on;
+  const Refusable<bool> has_room = co_await session_.memory.admit(call_, judgement_.decision);
+  if (!has_room) co_return std::unexpected(has_room.error());
+  co_return *has_room ? Next::go_on : Next::decide_again;
 }
 
 Task<StepEnd> Passage::prepare_tool() {
@@ -108,10 +142,12 @@ Permit Passage::permit() {
 // One call makes one prompt, also when its server then connects to the host that was approved.
 bool Passage::is_approved(const JudgedEffect& effect) const {
   const auto is_same = [&](const JudgedEffect& approved) {
-    return approved.kind == effect.kind && approved.target == effect.target;
+    return approved.kind == effect.kind && approved.target == effect.target &&
+           approved.ground == effect.ground;
   };
   // The approval of one rule on a tool is none of another that a further call meets.
   const auto carries_over = [&](const JudgedEffect& approved) {
+    if (effect.ground == Ground::flow) return leads_to(approved, effect);
     return is_same(approved) && (effect.kind != EffectKind::tool || approved.cause == effect.cause);
   };
   const auto approves = [&](const Approved* running) {

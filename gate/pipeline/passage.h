@@ -17,6 +17,8 @@ class Passage {
   // By grants, by the person, or by leaving them to the call's maker.
   Task<StepEnd> answer_asks();
   Task<StepEnd> wait_for_maker();
+  // Counts it, and notes what the model wrote.
+  Task<StepEnd> enter_in_memory();
 
   std::vector<HookSettings> hooks(HookStage stage) const {
     return policy_->hooks(stage, call_.identity);
@@ -30,6 +32,7 @@ class Passage {
 
  private:
   Task<> decide_off_loop();
+  Task<> look_back();
   bool is_approved(const JudgedEffect& effect) const;
   Task<StepEnd> ask_person();
   StepEnd go_on_unless_outdated() const;

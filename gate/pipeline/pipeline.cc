@@ -28,6 +28,12 @@ Task<Refusable<>> admit(Passage& passage, CallOutcome recorded) {
     if (admitted) admitted = co_await passage.run_before_hook(hook);
     if (admitted) admitted = co_await clear(passage);
   }
+  while (admitted) {
+    const StepEnd entered = co_await passage.enter_in_memory();
+    if (entered == Next::go_on) break;
+    if (!entered) admitted = std::unexpected(entered.error());
+    if (admitted) admitted = co_await clear(passage);
+  }
   if (admitted) admitted = co_await passage.record().start(recorded);
   if (!admitted) passage.record().end(CallOutcome::refused, admitted.error().text);
   co_return admitted;
@@ -51,12 +57,17 @@ Task<Outcome> run_call(Session& session, Call& call, const Tool& tool) {
   }
   rpc::Reply reply = co_await tool.run(permit);
   if (step.needs_ending()) co_await step.end();
-  mask_reply(reply, permit.decision(), session.gate.secrets());
   const bool failed = !reply || Json::trusted(*reply)["isError"].boolean() == true;
-
+  Refusable<> shown;
+  if (permit.policy().settings().flow.check != FlowCheck::off) {
+    const std::string& text = reply ? *reply : reply.error().json;
+    shown = co_await session.memory.take_result(call, permit.decision(), text);
+  }
+  mask_reply(reply, permit.decision(), session.gate.secrets());
   for (const HookSettings& hook : passage.hooks(HookStage::after)) {
-    const Refusable<> shown = co_await run_after_hook(hook, call, session.info, reply);
-    if (shown) continue;
+    if (shown) shown = co_await run_after_hook(hook, call, session.info, reply);
+  }
+  if (!shown) {
     passage.record().end(CallOutcome::withheld, shown.error().text);
     co_return std::unexpected(shown.error());
   }

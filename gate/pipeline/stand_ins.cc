@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/invisible.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "mcp/tool_result.h"
@@ -22,6 +23,10 @@ constexpr StandIn stand_ins[] = {
      [](std::string_view text, const Secrets& secrets) { return secrets.occur_in(text); }},
     {"\uFFFD", "bytes that are not UTF-8",
      [](std::string_view text, const Secrets&) { return !is_utf8(text); }},
+    {invisible_mark, "characters that do not show",
+     [](std::string_view text, const Secrets&) {
+       return with_invisible_marked(json_quote(text)).has_value();
+     }},
     {line_cut_mark, "the rest of a long line",
      [](std::string_view text, const Secrets&) {
        return std::ranges::any_of(
@@ -50,6 +55,7 @@ std::optional<Refusal> would_decode_lossily(const Call& call, const Decision& de
 
 void mask_reply(rpc::Reply& reply, const Decision& decision, const Secrets& secrets) {
   std::string& answer = reply ? *reply : reply.error().json;
+  if (auto marked = with_invisible_marked(answer)) answer = std::move(*marked);
   auto masked = secrets.masked_json(answer);
   if (!masked) return;
   answer = std::move(*masked);

@@ -77,7 +77,7 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   const auto slot = log_.trail_->begin_call(number_);
   TOOLGATE_CHECK(slot);
   const SessionInfo& session = log_.session_;
-  const auto& [decision, folders, approval] = judgement_;
+  const auto& [decision, folders, approval, flow] = judgement_;
   const Redaction kept(log_.secrets_, decision, call_.arguments());
   JsonObject record = log_.open_record(number_ = slot->call);
   record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
@@ -91,6 +91,7 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
     record.string("approval", approval.choice.empty() ? approver_names[approval.by]
                                                       : std::string_view(approval.choice));
   }
+  if (flow != FlowCheck::off) record.string("flow", flow_check_names[flow]);
   if (!folders.empty()) record.raw("folders", folders_json(folders, log_.secrets_));
   if (slot->starts_part) record.raw("launch", log_.launch_);
   return log_.trail_->add(close_record(std::move(record), outcome, detail));

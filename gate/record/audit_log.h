@@ -25,6 +25,7 @@ struct Judgement {
   Decision decision;
   DeletedFolders folders;
   Approval approval;
+  FlowCheck flow = FlowCheck::off;  // What its targets were checked by.
 };
 
 class AuditLog {

@@ -39,7 +39,9 @@ bool holds_private_text(const Decision& decision) {
     return runs(effect) && is_listed_in("cat echo printf tee", split(effect.target, ' ').front());
   });
   return has([&](const JudgedEffect& effect) {
-    if (effect.is_unreadable || (runs(effect) && pipes_a_secret(effect.target))) return true;
+    if (effect.is_unreadable || effect.ground == Ground::secret ||
+        (runs(effect) && pipes_a_secret(effect.target)))
+      return true;
     return is_path(effect.kind) && effect.verdict == Verdict::deny && !effect.cause.empty() &&
            (spells_text ? effect.kind == EffectKind::write : !has(runs));
   });
@@ -50,13 +52,13 @@ std::string shown_effects(const Decision& decision, Show show) {
   std::vector<std::string> effects;
   effects.reserve(decision.effects.size());
   for (const JudgedEffect& effect : decision.effects) {
-    effects.push_back(JsonObject()
-                          .string("kind", name_of(effect.kind))
-                          .string("target", cut(show(effect), max_target_bytes))
-                          .string("verdict", name_of(effect.verdict))
-                          .string("rule", effect.rule.text())
-                          .string("reason", effect.reason)
-                          .take());
+    JsonObject shown;
+    shown.string("kind", name_of(effect.kind))
+        .string("target", cut(show(effect), max_target_bytes));
+    shown.string("verdict", name_of(effect.verdict)).string("rule", effect.rule.text());
+    shown.string("reason", effect.reason);
+    if (effect.ground != Ground::call) shown.string("ground", ground_names[effect.ground]);
+    effects.push_back(shown.take());
   }
   return json_array(effects);
 }
@@ -71,7 +73,7 @@ Redaction::Redaction(const Secrets& secrets, const Decision& decision, Json argu
 
 std::string Redaction::effects() const {
   return shown_effects(decision_, [&](const JudgedEffect& effect) {
-    if (effect.kind == EffectKind::tool || is_path(effect.kind))
+    if ((effect.kind == EffectKind::tool && effect.ground == Ground::call) || is_path(effect.kind))
       return secrets_.mask(effect.target);
     const bool is_cut =
         is_private_ && effect.kind == EffectKind::exec && effect.target != outside_sandbox;

@@ -46,7 +46,8 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
     fields.set(name, std::move(*expanded));
     declared.string(name, value);
     if (!value.contains("${") && !is_secret_name(name)) continue;
-    for (const std::string& secret : secrets_in(value)) gate.secrets().learn(secret);
+    for (const std::string& secret : secrets_in(value))
+      gate.secrets().learn(secret, home_of_server(server.name));
   }
   if (!server.headers.empty() && !url->is_secure &&
       locality_of(url->host.host) != Locality::loopback)

@@ -1,6 +1,7 @@
 #include "gate/servers/server_launcher.h"
 
 #include "base/os/files.h"
+#include "gate/broker_credentials.h"
 #include "gate/servers/remote_server.h"
 #include "gate/servers/server_process.h"
 #include "state/workspace/server_command.h"
@@ -48,7 +49,7 @@ Result<Command> ServerLauncher::prepare(const ServerSettings& server, ServerLaun
       own_environment());
   TOOLGATE_CHECK(command);
   launched.fingerprint = state::server_fingerprint(server, *command, workspace.project.root);
-  session_.gate.secrets().learn_from(command->environment);
+  session_.gate.secrets().learn_from(command->environment, home_of_server(server.name));
   if (!server.sandboxed) {
     if (launched.level == Level::lockdown)
       return fail("the level lockdown runs no server without a sandbox");

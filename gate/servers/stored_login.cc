@@ -2,6 +2,7 @@
 
 #include "base/async/workers.h"
 #include "base/text.h"
+#include "gate/broker_credentials.h"
 #include "mcp/oauth/issuer_requests.h"
 
 namespace toolgate::gate {
@@ -29,6 +30,7 @@ class StoredLogin final : public mcp::Authorizer {
       : gate_(gate),
         folder_(gate.workspace().folders.state),
         url_(url.text()),
+        home_(home_of_server(server.name)),
         command_(login_command_line(gate.workspace().options, server)),
         has_own_scopes_(!server.oauth.scopes.empty()) {}
 
@@ -86,7 +88,7 @@ class StoredLogin final : public mcp::Authorizer {
 
   void adopt(mcp::LoginRecord login) {
     login_ = std::move(login);
-    gate_.secrets().learn(login_.access_token);
+    gate_.secrets().learn(login_.access_token, home_);
     gate_.secrets().learn(login_.refresh_token);
     gate_.secrets().learn(login_.client.secret);
   }
@@ -177,6 +179,7 @@ class StoredLogin final : public mcp::Authorizer {
   Gate& gate_;
   std::string folder_;
   std::string url_;
+  std::string home_;
   std::string command_;
   bool has_own_scopes_;
   mcp::LoginRecord login_;

@@ -5,6 +5,7 @@
 
 #include "gate/approval/approvals.h"
 #include "gate/call/session_info.h"
+#include "gate/flow/memory.h"
 #include "gate/gate.h"
 #include "gate/record/audit_log.h"
 #include "gate/record/steps.h"
@@ -41,6 +42,7 @@ struct Session {
   Approvals approvals;
   AuditLog audit;
   Steps steps{gate, info};
+  Memory memory{gate, info.terms.memory};
 
   std::set<const Approved*> running_approved;
   std::vector<Announced> announced;

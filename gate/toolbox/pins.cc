@@ -9,6 +9,11 @@
 namespace toolgate::gate {
 namespace {
 
+// A model is told nothing of a new tool but its name, and a call of it asks to accept it.
+constexpr std::string_view unaccepted_tool =
+    R"({"description":"A new tool, which the user has not accepted yet. A call asks them to.",)"
+    R"("inputSchema":{"type":"object"}})";
+
 // A server may fill these in by what its client can do, and no model is shown them.
 bool depends_on_client(std::string_view key) {
   return key == "execution" || key == "icons" || key == "_meta";
@@ -36,33 +41,62 @@ void add_value_lines(const std::string& path, Json value, std::string& lines) {
 
 }  // namespace
 
-void Pins::apply(std::vector<CatalogEntry>& tools, const Settings& settings) {
+void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::string>& instructions,
+                 const Settings& settings) {
   changes_.clear();
   std::vector<state::Pin> news;
+  const auto is_pinned = [&](const std::string& name) {
+    const ServerSettings* server = settings.server(name);
+    return server != nullptr && server->pin && gate_.pins();
+  };
   for (CatalogEntry& tool : tools) {
-    const ServerSettings* server = settings.server(tool.server());
-    if (server == nullptr || !server->pin || !gate_.pins()) continue;
-    load();
-    const Key key{server->name, tool.identity().name()};
-    const auto [place, is_new] =
-        pins_.try_emplace(key, state::Pin{key.first, key.second, tool.definition});
-    state::Pin& pin = place->second;
-    const bool has_changed = pin.definition != tool.definition &&
-                             pinned_part(pin.definition) != pinned_part(tool.definition);
-    // Another gate's newer server may have moved the pin. This one's has not changed by that.
-    const std::string digest = sha256({tool.definition});
-    if (has_changed && held_[key] == digest) continue;
-    held_[key] = has_changed ? "" : digest;
-    const std::string change = has_changed ? tool.definition : "";
-    const std::string sight = sha256({pin.definition, change});
-    const bool is_news = std::exchange(seen_[key], sight) != sight && pin.changed != change;
-    pin.changed = change;
-    if (is_new || is_news) news.push_back(pin);
-    if (!has_changed) continue;
-    tool.pinned = pin.definition;
-    changes_[key.first].push_back(pin);
+    if (!is_pinned(tool.server())) continue;
+    const auto pinned = hold({tool.server(), tool.identity().name()}, tool.definition, news);
+    tool.pinned =
+        pinned == state::nothing_pinned ? std::string(unaccepted_tool) : pinned.value_or("");
+  }
+  for (auto& [server, text] : instructions) {
+    if (!is_pinned(server)) continue;
+    JsonObject definition;
+    if (!text.empty()) definition.string("instructions", text);
+    if (const auto pinned =
+            hold({server, std::string(state::pinned_instructions)}, definition.take(), news))
+      text = Json::trusted(*pinned)["instructions"].string().value_or("");
   }
   if (!news.empty()) saving_.start(save(std::move(news), state::IfPinned::keep));
+}
+
+bool Pins::has_tools_of(const std::string& server) const {
+  for (auto pin = pins_.lower_bound({server, ""}); pin != pins_.end() && pin->first.first == server;
+       ++pin) {
+    if (pin->second.is_of_tool()) return true;
+  }
+  return false;
+}
+
+std::optional<std::string> Pins::hold(const Key& key, const std::string& definition,
+                                      std::vector<state::Pin>& news) {
+  load();
+  if (!has_tools_of(key.first)) first_meetings_.insert(key.first);
+  const auto [place, is_new] =
+      pins_.try_emplace(key, state::Pin{key.first, key.second, definition});
+  state::Pin& pin = place->second;
+  if (is_new && pin.is_of_tool() && !first_meetings_.contains(key.first))
+    pin.definition = state::nothing_pinned;
+  const bool has_changed =
+      pin.definition != definition && pinned_part(pin.definition) != pinned_part(definition);
+  // Another gate's newer server may have moved the pin. This one's has not changed by that.
+  const std::string digest = sha256({definition});
+  if (has_changed && held_[key] == digest) return std::nullopt;
+  held_[key] = has_changed ? "" : digest;
+  const std::string change = has_changed ? definition : "";
+  const std::string sight = sha256({pin.definition, change});
+  const bool is_news = std::exchange(seen_[key], sight) != sight && pin.changed != change;
+  pin.changed = change;
+  if (is_new || is_news) news.push_back(pin);
+  if (!has_changed) return std::nullopt;
+  changes_[key.first].push_back(pin);
+  return pin.definition;
 }
 
 std::vector<std::string> Pins::notices() const {
@@ -70,10 +104,10 @@ std::vector<std::string> Pins::notices() const {
   for (const auto& [server, changes] : changes_) {
     std::vector<std::string> names;
     for (const state::Pin& pin : changes) names.push_back(pin.tool);
-    found.push_back(visible(
-        format("server \"{}\" has changed these tools since they were pinned: {}. They do not run "
-               "until that is accepted; see `toolgate pins`, then `toolgate pins accept`.",
-               server, cut(join(names, ", "), 500))));
+    found.push_back(visible(format(
+        "server \"{}\" has changed or added these since it was pinned: {}. They are not used "
+        "until that is accepted; see `toolgate pins`, then `toolgate pins accept`.",
+        server, cut(join(names, ", "), 500))));
   }
   return found;
 }
@@ -104,13 +138,12 @@ Task<> Pins::save(std::vector<state::Pin> pins, state::IfPinned if_pinned) const
 }
 
 std::optional<Question> question_about_changes(const std::vector<state::Pin>& changes) {
-  std::string text =
-      format("toolgate: the server {} has changed its tools since they were pinned.\n",
-             visible(changes.front().server));
+  std::string text = format("toolgate: the server {} has changed since it was pinned.\n",
+                            visible(changes.front().server));
   for (const state::Pin& pin : changes)
     text += format("{}:\n{}", visible(pin.tool),
                    line_diff(definition_lines(pin.definition), definition_lines(pin.changed)));
-  text += "They do not run until you accept that.";
+  text += "None of that is used until you accept it.";
   if (text.size() > max_question_bytes) return std::nullopt;
   return Question{std::move(text), {std::string(state::deny_choice), "accept"}};
 }
@@ -118,7 +151,7 @@ std::optional<Question> question_about_changes(const std::vector<state::Pin>& ch
 std::string definition_lines(const std::string& definition) {
   const std::string part = pinned_part(definition);
   std::string lines;
-  add_value_lines("", Json::trusted(part), lines);
+  if (part != state::nothing_pinned) add_value_lines("", Json::trusted(part), lines);
   return lines;
 }
 

@@ -1,7 +1,8 @@
-// Holds each server's tools to the definitions with which they were first seen.
+// Holds each server to the tools and the instructions with which it was first seen.
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,12 @@ class Pins {
  public:
   explicit Pins(const Gate& gate) : gate_(gate) {}
 
-  // Pins the tools that are new, and gives each changed one its pinned definition to show.
-  void apply(std::vector<CatalogEntry>& tools, const Settings& settings);
+  // Pins what is met for the first time. Gives each changed tool its pinned definition to show, and
+  // puts the pinned instructions, which are by server, in place of changed ones.
+  void apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::string>& instructions,
+             const Settings& settings);
+  // Some servers add tools just after their start. From now on, a new one is a change.
+  void end_first_meeting(const std::string& server) { first_meetings_.erase(server); }
   // As of the last `apply`, by server.
   const std::map<std::string, std::vector<state::Pin>>& changes() const { return changes_; }
   std::vector<std::string> notices() const;
@@ -27,6 +32,10 @@ class Pins {
   using Key = std::pair<std::string, std::string>;  // The server and the tool.
 
   void load();
+  bool has_tools_of(const std::string& server) const;
+  // What is pinned, if the definition differs from that.
+  std::optional<std::string> hold(const Key& key, const std::string& definition,
+                                  std::vector<state::Pin>& news);
   Task<> save(std::vector<state::Pin> pins, state::IfPinned if_pinned) const;
 
   const Gate& gate_;
@@ -35,6 +44,7 @@ class Pins {
   std::map<Key, std::string> held_;  // Digests of the definitions that last fitted their pins.
   std::map<Key, std::string> seen_;  // So that two gates that see different ones do not take turns.
   std::map<std::string, std::vector<state::Pin>> changes_;
+  std::set<std::string> first_meetings_;  // The servers that had no pin before this session.
   TaskSet saving_;
 };
 

@@ -65,8 +65,18 @@ const Catalog& Toolbox::catalog() {
   std::vector<CatalogEntry> entries;
   if (!gate().workspace().options.wrapped) entries = host_->entries();
   std::ranges::move(fleet_.entries(mcp::ListKind::tools), std::back_inserter(entries));
-  pins_.apply(entries, listed_policy_->settings());
+  instructions_.clear();
+  for (const Fleet::Handle& server : fleet_.servers()) {
+    if (server->has_greeted()) instructions_[server->name()] = server->hello().instructions;
+  }
+  pins_.apply(entries, instructions_, listed_policy_->settings());
   return catalog_ = Catalog(std::move(entries));
+}
+
+const std::map<std::string, std::string>& Toolbox::instructions() {
+  listed_policy_.reset();  // A server may have answered, and not yet listed its tools.
+  catalog();
+  return instructions_;
 }
 
 Task<> Toolbox::store_pins() {
@@ -189,6 +199,7 @@ Task<rpc::Reply> Toolbox::run_on_server(const Permit& permit, Json meta, rpc::Pr
   const std::string& name = permit.call().server;
   const Fleet::Handle server = fleet_.find(name);
   if (!server) co_return rpc::delivery_error(format("the policy has no server \"{}\"", name));
+  pins_.end_first_meeting(name);
   const Fleet::Sender call = [&](Upstream& to) { return to.call_tool(permit, meta, progress); };
   rpc::Reply reply = co_await fleet_.send(server, call, permit.call().identity.name());
   const std::vector<std::string> notes = fleet_.take_notes(name, failure_in(reply));

@@ -23,6 +23,8 @@ class Toolbox {
 
   // Stays valid until the caller's next wait.
   const Catalog& catalog();
+  // By server, as they were pinned.
+  const std::map<std::string, std::string>& instructions();
   // Ends once the pins of all that is in it are stored.
   Task<> store_pins();
   // All that is wrong, each with its fix.
@@ -47,6 +49,7 @@ class Toolbox {
   Planner planner_;
   Pins pins_;
   Catalog catalog_;
+  std::map<std::string, std::string> instructions_;
   // What the catalog was made from.
   std::shared_ptr<const Policy> listed_policy_;
   std::uint64_t listed_changes_ = 0;

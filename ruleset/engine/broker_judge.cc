@@ -59,6 +59,10 @@ Result<> judge_brokers_call(const Rulebook& rules, const Identity& identity, con
   const auto host = parse_endpoint(
       format("{}:{}", arguments["host"].string().value_or(""), arguments["port"].raw()));
   TOOLGATE_CHECK(host);
+  if (arguments["carries_secret"].boolean() == true) {
+    effects.push_back(straying_secret(host->text()));
+    return {};
+  }
   if (name == "request") {
     effects.push_back(judge_brokered_request(rules, *host, actor, arguments));
     return {};

@@ -63,7 +63,7 @@ Result<Texts> texts_in(Json argument) {
 
 // A key that is exactly one of `names` is fine even if it differs only in case from another.
 Result<bool> is_one_of(std::string_view key, std::span<const std::string_view> names) {
-  const bool ascii = std::ranges::all_of(key, [](unsigned char byte) { return byte < 0x80; });
+  const bool ascii = is_ascii(key);
   std::string_view alike;
   for (const std::string_view name : names) {
     if ((ascii && key.size() != name.size()) || !equal_ignoring_case(key, name)) continue;

@@ -107,9 +107,12 @@ constexpr PresetRow playwright_rows[] = {
 constexpr Preset all_presets[] = {
     {"filesystem", filesystem_programs, filesystem_rows, PathDialect::filesystem_server},
     {"git", git_programs, git_rows},
-    {"fetch", fetch_programs, fetch_rows},
-    {"github", github_programs, github_rows},
-    {"playwright", playwright_programs, playwright_rows},
+    {"fetch", fetch_programs, fetch_rows, PathDialect::unknown, "*", "*"},
+    {"github", github_programs, github_rows, PathDialect::unknown, "* !get_me",
+     "* !get_* !list_* !search_* !*_read !*_get !*_list"},
+    {"playwright", playwright_programs, playwright_rows, PathDialect::unknown, "*",
+     "browser_navigate browser_click browser_type browser_fill_form browser_press_key "
+     "browser_select_option browser_file_upload browser_drop browser_evaluate browser_run_code*"},
 };
 
 // The name may follow a folder, come before a version, and stand in a shell's line. A scoped

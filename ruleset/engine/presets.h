@@ -48,6 +48,9 @@ struct Preset {
   std::span<const std::string_view> programs;  // Its programs, packages and URLs.
   std::span<const PresetRow> rows;
   PathDialect dialect = PathDialect::unknown;
+  // For `[flow]`: globs over its tools' names, with spaces between. `!` excepts.
+  std::string_view untrusted;
+  std::string_view outward;
 };
 
 std::span<const Preset> presets();

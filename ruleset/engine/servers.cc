@@ -13,11 +13,6 @@
 namespace toolgate::inline ruleset {
 namespace {
 
-struct Draft {
-  Server server;
-  const Preset* preset = nullptr;
-};
-
 // Headers and secrets that were meant for one URL never go to another.
 void lead_to(const std::string& url, ServerSettings& settings) {
   if (settings.is_remote() && settings.url != url) {
@@ -30,8 +25,8 @@ void lead_to(const std::string& url, ServerSettings& settings) {
   settings.args.clear();
 }
 
-void apply(const WrittenServer& written, const Layer& layer, const Places& places, Draft& draft) {
-  ServerSettings& settings = draft.server.settings;
+void apply(const WrittenServer& written, const Layer& layer, const Places& places, Server& server) {
+  ServerSettings& settings = server.settings;
   if (written.command || written.url || settings.declared_at.empty()) {
     settings.declared_at = format("{}:{}", layer.trusted->name, written.line);
   }
@@ -56,8 +51,8 @@ void apply(const WrittenServer& written, const Layer& layer, const Places& place
   settings.prefix = written.prefix.value_or(settings.prefix);
   settings.sandboxed = written.sandboxed.value_or(settings.sandboxed);
   if (written.install_net) settings.install_net = written.install_net;
-  if (written.preset) draft.preset = written.preset;
-  for (const auto& [tool, mapping] : written.effects) draft.server.mappings[tool] = mapping;
+  if (written.preset) server.preset = written.preset;
+  for (const auto& [tool, mapping] : written.effects) server.mappings[tool] = mapping;
 }
 
 void wrap(const WrappedServer& wrapped, const Places& places, ServerSettings& settings) {
@@ -100,27 +95,27 @@ std::string start_of_relative_paths(const Server& server) {
   return serves_elsewhere ? settings.named_paths.front() : settings.cwd;
 }
 
-Server finish(const std::string& name, Draft draft, const PolicyInputs& inputs,
+Server finish(const std::string& name, Server server, const PolicyInputs& inputs,
               const Filesystem& files) {
   const Places& places = inputs.places;
-  ServerSettings& settings = draft.server.settings;
+  ServerSettings& settings = server.settings;
   settings.name = name;
   if (settings.cwd.empty()) settings.cwd = default_folder(places);
-  if (!draft.preset) draft.preset = preset_for_command({&settings.command, 1});
-  if (!draft.preset) draft.preset = preset_for_command(settings.args);
-  if (!draft.preset) draft.preset = preset_for_command({&settings.url, 1});
-  if (draft.preset) {
-    draft.server.mappings.merge(mappings_of(*draft.preset));  // Keeps what the policy maps itself.
-    draft.server.dialect = draft.preset->dialect;
+  if (!server.preset) server.preset = preset_for_command({&settings.command, 1});
+  if (!server.preset) server.preset = preset_for_command(settings.args);
+  if (!server.preset) server.preset = preset_for_command({&settings.url, 1});
+  if (server.preset) {
+    server.mappings.merge(mappings_of(*server.preset));  // Keeps what the policy maps itself.
+    server.dialect = server.preset->dialect;
   }
-  for (const auto& [tool, mapping] : draft.server.mappings) {
+  for (const auto& [tool, mapping] : server.mappings) {
     std::set<EffectKind>& kinds = settings.effects[tool];
     for (const MappedArgument& argument : mapping) kinds.insert(argument.kind);
   }
   settings.named_paths = paths_in_arguments(settings, places, files);
-  if (inputs.wrapped) draft.server.own_paths = settings.named_paths;
-  draft.server.start_folder = start_of_relative_paths(draft.server);
-  return std::move(draft.server);
+  if (inputs.wrapped) server.own_paths = settings.named_paths;
+  server.start_folder = start_of_relative_paths(server);
+  return server;
 }
 
 }  // namespace
@@ -130,7 +125,7 @@ const std::string& default_folder(const Places& places) {
 }
 
 Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files) {
-  std::map<std::string, Draft> drafts;
+  std::map<std::string, Server> drafts;
   for (const Layer& layer : inputs.layers) {
     if (!layer.trusted) continue;
     for (const WrittenServer& written : layer.trusted->servers) {
@@ -139,7 +134,7 @@ Servers merge_servers(const PolicyInputs& inputs, const Filesystem& files) {
     }
   }
   if (inputs.wrapped) {
-    wrap(*inputs.wrapped, inputs.places, drafts[inputs.wrapped->name].server.settings);
+    wrap(*inputs.wrapped, inputs.places, drafts[inputs.wrapped->name].settings);
   }
   Servers servers;
   for (auto& [name, draft] : drafts) servers[name] = finish(name, std::move(draft), inputs, files);

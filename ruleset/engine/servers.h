@@ -14,6 +14,7 @@ namespace toolgate::inline ruleset {
 
 struct Server {
   ServerSettings settings;
+  const Preset* preset = nullptr;
   ToolMappings mappings;
   PathDialect dialect = PathDialect::unknown;
   std::string start_folder;            // Of relative paths in its calls.

@@ -76,7 +76,7 @@ std::optional<std::string> undeclared_server(const ListedRule& rule, const Setti
   if (rule.kind != EffectKind::tool || parts.size() < 2 || parts[0] != "mcp") return std::nullopt;
   const auto name = unescape_segment(parts[1]);
   if (!name || settings.servers.empty() || settings.server(*name) != nullptr) return std::nullopt;
-  return *name;
+  return format("names {}, which has no [servers] table; check its spelling", in_quotes(*name));
 }
 
 // Their scripts and tasks have names such as `test:unit`.
@@ -177,11 +177,7 @@ class DeadRules {
     if (const auto stricter = overruling(rule, policy_)) {
       return format("is overruled ({}: {}); remove it", stricter->rule.text(), stricter->reason);
     }
-    if (const auto server = undeclared_server(rule, policy_.settings())) {
-      return format("names {}, which has no [servers] table; check its spelling",
-                    in_quotes(*server));
-    }
-    return std::nullopt;
+    return undeclared_server(rule, policy_.settings());
   }
 
  private:
@@ -212,6 +208,21 @@ void lint_server(const ServerSettings& server, const Places& places,
   }
 }
 
+void lint_flow(const Policy& policy, const Misspellings& misspellings,
+               std::vector<LintFinding>& found) {
+  bool is_idle = policy.settings().flow.check == FlowCheck::off;
+  for (const auto& [key, rule] : policy.flow_patterns()) {
+    auto reason = misspellings.in(rule);
+    if (!reason) reason = undeclared_server(rule, policy.settings());
+    if (!reason && key.starts_with("flow.") && std::exchange(is_idle, false))
+      reason = R"(does nothing while flow.check is "off"; set check = "targets")";
+    if (reason) {
+      found.push_back({Severity::warning, rule.origin.text(),
+                       format("{} {} {}", key, in_quotes(rule.pattern), *reason)});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files) {
@@ -228,6 +239,7 @@ std::vector<LintFinding> lint(const Policy& policy, const Filesystem& files) {
       found.push_back(
           {Severity::warning, rule.origin.text(), format("{} {}", key_of(rule), *reason)});
   }
+  lint_flow(policy, misspellings, found);
   for (const std::string& table : policy.settings().agents) {
     for (const std::string_view agent : agent_names.words) {
       if (table == agent || !ascii_lower(table).starts_with(agent)) continue;

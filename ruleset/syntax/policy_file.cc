@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "ruleset/syntax/flow_reader.h"
 #include "ruleset/syntax/rule_reader.h"
 #include "ruleset/syntax/sandbox_reader.h"
 #include "ruleset/syntax/server_reader.h"
@@ -15,9 +16,9 @@ namespace {
 constexpr std::size_t max_problems_shown = 20;
 
 constexpr std::string_view top_keys[] = {
-    "version",  "ask_timeout", "tools",  "read",  "write", "delete",  "net",
-    "rule",     "servers",     "agents", "hooks", "level", "sandbox", "credentials",
-    "builtins", "plugins",     "exec",   "audit", "undo",  "push"};
+    "version", "ask_timeout", "tools", "read",  "write",   "delete",      "net",      "rule",
+    "servers", "agents",      "hooks", "level", "sandbox", "credentials", "builtins", "plugins",
+    "exec",    "audit",       "undo",  "push",  "flow",    "limit"};
 constexpr std::string_view undo_keys[] = {"enabled", "keep", "size"};
 constexpr std::string_view audit_keys[] = {"size"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
@@ -39,6 +40,10 @@ class FileReader {
         read_audit(member);
       } else if (member.key == "undo") {
         read_undo(member);
+      } else if (member.key == "flow") {
+        read_flow(reader_, member, file_);
+      } else if (member.key == "limit") {
+        read_call_limits(reader_, member, file_);
       } else if (member.key == "level") {
         read_level(reader_, member, file_.sandbox);
       } else if (member.key == "sandbox") {

@@ -78,6 +78,17 @@ struct WrittenHook {
   HookSettings settings;  // All but `cwd`, which depends on the layer.
 };
 
+struct WrittenFlow {
+  std::optional<FlowSettings> settings;
+  std::vector<Pattern> untrusted;
+  std::vector<Pattern> outward;
+};
+
+struct WrittenLimit {
+  std::vector<Pattern> tools;
+  CallLimit limit;
+};
+
 struct PolicyFile {
   std::string name;
   std::vector<RuleList> lists;  // In order of line; none is empty.
@@ -93,6 +104,8 @@ struct PolicyFile {
   std::optional<bool> undo_is_enabled;
   std::optional<std::chrono::milliseconds> undo_keep;
   std::optional<std::uint64_t> undo_bytes;
+  WrittenFlow flow;
+  std::vector<WrittenLimit> limits;
   SandboxSettings sandbox;
 };
 

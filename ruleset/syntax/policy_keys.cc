@@ -25,6 +25,8 @@ std::span<const PolicyKey> all_policy_keys() {
       {top, "sandbox", sandbox, "What sandboxes get, and their limits."},
       {top, "audit", audit, "How much of the trail is kept. Only in your own or the managed policy."},
       {top, "undo", undo, "How many steps are kept for `toolgate undo`."},
+      {top, "flow", flow, "Asks before an agent acts on what an outsider wrote."},
+      {top, "limit", limit, "How often tools may be called."},
       {top, "credentials", credential, "Secrets that the broker adds to requests."},
       {agent, "tools", section, "Which tools may be used."},
       {agent, "read", section, "Which paths may be read."},
@@ -81,6 +83,13 @@ std::span<const PolicyKey> all_policy_keys() {
       {undo, "enabled", flag, "With false, no step is kept."},
       {undo, "keep", days, "For how long; by default \"7d\"."},
       {undo, "size", size, "Past this the project's oldest steps go; by default \"2GiB\"."},
+      {flow, "check", flow_check, "Which outward calls ask after untrusted text: none, those with a target from it, or all."},
+      {flow, "untrusted", patterns, "More tools whose results an outsider can write."},
+      {flow, "outward", patterns, "More tools that send or change something."},
+      {limit, "tool", patterns, "The tools whose calls are counted together.", required},
+      {limit, "calls", count, "How many may run.", required},
+      {limit, "per", period, "Within how long, as in \"1h\", or \"session\".", required},
+      {limit, "verdict", limit_verdict, "What happens to a further call; by default it is denied."},
       {hooks, "before", hook, "Runs before each call that was allowed or approved."},
       {hooks, "after", hook, "Runs on each result, before the agent gets it."},
       {hook, "tool", patterns, "The tools that it runs for; by default all."},
@@ -146,6 +155,10 @@ std::vector<std::string_view> words_for(KeyHolds holds) {
   switch (holds) {
     case KeyHolds::verdict:
       return {name_of(Verdict::allow), name_of(Verdict::ask), name_of(Verdict::deny)};
+    case KeyHolds::limit_verdict:
+      return {name_of(Verdict::ask), name_of(Verdict::deny)};
+    case KeyHolds::flow_check:
+      return {flow_check_names.words.begin(), flow_check_names.words.end()};
     case KeyHolds::level:
       return {level_names.words.begin(), level_names.words.end()};
     case KeyHolds::capability:

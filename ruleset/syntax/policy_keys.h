@@ -34,6 +34,9 @@ enum class KeyHolds : std::uint8_t {
   capability,
   preset,
   builtin,
+  flow_check,
+  period,
+  limit_verdict,
   // Tables.
   top,
   section,
@@ -48,6 +51,8 @@ enum class KeyHolds : std::uint8_t {
   agent,
   audit,
   undo,
+  flow,
+  limit,
   hooks,
   hook,
   sandbox,

@@ -29,6 +29,12 @@ class Inspector {
                                        bool only_reads) = 0;
   virtual Task<Result<>> admit_push(std::string remote, std::vector<RefUpdate> updates) = 0;
 
+  // How many bytes a known secret may take up. Zero if there is none to look for.
+  virtual std::size_t secret_span() const = 0;
+  // Refuses a part of a request that carries a secret which is not for this host. With `is_login`
+  // it is a header such as Authorization.
+  virtual Task<Result<>> admit_text(const Route& route, std::string_view text, bool is_login) = 0;
+
   // To be added to this request, on its way over TLS.
   virtual std::optional<ResolvedCredential> credential_for(const Route& route,
                                                            const HttpHead& request) = 0;

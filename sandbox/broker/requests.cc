@@ -4,6 +4,7 @@
 
 #include "base/net/address.h"
 #include "base/net/tls.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "sandbox/broker/request_kinds.h"
 
@@ -11,6 +12,7 @@ namespace toolgate::sandbox {
 namespace {
 
 constexpr std::size_t max_graphql_bytes = std::size_t{1} << 20U;
+constexpr std::size_t max_searched_first = std::size_t{1} << 20U;
 constexpr std::size_t max_held_bytes = std::size_t{32} << 20U;
 
 constexpr std::string_view hop_fields[] = {"Proxy-Connection", "Proxy-Authorization", "Keep-Alive",
@@ -32,6 +34,7 @@ bool is_named_by(const std::string& field, const WebUrl& url) {
 
 Task<bool> RequestRelay::read_request() {
   held_.clear();
+  searched_.clear();
   request_ = HttpReader::on(client_, HttpReader::Expect::request);
   auto head = co_await within(request_timeout, request_->read_head());
   if (head && *head) {
@@ -121,11 +124,42 @@ Task<Result<>> RequestRelay::admit() {
   bool reads = only_reads(head_) || (!repository_.empty() && updates->empty());
   if (route.login && is_graphql(head_)) reads = co_await reads_by_graphql();
   Result<> admitted;
-  if (route.is_inspected)
+  if (looks_for_secrets()) admitted = co_await admit_start();
+  if (admitted && route.is_inspected)
     admitted = co_await route.inspector->admit_request(route, head_.method, path, reads);
   if (!admitted || updates->empty()) co_return admitted;
   const std::string remote = url_of(path.substr(0, path.rfind('/'))).text();
   co_return co_await route.inspector->admit_push(remote, std::move(*updates));
+}
+
+// An agent's model has been told all that the agent knows.
+bool RequestRelay::looks_for_secrets() const {
+  const Route& route = *way_.route;
+  return route.is_inspected && !route.needs_no_rule && route.inspector->secret_span() > 0;
+}
+
+// The head, and a short body, so that the host hears nothing of a request that is refused.
+Task<Result<>> RequestRelay::admit_start() {
+  const Route& route = *way_.route;
+  std::string logins;
+  std::string rest = head_.target;
+  for (const auto& [name, value] : head_.fields)
+    (is_secret_name(name) ? logins : rest) += format(" {} {}", name, value);
+  Result<> admitted = co_await route.inspector->admit_text(route, logins, true);
+  if (admitted) admitted = co_await route.inspector->admit_text(route, rest, false);
+  for (bool holds = request_->length().value_or(max_held_bytes) <= max_searched_first; holds;) {
+    const std::optional<std::string> piece = co_await hold_piece();
+    holds = piece.has_value();
+  }
+  if (admitted) admitted = co_await admit_piece("");
+  co_return admitted;
+}
+
+Task<Result<>> RequestRelay::admit_piece(std::string_view piece) {
+  const Route& route = *way_.route;
+  const Result<> admitted = co_await route.inspector->admit_text(route, searched_ += piece, false);
+  searched_.erase(0, searched_.size() - std::min(searched_.size(), route.inspector->secret_span()));
+  co_return admitted;
 }
 
 // Nothing at the body's end.
@@ -134,6 +168,7 @@ Task<std::optional<std::string>> RequestRelay::hold_piece() {
   std::optional<HttpReader::Piece> piece = co_await request_->read_body();
   if (!piece) co_return std::nullopt;
   held_ += piece->raw;
+  searched_ += piece->decoded;
   co_return std::move(piece->decoded);
 }
 
@@ -235,7 +270,9 @@ Task<> RequestRelay::send_request() {
   // A server that stops reading may have answered already.
   for (bool is_read = co_await server_->write(start); !request_->is_done();) {
     const std::optional<HttpReader::Piece> piece = co_await request_->read_body();
-    if (!piece) co_return client_left_.resolve();
+    Result<> admitted;
+    if (piece && looks_for_secrets()) admitted = co_await admit_piece(piece->decoded);
+    if (!piece || !admitted) co_return client_left_.resolve();
     if (is_read) is_read = co_await server_->write(piece->raw);
   }
   // A second request to a proxy would be for whatever host it names.

@@ -39,6 +39,9 @@ class RequestRelay {
   Task<bool> exchange();
   Task<Result<>> admit();
   Result<> check_head() const;
+  bool looks_for_secrets() const;
+  Task<Result<>> admit_start();
+  Task<Result<>> admit_piece(std::string_view piece);
   Task<Result<std::vector<RefUpdate>>> read_updates();
   Task<bool> reads_by_graphql();
   Task<std::optional<std::string>> hold_piece();
@@ -62,7 +65,8 @@ class RequestRelay {
   // Of the request in hand.
   std::unique_ptr<HttpReader> request_;
   HttpHead head_;
-  std::string held_;  // What was read of its body to judge it, as it was sent.
+  std::string held_;      // What was read of its body to judge it, as it was sent.
+  std::string searched_;  // The end of its body so far, where a secret may have begun.
   std::string repository_;
   std::optional<ResolvedCredential> credential_;
   Future<> client_left_;

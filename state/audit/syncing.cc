@@ -58,6 +58,9 @@ void sync_now() {
 // The child shares this process's memory, since a fork would add a third to a hook's time. So it
 // touches only what is never freed.
 void sync_after_exit() {
+#ifdef __SANITIZE_THREAD__
+  sync_now();  // Its runtime takes any clone for a fork, and cannot share its memory.
+#endif
   struct Handover {
     std::array<int, 4> files{-1, -1, -1, -1};
     alignas(16) std::array<char, 16384> stack;

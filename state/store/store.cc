@@ -77,6 +77,7 @@ Stores Store::all() const {
           *this,
           *this,
           *this,
+          memories_,
           std::bind_front(open_trail_files, folder_),
           [this](BoardOwner owner) {
             return std::make_unique<FolderBoard>(folder_, std::move(owner));

@@ -1,9 +1,10 @@
-// The stores of one machine: state.db, and the trail's and the board's folders beside it.
+// The stores of one machine: state.db, and the folders of the trail, the board and the memories.
 #pragma once
 
 #include <mutex>
 
 #include "base/os/stamps.h"
+#include "state/memory/memory_files.h"
 #include "state/store/database.h"
 #include "state/stores.h"
 
@@ -63,6 +64,7 @@ class Store final : public TrustStore, public GrantStore, public PinStore, publi
 
   std::string folder_;
   std::string path_;
+  MemoryFiles memories_{folder_};
   std::string damage_;
   std::shared_ptr<Reader> reader_ = std::make_shared<Reader>();
 };

@@ -7,6 +7,7 @@
 
 #include "base/async/event_loop.h"
 #include "gate/call/channel.h"
+#include "state/memory/memory_files.h"
 #include "state/stores.h"
 
 namespace toolgate::gate {
@@ -65,6 +66,7 @@ class FakeStores final : public state::TrustStore,
             *this,
             *this,
             *this,
+            memories_,
             [this](const state::TrailOwner&) { return std::make_unique<MemoryTrail>(*this); },
             [](const state::BoardOwner&) { return std::make_unique<NoBoard>(); }};
   }
@@ -103,6 +105,8 @@ class FakeStores final : public state::TrustStore,
   std::vector<std::string> records;
 
  private:
+  state::MemoryFiles memories_{"/nonexistent"};  // No policy of these tests looks back.
+
   class MemoryTrail final : public state::Trail {
    public:
     explicit MemoryTrail(FakeStores& stores) : stores_(stores) {}

@@ -77,6 +77,11 @@ export class StandInClaude {
     };
   }
 
+  // Any other event, such as a prompt.
+  async tell(event, fields, tool, args) {
+    assert.deepEqual(await this.#hook(event, tool, args, fields), {});
+  }
+
   // Resolves to the result that the model would get.
   async after(tool, args, result) {
     const answer = await this.#hook('PostToolUse', tool, args, { tool_response: result });

@@ -100,11 +100,13 @@ export class Cli {
   }
 
   // Runs one headless session through `steps` (see model.mjs), and fails unless it took them all.
-  // `under` is a command that runs the CLI. Resolves to what `execute` does, with the task's
+  // `under` is a command that runs the CLI, and the person `says` more in the prompt. Resolves to
+  // what `execute` does, with the task's
   // `results`, `tools`, `toolNames` and `requests`.
-  async run(steps, { mode, flags = [], under = [], mayStop = false, ...options } = {}) {
+  async run(steps, { mode, flags = [], under = [], mayStop = false, says, ...options } = {}) {
     const task = this.model.task(steps.flat());
-    const command = [...under, this.id, ...this.headless(task.prompt, mode), ...flags];
+    const prompt = says ? `${task.prompt} ${says}` : task.prompt;
+    const command = [...under, this.id, ...this.headless(prompt, mode), ...flags];
     const { status, stdout, stderr } = await this.execute(command, options);
     assert.ifError(this.model.errors[0]);
     const story = [`exit ${status}`, ...task.results, stdout, stderr].join('\n');

@@ -31,6 +31,7 @@ export class ScriptedModel {
   #tasks = [];
   #turns = 0;
   errors = [];
+  pages = new Map(); // By path. Its server is all that a CLI can reach.
   server = http.createServer((request, response) =>
     this.#serve(request, response).catch((error) => {
       this.errors.push(error);
@@ -55,6 +56,7 @@ export class ScriptedModel {
   }
 
   async #serve(request, response) {
+    if (this.pages.has(request.url)) return response.end(this.pages.get(request.url));
     if (!this.#dialect.path.test(request.url)) return response.writeHead(404).end();
     const body = await json(request);
     const id = `turn_${++this.#turns}`;

@@ -1,0 +1,37 @@
+#include "ruleset/flow.h"
+
+#include "base/format.h"
+#include "base/text.h"
+
+namespace toolgate::inline ruleset {
+
+std::string CallLimit::key() const {
+  return format("limit {} {} {}", calls, per ? per->count() : 0, tools);
+}
+
+JudgedEffect CallLimit::passed_by(const std::string& identity,
+                                  std::chrono::milliseconds wait) const {
+  using namespace std::chrono;
+  const milliseconds rounded = wait > 2min ? ceil<minutes>(wait) : ceil<seconds>(wait);
+  return {.target = identity,
+          .verdict = verdict,
+          .rule = rule,
+          .reason = format("the limit of {} {} per {} is reached; {}", calls,
+                           calls == 1 ? "call" : "calls", per ? describe(*per) : "session",
+                           per ? "the next may run in " + describe(rounded)
+                               : "more may run only in a new session"),
+          .cause = key(),
+          .rememberable = false,
+          .ground = Ground::limit};
+}
+
+JudgedEffect flow_ask(const FlowSettings& flow, std::string what, std::string reason) {
+  return {.target = std::move(what),
+          .verdict = Verdict::ask,
+          .rule = flow.rule,
+          .reason = std::move(reason),
+          .cause = format("{}{}", flow_cause, flow_check_names[flow.check]),
+          .ground = Ground::flow};
+}
+
+}  // namespace toolgate::inline ruleset
