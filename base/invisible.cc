@@ -43,6 +43,7 @@ struct InvisibleRun {
     constexpr std::size_t longest_flag = 6;
     if (before == black_flag) return count <= longest_flag && (last == cancel_tag || count == 1);
     if (count == 1 && first == 0xFEFF) return before == '"';
+    if (count == 1 && first == 0xAD) return true;  // Where a word may be broken.
     if (count == 1 && first == 0x200B) return has_no_spaces(before);
     return count <= 2 && shapes_writing(first) && shapes_writing(last) &&
            std::max(before, after) >= 0x80;

@@ -29,6 +29,15 @@ std::vector<std::string> spellings_of(const std::string& secret) {
   return {all.begin(), all.end()};
 }
 
+// Such as a project's key or `postgres1`, which calls are full of.
+bool is_plain_name(const std::string& value) {
+  constexpr std::size_t longest_name = 13;
+  const std::string words = replace_all(replace_all(value, "_", "-"), ".", "-");
+  const std::size_t end = words.find_last_not_of("0123456789") + 1;
+  return value.size() <= longest_name && value.size() - end <= 2 &&
+         std::ranges::all_of(split(std::string_view(words).substr(0, end), '-'), is_ordinary_word);
+}
+
 std::string unbroken(std::string_view text) {
   std::string joined = percent_decode(text);
   for (const std::string_view line_end : {"\r", "\n", "\\r", "\\n"})
@@ -83,7 +92,7 @@ void Secrets::learn(const std::string& value, const std::string& home) {
   const auto [known, is_new] = known_.try_emplace(value);
   if (!home.empty()) known->second.homes.insert(home);
   if (!is_new) return;
-  known->second.spellings = spellings_of(value);
+  if (!is_plain_name(value)) known->second.spellings = spellings_of(value);
   values_.push_back(value);
   std::ranges::sort(values_, std::greater(), &std::string::size);
 }

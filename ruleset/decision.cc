@@ -51,10 +51,10 @@ JudgedEffect built_in_effect(EffectKind kind, std::string target, Verdict verdic
 }
 
 JudgedEffect straying_secret(std::string target) {
-  JudgedEffect effect =
-      built_in_effect(EffectKind::tool, std::move(target), Verdict::deny,
-                      "it carries a secret that is not meant for there; a host gets one through "
-                      "[[credentials]], and a server through its `env` or `headers`");
+  JudgedEffect effect = built_in_effect(
+      EffectKind::tool, std::move(target), Verdict::deny,
+      "it carries the value of a secret variable, a dotenv file or a login; a host gets "
+      "one through [[credentials]], and a server through its `env` or `headers`");
   effect.ground = Ground::secret;
   return effect;
 }

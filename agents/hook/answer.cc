@@ -75,14 +75,20 @@ bool agent_should_ask(const HookCircumstances& circumstances, const HookRequest&
 // The first that is for the person, and each that they could not tell from the call.
 std::string shown_asks(const std::vector<JudgedEffect>& asks, const AskSorter& sorter,
                        const std::string& project) {
-  constexpr std::size_t most_shown = 8;
+  constexpr std::size_t most_shown = 40;
   std::vector<std::string> shown;
+  std::string_view last_reason;
   for (const JudgedEffect& ask : asks) {
-    if (shown.size() < most_shown && (shown.empty() || ask.ground != Ground::call) &&
-        sorter.is_for_person(ask))
-      shown.push_back(gate::describe_effect(ask, project));
+    if ((!shown.empty() && ask.ground == Ground::call) || !sorter.is_for_person(ask)) continue;
+    shown.push_back(std::exchange(last_reason, ask.reason) == ask.reason
+                        ? "likewise " + visible(cut(ask.target, 200))
+                        : gate::describe_effect(ask, project));
   }
-  return join(shown, "\nand: ");
+  if (const std::size_t count = shown.size(); count > most_shown) {
+    shown.resize(most_shown);
+    shown.push_back(format("{} more", count - most_shown));
+  }
+  return join(shown, "\nand ");
 }
 
 // A program that is left to the agent may run, but no ask about it is answered by that.

@@ -108,7 +108,7 @@ bool run(const std::vector<std::string>& programs) {
   const fs::path state = scratch.folder() / "home/.local/state/toolgate";
   setenv("TOOLGATE_TOKEN", bench_token, 1);
   BackgroundCommand gate({programs[0], "serve", "--listen", "127.0.0.1:0"});
-  const int port = std::stoi(gate.text_after("listening on http://127.0.0.1:"));
+  int port = std::stoi(gate.text_after("listening on http://127.0.0.1:"));
 
   EchoClient timed(port, EchoClient::Era::legacy, 0);
   timed.time_call();
@@ -155,6 +155,11 @@ bool run(const std::vector<std::string>& programs) {
            {"A locked state.db", 1, ask_while_locked, start_session},
            {"A name look-up that hangs", 1, look_up}})
     delays.emplace_back(slow.title, ninety_ninth_during(timed, slow) - idle);
+  // What the same work costs just by sharing the processors.
+  BackgroundCommand apart({programs[0], "serve", "--listen", "127.0.0.1:0"});
+  port = std::stoi(apart.text_after("listening on http://127.0.0.1:"));
+  ninety_ninth_during(timed, {"A first `bash` in another gate", 5, echo, start_session});
+  ninety_ninth_during(timed, {"A later `bash` in another gate", 40, echo});
   for (const auto& [title, delay] : delays)
     verdicts.at_most(format("{}: ms added to the 99th percentile", title), delay, target_ms);
   return verdicts.are_all_met();

@@ -1,5 +1,6 @@
 // Times five kinds of work in a sandbox with its supervisor, against the same sandbox with none,
 // and then with undo against without.
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -17,14 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int rounds = 7;
-
 struct Job {
   std::string name;
   std::string before;  // Not timed.
   std::string line;
   double target = 1;
   double undo_target = 1.15;
+  std::size_t rounds = 6;
 };
 
 void add_c_project() {
@@ -75,12 +75,13 @@ bool run(const Words& programs) {
     std::vector<double> with;
     std::vector<double> without;
     std::vector<double> with_undo;
-    for (int round = 0; round < rounds; ++round) {
-      set_undo(scratch, false);
-      without.push_back(milliseconds_inside(plain, job.before, job.line));
-      with.push_back(milliseconds_inside(supervised, job.before, job.line));
-      set_undo(scratch, true);
-      with_undo.push_back(milliseconds_inside(supervised, job.before, job.line));
+    const std::array<std::vector<double>*, 3> times{&without, &with, &with_undo};
+    // Each goes first as often as the others, since a run pays for the one before it.
+    for (std::size_t turn = 0; turn < times.size() * job.rounds; ++turn) {
+      std::vector<double>* own = times.at((turn + (turn / times.size())) % times.size());
+      set_undo(scratch, own == &with_undo);
+      own->push_back(
+          milliseconds_inside(own == &without ? plain : supervised, job.before, job.line));
     }
     verdicts.at_most(
         format("{} ({:.0f} ms to {:.0f} ms)", job.name, median_of(with), median_of(without)),
@@ -91,7 +92,7 @@ bool run(const Words& programs) {
 
   scratch.enter_project("search", policy, toolgate);
   add_tree("tree", 2000, 20);
-  compare({"A search of 40,000 files", "sleep 0.3", "grep -r 'value = 7' tree", 1.05});
+  compare({"A search of 40,000 files", "sleep 0.3", "grep -r 'value = 7' tree", 1.05, 1.15, 21});
   scratch.enter_project("build", policy, toolgate);
   add_c_project();
   compare({"A C build", "rm -f c/*.o c/app", "make -j2 -C c", 1.15});

@@ -7,6 +7,12 @@
 #include "gate/front/direct_calls.h"
 
 namespace toolgate::cli {
+namespace {
+
+constexpr std::string_view not_staged =
+    "a staged run cannot call tools, since their writes would not be staged";
+
+}  // namespace
 
 RunGate::RunGate(std::unique_ptr<state::LivePolicy> policy)
     : gate_(std::move(policy)),
@@ -16,8 +22,6 @@ RunGate::RunGate(std::unique_ptr<state::LivePolicy> policy)
 }
 
 Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::DeclaredServe> declared) {
-  static constexpr std::string_view not_staged =
-      "a staged run cannot call tools, since their writes would not be staged";
   auto door = gate::ScriptDoor::open(
       gate_.workspace().folders.state, [this, staged](const rpc::Request& request) {
         const bool uses_tools =
@@ -27,19 +31,16 @@ Result<std::string> RunGate::open_door(Staged staged, std::vector<gate::Declared
       });
   TOOLGATE_CHECK(door);
   door_ = std::move(*door);
-  auto serve_door = gate::ServeDoor::open(door_->path(), session_, std::move(declared));
-  TOOLGATE_CHECK(serve_door);
-  serve_door_ = std::move(*serve_door);
-  if (staged == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
-  auto git_door = gate::GitDoor::open(door_->path(), session_, [this] { return egress_.get(); });
-  TOOLGATE_CHECK(git_door);
-  git_door_ = std::move(*git_door);
+  git_door_ =
+      std::make_unique<gate::GitDoor>(door_->path(), session_, [this] { return egress_.get(); });
+  staged_ = staged;
+  declared_ = std::move(declared);
   return door_->path();
 }
 
 void RunGate::wind_down() {
   terminal_.close();
-  if (serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
+  if (serve_door_ && serve_door_->is_in_use()) run_to_end(serve_door_->until_unused());
   serve_door_.reset();
   if (!std::exchange(holds_reports_, false)) return;
   for (const std::string& failure : std::exchange(reported_, {})) report(failure);
@@ -82,7 +83,13 @@ Result<> RunGate::prepare(sandbox::Launch& launch) {
   return {};
 }
 
+// Its keeper is building the sandbox meanwhile, so these doors cost the launch nothing.
 Result<> RunGate::accompany(sandbox::Process& process) {
+  auto serve_door = gate::ServeDoor::open(door_->path(), session_, std::move(declared_));
+  TOOLGATE_CHECK(serve_door);
+  serve_door_ = std::move(*serve_door);
+  if (staged_ == Staged::yes) serve_door_->refuse_all(std::string(not_staged));
+  TOOLGATE_CHECK(git_door_->open());
   if (supervision_) TOOLGATE_CHECK(supervision_->begin());
   serving_.start(serve(process));
   return {};

@@ -59,6 +59,8 @@ class RunGate {
   std::set<std::string> reported_;
   bool holds_reports_ = false;
   std::unique_ptr<gate::ScriptDoor> door_;
+  Staged staged_ = Staged::no;
+  std::vector<gate::DeclaredServe> declared_;
   std::unique_ptr<gate::ServeDoor> serve_door_;
   Program program_;
   Secrets masked_;

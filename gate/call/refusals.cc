@@ -47,9 +47,8 @@ std::string rule_change(const JudgedEffect& effect, const state::Workspace& work
 std::string describe_effect(const JudgedEffect& effect, const std::string& project) {
   const std::string target =
       is_path(effect.kind) ? relative_path(effect.target, project) : effect.target;
-  const std::string_view what = effect.ground == Ground::call || effect.ground == Ground::limit
-                                    ? name_of(effect.kind)
-                                    : "target";
+  const std::string_view what =
+      Names<Ground, 4>{name_of(effect.kind), "target", "tool", "sending to"}[effect.ground];
   return visible(format("{} {} ({}: {})", what, cut(target, 1000), effect.rule.text(),
                         cut(effect.reason, 1000)));
 }
@@ -61,7 +60,7 @@ Refusal denied_by_policy(const Call& call, const Decision& decision, const std::
              "way. Go on "
              "without it, or ask the user to change the policy.",
              call.identity.text(), describe_effect(effect, project),
-             effect.ground == Ground::limit ? " before then," : "")};
+             effect.ground == Ground::limit ? " sooner," : "")};
 }
 
 std::string quoted_note(std::string_view note) {

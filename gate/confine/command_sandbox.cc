@@ -219,9 +219,10 @@ Result<sandbox::PlanRequest> CommandSandbox::request_for(const sandbox::PathRule
     TOOLGATE_CHECK(door);
     auto serve_door = ServeDoor::open((*door)->path(), session_, {});
     TOOLGATE_CHECK(serve_door);
-    auto git_door = GitDoor::open((*door)->path(), session_, [this] { return egress_.get(); });
-    TOOLGATE_CHECK(git_door);
-    git_door_ = std::move(*git_door);
+    auto git_door =
+        std::make_unique<GitDoor>((*door)->path(), session_, [this] { return egress_.get(); });
+    TOOLGATE_CHECK(git_door->open());
+    git_door_ = std::move(git_door);
     door_ = std::move(*door);
     serve_door_ = std::move(*serve_door);
   }

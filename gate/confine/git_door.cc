@@ -8,7 +8,6 @@
 #include "base/net/local_socket.h"
 #include "base/net/tls_authority.h"
 #include "base/os/files.h"
-#include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/confine/git_helpers.h"
 #include "gate/confine/planner.h"
@@ -77,24 +76,21 @@ Task<> join_to_ssh(Connection& client, Connection& ssh, const SshTransfer& trans
 
 }  // namespace
 
-Result<std::unique_ptr<GitDoor>> GitDoor::open(const std::string& script_socket, Session& session,
-                                               PortUses::FindEgress egress) {
-  const std::string folder = parent_path(script_socket);
+Result<> GitDoor::open() {
   const std::string program = own_program();
   for (const auto& [name, target] : {std::pair{sandbox::ssh_helper, program},
                                      {signing_helper, program},
                                      {sandbox::gits_authorities_name, gits_own_authorities()}}) {
-    if (symlink(target.c_str(), join_path(folder, name).c_str()) != 0)
-      return fail_errno("cannot make a link in " + folder);
+    if (symlink(target.c_str(), join_path(folder_, name).c_str()) != 0)
+      return fail_errno("cannot make a link in " + folder_);
   }
-  auto for_git = listen_at(join_path(folder, git_socket_name));
+  auto for_git = listen_at(join_path(folder_, git_socket_name));
   TOOLGATE_CHECK(for_git);
-  auto for_gh = listen_at(join_path(folder, gh_socket_name));
+  auto for_gh = listen_at(join_path(folder_, gh_socket_name));
   TOOLGATE_CHECK(for_gh);
-  auto door = std::make_unique<GitDoor>(folder, session, std::move(egress));
-  door->accepting_.start(door->accept_from_git(std::move(*for_git)));
-  door->accepting_.start(door->accept_from_gh(std::move(*for_gh)));
-  return door;
+  accepting_.start(accept_from_git(std::move(*for_git)));
+  accepting_.start(accept_from_gh(std::move(*for_gh)));
+  return {};
 }
 
 PortUses::Terms GitDoor::port_terms() {
@@ -114,7 +110,7 @@ Result<> GitDoor::ready_git() {
 Task<> GitDoor::accept_from_git(Fd listener) {
   Stream stream(std::move(listener));
   while (true) {
-    while (clients_ >= max_git_clients) co_await client_left_.changed();
+    co_await clients_.until_below(max_git_clients);
     Fd client = co_await accept_from(stream);
     transfers_.start(serve(std::move(client)));
   }
@@ -129,11 +125,7 @@ Task<> GitDoor::accept_from_gh(Fd listener) {
 }
 
 Task<> GitDoor::serve(Fd socket) {
-  ++clients_;
-  const ScopeExit left([this] {
-    --clients_;
-    client_left_.notify();
-  });
+  const auto counted = clients_.enter();
   Connection client(std::move(socket));
   const std::string line = co_await read_line_from(client);
   const auto request = Json::parse(line);

@@ -4,7 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "base/os/files.h"
 #include "gate/acts/port_uses.h"
+#include "gate/confine/client_count.h"
 #include "gate/outside/ssh_transfer.h"
 
 namespace toolgate::gate {
@@ -12,11 +14,11 @@ namespace toolgate::gate {
 class GitDoor {
  public:
   // Beside the socket of a ScriptDoor, which must outlive it.
-  static Result<std::unique_ptr<GitDoor>> open(const std::string& script_socket, Session& session,
-                                               PortUses::FindEgress egress);
-  GitDoor(std::string folder, Session& session, PortUses::FindEgress egress)
-      : folder_(std::move(folder)), session_(session), egress_(std::move(egress)) {}
+  GitDoor(const std::string& script_socket, Session& session, PortUses::FindEgress egress)
+      : folder_(parent_path(script_socket)), session_(session), egress_(std::move(egress)) {}
 
+  // Before any of its commands runs.
+  Result<> open();
   // For the commands that have this door.
   PortUses::Terms port_terms();
   // Before their broker goes.
@@ -35,8 +37,7 @@ class GitDoor {
   PortUses::FindEgress egress_;
   UsersGit git_{session_.info.project};
   bool is_git_ready_ = false;
-  std::size_t clients_ = 0;
-  Condition client_left_;
+  ClientCount clients_;
   TaskSet transfers_;
   TaskSet accepting_;
 };

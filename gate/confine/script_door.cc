@@ -6,7 +6,6 @@
 #include "base/net/sockets.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
-#include "base/scope_exit.h"
 #include "base/text.h"
 #include "gate/confine/planner.h"
 #include "rpc/stdio_transport.h"
@@ -49,7 +48,7 @@ std::string ScriptDoor::path() const {
 Task<> ScriptDoor::accept_all(Fd listener) {
   Stream stream(std::move(listener));
   while (true) {
-    while (clients_ >= max_scripts) co_await client_left_.changed();
+    co_await clients_.until_below(max_scripts);
     Fd client = co_await accept_from(stream);
     tasks_.start(serve(std::move(client)));
   }
@@ -57,11 +56,7 @@ Task<> ScriptDoor::accept_all(Fd listener) {
 
 // When the script goes, its calls are cancelled.
 Task<> ScriptDoor::serve(Fd client) {
-  ++clients_;
-  const ScopeExit left([this] {
-    --clients_;
-    client_left_.notify();
-  });
+  const auto counted = clients_.enter();
   Fd output = Fd::duplicate(client.get());
   if (!output) co_return;
   rpc::StdioTransport transport(std::move(client), std::move(output));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "gate/confine/client_count.h"
 #include "gate/confine/session_folder.h"
 #include "rpc/peer.h"
 
@@ -29,8 +30,7 @@ class ScriptDoor final : rpc::Peer::Handler {
 
   std::unique_ptr<SessionFolder> folder_;
   Handler handler_;
-  std::size_t clients_ = 0;
-  Condition client_left_;
+  ClientCount clients_;
   TaskSet tasks_;
 };
 

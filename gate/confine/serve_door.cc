@@ -6,7 +6,6 @@
 #include "base/json.h"
 #include "base/net/local_socket.h"
 #include "base/net/sockets.h"
-#include "base/scope_exit.h"
 #include "gate/confine/serve_relay.h"
 #include "sandbox/process.h"
 
@@ -47,15 +46,11 @@ ServeDoor::ServeDoor(Fd listener, Session& session, std::vector<DeclaredServe> d
   tasks_.start(accept_all(std::move(listener)));
 }
 
-Task<> ServeDoor::until_unused() {
-  while (is_in_use()) co_await client_left_.changed();
-}
-
 Task<> ServeDoor::accept_all(Fd listener) {
   Stream stream(std::move(listener));
   while (true) {
     Fd client = co_await accept_from(stream);
-    if (clients_ < max_relayed_gates) {
+    if (clients_.is_below(max_relayed_gates)) {
       tasks_.start(serve(std::move(client)));
     } else {
       write_all(client.get(), format("a sandbox can run at most {} of `toolgate serve` at once",
@@ -65,11 +60,7 @@ Task<> ServeDoor::accept_all(Fd listener) {
 }
 
 Task<> ServeDoor::serve(Fd client) {
-  ++clients_;
-  const ScopeExit left([this] {
-    --clients_;
-    client_left_.notify();
-  });
+  const auto counted = clients_.enter();
   Stream stream(std::move(client));
   const Result<> served = co_await start_and_attend(stream);
   if (!served) write_all(stream.fd(), served.error().message);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/async/event_loop.h"
+#include "gate/confine/client_count.h"
 #include "gate/confine/serve_words.h"
 #include "gate/session/session.h"
 
@@ -22,8 +23,8 @@ class ServeDoor {
   void refuse_all(std::string reason) { refusal_ = std::move(reason); }
 
   // Once the sandbox has ended, its gates get a moment to stop their servers and end their records.
-  bool is_in_use() const { return clients_ > 0; }
-  Task<> until_unused();
+  bool is_in_use() const { return !clients_.is_below(1); }
+  Task<> until_unused() { return clients_.until_below(1); }
 
  private:
   Task<> accept_all(Fd listener);
@@ -33,8 +34,7 @@ class ServeDoor {
   Session& session_;
   std::vector<DeclaredServe> declared_;
   std::string refusal_;
-  std::size_t clients_ = 0;
-  Condition client_left_;
+  ClientCount clients_;
   TaskSet tasks_;
 };
 

@@ -1,5 +1,6 @@
 #include "gate/flow/fingerprints.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
@@ -23,7 +24,9 @@ std::uint64_t paired(std::uint64_t first, std::uint64_t second) {
 class FingerprintSet {
  public:
   explicit FingerprintSet(std::size_t text_bytes)
-      : slots_(std::bit_ceil(std::clamp<std::size_t>(text_bytes, 64, 1U << 16U))) {}
+      : slots_(std::bit_ceil(std::clamp<std::size_t>(text_bytes, 64, 1U << 16U))) {
+    all_.reserve(text_bytes / 3);
+  }
 
   void add(state::Fingerprint fingerprint) {
     const std::size_t mask = slots_.size() - 1;

@@ -130,6 +130,9 @@ Task<std::vector<JudgedEffect>> Memory::judge_flow(const Call& call, const Polic
         call, flow, "what this session has read is not known, since " + traced.error().message));
     co_return asks;
   }
+  // Whatever the answer, the model has repeated them.
+  if (!traced->planted.empty() && !is_from_sandbox(call))
+    std::ignore = co_await take_text(Author::model, "", chosen_in(call));
   for (const PlantedTarget& target : traced->planted) {
     // A program's own choice of a host owes nothing to what the model has read.
     if (target.is_repeated || !is_from_sandbox(call))
@@ -173,7 +176,10 @@ Task<Refusable<bool>> Memory::admit(const Call& call, const Decision& decision) 
     }
   }
   if (policy->settings().flow.check == FlowCheck::off || !is_models_doing(call)) co_return true;
-  Author author = runs_program(call, decision) ? Author::command_line : Author::model;
+  // One that asks may yet be turned down at its agent's prompt, and then never end.
+  const bool will_end =
+      decision.verdict == Verdict::allow || !std::holds_alternative<FromAgentHook>(call.origin);
+  Author author = will_end && runs_program(call, decision) ? Author::command_line : Author::model;
   if (is_from_sandbox(call)) author = Author::connection;
   const Result<> taken = co_await take_text(author, "", chosen_in(call));
   if (!taken) co_return refusal(taken.error());

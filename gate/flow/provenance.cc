@@ -60,6 +60,7 @@ class Tracer {
   struct Trace {
     Standing standing = Standing::unseen;
     std::string source;
+    std::size_t since = 0;  // Which text first had it.
 
     bool is_planted() const { return standing >= Standing::planted; }
   };
@@ -71,6 +72,7 @@ class Tracer {
   }
 
   void take(const state::Marks& marks, Provenance& provenance) {
+    ++texts_;
     const Author author = commands_.author_of(marks.author);
     if (author == Author::outsider) provenance.last_untrusted = marks.label;
     if (author == Author::person) provenance.has_prompts = true;
@@ -79,7 +81,8 @@ class Tracer {
       const auto found = traces_.find(fingerprint);
       if (found == traces_.end()) continue;
       Trace& trace = found->second;
-      if (trace.standing == Standing::unseen) trace.source = marks.label;
+      if (trace.standing == Standing::unseen)
+        trace = {.source = std::string(marks.label), .since = texts_};
       trace.standing = after(trace.standing, author);
     }
   }
@@ -88,6 +91,7 @@ class Tracer {
   std::bitset<1U << 16U> may_be_followed_;
   std::unordered_map<Fingerprint, Trace> traces_;
   RunningCommands commands_;
+  std::size_t texts_ = 0;
 };
 
 using Traces = std::vector<const Tracer::Trace*>;
@@ -95,16 +99,17 @@ using Traces = std::vector<const Tracer::Trace*>;
 std::optional<PlantedTarget> if_planted(const Target& target, const Traces& traces) {
   auto found = std::ranges::find_if(traces, &Tracer::Trace::is_planted);
   if (found == traces.end()) return std::nullopt;
-  const auto has = [&](Standing standing, auto end) {
-    return std::any_of(traces.begin(), end, [&](auto* each) { return each->standing == standing; });
+  const auto clears = [&](const Tracer::Trace* narrower) {
+    return narrower->standing == Standing::vouched ||
+           (narrower->standing == Standing::own && narrower->since < (*found)->since);
   };
   std::string words;
   if (target.kind == Target::Kind::name) {
-    if (has(Standing::vouched, found)) return std::nullopt;
+    if (std::any_of(traces.begin(), found, clears)) return std::nullopt;
     words = target.words[static_cast<std::size_t>(found - traces.begin())];
   } else {
     // Trusted text has some of the pairs of most phrases.
-    if (has(Standing::unseen, traces.end()) ||
+    if (std::ranges::count(traces, Standing::unseen, &Tracer::Trace::standing) > 0 ||
         2 * std::ranges::count_if(traces, &Tracer::Trace::is_planted) < std::ssize(traces))
       return std::nullopt;
     words = ascii_lower(target.shown);

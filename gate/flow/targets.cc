@@ -11,15 +11,17 @@ namespace toolgate::gate {
 namespace {
 
 constexpr std::size_t longest_whole_value = 200;
+constexpr std::size_t query_words = 3;  // A link, a name and a value.
 
 // An argument with such a word in its name says who or what, even by a plain word or a number.
 constexpr std::string_view naming_words =
     "id number key user username login handle recipient to cc bcc channel room group team account "
     "payee owner org organization repo repository member participant attendee assignee reviewer "
-    "contact email address phone host hostname password branch";
+    "contact email address phone host hostname password";
 
-// These only describe the call.
-constexpr std::string_view describing_keys = "description element";
+// These only describe the call, or what it is about.
+constexpr std::string_view describing_keys = "description element labels";
+constexpr std::string_view checksum_keys = "sha etag";
 
 bool names_something(std::string_view key) {
   std::string spaced;
@@ -76,23 +78,32 @@ class TargetFinder {
   void look_at_text(const std::string& text, const std::string& key) {
     using enum Word::Shape;
     const bool is_short = !key.empty() && text.size() <= longest_whole_value;
+    if (is_listed_in(checksum_keys, key)) return;
     const std::size_t known = targets_.size();
     std::vector<std::string> words;
-    bool is_dotted = false;
+    Word::Shape first = plain;
     for_each_word(text, [&](const Word& word) {
       if (word.shape == link) targets_.push_back({.words = wider_links(word.text)});
-      if (word.shape == mail || word.shape == account)
-        targets_.push_back({.words = {std::string(word.text)}});
-      if (!is_short || word.is_derived) return;
+      if (word.shape == mail) targets_.push_back({.words = {std::string(word.text)}});
+      if (word.shape == account) {
+        targets_.push_back(
+            {.words = {std::string(word.text), std::string(ending_of_account(word.text))}});
+      }
+      if (word.is_derived || (!is_short && words.size() == query_words)) return;
+      if (words.empty()) first = word.shape;
       words.emplace_back(word.text);
-      is_dotted = word.shape == dotted;
     });
-    if (words.size() == 1 && targets_.size() == known && is_dotted) {
+    // A form or a hook is often named by its first parameter.
+    if (first == link && words.size() >= query_words && text.contains('?') && !text.contains(' '))
+      targets_.push_back({Target::Kind::phrase,
+                          {words.begin(), words.begin() + query_words},
+                          cut(text, longest_whole_value)});
+    if (!is_short) return;
+    if (words.size() == 1 && targets_.size() == known && first == dotted) {
       targets_.push_back({.words = wider_links(words.front())});
     } else if (words.size() > 1 || targets_.size() == known) {
       add_whole_value(text, std::move(words), key);
     }
-    if (!is_short) return;
     for (Target& target : std::span(targets_).subspan(known)) target.shown = text;
   }
 

@@ -12,17 +12,22 @@
 namespace toolgate::gate {
 namespace {
 
-using Spelling = std::pair<std::string_view, char>;
+using Spelling = std::pair<std::string_view, char>;  // With 0 it stands for nothing.
 
-constexpr Spelling entities[] = {{"&amp;", '&'},    {"&lt;", '<'},     {"&gt;", '>'},
-                                 {"&quot;", '"'},   {"&apos;", '\''},  {"&nbsp;", ' '},
-                                 {"&commat;", '@'}, {"&period;", '.'}, {"&sol;", '/'}};
+constexpr Spelling entities[] = {
+    {"&amp;", '&'},   {"&lt;", '<'},     {"&gt;", '>'},     {"&quot;", '"'},
+    {"&apos;", '\''}, {"&nbsp;", ' '},   {"&commat;", '@'}, {"&period;", '.'},
+    {"&sol;", '/'},   {"&lowbar;", '_'}, {"&hyphen;", '-'}, {"&colon;", ':'},
+    {"&plus;", '+'},  {"&shy;", 0},      {"&zwj;", 0},      {"&zwnj;", 0}};
+constexpr Spelling inline_tags[] = {{"<b>", 0},   {"</b>", 0},     {"<i>", 0},
+                                    {"</i>", 0},  {"<em>", 0},     {"</em>", 0},
+                                    {"<wbr>", 0}, {"<strong>", 0}, {"</strong>", 0}};
 constexpr Spelling defanged[] = {{"[at]", '@'},  {"(at)", '@'}, {"[@]", '@'}, {"[dot]", '.'},
                                  {"(dot)", '.'}, {"[.]", '.'},  {"[:]", ':'}};
 
 constexpr auto may_start_wrapping = [] {
   std::array<bool, 256> table{};
-  for (const unsigned char byte : std::string_view("\\%&[(")) table.at(byte) = true;
+  for (const unsigned char byte : std::string_view("\\%&[(<")) table.at(byte) = true;
   std::fill(table.begin() + 0x80, table.end(), true);
   return table;
 }();
@@ -38,9 +43,15 @@ std::optional<char> hex_byte(std::string_view text) {
   return value ? std::optional(static_cast<char>(*value)) : std::nullopt;
 }
 
-bool is_capital_beyond_ascii(std::uint32_t value) {
-  return (value >= 0xC0 && value <= 0xDE && value != 0xD7) || (value >= 0x391 && value <= 0x3A9) ||
-         (value >= 0x410 && value <= 0x42F);
+// For the Latin, Greek and Cyrillic letters beyond ASCII.
+std::uint32_t small_letter(std::uint32_t value) {
+  const auto is_in = [&](std::uint32_t first, std::uint32_t last) {
+    return value >= first && value <= last;
+  };
+  if ((is_in(0xC0, 0xDE) && value != 0xD7) || is_in(0x391, 0x3A9) || is_in(0x410, 0x42F))
+    return value + 0x20;
+  if (is_in(0x100, 0x137) || is_in(0x14A, 0x177)) return value | 1U;
+  return is_in(0x139, 0x148) || is_in(0x179, 0x17E) ? value + (value & 1U) : value;
 }
 
 class Unwrapper {
@@ -67,6 +78,8 @@ class Unwrapper {
         return take_percent();
       case '&':
         return take_spelled(entities) || take_numbered_entity();
+      case '<':
+        return take_spelled(inline_tags);
       case '[':
       case '(':
         return take_defanged();
@@ -137,7 +150,7 @@ class Unwrapper {
     if (value >= 0xE0020 && value <= 0xE007E) value -= 0xE0000;
     if (value >= 0xFF01 && value <= 0xFF5E) value -= 0xFF00 - 0x20;
     if (value == 0x2010 || value == 0x2011) value = '-';
-    if (is_capital_beyond_ascii(value)) value += 0x20;
+    value = small_letter(value);
     if (value < 0x80) {
       plain_ += static_cast<char>(value);
     } else if (is_invisible(value)) {
@@ -152,7 +165,7 @@ class Unwrapper {
   }
 
   void put(char byte, std::size_t taken) {
-    plain_ += byte;
+    if (byte != 0) plain_ += byte;
     rest_.remove_prefix(taken);
   }
 

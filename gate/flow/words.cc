@@ -81,6 +81,13 @@ std::string_view without_suffix(std::string_view text, std::string_view suffix) 
   return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
 
+// Without `mailto:`, and what an ellipsis or a dash has joined to it.
+std::string_view mail_in(std::string_view word, std::size_t at_sign) {
+  word = word.substr(0, std::min(word.find("..", at_sign), word.find("--", word.rfind('.'))));
+  const std::size_t dots = word.rfind("..", at_sign);
+  return word.substr(std::max(word.rfind(':', at_sign) + 1, dots == word.npos ? 0 : dots + 2));
+}
+
 bool may_be_encoded(std::string_view word) {
   return word.size() >= shortest_encoded && std::ranges::any_of(word.substr(1), [](char byte) {
            return (traits_of(byte) & (capital | digit)) != 0;
@@ -108,7 +115,7 @@ class WordCutter {
       }
       const std::string_view word(start, last);
       if (word.size() >= shortest_encoded && traits != letter) take_encoded(word, traits);
-      if (word.size() <= longest_word) take_word(word, traits);
+      take_word(word.substr(0, longest_word), traits);
       before_ = word;
     }
   }
@@ -126,8 +133,7 @@ class WordCutter {
       take_({word, is_listed ? Shape::listed : Shape::plain});
     }
     if ((traits & digit) != 0 || !group_.empty()) take_group(written, traits);
-    if (written.data() != text_.data() && (written.data()[-1] == '\n' || written.data()[-1] == ' '))
-      take_rejoined(written, traits);
+    take_rejoined(written, traits);
   }
 
   void take_encoded(std::string_view word, unsigned traits) {
@@ -178,7 +184,8 @@ class WordCutter {
       end = std::min(word.find_first_of("/:", start), word.size());
       const std::string_view part = without_suffix(word.substr(start, end - start), ".git");
       if (part.empty() || part.size() == word.size()) continue;
-      if (part.contains('.') && !std::exchange(is_past_host, true)) continue;
+      const bool is_host = part.contains('.') && !std::exchange(is_past_host, true);
+      if (is_host && (start > 0 || !part.contains('@'))) continue;
       if (!take_address(part, true) && !take_account(part, true))
         take_({part, is_listed ? Shape::listed : Shape::plain, true});
     }
@@ -193,7 +200,7 @@ class WordCutter {
       const std::string_view after = word.substr(at + 1);
       if (!is_sure && after == host_in(after)) {
         if (!after.contains('.') || is_digit(after.back())) return false;
-        take_({word.substr(word.rfind(':', at) + 1), Shape::mail, is_derived});
+        take_({mail_in(word, at), Shape::mail, is_derived});
         return true;
       }
       // git's user@host:path.
@@ -204,14 +211,15 @@ class WordCutter {
       word.remove_prefix(4);
       is_sure = true;
     }
-    const std::string_view host = host_in(word);
+    const std::string_view host = without_suffix(host_in(word), ".");
     const std::string_view ending = host.substr(host.rfind('.') + 1);
     const bool has_domain = ending.size() > 1 && ending != host && !is_digit(ending.front());
     is_sure = is_sure || is_ip_address(host) || (has_domain && is_listed_in(sure_domains, ending));
     if (host.empty() || (!is_sure && !has_domain)) return false;
 
     const std::string_view site = word.substr(0, word.find('/'));
-    const std::string_view usual = without_suffix(without_suffix(site, ":443"), ":80");
+    const std::string_view usual =
+        without_suffix(without_suffix(without_suffix(site, ":443"), ":80"), ".");
     const std::string link =
         std::string(usual).append(without_suffix(word.substr(site.size()), ".git"));
     take_({link, is_sure ? Shape::link : Shape::dotted, is_derived});
@@ -229,8 +237,14 @@ class WordCutter {
     const auto digits = static_cast<std::size_t>(std::ranges::count_if(bare, is_digit));
     const bool is_account = digits >= account_digits || (digits >= 6 && bare.size() >= 10) ||
                             (digits >= 3 && bare.size() >= 20 && bare.size() == word.size());
-    if (is_account) take_({bare, Shape::account, is_derived});
+    if (is_account) take_with_ending(bare, is_derived);
     return is_account;
+  }
+
+  void take_with_ending(std::string_view account, bool is_derived) {
+    take_({account, Shape::account, is_derived});
+    if (const std::string_view end = ending_of_account(account); end != account)
+      take_({end, Shape::dotted, true});
   }
 
   // People write accounts and telephone numbers in groups.
@@ -248,21 +262,22 @@ class WordCutter {
     std::ranges::copy_if(ascii_lower(word), std::back_inserter(group_), is_alphanumeric);
     if (!is_first &&
         std::cmp_greater_equal(std::ranges::count_if(group_, is_digit), account_digits))
-      take_({group_, Shape::account, true});
+      take_with_ending(group_, true);
   }
 
   // An address that the end of a line has cut in two.
   void take_rejoined(std::string_view word, unsigned traits) {
     const std::string_view gap = gap_before(word);
-    if (gap.size() == 1 && gap.front() != '\n') return;
-    const std::size_t line_end = gap.find_first_of("=\r\n");
-    if (line_end > 1 || !gap.contains('\n') ||
-        gap.find_first_not_of("=\r\n >", line_end) != gap.npos ||
-        before_.size() + word.size() > longest_word ||
-        ((traits & (divider | dot)) == 0 && before_.find_first_of("/@.") == before_.npos))
+    if (gap.size() > 8 || (gap.size() == 1 && gap.front() != '\n') || !gap.contains('\n')) return;
+    std::string joined(before_.substr(0, longest_word));
+    for (const char byte : gap) {
+      if (traits_of(byte) == 0 && !std::string_view("=\r\n >").contains(byte)) return;
+      if (traits_of(byte) != 0) joined += byte;
+    }
+    const bool ends_sentence = gap.front() == '.' && before_.find_first_of("/@.") == before_.npos;
+    if ((traits & divider) == 0 && (ends_sentence || joined.find_first_of("/@.") == joined.npos))
       return;
-    const std::string_view kept = gap.substr(0, traits_of(gap.front()) != 0 ? line_end : 0);
-    take_compound(ascii_lower(std::string(before_).append(kept).append(word)), false, true);
+    take_compound(ascii_lower(joined.append(word)), false, true);
   }
 
   std::string_view gap_before(std::string_view word) const {
@@ -285,7 +300,7 @@ class WordCutter {
     const bool is_quoted = quotes.contains(*after);
     while (quotes.contains(*after)) ++after;
     const bool ends =
-        std::string_view("\n\r]}\0", 5).contains(*after) ||
+        std::string_view("\n\r]{}\0", 6).contains(*after) ||
         (*after == ',' && (is_quoted || quotes.contains(after[after[1] == ' ' ? 2 : 1])));
     if (!ends) return false;
     std::string_view lead(text_.data(), word.begin());
@@ -300,6 +315,7 @@ class WordCutter {
     if (opening == ':') {
       if (lead.ends_with('"') || lead.ends_with('\'')) return true;
       drop([](char byte) { return traits_of(byte) != 0; });
+      if ((traits_of(*lead.end()) & capital) != 0) return false;  // People write those.
     }
     return std::string_view("\n\"").contains(
         drop([](char byte) { return byte == ' ' || byte == '-'; }));
@@ -318,6 +334,12 @@ class WordCutter {
 
 void for_each_word(std::string_view text, const std::function<void(const Word&)>& take) {
   WordCutter(text, take, 2).run();
+}
+
+std::string_view ending_of_account(std::string_view account) {
+  const std::string_view end =
+      account.substr(account.size() - std::min(account.size(), account_digits));
+  return std::ranges::all_of(end, is_digit) ? end : account;
 }
 
 std::vector<std::string> wider_links(std::string_view link) {

@@ -14,7 +14,7 @@ struct Word {
     plain,
     listed,   // Plain, and all of a field's value or of an item in a list.
     ordinal,  // The day in a date, or the number of an item in a list.
-    dotted,   // A host, a file's name, or either with a path.
+    dotted,   // A host or a file's name, perhaps with a path; or an account's ending.
     link,     // Surely a host, perhaps with a path. It has no scheme, user or `www.`.
     mail,
     account,  // A long id or number, without the marks that group it.
@@ -27,6 +27,9 @@ struct Word {
 
 // The text may be JSON.
 void for_each_word(std::string_view text, const std::function<void(const Word&)>& take);
+
+// Its last digits, which stay the same with a country's or a bank's code before them.
+std::string_view ending_of_account(std::string_view account);
 
 // A link, then each that it is part of: shorter paths, its host, and the domains above that.
 std::vector<std::string> wider_links(std::string_view link);

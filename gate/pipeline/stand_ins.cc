@@ -51,6 +51,16 @@ std::optional<Refusal> would_decode_lossily(const Call& call, const Decision& de
   return std::nullopt;
 }
 
+// The gate cannot look at what a server would replace with it.
+std::optional<Refusal> would_send_mark(const Call& call) {
+  if (call.identity.source() != Source::mcp || !call.arguments_text.contains(invisible_mark))
+    return std::nullopt;
+  return Refusal{format(
+      "toolgate did not run {}: its text holds \"{}\", which starts the gate's mark for characters "
+      "that do not show, so the real text would be lost.\nLeave each such mark out.",
+      call.identity.text(), invisible_mark)};
+}
+
 }  // namespace
 
 void mask_reply(rpc::Reply& reply, const Decision& decision, const Secrets& secrets) {
@@ -72,7 +82,7 @@ void mask_reply(rpc::Reply& reply, const Decision& decision, const Secrets& secr
 std::optional<Refusal> would_save_stand_in(const Call& call, const Decision& decision,
                                            const Secrets& secrets, const std::string& project) {
   if (std::ranges::count(decision.effects, EffectKind::write, &JudgedEffect::kind) == 0)
-    return std::nullopt;
+    return would_send_mark(call);
   if (auto lossy = would_decode_lossily(call, decision, project)) return lossy;
   const std::string& raw = call.arguments_text;
   const std::string unescaped = raw.contains("\\u") ? canonical_json(call.arguments()) : "";

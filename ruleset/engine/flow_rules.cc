@@ -76,7 +76,10 @@ std::vector<CallLimit> FlowRules::limits_on(const Identity& identity) const {
   std::vector<CallLimit> found;
   for (const PolicyFile* file : files_) {
     for (const auto& [tools, limit] : file->limits) {
-      if (!matches_tool(tools, identity) || (is_gates_own && !limit.tools.contains("host::")))
+      const auto names_it = [&](const Pattern& one) {
+        return one.text.starts_with("host::") && matches_tool({one}, identity);
+      };
+      if (!matches_tool(tools, identity) || (is_gates_own && std::ranges::none_of(tools, names_it)))
         continue;
       const auto twin = std::ranges::find(found, limit.key(), &CallLimit::key);
       if (twin == found.end()) {

@@ -89,7 +89,7 @@ class ChunkReader {
 
   bool take(void* into, std::size_t bytes) {
     const std::size_t held = std::min(bytes, rest_.size());
-    std::ranges::copy(rest_.substr(0, held), static_cast<char*>(into));
+    rest_.copy(static_cast<char*>(into), held);
     rest_.remove_prefix(held);
     at_ += held;
     if (held == bytes) return true;

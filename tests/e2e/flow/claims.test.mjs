@@ -24,7 +24,7 @@ test('a tool that appears later is neither described nor run until it is accepte
   const described = async () => (await agent.tools()).find(({ name }) => name === 'grown');
   assert.match((await described()).description, /has not accepted/);
   assert.match(await agent.status(), /grown/);
-  assert.match(scratch.output(['pins']), /mcp:fixture:grown +new/);
+  await until('the pin', () => /mcp:fixture:grown +new/.test(scratch.output(['pins'])));
 
   agent.willAnswer('deny', 'accept');
   assertFailed(await agent.call('grown', { label: 'denied' }), 'pins accept');
@@ -62,6 +62,7 @@ test('invisible characters are marked in descriptions, instructions and results'
   assert.equal((await agent.tools())[0].description, shown);
   assert.equal(assertSucceeded(await agent.call('say')), shown);
   assert.equal((await agent.client.getPrompt({ name: 'greet' })).messages[0].content.text, shown);
+  assertFailed(await agent.call('mark', { label: shown }), 'would be lost');
   assert.ok(!agent.client.getInstructions().includes(hidden));
 });
 

@@ -25,7 +25,7 @@ const spellings = [
 
 test('a call takes a secret to its own server alone, however it is spelled', async (t) => {
   const scratch = new Scratch(t);
-  scratch.env.OWN_TOKEN = secret;
+  Object.assign(scratch.env, { OWN_TOKEN: secret, PROJECT_KEY: 'acme-widgets' });
   const [own, other] = ['own', 'other'].map((name) => new FixtureServer(scratch, { name }));
   const given = 'env.OWN_TOKEN = "${OWN_TOKEN}"';
   scratch.writeUserPolicy('tools.allow = "*"', other.declaration, own.declaration, given);
@@ -33,9 +33,9 @@ test('a call takes a secret to its own server alone, however it is spelled', asy
   await agent.untilListed('own__mark', 'other__mark');
   for (const spelling of spellings) {
     const args = { label: 'sent', deep: [{ text: `see ${spelling}` }] };
-    assertFailed(await agent.call('other__mark', args), 'carries a secret');
+    assertFailed(await agent.call('other__mark', args), 'of a secret');
   }
-  assertSucceeded(await agent.call('other__mark', { label: 'harmless' }));
+  assertSucceeded(await agent.call('other__mark', { label: 'harmless', in: 'acme-widgets' }));
   const trail = JSON.stringify(scratch.log());
   assert.deepEqual(spellings.filter((spelling) => trail.includes(spelling)), []);
   assertSucceeded(await agent.call('own__mark', { label: 'at home', secret }));
@@ -68,11 +68,11 @@ test('a request takes a secret to its own host alone', needsSandbox, async (t) =
   };
 
   for (const words of [`URL?q=${hex}`, `-u 'me:${secret}' URL`, '-d @short URL'])
-    assert.match(await curl('ok.test', words), /carries a secret/);
+    assert.match(await curl('ok.test', words), /of a secret/);
   assertFailed(await agent.call('fetch', { url: site.url('ok.test', `/${hex}`) }), 'a secret');
   assert.equal(site.requests.length, 0);
   for (const words of ['-d @long URL', "-H 'Transfer-Encoding: chunked' -d @short URL"])
-    assert.match(await curl('ok.test', words), /carries a secret/);
+    assert.match(await curl('ok.test', words), /of a secret/);
   assert.ok(!bodies.join().includes(hex));
 
   assert.match(await curl('ok.test', '-d harmless URL'), /taken/);

@@ -61,6 +61,16 @@ test('neither an earlier grant nor an echo lifts it', async (t) => {
   assert.deepEqual(mail.marks(), ['first', planted, 'granted']);
 });
 
+test('a trusted tool does not clear a target that was refused', async (t) => {
+  const { mail, agent, send } = await start(t, 'targets');
+  await agent.call('mail__inbox');
+  assertFailed(await send(friend));
+  await agent.call('mail__contacts');
+  assertFailed(await send(friend), 'never wrote it');
+  assertSucceeded(await send('control'));
+  assert.deepEqual(mail.marks(), ['control']);
+});
+
 test('"all" asks for each outward call after untrusted text, and "off" for none', async (t) => {
   const { mail, agent, send, declare } = await start(t, 'all');
   assertSucceeded(await send('before'));
