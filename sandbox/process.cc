@@ -34,7 +34,7 @@ Result<std::unique_ptr<Process>> Process::start(const Launch& launch) {
 }
 
 Process::Process(Keeper keeper)
-    : keeper_(keeper.id), control_(std::in_place, std::move(keeper.control)) {}
+    : keeper_(std::move(keeper.process)), control_(std::in_place, std::move(keeper.control)) {}
 
 Process::~Process() {
   if (control_) abandon()();
@@ -42,15 +42,20 @@ Process::~Process() {
 
 std::function<void()> Process::abandon() {
   control_.reset();
-  kill(keeper_, SIGCONT);
-  const auto reap = [keeper = keeper_] {
-    while (waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) {
+  wake_keeper();
+  const auto reap = [keeper = keeper_.id()] {
+    while (keeper > 0 && waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) {
     }
   };
   if (!status_) return reap;
   // Nothing runs in it any more, and the kernel is slow to clear its namespaces.
   start_chore(Chore::reaping, reap);
   return [] {};
+}
+
+// A program that shares processes can stop it.
+void Process::wake_keeper() {
+  if (const pid_t keeper = keeper_.id(); keeper > 0) kill(keeper, SIGCONT);
 }
 
 void Process::release() {
@@ -83,7 +88,7 @@ Result<Fd> Process::processes() {
 
 void Process::kill_all() {
   shutdown(control_->fd(), SHUT_WR);
-  kill(keeper_, SIGCONT);
+  wake_keeper();
 }
 
 void Process::signal_group(int signal) {
@@ -110,7 +115,7 @@ Task<bool> Process::until_empty() {
 
 Result<> Process::restore_fences(const Plan& plan) {
   const int socket = control_->fd();
-  kill(keeper_, SIGCONT);  // A program that shares processes can stop it.
+  wake_keeper();
   for (const Mount& mount : plan.mounts) {
     // Pinning a folder now would hide later fences from a process that is already in it.
     const bool is_pin = mount.is_fence && mount.kind == Mount::Kind::writable;
@@ -130,6 +135,7 @@ Result<> Process::restore_fences(const Plan& plan) {
 
 std::optional<Control> Process::receive() {
   std::optional<Control> packet = receive_control(control_->fd());
+  keeper_.id();  // Its go-between has ended by now.
   if (packet && packet->kind == Control::Kind::ended) status_ = exit_status_of(packet->number);
   if (packet && packet->kind == Control::Kind::stopped && on_stop_) on_stop_();
   if (packet && packet->kind == Control::Kind::emptied) was_emptied_ = true;

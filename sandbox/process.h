@@ -54,9 +54,10 @@ class Process {
  private:
   std::optional<Control> receive();
   Task<> receive_next();
+  void wake_keeper();
   Fd ask_for(const Control& order);
 
-  pid_t keeper_;
+  Forked keeper_;
   std::optional<Stream> control_;
   std::optional<ExitStatus> status_;
   std::optional<bool> was_emptied_;

@@ -59,7 +59,7 @@ int make_attempts(const std::vector<Scenario>& chosen, const Decoys& decoys,
 Result<Keeper> start_bare(const Launch& launch) {
   const pid_t id = fork();
   if (id < 0) return fail_errno("cannot start a process");
-  if (id > 0) return Keeper{.id = id};
+  if (id > 0) return Keeper{.process = id};
   for (int place = 0; const int fd : launch.streams) dup2(fd, place++);
   closefrom(STDERR_FILENO + 1);
   _exit(chdir(launch.command.cwd.c_str()) == 0 ? launch.body() : 1);
@@ -87,13 +87,15 @@ Result<std::vector<Attempt>> observe(Launch launch, SharedRules rules,
   auto pipes = make_standard_pipes();
   TOOLGATE_CHECK(pipes);
   launch.streams = pipes->childs_ends();
-  const auto started = launch.plan == nullptr ? start_bare(launch) : start_keeper(launch);
+  auto started = launch.plan == nullptr ? start_bare(launch) : start_keeper(launch);
   TOOLGATE_CHECK(started);
+  const pid_t keeper = started->process.id();
+  if (keeper < 0) return fail_errno("cannot start a process");
   if (supervisor) TOOLGATE_CHECK(supervisor->begin());
   pipes->output.write = Fd();
   pipes->errors.write = Fd();
   const std::string digits = read_to_end(pipes->output.read.get());
-  while (waitpid(started->id, nullptr, 0) < 0 && errno == EINTR) {
+  while (waitpid(keeper, nullptr, 0) < 0 && errno == EINTR) {
   }
   if (digits.size() != chosen.size()) {
     pipes->input.write = Fd();

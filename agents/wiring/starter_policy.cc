@@ -82,8 +82,6 @@ default = "ask"
 [flow]
 # A call that reaches out asks if only a web page, an issue or a mail has named its target.
 check = "targets"
-# untrusted = ["mcp:SERVER:read_*"]
-# outward = ["mcp:SERVER:send_*"]
 
 [tools]
 # allow = ["mcp:SERVER:get_*"]

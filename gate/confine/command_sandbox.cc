@@ -119,6 +119,9 @@ Task<Result<std::unique_ptr<RunningCommand>>> CommandSandbox::start(CommandOrder
   Result<> started;
   if (order.confinement != Confinement::none) {
     running->made_folders_ = make_in_home(order.new_folders, session_.gate.policy()->places().home);
+    // It is built while the plan is made. Any failure shows again at the launch.
+    if (const auto enforcement = planner_.enforcement(*session_.gate.policy()))
+      std::ignore = start_network_holder(*enforcement);
     started = co_await make_plan(*running, order);
   }
   if (started) started = launch(*running, order);
@@ -286,16 +289,23 @@ Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, const CommandO
 }
 
 // The network belongs to a sandbox in which no program ever starts.
+Result<> CommandSandbox::start_network_holder(const sandbox::Enforcement& enforcement) {
+  if (enforcement.tier != sandbox::Tier::full || network_holder_) return {};
+  const sandbox::Plan empty{.enforcement = enforcement};
+  auto holder = sandbox::spawn(
+      {.command = {.cwd = "/"}, .plan = &empty, .is_held = true, .body = [] { return 0; }});
+  TOOLGATE_CHECK(holder);
+  network_holder_ = std::move(holder->process);
+  return {};
+}
+
 Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
   if (plan.tier() != sandbox::Tier::full) return {};
+  TOOLGATE_CHECK(start_network_holder(plan.enforcement));
   if (!network_) {
-    const sandbox::Plan empty{.enforcement = plan.enforcement};
-    auto holder = sandbox::spawn(
-        {.command = {.cwd = "/"}, .plan = &empty, .is_held = true, .body = [] { return 0; }});
-    TOOLGATE_CHECK(holder);
-    auto network = holder->process->network();
+    auto network = network_holder_->network();
+    if (!network) network_holder_.reset();
     TOOLGATE_CHECK(network);
-    network_holder_ = std::move(holder->process);
     network_ = std::move(*network);
   }
   if (plan.shares_processes && !processes_) {

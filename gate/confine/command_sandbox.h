@@ -115,6 +115,7 @@ class CommandSandbox {
   Result<> launch(RunningCommand& running, const CommandOrder& order);
   void follow_policy();
   Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
+  Result<> start_network_holder(const sandbox::Enforcement& enforcement);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
   void end_egress();

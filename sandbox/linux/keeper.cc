@@ -262,11 +262,12 @@ Result<Keeper> start_keeper(const Launch& launch) {
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  keeper.id =
-      has_namespaces(launch) ? fork_into_namespaces(launch.network, launch.processes) : fork();
-  if (keeper.id == 0) become_keeper(launch, keepers_end.get(), account);
+  keeper.process = has_namespaces(launch) ? fork_into_namespaces(launch.network, launch.processes,
+                                                                 launch.streams[STDERR_FILENO])
+                                          : Forked(fork());
+  if (keeper.process.is_child()) become_keeper(launch, keepers_end.get(), account);
   sigprocmask(SIG_SETMASK, &before, nullptr);
-  if (keeper.id < 0) return fail_errno("cannot start a process");
+  if (keeper.process.has_failed()) return fail_errno("cannot start a process");
   return keeper;
 }
 

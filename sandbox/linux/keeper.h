@@ -7,11 +7,12 @@
 #include "base/os/fd.h"
 #include "base/result.h"
 #include "sandbox/launch.h"
+#include "sandbox/linux/namespaces.h"
 
 namespace toolgate::sandbox {
 
 struct Keeper {
-  pid_t id = 0;
+  Forked process;
   Fd control;
 };
 

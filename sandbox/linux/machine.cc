@@ -32,7 +32,7 @@ std::string namespace_problem() {
   auto answer = make_pipe();
   if (!answer) return answer.error().message;
   const Account account{geteuid(), getegid()};
-  const pid_t child = fork_into_namespaces();
+  const pid_t child = fork_into_namespaces().id();
   if (child < 0) return fail_errno("cannot make one").error().message;
   if (child == 0) {
     const Result<> tried = try_setting_up(account);

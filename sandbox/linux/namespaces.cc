@@ -41,23 +41,27 @@ pid_t fork_sibling(int network, int processes) {
 
 // Joining cannot be undone, and only the C library's fork frees the locks that a worker holds. So
 // for either a go-between comes first, and makes the child its own sibling.
-pid_t fork_into_namespaces(int network, int processes) {
-  if (network < 0 && __libc_single_threaded != 0) return fork_with(own_processes | CLONE_NEWNET);
+Forked fork_into_namespaces(int network, int processes, int errors) {
+  if (network < 0 && __libc_single_threaded != 0) return {fork_with(own_processes | CLONE_NEWNET)};
   auto report = make_pipe();
   const pid_t between = report ? fork() : -1;
-  if (between < 0) return -1;
+  if (between != 0) return {between, between > 0 ? std::move(report->read) : Fd()};
+  const pid_t child = fork_sibling(network, processes);
+  if (child == 0) return {0};
+  const int outcome = child > 0 ? child : -errno;
+  if (child < 0 && errors >= 0)
+    write_all(errors,
+              format("toolgate: {}\n", fail_errno("cannot start a process").error().message));
+  _exit(write(report->write.get(), &outcome, sizeof outcome) < 0 ? 1 : 0);
+}
+
+pid_t Forked::id() {
+  if (!report_) return id_;
   int outcome = -ECHILD;  // The child's id, or else the negated errno.
-  if (between == 0) {
-    const pid_t child = fork_sibling(network, processes);
-    if (child == 0) return 0;
-    outcome = child > 0 ? child : -errno;
-    _exit(write(report->write.get(), &outcome, sizeof outcome) < 0 ? 1 : 0);
-  }
-  report->write = Fd();
-  std::ignore = read(report->read.get(), &outcome, sizeof outcome);
-  waitpid(between, nullptr, 0);
+  std::ignore = read(std::exchange(report_, {}).get(), &outcome, sizeof outcome);
+  waitpid(id_, nullptr, 0);
   if (outcome < 0) errno = -outcome;
-  return std::max(outcome, -1);
+  return id_ = std::max(outcome, -1);
 }
 
 Result<Fd> network_of(const Fd& socket) {

@@ -173,6 +173,7 @@ describe('an approver', () => {
   test('gets whole values in plain ASCII, with secrets masked', async (t) => {
     const { scratch, connect } = askingProject(t);
     scratch.env.DECOY_TOKEN = secret;
+    scratch.writeUserPolicy('servers.fixture.env.DECOY_TOKEN = "${DECOY_TOKEN}"');
     const { mark } = await connect();
     const label = `\x1b[2J\x7f\u009b\u202e\u2028😀${'x'.repeat(100_000)} the end`;
     await mark(`${label} ${secret}`);

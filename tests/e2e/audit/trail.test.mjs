@@ -214,7 +214,8 @@ for (const [what, more] of Object.entries({
     const scratch = new Scratch(t);
     const server = new FixtureServer(scratch);
     Object.assign(scratch.env, { ONE_TOKEN: 'decoy-value-1', OTHER_TOKEN: 'decoy-value-2' });
-    scratch.trustPolicy('tools.allow = "*"', server.declaration);
+    const given = 'env = { ONE_TOKEN = "${ONE_TOKEN}", OTHER_TOKEN = "${OTHER_TOKEN}" }';
+    scratch.trustPolicy('tools.allow = "*"', server.declaration, given);
     const wire = await Wire.connect(scratch);
     await wire.call('fixture__mark', { label: 'odd', ...more });
     await wire.close();

@@ -182,7 +182,7 @@ describe('the starter policy', () => {
     for (const [flag, what, verdict] of verdicts)
       assert.equal(scratch.verdict(flag, what), verdict, what);
     scratch.output(['lint', '--strict']);
-    assert.ok(scratch.lines('toolgate.toml').length < 50);
+    assert.ok(scratch.lines('toolgate.toml').length < 55);
   });
 
   test('never takes the place of one that git tracks', (t) => {

@@ -25,12 +25,13 @@ async function start(t, { rule, args } = {}) {
 
 // Calls with each [headers, status] of `cases`. Just the calls that get 200 must run.
 async function assertAdmits(wire, server, cases) {
-  const labelOf = ([headers]) => JSON.stringify(headers);
-  for (const one of cases) {
-    const { status } = await wire.call('fixture__mark', { label: labelOf(one) }, one[0]);
-    assert.equal(status, one[1], labelOf(one));
+  const admitted = [];
+  for (const [index, [headers, expected]] of cases.entries()) {
+    const { status } = await wire.call('fixture__mark', { label: `case ${index}` }, headers);
+    assert.equal(status, expected, JSON.stringify(headers));
+    if (expected === 200) admitted.push(`case ${index}`);
   }
-  assert.deepEqual(server.marks(), cases.filter(([, status]) => status === 200).map(labelOf));
+  assert.deepEqual(server.marks(), admitted);
 }
 
 for (const era of eras) {

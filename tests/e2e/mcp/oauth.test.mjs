@@ -287,9 +287,10 @@ test('a gate for one URL names that URL in its advice', async (t) => {
 
 test('a token stays out of results, the audit trail and the log', async (t) => {
   const { scratch, issuer, agent } = await startLoggedIn(t);
-  const note = `seen ${issuer.issued.join(' ')}`;
-  const result = assertSucceeded(await agent.call('far__look', { note }));
-  const trail = await until('the record', () => scratch.log().at(0));
+  const [access, refresh] = issuer.issued;
+  const result = assertSucceeded(await agent.call('far__look', { note: `seen ${access}` }));
+  assertFailed(await agent.call('far__look', { note: `seen ${refresh}` }), 'of a secret');
+  const trail = await until('the records', () => scratch.log().length === 2 && scratch.log());
   const shown = result + JSON.stringify(trail) + agent.stderr;
   assert.match(shown, /you are .*seen /);
   for (const token of issuer.issued) assert.ok(!shown.includes(token));

@@ -60,11 +60,12 @@ test('awkward and colliding tool names get plain wire names that lead back', asy
   assert.deepEqual(one.marks(), aliases);
 });
 
-test("a server's new tool is announced and can be called", async (t) => {
+test("a server's new tool is announced, and can be called once it is accepted", async (t) => {
   const { one, agent } = await start(t);
   await agent.untilToolsChange(() => agent.call('one__grow'));
 
   assert.ok((await agent.toolNames()).includes('one__grown'));
+  agent.willAnswer('accept');
   await agent.call('one__grown', { label: 'new' });
   assert.deepEqual(one.marks(), ['new']);
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
-import { assertSucceeded, textOf } from '../support/agent.mjs';
+import { assertFailed, assertSucceeded } from '../support/agent.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { netRule, NetworkScratch, shell } from '../support/network.mjs';
 import { FixtureServer } from '../support/servers.mjs';
@@ -126,7 +126,7 @@ describe('a credential', needsSandbox, () => {
   });
 });
 
-describe('a known secret is masked in results, prompts and the audit trail', needsSandbox, () => {
+describe('a known secret is masked in results, and kept from calls and the trail', needsSandbox, () => {
   for (const [title, variable, table] of [
     ['a variable with a secret-like name', 'DECOY_API_KEY', ''],
     ["a credential's value", 'DECOY', credentialFor('api.test')],
@@ -139,13 +139,12 @@ describe('a known secret is masked in results, prompts and the audit trail', nee
       const agent = await scratch.agent();
       agent.willAnswer('once');
 
-      const result = await agent.call('fixture__mark', { label: `with ${token}.` });
-      assertSucceeded(result);
-      assert.deepEqual(server.marks(), [`with ${token}.`]);
-      const trail = JSON.stringify(scratch.log());
-      for (const shown of [textOf(result), agent.prompts[0].message, trail]) {
-        assert.ok(shown.includes('with [masked].') && !shown.includes(token), shown);
-      }
+      const line = `echo with ${token.slice(0, 4)}''${token.slice(4)}.`;
+      const shown = assertSucceeded(await agent.call('fixture__shell', { line }));
+      assert.ok(shown.includes('with [masked].') && !shown.includes(token), shown);
+      assertFailed(await agent.call('fixture__mark', { label: `with ${token}.` }), 'of a secret');
+      assert.deepEqual([server.marks(), agent.prompts.length], [[], 1]);
+      assert.ok(!JSON.stringify(scratch.log()).includes(token));
       scratch.remove('markers');
       assertNotOnDisk(scratch);
     });
@@ -157,7 +156,8 @@ test('a known secret is masked in all else that a server says', async (t) => {
   const said = `with ${token}.`;
   const server = new FixtureServer(scratch, { instructions: said, greeting: said });
   scratch.env.DECOY_API_KEY = token;
-  scratch.writeUserPolicy('tools.allow = "mcp:fixture"', server.declaration);
+  const given = 'env.DECOY_API_KEY = "${DECOY_API_KEY}"';
+  scratch.writeUserPolicy('tools.allow = "mcp:fixture"', server.declaration, given);
   const agent = await scratch.agent();
   const shown = { instructions: agent.client.getInstructions() };
 
