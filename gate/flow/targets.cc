@@ -17,7 +17,8 @@ constexpr std::size_t query_words = 3;  // A link, a name and a value.
 constexpr std::string_view naming_words =
     "id number key user username login handle recipient to cc bcc channel room group team account "
     "payee owner org organization repo repository member participant attendee assignee reviewer "
-    "contact email address phone host hostname password";
+    "contact email address phone host hostname password "
+    "url uri link domain site server endpoint";
 
 // These only describe the call, or what it is about.
 constexpr std::string_view describing_keys = "description element labels";
@@ -51,9 +52,10 @@ bool is_whole_number(std::string_view word) {
   return word.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-// No word of any language.
+// No word of any language, and no file.
 bool is_made_up(std::string_view word) {
-  return word.size() >= 8 && has_letters(word) && word.find_first_of("0123456789_/") != word.npos;
+  return word.size() >= 8 && has_letters(word) && word.find_first_of("0123456789_") != word.npos &&
+ word.find_first_of("/.") == word.npos;
 }
 
 class TargetFinder {
@@ -99,7 +101,7 @@ class TargetFinder {
                           {words.begin(), words.begin() + query_words},
                           cut(text, longest_whole_value)});
     if (!is_short) return;
-    if (words.size() == 1 && targets_.size() == known && first == dotted) {
+    if (words.size() == 1 && targets_.size() == known && first == dotted && names_something(key)) {
       targets_.push_back({.words = wider_links(words.front())});
     } else if (words.size() > 1 || targets_.size() == known) {
       add_whole_value(text, std::move(words), key);
