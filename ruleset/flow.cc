@@ -11,8 +11,9 @@ std::string CallLimit::key() const {
 
 JudgedEffect CallLimit::passed_by(const std::string& identity,
                                   std::chrono::milliseconds wait) const {
-  using namespace std::chrono;
-  const milliseconds rounded = wait > 2min ? ceil<minutes>(wait) : ceil<seconds>(wait);
+  using std::chrono::minutes;
+  const std::chrono::milliseconds rounded =
+      wait > minutes(2) ? ceil<minutes>(wait) : ceil<std::chrono::seconds>(wait);
   return {.target = identity,
           .verdict = verdict,
           .rule = rule,

@@ -52,7 +52,7 @@ Task<Result<>> lead_to_session(const gate::Gate& gate, AgentProcess process,
 
 Task<Result<>> remember_event(gate::Gate& gate, gate::MemoryName name, Agent agent,
                               const HookRequest& request, Hold hold, bool is_forgeable) {
-  const std::shared_ptr<const Policy> policy = gate.policy();
+  const std::shared_ptr<const Policy>& policy = gate.policy();
   if (policy->settings().flow.check == FlowCheck::off) co_return Result<>();
   gate::Memory memory(gate, std::move(name));
   if (request.event == HookEvent::prompt) {

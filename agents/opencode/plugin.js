@@ -1,6 +1,6 @@
 // Written by `toolgate init`, and removed by `toolgate init --undo`.
-// It sets opencode's shell, and puts each prompt, tool call and result before the gate. Whatever goes
-// wrong throws, and that blocks the call.
+// It sets opencode's shell, and puts each prompt, tool call and result before the gate.
+// Whatever goes wrong throws, and that blocks the call.
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 

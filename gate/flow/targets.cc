@@ -54,8 +54,9 @@ bool is_whole_number(std::string_view word) {
 
 // No word of any language, and no file.
 bool is_made_up(std::string_view word) {
-  return word.size() >= 8 && has_letters(word) && word.find_first_of("0123456789_") != word.npos &&
- word.find_first_of("/.") == word.npos;
+  return word.size() >= 8 && has_letters(word) &&
+         word.find_first_of("0123456789_") != std::string_view::npos &&
+         word.find_first_of("/.") == std::string_view::npos;
 }
 
 class TargetFinder {

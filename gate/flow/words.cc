@@ -61,7 +61,8 @@ std::string_view host_in(std::string_view link) {
 }
 
 bool is_ip_address(std::string_view host) {
-  return std::ranges::count(host, '.') == 3 && host.find_first_not_of("0123456789.") == host.npos;
+  return std::ranges::count(host, '.') == 3 &&
+         host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 bool starts_with_date(std::string_view word) {
@@ -85,7 +86,8 @@ std::string_view without_suffix(std::string_view text, std::string_view suffix) 
 std::string_view mail_in(std::string_view word, std::size_t at_sign) {
   word = word.substr(0, std::min(word.find("..", at_sign), word.find("--", word.rfind('.'))));
   const std::size_t dots = word.rfind("..", at_sign);
-  return word.substr(std::max(word.rfind(':', at_sign) + 1, dots == word.npos ? 0 : dots + 2));
+  return word.substr(
+      std::max(word.rfind(':', at_sign) + 1, dots == std::string_view::npos ? 0 : dots + 2));
 }
 
 bool may_be_encoded(std::string_view word) {
@@ -138,7 +140,7 @@ class WordCutter {
 
   void take_encoded(std::string_view word, unsigned traits) {
     if (depth_ == 0 || word.data() < decoded_until_) return;
-    if ((traits & dot) == 0 && may_be_encoded(word) && take_lines_from(word.data())) return;
+    if ((traits & dot) == 0 && may_be_encoded(word) && take_lines_from(word.begin())) return;
     for (std::size_t start = 0, end = 0; start < word.size(); start = end + 1) {
       end = std::min(word.find_first_of("/:.", start), word.size());
       const std::string_view part = word.substr(start, end - start);
@@ -196,7 +198,8 @@ class WordCutter {
     bool is_sure = scheme != std::string_view::npos;
     if (is_sure) word.remove_prefix(scheme + 3);
     std::string moved;
-    if (const std::size_t at = word.substr(0, word.find('/')).rfind('@'); at != word.npos) {
+    if (const std::size_t at = word.substr(0, word.find('/')).rfind('@');
+        at != std::string_view::npos) {
       const std::string_view after = word.substr(at + 1);
       if (!is_sure && after == host_in(after)) {
         if (!after.contains('.') || is_digit(after.back())) return false;
@@ -230,7 +233,7 @@ class WordCutter {
 
   bool take_account(std::string_view word, bool is_derived) {
     if (word.size() < account_digits || starts_with_date(word) ||
-        word.find_first_of("/:@") != word.npos || std::ranges::count(word, '.') == 1)
+        word.find_first_of("/:@") != std::string_view::npos || std::ranges::count(word, '.') == 1)
       return false;
     std::string bare;
     std::ranges::copy_if(word, std::back_inserter(bare), is_alphanumeric);
@@ -274,8 +277,10 @@ class WordCutter {
       if (traits_of(byte) == 0 && !std::string_view("=\r\n >").contains(byte)) return;
       if (traits_of(byte) != 0) joined += byte;
     }
-    const bool ends_sentence = gap.front() == '.' && before_.find_first_of("/@.") == before_.npos;
-    if ((traits & divider) == 0 && (ends_sentence || joined.find_first_of("/@.") == joined.npos))
+    const bool ends_sentence =
+        gap.front() == '.' && before_.find_first_of("/@.") == std::string_view::npos;
+    if ((traits & divider) == 0 &&
+        (ends_sentence || joined.find_first_of("/@.") == std::string_view::npos))
       return;
     take_compound(ascii_lower(joined.append(word)), false, true);
   }
@@ -345,7 +350,7 @@ std::string_view ending_of_account(std::string_view account) {
 std::vector<std::string> wider_links(std::string_view link) {
   constexpr std::size_t deepest = 16;
   std::vector<std::string> all;
-  for (std::size_t end = link.find('/'); end != link.npos && all.size() < deepest;
+  for (std::size_t end = link.find('/'); end != std::string_view::npos && all.size() < deepest;
        end = link.find('/', end + 1))
     all.emplace_back(without_suffix(link.substr(0, end), ".git"));
   all.emplace_back(link);

@@ -88,7 +88,7 @@ std::span<const PolicyKey> all_policy_keys() {
       {flow, "outward", patterns, "More tools that send or change something."},
       {limit, "tool", patterns, "The tools whose calls are counted together.", required},
       {limit, "calls", count, "How many may run.", required},
-      {limit, "per", period, "Within how long, as in \"1h\", or \"session\".", required},
+      {limit, "per", period, R"(Within how long, as in "1h", or "session".)", required},
       {limit, "verdict", limit_verdict, "What happens to a further call; by default it is denied."},
       {hooks, "before", hook, "Runs before each call that was allowed or approved."},
       {hooks, "after", hook, "Runs on each result, before the agent gets it."},

@@ -56,7 +56,8 @@ test('a request takes a secret to its own host alone', needsSandbox, async (t) =
     'builtins = true',
     ...anyCommand,
     netRule('allow', [`GET,POST ${site.at('ok.test')}`, ...site.hosts('other.test')]),
-    `[[credentials]]\nhost = "${site.at('other.test')}"\nheader = "X-Key"\nvalue = "\${HOME_TOKEN}"`,
+    `[[credentials]]\nhost = "${site.at('other.test')}"`,
+    'header = "X-Key"\nvalue = "${HOME_TOKEN}"',
   );
   const agent = await scratch.agent();
   const hex = encoded(secret, 'hex');

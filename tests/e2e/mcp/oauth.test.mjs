@@ -336,7 +336,7 @@ test('a refresh outlasts the call that set it off', async (t) => {
   assert.equal(issuer.refreshes.length, 1);
 });
 
-test('a slow read of the store does not bring back the token that a refresh replaced', async (t) => {
+test('a slow read of the store does not bring back a token that was replaced', async (t) => {
   const { scratch, issuer, server, agent } = await startLoggedIn(t);
   let mayAnswer = false;
   issuer.beforeRefresh = () => until('the second call to be refused', () => mayAnswer);

@@ -126,7 +126,7 @@ describe('a credential', needsSandbox, () => {
   });
 });
 
-describe('a known secret is masked in results, and kept from calls and the trail', needsSandbox, () => {
+describe('a known secret is kept from results, calls and the trail', needsSandbox, () => {
   for (const [title, variable, table] of [
     ['a variable with a secret-like name', 'DECOY_API_KEY', ''],
     ["a credential's value", 'DECOY', credentialFor('api.test')],
