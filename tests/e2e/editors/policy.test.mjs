@@ -88,6 +88,7 @@ test('every table completes to exactly the keys that the reader takes', async (t
     ...['tools', 'exec', 'servers.a', 'servers.a.net', 'servers.a.oauth', 'servers.a.effects.b'],
     ...['agents.a', 'agents.a.exec', 'hooks', 'sandbox', 'sandbox.limits', 'plugins.a.b'],
     ...['plugins.a.b.effects', '[rule]', '[agents.a.rule]', '[hooks.after]', '[credentials]'],
+    ...['flow', '[limit]'],
   ];
   for (const header of ['', ...tables.map((table) => `[${table}]\n`)]) {
     const messages = (await type(`${header}far_from_any_key = 1`)).map(({ message }) => message);
@@ -106,6 +107,8 @@ test('completion knows its place in unfinished text', async (t) => {
     ['broken = = 1\nnet.default = "d|', verdicts],
     ["rule = [\n  { tool = '*', verdict = '|", verdicts],
     ['level = |', ['compat', 'lockdown', 'standard']],
+    ['flow.check = "|', ['all', 'off', 'targets']],
+    ['[[limit]]\nverdict = "|', ['ask', 'deny']],
     ['# tools.|', []],
     ['read.allow = ["|', []],
     ['[servers.a.env]\n|', []],

@@ -83,6 +83,19 @@ test('"all" asks for each outward call after untrusted text, and "off" for none'
   assert.deepEqual(mail.marks(), ['before', 'not outward', planted]);
 });
 
+test('a preset needs no lists', async (t) => {
+  const scratch = new Scratch(t);
+  const options = { texts: { issue_read: texts.inbox }, aliases: ['add_comment', 'search_users'] };
+  const hub = new FixtureServer(scratch, options);
+  const preset = 'preset = "github"';
+  scratch.writeUserPolicy('tools.allow = "*"', 'flow.check = "targets"', hub.declaration, preset);
+  const agent = await Agent.connect(scratch);
+  await agent.call('fixture__issue_read');
+  assertFailed(await agent.call('fixture__add_comment', { body: `cc ${planted}` }), 'issue_read');
+  assertSucceeded(await agent.call('fixture__search_users', { query: planted }));
+  assert.deepEqual(hub.marks(), ['search_users']);
+});
+
 test('a memory that is damaged asks, and one that cannot be written refuses', async (t) => {
   const { scratch, mail, agent, send } = await start(t, 'targets');
   assertSucceeded(await send('before'));
