@@ -19,7 +19,6 @@
 #include "gate/confine/planner.h"
 #include "gate/egress/network_state.h"
 #include "sandbox/launch.h"
-#include "state/audit/syncing.h"
 
 namespace toolgate::cli {
 namespace {
@@ -192,7 +191,6 @@ Result<int> load_and_run(const CommonOptions& common, const RunOptions& options)
 // Any other status could be the program's own.
 int run_command(const CommonOptions& common, const RunOptions& options) {
   const Result<int> status = load_and_run(common, options);
-  state::sync_after_exit();
   if (!status) warn(status.error().message);
   return status.value_or(sandbox::launch_failed_status);
 }

@@ -11,7 +11,7 @@ void sync_soon(const std::string& path);
 // For a process that is about to end.
 void sync_now();
 
-// The same where someone waits for that end: a child takes the wait, and then ends too.
+// The same where an agent waits for that end: a child takes the wait, and then ends too.
 void sync_after_exit();
 
 }  // namespace toolgate::state
