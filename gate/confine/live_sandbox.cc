@@ -144,6 +144,18 @@ Task<> LiveSandbox::replan() {
   } while (is_urgent_ || (is_behind_ && next_plan_.is_awaited()));
 }
 
+// What the program has made must stay its to use: a folder that is unreadable for a moment, and a
+// protected file outside the project, such as a new worktree's .git. The supervisor guards that.
+bool LiveSandbox::is_needless(const sandbox::Mount& mount) const {
+  using enum sandbox::Opening;
+  if (!plan_.is_supervised || mount.kind != sandbox::Mount::Kind::mask ||
+      plan_.access_to(mount.path) != sandbox::Access::write)
+    return false;
+  const auto [read, write] =
+      rules_->stance(mount.path, mount.is_folder ? FileKind::folder : FileKind::file);
+  return (mount.is_folder && read == open) || (read == unspoken && write == guarded);
+}
+
 // Even a sandbox that is about to be replaced gets its fences, since that may wait for a call.
 void LiveSandbox::fence(Result<Planned> planned) {
   if (planned && amend_ && !amend_(planned->plan)) planned = fail("its preset no longer fits");
@@ -153,12 +165,7 @@ void LiveSandbox::fence(Result<Planned> planned) {
   }
   sandbox::Plan& wanted = planned->plan;
   std::ranges::for_each(planned->secrets, on_secret_);
-  // A folder that the program has made unreadable for a moment must stay its to use.
-  std::erase_if(wanted.mounts, [&](const sandbox::Mount& mount) {
-    return plan_.is_supervised && mount.kind == sandbox::Mount::Kind::mask && mount.is_folder &&
-           plan_.access_to(mount.path) == sandbox::Access::write &&
-           rules_->stance(mount.path, FileKind::folder).read == sandbox::Opening::open;
-  });
+  std::erase_if(wanted.mounts, std::bind_front(&LiveSandbox::is_needless, this));
   const bool is_fenced = plan_.tier() != sandbox::Tier::full || process_->restore_fences(wanted);
   is_outdated_ = is_outdated_ || !is_fenced || !only_tightens(plan_, wanted);
   is_too_open_ = is_too_open_ || !is_fenced || opens_more(plan_, wanted);

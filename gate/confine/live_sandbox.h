@@ -43,6 +43,7 @@ class LiveSandbox {
  private:
   void note(const FolderEvent& event);
   Task<> replan();
+  bool is_needless(const sandbox::Mount& mount) const;
   void fence(Result<Planned> planned);
   Task<> follow_files();
 

@@ -205,7 +205,9 @@ describe('a write that would miss your home fails', needsSandbox, () => {
     agent.willAnswer('once', 'once', 'once');
     assertFailed(await add('~/trees/y nowhere'), 'nowhere');
     assert.deepEqual(made(), []);
-    assertSucceeded(await add('../x'));
+    // The gate looks for new files to close while a command runs, and .git is none of them.
+    scratch.write(`${cwd}/look.sh`, 'sleep 1; git -C ../x status');
+    assertSucceeded(await add('../x && sh look.sh'));
     assertSucceeded(await add('~/trees/y'));
     for (const tree of ['x', 'trees/y'])
       assert.equal(
