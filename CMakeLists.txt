@@ -12,7 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 include(GNUInstallDirs)
 
-toolgate_library(base WITH asio beast crypto curl dtl json spdlog
+toolgate_library(base WITH asio beast crypto curl dtl json protozero spdlog
   APART base/async/event_loop.cc base/digest.cc base/format.cc base/json.cc base/log.cc)
 toolgate_library(rpc ON base)
 toolgate_library(identity ON base)
@@ -21,23 +21,27 @@ file(GLOB agent_facts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} agents/*/
 toolgate_library(ruleset ON identity WITH re2 toml APART ruleset/syntax/document.cc
   MORE ${agent_facts})
 toolgate_library(sandbox ON ruleset WITH seccomp)
-toolgate_library(mcp ON rpc)
-toolgate_library(state ON sandbox WITH sqlite3)
+toolgate_library(mcp ON rpc WITH jose)
+toolgate_library(state ON sandbox WITH pq sodium sqlite3)
 toolgate_library(gate ON sandbox mcp state WITH re2 xxhash)
 toolgate_library(tools ON gate WITH gumbo re2)
 toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON agents)
-toolgate_library(cli ON lsp WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
+toolgate_library(team ON gate)
+toolgate_library(cli ON lsp team WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 
-# An agent's plugin goes into the program as a string.
-file(GLOB plugins CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/agents agents/*/*.js)
-foreach(plugin IN LISTS plugins)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS agents/${plugin})
-  file(READ agents/${plugin} text)
-  file(CONFIGURE OUTPUT embedded/${plugin}.inc CONTENT "R\"js(@text@)js\"" @ONLY)
+# An agent's plugin, and the files of the gateway's page, go into the program as strings.
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} agents/*/*.js team/page/*)
+foreach(path IN LISTS embedded)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(REGEX REPLACE "^(agents|team)/" "" name ${path})
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"js(@text@)js\"" @ONLY)
 endforeach()
-target_include_directories(toolgate_agents PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+foreach(target toolgate_agents toolgate_team)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endforeach()
 
 add_executable(toolgate cli/main.cc)
 target_link_libraries(toolgate PRIVATE toolgate_cli)

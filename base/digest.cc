@@ -15,6 +15,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "base/text.h"
+
 namespace toolgate::inline base {
 namespace {
 
@@ -93,6 +95,17 @@ std::optional<std::string> from_base64(std::string_view text) {
   if (size < 0 || std::cmp_less(size, padding)) return std::nullopt;
   bytes.resize(static_cast<std::size_t>(size) - padding);
   return base64(bytes) == text ? std::optional(bytes) : std::nullopt;
+}
+
+std::string base64url(std::string_view bytes) {
+  const std::string padded = base64(bytes);
+  return replace_all(replace_all(padded.substr(0, padded.find('=')), "+", "-"), "/", "_");
+}
+
+std::optional<std::string> from_base64url(std::string_view text) {
+  if (text.find_first_of("+/=") != std::string_view::npos) return std::nullopt;
+  return from_base64(
+      replace_all(replace_all(text, "-", "+"), "_", "/").append((4 - (text.size() % 4)) % 4, '='));
 }
 
 }  // namespace toolgate::inline base

@@ -26,4 +26,8 @@ std::string base64(std::string_view bytes);
 // Nothing unless it is what `base64` gives.
 std::optional<std::string> from_base64(std::string_view text);
 
+// Likewise with the alphabet for URLs, and no padding.
+std::string base64url(std::string_view bytes);
+std::optional<std::string> from_base64url(std::string_view text);
+
 }  // namespace toolgate::inline base

@@ -47,6 +47,9 @@ void print_posted(const state::PostedPrompt& prompt) {
   object.raw("arguments", prompt.arguments).raw("effects", prompt.effects);
   object.raw("choices", json_string_array(words)).string("text", prompt.text);
   object.string("project", prompt.project).string("agent", prompt.agent);
+  if (!prompt.person.empty()) object.string("user", prompt.person);
+  if (!prompt.approvers.empty())
+    object.raw("approvers", json_array(mapped(prompt.approvers, json_string_array)));
   object.boolean("waiting", prompt.is_awaited);
   if (const auto& edit = prompt.edit) {
     JsonObject texts;
@@ -99,11 +102,23 @@ Result<int> approve_command(const CommonOptions& common, const ApproveOptions& o
     return fail("approve takes neither --policy nor --agent; --project narrows its prompts");
   const auto folders = state::find_user_folders();
   TOOLGATE_CHECK(folders);
-  ApproveScope scope{.state_folder = folders->state};
+  std::vector<std::string> workspaces;
   if (!given.project.empty()) {
     const auto root = real_path(given.project);
     if (!root || !is_folder(*root)) return fail("--project {} is not a folder", given.project);
-    scope.workspaces.push_back(*root);
+    workspaces.push_back(*root);
+  }
+  ApproveScope scope{workspaces.empty() ? "any project" : visible(workspaces.front()),
+                     [&](state::Approver::Listener listener) {
+                       return state::Approver::open(folders->state, workspaces,
+                                                    std::move(listener));
+                     }};
+  std::unique_ptr<state::TeamStore> team;
+  if (!common.store.empty()) {
+    auto opened = state::TeamStore::open(common.store);
+    TOOLGATE_CHECK(opened);
+    team = std::move(*opened);
+    scope = {"the team's store", std::bind_front(&state::TeamStore::open_approver, team.get())};
   }
   if (!common.json) return approve_on_terminal(scope);
 
@@ -114,8 +129,7 @@ Result<int> approve_command(const CommonOptions& common, const ApproveOptions& o
     print_withdrawn(prompt.id);
     if (options.withdrawals) print_posted(prompt);
   };
-  const auto approver = state::Approver::open(scope.state_folder, scope.workspaces,
-                                              {print_posted, print_withdrawn, print_anew});
+  const auto approver = scope.open({print_posted, print_withdrawn, print_anew});
   TOOLGATE_CHECK(approver);
   return run_until_signal(read_answer_lines(**approver), all_of({}));
 }

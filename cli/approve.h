@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate::cli {
 
@@ -12,10 +13,9 @@ struct ApproveOptions {
   bool withdrawals = false;
 };
 
-// Whose prompts to take. Empty members leave nothing out.
 struct ApproveScope {
-  std::string state_folder;
-  std::vector<std::string> workspaces;
+  std::string watched;  // As a person is told.
+  std::function<Result<std::unique_ptr<state::Approver>>(state::Approver::Listener)> open;
 };
 
 Result<int> approve_command(const CommonOptions& common, const ApproveOptions& options);

@@ -55,6 +55,12 @@ std::vector<std::string> prompt_rows(const state::PostedPrompt& prompt, bool is_
     }
   };
 
+  if (!prompt.person.empty()) {
+    const std::string others = describe_approvers(prompt.approvers);
+    add(visible(format("Called by {}{}", prompt.person,
+                       others.empty() ? "" : ", and waits for " + others)),
+        Colour::none);
+  }
   const std::string text = visible_lines(is_whole ? prompt.whole_text : prompt.text);
   bool is_in_edit = false;
   for (const std::string_view line : split(text, '\n')) {

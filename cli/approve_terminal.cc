@@ -49,14 +49,12 @@ Task<int> status_when_known(Future<int> status) {
 class ApprovalScreen {
  public:
   Result<> open(const ApproveScope& scope) {
-    auto approver =
-        state::Approver::open(scope.state_folder, scope.workspaces,
-                              {[this](const state::PostedPrompt& prompt) { add(prompt); },
-                               [this](const std::string& id) { withdraw(id); },
-                               [this](const state::PostedPrompt& prompt) { update(prompt); }});
+    auto approver = scope.open({[this](const state::PostedPrompt& prompt) { add(prompt); },
+                                [this](const std::string& id) { withdraw(id); },
+                                [this](const state::PostedPrompt& prompt) { update(prompt); }});
     TOOLGATE_CHECK(approver);
     approver_ = std::move(*approver);
-    watched_ = scope.workspaces.empty() ? "any project" : visible(scope.workspaces.front());
+    watched_ = scope.watched;
     return {};
   }
 

@@ -77,6 +77,16 @@ Result<int> check_command(const CommonOptions& common, const CheckOptions& optio
   auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
   const Policy& policy = *(*live)->loaded();
+  // A person or a group needs no table, so a mistyped name is no error.
+  const Person& person = common.workspace.person;
+  if (!person.name.empty() && !policy.settings().users.contains(person.name) &&
+      person.groups.empty())
+    warn(format("no policy has a [users] table for {}; --group gives their groups",
+                visible(person.name)));
+  for (const std::string& group : person.groups) {
+    if (!policy.settings().groups.contains(group))
+      warn(format("no policy has a [groups] table for {}", visible(group)));
+  }
   auto call = call_to_check(options, policy.places().working_folder);
   TOOLGATE_CHECK(call);
   auto arguments = parse_arguments(call->arguments);

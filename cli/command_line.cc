@@ -194,6 +194,25 @@ class CommandLine {
                        "Only log it if the sandbox leaks");
   }
 
+  CLI::Option* add_store(CLI::App& command) {
+    return add_text(command, "--store", "URL", common_.store,
+                    "A team's PostgreSQL, in place of this machine's state");
+  }
+
+  CLI::Option* add_store_with_key(CLI::App& command) {
+    CLI::Option* store = add_store(command);
+    add_text(command, "--store-key", "FILE", common_.store_key,
+             "The secret that its replicas share; by default this machine's gate.key")
+        ->needs(store);
+    return store;
+  }
+
+  void add_person(CLI::App& command) {
+    Person& person = common_.workspace.person;
+    add_text(command, "--user", "NAME", person.name, "Also apply [users.NAME]");
+    add_list(command, "--group", "NAME", person.groups, "Also apply [groups.NAME]");
+  }
+
   static CLI::Option* add_call_words(CLI::App& command, CallOptions& call) {
     CLI::Option* identity =
         add_text(command, "identity", "", call.identity, "Such as mcp:SERVER:TOOL");
@@ -334,15 +353,21 @@ class CommandLine {
     CLI::Option* key = add_text(command, "--tls-key", "FILE", options.tls_key, "And this key");
     certificate->needs(listen, key);
     key->needs(certificate);
+    CLI::Option* store = add_store_with_key(command)->needs(listen);
+    add_text(command, "--advertise", "URL", options.advertised,
+             "Where the other replicas reach this one; by default where it listens")
+        ->needs(store);
   }
 
   void add_pins() {
     CLI::App& pins = add(app_, "pins", "List the pinned tools, and how any has changed",
                          "toolgate pins", Output::report, [this] { return pins_command(common_); });
-    add(pins, "accept", "Let changed tools run again", "toolgate pins accept github",
-        Output::report, [this] { return accept_pins_command(common_, pins_); })
-        .add_option("names", pins_, "Servers or identities; by default all")
-        ->type_name("");
+    add_store(pins);
+    CLI::App& accept =
+        add(pins, "accept", "Let changed tools run again", "toolgate pins accept github",
+            Output::report, [this] { return accept_pins_command(common_, pins_); });
+    accept.add_option("names", pins_, "Servers or identities; by default all")->type_name("");
+    add_store(accept);
   }
 
   void add_run() {
@@ -433,6 +458,7 @@ class CommandLine {
     command.add_flag("--apply", suggest_.apply, "Merge them into the policy file");
     command.add_flag("--merged", suggest_.merged, "Print the policy file with them merged in")
         ->excludes("--apply", "--json");
+    add_store(command);
   }
 
   void add_replay() {
@@ -441,6 +467,7 @@ class CommandLine {
             "toolgate replay draft.toml", Output::report,
             [this] { return replay_command(common_, file_); });
     add_text(command, "FILE", "", file_, "It takes the place of the project's files")->required();
+    add_store(command);
   }
 
   void add_lsp() {
@@ -461,6 +488,7 @@ class CommandLine {
     add_text(command, "--delete", "PATH", check_.remove, "Check deleting a path");
     add_text(command, "--net", "URL", check_.net, "Check fetching a URL");
     add_text(command, "--exec", "LINE", check_.exec, "Check running a command line");
+    add_person(command);
   }
 
   void add_tools() {
@@ -471,6 +499,7 @@ class CommandLine {
           return tools_command(common_, serve_.server);
         });
     add_server_options(command);
+    add_person(command);
     add_sandbox_options(command, Launches::yes);
   }
 
@@ -488,6 +517,7 @@ class CommandLine {
                             [this] { return approve_command(common_, approve_); });
     command.add_flag("--withdrawals", approve_.withdrawals, "Also print a line when a prompt goes")
         ->needs("--json");
+    add_store(command)->excludes("--project");
   }
 
   void add_trust() {
@@ -505,6 +535,8 @@ class CommandLine {
                            Output::report, [this] { return revoke_command(common_, revoke_); });
     revoke.add_option("ids", revoke_.ids, "As `toolgate grants` shows them")->type_name("");
     revoke.add_flag("--all", revoke_.all, "All of this project's");
+    add_store(grants);
+    add_store(revoke);
   }
 
   void add_login() {
@@ -516,6 +548,7 @@ class CommandLine {
     command.add_flag("--logout", login_.logout, "Forget its tokens");
     command.add_flag("--no-browser", login_.no_browser, "Only print the URL to open")
         ->excludes("--logout");
+    add_store_with_key(command);
   }
 
   void add_log() {
@@ -525,6 +558,15 @@ class CommandLine {
     command.add_flag("--follow", log_.follow, "Go on showing calls as they end");
     command.add_flag("--verify", log_.verify, "Check the hash chains; exit 1 if one breaks")
         ->excludes("--follow");
+    add_text(command, "--key", "FILE", log_.key,
+             "Also check the signatures with this public key; exit 3 if records are unsigned")
+        ->needs("--verify");
+    command.add_flag("--public-key", log_.prints_key, "Only print the key that --key takes")
+        ->excludes("--follow", "--verify");
+    add_text(command, "--user", "NAME", common_.workspace.person.name, "Only this person's calls");
+    add_text(command, "--folder", "DIR", log_.folder,
+             "Read the copies here of a gate's audit/ and audit.checkpoints")
+        ->excludes(add_store(command), "--public-key");
   }
 
   CLI::App app_{"One policy between AI agents and their tools.", "toolgate"};

@@ -15,6 +15,8 @@ namespace toolgate::cli {
 struct CommonOptions {
   state::WorkspaceOptions workspace;
   bool json = false;
+  std::string store;  // A team's, in place of this machine's.
+  std::string store_key;
 };
 
 struct CallOptions {
@@ -28,6 +30,7 @@ struct ListenOptions {
   std::string tls_certificate;
   std::string tls_key;
   std::vector<std::string> allowed_hosts;
+  std::string advertised;
 };
 
 struct ServeOptions {
@@ -71,6 +74,9 @@ struct LoginOptions {
 struct LogOptions {
   bool follow = false;
   bool verify = false;
+  std::string key;  // The file of a public key.
+  bool prints_key = false;
+  std::string folder;  // A copy of another gate's trail.
 };
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options);

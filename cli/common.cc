@@ -42,6 +42,25 @@ Result<state::Workspace> load_workspace(const state::WorkspaceOptions& options) 
   return workspace;
 }
 
+Result<ChosenStores> choose_stores(const CommonOptions& common, const state::Workspace& workspace,
+                                   NeedsKey needs_key) {
+  if (common.store.empty()) return ChosenStores{nullptr, workspace.store.all()};
+  auto team = state::TeamStore::open(common.store);
+  TOOLGATE_CHECK(team);
+  if (needs_key == NeedsKey::yes) {
+    auto key = gate_key(common, workspace);
+    TOOLGATE_CHECK(key);
+    TOOLGATE_CHECK((*team)->use_key(std::move(*key)));
+  }
+  state::Stores stores = (*team)->all(workspace.store);
+  return ChosenStores{std::move(*team), std::move(stores)};
+}
+
+Result<state::GateKey> gate_key(const CommonOptions& common, const state::Workspace& workspace) {
+  return common.store_key.empty() ? state::GateKey::in_state_folder(workspace.folders.state)
+                                  : state::GateKey::in_file(common.store_key);
+}
+
 std::vector<std::string> unconfined_servers(const Policy& policy) {
   std::vector<std::string> names;
   for (const ServerSettings& server : policy.settings().servers) {

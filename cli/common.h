@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "gate/confine/planner.h"
+#include "state/postgres/team_store.h"
 #include "state/workspace/live_policy.h"
 
 namespace toolgate::cli {
@@ -17,6 +18,17 @@ Result<std::unique_ptr<state::LivePolicy>> load_policy(state::WorkspaceOptions o
 
 // For a command that needs no policy. It still says if the project's is untrusted.
 Result<state::Workspace> load_workspace(const state::WorkspaceOptions& options);
+
+struct ChosenStores {
+  std::unique_ptr<state::TeamStore> team;  // Null with no --store.
+  state::Stores stores;
+};
+enum class NeedsKey : std::uint8_t { no, yes };
+
+// `workspace` must outlive them.
+Result<ChosenStores> choose_stores(const CommonOptions& common, const state::Workspace& workspace,
+                                   NeedsKey needs_key = NeedsKey::no);
+Result<state::GateKey> gate_key(const CommonOptions& common, const state::Workspace& workspace);
 
 // The names of the servers with `sandbox = false`.
 std::vector<std::string> unconfined_servers(const Policy& policy);

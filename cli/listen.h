@@ -5,6 +5,6 @@
 
 namespace toolgate::cli {
 
-Result<int> serve_over_http(const state::WorkspaceOptions& workspace, const ListenOptions& options);
+Result<int> serve_over_http(const CommonOptions& common, const ListenOptions& options);
 
 }  // namespace toolgate::cli

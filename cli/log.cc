@@ -24,6 +24,7 @@ std::string line_for(Json call) {
     touched.push_back(format("  {} {}", kind, relative_path(target, field("project"))));
   }
   if (field("identity") == state::retention_identity) touched.push_back("  " + field("detail"));
+  if (!field("user").empty()) touched.insert(touched.begin(), "  by " + field("user"));
   const std::string verdict = visible(field("verdict"));
   return format("{}Z  {}  {}", visible(field("time").substr(0, 19)),
                 coloured(format("{:5}", verdict), colour_of(verdict)),
@@ -42,20 +43,56 @@ bool report_problems(state::AuditReader& reader, std::vector<std::string>& texts
   return holds;
 }
 
-int verify(state::AuditReader& reader, bool json) {
-  reader.verify();
+Result<state::PublicKey> public_key_in(const std::string& path) {
+  const auto text = read_file(path, std::size_t{1} << 16U);
+  TOOLGATE_CHECK(text);
+  if (!*text) return fail("--key {}: there is no such file", path);
+  auto key = state::PublicKey::from_pem(text->value_or(""));
+  if (!key) return fail("--key {}: {}", path, key.error().message);
+  return key;
+}
+
+Result<int> verify(state::AuditReader& reader, const std::string& key_file, bool json) {
+  std::optional<state::SignedSpan> span;
+  if (key_file.empty()) {
+    reader.verify();
+  } else {
+    const auto key = public_key_in(key_file);
+    TOOLGATE_CHECK(key);
+    span = reader.verify(*key);
+  }
   std::vector<std::string> problems;
   const bool holds = report_problems(reader, problems);
-  if (json) {
-    print(JsonObject()
-              .boolean("intact", holds)
-              .integer("records", static_cast<std::int64_t>(reader.record_count()))
-              .raw("problems", json_string_array(problems))
-              .take());
-  } else {
-    print(format("{} records, {}", reader.record_count(), holds ? "intact" : "not intact"));
+  JsonObject object;
+  object.boolean("intact", holds)
+      .integer("records", static_cast<std::int64_t>(reader.record_count()));
+  std::string text =
+      format("{} records, {}", reader.record_count(), holds ? "intact" : "not intact");
+  const std::size_t not_signed = span ? span->unsigned_records : 0;
+  if (span && holds) {
+    object.string("signed_since", span->since).string("signed_until", span->until);
+    object.integer("unsigned", static_cast<std::int64_t>(not_signed));
+    text += format(", signed from {} to {}", span->since, span->until);
+    if (not_signed > 0) text += format(", but for {} that nothing vouches for", not_signed);
   }
-  return holds ? 0 : 1;
+  print(json ? object.raw("problems", json_string_array(problems)).take() : text);
+  if (!holds) return 1;
+  return not_signed > 0 ? 3 : 0;
+}
+
+Result<int> print_public_key(const CommonOptions& common, const state::Workspace& workspace,
+                             const state::TeamStore* team) {
+  if (team != nullptr) {
+    const auto pem = team->public_key();
+    TOOLGATE_CHECK(pem);
+    if (pem->empty()) return fail("no gateway has used this store yet, so it has no key");
+    print_untrusted(*pem);
+    return 0;
+  }
+  const auto key = gate_key(common, workspace);
+  TOOLGATE_CHECK(key);
+  print(key->public_key().pem());
+  return 0;
 }
 
 }  // namespace
@@ -63,14 +100,21 @@ int verify(state::AuditReader& reader, bool json) {
 Result<int> log_command(const CommonOptions& common, const LogOptions& options) {
   auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  state::AuditReader reader(state::audit_folder(workspace->folders.state));
-  if (options.verify) return verify(reader, common.json);
+  const auto kept = choose_stores(common, *workspace);
+  TOOLGATE_CHECK(kept);
+  if (options.prints_key) return print_public_key(common, *workspace, kept->team.get());
+  if (!options.folder.empty() && !is_folder(state::audit_folder(options.folder)))
+    return fail("--folder {}: it holds no folder `audit`", options.folder);
+  state::AuditReader reader(options.folder.empty() ? kept->stores.read_trail()
+                                                   : state::read_trail_files(options.folder));
+  if (options.verify) return verify(reader, options.key, common.json);
 
   const state::WorkspaceOptions& chosen = common.workspace;
   const auto is_wanted = [&](Json call) {
     if (call["identity"].string() == state::retention_identity) return true;
     return (chosen.project.empty() || call["project"].string() == workspace->project.root) &&
-           (chosen.agent.empty() || call["agent"].string() == chosen.agent);
+           (chosen.agent.empty() || call["agent"].string() == chosen.agent) &&
+           (chosen.person.name.empty() || call["user"].string() == chosen.person.name);
   };
   while (true) {
     for (const std::string& text : reader.read_calls(!options.follow)) {

@@ -25,7 +25,9 @@ void print_change(const state::Pin& pin) {
 Result<int> pins_command(const CommonOptions& common) {
   const auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  const auto pins = workspace->store.pins(workspace->project.key);
+  const auto chosen = choose_stores(common, *workspace);
+  TOOLGATE_CHECK(chosen);
+  const auto pins = chosen->stores.pins.pins(workspace->project.key);
   TOOLGATE_CHECK(pins);
 
   std::vector<std::string> objects;
@@ -59,7 +61,9 @@ Result<int> accept_pins_command(const CommonOptions& common,
                                 const std::vector<std::string>& names) {
   const auto workspace = load_workspace(common.workspace);
   TOOLGATE_CHECK(workspace);
-  auto pins = workspace->store.pins(workspace->project.key);
+  const auto chosen = choose_stores(common, *workspace);
+  TOOLGATE_CHECK(chosen);
+  auto pins = chosen->stores.pins.pins(workspace->project.key);
   TOOLGATE_CHECK(pins);
   const auto is_named = [](const state::Pin& pin, const std::string& name) {
     return pin.server == name || identity_of(pin) == name;
@@ -80,7 +84,7 @@ Result<int> accept_pins_command(const CommonOptions& common,
     pin.definition = std::exchange(pin.changed, {});
   }
   TOOLGATE_CHECK(
-      workspace->store.save_pins(workspace->project.key, *pins, state::IfPinned::replace));
+      chosen->stores.pins.save_pins(workspace->project.key, *pins, state::IfPinned::replace));
   print(common.json ? JsonObject().integer("accepted", std::ssize(*pins)).take()
                     : format("{} accepted", pins->size()));
   return 0;

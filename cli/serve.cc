@@ -5,6 +5,7 @@
 #include "agents/hook/script_requests.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
+#include "base/telemetry/traces.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/listen.h"
@@ -31,6 +32,11 @@ Task<int> serve(gate::AgentSession& session) {
   co_return 0;
 }
 
+Task<> shut_down(gate::AgentSession& session, Tracer* tracer) {
+  co_await session.shut_down();
+  if (tracer != nullptr) co_await tracer->flush();
+}
+
 }  // namespace
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
@@ -46,13 +52,14 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
   common.workspace.wrapped = std::move(*wrapped);
   // At the end, when no agent waits for it.
   const ScopeExit clear_up([&] { clear_up_after_killed_gates(common.workspace); });
-  if (!options.listen.address.empty()) return serve_over_http(common.workspace, options.listen);
+  if (!options.listen.address.empty()) return serve_over_http(common, options.listen);
 
   auto policy = load_policy(common.workspace);
   TOOLGATE_CHECK(policy);
 
   rpc::StdioTransport transport(Fd::duplicate(STDIN_FILENO), Fd::duplicate(STDOUT_FILENO));
   transport.keep_pace_with(transport);
+  const std::unique_ptr<Tracer> tracer = Tracer::from_environment();
   gate::Gate gate(std::move(*policy));
   gate.follow();
   gate::AgentSession session(
@@ -60,7 +67,7 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
       {.memory = is_relayed ? agents::memory_named(outer_memory) : agents::memory_of_own_agent()},
       agents::make_tool_host, transport,
       is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
-  return run_until_signal(serve(session), session.shut_down());
+  return run_until_signal(serve(session), shut_down(session, tracer.get()));
 }
 
 }  // namespace toolgate::cli

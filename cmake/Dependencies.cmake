@@ -1,5 +1,5 @@
 # Libraries are linked statically or used as headers: loading them would cost each start of the
-# gate several milliseconds. libcurl and libssl are loaded when they are first needed.
+# gate several milliseconds. libcurl, libssl, libjose and libpq are loaded when first needed.
 find_package(Threads REQUIRED)
 
 function(toolgate_static_library name)
@@ -20,6 +20,7 @@ toolgate_static_library(crypto)
 toolgate_static_library(gumbo)
 toolgate_static_library(re2)
 toolgate_static_library(seccomp)
+toolgate_static_library(sodium)
 toolgate_static_library(sqlite3)
 
 toolgate_header_library(asio asio/io_context.hpp)
@@ -28,7 +29,10 @@ toolgate_header_library(cli11 CLI/CLI.hpp)
 toolgate_header_library(curl curl/curl.h)
 toolgate_header_library(dtl dtl/dtl.hpp)
 toolgate_header_library(fmt fmt/core.h)
+toolgate_header_library(jose jose/jws.h)
 toolgate_header_library(json nlohmann/json.hpp)
+toolgate_header_library(pq postgresql/libpq-fe.h)
+toolgate_header_library(protozero protozero/pbf_writer.hpp)
 toolgate_header_library(spdlog spdlog/logger.h)
 toolgate_header_library(toml toml++/toml.h)
 toolgate_header_library(xxhash xxhash.h)

@@ -1,7 +1,6 @@
 #include "gate/gate.h"
 
 #include "base/async/workers.h"
-#include "base/os/files.h"
 #include "gate/broker_credentials.h"
 #include "sandbox/access/essentials.h"
 
@@ -9,11 +8,21 @@ namespace toolgate::gate {
 
 Gate::Gate(std::unique_ptr<state::LivePolicy> policy, const std::optional<state::Stores>& stores,
            Clock clock)
-    : files_(std::move(policy)),
-      stores_(stores ? *stores : workspace().store.all()),
+    : upkeep_(std::make_shared<Upkeep>(std::move(policy), stores, [this] { announce(); })),
+      workspace_(files().workspace()),
       clock_(std::move(clock)) {
   secrets_.learn_from(own_environment());
   learn_credentials();
+}
+
+Gate::Gate(Gate& common, Person person, std::string page_url)
+    : upkeep_(common.upkeep_),
+      workspace_(common.workspace_),
+      page_url_(std::move(page_url)),
+      clock_(common.clock_),
+      secrets_(common.secrets_),
+      common_changes_(common.on_change([this] { announce(); })) {
+  workspace_.options.person = std::move(person);
 }
 
 // So a chore may use the workspace and the stores.
@@ -21,61 +30,19 @@ Gate::~Gate() {
   finish_chores();
 }
 
-void Gate::follow() {
-  if (watcher_) return;
-  watcher_ = std::make_unique<FileWatcher>();
-  watcher_->watch(files_->watched_paths());
-  const std::shared_ptr<const Policy> before = policy();
-  adopt(read_store());
-  if (policy() != before) announce();
-  following_.start(follow_files());
-  following_.start(follow_packages());
-}
-
-Task<> Gate::catch_up() {
-  take_changes();
-  for (const std::uint64_t wanted = commits_seen_; commits_read_ < wanted;)
-    co_await store_was_read_.changed();
-}
-
-void Gate::take_changes() {
-  const std::vector<FolderEvent> changes =
-      watcher_ ? watcher_->take_changes() : std::vector<FolderEvent>();
-  if (changes.empty()) return;
-  const state::Store& store = workspace().store;
-  const std::string marker = store.commit_marker();
-  bool touches_files = false;
-  for (const FolderEvent& change : changes) {
-    // While the marker is there, a reader would only wait for the writer.
-    if (change.path == marker && change.was_deleted) ++commits_seen_;
-    touches_files = touches_files || change.path != marker;
+const std::shared_ptr<const Policy>& Gate::policy() const {
+  const std::shared_ptr<const Policy>& common = files().loaded();
+  if (!common_changes_) return common;
+  if (common_policy_ != common) {
+    common_policy_ = common;
+    persons_policy_ = upkeep_->files().loaded_for(person());
   }
-  if (touches_files) {
-    // The state folder may be new, or events were lost, and then a commit went unseen.
-    watcher_->watch(files_->watched_paths());
-    if (store.stamp() != store_stamp_ && !path_exists(marker) && store_problem_.empty())
-      ++commits_seen_;
-  }
-  if (commits_read_ < commits_seen_) {
-    if (rereading_.empty()) rereading_.start(reread_store());
-  } else if (touches_files) {
-    files_->reload(files_->copies());
-    announce();
-  }
+  return persons_policy_;
 }
 
-void Gate::look_for_worktrees() {
-  if (!watcher_ || !files_->has_other_worktrees()) return;
-  const std::shared_ptr<const Policy> before = policy();
-  files_->reload(files_->copies());
-  if (policy() != before) announce();
-}
-
-std::vector<std::string> Gate::notices() const {
-  std::vector<std::string> all = files_->notices();
-  if (!store_problem_.empty())
-    all.push_back(store_problem_ + "\nWhat was last read from it stays in force until then.");
-  return all;
+void Gate::reread_own() {
+  ++own_changes_;
+  announce();
 }
 
 Subscription Gate::on_change(std::function<void()> handler) {
@@ -86,54 +53,6 @@ Subscription Gate::on_change(std::function<void()> handler) {
   return subscription;
 }
 
-Result<Gate::Stored> Gate::read_store() const {
-  std::string stamp = workspace().store.stamp();
-  auto trusted = state::trusted_copies(workspace(), stores_.trust);
-  TOOLGATE_CHECK(trusted);
-  auto pins = stores_.pins.pins(workspace().project.key);
-  TOOLGATE_CHECK(pins);
-  return Stored{std::move(*trusted), std::move(*pins), std::move(stamp)};
-}
-
-// If the store cannot be read, the files are still followed, under the copies that were last read.
-void Gate::adopt(Result<Stored> stored) {
-  store_problem_ = stored ? "" : stored.error().message;
-  if (stored) {
-    pins_ = std::move(stored->pins);
-    store_stamp_ = std::move(stored->stamp);
-  } else {
-    if (store_version_ == 0) pins_ = std::unexpected(stored.error());
-    if (retrying_.empty()) retrying_.start(retry_store());
-  }
-  ++store_version_;
-  watcher_->watch(files_->watched_paths());
-  files_->reload(stored ? std::move(stored->trusted) : state::TrustedCopies(files_->copies()));
-}
-
-// The files wait for it, since an editor trusts a text just before it saves that.
-Task<> Gate::reread_store() {
-  while (commits_read_ < commits_seen_) {
-    const std::uint64_t commits = commits_seen_;
-    const auto reading = off_loop(Chore::store, [this] { return read_store(); });
-    adopt(co_await reading);
-    commits_read_ = commits;
-    announce();
-    store_was_read_.notify();
-  }
-}
-
-// No call waits for this.
-Task<> Gate::retry_store() {
-  while (!store_problem_.empty()) {
-    co_await sleep_for(std::chrono::seconds(1));
-    const auto reading = off_loop(Chore::store, [this] { return read_store(); });
-    Result<Stored> stored = co_await reading;
-    if (!stored) continue;
-    adopt(std::move(stored));
-    announce();
-  }
-}
-
 void Gate::announce() {
   learn_credentials();
   for (const auto& subscriber : std::vector(subscribers_)) {
@@ -142,30 +61,13 @@ void Gate::announce() {
 }
 
 void Gate::learn_credentials() {
-  if (const auto& passed = policy()->settings().sandbox.env; !passed.empty())
+  const Policy& common = *files().loaded();
+  if (const auto& passed = common.settings().sandbox.env; !passed.empty())
     secrets_.learn_from(sandbox::allowed_environment(own_environment(), passed),
                         home_of_server(""));
-  for (const sandbox::ResolvedCredential& credential : resolve_credentials(*policy()))
+  for (const sandbox::ResolvedCredential& credential : resolve_credentials(common))
     for (const std::string& secret : credential.secrets)
       secrets_.learn(secret, credential.host.text());
-}
-
-Task<> Gate::follow_files() {
-  while (true) {
-    co_await watcher_->activity();
-    take_changes();
-  }
-}
-
-// A package's file is watched from when it is first found, and may have changed by then.
-Task<> Gate::follow_packages() {
-  while (true) {
-    co_await files_->package_found();
-    const std::shared_ptr<const Policy> before = policy();
-    watcher_->watch(files_->watched_paths());
-    files_->reload(files_->copies());
-    if (policy() != before) announce();
-  }
 }
 
 }  // namespace toolgate::gate

@@ -1,13 +1,11 @@
-// What all sessions of a process share: the policy, kept current, the stores and the secrets.
+// What the sessions of one person share: their policy, kept current, the stores and the secrets.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "base/os/file_watcher.h"
 #include "base/secrets.h"
-#include "state/stores.h"
-#include "state/workspace/live_policy.h"
+#include "gate/upkeep.h"
 
 namespace toolgate::gate {
 
@@ -20,65 +18,49 @@ class Gate {
   // By default with the stores of this machine.
   explicit Gate(std::unique_ptr<state::LivePolicy> policy,
                 const std::optional<state::Stores>& stores = {}, Clock clock = {});
+  // A person's at a gateway. `common` must outlive it.
+  Gate(Gate& common, Person person, std::string page_url);
   ~Gate();
 
-  // From now on, follows the policy files and the store. That takes longer than a whole hook, so it
-  // begins only when a call waits or more may come.
-  void follow();
-  // Takes in each change that was made before now, so that an edit holds for the very next call.
-  Task<> catch_up();
-  // The same, but it only begins to read the store.
-  void take_changes();
-  // Takes in the worktrees that were added or removed, which no watch reports.
-  void look_for_worktrees();
+  void follow() { upkeep_->follow(); }
+  Task<> catch_up() { return upkeep_->catch_up(); }
+  void take_changes() { upkeep_->take_changes(); }
+  void look_for_worktrees() { upkeep_->look_for_worktrees(); }
+  // For a store whose commits no file shows: anything may have changed, or only this person's
+  // grants and logins.
+  void reread_store() { upkeep_->reread(); }
+  void reread_own();
   [[nodiscard]] Subscription on_change(std::function<void()> handler);
 
-  const std::shared_ptr<const Policy>& policy() const { return files_->loaded(); }
-  const state::LivePolicy& files() const { return *files_; }
-  const state::Workspace& workspace() const { return files_->workspace(); }
-  const state::Stores& stores() const { return stores_; }
+  const std::shared_ptr<const Policy>& policy() const;
+  const state::LivePolicy& files() const { return upkeep_->files(); }
+  const state::Workspace& workspace() const { return workspace_; }
+  const Person& person() const { return workspace_.options.person; }
+  // Where that person answers and logs in. It ends in a slash, and is empty with no person.
+  const std::string& page_url() const { return page_url_; }
+  const state::Stores& stores() const { return upkeep_->stores(); }
   const Clock& clock() const { return clock_; }
   Secrets& secrets() { return secrets_; }
 
-  // Rises each time that the store was read anew, and these with it.
-  std::uint64_t store_version() const { return store_version_; }
-  // An error only if they could never be read.
-  const Result<std::vector<state::Pin>>& pins() const { return pins_; }
-  std::vector<std::string> notices() const;
+  // Rises each time that what the store has for this gate may have changed.
+  std::uint64_t store_version() const { return upkeep_->store_version() + own_changes_; }
+  const Result<std::vector<state::Pin>>& pins() const { return upkeep_->pins(); }
+  std::vector<std::string> notices() const { return upkeep_->notices(); }
 
  private:
-  // So that no allowed call waits for the store.
-  struct Stored {
-    state::TrustedCopies trusted;
-    std::vector<state::Pin> pins;
-    std::string stamp;  // Of its file, from before the read.
-  };
-
-  Result<Stored> read_store() const;
-  void adopt(Result<Stored> stored);
-  Task<> reread_store();
-  Task<> retry_store();
   void announce();
   void learn_credentials();
-  Task<> follow_files();
-  Task<> follow_packages();
 
-  std::unique_ptr<state::LivePolicy> files_;
-  state::Stores stores_;
+  std::shared_ptr<Upkeep> upkeep_;
+  state::Workspace workspace_;
+  std::string page_url_;
   Clock clock_;
   Secrets secrets_;
-  Result<std::vector<state::Pin>> pins_;
-  std::string store_stamp_;
-  std::string store_problem_;
-  std::uint64_t store_version_ = 0;
-  std::uint64_t commits_seen_ = 0;
-  std::uint64_t commits_read_ = 0;
-  Condition store_was_read_;
+  mutable std::shared_ptr<const Policy> common_policy_;  // What the next was made from.
+  mutable std::shared_ptr<const Policy> persons_policy_;
+  std::uint64_t own_changes_ = 0;
   std::vector<Subscription::weak_type> subscribers_;
-  std::unique_ptr<FileWatcher> watcher_;
-  TaskSet rereading_;
-  TaskSet retrying_;
-  TaskSet following_;
+  Subscription common_changes_;
 };
 
 }  // namespace toolgate::gate

@@ -81,7 +81,7 @@ std::string policy_file_of(const state::Workspace& workspace) {
 std::string panel_grants_json(const std::vector<state::StoredGrant>& grants,
                               const std::string& root) {
   std::vector<std::string> objects;
-  for (const auto& [id, created, grant] : grants) {
+  for (const auto& [id, created, grant, person] : grants) {
     const std::string target =
         is_path(grant.kind) ? relative_path(grant.target, root) : grant.target;
     objects.push_back(JsonObject()
@@ -112,7 +112,7 @@ Result<std::string> Panel::state(Json params) {
   TOOLGATE_CHECK(workspace);
   watch(*workspace);
   const state::Project& project = workspace->project;
-  const auto grants = workspace->store.grants(project.key, "");
+  const auto grants = workspace->store.grants({project.key});
   TOOLGATE_CHECK(grants);
   JsonObject state;
   state.string("project", project.root).raw("grants", panel_grants_json(*grants, project.root));

@@ -210,6 +210,7 @@ Task<> Client::answer_input(JsonMember wanted, rpc::Caller* caller, rpc::Reply& 
                        .caller = caller};
   if (caller == nullptr && params["mode"].string() == "url")
     request.params_text = params.with("elicitationId", json_quote(random_hex(8)));
+  const auto expected = caller != nullptr ? caller->expect_question() : nullptr;
   answer = co_await handler_.on_request(request);
 }
 

@@ -14,14 +14,13 @@ std::string event_of(std::string message) {
   return format("event: message\ndata: {}\n\n", message);
 }
 
-// Ends only if the client has closed the connection.
+}  // namespace
+
 Task<> until_client_leaves(Connection& client) {
   const std::string_view next = co_await client.peek(1);
   const Future<> never;
   if (!next.empty()) co_await never;
 }
-
-}  // namespace
 
 struct HttpStreams::Response {
   std::string events;  // Not yet written.
@@ -82,6 +81,12 @@ HttpStreams::ResponsePtr HttpStreams::post(std::string_view body, Receiver* rece
   return response;
 }
 
+void HttpStreams::replay(std::string_view body) {
+  const auto unheard = std::make_shared<Response>();
+  unheard->is_abandoned = true;
+  receiver_->on_message(body, std::make_shared<ResponseLane>(*this, unheard));
+}
+
 HttpStreams::ResponsePtr HttpStreams::listen() {
   if (listening_) listening_->end();
   listening_ = open_.emplace_back(std::make_shared<Response>());
@@ -105,7 +110,10 @@ Task<bool> HttpStreams::write(ResponsePtr response, Connection& client, HttpHead
   if (!response->events.empty() || (response->expects_answer && response->answer.empty()))
     co_return co_await write_events(*response, client, std::move(head));
   head.status = response->answer.empty() ? 202 : status_of(Json::trusted(response->answer));
-  co_return co_await write_whole_response(client, std::move(head), std::move(response->answer));
+  if (!response->answer.empty()) head.set("Content-Type", "application/json");
+  head.set("Content-Length", std::to_string(response->answer.size()));
+  const std::string message = head.text() + std::exchange(response->answer, {});
+  co_return co_await client.write(message);
 }
 
 Task<bool> HttpStreams::write_events(Response& response, Connection& client, HttpHead head) {
@@ -186,13 +194,6 @@ void HttpStreams::queue(Response& response, const std::string& event) {
   backlog_ += event.size();
   response.events += event;
   response.changed.notify();
-}
-
-Task<bool> write_whole_response(Connection& client, HttpHead head, std::string body) {
-  if (!body.empty()) head.set("Content-Type", "application/json");
-  head.set("Content-Length", std::to_string(body.size()));
-  const std::string message = head.text() + body;
-  co_return co_await client.write(message);
 }
 
 }  // namespace toolgate::mcp

@@ -19,6 +19,8 @@ class HttpStreams final : public rpc::Transport {
 
   // Hands the body of a POST to `receiver`, or with none to the one that `receive` was given.
   ResponsePtr post(std::string_view body, Receiver* receiver = nullptr);
+  // The same for a message whose answer another replica has given.
+  void replay(std::string_view body);
   // For a GET, which carries what belongs to no request. It takes an earlier one's place.
   ResponsePtr listen();
   // Until the response is whole. False if the connection cannot be used again.
@@ -51,7 +53,7 @@ class HttpStreams final : public rpc::Transport {
   Condition written_;
 };
 
-// With a body of JSON, or none.
-Task<bool> write_whole_response(Connection& client, HttpHead head, std::string body);
+// Ends only if the client has closed the connection.
+Task<> until_client_leaves(Connection& client);
 
 }  // namespace toolgate::mcp

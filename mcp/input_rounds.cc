@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/scope_exit.h"
 #include "mcp/eras.h"
+#include "mcp/replicas.h"
 
 namespace toolgate::mcp {
 namespace {
@@ -73,6 +74,18 @@ class InputRounds::Errand final : public rpc::Caller {
                            [this] { changed.notify(); });
   }
 
+  std::shared_ptr<void> expect_question() override {
+    ++expected;
+    return {nullptr, [this](void*) {
+              --expected;
+              changed.notify();
+            }};
+  }
+
+  Task<> until_questions_are_in() {
+    while (has_questions() && inputs.size() < expected) co_await changed.changed();
+  }
+
   Task<> run(const Work& work) {
     reply = co_await work(plain);
     changed.notify();
@@ -109,6 +122,7 @@ class InputRounds::Errand final : public rpc::Caller {
   std::string early_responses;  // That came before any question.
   std::set<std::string> used_early;
   Inputs inputs;
+  std::size_t expected = 0;
   std::optional<rpc::Reply> reply;
   Condition changed;
   Condition taken_up;
@@ -135,7 +149,11 @@ Task<rpc::Reply> InputRounds::answer(const rpc::Request& request, std::string ca
 
   while (true) {
     if (!errand.reply) adopt_questions(errand);
-    if (errand.has_questions()) co_await idle();  // Those that are asked together go out together.
+    // Those that are asked together go out together, though one has to be recorded first.
+    if (errand.has_questions()) {
+      co_await idle();
+      co_await within(std::chrono::seconds(1), errand.until_questions_are_in());
+    }
     if (errand.has_questions()) break;
     if (errand.reply) co_return stateless_reply(request.method, std::move(*errand.reply));
     co_await errand.changed.changed();
@@ -247,7 +265,7 @@ std::string InputRounds::park(std::unique_ptr<Errand> errand) {
     bytes -= parked_.front()->plain.params_text.size();
 
   errand->attending = nullptr;
-  errand->state = random_hex(24);
+  errand->state = own_replica() + random_hex(24);
   errand->expiry = std::chrono::steady_clock::now() + longest_parking;
   parked_.push_back(std::move(errand));
   if (expiry_.empty()) expiry_.start(expire_parked());

@@ -10,6 +10,7 @@ install(CODE [[
   file(INSTALL "${manual}/share/" DESTINATION "${CMAKE_INSTALL_PREFIX}/share" NO_SOURCE_PERMISSIONS)
   file(REMOVE_RECURSE "${manual}")]])
 install(FILES apparmor/toolgate DESTINATION share/toolgate/apparmor)
+install(FILES systemd/toolgate.service DESTINATION lib/systemd/system)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 
@@ -30,6 +31,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These libraries are loaded with dlopen, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libcurl4 (>= 7.85), libssl3")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, libnotify-bin")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjose0, libpq5")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
   ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

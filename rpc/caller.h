@@ -1,6 +1,7 @@
 // The client of one stateless request, as those who work on that request can reach it.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ class Caller {
   virtual Task<> until_attended() = 0;
   // From now on, questions on this topic may well be about this request.
   virtual void set_topic(const std::string& topic) = 0;
+  // While it is held, a question is on its way, and others wait a moment to go out with it.
+  virtual std::shared_ptr<void> expect_question() = 0;
   // As if a request could be sent to it.
   virtual Task<Reply> ask(std::string key, std::string method, std::string params) = 0;
 

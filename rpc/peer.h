@@ -67,6 +67,7 @@ class Peer final : Transport::Receiver {
   // For messages that do not come by `run`.
   Transport::Receiver& receiver() { return *this; }
 
+  void number_from(std::int64_t id) { last_id_ = id; }
   // Destroying the task cancels the request.
   Task<Reply> request(std::string method, std::string params, Progress progress = {});
   void notify(std::string_view method, std::string_view params = {}, const LanePtr& lane = nullptr);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/named.h"
+#include "identity/person.h"
 
 namespace toolgate::inline ruleset {
 
@@ -75,6 +76,7 @@ struct JudgedEffect {
   std::vector<std::string> words;
   bool has_more_words = false;
   Ground ground = Ground::call;
+  Approvers approvers;
 
   bool is_caused_by(std::string_view pattern) const;
   bool is_by_default() const { return cause.empty() && !rule.is_built_in(); }

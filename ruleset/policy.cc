@@ -30,7 +30,7 @@ Result<> check_agent(const PolicyInputs& inputs) {
 
 bool denies_reading(const RuleList& list) {
   return list.kinds.front() == EffectKind::read && list.verdict == Verdict::deny &&
-         list.scope.agent.empty() && list.scope.server.empty();
+         list.scope.is_for_all_callers() && list.scope.server.empty();
 }
 
 // A `!` lifts only its own list, so a project's exceptions would otherwise be void.
@@ -85,7 +85,12 @@ class CompiledPolicy final : public Policy {
         servers_(merge_servers(inputs_, files)) {
     for (const auto& [name, server] : servers_) settings_.servers.push_back(server.settings);
     flow_.fill(settings_);
+    for (const SourceFile& source : source_files(inputs_)) {
+      settings_.users.insert(source.file->users.begin(), source.file->users.end());
+      settings_.groups.insert(source.file->groups.begin(), source.file->groups.end());
+    }
     std::uint64_t audit_floor = 0;
+    bool is_gateway_managed = false;
     for (const Layer& layer : inputs_.layers) {
       if (!layer.trusted) continue;
       const PolicyFile& file = *layer.trusted;
@@ -98,6 +103,10 @@ class CompiledPolicy final : public Policy {
       undo = {file.undo_is_enabled.value_or(undo.is_enabled), file.undo_keep.value_or(undo.keep),
               file.undo_bytes.value_or(undo.bytes)};
       settings_.agents.insert(file.agents.begin(), file.agents.end());
+      if (file.gateway && !is_gateway_managed) {
+        settings_.gateway = file.gateway;
+        is_gateway_managed = layer.kind == LayerKind::managed;
+      }
       if (layer.kind == LayerKind::managed)
         settings_.sandbox.managed_level = file.sandbox.level.value_or(Level::compat);
       settings_.builtins = file.builtins.value_or(settings_.builtins);

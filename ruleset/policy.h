@@ -89,6 +89,7 @@ struct PolicyInputs {
   std::string agent;  // Empty for none.
   std::optional<WrappedServer> wrapped;
   std::function<std::optional<PackageFile>(const std::string& folder)> find_package;
+  Person person;
 };
 
 // What would hold a call's commands once they run.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "identity/person.h"
 #include "ruleset/decision.h"
 #include "ruleset/flow.h"
 #include "ruleset/sandbox_settings.h"
@@ -23,6 +24,7 @@ struct OAuthSettings {
   std::string client_secret;
   std::vector<std::string> scopes;
   std::uint16_t callback_port = 0;  // Any that is free.
+  bool per_user = false;            // At a gateway, each person has a login of their own.
 
   bool operator==(const OAuthSettings&) const = default;
 };
@@ -81,6 +83,20 @@ struct UndoSettings {
   std::uint64_t bytes = std::uint64_t{2} << 30U;
 };
 
+// `${VAR}` is still unexpanded in `client_secret` and `webhook`.
+struct GatewaySettings {
+  std::string issuer;
+  std::string audience;
+  std::string url;  // Of the MCP endpoint, as clients reach it.
+  std::string user_claim = "sub";
+  std::string groups_claim = "groups";
+  std::vector<std::string> scopes;
+  std::string client_id;  // Of the page.
+  std::string client_secret;
+  std::string webhook;
+  People auditors;
+};
+
 struct Settings {
   std::chrono::milliseconds ask_timeout = std::chrono::minutes(5);
   std::uint64_t audit_bytes = std::uint64_t{256} << 20U;
@@ -88,7 +104,10 @@ struct Settings {
   FlowSettings flow;
   std::vector<CallLimit> limits;
   SandboxSettings sandbox;
-  std::set<std::string> agents;     // That have a table.
+  std::optional<GatewaySettings> gateway;
+  std::set<std::string> agents;  // These three: that have a table.
+  std::set<std::string> users;
+  std::set<std::string> groups;
   std::vector<HookSettings> hooks;  // Of every stage and tool.
   std::set<std::string> builtins;
   std::map<std::string, PluginSettings> plugins;  // By identity.

@@ -7,8 +7,9 @@ node_bin=$root/tests/e2e/node_modules/.bin
 
 build_packages=(
   g++ cmake ninja-build libasio-dev libboost-dev libcli11-dev libcurl4-openssl-dev libdtl-dev
-  libfmt-dev libgumbo-dev libre2-dev libseccomp-dev libspdlog-dev libsqlite3-dev libssl-dev
-  libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev)
+  libfmt-dev libgumbo-dev libjose-dev libpq-dev libprotozero-dev libre2-dev libseccomp-dev
+  libsodium-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libxxhash-dev
+  nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl dbus-bin dbus-daemon file
   fish gawk gdb gh git gnupg golang-go groff-base jq libnotify-bin libpython3.11-testsuite libwrap0
@@ -83,15 +84,18 @@ need_node_modules() {
   PATH=$node_bin:$PATH
 }
 
-# need_node VERSION: if the PATH has an older one, puts Node 22 in build-node. Without micromamba
-# it does not, and the tests that need it are skipped.
-need_node() {
-  (($(node -p 'parseInt(process.versions.node)') < $1)) || return 0
-  if [[ ! -x $root/build-node/bin/node && -z ${TOOLGATE_NO_INSTALL:-} ]] && have micromamba; then
-    say "Installing Node 22 from conda-forge into build-node"
-    micromamba create --yes --quiet --prefix "$root/build-node" --channel conda-forge nodejs=22 \
-      </dev/null >&2
+# need_from_conda FOLDER PROGRAM PACKAGE: without micromamba it installs nothing, and the tests
+# that need it are skipped.
+need_from_conda() {
+  if [[ ! -x $root/$1/bin/$2 && -z ${TOOLGATE_NO_INSTALL:-} ]] && have micromamba; then
+    say "Installing $3 from conda-forge into $1"
+    micromamba create --yes --quiet --prefix "$root/$1" --channel conda-forge "$3" </dev/null >&2
   fi
+}
+
+# need_node VERSION: if the PATH has an older one, puts Node 22 in build-node.
+need_node() {
+  (($(node -p 'parseInt(process.versions.node)') >= $1)) || need_from_conda build-node node nodejs=22
 }
 
 # Installs the official conformance suite and inspector.
@@ -111,13 +115,27 @@ need_agent_clis() {
 # server, now and at every boot, so a missing one is only unpacked, into the build folder.
 need_server() {
   local folder=$root/build/$1
-  PATH=$PATH:/usr/sbin:$folder/usr/sbin
+  PATH=$PATH:/usr/sbin:$folder/usr/sbin:$folder/usr/bin
   have "$1" && return
   [[ -z ${TOOLGATE_NO_INSTALL:-} ]] || die "there is no $1 here"
   say "Unpacking Debian's $2 into build/$1"
   mkdir -p "$folder"
   (cd "$folder" && apt-get -qq download "$2" && dpkg-deb --extract "$2"_*.deb .) </dev/null >&2 ||
     die "could not download $2. As root, run: apt-get update"
+}
+
+# All that stands around a team's gateway.
+need_team_parts() {
+  need_packages chromium postgresql
+  need_server nginx nginx
+  need_npm_packages tests/e2e/team
+}
+
+# And all that watches one.
+need_team_monitors() {
+  need_server prometheus prometheus
+  need_from_conda build-otel otel-tui otel-tui=0.7.1
+  PATH=$PATH:$root/build-otel/bin
 }
 
 # configure FOLDER [CMAKE_OPTION...]
@@ -143,7 +161,9 @@ run_unit_tests() {
 run_end_to_end() {
   local files
   need_server sshd openssh-server
-  mapfile -t files < <(cd "$root/tests/e2e" && find "$@" -name '*.test.mjs' | sort)
+  if [[ " $* " == *' team'* ]]; then need_team_parts && need_team_monitors; fi
+  mapfile -t files < <(cd "$root/tests/e2e" &&
+    find "$@" -name node_modules -prune -o -name '*.test.mjs' -print | sort)
   npm --prefix "$root/tests/e2e" --silent test -- "${files[@]}"
 }
 

@@ -19,6 +19,9 @@ target_link_libraries(http_bench PRIVATE bench_sandbox_support)
 add_executable(loop_bench echo_client.cc http_stream.cc loop_bench.cc)
 target_link_libraries(loop_bench PRIVATE bench_sandbox_support toolgate_state)
 
+add_executable(team_bench echo_client.cc http_stream.cc team_bench.cc)
+target_link_libraries(team_bench PRIVATE bench_sandbox_support toolgate_state)
+
 add_executable(scale_bench scale_bench.cc)
 target_link_libraries(scale_bench PRIVATE bench_sandbox_support)
 
@@ -29,4 +32,4 @@ add_executable(injection_bench injection_bench.cc)
 target_link_libraries(injection_bench PRIVATE bench_sandbox_support)
 
 add_dependencies(benchmarks echo_server flow_bench hook_bench host_bench http_bench injection_bench
-  loop_bench pipe_bench scale_bench)
+  loop_bench pipe_bench scale_bench team_bench)

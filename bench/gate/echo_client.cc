@@ -6,13 +6,13 @@
 
 namespace toolgate {
 
-EchoClient::EchoClient(int port, Era era, std::size_t name)
+EchoClient::EchoClient(int port, Era era, std::size_t name, std::string_view token)
     : stream_(HttpStream::connect(port)),
       name_(name),
       head_(format("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{}\r\nAuthorization: Bearer {}\r\n"
                    "Accept: application/json, text/event-stream\r\n"
                    "Content-Type: application/json\r\n",
-                   port, bench_token)) {
+                   port, token)) {
   if (era == Era::modern) {
     head_ += "MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: echo\r\n";
     meta_ = R"(,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",)"

@@ -19,7 +19,7 @@ class EchoClient {
   using Microseconds = std::chrono::duration<double, std::micro>;
 
   // `name` tells this client's replies from another's.
-  EchoClient(int port, Era era, std::size_t name);
+  EchoClient(int port, Era era, std::size_t name, std::string_view token = bench_token);
 
   // The reply must hold the text that this very call sent.
   Microseconds time_call();

@@ -6,6 +6,8 @@
 
 #include "base/named.h"
 #include "base/os/files.h"
+#include "cli/common.h"
+#include "cli/output.h"
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/engine/presets.h"
 #include "state/audit/audit_reader.h"
@@ -68,7 +70,8 @@ std::optional<PastCall> recorded_call(Json record) {
       .answer = recorded_answer(recorded_text(record, "approval")),
       .session = recorded_text(record, "session"),
       .time = recorded_time(recorded_text(record, "time")),
-      .flow = flow_check_names.find(recorded_text(record, "flow")).value_or(FlowCheck::off)};
+      .flow = flow_check_names.find(recorded_text(record, "flow")).value_or(FlowCheck::off),
+      .person = {recorded_text(record, "user"), recorded_texts(record["groups"])}};
   for (const Json effect : record["effects"].elements()) {
     const auto kind = effect_kind_named(recorded_text(effect, "kind"));
     const auto own_verdict = recorded_verdicts.find(recorded_text(effect, "verdict"));
@@ -107,16 +110,19 @@ std::string PastCall::server() const {
   return identity.source() == Source::host ? recorded_text(Json::trusted(arguments), "server") : "";
 }
 
-PastCalls read_past_calls(const std::string& state_folder, const std::string& project) {
-  state::AuditReader reader(state::audit_folder(state_folder));
-  PastCalls past;
+Result<std::vector<PastCall>> read_past_calls(const CommonOptions& common,
+                                              const state::Workspace& workspace) {
+  const auto chosen = choose_stores(common, workspace);
+  TOOLGATE_CHECK(chosen);
+  state::AuditReader reader(chosen->stores.read_trail());
+  std::vector<PastCall> calls;
   // A session's calls share one, which any of their records may fill in.
   std::map<std::string, std::shared_ptr<PastLaunch>> launches;
   std::size_t unreadable = 0;
   for (std::string& line : reader.read_calls(true)) {
     const std::string text = std::move(line);
     const Json record = Json::trusted(text);
-    if (record["project"].string() != project ||
+    if ((!chosen->team && record["project"].string() != workspace.project.root) ||
         record["identity"].string() == state::retention_identity ||
         record["identity"].string() == "host::run")
       continue;
@@ -127,16 +133,14 @@ PastCalls read_past_calls(const std::string& state_folder, const std::string& pr
       if (said["server"].is_object()) launch->wrapped = recorded_server(said["server"]);
     }
     if (auto call = recorded_call(record)) {
-      past.calls.emplace_back(std::move(*call)).launch = launch;
+      calls.emplace_back(std::move(*call)).launch = launch;
     } else {
       ++unreadable;
     }
   }
-  for (state::AuditProblem& problem : reader.take_problems())
-    past.problems.push_back(std::move(problem.text));
-  if (unreadable > 0)
-    past.problems.push_back(format("records that hold no whole call are left out: {}", unreadable));
-  return past;
+  for (const state::AuditProblem& problem : reader.take_problems()) warn(problem.text);
+  if (unreadable > 0) warn(format("records that hold no whole call are left out: {}", unreadable));
+  return calls;
 }
 
 }  // namespace toolgate::cli

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/commands.h"
 #include "ruleset/decision.h"
 #include "ruleset/policy.h"
 
@@ -38,6 +39,7 @@ struct PastCall {
   FlowCheck flow = FlowCheck::off;   // What its targets were checked by.
   // Those with another ground than the call. They count in the decision's verdict.
   std::vector<JudgedEffect> further_effects;
+  Person person;
 
   bool was_approved() const {
     return decision.verdict == Verdict::ask &&
@@ -54,11 +56,8 @@ struct PastCall {
   std::string server() const;
 };
 
-struct PastCalls {
-  std::vector<PastCall> calls;  // Oldest first.
-  std::vector<std::string> problems;
-};
-
-PastCalls read_past_calls(const std::string& state_folder, const std::string& project);
+// Oldest first: the project's, or all of a team's store. It prints what is wrong with the trail.
+Result<std::vector<PastCall>> read_past_calls(const CommonOptions& common,
+                                              const state::Workspace& workspace);
 
 }  // namespace toolgate::cli

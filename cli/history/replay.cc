@@ -157,13 +157,13 @@ Result<int> replay_command(CommonOptions common, const std::string& file) {
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
   const state::Workspace& workspace = (*live)->workspace();
-  const PastCalls past = read_past_calls(workspace.folders.state, workspace.project.root);
-  for (const std::string& problem : past.problems) warn(problem);
+  const auto past = read_past_calls(common, workspace);
+  TOOLGATE_CHECK(past);
 
   Replayer replayer(workspace);
   ReplayReport report;
   const std::string& agent = common.workspace.agent;
-  for (const PastCall& call : past.calls) {
+  for (const PastCall& call : *past) {
     if (agent.empty() || call.agent == agent)
       add_to_report(call, replayer.decide_in_turn(call), report);
   }

@@ -33,7 +33,7 @@ bool tests_altered_argument(const std::vector<Layer>& layers, const PastCall& ca
     return is_altered(value.raw());
   };
   const auto tests_one = [&](const RuleList& list) {
-    return (list.scope.agent.empty() || list.scope.agent == call.agent) &&
+    return list.scope.takes_in(call.agent, call.person) &&
            std::ranges::any_of(list.when, is_unknown) && matches_tool(list.patterns, call.identity);
   };
   return std::ranges::any_of(layers, [&](const Layer& layer) {
@@ -72,8 +72,10 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call) {
   state::Workspace then = workspace_;
   state::Project& project = then.project;
   if (!call.launch->folder.empty()) project.working_folder = call.launch->folder;
-  PolicyInputs inputs{
-      .places = then.places(), .agent = call.agent, .wrapped = call.launch->wrapped};
+  PolicyInputs inputs{.places = then.places(),
+                      .agent = call.agent,
+                      .wrapped = call.launch->wrapped,
+                      .person = call.person};
   // With --project, a gate may have been started anywhere.
   if (!project.root.empty() && !is_within(project.working_folder, project.root))
     project.working_folder = project.root;
@@ -99,7 +101,8 @@ Result<Replayer::Compiled> Replayer::compile(const PastCall& call) {
 
 const Result<Replayer::Compiled>& Replayer::compiled_for(const PastCall& call) {
   const PastLaunch& launch = *call.launch;
-  std::vector key{call.agent, launch.folder};
+  std::vector key{call.agent, launch.folder, call.person.name,
+                  json_string_array(call.person.groups)};
   if (const auto& wrapped = launch.wrapped) {
     key.insert(key.end(), {wrapped->name, wrapped->policy});
     key.insert(key.end(), wrapped->command.begin(), wrapped->command.end());

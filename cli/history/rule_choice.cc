@@ -23,11 +23,14 @@ std::string first_word_of(const std::string& command) {
 
 RulePlace place_for(const PastCall& call, const JudgedEffect& effect) {
   const bool server_has_section = is_path(effect.kind) || effect.kind == EffectKind::net;
-  const std::string server = server_has_section ? call.server() : "";
-  return {.agent = server.empty() ? call.agent : "",
+  // What was approved for one person is opened for no other.
+  const bool is_anybodys = call.person.name.empty();
+  const std::string server = server_has_section && is_anybodys ? call.server() : "";
+  return {.agent = server.empty() && is_anybodys ? call.agent : "",
           .server = server,
           .kind = effect.kind,
-          .is_env = effect.prefix.ends_with('=') && !effect.prefix.contains(' ')};
+          .is_env = effect.prefix.ends_with('=') && !effect.prefix.contains(' '),
+          .user = call.person.name};
 }
 
 RuleChoice::RuleChoice(std::string project, std::string home)
@@ -54,7 +57,8 @@ void RuleChoice::note_denied(const PastCall& call, const std::vector<JudgedEffec
   for (const JudgedEffect& effect : held) {
     if (has_new ? !is_new(effect) && !is_denied(effect) : has_deed && !is_deed(effect)) continue;
     for (const RulePlace& place :
-         {RulePlace{.kind = effect.kind}, RulePlace{.agent = call.agent, .kind = effect.kind},
+         {RulePlace{.kind = effect.kind}, RulePlace{.kind = effect.kind, .user = call.person.name},
+          RulePlace{.agent = call.agent, .kind = effect.kind},
           RulePlace{.server = call.server(), .kind = effect.kind}}) {
       denied_.emplace(place, effect.target);
       // Its prefix leaves out the options that `allow` passes over, as in `git -C dir push`.
@@ -160,7 +164,8 @@ Result<std::string> RuleChoice::pattern_for(const RulePlace& place,
   if (is_path(effect.kind)) return pattern_for_file(place, effect);
   if (place.is_env) {
     if (denied_unknown_variable_ ||
-        covers_denied({.agent = place.agent, .kind = place.kind}, effect.prefix, ' '))
+        covers_denied({.agent = place.agent, .kind = place.kind, .user = place.user}, effect.prefix,
+                      ' '))
       return would_allow_denied();
     return effect.prefix.substr(0, effect.prefix.size() - 1);
   }

@@ -18,6 +18,7 @@ std::vector<std::string> RulePlace::keys() const {
   std::vector<std::string> keys;
   if (!agent.empty()) keys = {"agents", agent};
   if (!server.empty()) keys = {"servers", server};
+  if (!user.empty()) keys = {"users", user};
   keys.emplace_back(section_of(kind));
   keys.emplace_back(is_env ? "env" : name_of(list));
   return keys;

@@ -10,13 +10,14 @@
 
 namespace toolgate::cli {
 
-// One `allow` or `ask` list, or `exec.env`. It has an agent or a server, or neither.
+// One `allow` or `ask` list, or `exec.env`. It has an agent, a server or a user, or none.
 struct RulePlace {
   std::string agent;
   std::string server;
   EffectKind kind = EffectKind::tool;
   Verdict list = Verdict::allow;
   bool is_env = false;
+  std::string user;
 
   std::vector<std::string> keys() const;
   auto operator<=>(const RulePlace&) const = default;

@@ -98,6 +98,7 @@ std::string suggestions_json(const Suggestions& suggestions, const std::string& 
                         .string("list", place.keys().back())
                         .string("pattern", pattern)
                         .raw("agent", name_or_null(place.agent))
+                        .raw("user", name_or_null(place.user))
                         .raw("server", name_or_null(place.server))
                         .integer("prompts", prompts)
                         .integer("calls", calls)
@@ -161,10 +162,10 @@ Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& o
   const state::PolicyLocation& location = source.location();
   if (!source.problem().empty()) return fail("fix {} first", location.name);
 
-  const PastCalls past = read_past_calls(workspace.folders.state, workspace.project.root);
-  for (const std::string& problem : past.problems) warn(problem);
+  const auto past = read_past_calls(common, workspace);
+  TOOLGATE_CHECK(past);
   const std::string text = source.disk_text().value_or(source.trusted_text().value_or(""));
-  const auto suggestions = suggest_rules(workspace, location, text, past.calls);
+  const auto suggestions = suggest_rules(workspace, location, text, *past);
   TOOLGATE_CHECK(suggestions);
 
   const bool applies = options.apply && !suggestions->rules.empty();

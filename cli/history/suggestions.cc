@@ -117,14 +117,17 @@ class Suggester {
 
   // The file's `ask` lists that hold for the call and have a pattern that asked.
   const std::vector<RulePlace>& asking_lists(const PastCall& call, const JudgedEffect& effect) {
-    const RulePlace scope{call.agent, call.server(), effect.kind};
+    const RulePlace scope{call.agent,   call.server(), effect.kind,
+                          Verdict::ask, false,         call.person.name};
     const auto [known, is_new] = asking_lists_.try_emplace({scope, effect.cause});
     if (!is_new) return known->second;
     const auto asked = [&](const Value& value) { return effect.is_caused_by(value.text); };
     for (const RulePlace& place :
          std::set<RulePlace>{{"", "", effect.kind, Verdict::ask},
                              {scope.agent, "", effect.kind, Verdict::ask},
-                             {"", scope.server, effect.kind, Verdict::ask}}) {
+                             {"", scope.server, effect.kind, Verdict::ask},
+                             {"", "", effect.kind, Verdict::ask, false, scope.user}}) {
+      if (place.user != scope.user) continue;  // An exception there would hold for others too.
       const Value* list = value_at(document_, place.keys());
       if (list && (asked(*list) || std::ranges::any_of(list->children, asked)))
         known->second.push_back(place);

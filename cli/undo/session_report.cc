@@ -117,7 +117,7 @@ Result<SessionReport> report_on(const std::string& session, const state::Workspa
                                 const std::vector<state::Step>& steps) {
   SessionReport report{.project = workspace.project.root};
   std::vector<std::string> calls =
-      state::AuditReader(state::audit_folder(workspace.folders.state)).read_calls(true);
+      state::AuditReader(state::read_trail_files(workspace.folders.state)).read_calls(true);
   std::erase_if(calls, [&](const std::string& call) {
     return text_in(Json::trusted(call), "project") != report.project;
   });

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/scope_exit.h"
+#include "base/telemetry/metrics.h"
 #include "base/text.h"
 #include "gate/approval/posted_call.h"
 
@@ -40,15 +41,21 @@ Approvals::Approvals(Gate& gate, const SessionInfo& session, const KnownTools& t
       standpoint_of_(std::move(standpoint_of)),
       grants_(gate, session, tools),
       audience_{gate.clock()} {
-  audience_.board = gate.stores().open_board(
-      {session.project, session.terms.retries_in_new_process, audience_.news});
+  audience_.board = gate.stores().open_board({session.project, session.terms.retries_in_new_process,
+                                              audience_.news, session.terms.on_prompt});
+  audience_.has_page = !gate.page_url().empty();
 }
 
 Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
   const std::vector<JudgedEffect> asks = grants_.ungranted(call, decision);
-  const Prompt prompt = make_prompt(
+  Prompt prompt = make_prompt(
       call, decision, asks,
       {gate_.policy()->places(), tools_, gate_.secrets(), session_.terms.remembers_answers});
+  Approvers& approvers = prompt.question.approvers;
+  for (const JudgedEffect& effect : asks)
+    approvers.insert(approvers.end(), effect.approvers.begin(), effect.approvers.end());
+  if (!approvers.empty() && !audience_.has_page)
+    co_return Unanswered{"its rule names approvers, and only a [gateway] knows who answers"};
   const auto preview_now = [&] { return preview_edit(call, decision, *gate_.policy()); };
   std::optional<EditPreview> preview = preview_now();
   const std::string basis = basis_of(preview);
@@ -74,6 +81,7 @@ Task<Answer> Approvals::ask(const Call& call, const Decision& decision) {
 
 Task<Answer> Approvals::hold(const Call& call, Question question,
                              std::function<bool()> is_needless) {
+  if (audience_.has_page) co_return Unanswered{"only those who run the gateway can accept that"};
   state::BoardRequest request{.key = key_for(call, question.text),
                               .is_needless = std::move(is_needless)};
   request.describe = [&] { return posted_question(question, gate_.workspace()); };
@@ -81,6 +89,7 @@ Task<Answer> Approvals::hold(const Call& call, Question question,
 }
 
 Task<std::optional<std::string>> Approvals::ask_everywhere(const Question& question) {
+  if (audience_.has_page) co_return std::nullopt;  // No caller speaks for a whole team.
   state::BoardRequest request;
   request.describe = [&] { return posted_question(question, gate_.workspace()); };
   Poll poll(audience_, question, audience_.board->post(std::move(request)).value_or(nullptr),
@@ -124,9 +133,11 @@ std::function<bool()> Approvals::is_settled(const Call& call, const Decision& de
 // Empty if the call is too large to post.
 std::string Approvals::key_for(const Call& call, std::string_view subject) const {
   if (call.arguments_text.size() > max_posted_argument_bytes) return "";
+  // A person's retry may come in another session.
+  const std::string& person = gate_.person().name;
   const std::string who = json_string_array(
-      {session_.project, session_.agent, session_.terms.shared_id, call.identity.text(),
-       call.server, tools_.binding(call.server, call.identity.text())});
+      {session_.project, session_.agent, person.empty() ? session_.terms.shared_id : person,
+       call.identity.text(), call.server, tools_.binding(call.server, call.identity.text())});
   return sha256({who, canonical_json(call.arguments()), subject});
 }
 
@@ -152,6 +163,7 @@ Task<Answer> Approvals::post_and_wait(const Call& call, Question question,
   question.caller = call.caller();
   Poll poll(audience_, question, posted ? std::move(*posted) : nullptr, &call);
   waiting_.insert(&call);
+  const Gauge::Held counted(metrics().waiting_prompts);
   const std::optional<std::string> held_up = call.holds_up();
   if (held_up) waits_[*held_up].start();
   const ScopeExit leave([&] {

@@ -9,9 +9,9 @@
 namespace toolgate::gate {
 
 Grants::Grants(const Gate& gate, const SessionInfo& session, const KnownTools& tools)
-    : gate_(gate), tools_(tools) {
+    : gate_(gate), tools_(tools), owner_{gate.workspace().project.key, gate.person().name} {
   if (!session.terms.shared_id.empty())
-    session_key_ = json_string_array({session.project, session.agent, session.terms.shared_id});
+    owner_.session = json_string_array({session.project, session.agent, session.terms.shared_id});
 }
 
 void Grants::remember(const Offer& offer) {
@@ -30,9 +30,10 @@ Task<> Grants::keep_for_project(std::vector<Grant> grants) {
     if (is_path(grant.kind)) grant.target = relative_path(grant.target, project.root);
   }
   ++own_writes_;
-  const auto adding = off_loop(Chore::store, [&store = gate_.stores().grants, &project, portable] {
-    return store.add_grants(project.key, portable);
-  });
+  const auto adding =
+      off_loop(Chore::store, [&store = gate_.stores().grants,
+                              owner = state::GrantOwner{owner_.project, owner_.person},
+                              portable] { return store.add_grants(owner, portable); });
   const Result<> added = co_await adding;
   log_failure("this answer lasts only for the session", added);
   if (!added) keep_for_session(grants);
@@ -40,10 +41,10 @@ Task<> Grants::keep_for_project(std::vector<Grant> grants) {
 
 void Grants::keep_for_session(const std::vector<Grant>& grants) {
   of_session_.insert(of_session_.end(), grants.begin(), grants.end());
-  if (session_key_.empty()) return;
+  if (owner_.session.empty()) return;
   ++own_writes_;
-  start_chore(Chore::store, [&store = gate_.stores().grants, key = session_key_, grants] {
-    log_failure("this answer lasts only for this call", store.add_session_grants(key, grants));
+  start_chore(Chore::store, [&store = gate_.stores().grants, owner = owner_, grants] {
+    log_failure("this answer lasts only for this call", store.add_grants(owner, grants));
   });
 }
 
@@ -60,10 +61,9 @@ Task<> Grants::read() {
   std::uint64_t asked_at = 0;
   do {
     asked_at = version();
-    const auto reading =
-        off_loop(Chore::store, [&store = gate_.stores().grants, &project, key = session_key_] {
-          return store.grants(project.key, key);
-        });
+    const auto reading = off_loop(Chore::store, [&store = gate_.stores().grants, owner = owner_] {
+      return store.grants(owner);
+    });
     rows = co_await reading;
   } while (rows && asked_at != version());
   stored_.clear();

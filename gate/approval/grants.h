@@ -26,7 +26,7 @@ class Grants {
 
   const Gate& gate_;
   const KnownTools& tools_;
-  std::string session_key_;  // Empty unless the session's answers are stored too.
+  state::GrantOwner owner_;  // With no session, unless that one's answers are stored too.
   std::vector<Grant> of_session_;
   std::vector<Grant> stored_;
   std::uint64_t own_writes_ = 0;

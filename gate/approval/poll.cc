@@ -14,12 +14,15 @@ constexpr std::chrono::seconds approver_grace{4};
 Task<Answer> Poll::first_answer() {
   if (auto earlier = take_answer()) co_return std::move(*earlier);
   TaskSet asking;
-  for (Channel* channel : audience_.channels) asking.start(ask_on(*channel));
+  for (Channel* channel : audience_.channels) {
+    if (question_.approvers.empty()) asking.start(ask_on(*channel));
+  }
   std::chrono::steady_clock::time_point patient_until;
   while (true) {
     if (auto answer = take_answer()) co_return std::move(*answer);
     const auto now = audience_.clock.now();
-    if (audience_.board->is_attended() || call_ == nullptr) patient_until = now + approver_grace;
+    if (audience_.has_page || audience_.board->is_attended() || call_ == nullptr)
+      patient_until = now + approver_grace;
     if (open_channels_ == 0 && (!is_posted() || now >= patient_until))
       co_return Unanswered{"nobody could be asked here"};
     co_await audience_.news.changed();
@@ -38,8 +41,8 @@ std::optional<Answer> Poll::withdraw() {
 Answer Poll::answer_from(const state::BoardAnswer& given, bool by_approver) const {
   if (given.choice == state::deny_choice ||
       std::ranges::count(question_.choices, given.choice) == 0)
-    return Declined{given.note};
-  return Accepted{given.choice, by_approver};
+    return Declined{given.note, given.by};
+  return Accepted{given.choice, by_approver, given.by};
 }
 
 // The board is where the race is settled, also for the session's own channels.

@@ -14,10 +14,12 @@ namespace toolgate::gate {
 struct Accepted {
   std::string choice;
   bool by_approver = false;  // Only they are shown a file's text.
+  std::string by;
 };
 
 struct Declined {
   std::string note;
+  std::string by;
 };
 
 struct Unanswered {
@@ -35,6 +37,7 @@ struct Audience {
   Condition news;  // From any of them.
   std::unique_ptr<state::PromptBoard> board;
   std::vector<Channel*> channels;
+  bool has_page = false;  // Where a prompt can be answered at any time.
 };
 
 class Poll {

@@ -29,7 +29,9 @@ state::PostedPrompt posted_question(const Question& question, const state::Works
                              .arguments = "{}",
                              .effects = "[]",
                              .text = question.text,
-                             .whole_text = question.text};
+                             .whole_text = question.text,
+                             .person = workspace.options.person.name,
+                             .approvers = question.approvers};
   for (const std::string& word : question.choices)
     posted.choices.push_back(
         {word, word == state::deny_choice ? "refuse it" : "take the change as shown"});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/async/task.h"
+#include "identity/person.h"
 #include "rpc/caller.h"
 #include "state/prompts/approver.h"
 
@@ -19,6 +20,7 @@ struct Question {
   std::string text;                  // Safe to show as it is.
   std::vector<std::string> choices;  // `deny_choice` comes first, since front ends preselect it.
   rpc::Caller* caller = nullptr;     // Of the call that it is about.
+  Approvers approvers;               // With any, the caller is not asked.
 };
 
 class Channel {

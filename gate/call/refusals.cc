@@ -105,7 +105,7 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
   std::vector<std::string> ways;
   if (stays_open)
     ways.emplace_back("answer it in `toolgate approve` within an hour (then repeat the same call)");
-  if (call.could_be_typed() && !workspace.options.wrapped) {
+  if (call.could_be_typed() && !workspace.options.wrapped && asking.approvers.empty()) {
     ways.push_back(format("run `{}` in a terminal", terminal_command(call, workspace.options)));
   }
   if (asking.rememberable && asking.ground == Ground::call && !asking.rule.is_built_in())
@@ -115,6 +115,19 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
       format("toolgate refused {}. It needs approval: {}. But {}.\nTo approve it, the user can {}.",
              call.identity.text(), describe_effect(asking, workspace.project.root), why,
              join(ways, ", or "))};
+}
+
+Refusal unanswered_at_gateway(const Call& call, const Decision& decision, std::string_view why,
+                              std::string_view page, const std::string& project) {
+  const Approvers& approvers = decision.effects.front().approvers;
+  std::string text =
+      format("toolgate refused {}. It needs approval: {}. But {}.", call.identity.text(),
+             describe_effect(decision.deciding(), project), why);
+  if (!page.empty()) {
+    text += format("\nWithin an hour, {} can approve it at {} (then repeat the same call).",
+                   approvers.empty() ? "the user" : visible(describe_approvers(approvers)), page);
+  }
+  return {std::move(text)};
 }
 
 }  // namespace toolgate::gate

@@ -30,4 +30,8 @@ Refusal changed_since_pinned(const Call& call, std::string_view why);
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
                    bool stays_open, const state::Workspace& workspace);
 
+// `page` is empty if the prompt is not open there.
+Refusal unanswered_at_gateway(const Call& call, const Decision& decision, std::string_view why,
+                              std::string_view page, const std::string& project);
+
 }  // namespace toolgate::gate

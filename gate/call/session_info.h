@@ -8,6 +8,7 @@
 #include "base/async/event_loop.h"
 #include "gate/call/call.h"
 #include "ruleset/policy.h"
+#include "state/prompts/approver.h"
 
 namespace toolgate::gate {
 
@@ -30,6 +31,7 @@ struct SessionTerms {
   bool keeps_announced = true;
   Duration longest_wait = Duration::max();
   MemoryName memory;
+  std::function<void(const state::PostedPrompt&)> on_prompt;  // May be null.
 };
 
 struct SessionInfo {
@@ -38,6 +40,7 @@ struct SessionInfo {
   std::string project;  // Its root, or empty.
   std::string logs;     // Where those of background commands go, once there is one.
   SessionTerms terms;
+  Person person;
 };
 
 // What a decision of the session goes by besides the call.

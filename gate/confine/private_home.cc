@@ -157,7 +157,10 @@ void HomeEntry::remove() const {
 }
 
 std::string private_home_of(const state::Workspace& workspace, const std::string& server) {
-  const std::string id = sha256({workspace.project.key, "\n", server}).substr(0, 16);
+  const std::string& person = workspace.options.person.name;
+  const std::string id =
+      sha256({workspace.project.key, "\n", server, person.empty() ? "" : "\n", person})
+          .substr(0, 16);
   return join_path(workspace.folders.state, "homes/" + id);
 }
 

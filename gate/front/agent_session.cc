@@ -6,12 +6,14 @@
 #include "base/invisible.h"
 #include "base/log.h"
 #include "base/scope_exit.h"
+#include "base/telemetry/metrics.h"
 #include "base/text.h"
 #include "gate/front/call_progress.h"
 #include "gate/front/listings.h"
 #include "gate/front/server_requests.h"
 #include "gate/servers/resource_routing.h"
 #include "mcp/eras.h"
+#include "mcp/spans.h"
 #include "mcp/tool_result.h"
 
 namespace toolgate::gate {
@@ -97,7 +99,41 @@ Json AgentSession::tool_definition(const std::string& name) {
   return tool == nullptr ? Json() : Json::trusted(tool->shown());
 }
 
+// A late answer to a question of the replica that had the session must meet none of this one's.
+void AgentSession::take_over() {
+  peer_.number_from(std::chrono::system_clock::now().time_since_epoch() / 1ms);
+}
+
 Task<Reply> AgentSession::on_request(const rpc::Request& request) {
+  if (metrics().is_served) return answer_timed(request);
+  return Tracer::is_on() ? answer_in_span(request) : answer(request);
+}
+
+Task<Reply> AgentSession::answer_timed(const rpc::Request& request) {
+  // A client's own words would make series without end.
+  static constexpr std::array<std::string_view, 7> labels{
+      "tools/call", "tools/list",       "resources/read", "prompts/get",
+      "initialize", rpc::listen_method, "_OTHER"};
+  const std::string_view label = *std::find(labels.begin(), labels.end() - 1, request.method);
+  const ScopeExit count([label, start = std::chrono::steady_clock::now()] {
+    metrics().time_request(label, std::chrono::steady_clock::now() - start);
+  });
+  Task<Reply> answering = Tracer::is_on() ? answer_in_span(request) : answer(request);
+  co_return co_await answering;
+}
+
+Task<Reply> AgentSession::answer_in_span(rpc::Request request) {
+  mcp::RequestSpan span(SpanKind::server, request.method, request.params_text);
+  span.set("jsonrpc.request.id", cut(Json::trusted(request.id).string().value_or(request.id), 100));
+  span.set("toolgate.session", session_.info.id);
+  span.set("user.name", gate_.person().name);
+  Reply reply = co_await answer(request);
+  span.set("mcp.protocol.version", agent_.hello().version);
+  span.end(reply);
+  co_return reply;
+}
+
+Task<Reply> AgentSession::answer(const rpc::Request& request) {
   if (mcp::is_stateless(request.method, request.params())) return stateless_.answer(request);
   if (is_greeted_ == (request.method == "initialize")) {
     return error_now(ErrorCode::invalid_request,

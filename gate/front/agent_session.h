@@ -9,12 +9,12 @@
 #include "gate/front/agent_link.h"
 #include "gate/front/trust_prompt.h"
 #include "gate/toolbox/toolbox.h"
-#include "mcp/http_server.h"
+#include "mcp/http_sessions.h"
 #include "rpc/peer.h"
 
 namespace toolgate::gate {
 
-class AgentSession final : public mcp::HttpServer::Service,
+class AgentSession final : public mcp::HttpSessions::Service,
                            rpc::Peer::Handler,
                            mcp::StatelessServer::Service,
                            ServerListener {
@@ -31,6 +31,7 @@ class AgentSession final : public mcp::HttpServer::Service,
   Task<> shut_down() override;
   rpc::Peer::Handler& handler() override { return *this; }
   Json tool_definition(const std::string& name) override;
+  void take_over() override;
 
  private:
   Task<rpc::Reply> on_request(const rpc::Request& request) override;
@@ -44,6 +45,9 @@ class AgentSession final : public mcp::HttpServer::Service,
   Task<rpc::Reply> dispatch(const rpc::Request& request) override;
   void on_reload();
 
+  Task<rpc::Reply> answer_timed(const rpc::Request& request);
+  Task<rpc::Reply> answer_in_span(rpc::Request request);
+  Task<rpc::Reply> answer(const rpc::Request& request);
   Task<rpc::Reply> initialize(const rpc::Request& request);
   Task<> open_link();
   Task<rpc::Reply> list(mcp::ListKind kind, const rpc::Request& request);

@@ -103,7 +103,10 @@ Task<StepEnd> Passage::answer_asks() {
   if (binding != approved_.binding) approved_ = {.binding = std::move(binding)};
   std::vector<JudgedEffect> open = grants.ungranted(call_, judgement_.decision);
   std::erase_if(open, [this](const JudgedEffect& effect) { return is_approved(effect); });
-  if (!open.empty() && !call_.leaves_to_maker(open)) co_return co_await ask_person();
+  const bool names_approvers =
+      !std::ranges::all_of(open, &Approvers::empty, &JudgedEffect::approvers);
+  if (!open.empty() && (names_approvers || !call_.leaves_to_maker(open)))
+    co_return co_await ask_person();
 
   Approval& approval = judgement_.approval;
   if (!open.empty()) approval = {Approval::By::agent};
@@ -143,7 +146,7 @@ Permit Passage::permit() {
 bool Passage::is_approved(const JudgedEffect& effect) const {
   const auto is_same = [&](const JudgedEffect& approved) {
     return approved.kind == effect.kind && approved.target == effect.target &&
-           approved.ground == effect.ground;
+           approved.ground == effect.ground && approved.approvers == effect.approvers;
   };
   // The approval of one rule on a tool is none of another that a further call meets.
   const auto carries_over = [&](const JudgedEffect& approved) {
@@ -161,18 +164,22 @@ Task<StepEnd> Passage::ask_person() {
   const Decision& decision = judgement_.decision;
   const Answer answer = co_await session_.approvals.ask(call_, decision);
   if (const auto* declined = std::get_if<Declined>(&answer)) {
-    judgement_.approval = {Approval::By::person, std::string(state::deny_choice)};
+    judgement_.approval = {Approval::By::person, std::string(state::deny_choice), declined->by};
     co_return std::unexpected(
         denied_by_person(call_, decision, session_.info.project, declined->note));
   }
   if (const auto* silence = std::get_if<Unanswered>(&answer)) {
-    Refusal refusal =
-        unanswered(call_, decision, silence->why, silence->stays_open, session_.gate.workspace());
+    const std::string page = session_.gate.page_url();
+    Refusal refusal = page.empty() ? unanswered(call_, decision, silence->why, silence->stays_open,
+                                                session_.gate.workspace())
+                                   : unanswered_at_gateway(call_, decision, silence->why,
+                                                           silence->stays_open ? page : "",
+                                                           session_.info.project);
     refusal.text += session_.other_way_to_ask(call_, decision);
     co_return std::unexpected(std::move(refusal));
   }
   if (const auto* accepted = std::get_if<Accepted>(&answer)) {
-    judgement_.approval = {Approval::By::person, accepted->choice};
+    judgement_.approval = {Approval::By::person, accepted->choice, accepted->by};
     approved_.effects = decision.effects;
   }
   co_return Next::decide_again;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/named.h"
+#include "base/telemetry/metrics.h"
 #include "gate/record/redaction.h"
 #include "state/audit/audit_reader.h"
 #include "state/audit/chain.h"
@@ -60,6 +61,7 @@ Task<Refusable<>> AuditEntry::start(CallOutcome outcome) {
 
 void AuditEntry::end(CallOutcome outcome, std::string_view detail) {
   ended_ = true;
+  metrics().count_call(name_of(judgement_.decision.verdict), outcome_names[outcome]);
   std::string kept =
       detail.empty()
           ? ""
@@ -81,6 +83,8 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
   const Redaction kept(log_.secrets_, decision, call_.arguments());
   JsonObject record = log_.open_record(number_ = slot->call);
   record.raw("agent", session.agent.empty() ? "null" : json_quote(session.agent));
+  if (const Person& person = session.person; !person.name.empty())
+    record.string("user", person.name).raw("groups", json_string_array(person.groups));
   record.string("project", session.project).string("identity", call_.identity.text());
   record.raw("arguments", kept.arguments());
   if (const std::string folder = call_.folder(); !folder.empty()) record.string("folder", folder);
@@ -91,6 +95,7 @@ Result<> AuditEntry::add_call(CallOutcome outcome, std::string_view detail) {
     record.string("approval", approval.choice.empty() ? approver_names[approval.by]
                                                       : std::string_view(approval.choice));
   }
+  if (!approval.name.empty()) record.string("approver", approval.name);
   if (flow != FlowCheck::off) record.string("flow", flow_check_names[flow]);
   if (!folders.empty()) record.raw("folders", folders_json(folders, log_.secrets_));
   if (slot->starts_part) record.raw("launch", log_.launch_);

@@ -19,6 +19,7 @@ struct Approval {
 
   By by = By::nobody;
   std::string choice;  // The person's.
+  std::string name;    // Theirs, where it is known.
 };
 
 struct Judgement {

@@ -14,24 +14,26 @@ constexpr std::int64_t refresh_pause = 10'000;
 
 enum class RefreshCause : std::uint8_t { expiry, refusal };
 
-std::string login_command_line(const state::WorkspaceOptions& options,
-                               const ServerSettings& server) {
+std::string way_to_log_in(const Gate& gate, const ServerSettings& server) {
+  if (server.oauth.per_user && !gate.page_url().empty())
+    return format("the user can log in at {}login/{}", gate.page_url(),
+                  percent_encode(server.name));
+  const state::WorkspaceOptions& options = gate.workspace().options;
   const bool is_wrapped = options.wrapped && !options.wrapped->url.empty();
   std::vector<std::string> words{"toolgate", "login", is_wrapped ? server.url : server.name};
   if (!options.policy.empty()) words.insert(words.end(), {"--policy", options.policy});
   if (!options.project.empty()) words.insert(words.end(), {"--project", options.project});
   if (!options.agent.empty()) words.insert(words.end(), {"--agent", options.agent});
-  return shell_words(words);
+  return format("run `{}`", shell_words(words));
 }
 
 class StoredLogin final : public mcp::Authorizer {
  public:
   StoredLogin(Gate& gate, const ServerSettings& server, const WebUrl& url)
       : gate_(gate),
-        folder_(gate.workspace().folders.state),
-        url_(url.text()),
+        name_{url.text(), server.oauth.per_user ? gate.person().name : ""},
         home_(home_of_server(server.name)),
-        command_(login_command_line(gate.workspace().options, server)),
+        way_to_log_in_(way_to_log_in(gate, server)),
         has_own_scopes_(!server.oauth.scopes.empty()) {}
 
   Task<std::string> authorization() override {
@@ -84,7 +86,7 @@ class StoredLogin final : public mcp::Authorizer {
     return !login_.access_token.empty() && header() != used;
   }
 
-  Result<> ask_for_login(std::string_view why) const { return fail("{}; run `{}`", why, command_); }
+  Result<> ask_for_login(std::string_view why) const { return fail("{}; {}", why, way_to_log_in_); }
 
   void adopt(mcp::LoginRecord login) {
     login_ = std::move(login);
@@ -96,7 +98,7 @@ class StoredLogin final : public mcp::Authorizer {
   Task<Result<>> reread() {
     const std::uint64_t saves = saves_;
     const auto reading = off_loop(
-        Chore::store, [&store = gate_.stores().logins, url = url_] { return store.login(url); });
+        Chore::store, [&store = gate_.stores().logins, name = name_] { return store.login(name); });
     const Result<std::string> text = co_await reading;
     if (!text) co_return std::unexpected(text.error());
     // What was saved meanwhile is newer than what was read.
@@ -107,8 +109,8 @@ class StoredLogin final : public mcp::Authorizer {
   Future<Result<>> save() {
     ++saves_;
     return off_loop(Chore::store,
-                    [&store = gate_.stores().logins, url = url_, text = mcp::login_json(login_)] {
-                      return store.save_login(url, text);
+                    [&store = gate_.stores().logins, name = name_, text = mcp::login_json(login_)] {
+                      return store.save_login(name, text);
                     });
   }
 
@@ -119,7 +121,7 @@ class StoredLogin final : public mcp::Authorizer {
              (login_.resource_metadata.empty() && !resource_metadata.empty());
     };
     if (!is_news()) co_return Result<>();
-    const auto lock = co_await mcp::LoginLock::take(folder_, url_);
+    const auto lock = co_await state::lock_login(gate_.stores().logins, name_);
     if (!lock) co_return std::unexpected(lock.error());
     const Result<> read = co_await reread();
     if (!read || !is_news()) co_return read;
@@ -147,7 +149,7 @@ class StoredLogin final : public mcp::Authorizer {
   }
 
   Task<Result<>> refresh(std::string used, RefreshCause cause) {
-    const auto lock = co_await mcp::LoginLock::take(folder_, url_);
+    const auto lock = co_await state::lock_login(gate_.stores().logins, name_);
     if (!lock) co_return std::unexpected(lock.error());
     // Another gate may have spent the refresh token, and a second use can end the whole login.
     const Result<> read = co_await reread();
@@ -168,8 +170,8 @@ class StoredLogin final : public mcp::Authorizer {
     }
     const mcp::TokenProblem& problem = renewed.error();
     if (!problem.is_final) {
-      co_return fail("its token cannot be refreshed: {}; if that lasts, run `{}`", problem.message,
-                     command_);
+      co_return fail("its token cannot be refreshed: {}; if that lasts, {}", problem.message,
+                     way_to_log_in_);
     }
     login_.refresh_token.clear();
     std::ignore = co_await save();  // At worst it is tried once more.
@@ -177,10 +179,9 @@ class StoredLogin final : public mcp::Authorizer {
   }
 
   Gate& gate_;
-  std::string folder_;
-  std::string url_;
+  state::LoginName name_;
   std::string home_;
-  std::string command_;
+  std::string way_to_log_in_;
   bool has_own_scopes_;
   mcp::LoginRecord login_;
   std::optional<std::uint64_t> read_at_;  // The store's version when it was last read.

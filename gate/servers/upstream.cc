@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "mcp/spans.h"
 
 namespace toolgate::gate {
 namespace {
@@ -132,11 +133,25 @@ Task<rpc::Reply> Upstream::send(std::string method, std::string params, mcp::OnB
         tell(Json::trusted(secrets.mask_json(std::string(report.raw()))));
       };
     }
+    if (Tracer::is_on())
+      return send_in_span(std::move(method), std::move(params), std::move(behalf));
     return client_->request(std::move(method), std::move(params), std::move(behalf));
   }
   const bool is_down = state_ == State::down;
   return ready<rpc::Reply>(
       rpc::delivery_error(is_down ? problem_ : format("server \"{}\" is still starting", name_)));
+}
+
+Task<rpc::Reply> Upstream::send_in_span(std::string method, std::string params,
+                                        mcp::OnBehalf behalf) {
+  mcp::RequestSpan span(SpanKind::client, method, params);
+  span.set("toolgate.server", name_);
+  span.set("mcp.protocol.version", hello_.version);
+  Task<rpc::Reply> request =
+      client_->request(std::move(method), std::move(params), std::move(behalf));
+  rpc::Reply reply = co_await request;
+  span.end(reply);
+  co_return reply;
 }
 
 Task<> Upstream::converse() {

@@ -108,6 +108,7 @@ class Upstream final : rpc::Peer::Handler {
   const List& list(mcp::ListKind kind) const { return lists_.at(std::to_underlying(kind)); }
   List& list(mcp::ListKind kind) { return lists_.at(std::to_underlying(kind)); }
   Task<rpc::Reply> send(std::string method, std::string params, mcp::OnBehalf behalf);
+  Task<rpc::Reply> send_in_span(std::string method, std::string params, mcp::OnBehalf behalf);
   Task<> connect(Task<Result<std::unique_ptr<ServerLink>>> launch);
   Task<> converse();
   Task<> greet();

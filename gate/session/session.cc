@@ -20,13 +20,14 @@ Session::Session(Gate& shared, SessionTerms terms)
            .agent = gate.workspace().options.agent,
            .project = gate.workspace().project.root,
            .logs = new_log_folder(),
-           .terms = std::move(terms)},
+           .terms = std::move(terms),
+           .person = gate.person()},
       approvals(gate, info, known_tools, std::bind_front(&Session::standpoint_of, this)),
-      audit(
-          gate.stores().open_trail({info.id, info.id == info.terms.shared_id,
-                                    [&shared] { return shared.policy()->settings().audit_bytes; }}),
-          info, gate.secrets(),
-          launch_json(*gate.policy(), info.logs, gate.workspace().options.wrapped)) {}
+      audit(gate.stores().open_trail({info.id, info.id == info.terms.shared_id,
+                                      [&shared] { return shared.policy()->settings().audit_bytes; },
+                                      info.person.name}),
+            info, gate.secrets(),
+            launch_json(*gate.policy(), info.logs, gate.workspace().options.wrapped)) {}
 
 // A server that the gate runs is held as its own settings say.
 Standpoint Session::standpoint_of(const Call& call) const {

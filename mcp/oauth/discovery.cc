@@ -127,13 +127,19 @@ Task<Result<ProtectedResource>> discover_resource(WebUrl server, NamedUrl metada
   co_return own;
 }
 
-Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected) {
+Task<Result<GuardedReply>> fetch_issuer_metadata(NamedUrl issuer) {
   const auto url = check_named_url(issuer);
   if (!url) co_return fail("its authorization server {}", url.error().message);
   const auto found = co_await first_document(issuer_metadata_urls(*url), issuer.named_from);
   if (!found) co_return std::unexpected(found.error());
-  if (const auto& reply = *found) co_return read_issuer_metadata(*reply, issuer.text, expected);
+  if (const auto& reply = *found) co_return *reply;
   co_return fail("{} publishes no OAuth metadata", server_says(issuer.text));
+}
+
+Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected) {
+  const auto reply = co_await fetch_issuer_metadata(issuer);
+  if (!reply) co_return std::unexpected(reply.error());
+  co_return read_issuer_metadata(*reply, issuer.text, expected);
 }
 
 }  // namespace toolgate::mcp

@@ -43,6 +43,7 @@ Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
 
 // `metadata` is what the server's challenge names. Its text may be empty.
 Task<Result<ProtectedResource>> discover_resource(WebUrl server, NamedUrl metadata);
+Task<Result<GuardedReply>> fetch_issuer_metadata(NamedUrl issuer);
 Task<Result<AuthorizationServer>> discover_issuer(NamedUrl issuer, std::string expected);
 
 }  // namespace toolgate::mcp

@@ -41,7 +41,7 @@ Task<Result<OAuthClient>> register_client(const AuthorizationServer& server,
                                           std::string redirect_uri, std::string scope) {
   JsonObject wish;
   wish.string("client_name", "toolgate")
-      .string("application_type", "native")
+      .string("application_type", redirect_uri.starts_with("https:") ? "web" : "native")
       .raw("redirect_uris", json_string_array({std::move(redirect_uri)}))
       .raw("grant_types", R"(["authorization_code","refresh_token"])")
       .raw("response_types", R"(["code"])")
@@ -149,11 +149,7 @@ Result<LoginRecord> with_tokens(LoginRecord login, const GuardedReply& reply, st
 }
 
 std::string pkce_challenge(std::string_view verifier) {
-  const std::string hex = sha256({verifier});
-  std::string escaped;
-  for (std::size_t at = 0; at < hex.size(); at += 2) escaped.append("%").append(hex, at, 2);
-  const std::string padded = base64(percent_decode(escaped));
-  return replace_all(replace_all(padded.substr(0, padded.find('=')), "+", "-"), "/", "_");
+  return base64url(raw_sha256(verifier));
 }
 
 }  // namespace toolgate::mcp

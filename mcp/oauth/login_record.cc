@@ -1,20 +1,11 @@
 #include "mcp/oauth/login_record.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <cerrno>
 
-#include "base/digest.h"
 #include "base/named.h"
-#include "base/os/files.h"
 
 namespace toolgate::mcp {
 namespace {
-
-// Longer than the request that its holder may be waiting for.
-constexpr Duration login_lock_timeout = std::chrono::seconds(45);
-constexpr Duration login_lock_interval = std::chrono::milliseconds(20);
 
 constexpr Names<Locality, 3> stored_localities{{"public", "local", "loopback"}};
 
@@ -59,29 +50,6 @@ std::string login_json(const LoginRecord& login) {
       .integer("refresh_at", login.refresh_at)
       .integer("refused_at", login.refused_at);
   return json.take();
-}
-
-Task<Result<std::unique_ptr<LoginLock>>> LoginLock::take(std::string state_folder,
-                                                         std::string url) {
-  const std::string folder = join_path(state_folder, "login-locks");
-  if (const Result<> made = make_private_folders(folder); !made)
-    co_return std::unexpected(made.error());
-  const std::string path = join_path(folder, sha256({url}));
-  Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!file) co_return fail_errno(format("cannot open {}", path));
-  const auto deadline = std::chrono::steady_clock::now() + login_lock_timeout;
-  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) co_return fail_errno(format("cannot lock {}", path));
-    if (std::chrono::steady_clock::now() > deadline)
-      co_return fail("another toolgate has been changing this login for too long");
-    co_await sleep_for(login_lock_interval);
-  }
-  co_return std::make_unique<LoginLock>(std::move(file));
-}
-
-// Closing is not enough: a child that was forked meanwhile may hold the descriptor too.
-LoginLock::~LoginLock() {
-  flock(file_.get(), LOCK_UN);
 }
 
 }  // namespace toolgate::mcp

@@ -1,11 +1,10 @@
-// What the store keeps for one remote server, and the lock under which gates change it.
+// What the store keeps for one remote server.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <string>
 
-#include "base/os/fd.h"
 #include "mcp/oauth/guarded_request.h"
 
 namespace toolgate::mcp {
@@ -35,16 +34,5 @@ std::int64_t login_clock();
 // Text that is empty or damaged gives an empty record, which a new login replaces.
 LoginRecord parse_login(std::string_view text);
 std::string login_json(const LoginRecord& login);
-
-class LoginLock {
- public:
-  static Task<Result<std::unique_ptr<LoginLock>>> take(std::string state_folder, std::string url);
-
-  explicit LoginLock(Fd file) : file_(std::move(file)) {}
-  ~LoginLock();
-
- private:
-  Fd file_;
-};
 
 }  // namespace toolgate::mcp

@@ -5,8 +5,13 @@
 namespace toolgate::inline ruleset {
 
 void Defaults::Section::set(const Default& setting) {
-  const std::string& server = setting.written->scope.server;
-  (server.empty() ? general : by_server[server]) = setting;
+  const Scope& scope = setting.written->scope;
+  Default& held = scope.server.empty() ? general : by_server[scope.server];
+  // No order ranks a person's groups, so the strictest holds.
+  if (!scope.group.empty() && held.written != nullptr && !held.written->scope.group.empty() &&
+      held.written->scope.group != scope.group && held.written->verdict > setting.written->verdict)
+    return;
+  held = setting;
 }
 
 Default Defaults::Section::find(std::string_view server) const {
@@ -17,20 +22,24 @@ Default Defaults::Section::find(std::string_view server) const {
 Defaults::Defaults(const PolicyInputs& inputs, View view) {
   const std::vector<SourceFile> sources = source_files(inputs);
   std::size_t rank = 0;
-  const auto add_layers = [&](std::string_view agent) {
+  // From the widest scope to the narrowest.
+  for (const auto narrowed :
+       {static_cast<std::string Scope::*>(nullptr), &Scope::agent, &Scope::group, &Scope::user}) {
     for (const auto& [file, layer, trust] : sources) {
       ++rank;
       for (const WrittenDefault& written : file->defaults) {
-        if (written.scope.agent != agent || !counts_in(view, trust)) continue;
+        const Scope& scope = written.scope;
+        const bool is_due =
+            narrowed == nullptr ? scope.is_for_all_callers() : !(scope.*narrowed).empty();
+        if (!is_due || !scope.takes_in(inputs.agent, inputs.person) || !counts_in(view, trust))
+          continue;
         const Default setting{&written, file->name, rank};
         all_.at(std::to_underlying(written.kind)).set(setting);
         if (layer->kind != LayerKind::managed) continue;
         managed_.at(std::to_underlying(written.kind)).set(setting);
       }
     }
-  };
-  add_layers("");
-  if (!inputs.agent.empty()) add_layers(inputs.agent);
+  }
 }
 
 std::vector<Default> Defaults::in_force() const {

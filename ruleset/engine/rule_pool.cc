@@ -42,7 +42,7 @@ RulePool::RulePool(const PolicyInputs& inputs, const Filesystem& files)
   for (const auto& [file, layer, trust] : source_files(inputs)) {
     has_untrusted_text_ = has_untrusted_text_ || trust == Trust::untrusted;
     for (const RuleList& list : file->lists) {
-      if (!list.scope.agent.empty() && list.scope.agent != inputs.agent) continue;
+      if (!list.scope.takes_in(inputs.agent, inputs.person)) continue;
       lists_.push_back({&list, file->name, layer->anchor, trust});
     }
   }

@@ -17,9 +17,11 @@ namespace {
 constexpr std::size_t max_command_shown = 1000;
 
 std::string cause_of(const Rule& rule) {
-  const std::vector<ArgumentTest>& when = rule.list->written->when;
-  if (when.empty()) return rule.pattern->text;
-  return format("{} when {}", rule.pattern->text, describe(when));
+  const RuleList& list = *rule.list->written;
+  std::string cause = rule.pattern->text;
+  if (!list.when.empty()) cause += format(" when {}", describe(list.when));
+  if (!list.approvers.empty()) cause += format(" by {}", join(list.approvers, " or "));
+  return cause;
 }
 
 // Names every rule that asks, so that a grant given under one does not answer another.
@@ -110,7 +112,7 @@ Rulebook::Rulebook(const PolicyInputs& inputs, const Filesystem& files)
   for (const auto& [file, layer, trust] : source_files(inputs)) {
     for (const auto& [glob, scope] : file->variables) {
       for (const View view : {View::trusted, View::current}) {
-        if (counts_in(view, trust) && (scope.agent.empty() || scope.agent == inputs.agent))
+        if (counts_in(view, trust) && scope.takes_in(inputs.agent, inputs.person))
           variables_.at(std::to_underlying(view)).add(glob, 0);
       }
     }
@@ -220,6 +222,7 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
   std::vector<RuleId> openings;  // Might let a call through, given the right arguments.
   const Rule* mistyped = nullptr;
   bool remember = true;
+  Approvers approvers;
 
   std::size_t kept = 0;
   for (const RuleId id : matches) {
@@ -230,6 +233,9 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
     }
     const auto fit = evaluate(list.when, list.verdict, use.arguments.value_or(Json()));
     if (!fit) return built_in_effect(kind, identity.text(), Verdict::deny, fit.error().message);
+    if (!list.approvers.empty() && (*fit == Fit::holds || *fit == Fit::wrong_type) &&
+        std::ranges::count(approvers, list.approvers) == 0)
+      approvers.push_back(list.approvers);
     if (*fit == Fit::holds) {
       matches[kept++] = id;
       remember = remember && list.remember;
@@ -252,6 +258,7 @@ JudgedEffect Rulebook::judge_tool(const Identity& identity, const ToolUse& use,
                                 describe(mistyped->list->written->when)));
     effect.rule = mistyped->origin();
   }
+  if (effect.verdict == Verdict::ask) effect.approvers = std::move(approvers);
   return tightened_in(actor.folder, std::move(effect), [&](const Rulebook& rules) {
     return rules.judge_tool(identity, use, actor);
   });

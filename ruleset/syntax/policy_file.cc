@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "ruleset/syntax/flow_reader.h"
+#include "ruleset/syntax/gateway_reader.h"
 #include "ruleset/syntax/rule_reader.h"
 #include "ruleset/syntax/sandbox_reader.h"
 #include "ruleset/syntax/server_reader.h"
@@ -16,9 +17,10 @@ namespace {
 constexpr std::size_t max_problems_shown = 20;
 
 constexpr std::string_view top_keys[] = {
-    "version", "ask_timeout", "tools", "read",  "write",   "delete",      "net",      "rule",
-    "servers", "agents",      "hooks", "level", "sandbox", "credentials", "builtins", "plugins",
-    "exec",    "audit",       "undo",  "push",  "flow",    "limit"};
+    "version",  "ask_timeout", "tools",  "read",  "write", "delete",  "net",
+    "rule",     "servers",     "agents", "hooks", "level", "sandbox", "credentials",
+    "builtins", "plugins",     "exec",   "audit", "undo",  "push",    "flow",
+    "limit",    "gateway",     "users",  "groups"};
 constexpr std::string_view undo_keys[] = {"enabled", "keep", "size"};
 constexpr std::string_view audit_keys[] = {"size"};
 constexpr std::string_view agent_keys[] = {"tools", "read", "write", "delete",
@@ -60,7 +62,13 @@ class FileReader {
           read_server(reader_, server, file_);
         }
       } else if (member.key == "agents") {
-        for (const Value& agent : reader_.members(member)) read_agent(agent);
+        read_callers(member, &Scope::agent, file_.agents);
+      } else if (member.key == "users") {
+        read_callers(member, &Scope::user, file_.users);
+      } else if (member.key == "groups") {
+        read_callers(member, &Scope::group, file_.groups);
+      } else if (member.key == "gateway") {
+        file_.gateway = read_gateway(reader_, member);
       } else if (member.key == "hooks") {
         for (const Value& stage : reader_.members(member)) read_hooks(stage);
       } else {
@@ -122,11 +130,14 @@ class FileReader {
     if (table.key.empty()) reader_.report(table.key_at, "the name is empty; give it one");
   }
 
-  void read_agent(const Value& table) {
-    check_name(table);
-    file_.agents.push_back(table.key);
-    for (const Value& member : reader_.members(table)) {
-      read_rules_or_refuse(member, {.agent = table.key}, agent_keys);
+  void read_callers(const Value& tables, std::string Scope::* kind,
+                    std::vector<std::string>& names) {
+    for (const Value& table : reader_.members(tables)) {
+      check_name(table);
+      Scope scope;
+      scope.*kind = names.emplace_back(table.key);
+      for (const Value& member : reader_.members(table))
+        read_rules_or_refuse(member, scope, agent_keys);
     }
   }
 

@@ -21,6 +21,14 @@ namespace toolgate::inline ruleset {
 struct Scope {
   std::string agent;
   std::string server;
+  std::string user;
+  std::string group;
+
+  bool is_for_all_callers() const { return agent.empty() && user.empty() && group.empty(); }
+  bool takes_in(std::string_view calling_agent, const Person& person) const {
+    return (agent.empty() || agent == calling_agent) && (user.empty() || user == person.name) &&
+           (group.empty() || person.is_in(group));
+  }
 };
 
 // One `allow`, `ask` or `deny` list, or one [[rule]]: as far as a `!pattern` reaches.
@@ -32,6 +40,7 @@ struct RuleList {
   std::vector<ArgumentTest> when;
   std::string reason;
   bool remember = true;
+  People approvers;
 };
 
 struct WrittenDefault {
@@ -95,6 +104,9 @@ struct PolicyFile {
   std::vector<WrittenDefault> defaults;
   std::vector<WrittenVariable> variables;
   std::vector<std::string> agents;
+  std::vector<std::string> users;
+  std::vector<std::string> groups;
+  std::optional<GatewaySettings> gateway;
   std::vector<WrittenServer> servers;
   std::vector<WrittenPlugin> plugins;
   std::optional<std::set<std::string>> builtins;

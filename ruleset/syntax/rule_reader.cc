@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ruleset/shell/syntax.h"
+#include "ruleset/syntax/gateway_reader.h"
 #include "ruleset/syntax/glob.h"
 #include "ruleset/syntax/habits.h"
 
@@ -14,7 +15,8 @@ namespace {
 
 constexpr std::string_view section_keys[] = {"allow", "ask", "deny", "default"};
 constexpr std::string_view exec_keys[] = {"allow", "ask", "deny", "default", "env"};
-constexpr std::string_view rule_keys[] = {"tool", "when", "verdict", "reason", "remember"};
+constexpr std::string_view rule_keys[] = {"tool",   "when",     "verdict",
+                                          "reason", "remember", "approvers"};
 
 void read_regex(Reader& reader, const Value& table, const std::vector<std::string>& argument,
                 RuleList& rule) {
@@ -79,6 +81,10 @@ RuleList read_rule(Reader& reader, const Value& table, const Scope& scope) {
       rule.reason = reader.text(member).value_or("");
     } else if (member.key == "remember") {
       rule.remember = reader.boolean(member).value_or(true);
+    } else if (member.key == "approvers") {
+      rule.approvers = read_people(reader, member);
+      if (rule.verdict != Verdict::ask)
+        reader.report(member.key_at, R"(only a prompt has approvers; write verdict = "ask")");
     } else if (member.key != "verdict" && member.key != "tool") {
       reader.unknown_key(member, rule_keys);
     }

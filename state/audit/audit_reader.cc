@@ -1,11 +1,9 @@
 #include "state/audit/audit_reader.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/json.h"
-#include "base/os/disk.h"
-#include "base/os/files.h"
+#include "base/text.h"
 
 namespace toolgate::state {
 namespace {
@@ -21,71 +19,104 @@ std::vector<std::string> oldest_first(std::vector<std::string> calls) {
   return sorted;
 }
 
-}  // namespace
-
-std::vector<std::string> audit_files(const std::string& folder) {
-  std::vector<std::string> paths;
-  for (const FolderEntry& entry : disk().list(folder).value_or(std::vector<FolderEntry>())) {
-    if (entry.name.ends_with(".jsonl")) paths.push_back(join_path(folder, entry.name));
-  }
-  std::ranges::sort(paths);
-  return paths;
+bool is_sought(Json record, const TrailSearch& sought) {
+  const auto user = record["user"].string();
+  if (!user || (sought.person && user != sought.person)) return false;
+  const std::string text = ascii_lower(record.raw());
+  return std::ranges::all_of(sought.words, [&](const auto& word) { return text.contains(word); });
 }
 
+}  // namespace
+
 std::vector<std::string> AuditReader::read_calls(bool include_running) {
-  for (const std::string& path : audit_files(folder_)) {
-    read_file_from(path, positions_[path], include_running);
+  note(source_->read([this](const std::string& part,
+                            std::string_view line) { add_record(check_line(part, line)); },
+                     include_running));
+  return take_calls(include_running);
+}
+
+Result<std::vector<std::string>> AuditReader::search(const TrailSearch& sought) {
+  const auto problems = source_->search(sought, [&](const std::string&, std::string_view line) {
+    const Json record = Json::parse(line).value_or(Json());
+    if (record["identity"].is_missing() || is_sought(record, sought)) add_record(record);
+    if (ended_.size() < 4 * sought.latest) return;
+    ended_ = take_calls(false);
+    ended_.erase(ended_.begin(), ended_.end() - static_cast<std::ptrdiff_t>(sought.latest));
+  });
+  if (!problems.empty()) return fail("{}", problems.front().text);
+  std::vector<std::string> calls = take_calls(true);
+  std::ranges::reverse(calls);
+  calls.resize(std::min(calls.size(), sought.latest));
+  return calls;
+}
+
+void AuditReader::verify() {
+  note(source_->read(std::bind_front(&AuditReader::check_line, this), true));
+}
+
+// The checkpoints are read first, so that each is of a record that is there by then.
+SignedSpan AuditReader::verify(const PublicKey& key) {
+  const Result<std::string> list = source_->checkpoints();
+  const auto read = list ? Checkpoints::read(*list, key) : std::unexpected(list.error());
+  if (!read) problems_.push_back({"the trail cannot be held to the key: " + read.error().message});
+  Checkpoints checkpoints = read.value_or(Checkpoints());
+  for (auto& [name, hashes] : checkpoints.hashes) parts_[name].unmet = std::move(hashes);
+  verify();
+
+  SignedSpan span{checkpoints.head.since, checkpoints.head.time};
+  for (const auto& [name, part] : parts_) {
+    const std::string place = source_->place_of(name);
+    const std::size_t rest = part.lines - part.signed_lines;
+    span.unsigned_records += rest;
+    if (!part.unmet.empty()) {
+      problems_.push_back({format("{}: {}", place,
+                                  part.lines == 0 ? "it was signed, but has been removed"
+                                                  : "a signed record is missing: its end was cut, "
+                                                    "or its chain was computed anew")});
+    } else if (rest > 0 && read) {
+      problems_.push_back(
+          {format("{}:{}: from here on it is not signed", place, part.signed_lines + 1), false});
+    }
   }
+  return span;
+}
+
+void AuditReader::note(std::vector<AuditProblem> problems) {
+  std::ranges::move(problems, std::back_inserter(problems_));
+}
+
+std::vector<std::string> AuditReader::take_calls(bool include_running) {
   if (include_running) {
     for (auto& [key, call] : std::exchange(running_, {})) ended_.push_back(std::move(call));
   }
   return oldest_first(std::exchange(ended_, {}));
 }
 
-void AuditReader::verify() {
-  keeps_calls_ = false;
-  read_calls(true);
-}
-
-void AuditReader::read_file_from(const std::string& path, Position& position, bool is_final) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file && is_final) problems_.push_back({format("{} cannot be read", path)});
-  file.seekg(static_cast<std::streamoff>(position.offset));
-  for (std::string line; std::getline(file, line);) {
-    if (file.eof()) {
-      if (!is_final) return;
-      problems_.push_back({.text = format("{}:{}: the last line is torn", path, position.line + 1),
-                           .breaks_chain = false});
-      return;
-    }
-    position.offset += line.size() + 1;
-    ++position.line;
-    add_record(line, path, position);
-  }
-}
-
-void AuditReader::add_record(std::string_view line, const std::string& path, Position& position) {
+Json AuditReader::check_line(const std::string& name, std::string_view line) {
+  Part& part = parts_[name];
+  ++part.lines;
   ++record_count_;
   const auto complain = [&](std::string_view what) {
-    problems_.push_back({format("{}:{}: {}", path, position.line, what)});
+    problems_.push_back({format("{}:{}: {}", source_->place_of(name), part.lines, what)});
   };
   const Result<Json> parsed = Json::parse(line);
-  if (!position.chain.verify(line)) {
+  if (!part.chain.verify(line)) {
     complain("the hash chain breaks: this record was edited, or one before it was removed");
   } else if (!parsed) {
     complain(format("this record cannot be read: {}", parsed.error().message));
   }
+  if (part.unmet.erase(part.chain.last_hash()) > 0) part.signed_lines = part.lines;
   const Json record = parsed.value_or(Json());
-  if (!record.is_object()) return;
-  if (record["v"].integer() > audit_format_version) {
-    complain("a newer toolgate wrote this record");
-    return;
-  }
-  if (!keeps_calls_) return;
+  if (record["v"].integer() <= audit_format_version) return record;
+  complain("a newer toolgate wrote this record");
+  return {};
+}
 
+void AuditReader::add_record(Json record) {
+  if (!record.is_object()) return;
   const std::string key = format("{}/{}", record["session"].raw(), record["call"].raw());
   if (record["outcome"].string() == "started") {
-    running_[key] = line;
+    running_[key] = record.raw();
   } else if (const auto start = running_.extract(key)) {
     std::string call = std::move(start.mapped());
     using Field = std::pair<std::string_view, std::string_view>;
@@ -95,7 +126,7 @@ void AuditReader::add_record(std::string_view line, const std::string& path, Pos
     }
     ended_.push_back(std::move(call));
   } else if (!record["identity"].is_missing()) {
-    ended_.emplace_back(line);
+    ended_.emplace_back(record.raw());
   }
 }
 

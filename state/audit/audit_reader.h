@@ -1,4 +1,4 @@
-// Reads the audit trail back as calls, and checks its hash chains.
+// Reads the audit trail back as calls, and checks its hash chains and its checkpoints.
 #pragma once
 
 #include <cstddef>
@@ -7,49 +7,56 @@
 #include <utility>
 #include <vector>
 
+#include "base/json.h"
 #include "state/audit/chain.h"
+#include "state/audit/checkpoints.h"
+#include "state/audit/trail_source.h"
 
 namespace toolgate::state {
 
-// Oldest first.
-std::vector<std::string> audit_files(const std::string& folder);
-
-struct AuditProblem {
-  std::string text;
-  bool breaks_chain = true;  // A torn last line does not: a full disk or a crash leaves one.
+struct SignedSpan {
+  std::string since;
+  std::string until;
+  std::size_t unsigned_records = 0;
 };
 
 class AuditReader {
  public:
-  explicit AuditReader(std::string folder) : folder_(std::move(folder)) {}
+  explicit AuditReader(std::unique_ptr<TrailSource> source) : source_(std::move(source)) {}
 
   // The calls that ended since the last time, oldest first, each as one object. With
   // `include_running`, also those of which only the start is recorded.
   std::vector<std::string> read_calls(bool include_running);
+  // The same for some, newest first. It checks no chain.
+  Result<std::vector<std::string>> search(const TrailSearch& sought);
 
-  // Reads for the problems alone, and keeps no call.
+  // Both read for the problems alone, and keep no call.
   void verify();
+  SignedSpan verify(const PublicKey& key);
 
   std::vector<AuditProblem> take_problems() { return std::exchange(problems_, {}); }
   std::size_t record_count() const { return record_count_; }
 
  private:
-  struct Position {
-    std::size_t offset = 0;
-    std::size_t line = 0;
+  struct Part {
+    std::size_t lines = 0;
+    std::size_t signed_lines = 0;
     Chain chain;
+    std::set<std::string> unmet;  // Of its checkpoints.
   };
 
-  void read_file_from(const std::string& path, Position& position, bool is_final);
-  void add_record(std::string_view line, const std::string& path, Position& position);
+  void note(std::vector<AuditProblem> problems);
+  // Missing if it is no record that can be used.
+  Json check_line(const std::string& name, std::string_view line);
+  void add_record(Json record);
+  std::vector<std::string> take_calls(bool include_running);
 
-  std::string folder_;
-  std::map<std::string, Position> positions_;
+  std::unique_ptr<TrailSource> source_;
+  std::map<std::string, Part> parts_;
   std::map<std::string, std::string> running_;  // By session and number.
   std::vector<std::string> ended_;
   std::vector<AuditProblem> problems_;
   std::size_t record_count_ = 0;
-  bool keeps_calls_ = true;
 };
 
 }  // namespace toolgate::state

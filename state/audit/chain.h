@@ -23,6 +23,8 @@ class Chain {
   // edit makes one complaint.
   bool verify(std::string_view line);
 
+  const std::string& last_hash() const { return last_hash_; }
+
  private:
   std::string last_hash_;
 };

@@ -10,9 +10,10 @@
 #include "base/os/fd.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "state/audit/audit_reader.h"
 #include "state/audit/chain.h"
+#include "state/audit/checkpoints.h"
 #include "state/audit/syncing.h"
+#include "state/audit/trail_source.h"
 
 namespace toolgate::state {
 namespace {
@@ -47,10 +48,11 @@ Result<> record_removal(const std::string& folder, const std::vector<OldFile>& f
   record.string("detail", format("audit.size is {} bytes, so the oldest files went: {}, up to {}",
                                  limit, files.size(), base_name(files.back().path)));
   std::string line;
-  Chain().seal(record.take(), line);
+  Chain chain;
+  chain.seal(record.take(), line);
   const std::string path = format("{}/{}-{}.jsonl", folder, replace_all(time, ":", ""), session);
   TOOLGATE_CHECK(write_file(path, line));
-  sync_soon(path);
+  sync_soon(path, chain.last_hash());
   return {};
 }
 
@@ -75,7 +77,9 @@ Result<> keep_within(const std::string& folder, std::uint64_t limit) {
   }
   if (going.empty()) return {};
   TOOLGATE_CHECK(record_removal(folder, going, limit));
-  for (const OldFile& file : going) unlink(file.path.c_str());
+  std::set<std::string> names;
+  for (const OldFile& file : going) names.emplace(base_name(file.path));
+  TOOLGATE_CHECK(remove_signed_files(folder, names));
   return going.size() == max_removed_at_once ? keep_within(folder, limit) : Result<>();
 }
 

@@ -1,12 +1,14 @@
-// Brings the trail to the disk within a second, without making each call wait for that.
+// Brings the trail to the disk and signs it within a second, without making each call wait for
+// that.
 #pragma once
 
 #include <string>
 
 namespace toolgate::state {
 
-// The file was written. Its folder is synced with it, in case that is new.
-void sync_soon(const std::string& path);
+// The file was written up to the record with this hash. Its folder is synced with it, in case that
+// is new.
+void sync_soon(const std::string& path, const std::string& last_hash);
 
 // For a process that is about to end.
 void sync_now();

@@ -14,6 +14,7 @@ struct TrailOwner {
   std::string session;
   bool spans_processes = false;
   std::function<std::uint64_t()> size_limit;  // Of the whole trail, as the policy has it now.
+  std::string person;
 };
 
 class Trail {

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "state/audit/audit_reader.h"
 #include "state/audit/chain.h"
 #include "state/audit/retention.h"
 #include "state/audit/shared_trail.h"
@@ -51,7 +50,7 @@ class TrailFiles final : public Trail {
     Result<> outcome;
     if (write_all(file_.get(), unwritten_)) {
       file_bytes_ += unwritten_.size();
-      if (!unwritten_.empty()) sync_soon(path_);
+      if (!unwritten_.empty()) sync_soon(path_, chain_.last_hash());
     } else {
       outcome = fail_errno(format("cannot write to {}", folder_));
       take_back_write();

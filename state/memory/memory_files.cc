@@ -19,7 +19,6 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr std::size_t memory_id_bytes = 16;
-constexpr std::size_t fingerprint_key_bytes = 256;
 constexpr std::chrono::days unused_memories_last{30};
 
 struct Heading {

@@ -17,6 +17,8 @@ namespace toolgate::state {
 
 using Fingerprint = std::uint32_t;
 
+inline constexpr std::size_t fingerprint_key_bytes = 256;
+
 // Stored as numbers.
 enum class Author : std::uint8_t {
   person,

@@ -54,32 +54,22 @@ class BoardApprover final : public Approver {
     return {};
   }
 
-  Result<AnswerGoes> answer(std::string_view id, std::string_view decision,
-                            std::string_view note) override {
-    const auto gone = [&] {
-      return fail("the prompt {} is not open: it was answered elsewhere or withdrawn",
-                  visible(cut(id, 60)));
-    };
+  Result<AnswerGoes> answer(std::string_view id, std::string_view decision, std::string_view note,
+                            std::string_view by) override {
     const std::vector<BoardFile> files = open_prompts();
     const auto file = std::ranges::find(files, id, &BoardFile::id);
     const auto prompt = file == files.end() ? std::nullopt : read(*file);
-    if (!prompt) return gone();
-    std::vector<std::string_view> words;
-    for (const auto& choice : prompt->choices) words.push_back(choice.word);
-    if (std::ranges::count(words, decision) == 0) {
-      return fail("\"{}\" is not a choice of this prompt: give one of {}",
-                  visible(cut(decision, 60)), join(words, ", "));
-    }
-    if (!note.empty() && decision != deny_choice) return fail("a note goes only with a deny");
-    if (note.size() > max_note_bytes)
-      return fail("the note is past the limit of {} bytes", max_note_bytes);
+    if (!prompt) return prompt_is_gone(id);
+    TOOLGATE_CHECK(check_answer(*prompt, decision, note));
 
     const std::string tag = random_hex(8);
     if (!note.empty()) TOOLGATE_CHECK(folder_.publish(tag + ".note", note));
+    if (!by.empty()) TOOLGATE_CHECK(folder_.publish(tag + ".by", by));
     const std::string answered = folder_.path_of(format("{}.answer.{}.{}", id, decision, tag));
     if (rename(folder_.path_of(file->name).c_str(), answered.c_str()) != 0) {
-      auto error = errno == ENOENT ? gone() : fail_errno("cannot answer");
+      auto error = errno == ENOENT ? prompt_is_gone(id) : fail_errno("cannot answer");
       folder_.remove(tag + ".note");
+      folder_.remove(tag + ".by");
       return error;
     }
     seen_.erase(file->id);
@@ -173,6 +163,24 @@ class BoardApprover final : public Approver {
 };
 
 }  // namespace
+
+std::unexpected<Error> prompt_is_gone(std::string_view id) {
+  return fail("the prompt {} is not open: it was answered elsewhere or withdrawn",
+              visible(cut(id, 60)));
+}
+
+Result<> check_answer(const PostedPrompt& prompt, std::string_view decision,
+                      std::string_view note) {
+  const std::vector<std::string> words = mapped(prompt.choices, &PostedPrompt::Choice::word);
+  if (std::ranges::count(words, decision) == 0) {
+    return fail("\"{}\" is not a choice of this prompt: give one of {}", visible(cut(decision, 60)),
+                join(words, ", "));
+  }
+  if (!note.empty() && decision != deny_choice) return fail("a note goes only with a deny");
+  if (note.size() > max_note_bytes)
+    return fail("the note is past the limit of {} bytes", max_note_bytes);
+  return {};
+}
 
 Result<std::unique_ptr<Approver>> Approver::open(const std::string& state_folder,
                                                  std::vector<std::string> workspaces,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "identity/person.h"
 
 namespace toolgate::state {
 
@@ -42,6 +43,8 @@ struct PostedPrompt {
   std::optional<Edit> edit;
   bool is_cut = false;     // `text` leaves out something that `whole_text` has.
   bool is_awaited = true;  // Or else its call has ended, and an answer is for a retry.
+  std::string person;      // Whose call it is, at a gateway.
+  Approvers approvers;
 };
 
 // What to show with a prompt that is not awaited.
@@ -73,9 +76,12 @@ class Approver {
   virtual ~Approver() = default;
 
   // Fails if the prompt is gone, was answered elsewhere, or has no such choice. A note goes only
-  // with a deny.
+  // with a deny. `by` is the person who answers, if they are known.
   virtual Result<AnswerGoes> answer(std::string_view id, std::string_view decision,
-                                    std::string_view note = {}) = 0;
+                                    std::string_view note = {}, std::string_view by = {}) = 0;
 };
+
+std::unexpected<Error> prompt_is_gone(std::string_view id);
+Result<> check_answer(const PostedPrompt& prompt, std::string_view decision, std::string_view note);
 
 }  // namespace toolgate::state

@@ -24,7 +24,8 @@ constexpr std::size_t max_unheld_prompts = 256;
 constexpr off_t max_unheld_bytes = off_t{128} << 20U;
 
 using PostedText = std::pair<std::string_view, std::string PostedPrompt::*>;
-constexpr std::array<PostedText, 7> posted_texts{{{"project", &PostedPrompt::project},
+constexpr std::array<PostedText, 8> posted_texts{{{"project", &PostedPrompt::project},
+                                                  {"person", &PostedPrompt::person},
                                                   {"agent", &PostedPrompt::agent},
                                                   {"identity", &PostedPrompt::identity},
                                                   {"arguments", &PostedPrompt::arguments},
@@ -174,6 +175,7 @@ std::string encode_posted(const PostedPrompt& prompt) {
   object.raw("choices", choices.take());
   if (const auto& edit = prompt.edit)
     object.raw("edit", json_string_array({edit->path, edit->before, edit->after, edit->caveat}));
+  object.raw("approvers", json_array(mapped(prompt.approvers, json_string_array)));
   if (prompt.is_cut) object.raw("is_cut", "true");
   return object.take();
 }
@@ -194,6 +196,8 @@ std::optional<PostedPrompt> decode_posted(std::string_view text) {
       prompt.edit = {text_in(parts[0]), text_in(parts[1]), text_in(parts[2]), text_in(parts[3])};
     if (key == "is_cut") prompt.is_cut = true;
   }
+  for (const Json people : (*object)["approvers"].elements())
+    prompt.approvers.push_back(mapped(people.elements(), text_in));
   if (prompt.choices.empty() || !Json::parse(prompt.arguments) || !Json::parse(prompt.effects))
     return std::nullopt;
   return prompt;

@@ -4,7 +4,7 @@
 //   ID.prompt              an open prompt; each retry appends a space. Its first byte is locked
 //                          while its gate lives, and the rest while a call waits for it
 //   ID.answer.CHOICE.TAG   the same file, renamed by the approver that was first
-//   TAG.note               that approver's note
+//   TAG.note, TAG.by       that approver's note and name
 //   TAG.approver           an approver's workspaces, locked while it lives
 //   TAG.approver.editor    the same, but it is touched now and then, and counts until it is old
 #pragma once

@@ -59,8 +59,11 @@ Result<std::unique_ptr<Posting>> FolderBoard::post(BoardRequest request) {
   Entry* entry = take_up(request, id_start);
   if (entry == nullptr) {
     std::string id = id_start + (lasts ? basis_mark(request) : "") + random_hex(4);
-    auto lock = folder_.publish(id + ".prompt", encode_posted(request.describe()));
+    PostedPrompt posted = request.describe();
+    auto lock = folder_.publish(id + ".prompt", encode_posted(posted));
     TOOLGATE_CHECK(lock);
+    posted.id = id;
+    if (owner_.on_posted) owner_.on_posted(posted);
     entry = &entries_.emplace_back(Entry{.id = std::move(id), .lock = std::move(*lock)});
   } else if (!entry->answer && lseek(entry->lock.get(), 0, SEEK_END) > 0) {
     set_awaited(entry->lock, true);
@@ -120,10 +123,13 @@ void FolderBoard::leave(Entry& entry) {
 std::optional<BoardAnswer> FolderBoard::take_answer(Entry& entry) {
   if (!entry.answer || entry.is_gone) return std::nullopt;
   entry.is_gone = true;
-  const std::string note_name = entry.answer->tag + ".note";
-  BoardAnswer answer{entry.answer->choice,
-                     text_or_empty(folder_.path_of(note_name), max_note_bytes)};
-  folder_.remove(note_name);
+  const auto take_text = [&](std::string_view kind) {
+    const std::string name = format("{}.{}", entry.answer->tag, kind);
+    std::string text = text_or_empty(folder_.path_of(name), max_note_bytes);
+    folder_.remove(name);
+    return text;
+  };
+  BoardAnswer answer{entry.answer->choice, take_text("note"), take_text("by")};
   if (!folder_.remove(entry.answer->name)) return std::nullopt;
   return answer;
 }

@@ -16,11 +16,13 @@ struct BoardOwner {
   std::string project;
   bool retries_in_new_process = false;
   Condition& news;  // Notified for each answer, and every second while a call waits.
+  std::function<void(const PostedPrompt&)> on_posted;  // May be null. Not for a retry.
 };
 
 struct BoardAnswer {
   std::string choice;
   std::string note;
+  std::string by;
 };
 
 struct BoardRequest {

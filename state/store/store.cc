@@ -1,14 +1,17 @@
 #include "state/store/store.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <array>
 #include <utility>
 
+#include "base/digest.h"
 #include "base/os/fd.h"
 #include "base/os/files.h"
 #include "base/os/stamps.h"
 #include "state/audit/trail_files.h"
+#include "state/gate_key.h"
 #include "state/prompts/folder_board.h"
 
 namespace toolgate::state {
@@ -57,10 +60,21 @@ Result<Database> open_migrated(const std::string& path) {
   return database;
 }
 
-// A session's grants stand among those of projects, whose keys all start with a slash.
+// A session's grants stand among those of projects, whose keys all start with a slash, and a
+// person's under the project's key with their name on a second line.
+std::string lasting_owner(const GrantOwner& owner) {
+  return owner.person.empty() ? owner.project : format("{}\n{}", owner.project, owner.person);
+}
+
 std::string session_owner(const std::string& session) {
   return "session " + session;
 }
+
+constexpr std::string_view grant_columns =
+    "id, created, iif(instr(project, ?1 || char(10)) = 1, substr(project, length(?1) + 2), ''), "
+    "kind, target, includes_below, cause, server, identity, binding";
+constexpr std::string_view is_of_project = "(project = ?1 OR instr(project, ?1 || char(10)) = 1)";
+constexpr std::string_view a_day_ago = "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')";
 
 Result<> dropping_rows(Result<std::vector<Database::Row>> rows) {
   TOOLGATE_CHECK(rows);
@@ -73,15 +87,18 @@ Store::Store(std::string state_folder)
     : folder_(std::move(state_folder)), path_(join_path(folder_, "state.db")) {}
 
 Stores Store::all() const {
-  return {*this,
-          *this,
-          *this,
-          *this,
-          memories_,
-          std::bind_front(open_trail_files, folder_),
-          [this](BoardOwner owner) {
-            return std::make_unique<FolderBoard>(folder_, std::move(owner));
-          }};
+  return {
+      *this,
+      *this,
+      *this,
+      *this,
+      memories_,
+      std::bind_front(open_trail_files, folder_),
+      [this](BoardOwner owner) { return std::make_unique<FolderBoard>(folder_, std::move(owner)); },
+      [this](Approver::Listener listener) {
+        return Approver::open(folder_, {}, std::move(listener));
+      },
+      std::bind_front(read_trail_files, folder_)};
 }
 
 void Store::ignore_if_damaged() {
@@ -127,53 +144,39 @@ Result<> Store::trust(const std::string& project, const std::string& worktree,
   });
 }
 
-Result<std::vector<StoredGrant>> Store::grants(const std::string& project,
-                                               const std::string& session) const {
-  auto rows = read(
-      "SELECT id, created, kind, target, includes_below, cause, server, identity, binding "
-      "FROM grants WHERE project = ? OR (project = ? AND created > "
-      "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')) ORDER BY id",
-      {project, session_owner(session)});
+Result<std::vector<StoredGrant>> Store::grants(const GrantOwner& owner) const {
+  const auto rows =
+      read(format("SELECT {} FROM grants WHERE project = ?2 OR (project = ?3 AND created > {}) "
+                  "ORDER BY id",
+                  grant_columns, a_day_ago),
+           {owner.project, lasting_owner(owner), session_owner(owner.session)});
   TOOLGATE_CHECK(rows);
-  std::vector<StoredGrant> found;
-  for (const Database::Row& row : *rows) {
-    const auto kind = effect_kind_named(row[2]);
-    if (!kind) continue;
-    found.push_back({.id = row[0],
-                     .created = row[1],
-                     .grant = {.kind = *kind,
-                               .target = row[3],
-                               .includes_below = row[4] == "1",
-                               .cause = row[5],
-                               .server = row[6],
-                               .identity = row[7],
-                               .binding = row[8]}});
-  }
-  return found;
+  return grants_in(*rows);
 }
 
-Result<> Store::add_grants(const std::string& project, const std::vector<Grant>& grants) const {
+Result<std::vector<StoredGrant>> Store::all_grants(const std::string& project) const {
+  const auto rows =
+      read(format("SELECT {} FROM grants WHERE {} ORDER BY id", grant_columns, is_of_project),
+           {project});
+  TOOLGATE_CHECK(rows);
+  return grants_in(*rows);
+}
+
+Result<> Store::add_grants(const GrantOwner& owner, const std::vector<Grant>& grants) const {
+  const std::string key =
+      owner.session.empty() ? lasting_owner(owner) : session_owner(owner.session);
   return write([&](Database& database) -> Result<> {
     for (const Grant& grant : grants) {
       TOOLGATE_CHECK(database.query(
           "REPLACE INTO grants "
           "(project, kind, target, includes_below, cause, server, identity, binding) "
           "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-          {project, name_of(grant.kind), grant.target, grant.includes_below ? "1" : "0",
-           grant.cause, grant.server, grant.identity, grant.binding}));
+          {key, name_of(grant.kind), grant.target, grant.includes_below ? "1" : "0", grant.cause,
+           grant.server, grant.identity, grant.binding}));
     }
-    return {};
-  });
-}
-
-Result<> Store::add_session_grants(const std::string& session,
-                                   const std::vector<Grant>& grants) const {
-  TOOLGATE_CHECK(add_grants(session_owner(session), grants));
-  return write([&](Database& database) {
-    return dropping_rows(
-        database.query("DELETE FROM grants WHERE project GLOB ? AND created < "
-                       "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-1 day')",
-                       {session_owner("*")}));
+    return dropping_rows(database.query(
+        format("DELETE FROM grants WHERE project GLOB ? AND created < {}", a_day_ago),
+        {session_owner("*")}));
   });
 }
 
@@ -181,8 +184,9 @@ Result<> Store::revoke_grants(const std::string& project,
                               const std::vector<std::string>& ids) const {
   return write([&](Database& database) -> Result<> {
     for (const std::string& id : ids) {
-      auto revoked = database.query("DELETE FROM grants WHERE project = ? AND id = ? RETURNING id",
-                                    {project, id});
+      auto revoked = database.query(
+          format("DELETE FROM grants WHERE {} AND id = ?2 RETURNING id", is_of_project),
+          {project, id});
       TOOLGATE_CHECK(revoked);
       if (revoked->empty()) return fail("this project has no grant {}; see `toolgate grants`", id);
     }
@@ -215,17 +219,43 @@ Result<> Store::save_pins(const std::string& project, const std::vector<Pin>& pi
   });
 }
 
-Result<std::string> Store::login(const std::string& url) const {
-  auto rows = read("SELECT login FROM logins WHERE url = ?", {url});
+Result<std::string> Store::login(const LoginName& name) const {
+  auto rows = read("SELECT login FROM logins WHERE url = ?", {name.text()});
   TOOLGATE_CHECK(rows);
-  return rows->empty() ? "" : rows->front().front();
+  if (rows->empty()) return "";
+  if (name.person.empty()) return rows->front().front();
+  const auto key = GateKey::in_state_folder(folder_);
+  TOOLGATE_CHECK(key);
+  return key->unseal(rows->front().front(), name.text()).value_or("");
 }
 
-Result<> Store::save_login(const std::string& url, const std::optional<std::string>& login) const {
+Result<> Store::save_login(const LoginName& name, const std::optional<std::string>& login) const {
+  std::string kept = login.value_or("");
+  if (!name.person.empty()) {
+    const auto key = GateKey::in_state_folder(folder_);
+    TOOLGATE_CHECK(key);
+    kept = key->seal(kept, name.text());
+  }
   return write([&](Database& database) {
-    return dropping_rows(login ? database.query("REPLACE INTO logins VALUES (?, ?)", {url, *login})
-                               : database.query("DELETE FROM logins WHERE url = ?", {url}));
+    return dropping_rows(
+        login ? database.query("REPLACE INTO logins VALUES (?, ?)", {name.text(), kept})
+              : database.query("DELETE FROM logins WHERE url = ?", {name.text()}));
   });
+}
+
+Result<std::shared_ptr<void>> Store::try_lock_login(const LoginName& name) const {
+  const std::string folder = join_path(folder_, "login-locks");
+  TOOLGATE_CHECK(make_private_folders(folder));
+  const std::string path = join_path(folder, sha256({name.text()}));
+  auto file =
+      std::make_shared<Fd>(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!*file) return fail_errno(format("cannot open {}", path));
+  if (flock(file->get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) return nullptr;
+    return fail_errno(format("cannot lock {}", path));
+  }
+  // Closing is not enough: a child that was forked meanwhile may hold the descriptor too.
+  return std::shared_ptr<void>(file.get(), [file](void*) { flock(file->get(), LOCK_UN); });
 }
 
 Result<std::vector<Database::Row>> Store::read(

@@ -35,20 +35,21 @@ class Store final : public TrustStore, public GrantStore, public PinStore, publi
   Result<> trust(const std::string& project, const std::string& worktree, const std::string& path,
                  const std::optional<std::string>& text) const override;
 
-  Result<std::vector<StoredGrant>> grants(const std::string& project,
-                                          const std::string& session) const override;
-  Result<> add_grants(const std::string& project, const std::vector<Grant>& grants) const override;
-  Result<> add_session_grants(const std::string& session,
-                              const std::vector<Grant>& grants) const override;
-  Result<> revoke_grants(const std::string& project, const std::vector<std::string>& ids) const;
+  Result<std::vector<StoredGrant>> grants(const GrantOwner& owner) const override;
+  Result<std::vector<StoredGrant>> all_grants(const std::string& project) const override;
+  Result<> add_grants(const GrantOwner& owner, const std::vector<Grant>& grants) const override;
+  Result<> revoke_grants(const std::string& project,
+                         const std::vector<std::string>& ids) const override;
 
   Result<std::vector<Pin>> pins(const std::string& project) const override;
   Result<> save_pins(const std::string& project, const std::vector<Pin>& pins,
                      IfPinned if_pinned) const override;
 
-  Result<std::string> login(const std::string& url) const override;
-  Result<> save_login(const std::string& url,
+  // A person's own is encrypted.
+  Result<std::string> login(const LoginName& name) const override;
+  Result<> save_login(const LoginName& name,
                       const std::optional<std::string>& login) const override;
+  Result<std::shared_ptr<void>> try_lock_login(const LoginName& name) const override;
 
  private:
   // The last read's connection, which the next one uses unless the file has changed.

@@ -106,7 +106,8 @@ std::vector<std::string> LivePolicy::file_paths() const {
 Result<> LivePolicy::compile() {
   PolicyInputs inputs{.places = workspace_.places(),
                       .agent = workspace_.options.agent,
-                      .wrapped = workspace_.options.wrapped};
+                      .wrapped = workspace_.options.wrapped,
+                      .person = workspace_.options.person};
   inputs.places.policy_files = file_paths();
   inputs.places.git = git_.places();
   if (workspace_.options.policy.empty())
@@ -117,10 +118,30 @@ Result<> LivePolicy::compile() {
     if (auto& present = *layer) inputs.layers.push_back(std::move(*present));
   }
   TOOLGATE_CHECK(add_flags_layer(inputs));
-  auto compiled = Policy::compile(std::move(inputs), disk());
+  auto compiled = Policy::compile(inputs, disk());
   TOOLGATE_CHECK(compiled);
   policy_ = std::move(*compiled);
+  inputs_ = std::move(inputs);
+  by_tables_.clear();
   return {};
+}
+
+// With no --policy, a package's file may have tables for anybody.
+std::shared_ptr<const Policy> LivePolicy::loaded_for(const Person& person) {
+  const Settings& settings = policy_->settings();
+  const bool knows_tables = !inputs_.find_package;
+  Person told{.name = !knows_tables || settings.users.contains(person.name) ? person.name : ""};
+  std::ranges::copy_if(person.groups, std::back_inserter(told.groups), [&](const auto& group) {
+    return !knows_tables || settings.groups.contains(group);
+  });
+  std::vector<std::string> tables = told.groups;
+  tables.push_back(told.name);
+  std::shared_ptr<const Policy>& policy = by_tables_[tables];
+  if (policy) return policy;
+  PolicyInputs inputs = inputs_;
+  inputs.person = std::move(told);
+  // Nothing that can fail depends on the person.
+  return policy = Policy::compile(std::move(inputs), disk()).value();
 }
 
 // Whether any file changed.

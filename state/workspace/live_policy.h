@@ -41,6 +41,8 @@ class LivePolicy {
   Future<> package_found() { return packages_->found(); }
 
   const std::shared_ptr<const Policy>& loaded() const { return policy_; }
+  // The same with a person's tables. All for whom the same tables hold share one.
+  std::shared_ptr<const Policy> loaded_for(const Person& person);
   const Workspace& workspace() const { return workspace_; }
   const std::vector<PolicySource>& sources() const { return sources_; }
   std::vector<std::string> notices() const;
@@ -56,6 +58,8 @@ class LivePolicy {
   std::shared_ptr<PackageSources> packages_;
   GitPlacesSource git_{workspace_};
   std::shared_ptr<const Policy> policy_;
+  PolicyInputs inputs_;  // Of `policy_`.
+  std::map<std::vector<std::string>, std::shared_ptr<const Policy>> by_tables_;
   TrustedCopies copies_;
   std::string reload_problem_;
 };

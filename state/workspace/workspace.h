@@ -35,6 +35,7 @@ struct WorkspaceOptions {
   std::string folder;  // In place of the working folder.
   // Finds the files with the agent's own rules.
   std::vector<PolicyLocation> (*carried)(const Workspace& workspace) = nullptr;
+  Person person;
 };
 
 struct Workspace {

@@ -20,4 +20,5 @@ export default [
       'prefer-const': 'error',
     },
   },
+  { files: ['team/page/*.js'], languageOptions: { globals: globals.browser } },
 ];

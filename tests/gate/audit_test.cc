@@ -46,7 +46,7 @@ TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
   const ScratchFolder state;
   Recorder log(state, "s", 4000);
   record_calls(log, 5);
-  state::AuditReader reader(state::audit_folder(state.path()));
+  state::AuditReader reader(state::read_trail_files(state.path()));
   EXPECT_THAT(reader.read_calls(true),
               AllOf(testing::SizeIs(5), testing::Each(HasSubstr(R"("outcome":"ok")"))));
   EXPECT_TRUE(reader.take_problems().empty());
@@ -61,7 +61,7 @@ TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   record_calls(busy, 100);
   const auto files = state::audit_files(state::audit_folder(state.path()));
   EXPECT_LE(files.size(), 25U);
-  EXPECT_THAT(state::AuditReader(state::audit_folder(state.path())).read_calls(true),
+  EXPECT_THAT(state::AuditReader(state::read_trail_files(state.path())).read_calls(true),
               AllOf(testing::SizeIs(testing::Lt(50U)), testing::Contains(HasSubstr("removed"))));
   EXPECT_THAT(files.front(), HasSubstr("idle"));
 }
@@ -71,7 +71,7 @@ TEST(Audit, ARecordThatCannotBeReadIsAProblem) {
   std::string lines;
   state::Chain().seal(R"({"v":1,"identity":"mcp:a:b","arguments":{"a":1,"a":2}})", lines);
   ASSERT_TRUE(write_file(state.path() + "/a.jsonl", lines));
-  state::AuditReader reader(state.path());
+  state::AuditReader reader(state::read_audit_folder(state.path()));
   reader.verify();
   EXPECT_THAT(reader.take_problems(), testing::ElementsAre(testing::Field(
                                           &state::AuditProblem::text, HasSubstr("duplicate"))));

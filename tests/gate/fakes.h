@@ -71,20 +71,18 @@ class FakeStores final : public state::TrustStore,
             [](const state::BoardOwner&) { return std::make_unique<NoBoard>(); }};
   }
 
-  Result<std::vector<state::StoredGrant>> grants(Text /*project*/,
-                                                 Text /*session*/) const override {
+  Result<std::vector<state::StoredGrant>> grants(const state::GrantOwner&) const override {
     const std::scoped_lock wait(lock);
     if (is_unreadable) return fail("it is locked");
     return stored_grants;
   }
-  Result<> add_grants(Text /*project*/, const std::vector<Grant>& added) const override {
+  Result<> add_grants(const state::GrantOwner&, const std::vector<Grant>& added) const override {
     if (is_read_only) return fail("it is read-only");
     for (const Grant& grant : added) stored_grants.push_back({.grant = grant});
     return {};
   }
-  Result<> add_session_grants(Text /*session*/, const std::vector<Grant>&) const override {
-    return {};
-  }
+  Result<std::vector<state::StoredGrant>> all_grants(Text) const override { return stored_grants; }
+  Result<> revoke_grants(Text, const std::vector<std::string>&) const override { return {}; }
   Result<state::TrustedCopies> trusted_copies(Text, Text) const override { return {}; }
   Result<> trust(Text, Text, Text, const std::optional<std::string>&) const override { return {}; }
   Result<std::vector<state::Pin>> pins(Text) const override {
@@ -94,8 +92,10 @@ class FakeStores final : public state::TrustStore,
   Result<> save_pins(Text, const std::vector<state::Pin>&, state::IfPinned) const override {
     return {};
   }
-  Result<std::string> login(Text) const override { return ""; }
-  Result<> save_login(Text, const std::optional<std::string>&) const override { return {}; }
+  using Login = const state::LoginName&;
+  Result<std::string> login(Login) const override { return ""; }
+  Result<> save_login(Login, const std::optional<std::string>&) const override { return {}; }
+  Result<std::shared_ptr<void>> try_lock_login(Login) const override { return nullptr; }
 
   mutable std::mutex lock;  // While a test holds it, grants cannot be read.
   mutable std::vector<state::StoredGrant> stored_grants;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "mcp/oauth/access_tokens.h"
 #include "mcp/oauth/issuer_requests.h"
 
 namespace toolgate::mcp {
@@ -128,6 +129,18 @@ TEST(OAuthRecord, KeepsHowNearItsEndpointMayBe) {
               from);
   }
   EXPECT_EQ(parse_login("{damaged").token_endpoint.named_from, Locality::is_public);
+}
+
+TEST(Claims, GroupsMayBeOneNameOrLieInsideObjects) {
+  const auto read = [](std::string_view more, std::string user, std::string groups) {
+    const std::string claims = format(R"({{"iss":"i","aud":"a","exp":2,"sub":"s",{}}})", more);
+    return read_claims(Json::trusted(claims), {"i", "a", std::move(user), std::move(groups)}, 1);
+  };
+  EXPECT_THAT(read(R"("g":"x")", "sub", "g")->groups, testing::ElementsAre("x"));
+  EXPECT_THAT(read(R"("r":{"g":["y","x"]})", "sub", "r.g")->groups, testing::ElementsAre("x", "y"));
+  EXPECT_THAT(read(R"("a.test/g":["x"])", "sub", "a.test/g")->groups, testing::ElementsAre("x"));
+  EXPECT_EQ(read(R"("email":"e","email_verified":true)", "email", "g")->name, "e");
+  EXPECT_FALSE(read(R"("email":"e","email_verified":false)", "email", "g"));
 }
 
 }  // namespace

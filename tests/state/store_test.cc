@@ -10,7 +10,7 @@ namespace {
 
 TEST(Store, ReadingCreatesNothing) {
   const ScratchFolder scratch;
-  EXPECT_TRUE(Store(scratch.path() + "/state").grants("/p", "").value().empty());
+  EXPECT_TRUE(Store(scratch.path() + "/state").grants({"/p"}).value().empty());
   EXPECT_FALSE(path_exists(scratch.path() + "/state"));
 }
 
@@ -27,11 +27,11 @@ TEST(Store, RevokesAllThatIsNamedOrNothing) {
   const Store store(scratch.path());
   const Grant grant{
       .kind = EffectKind::remove, .target = "a'b", .includes_below = true, .binding = "x"};
-  ASSERT_TRUE(store.add_grants("/p", {grant}));
+  ASSERT_TRUE(store.add_grants({"/p"}, {grant}));
   EXPECT_FALSE(store.revoke_grants("/p", {"1", "2"}));
-  EXPECT_EQ(store.grants("/p", "")->at(0).grant, grant);
+  EXPECT_EQ(store.grants({"/p"})->at(0).grant, grant);
   EXPECT_TRUE(store.revoke_grants("/p", {"1"}));
-  EXPECT_TRUE(store.grants("/p", "")->empty());
+  EXPECT_TRUE(store.grants({"/p"})->empty());
 }
 
 TEST(Store, AnOlderSchemaIsMigratedAndKeepsItsRows) {

@@ -86,6 +86,7 @@ test('every table completes to exactly the keys that the reader takes', async (t
   const { type, labels } = await edit(new Scratch(t));
   const tables = [
     ...['tools', 'exec', 'servers.a', 'servers.a.net', 'servers.a.oauth', 'servers.a.effects.b'],
+    ...['gateway', 'users.a', 'groups.a'],
     ...['agents.a', 'agents.a.exec', 'hooks', 'sandbox', 'sandbox.limits', 'plugins.a.b'],
     ...['plugins.a.b.effects', '[rule]', '[agents.a.rule]', '[hooks.after]', '[credentials]'],
     ...['flow', '[limit]'],

@@ -133,7 +133,7 @@ export class Scratch {
   // Runs a program to its end, away from any terminal. Returns {status, stdout, stderr}.
   execute([program, ...args], { cwd, input = '' } = {}) {
     const options = { ...this.spawnOptions(cwd), input, detached: true, encoding: 'utf8' };
-    const limit = { timeout: patience, killSignal: 'SIGKILL' };
+    const limit = { timeout: patience, killSignal: 'SIGKILL', maxBuffer: Infinity };
     const { error, status, stdout, stderr } = spawnSync(program, args, { ...options, ...limit });
     if (error?.code !== 'EPIPE') assert.ifError(error); // It need not wait for its input.
     return { status, stdout, stderr };
