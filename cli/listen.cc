@@ -73,7 +73,9 @@ Task<int> accept_clients(mcp::HttpServer& server, Fd listener) {
   co_return 0;
 }
 
-Task<> wind_down(mcp::HttpServer& server, state::TeamStore* store, Tracer* tracer) {
+Task<> wind_down(mcp::HttpServer& server, gate::Gate& gate, state::TeamStore* store,
+                 Tracer* tracer) {
+  gate.stop_waiting();
   co_await server.drain();
   co_await server.shut_down();
   if (store != nullptr) co_await store->finish();
@@ -140,7 +142,7 @@ Result<int> serve_over_http(const CommonOptions& common, const ListenOptions& op
   state::TeamStore* const store = chosen->team.get();
   if (store != nullptr) TOOLGATE_CHECK(store->join(mcp::own_replica()));
   if (settings) {
-    auto checked = team::Gateway::checked(*settings);
+    auto checked = team::Gateway::checked(*(*policy)->loaded());
     TOOLGATE_CHECK(checked);
     settings = std::move(*checked);
   }
@@ -173,7 +175,7 @@ Result<int> serve_over_http(const CommonOptions& common, const ListenOptions& op
   log_line(format("listening on {}{}", listening->url, mcp::endpoint_path));
   mcp::HttpServer server(std::move(served));
   return run_until_signal(accept_clients(server, std::move(listening->socket)),
-                          wind_down(server, store, tracer.get()));
+                          wind_down(server, gate, store, tracer.get()));
 }
 
 }  // namespace toolgate::cli

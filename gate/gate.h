@@ -26,6 +26,8 @@ class Gate {
   Task<> catch_up() { return upkeep_->catch_up(); }
   void take_changes() { upkeep_->take_changes(); }
   void look_for_worktrees() { upkeep_->look_for_worktrees(); }
+  void stop_waiting() { upkeep_->stop_waiting(); }
+  Task<> until_waiting_stops() { return upkeep_->until_waiting_stops(); }
   // For a store whose commits no file shows: anything may have changed, or only this person's
   // grants and logins.
   void reread_store() { upkeep_->reread(); }

@@ -68,6 +68,15 @@ std::vector<std::string> Upkeep::notices() const {
   return all;
 }
 
+void Upkeep::stop_waiting() {
+  has_stopped_waiting_ = true;
+  waiting_stopped_.notify();
+}
+
+Task<> Upkeep::until_waiting_stops() {
+  if (!has_stopped_waiting_) co_await waiting_stopped_.changed();
+}
+
 void Upkeep::reread() {
   ++commits_seen_;
   if (rereading_.empty()) rereading_.start(reread_store());

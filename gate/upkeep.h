@@ -28,6 +28,10 @@ class Upkeep {
   // For a store whose commits no file shows.
   void reread();
 
+  // From now on, no call waits for an answer.
+  void stop_waiting();
+  Task<> until_waiting_stops();
+
   state::LivePolicy& files() { return *files_; }
   const state::Stores& stores() const { return stores_; }
 
@@ -64,6 +68,8 @@ class Upkeep {
   std::uint64_t commits_seen_ = 0;
   std::uint64_t commits_read_ = 0;
   Condition store_was_read_;
+  bool has_stopped_waiting_ = false;
+  Condition waiting_stopped_;
   std::unique_ptr<FileWatcher> watcher_;
   TaskSet rereading_;
   TaskSet retrying_;

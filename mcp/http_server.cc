@@ -39,6 +39,7 @@ Task<> HttpServer::accept_all(Fd listener) {
   Stream stream(std::move(listener));
   TaskSet meanwhile;
   meanwhile.start(sessions_.tend());
+  why_not_ready();  // So that a wrong issuer is logged at once.
   while (true) {
     while (connections_ >= max_http_connections) co_await one_ended_.changed();
     Fd socket = co_await accept_from(stream);
@@ -130,21 +131,24 @@ Task<std::optional<HttpProblem>> HttpServer::admit(HttpVisit& visit, HttpReader&
 Task<bool> HttpServer::route(HttpVisit& visit) {
   const std::string path = visit.path();
   if (is_endpoint(path)) return sessions_.serve(visit);
-  if (path == "/readyz" && !is_ready()) {
-    return visit.reply(503, "text/plain",
-                       is_draining_ ? "it is stopping\n" : "the store cannot be reached\n");
-  }
+  if (const std::string why = path == "/readyz" ? why_not_ready() : ""; !why.empty())
+    return visit.reply(503, "text/plain", why + '\n');
   if (is_probe(path)) return visit.reply(200, "text/plain", "ok\n");
   if (path == "/metrics") {
-    metrics().is_ready.value = is_ready() ? 1 : 0;
+    metrics().is_ready.value = why_not_ready().empty() ? 1 : 0;
     return visit.reply(200, "text/plain; version=0.0.4", metrics().text());
   }
   if (options_.site) return options_.site(visit);
   return visit.turn_away({404, format("the endpoint is {}", endpoint_path)});
 }
 
-bool HttpServer::is_ready() const {
-  return !is_draining_ && (options_.replicas == nullptr || options_.replicas->is_ready());
+std::string HttpServer::why_not_ready() const {
+  if (is_draining_) return "it is stopping";
+  if (AccessTokens* provider = options_.access.provider;
+      provider != nullptr && !provider->has_keys())
+    return "the provider's keys are not known";
+  const Replicas* replicas = options_.replicas;
+  return replicas == nullptr || replicas->is_ready() ? "" : "the store cannot be reached";
 }
 
 }  // namespace toolgate::mcp

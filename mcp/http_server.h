@@ -33,7 +33,7 @@ class HttpServer {
   Task<bool> serve_request(Connection& client, Moment& deadline);
   Task<std::optional<HttpProblem>> admit(HttpVisit& visit, HttpReader& reader);
   Task<bool> route(HttpVisit& visit);
-  bool is_ready() const;
+  std::string why_not_ready() const;
 
   Options options_;
   HttpSessions sessions_;

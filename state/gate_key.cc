@@ -31,14 +31,12 @@ unsigned char* room_in(std::string& text) {
 }  // namespace
 
 Result<PublicKey> PublicKey::from_pem(std::string_view text) {
+  constexpr std::size_t key_digits = 44;
   const std::size_t start = text.find(key_info, text.find(pem_start));
-  const std::string_view line = text.substr(std::min(start, text.size()));
-  PublicKey key;
-  if (!line.empty()) {
-    key.bytes_ = from_base64(line.substr(key_info.size(), line.find('=') + 1 - key_info.size()))
-                     .value_or("");
-  }
-  if (key.bytes_.size() == crypto_sign_PUBLICKEYBYTES) return key;
+  const auto bytes = start == std::string_view::npos
+                         ? std::nullopt
+                         : from_base64(text.substr(start + key_info.size(), key_digits));
+  if (bytes && bytes->size() == crypto_sign_PUBLICKEYBYTES) return PublicKey(*bytes);
   return fail("it is no Ed25519 public key in PEM; `toolgate log --public-key` prints the gate's");
 }
 
@@ -64,9 +62,10 @@ Result<GateKey> GateKey::in_file(const std::string& path) {
   if (key.secret_.size() < shortest_key)
     return fail("{} is too short for a key; put in it what `openssl rand -hex 32` prints", path);
   key.signing_.resize(crypto_sign_SECRETKEYBYTES);
-  key.public_.bytes_.resize(crypto_sign_PUBLICKEYBYTES);
-  crypto_sign_seed_keypair(room_in(key.public_.bytes_), room_in(key.signing_),
+  std::string public_bytes(crypto_sign_PUBLICKEYBYTES, '\0');
+  crypto_sign_seed_keypair(room_in(public_bytes), room_in(key.signing_),
                            bytes_in(key.derived("signing")));
+  key.public_ = PublicKey(std::move(public_bytes));
   return key;
 }
 

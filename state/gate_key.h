@@ -12,14 +12,13 @@ namespace toolgate::state {
 // Ed25519.
 class PublicKey {
  public:
+  explicit PublicKey(std::string bytes = "") : bytes_(std::move(bytes)) {}
   static Result<PublicKey> from_pem(std::string_view text);
 
   std::string pem() const;
   bool has_signed(std::string_view text, std::string_view signature) const;
 
  private:
-  friend class GateKey;
-
   std::string bytes_;
 };
 

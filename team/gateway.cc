@@ -5,7 +5,13 @@
 
 namespace toolgate::team {
 
-Result<GatewaySettings> Gateway::checked(GatewaySettings settings) {
+Result<GatewaySettings> Gateway::checked(const Policy& policy) {
+  GatewaySettings settings = policy.settings().gateway.value_or(GatewaySettings());
+  for (const std::string& user : policy.settings().users) {
+    if (settings.user_claim == "email" && ascii_lower(user) != user)
+      return fail("the table for the user {} would never hold; write it in lower case",
+                  visible(user));
+  }
   TOOLGATE_CHECK(mcp::AccessTokens::check_library());
   for (std::string* text : {&settings.client_id, &settings.client_secret, &settings.webhook}) {
     auto expanded = state::expand_variables(*text, own_environment());

@@ -10,8 +10,8 @@ namespace toolgate::team {
 
 class Gateway {
  public:
-  // With its variables expanded, and its URL in one spelling.
-  static Result<GatewaySettings> checked(GatewaySettings settings);
+  // The policy's, with its variables expanded, and its URL in one spelling.
+  static Result<GatewaySettings> checked(const Policy& policy);
   static std::string page_url(const GatewaySettings& settings);
 
   // `settings` are checked. `people` must outlive it.

@@ -15,6 +15,11 @@ constexpr std::size_t max_opening_bytes = std::size_t{1} << 20U;
 // A replica that was killed holds its lock until the store has noticed.
 constexpr int max_placings = 10;
 
+// Where a replica takes requests. Empty if it has stepped back, or is frozen.
+constexpr std::string_view url_of_replica =
+    "SELECT url FROM replicas WHERE greatest(seen, pg_postmaster_start_time()) > now() - "
+    "interval '15 s' AND id = ";
+
 // A key is a secret, and its digest is not.
 std::string stored_key(const std::string& key) {
   return sha256({key});
@@ -43,10 +48,23 @@ ReplicaSet::ReplicaSet(state::TeamStore& store, PeoplesGates& people)
 
 // Two cannot listen at one place, so an earlier one there is gone.
 Result<> ReplicaSet::announce(const std::string& url) {
+  tasks_.start(show_life());
   return store_.pool().change(
       "WITH gone AS (DELETE FROM replicas WHERE url IN ($2, '') AND NOT is_there(id)) "
       "INSERT INTO replicas VALUES ($1, $2)",
       {mcp::own_replica(), url});
+}
+
+// It also finds out that the store has stalled, while no call would.
+Task<> ReplicaSet::show_life() {
+  while (true) {
+    co_await sleep_for(2s);
+    const auto showing =
+        ask("UPDATE replicas SET seen = now() WHERE id = $1", {mcp::own_replica()});
+    const auto start = std::chrono::steady_clock::now();
+    const Result<state::SqlRows> shown = co_await showing;
+    if (!shown && std::chrono::steady_clock::now() - start > 1s) store_.link().doubt();
+  }
 }
 
 Future<Result<state::SqlRows>> ReplicaSet::ask(std::string sql,
@@ -71,8 +89,7 @@ Task<mcp::Replicas::Whereabouts> ReplicaSet::place(std::string key,
     co_return HttpProblem{413, "initialize is longer than the limit of 1 MiB"};
   const std::string& own = mcp::own_replica();
   const std::string row_key = stored_key(key);
-  constexpr std::string_view columns =
-      "id, opening, replica, (SELECT url FROM replicas WHERE id = replica)";
+  const std::string columns = format("id, opening, replica, ({} replica)", url_of_replica);
   for (int placing = 0; placing < max_placings; ++placing) {
     const auto looking =
         opening ? ask(format("INSERT INTO sessions VALUES ($1, $2, $3, $4) ON CONFLICT (key) DO "
@@ -91,11 +108,11 @@ Task<mcp::Replicas::Whereabouts> ReplicaSet::place(std::string key,
 
     if (const auto kept = co_await relay_.pass(row[3], visit)) co_return Passed{*kept};
     if (has_stepped_back_) break;
-    const auto claiming =
-        ask("UPDATE sessions SET replica = $3, used = now() WHERE key = $1 AND replica = $2 AND "
-            "(NOT is_there($2) OR EXISTS (SELECT FROM replicas WHERE id = $2 AND url = '')) "
-            "RETURNING id",
-            {row_key, replica, own});
+    const auto claiming = ask(
+        format("UPDATE sessions SET replica = $3, used = now() WHERE key = $1 AND replica = $2 AND "
+               "(NOT is_there($2) OR coalesce(({} $2), '') = '') RETURNING id",
+               url_of_replica),
+        {row_key, replica, own});
     const Result<state::SqlRows> claimed = co_await claiming;
     if (claimed && !claimed->empty()) co_return here;
     co_await sleep_for(placing * 20ms);
@@ -108,7 +125,7 @@ Task<mcp::Replicas::Whereabouts> ReplicaSet::place(std::string key,
 Task<std::optional<mcp::Replicas::Passed>> ReplicaSet::pass_to(std::string replica,
                                                                mcp::HttpVisit& visit) {
   if (Relay::has_passed(visit)) co_return std::nullopt;
-  const auto looking = ask("SELECT url FROM replicas WHERE id = $1", {std::move(replica)});
+  const auto looking = ask(format("{} $1", url_of_replica), {std::move(replica)});
   const Result<state::SqlRows> rows = co_await looking;
   if (!rows || rows->empty()) co_return std::nullopt;
   const auto kept = co_await relay_.pass(rows->front().front(), visit);

@@ -27,6 +27,7 @@ class ReplicaSet final : public mcp::Replicas {
 
  private:
   Future<Result<state::SqlRows>> ask(std::string sql, std::vector<std::string> values) const;
+  Task<> show_life();
   bool is_anywhere(std::string_view opening) const;
 
   state::TeamStore& store_;
@@ -34,6 +35,7 @@ class ReplicaSet final : public mcp::Replicas {
   state::PgLink::Listening listening_;
   Relay relay_;
   bool has_stepped_back_ = false;
+  TaskSet tasks_;
 };
 
 }  // namespace toolgate::team

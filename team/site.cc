@@ -148,7 +148,8 @@ Task<Site::Answer> Site::answer_prompt(Person person, Json request) {
   const Result<> opened = co_await prompts_.open();
   if (!opened) co_return std::unexpected(opened.error());
   const auto text = [&](std::string_view key) { return request[key].string().value_or(""); };
-  const auto goes = prompts_.answer(person, text("id"), text("decision"), text("note"));
+  const auto goes =
+      prompts_.answer(person, text("id"), text("decision"), visible_lines(text("note")));
   if (!goes) co_return std::unexpected(goes.error());
   co_return JsonObject()
       .boolean("waiting", *goes == state::Approver::AnswerGoes::to_waiting_call)
@@ -187,7 +188,7 @@ Task<Site::Answer> Site::search(Person person, Json request) {
   state::TrailSearch sought{.latest = calls_per_search};
   if (request["everybody"].boolean() != true || !person.is_among(settings_.auditors))
     sought.person = person.name;
-  const std::string words = ascii_lower(cut(request["words"].string().value_or(""), 1000));
+  const std::string words = ascii_lower(visible(cut(request["words"].string().value_or(""), 1000)));
   for (const std::string_view word : split(words, ' ')) {
     if (!word.empty()) sought.words.emplace_back(word);
   }

@@ -188,8 +188,10 @@ Task<Answer> Approvals::ask_until_timeout(const Call& call, Poll& poll) {
   meanwhile.start(keep_caller_waiting(call, gate_.clock()));
   const Duration timeout =
       std::min(gate_.policy()->settings().ask_timeout, session_.terms.longest_wait);
-  const auto answer = co_await unless(poll.first_answer(), gate_.clock().sleep(timeout));
-  co_return answer.value_or(Unanswered{format("nobody answered within {}", describe(timeout))});
+  const auto answer = co_await unless(unless(poll.first_answer(), gate_.until_waiting_stops()),
+                                      gate_.clock().sleep(timeout));
+  if (!answer) co_return Unanswered{format("nobody answered within {}", describe(timeout))};
+  co_return answer->value_or(Unanswered{"the gate stopped before anybody answered"});
 }
 
 // If the caller comes back with an answer, that still counts.

@@ -117,6 +117,11 @@ Refusal unanswered(const Call& call, const Decision& decision, std::string_view 
              join(ways, ", or "))};
 }
 
+std::string_view who_has_to_fix(const Person& caller) {
+  return caller.name.empty() ? "The user has to fix that first."
+                             : "If that lasts, the user has to tell whoever runs the gateway.";
+}
+
 Refusal unanswered_at_gateway(const Call& call, const Decision& decision, std::string_view why,
                               std::string_view page, const std::string& project) {
   const Approvers& approvers = decision.effects.front().approvers;

@@ -30,6 +30,9 @@ Refusal changed_since_pinned(const Call& call, std::string_view why);
 Refusal unanswered(const Call& call, const Decision& decision, std::string_view why,
                    bool stays_open, const state::Workspace& workspace);
 
+// The last sentence of a refusal whose cause is the gate's own state.
+std::string_view who_has_to_fix(const Person& caller);
+
 // `page` is empty if the prompt is not open there.
 Refusal unanswered_at_gateway(const Call& call, const Decision& decision, std::string_view why,
                               std::string_view page, const std::string& project);

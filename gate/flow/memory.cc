@@ -5,6 +5,7 @@
 #include "base/async/workers.h"
 #include "base/digest.h"
 #include "base/text.h"
+#include "gate/call/refusals.h"
 #include "gate/flow/provenance.h"
 #include "state/audit/chain.h"
 
@@ -163,10 +164,9 @@ Future<Result<state::Waits>> Memory::count(const std::vector<CallLimit>& limits,
 Task<Refusable<bool>> Memory::admit(const Call& call, const Decision& decision) {
   const std::shared_ptr<const Policy> policy = gate_.policy();
   const auto refusal = [&](const Error& error) {
-    return std::unexpected(Refusal{
-        format("toolgate refused {}: the policy has it keep track of calls, and {}. The user has "
-               "to fix that first.",
-               call.identity.text(), error.message)});
+    return std::unexpected(
+        Refusal{format("toolgate refused {}: the policy has it keep track of calls, and {}. {}",
+                       call.identity.text(), error.message, who_has_to_fix(gate_.person()))});
   };
   if (const std::vector<CallLimit> limits = policy->limits_on(call.identity); !limits.empty()) {
     const Result<state::Waits> waits = co_await count(limits, decision, state::Counting::count);
@@ -204,8 +204,8 @@ Task<Refusable<>> Memory::take_result(const Call& call, const Decision& decision
   if (taken) co_return Refusable<>();
   co_return std::unexpected(
       Refusal{format("{} ran, but toolgate withheld its result: the policy has it keep track of "
-                     "what was read, and {}. The user has to fix that first.",
-                     call.identity.text(), taken.error().message)});
+                     "what was read, and {}. {}",
+                     call.identity.text(), taken.error().message, who_has_to_fix(gate_.person()))});
 }
 
 Task<Result<>> Memory::take_text(Author author, std::string label, std::string text) {

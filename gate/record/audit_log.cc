@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/named.h"
 #include "base/telemetry/metrics.h"
+#include "gate/call/refusals.h"
 #include "gate/record/redaction.h"
 #include "state/audit/audit_reader.h"
 #include "state/audit/chain.h"
@@ -54,9 +55,8 @@ Task<Refusable<>> AuditEntry::start(CallOutcome outcome) {
   ended_ = started_ && outcome == CallOutcome::passed;
   if (started_) co_return Refusable<>();
   co_return std::unexpected(Refusal{format(
-      "toolgate refused {}: no call runs without a record in the audit trail, and {}. The user "
-      "has to fix that first.",
-      call_.identity.text(), written.error().message)});
+      "toolgate refused {}: no call runs without a record in the audit trail, and {}. {}",
+      call_.identity.text(), written.error().message, who_has_to_fix(log_.session_.person))});
 }
 
 void AuditEntry::end(CallOutcome outcome, std::string_view detail) {

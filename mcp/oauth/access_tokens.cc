@@ -109,6 +109,7 @@ Result<Bearer> read_claims(Json claims, const TokenTerms& terms, std::int64_t no
   if (bearer.name.empty() || bearer.name.size() > longest_person_name ||
       visible(bearer.name) != bearer.name)
     return fail("has no usable name in the claim {}", terms.user_claim);
+  if (terms.user_claim == "email") bearer.name = ascii_lower(bearer.name);
   if (const Json verified = claims["email_verified"];
       terms.user_claim == "email" && (verified.boolean() == false || verified.string() == "false"))
     return fail("has an email address that the provider has not verified");
@@ -127,6 +128,12 @@ Result<Bearer> read_claims(Json claims, const TokenTerms& terms, std::int64_t no
 Result<> AccessTokens::check_library() {
   if (libjose().library != nullptr) return {};
   return fail("[gateway] needs libjose (Debian's libjose0)");
+}
+
+bool AccessTokens::has_keys() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now >= stale_at_ && fetching_.empty()) fetching_.start(fetch_and_tell());
+  return now < void_at_;
 }
 
 Task<std::expected<Bearer, HttpProblem>> AccessTokens::check(std::string token) {

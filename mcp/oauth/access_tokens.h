@@ -33,6 +33,8 @@ class AccessTokens {
   static Result<> check_library();
   explicit AccessTokens(TokenTerms terms) : terms_(std::move(terms)) {}
 
+  // It also begins to fetch them, if that is due.
+  bool has_keys();
   // The problem's status is 401, or 503 if the provider's keys cannot be had.
   Task<std::expected<Bearer, HttpProblem>> check(std::string token);
 

@@ -24,6 +24,7 @@ std::optional<CheckpointHead> read_head(std::string_view list, IsSigned is_signe
   const Json head = Json::parse(words[0]).value_or(Json());
   return CheckpointHead{.since = head["since"].string().value_or(""),
                         .time = head["time"].string().value_or(""),
+                        .count = head["count"].integer().value_or(0),
                         .bytes = static_cast<std::size_t>(head["bytes"].integer().value_or(0)),
                         .digest = head["digest"].string().value_or("")};
 }
@@ -78,7 +79,7 @@ std::string CheckpointHead::signed_now(const GateKey& key) {
   time = this_second();
   if (since.empty()) since = time;
   JsonObject head;
-  head.string("since", since).string("time", time);
+  head.string("since", since).string("time", time).integer("count", ++count);
   const std::string text =
       head.integer("bytes", static_cast<std::int64_t>(bytes)).string("digest", digest).take();
   return format("{:{}}\n", format("{} {}", text, key.sign(text)), checkpoint_head_bytes - 1);
@@ -103,13 +104,13 @@ Result<Checkpoints> Checkpoints::read(std::string_view list, const PublicKey& ke
   return read;
 }
 
-std::string Checkpoints::signed_now(const GateKey& key) const {
-  CheckpointHead fresh{.since = head.since};
+std::string Checkpoints::signed_now(const GateKey& key) {
+  head = {.since = head.since, .count = head.count};
   std::string lines;
   for (const auto& [part, of_part] : hashes) {
-    for (const std::string& hash : of_part) lines += fresh.add(part, hash);
+    for (const std::string& hash : of_part) lines += head.add(part, hash);
   }
-  return fresh.signed_now(key) + lines;
+  return head.signed_now(key) + lines;
 }
 
 Result<std::string> read_checkpoints_file(const std::string& audit_folder) {

@@ -1,7 +1,7 @@
 // The signed list of where the parts of a trail ended. Only its latest signature is kept, so it
 // cannot be cut back without the key.
 //
-// Its first line is a head of fixed length: JSON with `since`, `time`, `bytes` and `digest`, a
+// Its first line is a head of fixed length: JSON with the members of CheckpointHead, a
 // space, and the signature of that JSON. Each further line is a part's name, a space and a record's
 // hash. `digest` is the SHA-256 of the digest before it and each such line, and `bytes` their
 // length.
@@ -23,6 +23,7 @@ using PartEnds = std::map<std::string, std::string>;
 struct CheckpointHead {
   std::string since;
   std::string time;
+  std::int64_t count = 0;  // Of the times that it was signed.
   std::size_t bytes = 0;
   std::string digest;
 
@@ -41,7 +42,7 @@ struct Checkpoints {
   std::map<std::string, std::set<std::string>> hashes;  // By part.
 
   static Result<Checkpoints> read(std::string_view list, const PublicKey& key);
-  std::string signed_now(const GateKey& key) const;
+  std::string signed_now(const GateKey& key);
 };
 
 // The rest is for the list that stands beside a folder of audit files. Each may block.

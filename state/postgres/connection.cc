@@ -4,8 +4,6 @@
 #include <poll.h>
 #include <postgresql/libpq-fe.h>
 
-#include <array>
-
 #include "base/text.h"
 
 namespace toolgate::state {
@@ -20,6 +18,8 @@ struct Libpq {
   decltype(&PQ##name) name = reinterpret_cast<decltype(name)>(dlsym(library, "PQ" #name))
   TOOLGATE_FROM_LIBPQ(clear);
   TOOLGATE_FROM_LIBPQ(connectdbParams);
+  TOOLGATE_FROM_LIBPQ(conninfoFree);
+  TOOLGATE_FROM_LIBPQ(conninfoParse);
   TOOLGATE_FROM_LIBPQ(consumeInput);
   TOOLGATE_FROM_LIBPQ(errorMessage);
   TOOLGATE_FROM_LIBPQ(finish);
@@ -97,24 +97,34 @@ void PgConnection::Close::operator()(pg_conn* connection) const {
   pq().finish(connection);
 }
 
-Result<PgConnection> PgConnection::open(const std::string& url) {
+Result<PgConnection> PgConnection::open(const std::string& url, Needs needs) {
   if (pq().library == nullptr) return fail("--store needs libpq (Debian's libpq5)");
+  // libpq's own complaint would quote the password.
+  PQconninfoOption* parsed = pq().conninfoParse(url.c_str(), nullptr);
+  if (parsed == nullptr) {
+    return fail(
+        "the store's URL is not valid; write postgresql://USER@HOST/DATABASE, and give a password "
+        "in PGPASSWORD");
+  }
+  pq().conninfoFree(parsed);
   // The URL overrides those before it.
-  constexpr std::array<const char*, 9> keys{
-      "connect_timeout",  "keepalives_idle",  "keepalives_interval",
-      "keepalives_count", "tcp_user_timeout", "application_name",
-      "dbname",           "client_encoding"};
-  const std::array<const char*, keys.size()> values{"5",     "5",        "1",         "3",
-                                                    "10000", "toolgate", url.c_str(), "UTF8"};
+  const std::pair<const char*, const char*> settings[] = {
+      {"connect_timeout", "5"},
+      {"keepalives_idle", "5"},
+      {"keepalives_interval", "1"},
+      {"keepalives_count", "3"},
+      {"tcp_user_timeout", "10000"},
+      {"application_name", "toolgate"},
+      {"target_session_attrs", needs == Needs::writing ? "read-write" : "any"},
+      {"dbname", url.c_str()},
+      {"client_encoding", "UTF8"},
+      {nullptr, nullptr}};
+  const auto keys = mapped(settings, [](const auto& setting) { return setting.first; });
+  const auto values = mapped(settings, [](const auto& setting) { return setting.second; });
   PgConnection made;
   made.connection_.reset(pq().connectdbParams(keys.data(), values.data(), 1));
   PGconn* connection = made.connection_.get();
-  if (pq().status(connection) != CONNECTION_OK) {
-    // A complaint about the URL quotes it, with its password.
-    if (std::string_view(pq().errorMessage(connection)).contains(url))
-      return fail("the store's URL is not valid; write postgresql://USER@HOST/DATABASE");
-    return made.last_error();
-  }
+  if (pq().status(connection) != CONNECTION_OK) return made.last_error();
   const char* stated = pq().parameterStatus(connection, "server_encoding");
   if (const std::string_view encoding = stated != nullptr ? stated : "UTF8";
       encoding != "UTF8" && encoding != "SQL_ASCII")

@@ -23,8 +23,10 @@ using SqlRows = std::vector<std::vector<std::string>>;
 
 class PgConnection {
  public:
+  enum class Needs : std::uint8_t { reading, writing };
+
   // It blocks, as do the next two.
-  static Result<PgConnection> open(const std::string& url);
+  static Result<PgConnection> open(const std::string& url, Needs needs = Needs::reading);
   Result<SqlRows> query(const std::string& sql, const SqlValues& values = {});
   Result<> execute(const std::string& script);
 

@@ -7,7 +7,7 @@ namespace toolgate::state {
 namespace {
 
 Result<PgConnection> open_listening(const std::string& url, const std::string& script) {
-  auto connection = PgConnection::open(url);
+  auto connection = PgConnection::open(url, PgConnection::Needs::writing);
   TOOLGATE_CHECK(connection);
   TOOLGATE_CHECK(connection->execute("LISTEN toolgate; " + script));
   return connection;
@@ -19,6 +19,7 @@ Result<std::unique_ptr<PgLink>> PgLink::open(PgPool& pool, const std::string& sc
   auto connection = open_listening(pool.url(), script);
   TOOLGATE_CHECK(connection);
   auto link = std::make_unique<PgLink>(pool, script);
+  pool.set_down(false);
   link->connection_ = std::move(*connection);
   link->tasks_.start(link->keep_connected());
   return link;
@@ -55,7 +56,7 @@ Task<> PgLink::keep_connected() {
     connection_.reset();
     pool_.set_down(true);
     if (const auto running = std::exchange(running_, std::nullopt))
-      running->resolve(std::unexpected(problem));
+      running->resolve(fail("the store cannot be reached"));
     while (!connection_) {
       co_await sleep_for(std::chrono::milliseconds(200));
       const auto opening =
@@ -76,7 +77,8 @@ Task<Error> PgLink::receive_all() {
     if (!received) co_return received.error();
     for (const std::string& news : connection_->take_news()) tell(news);
     if (const auto& rows = *received; rows && running_) {
-      running_->resolve(*rows ? Result<>() : std::unexpected(rows->error()));
+      if (!*rows) co_return rows->error();
+      running_->resolve();
       running_.reset();
     }
     co_await stream_->readable();
@@ -85,7 +87,9 @@ Task<Error> PgLink::receive_all() {
 }
 
 Task<> PgLink::until_stalled() {
-  while (!running_ || std::chrono::steady_clock::now() - running_since_ < store_patience)
+  is_doubted_ = false;
+  while (!is_doubted_ &&
+         (!running_ || std::chrono::steady_clock::now() - running_since_ < store_patience))
     co_await sleep_for(std::chrono::seconds(1));
 }
 

@@ -22,6 +22,8 @@ class PgLink {
   PgLink(PgPool& pool, std::string script) : pool_(pool), script_(std::move(script)) {}
 
   bool is_up() const { return connection_.has_value(); }
+  // Another statement has failed, so it connects anew.
+  void doubt() { is_doubted_ = true; }
   [[nodiscard]] Listening listen(Listener listener);
 
   // Now or, if the store is down, once it is back. It blocks, on a connection of the pool.
@@ -42,6 +44,7 @@ class PgLink {
   std::optional<Stream> stream_;
   std::optional<Future<Result<>>> running_;
   std::chrono::steady_clock::time_point running_since_;
+  bool is_doubted_ = false;
   std::list<Listening::weak_type> listeners_;
   std::vector<std::pair<std::string, std::vector<std::string>>> put_off_;
   TaskSet tasks_;

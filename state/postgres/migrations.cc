@@ -30,7 +30,8 @@ constexpr std::array<std::string_view, 1> team_migrations{R"(
     waiting_at text, choice text, note text, answered_by text);
   CREATE INDEX ON prompts (key);
 
-  CREATE TABLE replicas (id text PRIMARY KEY, url text NOT NULL);
+  CREATE TABLE replicas (
+    id text PRIMARY KEY, url text NOT NULL, seen timestamptz NOT NULL DEFAULT now());
   CREATE TABLE sessions (
     key text PRIMARY KEY, id text NOT NULL UNIQUE, opening text NOT NULL, replica text,
     used timestamptz NOT NULL DEFAULT now());

@@ -9,7 +9,7 @@ Result<SqlRows> PgPool::query(const std::string& sql, const SqlValues& values) c
       connection ? connection->query(sql, values) : std::unexpected(connection.error());
   if (connection) give_back(std::move(*connection));
   // Or each in a queue would wait as long.
-  if (const auto now = std::chrono::steady_clock::now(); !rows && now - start >= store_patience)
+  if (const auto now = std::chrono::steady_clock::now(); !rows && now - start >= store_patience / 2)
     stalled_until_ = now + store_patience;
   return rows;
 }
@@ -37,7 +37,15 @@ Result<PgConnection> PgPool::take() const {
     idle_.pop_back();
     if (connection.is_idle()) return connection;
   }
-  return PgConnection::open(url_);
+  return PgConnection::open(url_, needs_);
+}
+
+// Only one with a link is told, and that writes. Another server may be the one for that by then.
+void PgPool::set_down(bool is_down) {
+  is_down_ = is_down;
+  needs_ = PgConnection::Needs::writing;
+  const std::scoped_lock lock(mutex_);
+  idle_.clear();
 }
 
 void PgPool::give_back(PgConnection connection) const {

@@ -24,11 +24,12 @@ class PgPool {
   void give_back(PgConnection connection) const;
 
   // While it is, all fails at once.
-  void set_down(bool is_down) { is_down_ = is_down; }
+  void set_down(bool is_down);
 
  private:
   std::string url_;
   std::atomic<bool> is_down_ = false;
+  std::atomic<PgConnection::Needs> needs_ = PgConnection::Needs::reading;
   mutable std::atomic<std::chrono::steady_clock::time_point> stalled_until_;
   mutable std::mutex mutex_;
   mutable std::vector<PgConnection> idle_;

@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "state/audit/checkpoints.h"
 
 namespace toolgate::state {
 namespace {
@@ -17,19 +16,31 @@ constexpr std::size_t max_queued_batches = 64;
 constexpr Duration longest_delay = 50ms;
 constexpr Duration signing_period = 500ms;
 
-// One writer has the part, so its latest checkpoint speaks for all before it.
-Result<> sign_part_end(const PgPool& pool, const GateKey& key, const std::string& part,
-                       const std::string& hash) {
-  return pool.in_transaction([&](PgConnection& connection) -> Result<> {
+// One writer has the part, so its latest checkpoint speaks for all before it. `seen` is the list as
+// this replica last wrote it: what has gone from it since is put back, and so shows as missing.
+Result<Checkpoints> sign_part_end(const PgPool& pool, const GateKey& key, Checkpoints seen,
+                                  const std::pair<std::string, std::string>& end) {
+  const auto stored = pool.in_transaction([&](PgConnection& connection) -> Result<> {
     const auto rows = connection.query("SELECT checkpoints FROM gate FOR UPDATE");
     TOOLGATE_CHECK(rows);
     if (rows->empty()) return fail("the store has lost the row of its table `gate`");
-    Checkpoints list =
-        Checkpoints::read(rows->front().front(), key.public_key()).value_or(Checkpoints());
-    list.hashes[part] = {hash};
-    TOOLGATE_CHECK(connection.query("UPDATE gate SET checkpoints = $1", {list.signed_now(key)}));
+    const std::string& text = rows->front().front();
+    auto list = Checkpoints::read(text, key.public_key());
+    if (!list && !text.empty() && seen.hashes.empty()) return std::unexpected(list.error());
+    if (list) {
+      const bool is_older = list->head.count < seen.head.count;
+      for (auto& [part, hashes] : seen.hashes) {
+        if (is_older || !list->hashes.contains(part)) list->hashes[part].merge(hashes);
+      }
+      list->head.count = std::max(list->head.count, seen.head.count);
+      seen = std::move(*list);
+    }
+    seen.hashes[end.first] = {end.second};
+    TOOLGATE_CHECK(connection.query("UPDATE gate SET checkpoints = $1", {seen.signed_now(key)}));
     return {};
   });
+  TOOLGATE_CHECK(stored);
+  return seen;
 }
 
 class TeamTrailSource final : public TrailSource {
@@ -209,11 +220,16 @@ Task<> TrailWriter::hurry_now_and_then() {
 Task<> TrailWriter::sign() {
   if (signed_hash_ == written_hash_ || std::exchange(is_signing_, true)) co_return;
   const std::string hash = written_hash_;
-  const auto signing = off_loop(Chore::files, [&pool = pool_, &key = key_, part = part_, hash] {
-    return sign_part_end(pool, key, part, hash);
-  });
-  const Result<> outcome = co_await signing;
-  if (outcome) signed_hash_ = hash;
+  const auto signing = off_loop(
+      Chore::files, [&pool = pool_, &key = key_, seen = checkpoints_,
+                     end = std::pair(part_, hash)] { return sign_part_end(pool, key, seen, end); });
+  Result<Checkpoints> list = co_await signing;
+  if (list) {
+    checkpoints_ = std::move(*list);
+    signed_hash_ = hash;
+  }
+  if (!std::exchange(is_unsigned_, !list) && !list)
+    log_line("the trail is not signed for now: " + list.error().message);
   is_signing_ = false;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "state/audit/chain.h"
+#include "state/audit/checkpoints.h"
 #include "state/audit/trail.h"
 #include "state/audit/trail_source.h"
 #include "state/gate_key.h"
@@ -58,7 +59,9 @@ class TrailWriter {
   std::int64_t written_count_ = 0;
   std::string written_hash_;
   std::string signed_hash_;
+  Checkpoints checkpoints_;
   bool is_signing_ = false;
+  bool is_unsigned_ = false;
   Condition is_due_;
   Condition has_work_;
   TaskSet tasks_;

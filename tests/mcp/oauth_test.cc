@@ -139,7 +139,7 @@ TEST(Claims, GroupsMayBeOneNameOrLieInsideObjects) {
   EXPECT_THAT(read(R"("g":"x")", "sub", "g")->groups, testing::ElementsAre("x"));
   EXPECT_THAT(read(R"("r":{"g":["y","x"]})", "sub", "r.g")->groups, testing::ElementsAre("x", "y"));
   EXPECT_THAT(read(R"("a.test/g":["x"])", "sub", "a.test/g")->groups, testing::ElementsAre("x"));
-  EXPECT_EQ(read(R"("email":"e","email_verified":true)", "email", "g")->name, "e");
+  EXPECT_EQ(read(R"("email":"E","email_verified":true)", "email", "g")->name, "e");
   EXPECT_FALSE(read(R"("email":"e","email_verified":false)", "email", "g"));
 }
 

@@ -153,6 +153,62 @@ describe('two replicas', needs(), () => {
     assert.equal(team.log()[0].outcome, 'ok');
   });
 
+  test('SIGTERM answers a call that only waits, and leaves its prompt open', async (t) => {
+    const team = await start(t);
+    const [staying, leaving] = team.replicas;
+    const [ada, bobs] = [await team.wire('ada', 'legacy', leaving), await team.browser('bob')];
+    const waiting = ada.call('deploy', {});
+    const prompt = await bobs.nextPrompt();
+    await leaving.stop('SIGTERM');
+    assert.match(textOf(await waiting), /stopped before anybody answered[^]*repeat the same call/);
+    await bobs.answer(prompt, 'once');
+    assert.equal(textOf(await at(ada, staying).call('deploy', {})), 'deploy ran');
+  });
+
+  test('wait out a store that only reads, as after a failover', async (t) => {
+    const team = await start(t);
+    const [replica] = team.replicas;
+    const ada = await team.wire('ada');
+    const set = (word) =>
+      team.postgres.sql(
+        team.postgres.url('postgres'),
+        `ALTER DATABASE team1 SET default_transaction_read_only = ${word};
+        SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'team1' AND ${word === 'on'}`,
+      );
+    set('on');
+    await untilReady(replica, 503);
+    assert.match(textOf(await ada.call('read_ticket', {})), /tell whoever runs the gateway/);
+    set('off');
+    await until(
+      'a call to run',
+      async () => textOf(await ada.call('read_ticket', {})) === 'read_ticket ran',
+    );
+  });
+
+  test('one that runs does not sign over checkpoints that were put back', async (t) => {
+    const team = await start(t);
+    team.scratch.write('public.pem', team.output('log', '--public-key'));
+    const verify = () => team.run('log', '--verify', '--key', 'public.pem');
+    const call = async (replica, records) => {
+      await (await team.wire('ada', 'legacy', replica)).call('read_ticket', {});
+      await until('a checkpoint', () =>
+        new RegExp(`^${records} records, intact, signed from \\S+ to \\S+$`, 'm').test(
+          verify().stdout,
+        ),
+      );
+    };
+    const [staying, leaving] = team.replicas;
+    await call(staying, 2);
+    team.sql('CREATE TABLE earlier AS TABLE gate');
+    await call(leaving, 4);
+    await leaving.stop('SIGTERM');
+    await call(staying, 6);
+    team.sql(`DELETE FROM trail WHERE part IN (SELECT part FROM trail GROUP BY 1 HAVING count(*) = 2);
+      UPDATE gate SET checkpoints = (SELECT checkpoints FROM earlier)`);
+    await (await team.wire('ada')).call('read_ticket', {});
+    await until('the removal to show', () => /has been removed/.test(verify().stderr));
+  });
+
   test('approve, suggest and replay work on the store', async (t) => {
     const team = await start(t, { rules: 'tools.allow = "mcp:ops:read_ticket"' });
     const approver = new Approver(team.scratch.start(['approve', '--json', ...team.store]));
@@ -178,6 +234,8 @@ describe('two replicas', needs(), () => {
       team.run('serve', '--policy', 'team.toml', '--listen', '127.0.0.1:0', ...flags);
     team.scratch.write('other.key', 'decoy'.repeat(10));
     assert.match(serve('--store-key', 'other.key').stderr, /has been used with another key/);
+    const { stderr } = team.scratch.run(['log', '--store', 'postgresql://a:de%coy@127.0.0.1:1/b']);
+    assert.match(stderr, /^toolgate: the store's URL is not valid[^%]*$/);
     team.sql('INSERT INTO migrations VALUES (99)');
     assert.match(serve().stderr, /written by a newer toolgate \(schema 99\)/);
   });
