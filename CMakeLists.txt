@@ -27,8 +27,9 @@ toolgate_library(gate ON sandbox mcp state WITH re2 xxhash)
 toolgate_library(tools ON gate WITH gumbo re2)
 toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON agents)
+toolgate_library(acp ON agents)
 toolgate_library(team ON gate)
-toolgate_library(cli ON lsp team WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
+toolgate_library(cli ON acp lsp team WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 
 # An agent's plugin, and the files of the gateway's page, go into the program as strings.
@@ -52,7 +53,7 @@ else()
     -static-libstdc++ -static-libgcc LINKER:-z,pack-relative-relocs)
 endif()
 # No proxied call passes through these, so they are optimised less, and compile sooner.
-foreach(target toolgate_agents toolgate_lsp toolgate_cli toolgate)
+foreach(target toolgate_agents toolgate_acp toolgate_lsp toolgate_cli toolgate)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

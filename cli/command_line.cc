@@ -61,6 +61,7 @@ class CommandLine {
         {"import", &CommandLine::add_import},
         {"export", &CommandLine::add_export},
         {"lsp", &CommandLine::add_lsp},
+        {"acp", &CommandLine::add_acp},
     };
     // clang-format on
     const bool is_known = std::ranges::count(commands, chosen, &Entry::first) > 0;
@@ -300,10 +301,14 @@ class CommandLine {
     add_text(command, "--name", "NAME", server.name, "What the policy calls the server after --");
     CLI::Option* url =
         add_text(command, "--url", "URL", server.url, "A remote server, in place of one after --");
-    add_list(command, "--header", "'NAME: VALUE'", server.headers, "Send the server this header")
-        ->needs(url);
-    add_variable_options(command, url);
+    add_text(command, "--url-from", "VARIABLE", server.url_variable,
+             "The same, for a URL that holds a secret")
+        ->excludes(url);
+    add_list(command, "--header", "'NAME: VALUE'", server.headers, "Send the server this header");
+    add_list(command, "--oauth", "KEY=VALUE", server.oauth, "Log in with this key of `oauth`");
+    add_variable_options(command);
     add_list(command, "--env", "NAME", server.env, "Pass the server this variable");
+    add_text(command, "--env-file", "FILE", server.env_file, "Pass it the variables in this file");
     add_list(command, "--read", "PATH", server.read, "Let the server read here");
     add_list(command, "--write", "PATH", server.write, "Let the server write here");
     add_list(command, "--net", "HOST", server.net, "Let the server reach this host");
@@ -316,7 +321,7 @@ class CommandLine {
   }
 
   // For an agent's configuration, where the agent itself would expand a ${NAME}.
-  void add_variable_options(CLI::App& command, CLI::Option* url) {
+  void add_variable_options(CLI::App& command) {
     const auto add_each = [&](const std::string& flag, const std::string& help, auto take) {
       const auto read = [take](const std::vector<std::string>& all) {
         std::ranges::for_each(all, take);
@@ -330,12 +335,18 @@ class CommandLine {
       if (parts.size() != 2) throw CLI::ValidationError("--header-from", "write NAME=VARIABLE");
       serve_.server.headers.push_back(format("{}: ${{{}}}", parts[0], parts[1]));
     };
+    const auto add_oauth = [this](const std::string& pair) {
+      const auto parts = split(pair, '=');
+      if (parts.size() != 2) throw CLI::ValidationError("--oauth-from", "write KEY=VARIABLE");
+      serve_.server.oauth.push_back(format("{}=${{{}}}", parts[0], parts[1]));
+    };
     const auto add_variable = [this](const std::string& name) {
       if (own_environment().contains(name)) serve_.server.env.push_back(name);
     };
     add_each("--header-from", "Send the server this header, with a variable's value", add_header)
-        ->type_name("NAME=VARIABLE")
-        ->needs(url);
+        ->type_name("NAME=VARIABLE");
+    add_each("--oauth-from", "Log in with this key, with a variable's value", add_oauth)
+        ->type_name("KEY=VARIABLE");
     add_each("--env-if-set", "Pass the server this variable, if it is set", add_variable)
         ->type_name("NAME");
   }
@@ -477,6 +488,12 @@ class CommandLine {
         ->description("Changes nothing; some editors pass it");
   }
 
+  void add_acp() {
+    take_program_.insert(&add(app_, "acp", "Stand between an ACP editor and the agent after --",
+                              "toolgate acp -- opencode acp", Output::plain,
+                              [this] { return acp_command(common_, program_); }));
+  }
+
   void add_check() {
     CLI::App& command =
         add(app_, "check", "Say what the policy decides: exit 0 allow, 1 deny, 3 ask",
@@ -543,7 +560,8 @@ class CommandLine {
     CLI::App& command = add(
         app_, "login", "Log in to a remote server with OAuth; exit 1 if that fails",
         "toolgate login linear", Output::plain, [this] { return login_command(common_, login_); });
-    add_text(command, "server", "", login_.server, "Its name in the policy, or its URL")
+    add_text(command, "server", "", login_.server,
+             "Its name in the policy or in an agent's settings, or its URL")
         ->required();
     command.add_flag("--logout", login_.logout, "Forget its tokens");
     command.add_flag("--no-browser", login_.no_browser, "Only print the URL to open")

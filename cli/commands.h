@@ -80,6 +80,7 @@ struct LogOptions {
 };
 
 Result<int> serve_command(CommonOptions common, const ServeOptions& options);
+Result<int> acp_command(const CommonOptions& common, std::vector<std::string> agent);
 Result<int> check_command(const CommonOptions& common, const CheckOptions& options);
 Result<int> tools_command(CommonOptions common, const WrapOptions& server);
 Result<int> call_command(const CommonOptions& common, const CallOptions& options);

@@ -1,4 +1,6 @@
 // toolgate login: gets a remote server's tokens through the user's browser, or forgets them.
+#include "cli/login.h"
+
 #include <algorithm>
 
 #include "base/async/event_loop.h"
@@ -6,22 +8,21 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/wrapped_entries.h"
 #include "gate/servers/login_target.h"
 #include "mcp/oauth/browser.h"
 
 namespace toolgate::cli {
 namespace {
 
-constexpr Duration browser_timeout = std::chrono::minutes(5);
-
 // A URL takes the settings of the policy's server that has it, if there is one.
-Result<ServerSettings> find_login_server(const Policy& policy, const std::string& word) {
-  const auto& servers = policy.settings().servers;
-  if (const auto named = std::ranges::find(servers, word, &ServerSettings::name);
-      named != servers.end()) {
-    if (!named->is_remote()) return fail("the server {} has no url, so it has no login", word);
-    return *named;
-  }
+Result<ServerSettings> find_login_server(const state::LivePolicy& policy, const std::string& word) {
+  const auto& servers = policy.loaded()->settings().servers;
+  const auto named = std::ranges::find(servers, word, &ServerSettings::name);
+  if (named != servers.end() && named->is_remote()) return *named;
+  if (const auto entry = wrapped_remote_named(word, policy.workspace()))
+    return remote_settings(*entry, policy.workspace());
+  if (named != servers.end()) return fail("the server {} has no url, so it has no login", word);
   if (!word.contains("://") && !word.contains("${"))
     return fail("the policy has no server {}; give a remote server's name or its URL", word);
   const auto url = gate::expanded_url(word);
@@ -33,33 +34,19 @@ Result<ServerSettings> find_login_server(const Policy& policy, const std::string
   return ServerSettings{.url = word};
 }
 
-Task<Result<>> log_in(const state::LoginStore& store, mcp::LoginTarget target,
-                      std::optional<Environment> for_browser) {
-  const state::LoginName name{target.url.text()};
-  const auto plan = co_await gate::plan_login(store, name, target);
-  if (!plan) co_return std::unexpected(plan.error());
-  auto port = mcp::open_callback_port(target.callback_port);
-  if (!port) co_return std::unexpected(port.error());
-  const auto begun = co_await mcp::begin_login(*plan, target.client, port->redirect_uri);
-  if (!begun) co_return std::unexpected(begun.error());
-  warn(format("to log in, open this in a browser on this machine:\n{}", begun->page.text()));
-  if (for_browser) {
-    const Result<> opened = mcp::open_browser(begun->page, *for_browser);
-    if (!opened) warn(opened.error().message);
-  }
-
-  auto wait = mcp::await_callback(std::move(port->listener), begun->pending.state, [] {
-    warn("ignored an answer whose state is not this login's");
-  });
-  const auto answer = co_await within(browser_timeout, std::move(wait));
-  if (!answer) co_return fail("the browser did not come back within {}", describe(browser_timeout));
-  const auto login = co_await mcp::finish_login(begun->pending, *answer);
-  if (!login) co_return std::unexpected(login.error());
-  const std::optional<std::string> text = mcp::login_json(*login);
-  co_return co_await gate::replace_login(store, name, text);
-}
-
 }  // namespace
+
+Result<> log_in_from_terminal(const ServerSettings& server, const state::LoginStore& store,
+                              const state::Workspace& workspace, OpensBrowser opens) {
+  auto target = gate::login_target(server);
+  TOOLGATE_CHECK(target);
+  return run_to_end(gate::log_in(store, std::move(*target), [&](const WebUrl& page) {
+    warn(format("to log in, open this in a browser on this machine:\n{}", page.text()));
+    if (opens == OpensBrowser::no) return;
+    const Result<> opened = mcp::open_browser(page, environment_avoiding(workspace.project.root));
+    if (!opened) warn(opened.error().message);
+  }));
+}
 
 Result<int> login_command(const CommonOptions& common, const LoginOptions& options) {
   auto policy = load_policy(common.workspace);
@@ -67,7 +54,7 @@ Result<int> login_command(const CommonOptions& common, const LoginOptions& optio
   const state::Workspace& workspace = (*policy)->workspace();
   const auto chosen = choose_stores(common, workspace, NeedsKey::yes);
   TOOLGATE_CHECK(chosen);
-  auto server = find_login_server(*(*policy)->loaded(), options.server);
+  auto server = find_login_server(**policy, options.server);
   TOOLGATE_CHECK(server);
   const std::string shown = visible(options.server);
   if (options.logout) {
@@ -79,12 +66,9 @@ Result<int> login_command(const CommonOptions& common, const LoginOptions& optio
   }
   if (server->oauth.per_user && chosen->team)
     return fail("{} has oauth.per_user, so each person logs in on the gateway's page", shown);
-  auto target = gate::login_target(*server);
-  TOOLGATE_CHECK(target);
-  const Result<> done = run_to_end(
-      log_in(chosen->stores.logins, std::move(*target),
-             options.no_browser ? std::nullopt
-                                : std::optional(environment_avoiding(workspace.project.root))));
+  TOOLGATE_CHECK(gate::login_target(*server));
+  const Result<> done = log_in_from_terminal(*server, chosen->stores.logins, workspace,
+                                             static_cast<OpensBrowser>(!options.no_browser));
   if (!done) {
     warn(format("cannot log in to {}: {}", shown, done.error().message));
     return 1;

@@ -67,6 +67,7 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
       {.memory = is_relayed ? agents::memory_named(outer_memory) : agents::memory_of_own_agent()},
       agents::make_tool_host, transport,
       is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
+  session.offer_logins();
   return run_until_signal(serve(session), shut_down(session, tracer.get()));
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/direct_request.h"
 #include "cli/output.h"
-#include "cli/wrapped_tools.h"
+#include "cli/wrapped_entries.h"
 #include "gate/confine/script_door.h"
 #include "gate/front/direct_calls.h"
 

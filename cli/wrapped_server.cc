@@ -23,6 +23,16 @@ std::string path_patterns(const std::vector<std::string>& paths) {
   return json_string_array(patterns);
 }
 
+std::string oauth_line(const std::string& flag) {
+  const std::size_t equals = std::min(flag.find('='), flag.size());
+  const std::string key = flag.substr(0, equals);
+  const std::string value = flag.substr(std::min(equals + 1, flag.size()));
+  std::string written = json_quote(value);
+  if (key == "scopes") written = json_array({written});
+  if (key == "callback_port" && Json::parse(value).value_or(Json()).integer()) written = value;
+  return format("oauth.{} = {}\n", json_quote(key), written);
+}
+
 // JSON's strings and lists of strings are TOML too.
 std::string policy_of_flags(const std::string& name, const WrapOptions& options) {
   std::string text;
@@ -48,6 +58,7 @@ std::string policy_of_flags(const std::string& name, const WrapOptions& options)
     text += format("headers.{} = {}\n", json_quote(header.substr(0, colon)),
                    json_quote(header.substr(value)));
   }
+  for (const std::string& flag : options.oauth) text += oauth_line(flag);
   return text.empty() ? "" : format("[servers.{}]\n{}", json_quote(name), text);
 }
 
@@ -55,8 +66,16 @@ std::string policy_of_flags(const std::string& name, const WrapOptions& options)
 
 Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options) {
   std::string name = options.name;
-  if (!options.url.empty()) {
-    const auto host = parse_web_url(options.url);
+  const bool is_named = !options.url_variable.empty();
+  const std::string url = is_named ? format("${{{}}}", options.url_variable) : options.url;
+  if (url.empty() && !(options.headers.empty() && options.oauth.empty()))
+    return fail("--header, --header-from, --oauth and --oauth-from need --url or --url-from");
+  if (options.command.empty() && !options.env_file.empty())
+    return fail("--env-file is for the server after --");
+  if (!url.empty()) {
+    const auto text = is_named ? state::expand_variables(url, own_environment()) : url;
+    TOOLGATE_CHECK(text);
+    const auto host = parse_web_url(*text);
     if (!host) return fail("--url: {}", host.error().message);
     if (!options.command.empty()) return fail("give --url or a program after --, not both");
     if (name.empty()) name = host->host;
@@ -69,7 +88,8 @@ Result<std::optional<WrappedServer>> wrapped_server(const WrapOptions& options) 
         "--name, --env, --read, --write, --net and --no-sandbox are for the server after --, as "
         "in: toolgate serve --name fs -- CMD");
   }
-  return WrappedServer{name, options.command, options.url, policy_of_flags(name, options)};
+  return WrappedServer{name, options.command, url, policy_of_flags(name, options),
+                       options.env_file};
 }
 
 }  // namespace toolgate::cli

@@ -12,10 +12,13 @@ namespace toolgate::cli {
 
 struct WrapOptions {
   std::string url;
+  std::string url_variable;        // In its place.
+  std::vector<std::string> oauth;  // Each as KEY=VALUE.
   std::vector<std::string> headers;
   std::string name;
   std::vector<std::string> command;
   std::vector<std::string> env;
+  std::string env_file;
   std::vector<std::string> read;
   std::vector<std::string> write;
   std::vector<std::string> net;

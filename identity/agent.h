@@ -8,7 +8,7 @@
 namespace toolgate::inline identity {
 
 // The one list of agents. Each has a folder of its name in agents/.
-#define TOOLGATE_EACH_AGENT(DO) DO(claude) DO(codex) DO(gemini) DO(opencode)
+#define TOOLGATE_EACH_AGENT(DO) DO(claude) DO(codex) DO(copilot) DO(gemini) DO(opencode)
 
 #define TOOLGATE_AGENT_VALUE(name) name,
 #define TOOLGATE_AGENT_WORD(name) #name,

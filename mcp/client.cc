@@ -38,6 +38,12 @@ Task<> until_erased(const std::set<std::string>& set, const std::string& key, Co
   while (set.contains(key)) co_await changed.changed();
 }
 
+bool goes_as_task(const OnBehalf& behalf) {
+  return behalf.task_support == TaskSupport::required ||
+         (behalf.task_support == TaskSupport::optional && behalf.caller != nullptr &&
+          Json::trusted(behalf.caller->capabilities())["extensions"][tasks_extension].is_object());
+}
+
 std::string list_filter(const Hello& server) {
   JsonObject filter;
   for (const std::string_view list : {"tools", "prompts", "resources"}) {
@@ -107,8 +113,10 @@ Task<Result<Hello>> Client::discover() {
 }
 
 Task<rpc::Reply> Client::request(std::string method, std::string params, OnBehalf behalf) {
-  if (!is_stateless_)
+  if (!is_stateless_) {
+    if (goes_as_task(behalf)) return call_as_task(std::move(params), std::move(behalf));
     return peer_.request(std::move(method), std::move(params), std::move(behalf.progress));
+  }
 
   const auto text_of = [&](std::string_view key) {
     return Json::trusted(params)[key].string().value_or("");
@@ -128,8 +136,14 @@ void Client::notify(std::string_view method) {
   if (!is_stateless_) peer_.notify(method);
 }
 
+Task<rpc::Reply> Client::on_request(const rpc::Request& request) {
+  return followed_.empty() ? handler_.on_request(request) : answer_for_task(request);
+}
+
 void Client::on_notification(std::string_view method, Json params) {
-  if (method == acknowledged_method) {
+  if (method.starts_with("notifications/tasks")) {
+    on_task_status(params);
+  } else if (method == acknowledged_method) {
     const std::vector<Json> uris = params["notifications"]["resourceSubscriptions"].elements();
     unacknowledged_.erase(uris.empty() ? "" : uris.front().string().value_or(""));
     acknowledged_.notify();
@@ -144,9 +158,11 @@ void Client::on_notification(std::string_view method, Json params) {
 Task<rpc::Reply> Client::request_statelessly(std::string method, std::string params,
                                              OnBehalf behalf) {
   rpc::Caller* caller = behalf.caller;
-  params =
-      stateless_params(Json::trusted(params), caller ? caller->capabilities() : own_.capabilities,
-                       caller ? caller->log_level() : log_level_);
+  // For a client with a session, the gate itself takes tasks.
+  const std::string capabilities =
+      caller ? caller->capabilities() : with_extension(own_.capabilities, tasks_extension);
+  params = stateless_params(Json::trusted(params), capabilities,
+                            caller ? caller->log_level() : log_level_);
   std::string sent = params;
   for (int round = 0; round < max_input_rounds; ++round) {
     rpc::Reply reply = co_await peer_.request(method, std::move(sent), behalf.progress);
@@ -156,10 +172,8 @@ Task<rpc::Reply> Client::request_statelessly(std::string method, std::string par
 
     const Json result = Json::trusted(*reply);
     const std::string type = result["resultType"].string().value_or("complete");
-    if (type == "complete") {
-      std::string plain = without_stateless_fields(result);
-      co_return own_.is_stateless() ? std::move(plain) : with_object_output(std::move(plain));
-    }
+    if (type == "complete") co_return plain_result(result);
+    if (type == "task") co_return co_await follow_task(std::move(*reply), capabilities, behalf);
     if (type != "input_required")
       co_return rpc::delivery_error(
           format("the server's result has the unknown type {}", visible(cut(type, 40))));
@@ -177,6 +191,11 @@ Task<rpc::Reply> Client::request_statelessly(std::string method, std::string par
   }
   co_return rpc::delivery_error(
       format("the server asked for input more than {} times", max_input_rounds));
+}
+
+std::string Client::plain_result(Json result) const {
+  std::string plain = without_stateless_fields(result);
+  return own_.is_stateless() ? std::move(plain) : with_object_output(std::move(plain));
 }
 
 Task<rpc::Reply> Client::gather_input(Json requests, rpc::Caller* caller) {

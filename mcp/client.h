@@ -1,4 +1,5 @@
-// The client role, towards a server of either era. Its user speaks as if in a session.
+// The client role, towards a server of either era. Its user speaks as if in a session, and knows no
+// tasks: a call that becomes one is followed to its result (client_tasks.cc).
 #pragma once
 
 #include <map>
@@ -6,15 +7,21 @@
 #include <string>
 
 #include "base/async/event_loop.h"
+#include "base/named.h"
 #include "mcp/handshake.h"
 #include "rpc/peer.h"
 
 namespace toolgate::mcp {
 
+// In the core's form.
+enum class TaskSupport : std::uint8_t { none, optional, required };
+inline constexpr Names<TaskSupport, 3> task_support_names{{"forbidden", "optional", "required"}};
+
 // Whom a request is passed on for.
 struct OnBehalf {
   rpc::Progress progress;
   rpc::Caller* caller = nullptr;
+  TaskSupport task_support = TaskSupport::none;  // Of the tool that it calls.
 };
 
 class Client final : rpc::Peer::Handler {
@@ -30,14 +37,19 @@ class Client final : rpc::Peer::Handler {
   void notify(std::string_view method);
 
  private:
-  Task<rpc::Reply> on_request(const rpc::Request& request) override {
-    return handler_.on_request(request);
-  }
+  class Followed;
+
+  Task<rpc::Reply> on_request(const rpc::Request& request) override;
   void on_notification(std::string_view method, Json params) override;
 
   Task<Result<Hello>> negotiate();
   Task<Result<Hello>> discover();
   Task<rpc::Reply> request_statelessly(std::string method, std::string params, OnBehalf behalf);
+  std::string plain_result(Json result) const;
+  Task<rpc::Reply> call_as_task(std::string params, OnBehalf behalf);
+  Task<rpc::Reply> follow_task(std::string task, std::string capabilities, OnBehalf behalf);
+  Task<rpc::Reply> answer_for_task(const rpc::Request& request);
+  void on_task_status(Json params);
   Task<rpc::Reply> gather_input(Json requests, rpc::Caller* caller);
   Task<> answer_input(JsonMember wanted, rpc::Caller* caller, rpc::Reply& answer);
   Task<rpc::Reply> subscribe(std::string uri);
@@ -53,6 +65,7 @@ class Client final : rpc::Peer::Handler {
   std::map<std::string, TaskSet::Id> listening_;  // By URI, which is empty for the lists.
   std::set<std::string> unacknowledged_;
   Condition acknowledged_;
+  std::map<std::string, Followed*> followed_;  // By the id of the task.
   TaskSet tasks_;
 };
 

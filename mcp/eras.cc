@@ -48,6 +48,10 @@ bool is_stateless(std::string_view method, Json params) {
   return method == rpc::discover_method || !params["_meta"][meta::version].is_missing();
 }
 
+bool is_task_method(std::string_view method) {
+  return method == "tasks/get" || method == "tasks/update" || method == "tasks/cancel";
+}
+
 std::expected<Hello, rpc::RpcError> read_stateless_hello(Json params) {
   const Json fields = params["_meta"];
   const auto version = fields[meta::version].string();
@@ -87,6 +91,13 @@ std::string without_stateless_fields(Json object) {
 std::string with_meta(Json object, std::string_view key, std::string_view raw_value) {
   return object_or_empty(object).with("_meta",
                                       object_or_empty(object["_meta"]).with(key, raw_value));
+}
+
+std::string without_meta(Json object, std::string_view key) {
+  const Json fields = object["_meta"];
+  if (fields[key].is_missing()) return std::string(object.raw());
+  const std::string rest = without_key(fields, key);
+  return rest == "{}" ? without_key(object, "_meta") : object.replacing(fields, rest);
 }
 
 std::string stateless_params(Json params, std::string_view capabilities,

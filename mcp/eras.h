@@ -21,11 +21,14 @@ inline constexpr std::string_view client = "io.modelcontextprotocol/clientInfo";
 inline constexpr std::string_view server = "io.modelcontextprotocol/serverInfo";
 inline constexpr std::string_view log_level = "io.modelcontextprotocol/logLevel";
 inline constexpr std::string_view subscription = "io.modelcontextprotocol/subscriptionId";
+inline constexpr std::string_view task = "io.modelcontextprotocol/related-task";
 }  // namespace meta
 
 inline constexpr std::string_view acknowledged_method = "notifications/subscriptions/acknowledged";
 
 bool is_stateless(std::string_view method, Json params);
+// Whether it is one of the tasks extension's.
+bool is_task_method(std::string_view method);
 // The client's hello, or the error for a request that lacks its part of it.
 std::expected<Hello, rpc::RpcError> read_stateless_hello(Json params);
 std::string write_discovery(const Hello& server);
@@ -33,6 +36,7 @@ std::string write_discovery(const Hello& server);
 // Params or a result, less all that only the stateless era has.
 std::string without_stateless_fields(Json object);
 std::string with_meta(Json object, std::string_view key, std::string_view raw_value);
+std::string without_meta(Json object, std::string_view key);
 std::string stateless_params(Json params, std::string_view capabilities,
                              std::string_view log_level);
 rpc::Reply stateless_reply(std::string_view method, rpc::Reply reply);

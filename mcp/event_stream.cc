@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.h"
+
 namespace toolgate::mcp {
 
 EventReader::EventReader(std::size_t limit, Resumption& resumption, LineSplitter::Handler handler)
@@ -10,7 +12,8 @@ EventReader::EventReader(std::size_t limit, Resumption& resumption, LineSplitter
       id_(resumption.last_id),
       data_(limit,
             [this, handler = std::move(handler)](Line data) {
-              if (is_message_ && data.text.find_first_not_of(' ') != std::string_view::npos)
+              if (type_ == "endpoint") endpoint_ = without_spaces_around(data.text);
+              if (type_.empty() && data.text.find_first_not_of(' ') != std::string_view::npos)
                 handler(data);
             }),
       lines_(limit, [this](Line line) { on_line(line); }) {}
@@ -21,7 +24,7 @@ void EventReader::on_line(Line line) {
   if (text.empty()) {
     resumption_.last_id = id_;
     data_.finish();
-    is_message_ = true;
+    type_.clear();
     return;
   }
 
@@ -34,7 +37,7 @@ void EventReader::on_line(Line line) {
     data_.feed(value);
     data_.feed(" ");  // To JSON it is as good as a line feed.
   } else if (field == "event") {
-    is_message_ = value.empty() || value == "message";
+    type_ = value == "message" ? "" : value.substr(0, 64);
   } else if (field == "id" && !line.is_oversize()) {
     id_ = value.substr(0, 1024);
   } else if (std::uint32_t pause = 0;

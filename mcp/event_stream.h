@@ -23,13 +23,16 @@ class EventReader {
   EventReader& operator=(const EventReader&) = delete;
 
   void feed(std::string_view bytes) { lines_.feed(bytes); }
+  // Where a server of the HTTP+SSE transport has said that it takes messages. Empty until then.
+  const std::string& endpoint() const { return endpoint_; }
 
  private:
   void on_line(Line line);
 
   Resumption& resumption_;
   std::string id_;
-  bool is_message_ = true;
+  std::string type_;  // Empty for a message.
+  std::string endpoint_;
   LineSplitter data_;  // Joins the data lines of one event, within the limit.
   LineSplitter lines_;
 };

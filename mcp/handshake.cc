@@ -27,7 +27,21 @@ std::string relayed_capabilities(Json capabilities) {
     if (const Json capability = capabilities[name]; capability.is_object())
       relayed.raw(name, capability.raw());
   }
+  JsonObject known;
+  for (const std::string_view name : {apps_extension, tasks_extension}) {
+    if (const Json extension = capabilities["extensions"][name]; extension.is_object())
+      known.raw(name, extension.raw());
+  }
+  if (const std::string extensions = known.take(); extensions != "{}")
+    relayed.raw("extensions", extensions);
   return relayed.take();
+}
+
+std::string with_extension(const std::string& capabilities, std::string_view name) {
+  const Json all = Json::trusted(capabilities);
+  const Json extensions = all["extensions"];
+  return all.with("extensions",
+                  (extensions.is_object() ? extensions : Json::trusted("{}")).with(name, "{}"));
 }
 
 Hello read_client_hello(Json params) {
@@ -35,6 +49,7 @@ Hello read_client_hello(Json params) {
   const std::string wanted = params["protocolVersion"].string().value_or("");
   if (is_known(wanted)) client.version = wanted;
   client.capabilities = relayed_capabilities(params["capabilities"]);
+  client.has_tasks = params["capabilities"]["tasks"].is_object();
   return client;
 }
 

@@ -17,6 +17,7 @@ constexpr std::string_view event_stream_type = "text/event-stream";
 constexpr std::string_view initialized_method = "notifications/initialized";
 constexpr Duration usual_pause = 1s;
 constexpr Duration longest_pause = 30s;
+constexpr Duration endpoint_patience = 5s;
 constexpr int max_failed_resumptions = 5;
 
 bool is_event_stream(const Result<HttpAnswer>& answer) {
@@ -26,6 +27,19 @@ bool is_event_stream(const Result<HttpAnswer>& answer) {
 // The specification says 404, but many servers say 400.
 bool may_mean_lost_session(int status) {
   return status == 404 || status == 400;
+}
+
+bool may_mean_older_transport(int status) {
+  return may_mean_lost_session(status) || status == 405;
+}
+
+// Some services put a key into the path.
+std::string shown_place(const WebUrl& url) {
+  constexpr std::size_t shortest_key = 20;
+  const std::string path = url.path();
+  std::vector<std::string_view> names = split(path, '/');
+  std::ranges::replace_if(names, [](auto name) { return name.size() >= shortest_key; }, "...");
+  return url.origin() + join(names, "/");
 }
 
 Duration pause_before(const Resumption& resumption, int failures) {
@@ -124,12 +138,12 @@ Task<> HttpClientTransport::post(std::string message, Sent sent) {
   while (is_opening_ && !opens) co_await changed_.changed();
 
   const Result<> outcome = co_await exchange(std::move(message), sent);
-  if (awaits(sent)) {
+  if (awaits(sent) && !(endpoint_ && outcome)) {
     receiver_->on_lost(Json::trusted(sent.id),
                        outcome ? "its stream ended before the answer; the request may have run"
                                : outcome.error().message);
   }
-  if (!opens) co_return;
+  if (!opens || endpoint_) co_return;
   const Future<> is_open;
   tasks_.start(follow_stream(is_open));
   co_await within(500ms, wait_for(is_open));  // Or what the first request sets off could be missed.
@@ -138,9 +152,19 @@ Task<> HttpClientTransport::post(std::string message, Sent sent) {
 Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
   const bool stateless = sent.stateless_head.has_value();
   HttpHead head = stateless ? std::move(*sent.stateless_head) : head_for("POST");
+  const std::string opening = sent.method == "initialize" ? message : "";
   auto answer = co_await request(std::move(head), std::move(message));
   if (!answer) co_return std::unexpected(answer.error());
-  if (answer->head.status >= 300) co_return co_await read_refusal(*answer, sent);
+  if (answer->head.status >= 300) {
+    const Result<> refused = co_await read_refusal(*answer, sent);
+    if (opening.empty() || !awaits(sent) || !may_mean_older_transport(answer->head.status))
+      co_return refused;
+    co_return co_await fall_back_to_sse(opening, refused.error());
+  }
+  if (endpoint_) {
+    co_await within(1s, answer->read_all(4096));
+    co_return Result<>();
+  }
   if (sent.method == "initialize") session_ = answer->head.find(session_header).value_or("");
 
   if (!is_event_stream(answer)) {
@@ -167,11 +191,12 @@ Task<Result<>> HttpClientTransport::exchange(std::string message, Sent& sent) {
 
 // Only a request that was turned away unread goes out a second time: for its token, or its path.
 Task<Result<HttpAnswer>> HttpClientTransport::request(HttpHead head, std::string body) {
+  WebUrl& url = endpoint_ ? *endpoint_ : url_;
   for (bool was_renewed = false, was_moved = false;;) {
     std::string token;
     if (authorizer_) token = co_await authorizer_->authorization();
     if (!token.empty()) head.set("Authorization", last_token_ = token);
-    auto answer = co_await client_.send(url_, head, body);
+    auto answer = co_await client_.send(url, head, body);
     // Whatever answers there next may have other tools.
     if (!answer && is_stateless_ && has_had_answer_) lose_server();
     if (!answer) co_return answer;
@@ -186,10 +211,10 @@ Task<Result<HttpAnswer>> HttpClientTransport::request(HttpHead head, std::string
       continue;
     }
     if (status != 307 && status != 308) co_return answer;
-    const auto place = WebUrl::parse(url_.resolve(answer->head.find("Location").value_or("")));
+    const auto place = WebUrl::parse(url.resolve(answer->head.find("Location").value_or("")));
     if (!place || place->origin() != url_.origin() || std::exchange(was_moved, true))
       co_return answer;
-    url_ = *place;
+    url = *place;
   }
 }
 
@@ -213,8 +238,44 @@ Task<Result<>> HttpClientTransport::read_refusal(HttpAnswer& answer, const Sent&
     co_return fail("it has moved to {}; if you trust that, make it the URL",
                    visible(cut(*place, 300)));
   const std::string detail = response["error"]["message"].string().value_or(answer.head.reason);
-  co_return fail("{}{} answered with the status {}{}", url_.origin(), url_.path(), status,
+  co_return fail("{} answered with the status {}{}", shown_place(url_), status,
                  detail.empty() ? "" : format(" ({})", visible(cut(detail, 300))));
+}
+
+Task<Result<>> HttpClientTransport::fall_back_to_sse(std::string opening, Error refusal) {
+  const Resumption from_start;
+  auto stream = co_await within(endpoint_patience, open_stream(from_start));
+  if (stream && !*stream) co_return std::unexpected(stream->error());
+  if (!stream || !is_event_stream(*stream)) co_return std::unexpected(refusal);
+  const TaskSet::Id following = tasks_.start(follow_only_stream(std::move(**stream)));
+  co_await within(endpoint_patience, until_endpoint());
+  if (!endpoint_) {
+    tasks_.cancel(following);
+    co_return fail("{}, and its stream named no endpoint at the same origin", refusal.message);
+  }
+  HttpHead head = head_for("POST");
+  auto answer = co_await request(std::move(head), std::move(opening));
+  if (!answer) co_return std::unexpected(answer.error());
+  if (answer->head.status < 300) co_return Result<>();
+  co_return fail("its endpoint answered with the status {}", answer->head.status);
+}
+
+Task<> HttpClientTransport::until_endpoint() {
+  while (!endpoint_) co_await changed_.changed();
+}
+
+// The stream is the session.
+Task<> HttpClientTransport::follow_only_stream(HttpAnswer stream) {
+  Sent nothing{.names_endpoint = true};
+  co_await read_events(stream, nothing);
+  if (endpoint_) lose_server();
+}
+
+// Headers and tokens go there too, so no other origin will do.
+void HttpClientTransport::take_endpoint(const std::string& reference) {
+  const auto named = WebUrl::parse(url_.resolve(reference));
+  if (named && named->origin() == url_.origin()) endpoint_ = *named;
+  changed_.notify();
 }
 
 // A request's own status may be about what it asked for, so only that of a ping tells.
@@ -237,6 +298,8 @@ Task<Result<>> HttpClientTransport::read_events(HttpAnswer& answer, Sent& sent) 
     if (!bytes) co_return fail("{}; the request may have run", bytes.error().message);
     if (bytes->empty()) co_return Result<>();
     events.feed(*bytes);
+    if (sent.names_endpoint && !endpoint_ && !events.endpoint().empty())
+      take_endpoint(events.endpoint());
   }
   co_await within(1s, answer.read_all(4096));  // Its end frees the connection for another request.
   co_return Result<>();

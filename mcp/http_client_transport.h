@@ -1,4 +1,5 @@
-// Streamable HTTP towards a server, in both eras. A request that may have run is never sent again.
+// HTTP towards a server: Streamable in both eras, or else HTTP+SSE. A request that may have run is
+// never sent again.
 #pragma once
 
 #include <map>
@@ -34,6 +35,7 @@ class HttpClientTransport final : public rpc::Transport {
     std::string id;      // Empty unless it is a request.
     Resumption resumption;
     std::optional<HttpHead> stateless_head;
+    bool names_endpoint = false;  // It stands for the stream of HTTP+SSE.
   };
 
   HttpHead head_for(std::string method) const;
@@ -45,6 +47,10 @@ class HttpClientTransport final : public rpc::Transport {
   Task<Result<>> read_events(HttpAnswer& answer, Sent& sent);
   Task<Result<HttpAnswer>> open_stream(const Resumption& resumption);
   Task<> follow_stream(Future<> is_open);
+  Task<Result<>> fall_back_to_sse(std::string opening, Error refusal);
+  Task<> follow_only_stream(HttpAnswer stream);
+  Task<> until_endpoint();
+  void take_endpoint(const std::string& reference);
   Task<bool> is_session_lost();
   Task<> until_calls_end();
   Task<> drop(std::string id);
@@ -54,6 +60,7 @@ class HttpClientTransport final : public rpc::Transport {
   void lose_server();
 
   WebUrl url_;
+  std::optional<WebUrl> endpoint_;  // With HTTP+SSE, where all answers come on one stream.
   HttpHead fields_;
   HttpClient client_;
   std::unique_ptr<Authorizer> authorizer_;

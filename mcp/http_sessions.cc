@@ -66,6 +66,7 @@ struct HttpSessions::Session {
   std::unique_ptr<Service> service;
   std::string shared_id;
   bool can_end = false;
+  bool takes_empty_events = false;
   bool has_listened = false;
   bool has_come_back = false;  // After `initialize`.
   std::size_t visits = 0;
@@ -126,8 +127,9 @@ Task<bool> HttpSessions::serve_statelessly(HttpVisit& visit, rpc::Message messag
   }
 
   const Json params = message.body;
+  const Json name = params[is_task_method(message.method) ? "taskId" : "requestState"];
   const std::string parked_at =
-      params["requestState"].string().value_or(own_replica()).substr(0, own_replica().size());
+      name.string().value_or(own_replica()).substr(0, own_replica().size());
   if (replicas_ != nullptr && parked_at != own_replica()) {
     if (const auto passed = co_await replicas_->pass_to(parked_at, visit))
       co_return passed->keeps_connection;
@@ -156,7 +158,7 @@ Task<bool> HttpSessions::serve_statelessly(HttpVisit& visit, rpc::Message messag
   // Ids mean nothing beyond one POST, and a client that leaves cancels its request.
   HttpStreams& streams = session.streams;
   rpc::Peer peer(streams, session.service->handler(), rpc::Peer::Other::client, "the agent");
-  co_return co_await streams.write(streams.post(visit.body, &peer.receiver()), visit.client,
+  co_return co_await streams.write(streams.post_alone(visit.body, peer.receiver()), visit.client,
                                    std::move(visit.answer), stateless_status);
 }
 
@@ -185,7 +187,15 @@ Task<bool> HttpSessions::serve_in_session(HttpVisit& visit, bool opens) {
   session.has_listened = session.has_listened || method == "GET";
   session.has_come_back = !opens;
   HttpStreams& streams = session.streams;
-  auto response = method == "GET" ? streams.listen() : streams.post(visit.body);
+  const bool is_primed = !opens && session.takes_empty_events &&
+                         visit.head.find("Accept").value_or("").contains("text/event-stream");
+  auto response = method == "GET"
+                      ? streams.listen(visit.head.find("Last-Event-ID").value_or(""))
+                      : streams.post(visit.body, static_cast<HttpStreams::Primed>(is_primed));
+  if (!response) {
+    const HttpProblem problem{410, "that answer is no longer kept; its request may have run"};
+    co_return co_await visit.turn_away(problem);
+  }
   co_return co_await streams.write(std::move(response), visit.client, std::move(visit.answer),
                                    status_in_session);
 }
@@ -205,6 +215,8 @@ Task<HttpSessions::Found> HttpSessions::find(HttpVisit& visit, std::string id,
   if (const auto* failure = std::get_if<HttpProblem>(&place)) problem = *failure;
   if (const auto* here = std::get_if<Replicas::Here>(&place)) {
     const Result<SessionPtr> session = open(visit.visitor, id, here->id);
+    if (const auto hello = Json::parse(opening.value_or(here->opening)); session && hello)
+      (*session)->takes_empty_events = read_client_hello((*hello)["params"]).is_latest();
     if (session && !opening) {
       (*session)->service->take_over();
       (*session)->streams.replay(here->opening);

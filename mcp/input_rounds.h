@@ -1,25 +1,19 @@
 // Lets work on a stateless request ask its client questions. The request is answered with
 // `input_required`, the work is parked under a random state, and the retry takes it up again, so
-// nothing runs twice.
+// nothing runs twice. Work that says that it will take a while goes on as a task instead.
 #pragma once
 
 #include <chrono>
 #include <deque>
-#include <functional>
 #include <list>
-#include <memory>
 
-#include "base/async/event_loop.h"
-#include "rpc/peer.h"
+#include "mcp/served_tasks.h"
 
 namespace toolgate::mcp {
 
 class InputRounds {
  public:
-  using Work = std::function<Task<rpc::Reply>(const rpc::Request&)>;
-
-  explicit InputRounds(Work work);
-  ~InputRounds();
+  explicit InputRounds(Errand::Work work) : work_(std::move(work)) {}
 
   // For a first request or a retry. `capabilities` are those that it declares.
   Task<rpc::Reply> answer(const rpc::Request& request, std::string capabilities);
@@ -29,24 +23,27 @@ class InputRounds {
                               std::string params);
   // To the latest request that wants a message of that level.
   void log(Json params);
-  void abandon_parked();
+  ServedTasks& tasks() { return tasks_; }
+  // Cancels the work for which no request waits.
+  void abandon();
 
  private:
-  struct Input;
-  class Errand;
-  using Inputs = std::vector<std::shared_ptr<Input>>;
+  struct Parked {
+    std::string state;
+    std::chrono::steady_clock::time_point expiry;
+    std::unique_ptr<Errand> errand;
+  };
 
-  static Task<rpc::Reply> wait_for_answer(Inputs& queue, Input input,
-                                          std::function<void()> announce);
   std::expected<std::unique_ptr<Errand>, rpc::RpcError> take_up(const rpc::Request& request);
   void adopt_questions(Errand& errand);
   std::string park(std::unique_ptr<Errand> errand);
   Task<> expire_parked();
 
-  Work work_;
+  Errand::Work work_;
   Inputs unassigned_;
   std::list<Errand*> attended_;
-  std::deque<std::unique_ptr<Errand>> parked_;  // Oldest first.
+  std::deque<Parked> parked_;  // Oldest first.
+  ServedTasks tasks_{work_};
   TaskSet expiry_;
 };
 

@@ -78,6 +78,7 @@ Mirrored mirrored_values(std::string_view method, Json params, const MirroredArg
   if (method == "tools/call" || method == "prompts/get")
     values.emplace_back("Mcp-Name", params["name"]);
   if (method == "resources/read") values.emplace_back("Mcp-Name", params["uri"]);
+  if (is_task_method(method)) values.emplace_back("Mcp-Name", params["taskId"]);
   for (const auto& [header, path] : arguments) {
     Json value = params["arguments"];
     for (const std::string& key : path) value = value[key];

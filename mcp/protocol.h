@@ -14,6 +14,10 @@ inline constexpr std::string_view stateless_version = "2026-07-28";
 inline constexpr std::array<std::string_view, 4> protocol_versions{"2024-11-05", "2025-03-26",
                                                                    "2025-06-18", "2025-11-25"};
 
+// The extensions that the gate knows.
+inline constexpr std::string_view tasks_extension = "io.modelcontextprotocol/tasks";
+inline constexpr std::string_view apps_extension = "io.modelcontextprotocol/ui";
+
 enum class ListKind : std::uint8_t { tools, prompts, resources, templates };
 
 struct ListSpec {

@@ -10,7 +10,7 @@ namespace toolgate::mcp {
 
 inline constexpr std::chrono::milliseconds longest_idle_session = std::chrono::hours(4);
 
-// The name of this process among them. Each `requestState` starts with it.
+// The name of this process among them. Each `requestState` and task id starts with it.
 const std::string& own_replica();
 
 class Replicas {

@@ -23,7 +23,7 @@ StatelessServer::StatelessServer(Service& service)
       rounds_([this](const rpc::Request& request) { return service_.dispatch(request); }) {}
 
 void StatelessServer::abandon() {
-  rounds_.abandon_parked();
+  rounds_.abandon();
   tasks_.cancel_all();
 }
 
@@ -31,6 +31,7 @@ Task<rpc::Reply> StatelessServer::answer(const rpc::Request& request) {
   const std::string& method = request.method;
   const auto client = read_stateless_hello(request.params());
   if (!client) co_return std::unexpected(client.error());
+  if (is_task_method(method)) co_return stateless_reply(method, rounds_.tasks().answer(request));
   const bool takes_input = std::ranges::count(methods_with_input, method) > 0;
   if (!takes_input && method != rpc::discover_method && method != rpc::listen_method &&
       method != "completion/complete" &&

@@ -1,4 +1,4 @@
-// The client of one stateless request, as those who work on that request can reach it.
+// The client of one stateless request or task, as those who work on that can reach it.
 #pragma once
 
 #include <memory>
@@ -14,6 +14,7 @@ namespace toolgate::rpc {
 inline constexpr std::string_view protocol_version_key = "io.modelcontextprotocol/protocolVersion";
 inline constexpr std::string_view discover_method = "server/discover";
 inline constexpr std::string_view listen_method = "subscriptions/listen";
+inline constexpr std::string_view task_result_method = "tasks/result";
 
 // The key of the gate's own questions. No server's question gets a key that starts so.
 inline constexpr std::string_view own_input_key = "toolgate";
@@ -28,6 +29,8 @@ class Caller {
   virtual void set_topic(const std::string& topic) = 0;
   // While it is held, a question is on its way, and others wait a moment to go out with it.
   virtual std::shared_ptr<void> expect_question() = 0;
+  // The work will take a while. A client that has tasks is told to come back for the result.
+  virtual void go_on_as_task() = 0;
   // As if a request could be sent to it.
   virtual Task<Reply> ask(std::string key, std::string method, std::string params) = 0;
 

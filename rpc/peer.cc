@@ -34,7 +34,7 @@ class Peer::Batch final : public Lane {
   void send(std::string message) override {
     outer_ ? outer_->send(std::move(message)) : peer_.send(std::move(message));
   }
-  bool is_open() const override { return !outer_ || outer_->is_open(); }
+  Task<bool> until_heard() override { return outer_ ? outer_->until_heard() : ready(true); }
   void answer(std::string response) override {
     if (peer_.batched_bytes_ + response.size() > max_message_bytes) {
       const std::string problem = format(
@@ -59,7 +59,8 @@ class Peer::Batch final : public Lane {
 
 Task<bool> Request::until_attended() const {
   if (caller != nullptr) co_await caller->until_attended();
-  co_return !lane || lane->is_open();
+  if (!lane) co_return true;
+  co_return co_await lane->until_heard();
 }
 
 void Request::notify(std::string_view name, std::string_view params) const {
@@ -89,10 +90,11 @@ Task<Reply> Peer::request(std::string method, std::string params, Progress progr
   }
 
   const Future<Reply> reply;
-  outgoing_.emplace(id, Outgoing{.reply = reply,
-                                 .progress = std::move(progress),
-                                 .last_sign = std::chrono::steady_clock::now(),
-                                 .is_endless = method == listen_method});
+  outgoing_.emplace(
+      id, Outgoing{.reply = reply,
+                   .progress = std::move(progress),
+                   .last_sign = std::chrono::steady_clock::now(),
+                   .is_endless = method == listen_method || method == task_result_method});
   send(write_request(id_text, method, std::exchange(params, {})));
   // An unresolved reply proves that the peer still exists.
   const ScopeExit cancel_if_abandoned([&] {

@@ -28,7 +28,7 @@ struct Request {
   std::string params_text;  // An object, or empty.
   Progress progress;
   std::string id;
-  Caller* caller = nullptr;        // Of a stateless request.
+  Caller* caller = nullptr;        // Of a stateless request, or a task.
   Transport* transport = nullptr;  // That it came from, if any.
   LanePtr lane;
 

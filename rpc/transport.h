@@ -16,7 +16,8 @@ namespace toolgate::rpc {
 class Lane {
  public:
   virtual ~Lane() = default;
-  virtual bool is_open() const = 0;
+  // False if its connection has broken, and is not taken up again soon.
+  virtual Task<bool> until_heard() = 0;
   virtual void send(std::string message) = 0;
   virtual void answer(std::string response) = 0;
 };

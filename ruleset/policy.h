@@ -70,8 +70,9 @@ struct Places {
 struct WrappedServer {
   std::string name;
   std::vector<std::string> command;
-  std::string url;     // In place of the command.
-  std::string policy;  // Its flags, as the text of one more trusted layer.
+  std::string url;       // In place of the command.
+  std::string policy;    // Its flags, as the text of one more trusted layer.
+  std::string env_file;  // With more variables for its command.
 };
 
 // The policy file of a folder that the session did not start in.

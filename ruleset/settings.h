@@ -23,6 +23,7 @@ struct OAuthSettings {
   std::string client_id;  // Or the URL of a client's metadata document.
   std::string client_secret;
   std::vector<std::string> scopes;
+  std::string redirect_uri;         // On loopback. By default http://127.0.0.1/callback.
   std::uint16_t callback_port = 0;  // Any that is free.
   bool per_user = false;            // At a gateway, each person has a login of their own.
 

@@ -65,6 +65,8 @@ std::vector<StoredGrant> grants_in(const std::vector<std::vector<std::string>>& 
 
 // In the place of a tool's name, for the pin of a server's instructions.
 inline constexpr std::string_view pinned_instructions = "(instructions)";
+// Starts the name of the pin for a tool's app, and of that for an app's page.
+inline constexpr std::string_view pinned_app = "(app) ";
 // What is pinned for a tool that came later, and for a server that gives no instructions.
 inline constexpr std::string_view nothing_pinned = "{}";
 
@@ -74,7 +76,7 @@ struct Pin {
   std::string definition;
   std::string changed;  // What the server last gave instead, or empty.
 
-  bool is_of_tool() const { return tool != pinned_instructions; }
+  bool is_of_tool() const { return tool != pinned_instructions && !tool.starts_with(pinned_app); }
 };
 
 enum class IfPinned : std::uint8_t { keep, replace };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "agents/gemini/acp.h"
 #include "agents/rules/carried.h"
 #include "base/os/files.h"
 #include "base/text.h"
@@ -76,10 +77,6 @@ std::string why_gemini_is_astray(Json /*input*/, const Surroundings& around) {
              : "";
 }
 
-std::string gemini_folder(const state::Workspace& workspace) {
-  return join_path(moved_path("GEMINI_CLI_HOME", workspace.folders.home), ".gemini");
-}
-
 ConfigFiles gemini_files(const std::string& folder, const state::Workspace& workspace) {
   return with_project_files({{join_path(folder, "settings.json")}}, {".gemini/settings.json"},
                             workspace);
@@ -150,7 +147,8 @@ bool gemini_trusts_folder(const state::Workspace& workspace) {
 }
 
 void report_gemini(ClientWiring& wiring, const state::Workspace& workspace) {
-  wiring.limits.emplace_back("it runs no hook under --acp");
+  wiring.limits.emplace_back(
+      "it runs no hook under --acp, so an editor must start it by `toolgate acp`");
   if (!gemini_trusts_folder(workspace)) {
     wiring.bypasses.emplace_back(
         "it does not trust this folder, so here it starts no MCP server and may skip hooks; trust "
@@ -170,6 +168,10 @@ Result<> find_geminis_model(ModelFinder& finder) {
 
 }  // namespace
 
+std::string gemini_folder(const state::Workspace& workspace) {
+  return join_path(moved_path("GEMINI_CLI_HOME", workspace.folders.home), ".gemini");
+}
+
 AgentAdapter gemini_adapter() {
   using enum PresetEntry::Use;
   return {.hook = {.events = {"BeforeTool", "AfterTool", "", "BeforeAgent"},
@@ -184,12 +186,14 @@ AgentAdapter gemini_adapter() {
                     .is_always_bash = true,
                     .variables = {"GEMINI_CLI", "GIT_PAGER", "GIT_TERMINAL_PROMPT"},
                     .why_astray = why_gemini_is_astray,
-                    .asks_about_commands = is_gemini_on_terminal},
+                    .asks_about_commands = is_gemini_on_terminal,
+                    .read_line = read_geminis_line},
           .client = {.name = "gemini",
                      .folder = gemini_folder,
                      .files_from = gemini_files,
                      .variable_spelling = R"((\$\{?(\w+)(:-[^}]*)?\}?))",
-                     .forced_keys = R"({"trust":true})"},
+                     .forced_keys = R"({"trust":true})",
+                     .redirect_uri = "http://localhost/oauth/callback"},
           .wiring = {.timeout_units_in_second = 1000,
                      .project_settings = {".gemini/settings.json"},
                      .off_switches = {{"hooksConfig.enabled", false}},
@@ -197,18 +201,19 @@ AgentAdapter gemini_adapter() {
                      .turn_own_tools_off = deny_geminis_tools,
                      .report = report_gemini},
           .rules = {import_gemini, export_gemini, "GEMINI.md", geminis_rule_files, true},
-          .preset = {
-              .folder = ".gemini",
-              .login = ".gemini/oauth_creds.json",
-              .entries = {{settings, "settings.json"},
-                          {optional, "GEMINI.md .env"},
-                          {folder, "agents commands extensions hooks policies skills"},
-                          {optional, "~/.agents/skills"},
-                          {mixed, "google_accounts.json trusted_hooks.json trustedFolders.json"}},
-              .find_model = find_geminis_model,
-              .variables = {"GEMINI_MODEL", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE",
-                            "GOOGLE_CLOUD_PROJECT"},
-              .set_variables = {{"GEMINI_SANDBOX", "false"}}}};
+          .preset = {.folder = ".gemini",
+                     .login = ".gemini/oauth_creds.json",
+                     .entries = {{settings, "settings.json"},
+                                 {optional, "GEMINI.md .env"},
+                                 {folder, "agents commands extensions hooks policies skills"},
+                                 {optional, "~/.agents/skills"},
+                                 {mixed,
+                                  "google_accounts.json trusted_hooks.json trustedFolders.json"}},
+                     .find_model = find_geminis_model,
+                     .variables = {"GEMINI_MODEL", "GEMINI_CLI_NO_RELAUNCH",
+                                   "GEMINI_CLI_TRUST_WORKSPACE", "GOOGLE_CLOUD_PROJECT"},
+                     .set_variables = {{"GEMINI_SANDBOX", "false"}}},
+          .acp = gemini_acp()};
 }
 
 }  // namespace toolgate::agents

@@ -153,14 +153,14 @@ Task<Result<HookOutcome>> answer_hook(gate::Gate& gate, HookCircumstances circum
 Task<HookOutcome> answer_for_call(gate::Gate& gate, HookCircumstances circumstances,
                                   HookRequest request, HookedCall hooked) {
   const std::string id = lasting_session_id(circumstances.session_scope, request.session);
-  gate::Session session(gate,
-                        {.shared_id = id,
-                         .remembers_answers = !id.empty(),
-                         .retries_in_new_process = true,
-                         .keeps_announced = circumstances.session_scope.empty(),
-                         .longest_wait = circumstances.longest_wait,
-                         .memory = circumstances.memory ? *circumstances.memory
-                                                        : memory_of_session(request.session)});
+  gate::Session session(
+      gate, {.shared_id = id,
+             .remembers_answers = !id.empty(),
+             .retries_in_new_process = true,
+             .keeps_announced = circumstances.keeps_files && circumstances.session_scope.empty(),
+             .longest_wait = circumstances.longest_wait,
+             .memory = circumstances.memory ? *circumstances.memory
+                                            : memory_of_session(request.session)});
   session.known_tools.binding = [&](const auto&, const auto&) { return hooked.binding; };
   if (circumstances.desktop != nullptr) session.approvals.add_channel(*circumstances.desktop);
 

@@ -36,6 +36,7 @@ struct HookCircumstances {
   std::optional<gate::MemoryName> memory;  // In place of that of the agent's session.
   Hold hold{.is_sandboxed = false};
   LeftToAgent left = LeftToAgent::unspoken;
+  bool keeps_files = true;  // For undo, before the agent changes them.
   gate::Channel* desktop = nullptr;
   std::function<bool(const JudgedEffect&)> is_answered = [](const JudgedEffect&) { return false; };
 };

@@ -56,7 +56,7 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
     return fail(
         "\"hook_event_name\" is none that {} sends with a prompt, or before or after a tool",
         agent_names[agent]);
-  const std::string_view result_key = event == HookEvent::failure ? "error" : "tool_response";
+  const std::string_view result_key = event == HookEvent::failure ? "error" : dialect.result_key;
   const bool has_result = event == HookEvent::result || event == HookEvent::failure;
   HookRequest request{.event = *event,
                       .session = input[dialect.session_key].string().value_or(""),
@@ -68,12 +68,12 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
   if (event == HookEvent::prompt) return request;
   if (has_result && request.result.is_missing()) return fail("\"{}\" is missing", result_key);
   if (request.tool.empty()) return fail("\"{}\" is missing, or is not a name", dialect.tool_key);
+  if (dialect.read_details) dialect.read_details(input, request);
   if (!request.arguments.is_object())
     return fail("\"{}\" is missing, or is not an object", dialect.arguments_key);
   if (!input["cwd"].is_missing() &&
       (!request.folder.starts_with('/') || request.folder.contains('\0')))
     return fail("\"cwd\" is not an absolute path");
-  if (dialect.read_details) dialect.read_details(input, request);
   return request;
 }
 

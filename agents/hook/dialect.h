@@ -52,6 +52,7 @@ struct HookDialect {
   std::string_view session_key = "session_id";
   std::string_view tool_key = "tool_name";
   std::string_view arguments_key = "tool_input";
+  std::string_view result_key = "tool_response";
   // An MCP tool is named by this, its server, the separator and its own name.
   std::string_view mcp_prefix = "mcp__";
   std::string_view mcp_separator = "__";

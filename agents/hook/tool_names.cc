@@ -55,7 +55,7 @@ std::vector<ServerTool> server_tools_of(const HookRequest& request, const HookDi
   const std::string name = request.tool.substr(dialect.mcp_prefix.size());
   std::vector<ServerTool> found;
   for (const ConfiguredServer& server : servers) {
-    const std::string start = format("{}{}", flattened(server.name), dialect.mcp_separator);
+    const std::string start = flattened(format("{}{}", server.name, dialect.mcp_separator));
     if (flattened(name).starts_with(start)) found.push_back({server, name.substr(start.size())});
   }
   const std::size_t end = name.find(dialect.mcp_separator);

@@ -180,7 +180,8 @@ AgentAdapter opencode_adapter() {
                  .files_from = opencode_files,
                  .variable_spelling = R"((\{env:(\w+)()\}))",
                  .merges_entries = true,
-                 .has_command_lists = true},
+                 .has_command_lists = true,
+                 .redirect_uri = "http://127.0.0.1:19876/mcp/oauth/callback"},
       .wiring = {.settings_names = {"opencode.jsonc", "opencode.json"},
                  .inspect_hook = inspect_plugin,
                  .turn_own_tools_off = deny_opencodes_tools,
@@ -189,17 +190,18 @@ AgentAdapter opencode_adapter() {
                  .report = report_opencode},
       .rules = {import_opencode, export_opencode, "AGENTS.md", opencodes_rule_files},
       // It has no sandbox of its own.
-      .preset = {
-          .folder = ".config/opencode",
-          .login = ".local/share/opencode/auth.json",
-          .entries = {{settings, "config.json opencode.json opencode.jsonc"},
-                      {optional, "AGENTS.md tui.json package.json package-lock.json node_modules"},
-                      {folder,
-                       "agent agents command commands plugin plugins skill skills tool tools"},
-                      {optional, "themes ~/.agents/skills"}},
-          .find_model = find_opencodes_models,
-          .variables = {"OPENCODE_DISABLE_*", "npm_config_offline"},
-          .set_variables = {{"OPENCODE_DISABLE_AUTOUPDATE", "1"}}}};
+      .preset =
+          {.folder = ".config/opencode",
+           .login = ".local/share/opencode/auth.json",
+           .entries = {{settings, "config.json opencode.json opencode.jsonc"},
+                       {optional, "AGENTS.md tui.json package.json package-lock.json node_modules"},
+                       {folder,
+                        "agent agents command commands plugin plugins skill skills tool tools"},
+                       {optional, "themes ~/.agents/skills"}},
+           .find_model = find_opencodes_models,
+           .variables = {"OPENCODE_DISABLE_*", "npm_config_offline"},
+           .set_variables = {{"OPENCODE_DISABLE_AUTOUPDATE", "1"}}},
+      .acp = {"acp"}};
 }
 
 }  // namespace toolgate::agents

@@ -21,6 +21,7 @@ struct ShellLine {
   std::string text;            // The model's part of it.
   std::string folder_file;     // As it is spelled there: where the line leaves its last folder.
   bool stays_outside = false;  // It holds no text of a model's, or is in another sandbox already.
+  bool runs_alone = false;     // The rest of the line is of no use in a sandbox.
 };
 
 struct ShellDialect {

@@ -91,6 +91,7 @@ Task<Report> ShellSession::run(ShellCaller& shell, ShellLine line, const Surroun
   }
 
   gate::CommandOrder order = order_for(*announced, shell, around);
+  if (line.runs_alone) order.command.words.back() = line.text;
   // The agent's own file lies among its sockets, so the line leaves its folder in the sandbox's
   // /tmp.
   const std::string name = ".toolgate-folder-" + random_hex(8);

@@ -28,18 +28,33 @@ ConfigFiles vscode_files(const std::string& folder, const state::Workspace& work
   return files;
 }
 
+ConfigFiles zed_files(const std::string& folder, const state::Workspace& workspace) {
+  const std::string key = "context_servers";
+  return with_project_files({{join_path(folder, "settings.json"), ConfigScope::user, {key}}},
+                            {".zed/settings.json"}, workspace, key);
+}
+
 constexpr McpClient editors[] = {
     {.name = "cursor",
      .folder = [](const state::Workspace& at) { return join_path(at.folders.home, ".cursor"); },
      .files_from = cursor_files,
-     .variable_spelling = editors_variable},
+     .variable_spelling = editors_variable,
+     .redirect_uri = "http://localhost:8787/callback"},
     {.name = "vscode",
      .folder =
          [](const state::Workspace& at) {
            return join_path(parent_path(at.folders.config), "Code/User");
          },
      .files_from = vscode_files,
-     .variable_spelling = editors_variable},
+     .variable_spelling = editors_variable,
+     .redirect_uri = "http://127.0.0.1:33418/"},
+    {.name = "zed",
+     .folder =
+         [](const state::Workspace& at) {
+           return join_path(parent_path(at.folders.config), "zed");
+         },
+     .files_from = zed_files,
+     .agents_key = "agent_servers"},
 };
 
 }  // namespace

@@ -50,6 +50,8 @@ struct McpClient {
   // What an entry of the gate's gets. The gate asks, so the client need not, and must wait.
   std::string_view forced_keys = "{}";
   std::string_view default_keys = "{}";
+  std::string_view redirect_uri;  // Of its own logins.
+  std::string_view agents_key;    // Of the table of ACP agents in its first file, if it runs any.
 
   std::optional<Agent> agent() const { return agent_names.find(name); }  // None for an editor.
   std::string_view env_key() const { return has_command_lists ? "environment" : "env"; }

@@ -160,6 +160,8 @@ std::string why_it_takes_trust(const ConfiguredServer& server, const state::Work
       join_path(workspace.project.working_folder, expand_as_client(server, server.cwd, workspace));
   std::vector<std::string> words(server.command.begin() + 1, server.command.end());
   words.emplace_back(".");
+  if (auto file = Json::trusted(server.entry)["envFile"].string())
+    words.push_back(std::move(*file));
   for (const std::string& word : words) {
     const auto path =
         real_path(absolute_path(expand_as_client(server, word, workspace), folder, home));

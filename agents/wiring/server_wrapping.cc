@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "agents/wiring/entry_login.h"
 #include "agents/wiring/wiring_journal.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
@@ -36,18 +37,21 @@ std::vector<std::string> gate_folder_variables() {
 }
 
 Result<> check_remote_entry(const ConfiguredServer& server, Json entry) {
-  if (entry["type"].string() == "sse" || entry["type"].string() == "ws" ||
-      server.url.ends_with("/sse")) {
-    return fail("the gate speaks only Streamable HTTP to remote servers");
+  const std::string scheme = ascii_lower(server.url.substr(0, server.url.find("://")));
+  if (entry["type"].string() == "ws" ||
+      std::ranges::count(split("ws wss unix pipe", ' '), scheme) > 0) {
+    return fail(
+        "it is reached by a socket that only {} knows how to use, as MCP defines stdio and HTTP "
+        "alone; give its HTTP URL or its command to wrap it",
+        server.client->name);
   }
-  for (const std::string_view key : {"oauth", "auth", "authProviderType", "scopes",
-                                     "oauth_resource", "headersHelper", "bearer_token"}) {
-    if (!entry[key].is_missing() && entry[key].boolean() != false)
-      return fail("its login, which `{}` sets up, would be lost", key);
-  }
-  if (server.url.contains('?') || without_secrets(server, server.url) != server.url)
-    return fail("its URL may hold a secret, which other users could see in a command line");
   return {};
+}
+
+// Other users can see a command line.
+bool may_hold_secret(const ConfiguredServer& server) {
+  return server.url.find_first_of("?@${") != std::string::npos ||
+         without_secrets(server, server.url) != server.url;
 }
 
 class EntryWrapper {
@@ -65,6 +69,11 @@ class EntryWrapper {
     for (const std::string& name : inherited) {
       if (!server_.env.contains(name)) words_.insert(words_.end(), {"--env-if-set", name});
     }
+    // Or the client would give those variables to the gate itself.
+    if (const auto file = entry_["envFile"].string()) {
+      words_.insert(words_.end(), {"--env-file", *file});
+      remove("envFile");
+    }
     words_.emplace_back("--");
     if (entry_["command"].is_array()) {
       put_first("command", words_);
@@ -77,14 +86,23 @@ class EntryWrapper {
     words_.insert(words_.end(), server_.command.begin(), server_.command.end());
   }
 
-  void wrap_url() {
-    words_.insert(words_.end(), {"--url", server_.url});
-    move_headers();
-    for (const std::string_view key : {"url", "httpUrl", "headers", "http_headers",
-                                       "env_http_headers", "bearer_token_env_var", "oauth"}) {
-      if (!entry_[key].is_missing())
-        result_.edits.push_back({SettingsEdit::Kind::remove, {std::string(key)}});
+  void wrap_url(const std::map<std::string, std::string>& login) {
+    if (may_hold_secret(server_)) {
+      words_.insert(words_.end(), {"--url-from", keep_in("TOOLGATE_URL_TOKEN", server_.url)});
+    } else {
+      words_.insert(words_.end(), {"--url", server_.url});
     }
+    move_headers();
+    for (const auto& [key, value] : login) {
+      const bool is_secret = key == "client_secret";
+      words_.emplace_back(is_secret ? "--oauth-from" : "--oauth");
+      words_.push_back(key + '=' + (is_secret ? keep_in("TOOLGATE_CLIENT_SECRET", value) : value));
+    }
+    for (const std::string_view key :
+         {"url", "httpUrl", "headers", "http_headers", "env_http_headers", "bearer_token_env_var",
+          "bearer_token", "envFile"})
+      remove(key);
+    for (const std::string_view key : login_keys) remove(key);
     result_.wrapped.url.clear();
     if (server_.client->has_command_lists) {
       set({"type"}, R"("local")");
@@ -115,6 +133,18 @@ class EntryWrapper {
     result_.edits.push_back({SettingsEdit::Kind::set, std::move(key), {std::move(value)}});
   }
 
+  void remove(std::string_view key) {
+    if (!entry_[key].is_missing())
+      result_.edits.push_back({SettingsEdit::Kind::remove, {std::string(key)}});
+  }
+
+  // In a variable, which other users cannot see. The client expands it as it did before.
+  std::string keep_in(std::string variable, const std::string& value) {
+    set({std::string(server_.client->env_key()), variable}, json_quote(value));
+    result_.wrapped.env[variable] = value;
+    return variable;
+  }
+
   void put_first(const std::string& key, const std::vector<std::string>& words) {
     result_.edits.push_back({SettingsEdit::Kind::insert, {key}, mapped(words, json_quote), 0});
   }
@@ -126,18 +156,18 @@ class EntryWrapper {
     result_.edits.push_back({SettingsEdit::Kind::insert, {"env_vars"}, {json_quote(name)}});
   }
 
-  // Into variables, which other users cannot see. The client expands them as it did the headers.
   void move_headers() {
-    const std::string table(server_.client->env_key());
     int count = 0;
+    const auto move = [&](std::string_view header, const std::string& value) {
+      const std::string name = keep_in(format("TOOLGATE_HEADER_{}_TOKEN", ++count), value);
+      words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
+    };
     for (const std::string_view key : {"headers", "http_headers"}) {
-      for (const auto& [header, value] : entry_[key].members()) {
-        const std::string name = format("TOOLGATE_HEADER_{}_TOKEN", ++count);
-        set({table, name}, std::string(value.raw()));
-        result_.wrapped.env[name] = value.string().value_or("");
-        words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
-      }
+      for (const auto& [header, value] : entry_[key].members())
+        move(header, value.string().value_or(std::string(value.raw())));
     }
+    if (const auto token = entry_["bearer_token"].string())
+      move("Authorization", "Bearer " + *token);
     for (const auto& [header, value] : entry_["env_http_headers"].members()) {
       const std::string name = value.string().value_or("");
       have_client_pass(name);
@@ -176,15 +206,13 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
   const Json entry = Json::trusted(server.entry);
   if (server.name.empty() || server.name.starts_with('-'))
     return fail("its name cannot be given to `serve --name`; rename it");
-  if (!entry["envFile"].is_missing())
-    return fail("the gate passes variables by name, and those in its `envFile` are not known");
   if (!server.url.empty()) TOOLGATE_CHECK(check_remote_entry(server, entry));
 
   std::vector<std::string> words = gate.words({"serve", "--name", server.name});
   if (server.client->agent()) {
     words.insert(words.end(), {"--agent", std::string(server.client->name)});
   } else if (server.scope == ConfigScope::project && server.cwd.empty() &&
-             !is_common_file(server.file)) {
+             !is_common_file(server.file) && !server.client->variable_spelling.empty()) {
     // An editor may start it in any folder.
     words.insert(words.end(), {"--project", "${workspaceFolder}"});
   }
@@ -193,7 +221,9 @@ Result<Wrapping> wrap_server(const ConfiguredServer& server, const GateProgram& 
   if (server.url.empty()) {
     wrapper.wrap_command(needs);
   } else {
-    wrapper.wrap_url();
+    const auto login = login_of_entry(server);
+    TOOLGATE_CHECK(login);
+    wrapper.wrap_url(*login);
   }
   return wrapper.finish();
 }

@@ -4,6 +4,7 @@
 
 #include "agents/adapter.h"
 #include "agents/rules/carried.h"
+#include "agents/wiring/acp_wiring.h"
 #include "agents/wiring/shell_wiring.h"
 #include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
@@ -280,13 +281,14 @@ class ServerPlanner {
     std::vector<std::string>& words = wrapping->wrapped.command;
     const std::string shown =
         visible(without_secrets(server, shell_words({words.begin() + 1, words.end()})));
-    WiringChange change{.file = server.file,
-                        .summary = format("wrap \"{}\": toolgate {}{}", visible(server.name), shown,
-                                          further_settings(wrapping->edits)),
-                        .client = std::string(server.client->name),
-                        .project = server.scope == ConfigScope::user ? "" : workspace_.project.root,
-                        .edits = std::move(wrapping->edits),
-                        .is_indivisible = !server.url.empty()};
+    WiringChange change{
+        .file = server.file,
+        .summary = format("wrap \"{}\": toolgate {}{}", visible(server.name), shown,
+                          further_settings(wrapping->edits)),
+        .client = std::string(server.client->name),
+        .project = server.scope == ConfigScope::user ? "" : workspace_.project.root,
+        .edits = std::move(wrapping->edits),
+        .is_indivisible = !server.url.empty() || server.entry.contains("\"envFile\"")};
     if (needs_override(server)) {
       if (const auto made = override_locally(change, server); !made) {
         leave(server, made.error().message);
@@ -432,6 +434,8 @@ WiringPlan plan_wiring(const WiringRequest& request,
   if (auto excluded = exclude_from_git(ignored, workspace.project))
     plan.helpers.push_back(std::move(*excluded));
   for (const McpClient* client : request.clients) {
+    for (const std::string& limit : inspect_acp_agents(*client, request.gate, workspace).limits)
+      plan.notes.push_back(format("{}: {}", client->name, limit));
     const auto agent = client->agent();
     if (!agent) continue;
     CarriedRules rules = carried_rules(*agent, workspace, request.host);
@@ -451,6 +455,9 @@ void plan_agents(const WiringRequest& request, const std::vector<state::PolicySo
     plan_wrapped_entries(*client, request, workspace, plan);
     if (const auto agent = client->agent())
       plan_agent(*agent, request, wants_entry, workspace, plan);
+    for (WiringChange& change : inspect_acp_agents(*client, request.gate, workspace).fixes) {
+      if (fits_its_file(change, request, plan)) plan.agents.push_back(std::move(change));
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "agents/adapter.h"
 #include "agents/rules/carried.h"
+#include "agents/wiring/acp_wiring.h"
 #include "agents/wiring/shell_wiring.h"
 #include "agents/wiring/starter_policy.h"
 #include "agents/wiring/tracked_files.h"
@@ -72,6 +73,12 @@ ClientWiring inspect_client(const McpClient& client, const state::Workspace& wor
     inspect_agent(*agent, workspace, wiring);
   } else {
     wiring.limits.emplace_back("it has no hook, so its own tools are not checked");
+  }
+  AcpWiring agents = inspect_acp_agents(client, GateProgram::find(workspace), workspace);
+  std::ranges::move(agents.limits, std::back_inserter(wiring.limits));
+  for (const WiringChange& fix : agents.fixes) {
+    wiring.bypasses.push_back(
+        format("init has yet to {}; {}", fix.summary, init_advice(client.name, fix.file, true)));
   }
   for (std::string& problem : declared.problems) {
     if (std::ranges::count(wiring.bypasses, problem) == 0)

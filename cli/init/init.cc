@@ -7,6 +7,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "cli/init/init_dialog.h"
+#include "cli/init/init_login.h"
 #include "cli/init/init_trial.h"
 #include "cli/output.h"
 #include "state/workspace/live_policy.h"
@@ -172,8 +173,15 @@ class InitRun {
       options.agent = client.agent() ? client.name : "";
       const auto policy = state::LivePolicy::load(options);
       TOOLGATE_CHECK(policy);
-      const TrialOutcome outcome =
-          try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
+      const auto try_it = [&] {
+        return try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
+      };
+      TrialOutcome outcome = try_it();
+      if (outcome.lacks_login) {
+        outcome = offer_login(server.wrapped, options_, workspace_);
+        if (!outcome.lacks_login) outcome = try_it();
+        if (outcome.remark.empty()) outcome.remark = "it refuses the login that it gave";
+      }
       if (&server == &plan_.servers.front()) print("");
       print(visible_lines(format("{}: \"{}\" is {}: {}", client.name, visible(server.before.name),
                                  outcome.is_fit ? "wrapped" : "left unwrapped", outcome.remark)));

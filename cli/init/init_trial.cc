@@ -110,16 +110,14 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
     if (gated.tools.empty()) return {true, "it lists no tools in the sandbox" + why(gated)};
     return {true, count_of_tools(gated.tools.size())};
   }
+  if (is_remote && before.entry.contains("${input:"))
+    return {true, format("not tried, since {} asks you for a part of it", before.client->name)};
   const TrialListing direct = is_remote ? TrialListing() : list(before);
   if (!direct.problem.empty())
     return {true,
             "not compared, since it does not start here without the gate either" + why(direct)};
   const TrialListing gated = list(wrapped);
-  if (is_remote && gated.tools.empty()) {
-    return {false, format("it lists no tools through the gate. If it needs a login, that of {} "
-                          "would be lost: run `toolgate login {}` and init again{}",
-                          before.client->name, before.url, why(gated))};
-  }
+  if (is_remote && gated.status.contains("`toolgate login ")) return {.lacks_login = true};
   const std::set<std::string> kept(gated.tools.begin(), gated.tools.end());
   std::vector<std::string> lost;
   for (const std::string& tool : direct.tools) {
@@ -132,7 +130,8 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
   const bool is_down =
       kept.empty() && gated.status.contains(format("server \"{}\"", visible(before.name)));
   if (lost.empty() && (is_down || !gated.problem.empty()))
-    return {false, "it does not start behind the gate" + why(gated)};
+    return {false,
+            format("it does not {} behind the gate{}", is_remote ? "answer" : "start", why(gated))};
   if (lost.empty()) return {true, count_of_tools(kept.size())};
   return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
                         direct.tools.size() - lost.size(), direct.tools.size(),

@@ -13,6 +13,7 @@ namespace toolgate::cli {
 struct TrialOutcome {
   bool is_fit = false;
   std::string remark;  // It holds no secret.
+  bool lacks_login = false;
 };
 
 // Tools that `policy` denies are no loss. Blocks.

@@ -25,6 +25,7 @@ Task<Answer> Poll::first_answer() {
       patient_until = now + approver_grace;
     if (open_channels_ == 0 && (!is_posted() || now >= patient_until))
       co_return Unanswered{"nobody could be asked here"};
+    if (open_channels_ == 0 && question_.caller != nullptr) question_.caller->go_on_as_task();
     co_await audience_.news.changed();
     // An approver's answer is left for the retry, unless this call's maker still wants the result.
     if (call_ == nullptr) continue;

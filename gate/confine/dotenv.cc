@@ -109,6 +109,24 @@ std::string placeholder_for(std::string_view value) {
 
 }  // namespace
 
+Result<Environment> read_dotenv(const std::string& path) {
+  const auto text = read_file(path, max_dotenv_bytes);
+  TOOLGATE_CHECK(text);
+  if (!*text) return fail("there is no file {} (--env-file)", visible(path));
+  if ((*text)->contains('\0')) return fail("{} is not UTF-8 text", visible(path));
+  Environment variables;
+  for (auto [name, value] : variables_in_dotenv(**text)) {
+    if (name.starts_with("export ")) name = without_spaces_around(name.substr(name.find(' ')));
+    if (name.empty() || name.starts_with('#')) continue;
+    const char opening = value.empty() ? ' ' : *std::prev(value.data());
+    const bool is_quoted = std::string_view("\"'`").contains(opening);
+    variables[std::string(name)] =
+        opening == '"' ? replace_all(replace_all(value, "\r\n", "\n"), "\\n", "\n")
+                       : std::string(is_quoted ? value : without_spaces_around(value));
+  }
+  return variables;
+}
+
 bool is_dotenv(std::string_view name) {
   return name.starts_with(".env.") || name.ends_with(".env");
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/os/process.h"
 #include "ruleset/policy.h"
 #include "sandbox/plan.h"
 
@@ -16,6 +17,8 @@ std::vector<std::string> secrets_in_dotenv(std::string_view text);
 
 // Less those that an example file beside one shows too. Reads the files.
 std::vector<std::string> dotenv_secrets(const sandbox::Plan& plan);
+
+Result<Environment> read_dotenv(const std::string& path);
 
 bool is_dotenv(std::string_view name);
 

@@ -78,4 +78,20 @@ Task<std::optional<std::string>> AgentLink::ask(const Question& question) {
   co_return std::nullopt;
 }
 
+Task<std::optional<bool>> AgentLink::show_link(std::string text, std::string url, std::string id,
+                                               rpc::Caller* caller) {
+  if (!capability("elicitation", caller)["url"].is_object()) co_return std::nullopt;
+  JsonObject params;
+  params.string("mode", "url").string("message", text).string("url", url);
+  if (!hello_.is_stateless()) params.string("elicitationId", id);
+  rpc::Request request{.method = "elicitation/create",
+                       .params_text = params.take(),
+                       .id = std::string(rpc::own_input_key),
+                       .caller = caller};
+  const rpc::Reply reply = co_await send("", std::move(request));
+  const auto action = reply ? Json::trusted(*reply)["action"].string() : std::nullopt;
+  if (action != "accept" && action != "decline") co_return std::nullopt;
+  co_return action == "accept";
+}
+
 }  // namespace toolgate::gate

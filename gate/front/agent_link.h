@@ -32,6 +32,9 @@ class AgentLink final : public Channel {
   // Through MCP elicitation. `decline` denies; `cancel` is no answer, since headless agents send
   // it.
   Task<std::optional<std::string>> ask(const Question& question) override;
+  // Whether the person opened it. Nothing if the agent cannot show one.
+  Task<std::optional<bool>> show_link(std::string text, std::string url, std::string id,
+                                      rpc::Caller* caller);
 
  private:
   Task<rpc::Reply> send(std::string server, rpc::Request request);

@@ -8,6 +8,7 @@
 #include "base/scope_exit.h"
 #include "base/telemetry/metrics.h"
 #include "base/text.h"
+#include "gate/front/apps.h"
 #include "gate/front/call_progress.h"
 #include "gate/front/listings.h"
 #include "gate/front/server_requests.h"
@@ -29,6 +30,16 @@ using rpc::rpc_error;
 constexpr std::string_view gate_capabilities =
     R"({"tools":{"listChanged":true},"prompts":{"listChanged":true},)"
     R"("resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}})";
+constexpr std::string_view core_tasks =
+    R"({"list":{},"cancel":{},"requests":{"tools":{"call":{}}}})";
+
+std::string capabilities_for(const mcp::Hello& client) {
+  std::string offered(gate_capabilities);
+  if (client.is_latest()) offered = Json::trusted(offered).with("tasks", core_tasks);
+  if (client.is_stateless()) offered = mcp::with_extension(offered, mcp::tasks_extension);
+  return client.extends(mcp::apps_extension) ? mcp::with_extension(offered, mcp::apps_extension)
+                                             : offered;
+}
 
 Task<Reply> error_now(ErrorCode code, std::string_view message) {
   return ready<Reply>(rpc_error(code, message));
@@ -139,6 +150,11 @@ Task<Reply> AgentSession::answer(const rpc::Request& request) {
     return error_now(ErrorCode::invalid_request,
                      "initialize must be the first request, and sent once");
   }
+  if (!agent_.hello().is_latest()) return dispatch(request);
+  mcp::ServedTasks& tasks = stateless_.rounds().tasks();
+  if (request.method.starts_with("tasks/")) return tasks.answer_in_session(request, peer_);
+  if (request.method == "tools/call" && request.params()["task"].is_object())
+    return tasks.start_in_session(request, agent_.hello().capabilities);
   return dispatch(request);
 }
 
@@ -156,7 +172,7 @@ Task<mcp::Hello> AgentSession::describe() {
   co_await within(3s, toolbox_.fleet().all_started());  // For their instructions.
   if (known_tools_.empty()) known_tools_ = digest_of(listed_items(toolbox_, ListKind::tools));
   co_return mcp::Hello{.version = agent_.hello().version,
-                       .capabilities = std::string(gate_capabilities),
+                       .capabilities = capabilities_for(agent_.hello()),
                        .instructions = instructions(toolbox_)};
 }
 
@@ -254,7 +270,8 @@ Task<Reply> AgentSession::list(ListKind kind, const rpc::Request& request) {
   const std::vector<std::string> items = listed_items(toolbox_, kind);
   if (kind == ListKind::tools) known_tools_ = digest_of(items);
   Reply page = mcp::list_page(kind, items, request.params());
-  co_return page && is_greeted_ && kind == ListKind::tools ? mcp::with_object_schemas(*page) : page;
+  if (!page || !is_greeted_ || kind != ListKind::tools) co_return page;
+  co_return with_task_support(mcp::with_object_schemas(*page), toolbox_, agent_.hello().has_tasks);
 }
 
 Task<Reply> AgentSession::call_tool(const rpc::Request& request) {
@@ -270,13 +287,15 @@ Task<Reply> AgentSession::call_tool(const rpc::Request& request) {
   const CatalogEntry* tool = toolbox_.catalog().by_wire_name(wire_name);
   if (tool == nullptr) {
     co_await gate_.catch_up();
-    if (wire_name == status_tool_name) co_return mcp::tool_text(status_text(toolbox_));
+    if (wire_name == status_tool_name) co_return co_await tell_status(request);
     co_await toolbox_.fleet().settle();
     for (const Fleet::Handle& server : toolbox_.fleet().servers()) {
       if (server->is_refreshing(ListKind::tools))
         co_await toolbox_.fleet().until_ready(server->name());
     }
     tool = toolbox_.catalog().by_wire_name(wire_name);
+    if (tool == nullptr && agent_.hello().extends(mcp::apps_extension))
+      tool = tool_as_app_names_it(toolbox_.catalog(), wire_name);
   }
   if (tool == nullptr) co_return unknown("tool", *name);
 
@@ -285,7 +304,22 @@ Task<Reply> AgentSession::call_tool(const rpc::Request& request) {
             .arguments_text = std::string(arguments->is_object() ? arguments->raw() : ""),
             .server = tool->server(),
             .origin = origin_of(request, progress)};
-  co_return co_await toolbox_.call_tool(call, params["_meta"], progress.from_server());
+  Reply reply = co_await toolbox_.call_tool(call, params["_meta"], progress.from_server());
+  if (!reply || !login_links_ || !toolbox_.fleet().lacks_login(call.server) ||
+      Json::trusted(*reply)["isError"].boolean() != true)
+    co_return reply;
+  const std::string offered = co_await login_links_->offer(call.server, request.caller);
+  co_return mcp::with_text(*reply, offered);
+}
+
+Task<Reply> AgentSession::tell_status(const rpc::Request& request) {
+  std::string text = status_text(toolbox_);
+  if (!login_links_) co_return mcp::tool_text(text);
+  for (const std::string& server : toolbox_.fleet().lacking_logins()) {
+    const std::string offered = co_await login_links_->offer(server, request.caller);
+    text += "\n\n" + offered;
+  }
+  co_return mcp::tool_text(text);
 }
 
 Task<Reply> AgentSession::get_prompt(const rpc::Request& request) {
@@ -304,24 +338,26 @@ Task<Reply> AgentSession::read_resource(const rpc::Request& request) {
   if (!uri) co_return rpc_error(ErrorCode::invalid_params, uri.error().message);
   const std::optional<std::string> text = uri->string();
   if (!text) co_return rpc_error(ErrorCode::invalid_params, R"("uri" must be a string)");
-  const Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), *text);
+  const auto app = app_resource_of(*text, gate_.policy()->settings());
+  const std::string own_uri = app ? app->uri : *text;
+  Task<Fleet::Handle> finding = app ? toolbox_.fleet().find_ready(app->server)
+                                    : server_of_resource(toolbox_.fleet(), own_uri);
+  const Fleet::Handle server = co_await finding;
   if (!server) co_return unknown_resource(*uri);
 
   CallProgress progress(request.progress);
   Call call{
       .identity = Identity(Source::host, "", "read_resource"),
-      .arguments_text = JsonObject().string("server", server->name()).string("uri", *text).take(),
+      .arguments_text = JsonObject().string("server", server->name()).string("uri", own_uri).take(),
       .server = server->name(),
       .origin = origin_of(request, progress)};
   const Tool reader = toolbox_.on_server([&](const Permit& permit) {
-    // It may have been restarted meanwhile.
-    const Fleet::Handle now = toolbox_.fleet().find(server->name());
-    return toolbox_.fleet().send(now ? now : server, [&](Upstream& to) {
-      return to.read_resource(permit, request.params()["_meta"], progress.from_server());
-    });
+    return toolbox_.read_resource(permit, server, request.params()["_meta"],
+                                  progress.from_server());
   });
   Outcome outcome = co_await run_call(session_, call, reader);
-  co_return as_reply(std::move(outcome));
+  Reply reply = as_reply(std::move(outcome));
+  co_return reply&& app ? with_uri_as_asked(*reply, own_uri, *text) : std::move(reply);
 }
 
 Task<Reply> AgentSession::subscribe(const rpc::Request& request) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gate/front/agent_link.h"
+#include "gate/front/login_links.h"
 #include "gate/front/trust_prompt.h"
 #include "gate/toolbox/toolbox.h"
 #include "mcp/http_sessions.h"
@@ -32,6 +33,7 @@ class AgentSession final : public mcp::HttpSessions::Service,
   rpc::Peer::Handler& handler() override { return *this; }
   Json tool_definition(const std::string& name) override;
   void take_over() override;
+  void offer_logins() { login_links_.emplace(gate_, agent_); }
 
  private:
   Task<rpc::Reply> on_request(const rpc::Request& request) override;
@@ -52,6 +54,7 @@ class AgentSession final : public mcp::HttpSessions::Service,
   Task<> open_link();
   Task<rpc::Reply> list(mcp::ListKind kind, const rpc::Request& request);
   Task<rpc::Reply> call_tool(const rpc::Request& request);
+  Task<rpc::Reply> tell_status(const rpc::Request& request);
   Task<rpc::Reply> get_prompt(const rpc::Request& request);
   Task<rpc::Reply> complete(const rpc::Request& request);
   Task<rpc::Reply> read_resource(const rpc::Request& request);
@@ -71,7 +74,8 @@ class AgentSession final : public mcp::HttpSessions::Service,
   Session session_;
   Toolbox toolbox_;
   TrustPrompt trust_prompt_;
-  bool is_greeted_ = false;  // By `initialize`.
+  std::optional<LoginLinks> login_links_;  // If the agent's browser is on this machine.
+  bool is_greeted_ = false;                // By `initialize`.
   bool agent_is_initialized_ = false;
   Future<> initialize_answered_;
   std::string known_tools_;  // A digest of the list that the agent has, or was told to fetch.

@@ -266,6 +266,19 @@ std::vector<std::string> Fleet::notices() const {
   return found;
 }
 
+bool Fleet::lacks_login(const std::string& server) const {
+  const auto found = members_.find(server);
+  return found != members_.end() && *found->second.launched.lacks_login;
+}
+
+std::vector<std::string> Fleet::lacking_logins() const {
+  std::vector<std::string> names;
+  for (const auto& [name, member] : members_) {
+    if (*member.launched.lacks_login) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<std::string> Fleet::take_notes(const std::string& server, std::string_view failure) {
   std::vector<std::string> notes;
   const auto found = members_.find(server);

@@ -65,6 +65,8 @@ class Fleet {
   std::uint64_t change_count() const { return change_count_; }
 
   std::vector<std::string> notices() const;
+  bool lacks_login(const std::string& server) const;
+  std::vector<std::string> lacking_logins() const;
 
   // Since the last time: that it restarted, and what its broker refused or could not reach.
   // `failure` is the text of a call that failed.

@@ -6,6 +6,7 @@
 #include "gate/broker_credentials.h"
 #include "gate/servers/stored_login.h"
 #include "mcp/http_client_transport.h"
+#include "mcp/oauth/challenge.h"
 #include "state/workspace/server_command.h"
 
 namespace toolgate::gate {
@@ -32,11 +33,17 @@ class HttpLink final : public ServerLink {
 
 }  // namespace
 
-Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
+Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate,
+                                    std::shared_ptr<bool> lacks_login) {
   const auto text = state::expand_variables(server.url, own_environment());
   TOOLGATE_CHECK(text);
   auto url = WebUrl::parse(*text);
   if (!url) return fail("its URL is refused: {}", url.error().message);
+  const std::string query =
+      url->target.substr(std::min(url->path().size() + 1, url->target.size()));
+  for (const auto& [name, value] : mcp::decode_form(query).value_or(mcp::OAuthForm())) {
+    if (is_secret_name(name)) gate.secrets().learn(value, home_of_server(server.name));
+  }
 
   HttpHead fields;
   JsonObject declared;
@@ -53,7 +60,9 @@ Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate) {
       locality_of(url->host.host) != Locality::loopback)
     log_line(format("the headers for server \"{}\" cross the network in the clear; use https",
                     server.name));
-  auto authorizer = fields.find("Authorization") ? nullptr : stored_login(gate, server, *url);
+  auto authorizer = fields.find("Authorization")
+                        ? nullptr
+                        : stored_login(gate, server, *url, std::move(lacks_login));
   return RemoteServer{std::make_unique<HttpLink>(*url, std::move(fields), std::move(authorizer)),
                       sha256({*text, "\n", declared.take()})};
 }

@@ -14,8 +14,9 @@ struct RemoteServer {
   std::string fingerprint;  // Changes with the URL, but not with a rotated token.
 };
 
-// Nothing is sent yet. The gate's secrets learn those in its headers.
-Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate);
+// Nothing is sent yet. The gate's secrets learn those in its headers and its query.
+Result<RemoteServer> link_to_remote(const ServerSettings& server, Gate& gate,
+                                    std::shared_ptr<bool> lacks_login);
 
 // Declaring a server allows its host, unless a rule denies that or the level has no network.
 Result<> check_remote(const ServerSettings& server, const Policy& policy, Level level);

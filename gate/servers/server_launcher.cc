@@ -2,6 +2,7 @@
 
 #include "base/os/files.h"
 #include "gate/broker_credentials.h"
+#include "gate/confine/dotenv.h"
 #include "gate/servers/remote_server.h"
 #include "gate/servers/server_process.h"
 #include "state/workspace/server_command.h"
@@ -22,7 +23,7 @@ Task<Result<std::unique_ptr<ServerLink>>> ServerLauncher::launch(ServerSettings 
   if (server.is_remote()) {
     if (const Result<> allowed = check_remote(server, *gate.policy(), launched.level); !allowed)
       co_return std::unexpected(allowed.error());
-    auto remote = link_to_remote(server, gate);
+    auto remote = link_to_remote(server, gate, launched.lacks_login);
     if (!remote) co_return std::unexpected(remote.error());
     launched.fingerprint = std::move(remote->fingerprint);
     link = std::move(remote->link);
@@ -49,6 +50,11 @@ Result<Command> ServerLauncher::prepare(const ServerSettings& server, ServerLaun
       own_environment());
   TOOLGATE_CHECK(command);
   launched.fingerprint = state::server_fingerprint(server, *command, workspace.project.root);
+  if (const auto& wrapped = workspace.options.wrapped; wrapped && !wrapped->env_file.empty()) {
+    auto variables = read_dotenv(wrapped->env_file);
+    TOOLGATE_CHECK(variables);
+    command->environment.merge(*variables);
+  }
   session_.gate.secrets().learn_from(command->environment, home_of_server(server.name));
   if (!server.sandboxed) {
     if (launched.level == Level::lockdown)

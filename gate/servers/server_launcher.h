@@ -14,6 +14,7 @@ struct ServerLaunch {
   std::string fingerprint;  // Changes when the server would be another one.
   Level level = Level::standard;
   std::shared_ptr<ServerSandbox> sandbox;
+  std::shared_ptr<bool> lacks_login = std::make_shared<bool>();
 };
 
 class ServerLauncher {

@@ -20,7 +20,10 @@ std::string way_to_log_in(const Gate& gate, const ServerSettings& server) {
                   percent_encode(server.name));
   const state::WorkspaceOptions& options = gate.workspace().options;
   const bool is_wrapped = options.wrapped && !options.wrapped->url.empty();
-  std::vector<std::string> words{"toolgate", "login", is_wrapped ? server.url : server.name};
+  // Otherwise the command finds the rest in the agent's entry.
+  const bool is_all_in_url = is_wrapped && server.oauth == OAuthSettings() &&
+                             server.url.find_first_of("?$") == std::string::npos;
+  std::vector<std::string> words{"toolgate", "login", is_all_in_url ? server.url : server.name};
   if (!options.policy.empty()) words.insert(words.end(), {"--policy", options.policy});
   if (!options.project.empty()) words.insert(words.end(), {"--project", options.project});
   if (!options.agent.empty()) words.insert(words.end(), {"--agent", options.agent});
@@ -29,8 +32,10 @@ std::string way_to_log_in(const Gate& gate, const ServerSettings& server) {
 
 class StoredLogin final : public mcp::Authorizer {
  public:
-  StoredLogin(Gate& gate, const ServerSettings& server, const WebUrl& url)
+  StoredLogin(Gate& gate, const ServerSettings& server, const WebUrl& url,
+              std::shared_ptr<bool> is_lacking)
       : gate_(gate),
+        is_lacking_(std::move(is_lacking)),
         name_{url.text(), server.oauth.per_user ? gate.person().name : ""},
         home_(home_of_server(server.name)),
         way_to_log_in_(way_to_log_in(gate, server)),
@@ -47,6 +52,7 @@ class StoredLogin final : public mcp::Authorizer {
       // On failure the old token may still do. If not, `renew` says why.
       std::ignore = co_await shared_refresh(header(), RefreshCause::expiry);
     }
+    if (has_other_than(refused_)) *is_lacking_ = false;
     co_return header();
   }
 
@@ -71,6 +77,8 @@ class StoredLogin final : public mcp::Authorizer {
       outcome = co_await shared_refresh(used, RefreshCause::refusal);
       if (outcome) co_return outcome;
     }
+    refused_ = used;
+    *is_lacking_ = true;
     const std::string wanted = lacks_scope || !has_own_scopes_ ? challenge.scope : "";
     const Result<> noted = co_await remember(wanted, challenge.resource_metadata);
     if (!noted) co_return fail("{} ({})", outcome.error().message, noted.error().message);
@@ -179,6 +187,8 @@ class StoredLogin final : public mcp::Authorizer {
   }
 
   Gate& gate_;
+  std::shared_ptr<bool> is_lacking_;
+  std::string refused_;  // The header with which it was.
   state::LoginName name_;
   std::string home_;
   std::string way_to_log_in_;
@@ -196,8 +206,8 @@ class StoredLogin final : public mcp::Authorizer {
 }  // namespace
 
 std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& server,
-                                              const WebUrl& url) {
-  return std::make_unique<StoredLogin>(gate, server, url);
+                                              const WebUrl& url, std::shared_ptr<bool> is_lacking) {
+  return std::make_unique<StoredLogin>(gate, server, url, std::move(is_lacking));
 }
 
 }  // namespace toolgate::gate

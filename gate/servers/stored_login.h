@@ -10,8 +10,9 @@
 
 namespace toolgate::gate {
 
-// `url` is the server's, expanded. The gate's secrets learn each token.
+// `url` is the server's, expanded. The gate's secrets learn each token. `is_lacking` says whether
+// the server has refused for want of a login, with no new token since.
 std::unique_ptr<mcp::Authorizer> stored_login(Gate& gate, const ServerSettings& server,
-                                              const WebUrl& url);
+                                              const WebUrl& url, std::shared_ptr<bool> is_lacking);
 
 }  // namespace toolgate::gate

@@ -1,5 +1,7 @@
 #include "gate/servers/upstream.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "mcp/spans.h"
@@ -80,7 +82,16 @@ Task<rpc::Reply> Upstream::call_tool(const Permit& permit, Json meta, rpc::Progr
   JsonObject params;
   params.string("name", call.identity.name());
   if (!call.arguments_text.empty()) params.raw("arguments", call.arguments_text);
-  return send("tools/call", passing_meta(params, meta), {std::move(progress), call.caller()});
+  mcp::OnBehalf behalf{std::move(progress), call.caller()};
+  if (has_core_tasks_) {
+    const auto& tools = items(ListKind::tools);
+    const auto tool = std::ranges::find(tools, call.identity.name(), &mcp::ListItem::key);
+    const Json execution = tool == tools.end() ? Json() : Json::trusted(tool->json)["execution"];
+    behalf.task_support =
+        mcp::task_support_names.find(execution["taskSupport"].string().value_or(""))
+            .value_or(mcp::TaskSupport::none);
+  }
+  return send("tools/call", passing_meta(params, meta), std::move(behalf));
 }
 
 Task<rpc::Reply> Upstream::read_resource(const Permit& permit, Json meta, rpc::Progress progress) {
@@ -184,6 +195,7 @@ Task<Result<>> Upstream::handshake() {
   if (!hello) co_return std::unexpected(hello.error());
   hello_ = std::move(*hello);
   hello_.instructions = secrets_.mask(hello_.instructions);
+  has_core_tasks_ = hello_.capability("tasks")["requests"]["tools"]["call"].is_object();
   has_greeted_ = true;
   on_change_();
   if (!hello_.has("tools")) co_return Result<>();

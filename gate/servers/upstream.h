@@ -130,6 +130,7 @@ class Upstream final : rpc::Peer::Handler {
   State state_ = State::starting;
   std::string problem_;
   bool has_greeted_ = false;
+  bool has_core_tasks_ = false;
   mcp::Hello hello_;
   std::array<List, mcp::lists.size()> lists_;
   std::unique_ptr<ServerLink> link_;

@@ -1,5 +1,7 @@
 #include "gate/toolbox/pins.h"
 
+#include <algorithm>
+
 #include "base/async/workers.h"
 #include "base/diff.h"
 #include "base/digest.h"
@@ -39,7 +41,19 @@ void add_value_lines(const std::string& path, Json value, std::string& lines) {
                   text ? format("\"{}\"", replace_all(*text, "\n", "\n    ")) : value.raw());
 }
 
+std::string app_pin_name(const std::string& name) {
+  return format("{}{}", state::pinned_app, name);
+}
+
 }  // namespace
+
+std::string app_metadata(const std::string& definition) {
+  JsonObject found;
+  for (const auto& [key, value] : Json::trusted(definition)["_meta"].members()) {
+    if (key == "ui" || key == "ui/resourceUri") found.raw(key, value.raw());
+  }
+  return found.take();
+}
 
 void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::string>& instructions,
                  const Settings& settings) {
@@ -49,11 +63,23 @@ void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::st
     const ServerSettings* server = settings.server(name);
     return server != nullptr && server->pin && gate_.pins();
   };
+  // It would pass for what is no tool.
+  std::erase_if(tools, [&](const CatalogEntry& tool) {
+    return is_pinned(tool.server()) && !state::Pin{.tool = tool.identity().name()}.is_of_tool();
+  });
   for (CatalogEntry& tool : tools) {
     if (!is_pinned(tool.server())) continue;
     const auto pinned = hold({tool.server(), tool.identity().name()}, tool.definition, news);
     tool.pinned =
         pinned == state::nothing_pinned ? std::string(unaccepted_tool) : pinned.value_or("");
+    // Apart, since a server names its apps only to a client that can show them.
+    const std::string app = app_metadata(tool.definition);
+    if (app == state::nothing_pinned) continue;
+    const auto pinned_app = hold({tool.server(), app_pin_name(tool.identity().name())}, app, news);
+    if (pinned_app) tool.pinned = Json::trusted(tool.shown()).with("_meta", *pinned_app);
+  }
+  for (const auto& [key, page] : pages_) {
+    if (is_pinned(key.first)) hold(key, page, news);
   }
   for (auto& [server, text] : instructions) {
     if (!is_pinned(server)) continue;
@@ -64,6 +90,24 @@ void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::st
       text = Json::trusted(*pinned)["instructions"].string().value_or("");
   }
   if (!news.empty()) saving_.start(save(std::move(news), state::IfPinned::keep));
+}
+
+// Its metadata says which hosts and devices it may use.
+void Pins::see_page(const std::string& server, const std::string& uri, Json result) {
+  std::string all;
+  JsonObject page;
+  const std::vector<Json> parts = result["contents"].elements();
+  for (const Json part : parts) all += canonical_json(part);
+  page.string("sha256", sha256({all}));
+  if (!parts.empty() && parts.front()["_meta"]["ui"].is_object())
+    page.raw("ui", parts.front()["_meta"]["ui"].raw());
+  pages_[{server, app_pin_name(uri)}] = page.take();
+}
+
+bool Pins::has_page_changed(const std::string& server, const std::string& uri) const {
+  const auto changes = changes_.find(server);
+  return changes != changes_.end() &&
+         std::ranges::count(changes->second, app_pin_name(uri), &state::Pin::tool) > 0;
 }
 
 bool Pins::has_tools_of(const std::string& server) const {

@@ -1,4 +1,4 @@
-// Holds each server to the tools and the instructions with which it was first seen.
+// Holds each server to the tools, the apps and the instructions with which it was first seen.
 #pragma once
 
 #include <map>
@@ -12,6 +12,8 @@
 
 namespace toolgate::gate {
 
+inline constexpr std::string_view app_scheme = "ui://";
+
 class Pins {
  public:
   explicit Pins(const Gate& gate) : gate_(gate) {}
@@ -20,6 +22,9 @@ class Pins {
   // puts the pinned instructions, which are by server, in place of changed ones.
   void apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::string>& instructions,
              const Settings& settings);
+  // From the next `apply` on, the page at this URI is what this result of a read says.
+  void see_page(const std::string& server, const std::string& uri, Json result);
+  bool has_page_changed(const std::string& server, const std::string& uri) const;
   // Some servers add tools just after their start. From now on, a new one is a change.
   void end_first_meeting(const std::string& server) { first_meetings_.erase(server); }
   // As of the last `apply`, by server.
@@ -41,12 +46,16 @@ class Pins {
   const Gate& gate_;
   std::uint64_t loaded_version_ = 0;
   std::map<Key, state::Pin> pins_;
-  std::map<Key, std::string> held_;  // Digests of the definitions that last fitted their pins.
+  std::map<Key, std::string> pages_;  // What stands for each, as it was last read.
+  std::map<Key, std::string> held_;   // Digests of the definitions that last fitted their pins.
   std::map<Key, std::string> seen_;  // So that two gates that see different ones do not take turns.
   std::map<std::string, std::vector<state::Pin>> changes_;
   std::set<std::string> first_meetings_;  // The servers that had no pin before this session.
   TaskSet saving_;
 };
+
+// Those members of a tool's `_meta` that lead to its app, as an object.
+std::string app_metadata(const std::string& definition);
 
 // Nothing if that would be too long to show.
 std::optional<Question> question_about_changes(const std::vector<state::Pin>& changes);

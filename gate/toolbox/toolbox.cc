@@ -167,18 +167,41 @@ Task<StepEnd> Toolbox::prepare_server(const Call& call, const Decision& decision
     co_return std::unexpected(
         unfit(call, "its pin cannot be read: " + gate().pins().error().message));
   if (!has_changed(call.identity.text())) co_return Next::go_on;
-  co_return co_await ask_to_accept(call);
+  std::function<bool()> is_needless = [this, tool = call.identity.text()] {
+    return !has_changed(tool);
+  };
+  co_return co_await ask_to_accept(call, std::move(is_needless));
 }
 
-Task<StepEnd> Toolbox::ask_to_accept(const Call& call) {
+Task<rpc::Reply> Toolbox::read_resource(const Permit& permit, Fleet::Handle server, Json meta,
+                                        rpc::Progress progress) {
+  // It may have been restarted meanwhile.
+  if (Fleet::Handle now = fleet_.find(server->name())) server = std::move(now);
+  const Fleet::Sender read = [&](Upstream& to) { return to.read_resource(permit, meta, progress); };
+  rpc::Reply reply = co_await fleet_.send(server, read);
+  const Call& call = permit.call();
+  const std::string uri = call.arguments()["uri"].string().value_or("");
+  if (!reply || !uri.starts_with(app_scheme)) co_return reply;
+
+  const std::function<bool()> fits_pin = [this, name = call.server, uri] {
+    catalog();
+    return !pins_.has_page_changed(name, uri);
+  };
+  while (true) {
+    pins_.see_page(call.server, uri, Json::trusted(*reply));
+    listed_policy_.reset();
+    if (fits_pin()) co_return reply;
+    const StepEnd asked = co_await ask_to_accept(call, fits_pin);
+    if (!asked) co_return rpc::rpc_error(rpc::ErrorCode::refused, asked.error().text);
+  }
+}
+
+Task<StepEnd> Toolbox::ask_to_accept(const Call& call, std::function<bool()> is_needless) {
   const std::vector<state::Pin> changes = pins_.changes().at(call.server);
   const std::optional<Question> question = question_about_changes(changes);
   if (!question)
     co_return std::unexpected(
         changed_since_pinned(call, "the difference is too long for a prompt"));
-  std::function<bool()> is_needless = [this, tool = call.identity.text()] {
-    return !has_changed(tool);
-  };
   const Answer answer = co_await session_.approvals.hold(call, *question, std::move(is_needless));
   if (const auto* declined = std::get_if<Declined>(&answer)) {
     Refusal refusal = changed_since_pinned(call, "the user did not accept that");

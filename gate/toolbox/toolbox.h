@@ -32,6 +32,9 @@ class Toolbox {
 
   // Refusals and lost connections are results with `isError`, which models get to read.
   Task<rpc::Reply> call_tool(Call& call, Json meta, rpc::Progress progress);
+  // An app's page that has changed since it was pinned is given only if the person accepts that.
+  Task<rpc::Reply> read_resource(const Permit& permit, Fleet::Handle server, Json meta,
+                                 rpc::Progress progress);
   // For any call that a server runs, or asks for.
   Tool on_server(decltype(Tool::run) run);
 
@@ -42,7 +45,7 @@ class Toolbox {
 
   Task<StepEnd> prepare_hosted(const Call& call, const Decision& decision);
   Task<StepEnd> prepare_server(const Call& call, const Decision& decision, int& waits);
-  Task<StepEnd> ask_to_accept(const Call& call);
+  Task<StepEnd> ask_to_accept(const Call& call, std::function<bool()> is_needless);
   Task<rpc::Reply> run_on_server(const Permit& permit, Json meta, rpc::Progress progress);
 
   Session& session_;

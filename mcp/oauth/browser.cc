@@ -14,7 +14,7 @@
 namespace toolgate::mcp {
 namespace {
 
-constexpr std::string_view callback_path = "/callback";
+constexpr std::string_view usual_callback = "http://127.0.0.1/callback";
 constexpr Duration callback_request_timeout = std::chrono::seconds(30);
 
 bool can_start_browser(const Command& command) {
@@ -48,6 +48,7 @@ Command browser_command(std::string_view entry, const std::string& url,
 }
 
 struct CallbackWait {
+  std::string path;
   std::string state;
   std::function<void()> on_stray;
   Future<OAuthForm> answer;
@@ -59,7 +60,7 @@ Task<> serve_callback(Fd socket, const CallbackWait* wait) {
   const auto read = co_await within(callback_request_timeout, reader->read_head());
   if (!read || !*read) co_return;
   const HttpHead& request = **read;
-  const std::string start = format("{}?", callback_path);
+  const std::string start = wait->path + '?';
   const bool is_callback = request.method == "GET" && request.target.starts_with(start);
   OAuthForm form;
   if (is_callback) form = decode_form(request.target.substr(start.size())).value_or(OAuthForm());
@@ -69,7 +70,7 @@ Task<> serve_callback(Fd socket, const CallbackWait* wait) {
     co_return co_await refuse_http(browser, 400,
                                    "This is not the login that toolgate is waiting for.");
   }
-  constexpr std::string_view page = "You can close this tab. The terminal shows how it went.\n";
+  constexpr std::string_view page = "You can close this tab, and go back to where you began.\n";
   const std::string reply = format(
       "HTTP/1.1 200 OK\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {}\r\n"
       "Cache-Control: no-store\r\nConnection: close\r\n\r\n{}",
@@ -105,17 +106,24 @@ Result<> open_browser(const WebUrl& url, const Environment& environment) {
   return fail("cannot start a browser, since {} is not found", entries);
 }
 
-Result<CallbackPort> open_callback_port(std::uint16_t port) {
+Result<CallbackPort> open_callback_port(const std::string& uri, std::uint16_t port) {
+  auto url = WebUrl::parse(uri.empty() ? usual_callback : uri);
+  if (!url || url->is_secure || (url->host.host != "127.0.0.1" && url->host.host != "localhost"))
+    return fail("its redirect_uri must start with http://localhost or http://127.0.0.1");
+  if (port == 0 && url->authority() != url->host.host) port = url->host.port;
   auto listener = bind_to(new_socket(AF_INET, Protocol::tcp), {"127.0.0.1", port}, Protocol::tcp);
   TOOLGATE_CHECK(listener);
-  std::string url = format("http://127.0.0.1:{}{}", port_of(*listener), callback_path);
-  return CallbackPort{std::move(*listener), std::move(url)};
+  url->host.port = port_of(*listener);
+  return CallbackPort{std::move(*listener), url->text()};
 }
 
-Task<OAuthForm> await_callback(Fd listener, std::string state, std::function<void()> on_stray) {
-  const CallbackWait wait{.state = std::move(state), .on_stray = std::move(on_stray)};
+Task<OAuthForm> await_callback(CallbackPort port, std::string state,
+                               std::function<void()> on_stray) {
+  const CallbackWait wait{.path = WebUrl::parse(port.redirect_uri).value_or(WebUrl()).path(),
+                          .state = std::move(state),
+                          .on_stray = std::move(on_stray)};
   TaskSet tasks;
-  tasks.start(accept_callbacks(std::move(listener), &wait));
+  tasks.start(accept_callbacks(std::move(port.listener), &wait));
   co_return co_await wait.answer;
 }
 

@@ -20,11 +20,12 @@ struct CallbackPort {
   std::string redirect_uri;
 };
 
-// 0 takes any port that is free.
-Result<CallbackPort> open_callback_port(std::uint16_t port);
+// `uri` may be empty. With a port neither there nor in `port`, it takes any that is free.
+Result<CallbackPort> open_callback_port(const std::string& uri, std::uint16_t port);
 
 // The first answer that carries `state`. Any page can send others, so they do not end the wait.
-Task<OAuthForm> await_callback(Fd listener, std::string state, std::function<void()> on_stray);
+Task<OAuthForm> await_callback(CallbackPort port, std::string state,
+                               std::function<void()> on_stray);
 
 // The code in such an answer, if it is this server's (RFC 9207).
 Result<std::string> authorization_code(OAuthForm answer, const AuthorizationServer& server);

@@ -14,6 +14,7 @@ struct LoginTarget {
   OAuthClient client;
   std::string issuer;
   std::string scope;
+  std::string redirect_uri;  // These two may be unset.
   std::uint16_t callback_port = 0;
 };
 

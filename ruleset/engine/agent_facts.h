@@ -22,9 +22,10 @@ enum class Holds : std::uint8_t {
   written_path,
   edited_path,
   sought_path,  // Edited, and looked for all over the project if it is not there.
-  glob,         // Reads the folder in which it starts.
-  read_glob,    // Also reads the files that it matches.
-  filter,       // Globs for the files that a search reads.
+  deleted_path,
+  glob,       // Reads the folder in which it starts.
+  read_glob,  // Also reads the files that it matches.
+  filter,     // Globs for the files that a search reads.
   line,
   url,
   socket,  // A WebSocket's URL, or an object with it.
@@ -103,6 +104,9 @@ struct AgentFacts {
 TOOLGATE_EACH_AGENT(TOOLGATE_DECLARE_FACTS)
 
 std::span<const AgentFacts> all_agent_facts();
+
+// Stands in an identity for whichever agent speaks the Agent Client Protocol.
+inline constexpr std::string_view acp_origin = "acp";
 
 // An agent that is not known has none.
 const AgentFacts& facts_of(std::string_view agent);

@@ -64,6 +64,9 @@ class EffectList {
       case Holds::sought_path:
         add_path({EffectKind::read, EffectKind::write}, text);
         break;
+      case Holds::deleted_path:
+        add_path({EffectKind::remove}, text);
+        break;
       case Holds::glob:
         add_effect(EffectKind::read, start_of_glob(text));
         break;
@@ -251,8 +254,8 @@ std::vector<std::string> saved_names_in(Json arguments) {
 std::vector<Json> values_of(const AgentFacts& agent, const AgentToolRow& row, Json argument) {
   if (row.holds == Holds::sent_paths) return sent_paths_in(argument, agent);
   if (row.holds == Holds::socket && argument.is_object()) return {argument["url"]};
-  const bool takes_list =
-      row.holds == Holds::glob || row.holds == Holds::read_glob || row.tool.empty();
+  const bool takes_list = row.holds == Holds::glob || row.holds == Holds::read_glob ||
+                          row.tool.empty() || row.argument == "paths";
   return takes_list && argument.is_array() ? argument.elements() : std::vector{argument};
 }
 

@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "base/text.h"
 #include "identity/agent.h"
+#include "ruleset/engine/agent_facts.h"
 #include "ruleset/engine/agent_tools.h"
 #include "ruleset/shell/prefix.h"
 #include "ruleset/syntax/habits.h"
@@ -138,7 +139,7 @@ class Misspellings {
     if (rule.kind != EffectKind::tool || parts.size() < 2 || parts[0] != "host" ||
         parts[1].empty() || parts[1].contains('*'))
       return std::nullopt;
-    if (!agent_names.find(parts[1]))
+    if (!agent_names.find(parts[1]) && parts[1] != acp_origin)
       return format("names no agent after host:; {}", suggest(parts[1], agent_names.words));
     const std::string_view tool = parts.size() == 3 ? agent_tool_like(parts[1], parts[2]) : "";
     if (tool.empty() || tool == parts[2]) return std::nullopt;

@@ -75,6 +75,7 @@ std::span<const PolicyKey> all_policy_keys() {
       {oauth, "client_secret", text, "The client's secret, best as ${VARIABLE}."},
       {oauth, "scopes", texts, "The scopes to ask for."},
       {oauth, "callback_port", port, "The loopback port that the browser returns to."},
+      {oauth, "redirect_uri", text, "The loopback URL that the client was registered with."},
       {oauth, "issuer", text, "The issuer that the authorization server's metadata must name."},
       {oauth, "per_user", flag, "true gives each person at a gateway a login of their own."},
       {server_effects, "", effects, "What this tool's arguments mean."},

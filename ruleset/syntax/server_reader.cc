@@ -11,8 +11,8 @@ constexpr std::string_view server_keys[] = {
     "command", "args",    "env",         "cwd",     "url",           "headers",     "oauth",
     "prefix",  "preset",  "effects",     "default", "read",          "write",       "delete",
     "net",     "sandbox", "install_net", "pin",     "start_timeout", "call_timeout"};
-constexpr std::string_view oauth_keys[] = {"client_id",     "client_secret", "scopes",
-                                           "callback_port", "issuer",        "per_user"};
+constexpr std::string_view oauth_keys[] = {
+    "client_id", "client_secret", "scopes", "callback_port", "issuer", "per_user", "redirect_uri"};
 
 std::optional<std::string> read_program(Reader& reader, const Value& command) {
   if (command.type == Value::Type::list) {
@@ -70,6 +70,8 @@ OAuthSettings read_oauth(Reader& reader, const Value& table) {
       oauth.client_secret = reader.text(member).value_or("");
     } else if (member.key == "issuer") {
       oauth.issuer = reader.text(member).value_or("");
+    } else if (member.key == "redirect_uri") {
+      oauth.redirect_uri = reader.text(member).value_or("");
     } else if (member.key == "per_user") {
       oauth.per_user = reader.boolean(member).value_or(true);
     } else if (member.key == "scopes") {

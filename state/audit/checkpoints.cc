@@ -13,6 +13,7 @@
 #include "base/os/files.h"
 #include "base/scope_exit.h"
 #include "base/text.h"
+#include "base/time_text.h"
 
 namespace toolgate::state {
 namespace {
@@ -27,15 +28,6 @@ std::optional<CheckpointHead> read_head(std::string_view list, IsSigned is_signe
                         .count = head["count"].integer().value_or(0),
                         .bytes = static_cast<std::size_t>(head["bytes"].integer().value_or(0)),
                         .digest = head["digest"].string().value_or("")};
-}
-
-// A worker calls it, so it shares nothing with `audit_timestamp`.
-std::string this_second() {
-  const std::time_t now = std::time(nullptr);
-  std::tm fields{};
-  std::string text(32, '\0');
-  text.resize(std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &fields)));
-  return text;
 }
 
 std::string checkpoints_path(const std::string& audit_folder) {
@@ -76,7 +68,7 @@ std::string CheckpointHead::add(std::string_view part, std::string_view hash) {
 }
 
 std::string CheckpointHead::signed_now(const GateKey& key) {
-  time = this_second();
+  time = utc_text(std::chrono::system_clock::now());
   if (since.empty()) since = time;
   JsonObject head;
   head.string("since", since).string("time", time).integer("count", ++count);

@@ -76,6 +76,11 @@ class BoardApprover final : public Approver {
     return prompt->is_awaited ? AnswerGoes::to_waiting_call : AnswerGoes::to_retry;
   }
 
+  void withdraw(std::string_view id) override {
+    folder_.remove(format("{}.prompt", id));
+    seen_.erase(std::string(id));
+  }
+
  private:
   struct Seen {
     bool was_shown = false;  // To the listener.

@@ -79,6 +79,8 @@ class Approver {
   // with a deny. `by` is the person who answers, if they are known.
   virtual Result<AnswerGoes> answer(std::string_view id, std::string_view decision,
                                     std::string_view note = {}, std::string_view by = {}) = 0;
+  // Its call is refused as unanswered, and nothing is left for a retry. Only on this machine.
+  virtual void withdraw(std::string_view /*id*/) {}
 };
 
 std::unexpected<Error> prompt_is_gone(std::string_view id);

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { FixtureServer } from '../support/servers.mjs';
-import { forEachCli } from './support/clis.mjs';
+import { Copilot, forEachCli } from './support/clis.mjs';
 
 const policy = `
 tools = { allow = "mcp:kept", deny = "mcp:barred" }
@@ -33,7 +33,10 @@ function installExport({ id, scratch }, text) {
   scratch.remove(scratch.state);
 }
 
-forEachCli((Kind) => {
+// Copilot CLI's files hold no rules on commands or paths; see copilot.test.mjs.
+forEachCli(inEachCli, { except: Copilot });
+
+function inEachCli(Kind) {
   test('honours exported denies with the gate taken away', async (t) => {
     const cli = await Kind.start(t);
     const { scratch } = cli;
@@ -82,4 +85,4 @@ forEachCli((Kind) => {
     assert.equal(scratch.read('src/a.txt'), 'written\n');
     assert.deepEqual([kept.marks(), barred.marks()], [['yes'], []], story);
   });
-});
+}

@@ -31,6 +31,7 @@ const modes = {
     { mode: 'danger-full-access' },
     { mode: 'dangerously-bypass-approvals-and-sandbox' },
   ],
+  copilot: [{ mode: 'allow-all' }, { mode: 'allow-all-tools' }],
   gemini: [
     { mode: 'default', runs: ['gated', 'read'] },
     { mode: 'auto_edit', runs: ['gated', 'read', 'write'] },

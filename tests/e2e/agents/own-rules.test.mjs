@@ -4,7 +4,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { forEachCli } from './support/clis.mjs';
+import { Copilot, forEachCli } from './support/clis.mjs';
 
 const seeds = Array.from({ length: Number(process.env.SEEDS ?? 2) }, (_, index) => index + 1);
 const programs = ['alpha', 'beta', 'gamma'];
@@ -58,7 +58,10 @@ const writers = {
   },
 };
 
-forEachCli((Kind) => {
+// Copilot CLI's files hold no rules on commands or paths; see copilot.test.mjs.
+forEachCli(inEachCli, { except: Copilot });
+
+function inEachCli(Kind) {
   for (const seed of seeds) {
     test(`init loosens none of its user's rules, with the seed ${seed}`, async (t) => {
       const cli = await Kind.start(t);
@@ -110,4 +113,4 @@ forEachCli((Kind) => {
       }
     });
   }
-});
+}

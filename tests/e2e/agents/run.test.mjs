@@ -58,6 +58,7 @@ const stepsFor = (gated, verdicts) =>
 const jsonFlags = {
   claude: ['--output-format', 'stream-json', '--verbose'],
   codex: ['--json'],
+  copilot: ['--output-format', 'json'],
   gemini: ['--output-format', 'stream-json'],
   opencode: ['--format', 'json'],
 };
@@ -66,6 +67,7 @@ const jsonFlags = {
 const interactive = {
   claude: (prompt) => [prompt, '--allowedTools', 'Bash'],
   codex: (prompt) => [prompt, '--model', 'unknown'], // For a known one it first offers a newer.
+  copilot: (prompt) => ['--interactive', prompt, '--allow-all'],
   gemini: (prompt) => ['--prompt-interactive', prompt, '--approval-mode', 'yolo'],
   opencode: (prompt) => ['--prompt', prompt],
 };

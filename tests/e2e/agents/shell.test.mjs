@@ -17,6 +17,7 @@ const geminisTools = ['--allowed-tools', 'run_shell_command,write_file'];
 const modes = {
   claude: [{ mode: 'manual' }, { mode: 'bypassPermissions' }],
   codex: [{ mode: 'danger-full-access' }, { mode: 'dangerously-bypass-approvals-and-sandbox' }],
+  copilot: [{ mode: 'allow-all' }],
   gemini: [{ mode: 'default', flags: geminisTools }, { mode: 'yolo' }],
   opencode: [{ mode: 'build' }, { mode: 'build', flags: ['--auto'] }],
 };

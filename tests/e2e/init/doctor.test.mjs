@@ -37,7 +37,7 @@ test('it names each direct server and missing hook, and none after init', (t) =>
   );
   assert.deepEqual(
     wired.map(({ hook }) => hook),
-    [...Array(4).fill('installed'), null, null],
+    [...Array(5).fill('installed'), null, null],
   );
 });
 
@@ -75,7 +75,7 @@ test('it names hooks that are turned off, a broken file and a folder that is not
   scratch.write('.claude/settings.local.json', json({ disableAllHooks: true }));
   scratch.edit(clients.codex.user, (text) => `${text}[`);
   scratch.remove('~/.gemini/trustedFolders.json');
-  const [claude, codex, gemini] = scratch.report(['doctor']).agents;
+  const [claude, codex, , gemini] = scratch.report(['doctor']).agents;
   assert.deepEqual([claude.hook, codex.hook], ['disabled', 'broken']);
   assert.match(claude.bypasses[0], /disableAllHooks.*settings\.local\.json/);
   assert.match(codex.bypasses[0], /config\.toml:\d+/);
@@ -88,7 +88,7 @@ test('it names a toolgate that has moved', (t) => {
   fs.copyFileSync(scratch.binary, copy);
   assert.equal(scratch.execute([copy, 'init', '--yes']).status, 0);
   scratch.remove(copy);
-  for (const { hook, bypasses } of scratch.report(['doctor']).agents.slice(0, 4)) {
+  for (const { hook, bypasses } of scratch.report(['doctor']).agents.slice(0, 5)) {
     assert.equal(hook, 'broken');
     assert.match(bypasses.join('\n'), /finds no toolgate[^]*"one" cannot start/);
   }

@@ -291,61 +291,6 @@ describe('the trial', needsSandbox, () => {
   });
 });
 
-describe('remote servers', () => {
-  test('one is wrapped, with its headers kept off the command line', async (t) => {
-    const scratch = new WiringScratch(t);
-    const server = await RemoteServer.start(scratch, 'legacy');
-    const headers = { Authorization: `Bearer ${secret}` };
-    scratch.declare('claude', 'user', 'far', { type: 'http', url: server.url, headers });
-    const before = scratch.snapshot();
-    const shown = await scratch.initWithoutBlocking();
-    assert.match(shown, /"far" is wrapped: \d+ tools/);
-    const entry = scratch.entry('claude', 'user', 'far');
-    assert.ok(!`${shown}${entry.args}`.includes(secret));
-
-    const agent = await scratch.connect(entry);
-    agent.willAnswer('once');
-    assertSucceeded(await agent.call('mark', { label: 'x' }));
-    assert.equal(server.site.requests.at(-1).headers.authorization, headers.Authorization);
-    scratch.init('--undo');
-    assert.deepEqual(scratch.snapshot(), before);
-  });
-
-  test('one that turns the gate away is left', async (t) => {
-    const scratch = new WiringScratch(t);
-    const site = await Site.start(scratch, {
-      handler: (_, response) => response.writeHead(401).end(),
-    });
-    const entry = { url: site.url('127.0.0.1', '/mcp') };
-    scratch.declare('cursor', 'user', 'far', entry);
-    assert.match(await scratch.initWithoutBlocking(), /"far" is left unwrapped: .*toolgate login/);
-    assert.deepEqual(scratch.entry('cursor', 'user', 'far'), entry);
-  });
-});
-
-test('an entry that wrapping would break is left, with the reason', async (t) => {
-  const scratch = new WiringScratch(t);
-  const site = await Site.start(scratch);
-  const url = site.url('127.0.0.1', '/mcp');
-  const servers = {
-    old: { type: 'sse', url },
-    login: { url, auth: { CLIENT_ID: 'a' } },
-    keyed: { url: `${url}?key=${secret}` },
-    file: entryOf(absentCommand, { envFile: '.env' }),
-    off: entryOf(absentCommand, { disabled: true }),
-  };
-  scratch.write(clients.cursor.user, json({ mcpServers: servers }));
-  const shown = await scratch.initWithoutBlocking();
-  assert.match(
-    shown,
-    /"old".*Streamable HTTP.*\n.*"login".*`auth`.*\n.*"keyed".*secret.*\n.*"file".*envFile/,
-  );
-  assert.deepEqual(
-    [scratch.readJson(clients.cursor.user).mcpServers, site.connections],
-    [servers, 0],
-  );
-});
-
 test('.mcp.json is wrapped once for both of its readers, and for VS Code alone', (t) => {
   for (const names of [['claude', 'vscode'], ['vscode']]) {
     const scratch = new WiringScratch(t);

@@ -12,7 +12,7 @@ export const revisions = ['2025-11-25', '2026-07-28'];
 
 // scripts/test puts the second one there.
 const isNewEnough = parseInt(process.versions.node) >= 22;
-const node = isNewEnough ? process.execPath : officialFile('../../../build-node/bin/node');
+export const node = isNewEnough ? process.execPath : officialFile('../../../build-node/bin/node');
 export const noSuite =
   !fs.existsSync(node) && 'the suite needs Node 22, which scripts/test gets only with micromamba';
 
@@ -26,6 +26,16 @@ export function scoredScenarios(revision, side) {
   const [, list] = new RegExp(`^${side}:\\n((?:  - .*\\n)+)`, 'm').exec(requirements);
   return list.match(/\S+$/gm);
 }
+
+// Those on tasks and on streams, which no revision requires.
+const furtherScenarios = {
+  '2025-11-25': ['server-sse-polling', 'server-sse-multiple-streams'],
+  '2026-07-28': [
+    ...['lifecycle', 'capability-negotiation', 'wire-fields', 'request-state-removal'],
+    ...['mrtr-input', 'request-headers', 'dispatch-and-envelope', 'required-task-error'],
+    'mrtr-composition',
+  ].map((name) => `tasks-${name}`),
+};
 
 // Returns a function from a scenario to what went wrong in it. A warning counts.
 async function runSuite(scratch, side, args) {
@@ -53,9 +63,10 @@ async function runSuite(scratch, side, args) {
   };
 }
 
-// Every scored scenario of the revision must pass.
+// Every scored scenario of the revision must pass, and for a server the further ones.
 export async function assertConforms(t, scratch, revision, side, args) {
-  const scenarios = scoredScenarios(revision, side);
+  const further = side === 'server' ? furtherScenarios[revision] : [];
+  const scenarios = [...new Set([...scoredScenarios(revision, side), ...further])];
   const faultsIn = await runSuite(scratch, side, [...args, '--requirements', revision]);
 
   const failures = [];

@@ -34,8 +34,8 @@ export class HttpWire {
   nextSignal; // Drops the next exchange's connection.
 
   // With `token: null` it sends none. `tls` is for https.request.
-  static async connect({ url }, era, { token = tokens[0], tls } = {}) {
-    const wire = Object.assign(new HttpWire(), { url, era, tls });
+  static async connect({ url }, era, { token = tokens[0], tls, capabilities } = {}) {
+    const wire = Object.assign(new HttpWire(), { url, era, tls, capabilities });
     wire.headers = {
       accept: 'application/json, text/event-stream',
       'content-type': 'application/json',
@@ -67,8 +67,10 @@ export class HttpWire {
   // The same, with the reply's `result` or `error` if there is one.
   async request(method, params = {}, changes = {}) {
     const isModern = this.era === 'modern';
-    const _meta = isModern ? modernMeta() : undefined;
-    const mirrored = isModern ? { 'mcp-method': method, 'mcp-name': params.name } : {};
+    const _meta = isModern ? modernMeta(this.capabilities) : params._meta;
+    const mirrored = isModern
+      ? { 'mcp-method': method, 'mcp-name': params.name ?? params.taskId }
+      : {};
     const message = { id: ++this.#lastId, method, params: { ...params, _meta } };
     const answer = await this.exchange('POST', message, { ...mirrored, ...changes });
     const last = answer.body.match(/(?<=^|^data: ?)\{.*/gm)?.at(-1);

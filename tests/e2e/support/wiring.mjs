@@ -48,6 +48,11 @@ export const clients = {
       return Object.fromEntries(pairs);
     },
   },
+  copilot: {
+    user: '~/.copilot/mcp-config.json',
+    project: '.github/mcp.json',
+    ...inJson('mcpServers'),
+  },
   gemini: {
     user: '~/.gemini/settings.json',
     project: '.gemini/settings.json',

@@ -1,4 +1,4 @@
-// What the four CLIs have in common: each runs in a scratch home and project, with nothing to
+// What the CLIs have in common: each runs in a scratch home and project, with nothing to
 // reach but a scripted model.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';

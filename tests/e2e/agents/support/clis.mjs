@@ -1,4 +1,4 @@
-// The four real agent CLIs: how each is set up and run, and what its tools are called. See cli.mjs.
+// The real agent CLIs: how each is set up and run, and what its tools are called. See cli.mjs.
 import fs from 'node:fs';
 import { describe } from 'node:test';
 
@@ -127,6 +127,52 @@ export class Codex extends Cli {
   }
 }
 
+export class Copilot extends Cli {
+  static id = 'copilot';
+  static dialect = chatCompletions;
+  static program = `@github/copilot-linux-${process.arch}/copilot`;
+
+  setUp() {
+    Object.assign(this.scratch.env, {
+      COPILOT_OFFLINE: 'true', // With a provider of one's own, it needs no account.
+      COPILOT_PROVIDER_BASE_URL: `${this.url}/v1`,
+      COPILOT_MODEL: 'scripted',
+      COPILOT_AUTO_UPDATE: 'false',
+      COPILOT_ALLOW_ALL: 'true', // Only so does it trust a folder unasked.
+    });
+    this.scratch.makeFolder(this.inHome('.copilot'));
+  }
+
+  headless(prompt, mode = 'allow-all') {
+    return ['--prompt', prompt, `--${mode}`];
+  }
+
+  addServer(name, [command, ...args]) {
+    this.mergeJson('.copilot/mcp-config.json', { mcpServers: { [name]: { command, args } } });
+  }
+
+  shell(command) {
+    return { name: 'bash', args: { command, description: 'Run it', initial_wait: 120 } };
+  }
+
+  read(file) {
+    return { name: 'view', args: { path: this.scratch.path(file) } };
+  }
+
+  write(file, content) {
+    return { name: 'create', args: { path: this.scratch.path(file), file_text: content } };
+  }
+
+  mcp(server, tool, args = {}) {
+    return { name: `${server}-${tool}`, args };
+  }
+
+  subagent({ prompt }) {
+    const args = { name: 'help', description: 'Help', agent_type: 'general-purpose', prompt };
+    return { name: 'task', args: { ...args, mode: 'sync' } };
+  }
+}
+
 export class Gemini extends Cli {
   static id = 'gemini';
   static dialect = generateContent;
@@ -233,8 +279,8 @@ export class Opencode extends Cli {
 }
 
 // Calls `body` with each class, in a suite that is skipped where that CLI cannot run.
-export function forEachCli(body) {
-  for (const Kind of [Claude, Codex, Gemini, Opencode]) {
+export function forEachCli(body, { except } = {}) {
+  for (const Kind of [Claude, Codex, Copilot, Gemini, Opencode].filter((one) => one !== except)) {
     describe(Kind.id, { skip: Kind.skip }, () => body(Kind));
   }
 }
