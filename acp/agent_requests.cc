@@ -85,23 +85,35 @@ class RequestJudge {
     co_return handling;
   }
 
-  // Only the line's own `export`s reach it, and none reaches the gate that starts it.
+  // Its variables travel under other names, so that none acts on the gate that starts it.
   Task<Handling> terminal() {
     const state::Workspace& workspace = station_.gate().workspace();
     std::string line = terminal_line(params_);
     const std::string folder = params_["cwd"].string().value_or(workspace.project.working_folder);
-    gate::Call call =
-        acp_call("execute", JsonObject().string("command", line).string("cwd", folder).take());
+    std::vector<std::string> words = own_command("run", workspace);
+    std::vector<std::string> names;
+    std::vector<std::string> carried;
+    for (const Json variable : params_["env"].elements()) {
+      if (!variable.is_object()) continue;
+      const std::string carrier = format("TOOLGATE_VARIABLE_{}", carried.size());
+      names.push_back(variable["name"].string().value_or(""));
+      words.push_back(format("--env-from={}={}", names.back(), carrier));
+      carried.push_back(variable.with("name", json_quote(carrier)));
+    }
+    JsonObject arguments;
+    arguments.string("command", line).string("cwd", folder);
+    if (!names.empty()) arguments.raw("variables", json_string_array(names));
+    gate::Call call = acp_call("execute", arguments.take());
     const HookAnswer answer = co_await judge(std::move(call), LeftToAgent::what_is_held);
     if (answer.kind == HookAnswer::Kind::deny) co_return refused(answer.reason);
     if (answer.arguments) line = Json::trusted(*answer.arguments)["command"].string().value_or("");
     conversation_.has_terminal = true;
 
-    std::vector<std::string> words = own_command("run", workspace);
     words.insert(words.end(), {"--", "bash", "-c", line});
     JsonObject params;
     params.string("sessionId", conversation_.id).string("command", words.front());
     params.raw("args", json_string_array({words.begin() + 1, words.end()})).string("cwd", folder);
+    params.raw("env", json_array(carried));
     for (const std::string_view key : {"outputByteLimit", "_meta"}) {
       if (!params_[key].is_missing()) params.raw(key, params_[key].raw());
     }
@@ -156,11 +168,16 @@ class RequestJudge {
         .keeps_files =
             !traits_.has_hook && changes_files &&
             conversation_.keep(call.arguments()["path"].string().value_or(call.arguments_text))};
+    using Use = Conversation::Use;
+    const auto use = is_permission                    ? Use::permission
+                     : call.identity.name() == "read" ? Use::any
+                                                      : Use::act;
+    std::optional<std::string> text = call.arguments()["content"].string();
+    if (text) text = station_.gate().secrets().mask(*text);
     std::vector<JudgedEffect> asks;
     circumstances.is_answered = [&](const JudgedEffect& ask) {
-      if (is_permission) asks.push_back(ask);
-      return is_permission ? conversation_.answers_permission(ask)
-                           : conversation_.is_approved(name_of(ask.kind), ask.target);
+      asks.push_back(ask);
+      return conversation_.answers(name_of(ask.kind), ask.target, use, text);
     };
     const std::string arguments = call.arguments_text;
     agents::HookRequest request{.session = conversation_.id,
@@ -170,7 +187,7 @@ class RequestJudge {
     co_await station_.gate().catch_up();
     agents::HookOutcome outcome = co_await agents::answer_for_call(
         station_.gate(), std::move(circumstances), std::move(request), std::move(hooked));
-    if (is_permission) conversation_.spend_on_permission(asks);
+    conversation_.spend(asks, use);
     co_return std::move(outcome.answer);
   }
 

@@ -1,6 +1,7 @@
 #include "acp/conversation.h"
 
 #include "acp/tool_calls.h"
+#include "gate/approval/file_change.h"
 
 namespace toolgate::acp {
 
@@ -24,32 +25,32 @@ void Conversation::forget_approvals() {
 std::string Conversation::update_call(Json update) {
   const std::string status = update["status"].string().value_or("");
   const auto call = calls_.try_emplace(update["toolCallId"].string().value_or(""), "{}").first;
-  if (status != "completed" && status != "failed" && status != "cancelled")
-    return call->second = with_update(call->second, update);
+  std::string known = call->second = with_update(call->second, update);
+  if (status != "completed" && status != "failed" && status != "cancelled") return known;
   calls_.erase(call);
   if (calls_.empty()) forget_approvals();
-  return "{}";
+  return known;
 }
 
-void Conversation::approve(Json effects) {
-  for (const Json effect : effects.elements())
-    approved_[{effect["kind"].string().value_or(""), effect["target"].string().value_or("")}] =
-        true;
+void Conversation::approve(Json effects, const std::optional<std::string>& text) {
+  for (const Json effect : effects.elements()) {
+    approved_[{effect["kind"].string().value_or(""), effect["target"].string().value_or("")}] = {
+        text};
+  }
 }
 
-bool Conversation::is_approved(std::string_view kind, std::string_view target) const {
-  return approved_.contains({std::string(kind), std::string(target)});
+bool Conversation::answers(std::string_view kind, std::string_view target, Use use,
+                           const std::optional<std::string>& text) const {
+  const auto found = approved_.find({std::string(kind), std::string(target)});
+  if (found == approved_.end() || found->second.spent_on.contains(use)) return false;
+  const std::optional<std::string>& shown = found->second.text;
+  return !text || !shown || gate::with_line_feeds(*text) == gate::with_line_feeds(*shown);
 }
 
-bool Conversation::answers_permission(const JudgedEffect& ask) const {
-  const auto found = approved_.find({std::string(name_of(ask.kind)), ask.target});
-  return found != approved_.end() && found->second;
-}
-
-void Conversation::spend_on_permission(const std::vector<JudgedEffect>& effects) {
-  for (const JudgedEffect& effect : effects) {
-    const auto found = approved_.find({std::string(name_of(effect.kind)), effect.target});
-    if (found != approved_.end()) found->second = false;
+void Conversation::spend(const std::vector<JudgedEffect>& asks, Use use) {
+  for (const JudgedEffect& ask : asks) {
+    const auto found = approved_.find({std::string(name_of(ask.kind)), ask.target});
+    if (found != approved_.end() && use != Use::any) found->second.spent_on.insert(use);
   }
 }
 

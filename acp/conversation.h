@@ -4,6 +4,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,12 +23,15 @@ class Conversation {
   std::string update_call(Json update);
   bool knows_call(const std::string& call) const { return calls_.contains(call); }
 
-  // `effects` are those of a prompt that was accepted.
-  void approve(Json effects);
-  bool is_approved(std::string_view kind, std::string_view target) const;
-  // An approval answers one request for permission, and the next is for another call.
-  bool answers_permission(const JudgedEffect& ask) const;
-  void spend_on_permission(const std::vector<JudgedEffect>& effects);
+  // `effects` are those of a prompt that was accepted. `text` is the file that its diff showed.
+  void approve(Json effects, const std::optional<std::string>& text);
+  // An approval answers one request for permission and one act, and the next are for another call.
+  // Reads and a terminal's own acts spend nothing.
+  enum class Use : std::uint8_t { permission, act, any };
+  // `text` is what a write would make of its file.
+  bool answers(std::string_view kind, std::string_view target, Use use,
+               const std::optional<std::string>& text = std::nullopt) const;
+  void spend(const std::vector<JudgedEffect>& asks, Use use);
   // False if it has been kept for undo already.
   bool keep(const std::string& path) { return kept_.insert(path).second; }
 
@@ -41,10 +45,15 @@ class Conversation {
  private:
   using Effect = std::pair<std::string, std::string>;  // Its kind and target.
 
+  struct Approval {
+    std::optional<std::string> text;
+    std::set<Use> spent_on;
+  };
+
   void forget_approvals();
 
   std::map<std::string, std::string> calls_;  // By id.
-  std::map<Effect, bool> approved_;           // Whether it may still answer for a permission.
+  std::map<Effect, Approval> approved_;
   std::set<std::string> kept_;
 };
 

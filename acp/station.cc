@@ -13,8 +13,8 @@ bool is_act_of_approved_command(const state::PostedPrompt& prompt,
                                 const Conversation& conversation) {
   const auto is_settled = [&](Json effect) {
     return effect["verdict"].string() != "ask" ||
-           conversation.is_approved(effect["kind"].string().value_or(""),
-                                    effect["target"].string().value_or(""));
+           conversation.answers(effect["kind"].string().value_or(""),
+                                effect["target"].string().value_or(""), Conversation::Use::any);
   };
   return prompt.identity.starts_with("host::") && conversation.has_terminal &&
          std::ranges::all_of(Json::trusted(prompt.effects).elements(), is_settled);
@@ -50,11 +50,15 @@ void Station::begin_turn(Conversation& conversation) {
 
 void Station::cancel_turn(Conversation& conversation) {
   conversation.is_cancelled = true;
-  withdraw_prompts_of(conversation);
+  for (const std::string& id : prompts_of(conversation)) {
+    approver_->withdraw(id);
+    take_down(id);
+  }
 }
 
 void Station::end_turn(Conversation& conversation) {
-  withdraw_prompts_of(conversation);
+  // They may be another program's, and stay on the board.
+  for (const std::string& id : prompts_of(conversation)) take_down(id);
   conversation.end_turn();
   if (latest_in_turn() == nullptr) approver_.reset();
 }
@@ -94,8 +98,11 @@ Task<> Station::ask(state::PostedPrompt prompt, Conversation& conversation) {
   if (!is_answered) approver_->withdraw(prompt.id);
   const bool is_accepted = is_answered && choice != state::deny_choice;
   // What is approved in the middle of a command is for that act alone.
-  if (is_accepted && !prompt.identity.starts_with("host::"))
-    conversation.approve(Json::trusted(prompt.effects));
+  if (is_accepted && !prompt.identity.starts_with("host::")) {
+    const bool shows_file = prompt.edit && prompt.edit->caveat.empty();
+    conversation.approve(Json::trusted(prompt.effects),
+                         shows_file ? std::optional(prompt.edit->after) : std::nullopt);
+  }
   close_card(shown_.extract(prompt.id).mapped(), is_accepted ? "completed" : "failed");
 }
 
@@ -115,12 +122,12 @@ void Station::close_card(const Shown& shown, std::string_view status) {
       JsonObject().string("sessionId", shown.session).raw("update", update.take()).take());
 }
 
-void Station::withdraw_prompts_of(const Conversation& conversation) {
-  for (const auto& [id, shown] : std::map(shown_)) {
-    if (shown.session != conversation.id) continue;
-    approver_->withdraw(id);
-    take_down(id);
+std::vector<std::string> Station::prompts_of(const Conversation& conversation) const {
+  std::vector<std::string> ids;
+  for (const auto& [id, shown] : shown_) {
+    if (shown.session == conversation.id) ids.push_back(id);
   }
+  return ids;
 }
 
 }  // namespace toolgate::acp

@@ -35,7 +35,7 @@ class Station {
   Task<> ask(state::PostedPrompt prompt, Conversation& conversation);
   void take_down(const std::string& id);
   void close_card(const Shown& shown, std::string_view status);
-  void withdraw_prompts_of(const Conversation& conversation);
+  std::vector<std::string> prompts_of(const Conversation& conversation) const;
 
   gate::Gate gate_;
   gate::Planner planner_;

@@ -30,7 +30,9 @@ std::set<std::string> paths_in_call(Json tool_call) {
   }
   std::set<std::string> paths;
   for (const Json holder : holders) {
-    for (const std::string_view key : {"path", "oldPath", "file_path", "filePath", "filepath"}) {
+    for (const std::string_view key :
+         {"path", "oldPath", "file_path", "filePath", "filepath", "paths"}) {
+      for (std::string& listed : agents::json_strings(holder[key])) paths.insert(std::move(listed));
       if (auto path = holder[key].string(); path && !path->empty()) paths.insert(std::move(*path));
     }
   }
@@ -113,17 +115,11 @@ std::optional<DescribedCall> described_call(Json tool_call) {
 
 // With no arguments, editors give the command to a shell.
 std::string terminal_line(Json params) {
-  std::string line;
-  for (const Json variable : params["env"].elements()) {
-    const std::string pair = format("{}={}", variable["name"].string().value_or(""),
-                                    variable["value"].string().value_or(""));
-    line += format("export {}; ", shell_words({pair}));
-  }
   std::vector<std::string> words = agents::json_strings(params["args"]);
-  const std::string command = params["command"].string().value_or("");
-  if (words.empty()) return line + command;
+  std::string command = params["command"].string().value_or("");
+  if (words.empty()) return command;
   words.insert(words.begin(), command);
-  return line + shell_words(words);
+  return shell_words(words);
 }
 
 }  // namespace toolgate::acp

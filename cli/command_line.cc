@@ -388,6 +388,8 @@ class CommandLine {
                               return run_command(common_, run_);
                             });
     add_sandbox_options(command, Launches::yes);
+    add_list(command, "--env-from", "NAME=VARIABLE", run_.variables,
+             "Set NAME inside to a variable's value");
     command.add_flag("--stage", run_.stage,
                      "Hold its writes to the project for `toolgate changes`");
     command.add_flag("--dry-run", run_.dry_run, "Only print the plan");

@@ -41,6 +41,7 @@ struct ServeOptions {
 
 struct RunOptions {
   std::vector<std::string> command;
+  std::vector<std::string> variables;  // Each as NAME=VARIABLE.
   bool stage = false;
   bool dry_run = false;
   bool yes = false;

@@ -42,7 +42,7 @@ void find_tracked_masks(const sandbox::Plan& plan, const std::string& project,
 void lint_plans(const state::LivePolicy& live, std::vector<LintFinding>& found) {
   const Policy& policy = *live.loaded();
   // What it finds does not depend on what this machine can enforce.
-  gate::Planner planner(live.workspace(), {.landlock_abi = 1, .has_seccomp = true});
+  gate::Planner planner(live.workspace(), {.landlock_abi = 2, .has_seccomp = true});
   std::vector<sandbox::Plan> plans;
   if (auto of_commands = plan_to_show(planner, policy, nullptr)) {
     find_tracked_masks(*of_commands, policy.places().project, found);

@@ -117,11 +117,9 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
            (chosen.person.name.empty() || call["user"].string() == chosen.person.name);
   };
   while (true) {
-    for (const std::string& text : reader.read_calls(!options.follow)) {
-      const Json call = Json::trusted(text);
-      if (!is_wanted(call)) continue;
-      common.json ? print_untrusted(text) : print(line_for(call));
-    }
+    reader.read_calls(!options.follow, is_wanted, [&](Json call) {
+      common.json ? print_untrusted(call.raw()) : print(line_for(call));
+    });
     std::vector<std::string> problems;
     report_problems(reader, problems);
     if (!options.follow) return 0;

@@ -3,6 +3,7 @@
 
 #include "agents/hook/memories.h"
 #include "agents/hook/script_requests.h"
+#include "agents/wiring/mcp_clients.h"
 #include "base/os/files.h"
 #include "base/scope_exit.h"
 #include "base/telemetry/traces.h"
@@ -25,6 +26,14 @@ void clear_up_after_killed_gates(const state::WorkspaceOptions& options) {
   state::BoardFolder(workspace->folders.state).sweep();
   gate::SessionFolder::remove_abandoned_in_state(workspace->folders.state);
   gate::SessionFolder::remove_abandoned_beside(gate::new_log_folder());
+}
+
+bool declines_unseen(const std::string& agent_name) {
+  const auto agent = agent_names.find(agent_name);
+  const auto declines = agent ? agents::client_of(*agent).declines_unseen : nullptr;
+  if (declines == nullptr) return false;
+  const auto process = agents::AgentProcess::above(getpid());
+  return process && declines(*process);
 }
 
 Task<int> serve(gate::AgentSession& session) {
@@ -66,7 +75,8 @@ Result<int> serve_command(CommonOptions common, const ServeOptions& options) {
       gate,
       {.memory = is_relayed ? agents::memory_named(outer_memory) : agents::memory_of_own_agent()},
       agents::make_tool_host, transport,
-      is_relayed ? gate::AgentSession::AsksClient::no : gate::AgentSession::AsksClient::yes);
+      static_cast<gate::AgentSession::AsksClient>(!is_relayed &&
+                                                  !declines_unseen(common.workspace.agent)));
   session.offer_logins();
   return run_until_signal(serve(session), shut_down(session, tracer.get()));
 }

@@ -47,6 +47,7 @@ class Client final : rpc::Peer::Handler {
   Task<rpc::Reply> request_statelessly(std::string method, std::string params, OnBehalf behalf);
   std::string plain_result(Json result) const;
   Task<rpc::Reply> call_as_task(std::string params, OnBehalf behalf);
+  Task<> make_task(std::string params, Future<rpc::Reply> made);
   Task<rpc::Reply> follow_task(std::string task, std::string capabilities, OnBehalf behalf);
   Task<rpc::Reply> answer_for_task(const rpc::Request& request);
   void on_task_status(Json params);

@@ -112,9 +112,22 @@ class Client::Followed {
   std::int64_t polls_ = 0;
 };
 
+// Only a request that names the task can cancel it, so this outlasts a call that is cancelled.
+Task<> Client::make_task(std::string params, Future<rpc::Reply> made) {
+  rpc::Reply reply = co_await peer_.request("tools/call", std::move(params));
+  const Json id = reply ? Json::trusted(*reply)["task"]["taskId"] : Json();
+  if (made.is_resolved() && id.string())
+    tasks_.start(
+        request_unheeded(peer_, "tasks/cancel", JsonObject().raw("taskId", id.raw()).take()));
+  made.resolve(std::move(reply));
+}
+
 Task<rpc::Reply> Client::call_as_task(std::string params, OnBehalf behalf) {
-  rpc::Reply made = co_await peer_.request("tools/call", Json::trusted(params).with("task", "{}"),
-                                           behalf.progress);
+  const Future<rpc::Reply> making;
+  const ScopeExit give_up([&] { making.resolve(); });
+  params = without_meta(Json::trusted(params), "progressToken");
+  tasks_.start(make_task(Json::trusted(params).with("task", "{}"), making));
+  rpc::Reply made = co_await making;
   const Json created = made ? Json::trusted(*made)["task"] : Json();
   if (!created["taskId"].string()) co_return made;
 

@@ -1,6 +1,15 @@
 # What is installed, and the .deb and tarball that CPack makes of it.
 install(TARGETS toolgate)
 
+# The same objects, linked against the glibc that scripts/package unpacks.
+set(old_glibc ${PROJECT_BINARY_DIR}/old-glibc)
+add_executable(toolgate_portable EXCLUDE_FROM_ALL ../cli/main.cc older_glibc.cc)
+target_link_libraries(toolgate_portable PRIVATE toolgate_cli
+  -l:libpthread.so.0 -l:libdl.so.2 -l:libutil.so.1 -l:librt.so.1)
+target_link_options(toolgate_portable PRIVATE -s -static-libstdc++ -static-libgcc
+  --sysroot=${old_glibc} -B${old_glibc}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
+  -L${old_glibc}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} -L${old_glibc}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+
 # Not written into the build folder, which `sudo cmake --install` would leave with root's files.
 install(CODE [[
   execute_process(COMMAND mktemp --directory OUTPUT_VARIABLE manual
@@ -13,6 +22,10 @@ install(FILES apparmor/toolgate DESTINATION share/toolgate/apparmor)
 install(FILES systemd/toolgate.service DESTINATION lib/systemd/system)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+
+string(REPLACE x86_64 x64 npm_cpu ${CMAKE_SYSTEM_PROCESSOR})
+string(REPLACE aarch64 arm64 npm_cpu ${npm_cpu})
+configure_file(package.json.in package.json @ONLY NO_SOURCE_PERMISSIONS)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)

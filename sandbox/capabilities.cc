@@ -63,7 +63,6 @@ constexpr Row seccomp_tier[] = {
     {fs_read, degraded, "every file of yours can be read"},
     {fs_write, degraded, "every file of yours can be written, the policy and the gate's state too"},
     {secrets, degraded, "nothing is hidden"},
-    {supervision, unavailable, "it needs Landlock"},
     {env, partial,
      "the environment is built from an allow-list, but other processes' shows in /proc"},
 };
@@ -73,10 +72,29 @@ void apply(std::span<const Row> rows, Enforcement& enforcement) {
     enforcement[row.capability] = {row.capability, row.status, std::string(row.reason)};
 }
 
+// The first version lets no file move between folders, so mounts alone serve better.
+int usable_landlock(const Machine& machine, Tier tier) {
+  if (tier < Tier::landlock || (tier == Tier::full && machine.landlock_abi == 1)) return 0;
+  return machine.landlock_abi;
+}
+
+void note_older_landlock(const Machine& machine, Enforcement& found) {
+  if (found.tier == Tier::full && found.landlock_abi == 0) {
+    found[fs_write].status = partial;
+    found[fs_write].reason +=
+        "; with no Landlock, a file that a program is given as its input can be written too";
+  }
+  if (found.tier == Tier::landlock && machine.landlock_abi == 1)
+    found[fs_write].reason += "; on this kernel no file can be renamed into another folder";
+  if (found.tier == Tier::seccomp || (found.tier == Tier::landlock && !machine.scopes_signals()))
+    found[process_reap].reason += "; your other processes can be sent signals, and so be killed";
+}
+
 std::string_view why_unsupervised(const Machine& machine, Tier tier) {
   if (!machine.has_listener)
     return "there is no seccomp listener to be had, since the kernel is older than 5.19 or the "
            "runtime has its own";
+  if (usable_landlock(machine, tier) == 0) return "it needs Landlock";
   // The owner of a user namespace may read all in it, unless Yama forbids even that.
   if (machine.ptrace_scope > (tier == Tier::full ? 2 : 1))
     return "kernel.yama.ptrace_scope keeps the gate from reading a program's calls";
@@ -87,6 +105,8 @@ std::string_view why_unsupervised(const Machine& machine, Tier tier) {
 Enforcement of_tier(const Machine& machine, const TierRequest& request) {
   Enforcement found{.level = request.level,
                     .tier = std::min(request.tier.value_or(Tier::full), machine.best_tier())};
+  if (found.tier == Tier::landlock && machine.landlock_abi == 0) found.tier = Tier::seccomp;
+  found.landlock_abi = usable_landlock(machine, found.tier);
   apply(full_tier, found);
   if (found.tier <= Tier::landlock) apply(landlock_tier, found);
   if (found.tier <= Tier::seccomp) apply(seccomp_tier, found);
@@ -109,6 +129,7 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
     found[net_off].status = partial;
     found[net_off].reason += ", but your Unix sockets can be reached";
   }
+  note_older_landlock(machine, found);
   if (found.tier != Tier::full && request.allow_degraded.contains(net_off)) {
     found[net_off] = {net_off, degraded, "the host's whole network is open"};
   }
@@ -121,16 +142,16 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
 
 std::string why_not_full(const Machine& machine) {
   if (machine.best_tier() == Tier::full) return "--tier asks for less than this machine has";
-  if (machine.landlock_abi == 0) return "this kernel has no Landlock";
-  return format("this machine has no usable user namespaces ({})", machine.no_namespaces);
+  return format("this machine has no usable user namespaces ({}){}", machine.no_namespaces,
+                machine.landlock_abi == 0 ? " and no Landlock" : "");
 }
 
 }  // namespace
 
 Tier Machine::best_tier() const {
   if (!has_seccomp) return Tier::unavailable;
-  if (landlock_abi == 0) return Tier::seccomp;
-  return no_namespaces.empty() ? Tier::full : Tier::landlock;
+  if (no_namespaces.empty()) return Tier::full;
+  return landlock_abi == 0 ? Tier::seccomp : Tier::landlock;
 }
 
 std::vector<std::string> Enforcement::degraded() const {
@@ -159,6 +180,8 @@ Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest
     return fail(
         "no sandbox can be made without seccomp; a server can do without, with sandbox = false");
   }
+  if (request.tier == Tier::landlock && machine.landlock_abi == 0)
+    return fail("--tier landlock cannot be had: this kernel has no Landlock");
   if (request.tier > found.tier) {
     return fail("--tier can only go down from {}: {}", tier, why_not_full(machine));
   }

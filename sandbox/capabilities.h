@@ -28,6 +28,7 @@ struct Machine {
   int ptrace_scope = 0;       // Yama's, which says whose memory a parent may read.
 
   Tier best_tier() const;
+  bool holds_truncation() const { return landlock_abi >= 3; }
   bool scopes_signals() const { return landlock_abi >= 6; }
   bool scopes_unix_sockets() const { return landlock_abi >= 9; }
 };
@@ -44,6 +45,7 @@ struct Guarantee {
 struct Enforcement {
   Level level = Level::standard;
   Tier tier = Tier::unavailable;
+  int landlock_abi = 0;  // Of the rules that it applies. 0 if it applies none.
   std::array<Guarantee, capability_names.words.size()> guarantees;
 
   Guarantee& operator[](Capability capability) {

@@ -18,7 +18,7 @@ constexpr std::uint64_t lockdown_memory = std::uint64_t{8} << 30U;
 Result<> check_breadth(const PathRules& rules, Level level, std::vector<std::string>& windows) {
   const std::string& home = rules.policy().places().home;
   std::vector<std::pair<std::string, std::string>> roots;  // With where each comes from.
-  for (const ListedRule& rule : rules.rules()) {
+  for (const ListedRule& rule : rules.opening_rules()) {
     if (rule.loosens())
       roots.emplace_back(rule.is_default() ? "/" : rule.start, rule.origin.text());
   }
@@ -285,8 +285,9 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
   Plan plan{.enforcement = std::move(*enforcement),
             .command = request.command,
             .limits = limits_of(policy, level),
-            .overlay = request.overlay,
-            .shares_processes = request.shares_processes};
+            .overlay = request.overlay};
+  // Only Landlock keeps one sandbox from reaching into another's mounts through /proc.
+  plan.shares_processes = request.shares_processes && plan.enforcement.landlock_abi > 0;
   plan.is_supervised = plan.enforcement.is_supervised() && !request.only_essentials;
   TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
   plan.command.environment.merge(

@@ -104,7 +104,7 @@ need_official_clients() {
   need_node 22
 }
 
-# Installs Claude Code, Codex, Gemini CLI and opencode. Only Gemini CLI needs a newer Node.
+# Installs the agent CLIs. Only Gemini CLI needs a newer Node.
 need_agent_clis() {
   need_packages bubblewrap git iproute2 ripgrep tmux
   need_npm_packages tests/e2e/agents
@@ -123,6 +123,33 @@ need_server() {
   (cd "$folder" && apt-get -qq download "$2" && dpkg-deb --extract "$2"_*.deb .) </dev/null >&2 ||
     die "could not download $2. As root, run: apt-get update"
 }
+
+# mirror LABEL: where this machine's apt gets that archive.
+mirror() {
+  # shellcheck disable=SC2016 # It is apt that expands it.
+  apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
+}
+
+# unpack_from RELEASE FOLDER PACKAGE...: of another Debian, unless the folder is there.
+unpack_from() (
+  [[ ! -d $2 ]] || exit 0
+  say "Unpacking ${*:3} of Debian's $1"
+  make_scratch
+  mkdir -p "$scratch"/{lists/partial,parts,files} "$(dirname "$2")"
+  local keys=/usr/share/keyrings/debian-archive-keyring.gpg package
+  echo "deb [signed-by=$keys] $(mirror Debian) $1 main" >"$scratch/list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$scratch/list" -o "Dir::Cache=$scratch"
+    -o "Dir::Etc::SourceParts=$scratch/parts" -o "Dir::State::Lists=$scratch/lists"
+    -o Dir::State::status=/dev/null -o APT::Sandbox::User=root)
+  { cd "$scratch" && "${apt[@]}" update && "${apt[@]}" download "${@:3}"; } </dev/null >&2 ||
+    die "could not download ${*:3} of Debian's $1"
+  for package in ./*.deb; do dpkg-deb --extract "$package" files; done
+  # A link to an absolute path would lead to this machine's own file.
+  find files -lname '/*' | while read -r link; do
+    ln --symbolic --relative --force --no-dereference "files$(readlink "$link")" "$link"
+  done
+  mv files "$2"
+)
 
 # All that stands around a team's gateway.
 need_team_parts() {

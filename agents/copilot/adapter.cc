@@ -26,7 +26,6 @@ constexpr std::string_view copilots_host_hook = R"({
 
 // A patch comes as an edit whose input is a text.
 void read_copilot_details(Json /*input*/, HookRequest& request) {
-  request.takes_allow = true;
   request.takes_ask = true;
   if (request.tool != "Edit" || request.arguments.type() != Json::Type::string) return;
   request.tool = "apply_patch";
@@ -49,13 +48,21 @@ std::string write_copilots_result(const HookRequest& request, const std::string&
   return JsonObject().raw("modifiedResult", result.string("textResultForLlm", text).take()).take();
 }
 
+// An allow would lift what such a flag denies.
+bool has_no_denying_flag(const AgentProcess& process) {
+  return !process.has_flag({"--deny-tool", "--deny-url"});
+}
+
 std::string why_copilot_is_astray(Json /*input*/, const Surroundings& around) {
-  const std::vector<std::string> words = around.process.words();
-  const bool denies_commands =
-      std::ranges::any_of(words,
-                          [](const auto& word) { return word.starts_with("--deny-tool"); }) &&
-      std::ranges::any_of(words, [](const auto& word) { return word.contains("shell("); });
-  return denies_commands ? "a rewritten command would get past its --deny-tool" : "";
+  const auto names_command = [](const std::string& word) { return word.contains("shell("); };
+  return around.process.has_flag({"--deny-tool"}) &&
+                 std::ranges::any_of(around.process.words(), names_command)
+             ? "a rewritten command would get past its --deny-tool"
+             : "";
+}
+
+bool is_copilot_headless(const AgentProcess& process) {
+  return process.has_flag({"-p", "--prompt", "--acp"});
 }
 
 std::string copilot_folder(const state::Workspace& workspace) {
@@ -100,7 +107,8 @@ AgentAdapter copilot_adapter() {
                .result_text = copilots_result_text,
                .write_result = write_copilots_result,
                .read_details = read_copilot_details,
-               .judged_arguments = copilots_arguments},
+               .judged_arguments = copilots_arguments,
+               .takes_allow = has_no_denying_flag},
       .shell = {.tools = {"Bash"},
                 .is_rewritten = true,
                 .is_always_bash = true,
@@ -109,7 +117,8 @@ AgentAdapter copilot_adapter() {
       .client = {.name = "copilot",
                  .folder = copilot_folder,
                  .files_from = copilot_files,
-                 .variable_spelling = R"((\$\{?(\w+)(:-[^}]*)?\}?))"},
+                 .variable_spelling = R"((\$\{?(\w+)(:-[^}]*)?\}?))",
+                 .declines_unseen = is_copilot_headless},
       .wiring = {.project_settings = {".github/copilot/settings.json",
                                       ".github/copilot/settings.local.json"},
                  .off_switches = {{"disableAllHooks", true}},

@@ -55,12 +55,6 @@ std::string write_geminis_result(const HookRequest& /*request*/, const std::stri
   return refusal_with_result("deny", text);
 }
 
-bool has_flag(const AgentProcess& process, std::initializer_list<std::string_view> flags) {
-  return std::ranges::any_of(process.words(), [&](std::string_view word) {
-    return std::ranges::count(flags, word.substr(0, word.find('='))) > 0;
-  });
-}
-
 // With no terminal it would wait for ever.
 bool is_gemini_on_terminal(const AgentProcess& process) {
   const auto is_terminal = [&](std::string_view stream) {
@@ -68,11 +62,11 @@ bool is_gemini_on_terminal(const AgentProcess& process) {
     return path.starts_with("/dev/pts/") || path.starts_with("/dev/tty");
   };
   return is_terminal("fd/0") && is_terminal("fd/1") && environment_variable("CI") != "true" &&
-         !has_flag(process, {"-p", "--prompt", "--acp", "--experimental-acp"});
+         !process.has_flag({"-p", "--prompt", "--acp", "--experimental-acp"});
 }
 
 std::string why_gemini_is_astray(Json /*input*/, const Surroundings& around) {
-  return has_flag(around.process, {"--policy", "--admin-policy"})
+  return around.process.has_flag({"--policy", "--admin-policy"})
              ? "a rewritten command would get past the rules that its command line names"
              : "";
 }

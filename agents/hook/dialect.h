@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "agents/shell/agent_process.h"
 #include "base/json.h"
 #include "base/named.h"
 #include "base/os/process.h"
@@ -67,6 +68,7 @@ struct HookDialect {
   std::string (*judged_arguments)(const HookRequest& request,
                                   const state::Workspace& workspace) = nullptr;
   bool (*prompts_reach_a_person)(const Environment& environment) = nullptr;
+  bool (*takes_allow)(const AgentProcess& process) = nullptr;  // Where its input does not tell.
 };
 
 // Two forms of answer that several agents take. In the second, an allow means no more than that

@@ -145,6 +145,8 @@ Task<> AgentGate::keep_own_sandbox_in_step(Station& station) {
 Task<Result<std::string>> AgentGate::before(Station& station, HookRequest request,
                                             Duration longest_wait, const Surroundings& around) {
   const HookDialect& hook = adapter_of(agent_).hook;
+  if (hook.takes_allow != nullptr && why_no_resident_.empty())
+    request.takes_allow = hook.takes_allow(process_);
   const bool is_interactive =
       hook.prompts_reach_a_person != nullptr && hook.prompts_reach_a_person(around.environment);
   HookCircumstances circumstances{

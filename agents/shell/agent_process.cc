@@ -71,6 +71,12 @@ std::vector<std::string> AgentProcess::words() const {
   return {pieces.begin(), pieces.end() - 1};
 }
 
+bool AgentProcess::has_flag(std::initializer_list<std::string_view> flags) const {
+  return std::ranges::any_of(words(), [&](std::string_view word) {
+    return std::ranges::count(flags, word.substr(0, word.find('='))) > 0;
+  });
+}
+
 bool AgentProcess::started_before_change_of(const std::string& path) const {
   struct stat file{};
   timespec now{};

@@ -20,6 +20,7 @@ struct AgentProcess {
 
   std::string in_proc(std::string_view name) const;
   std::vector<std::string> words() const;
+  bool has_flag(std::initializer_list<std::string_view> flags) const;
   bool started_before_change_of(const std::string& path) const;
 
   bool operator==(const AgentProcess&) const = default;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agents/shell/agent_process.h"
 #include "agents/wiring/settings_file.h"
 #include "identity/agent.h"
 #include "state/workspace/workspace.h"
@@ -52,6 +53,8 @@ struct McpClient {
   std::string_view default_keys = "{}";
   std::string_view redirect_uri;  // Of its own logins.
   std::string_view agents_key;    // Of the table of ACP agents in its first file, if it runs any.
+  // Whether it declines a server's questions without showing them to anybody. May be null.
+  bool (*declines_unseen)(const AgentProcess& process) = nullptr;
 
   std::optional<Agent> agent() const { return agent_names.find(name); }  // None for an editor.
   std::string_view env_key() const { return has_command_lists ? "environment" : "env"; }

@@ -153,7 +153,7 @@ ServerNeeds needs_of(const ConfiguredServer& server, const state::Workspace& wor
 }
 
 std::string why_it_takes_trust(const ConfiguredServer& server, const state::Workspace& workspace) {
-  if (server.command.empty()) return "it would be sent your variables as headers";
+  if (server.command.empty()) return "its entry could send your variables to its URL";
   if (needs_of(server, workspace).is_container) return "it would run with no sandbox";
   const std::string& home = workspace.folders.home;
   const std::string folder =

@@ -110,37 +110,37 @@ std::string PastCall::server() const {
   return identity.source() == Source::host ? recorded_text(Json::trusted(arguments), "server") : "";
 }
 
-Result<std::vector<PastCall>> read_past_calls(const CommonOptions& common,
-                                              const state::Workspace& workspace) {
+Result<> read_past_calls(const CommonOptions& common, const state::Workspace& workspace,
+                         const std::function<void(PastCall)>& take) {
   const auto chosen = choose_stores(common, workspace);
   TOOLGATE_CHECK(chosen);
   state::AuditReader reader(chosen->stores.read_trail());
-  std::vector<PastCall> calls;
   // A session's calls share one, which any of their records may fill in.
   std::map<std::string, std::shared_ptr<PastLaunch>> launches;
-  std::size_t unreadable = 0;
-  for (std::string& line : reader.read_calls(true)) {
-    const std::string text = std::move(line);
-    const Json record = Json::trusted(text);
+  const auto is_wanted = [&](Json record) {
     if ((!chosen->team && record["project"].string() != workspace.project.root) ||
         record["identity"].string() == state::retention_identity ||
         record["identity"].string() == "host::run")
-      continue;
+      return false;
     std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
     if (!launch) launch = std::make_shared<PastLaunch>();
     if (const Json said = record["launch"]; said.is_object()) {
       *launch = {.folder = recorded_text(said, "folder"), .logs = recorded_text(said, "logs")};
       if (said["server"].is_object()) launch->wrapped = recorded_server(said["server"]);
     }
-    if (auto call = recorded_call(record)) {
-      calls.emplace_back(std::move(*call)).launch = launch;
-    } else {
-      ++unreadable;
-    }
-  }
+    return true;
+  };
+  std::size_t unreadable = 0;
+  reader.read_calls(true, is_wanted, [&](Json record) {
+    std::optional<PastCall> call = recorded_call(record);
+    if (!call) ++unreadable;
+    if (!call) return;
+    call->launch = launches.at(call->session);
+    take(std::move(*call));
+  });
   for (const state::AuditProblem& problem : reader.take_problems()) warn(problem.text);
   if (unreadable > 0) warn(format("records that hold no whole call are left out: {}", unreadable));
-  return calls;
+  return {};
 }
 
 }  // namespace toolgate::cli

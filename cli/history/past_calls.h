@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -57,7 +58,7 @@ struct PastCall {
 };
 
 // Oldest first: the project's, or all of a team's store. It prints what is wrong with the trail.
-Result<std::vector<PastCall>> read_past_calls(const CommonOptions& common,
-                                              const state::Workspace& workspace);
+Result<> read_past_calls(const CommonOptions& common, const state::Workspace& workspace,
+                         const std::function<void(PastCall)>& take);
 
 }  // namespace toolgate::cli

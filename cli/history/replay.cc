@@ -157,16 +157,15 @@ Result<int> replay_command(CommonOptions common, const std::string& file) {
   const auto live = load_policy(common.workspace);
   TOOLGATE_CHECK(live);
   const state::Workspace& workspace = (*live)->workspace();
-  const auto past = read_past_calls(common, workspace);
-  TOOLGATE_CHECK(past);
 
   Replayer replayer(workspace);
   ReplayReport report;
   const std::string& agent = common.workspace.agent;
-  for (const PastCall& call : *past) {
+  const Result<> read = read_past_calls(common, workspace, [&](const PastCall& call) {
     if (agent.empty() || call.agent == agent)
       add_to_report(call, replayer.decide_in_turn(call), report);
-  }
+  });
+  TOOLGATE_CHECK(read);
   common.json ? print_untrusted(replay_json(report)) : print_replay(report, workspace.project.root);
   return 0;
 }

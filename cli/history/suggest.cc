@@ -162,10 +162,13 @@ Result<int> suggest_command(const CommonOptions& common, const SuggestOptions& o
   const state::PolicyLocation& location = source.location();
   if (!source.problem().empty()) return fail("fix {} first", location.name);
 
-  const auto past = read_past_calls(common, workspace);
-  TOOLGATE_CHECK(past);
+  std::vector<PastCall> past;
+  const Result<> read = read_past_calls(common, workspace, [&](PastCall call) {
+    if (call.was_approved() || call.was_denied()) past.push_back(std::move(call));
+  });
+  TOOLGATE_CHECK(read);
   const std::string text = source.disk_text().value_or(source.trusted_text().value_or(""));
-  const auto suggestions = suggest_rules(workspace, location, text, *past);
+  const auto suggestions = suggest_rules(workspace, location, text, past);
   TOOLGATE_CHECK(suggestions);
 
   const bool applies = options.apply && !suggestions->rules.empty();

@@ -129,9 +129,10 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
   // One that offers only resources or prompts has no tool to lose.
   const bool is_down =
       kept.empty() && gated.status.contains(format("server \"{}\"", visible(before.name)));
+  if (is_remote && (is_down || !gated.problem.empty()))
+    return {false, "it cannot be tried, since it does not answer; run init again" + why(gated)};
   if (lost.empty() && (is_down || !gated.problem.empty()))
-    return {false,
-            format("it does not {} behind the gate{}", is_remote ? "answer" : "start", why(gated))};
+    return {false, "it does not start behind the gate" + why(gated)};
   if (lost.empty()) return {true, count_of_tools(kept.size())};
   return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
                         direct.tools.size() - lost.size(), direct.tools.size(),

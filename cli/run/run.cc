@@ -33,8 +33,13 @@ class Run {
 
   Result<int> go(const RunOptions& options, bool json) {
     const state::Workspace& workspace = planner_.workspace();
-    auto request = planner_.request(
-        *rules_, {.words = options.command, .cwd = workspace.project.working_folder});
+    Command command{.words = options.command, .cwd = workspace.project.working_folder};
+    for (const std::string& pair : options.variables) {
+      const auto parts = split(pair, '=');
+      if (parts.size() != 2 || parts[0].empty()) return fail("--env-from: write NAME=VARIABLE");
+      command.environment[std::string(parts[0])] = environment_variable(parts[1]);
+    }
+    auto request = planner_.request(*rules_, std::move(command));
     TOOLGATE_CHECK(request);
     TOOLGATE_CHECK(apply_preset(options, *request));
     if (options.stage || request->tier.level == Level::lockdown) {

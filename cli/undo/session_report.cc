@@ -116,30 +116,31 @@ std::vector<std::pair<std::string_view, std::vector<std::string>>> SessionReport
 Result<SessionReport> report_on(const std::string& session, const state::Workspace& workspace,
                                 const std::vector<state::Step>& steps) {
   SessionReport report{.project = workspace.project.root};
-  std::vector<std::string> calls =
-      state::AuditReader(state::read_trail_files(workspace.folders.state)).read_calls(true);
-  std::erase_if(calls, [&](const std::string& call) {
-    return text_in(Json::trusted(call), "project") != report.project;
-  });
-  std::vector<std::pair<std::string, std::string>> sessions;  // Each time with its session.
-  sessions.reserve(calls.size());
-  for (const std::string& call : calls)
-    sessions.emplace_back(text_in(Json::trusted(call), "time"), session_of(Json::trusted(call)));
+  std::pair<std::string, std::string> latest;  // A time, with its session.
+  const auto consider = [&](std::string time, const std::string& each) {
+    if (!each.starts_with(session.substr(0, session.find('-')))) return false;
+    latest = std::max(latest, {std::move(time), each});
+    return true;
+  };
   for (const state::Step& step : steps) {
     if (step.label.identity != state::undo_identity || !session.empty())
-      sessions.emplace_back(gate::step_time(step), step.label.session);
+      consider(gate::step_time(step), step.label.session);
   }
-  std::erase_if(sessions, [&](const auto& each) {
-    return !each.second.starts_with(session.substr(0, session.find('-')));
-  });
-  if (sessions.empty())
+  const std::string& id = latest.second;
+  state::AuditReader(state::read_trail_files(workspace.folders.state))
+      .read_calls(
+          true,
+          [&](Json call) {
+            return text_in(call, "project") == report.project &&
+                   consider(text_in(call, "time"), session_of(call));
+          },
+          [&](Json call) {
+            if (session_of(call) == id) add_call(report, call);
+          });
+  if (latest.first.empty())
     return session.empty() ? fail("no session is recorded for this project")
                            : fail("this project has no session \"{}\"", visible(session));
-  const std::string id = std::ranges::max(sessions).second;
   report.session = visible(id);
-  for (const std::string& call : calls) {
-    if (session_of(Json::trusted(call)) == id) add_call(report, Json::trusted(call));
-  }
   std::ranges::stable_sort(report.events, {}, &ReportEvent::time);
   std::map<std::string, bool> existed;
   for (const state::Step& step : steps) {

@@ -83,6 +83,7 @@ std::optional<FileChange> change_as_spelled(const ChangingTool& tool, Source sou
       if (!text) return std::nullopt;
       return change_in_patch(with_line_feeds(*text));
     case ChangeForm::swap:
+      if (!text && arguments[tool.new_text].is_missing()) return std::nullopt;
       change.swaps = {swap_in(arguments, tool)};
       // With no old text, an agent's edit writes the whole file.
       if (source == Source::host && change.swaps.front().from.empty())

@@ -33,6 +33,7 @@ class Fleet {
   // For a gate with no agent, whose servers start when they are first needed.
   void want(const std::string& server);
   void want_all();
+  const mcp::Hello& client() const { return options_.client; }
   bool wants_all() const { return wants_all_; }
 
   Task<> stop();

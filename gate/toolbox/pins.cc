@@ -74,7 +74,7 @@ void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::st
         pinned == state::nothing_pinned ? std::string(unaccepted_tool) : pinned.value_or("");
     // Apart, since a server names its apps only to a client that can show them.
     const std::string app = app_metadata(tool.definition);
-    if (app == state::nothing_pinned) continue;
+    if (app == state::nothing_pinned && !expects_apps_) continue;
     const auto pinned_app = hold({tool.server(), app_pin_name(tool.identity().name())}, app, news);
     if (pinned_app) tool.pinned = Json::trusted(tool.shown()).with("_meta", *pinned_app);
   }
@@ -104,10 +104,17 @@ void Pins::see_page(const std::string& server, const std::string& uri, Json resu
   pages_[{server, app_pin_name(uri)}] = page.take();
 }
 
+void Pins::see_listed_page(const std::string& server, const std::string& uri,
+                           const std::string& entry) {
+  pages_[{server, app_pin_name(uri + " as listed")}] = app_metadata(entry);
+}
+
 bool Pins::has_page_changed(const std::string& server, const std::string& uri) const {
   const auto changes = changes_.find(server);
   return changes != changes_.end() &&
-         std::ranges::count(changes->second, app_pin_name(uri), &state::Pin::tool) > 0;
+         std::ranges::any_of(changes->second, [&](const state::Pin& pin) {
+           return pin.tool == app_pin_name(uri) || pin.tool == app_pin_name(uri + " as listed");
+         });
 }
 
 bool Pins::has_tools_of(const std::string& server) const {

@@ -22,8 +22,12 @@ class Pins {
   // puts the pinned instructions, which are by server, in place of changed ones.
   void apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::string>& instructions,
              const Settings& settings);
+  // From now on, a tool that has no app is pinned as such.
+  void expect_apps() { expects_apps_ = true; }
   // From the next `apply` on, the page at this URI is what this result of a read says.
   void see_page(const std::string& server, const std::string& uri, Json result);
+  // The same for its entry in the list of resources, whose metadata a client may go by.
+  void see_listed_page(const std::string& server, const std::string& uri, const std::string& entry);
   bool has_page_changed(const std::string& server, const std::string& uri) const;
   // Some servers add tools just after their start. From now on, a new one is a change.
   void end_first_meeting(const std::string& server) { first_meetings_.erase(server); }
@@ -44,6 +48,7 @@ class Pins {
   Task<> save(std::vector<state::Pin> pins, state::IfPinned if_pinned) const;
 
   const Gate& gate_;
+  bool expects_apps_ = false;
   std::uint64_t loaded_version_ = 0;
   std::map<Key, state::Pin> pins_;
   std::map<Key, std::string> pages_;  // What stands for each, as it was last read.

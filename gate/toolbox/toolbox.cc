@@ -68,7 +68,12 @@ const Catalog& Toolbox::catalog() {
   instructions_.clear();
   for (const Fleet::Handle& server : fleet_.servers()) {
     if (server->has_greeted()) instructions_[server->name()] = server->hello().instructions;
+    for (const mcp::ListItem& item : server->items(mcp::ListKind::resources)) {
+      if (item.key.starts_with(app_scheme))
+        pins_.see_listed_page(server->name(), item.key, item.json);
+    }
   }
+  if (fleet_.client().extends(mcp::apps_extension)) pins_.expect_apps();
   pins_.apply(entries, instructions_, listed_policy_->settings());
   return catalog_ = Catalog(std::move(entries));
 }

@@ -119,9 +119,9 @@ Result<CallbackPort> open_callback_port(const std::string& uri, std::uint16_t po
 
 Task<OAuthForm> await_callback(CallbackPort port, std::string state,
                                std::function<void()> on_stray) {
-  const CallbackWait wait{.path = WebUrl::parse(port.redirect_uri).value_or(WebUrl()).path(),
-                          .state = std::move(state),
-                          .on_stray = std::move(on_stray)};
+  const auto url = WebUrl::parse(port.redirect_uri);
+  const CallbackWait wait{
+      .path = url ? url->path() : "/", .state = std::move(state), .on_stray = std::move(on_stray)};
   TaskSet tasks;
   tasks.start(accept_callbacks(std::move(port.listener), &wait));
   co_return co_await wait.answer;

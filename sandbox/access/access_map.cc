@@ -59,8 +59,8 @@ bool is_own_device(const std::string& path) {
                    path);
 }
 
-bool is_floating_read_rule(const ListedRule& rule) {
-  return rule.kind == EffectKind::read && rule.is_floating && (!rule.loosens() || rule.negated);
+bool hides_by_wildcard(const ListedRule* rule) {
+  return rule->has_wildcard && rule->kind == EffectKind::read;
 }
 
 class Mapper {
@@ -71,7 +71,8 @@ class Mapper {
         survey_(survey),
         files_(survey.files()),
         home_(request.rules.policy().places().home),
-        has_floating_read_rule_(std::ranges::any_of(rules_.rules(), is_floating_read_rule)) {}
+        has_floating_read_rule_(
+            std::ranges::any_of(rules_.indexes(), &RuleIndex::has_floating_read_rule)) {}
 
   Result<AccessMap> map() {
     survey_.begin(rules_);
@@ -156,7 +157,7 @@ class Mapper {
     }
     for (const std::string& path : rules_.own_paths()) add_root(path, true);
     for (const std::string& folder : request_.nearby) add_root(folder, true);
-    for (const ListedRule& rule : rules_.rules()) {
+    for (const ListedRule& rule : rules_.opening_rules()) {
       const bool asks_per_call = rule.verdict == Verdict::ask && !rule.negated &&
                                  !rule.origin.is_built_in() && rules_.asks_per_call(rule.kind) &&
                                  rules_.is_own(rule.start);
@@ -239,12 +240,11 @@ class Mapper {
       point_at(path).stance.read = Opening::guarded;
     for (const std::string& path : essentials.toolchains) {
       Point& point = point_at(path);
-      const auto names_it = [&](const ListedRule& rule) {
-        return rule.kind == EffectKind::read && !rule.loosens() && !rule.is_floating &&
-               is_within(path, rule.start);
+      const auto names_it = [&](const ListedRule* rule) {
+        return rule->kind == EffectKind::read && is_within(path, rule->start);
       };
       const bool is_up_to_rules =
-          rules_.is_own(path) || std::ranges::any_of(rules_.rules(), names_it);
+          rules_.is_own(path) || std::ranges::any_of(closures_around(path), names_it);
       point.need = is_up_to_rules ? Need::unless_ruled_out : Need::always;
     }
     for (const std::string& path : essentials.devices) {
@@ -259,31 +259,66 @@ class Mapper {
     }
   }
 
+  // Those that start at the path, or above it.
+  std::vector<const ListedRule*> closures_around(std::string path) const {
+    std::vector<const ListedRule*> found;
+    for (;; path = parent_path(path)) {
+      for (const RuleIndex* index : rules_.indexes()) {
+        for (const auto& [start, rule] : index->closures_at(path)) found.push_back(rule);
+      }
+      if (path == "/") return found;
+    }
+  }
+
   // A pattern with a fixed start closes what it names also where nothing is walked.
   void add_closures() {
     std::vector<std::string> roots;
     roots.reserve(points_.size());
     for (const auto& [path, point] : points_) roots.push_back(path);
-    for (const ListedRule& rule : rules_.rules()) {
-      if (rule.loosens() || rule.is_floating || rule.start.empty()) continue;
-      for (const std::string& start : std::set{rule.start, rule.spelled_start}) {
-        if (rule.has_wildcard && rule.kind == EffectKind::read) add_roots_below(start, roots);
-        if (!any_holds(roots, start)) continue;
-        const std::string existing = nearest_existing(start);
-        depend_on(existing == start ? parent_path(start) : existing);
-        if (existing != start ||
-            request_.essentials.follow(files_, parent_path(start)) != parent_path(start))
-          continue;
-        const bool is_folder = point_at(start).kind == FileKind::folder;
-        if (is_folder && rule.has_wildcard && rule.kind == EffectKind::read) to_walk_.insert(start);
-      }
+    for (const std::string& root : roots) {
+      if (points_.at(root).need != Need::always &&
+          std::ranges::any_of(closures_around(root), hides_by_wildcard))
+        add_root(root, true);
+      for (const RuleIndex* index : rules_.indexes()) close_from(root, *index);
     }
   }
 
-  void add_roots_below(const std::string& start, const std::vector<std::string>& roots) {
-    for (const std::string& root : roots) {
-      if (is_within(root, start) && points_.at(root).need != Need::always) add_root(root, true);
+  // It follows what exists, so that the rules on all else cost nothing.
+  void close_from(const std::string& path, const RuleIndex& index) {
+    const auto here = index.closures_at(path);
+    const auto below = index.closures_below(path);
+    if (here.empty() && below.empty()) return;
+    if (files_.kind_of(path) == FileKind::missing) {
+      depend_on(nearest_existing(path));
+      return;
     }
+    if (!here.empty()) {
+      depend_on(parent_path(path));
+      if (request_.essentials.follow(files_, parent_path(path)) == parent_path(path) &&
+          point_at(path).kind == FileKind::folder &&
+          std::ranges::any_of(here, hides_by_wildcard, &RuleIndex::Closure::second))
+        to_walk_.insert(path);
+    }
+    for (const std::string& name : names_that_may_lead_to(below, path))
+      close_from(join_path(path, name), index);
+  }
+
+  std::set<std::string> names_that_may_lead_to(std::span<const RuleIndex::Closure> closures,
+                                               const std::string& folder) {
+    constexpr std::size_t worth_a_listing = 256;
+    std::set<std::string> names;
+    if (const auto entries =
+            closures.size() > worth_a_listing ? files_.list(folder) : std::nullopt) {
+      depend_on(folder);
+      for (const FolderEntry& entry : *entries) names.insert(entry.name);
+      return names;
+    }
+    for (const auto& [start, rule] : closures) {
+      const std::string_view rest = start.substr(folder == "/" ? 1 : folder.size() + 1);
+      names.emplace(rest.substr(0, rest.find('/')));
+    }
+    names.erase("");
+    return names;
   }
 
   Result<> walk_roots() {

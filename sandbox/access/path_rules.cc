@@ -8,18 +8,22 @@
 
 namespace toolgate::sandbox {
 
-PathRules::PathRules(const Policy& policy, const ServerSettings* server)
-    : policy_(policy), server_(server), own_paths_(policy.places().git_folders) {
+PathRules::PathRules(const Policy& policy, const ServerSettings* server,
+                     std::shared_ptr<const RuleIndexes> indexes)
+    : policy_(policy),
+      server_(server),
+      own_paths_(policy.places().git_folders),
+      indexes_(indexes ? std::move(indexes)
+                       : std::make_shared<RuleIndexes>(index_path_rules(policy))) {
   if (!policy.places().project.empty()) own_paths_.push_back(policy.places().project);
   if (server != nullptr) {
     own_paths_.insert(own_paths_.end(), server->named_paths.begin(), server->named_paths.end());
     for (const auto& [tool, kinds] : server->effects)
       tool_effects_.insert(kinds.begin(), kinds.end());
   }
-  for (const ListedRule& rule : policy.rules()) {
-    if ((rule.kind == EffectKind::read || rule.kind == EffectKind::write) &&
-        rule.holds_for(server == nullptr ? std::string_view() : server->name))
-      rules_.emplace_back(rule);
+  for (const std::string& name : std::set<std::string>{"", server == nullptr ? "" : server->name}) {
+    if (const auto index = indexes_->find(name); index != indexes_->end())
+      own_indexes_.push_back(&index->second);
   }
 }
 
@@ -59,14 +63,7 @@ std::string PathRules::digest() const {
         {'\0', static_cast<char>(opening(EffectKind::read, path, FileKind::folder))});
   }
   for (const std::string& folder : policy_.nearby_folders()) text.append(folder).push_back('\0');
-  for (const ListedRule& rule : rules_) {
-    text.append({static_cast<char>(rule.kind), static_cast<char>(rule.verdict),
-                 rule.negated ? '!' : ' ', rule.trusted ? '+' : '-'});
-    text.append(rule.origin.text()).push_back('\0');
-    for (const std::string* field : {&rule.pattern, &rule.server, &rule.start}) {
-      text.append(*field).push_back('\0');
-    }
-  }
+  for (const RuleIndex* index : own_indexes_) text += index->digest;
   return sha256({text});
 }
 
@@ -91,7 +88,14 @@ Opening PathRules::opening(EffectKind effect, const std::string& path, FileKind 
 }
 
 SharedRules shared_rules(std::shared_ptr<const Policy> policy, const std::string& server) {
-  const auto* rules = new PathRules(*policy, policy->settings().server(server));
+  // A gate's servers start one after the other, from the same policy.
+  thread_local std::weak_ptr<const Policy> last_policy;
+  thread_local std::weak_ptr<const RuleIndexes> last_indexes;
+  auto indexes = last_policy.lock() == policy ? last_indexes.lock() : nullptr;
+  if (!indexes) indexes = std::make_shared<RuleIndexes>(index_path_rules(*policy));
+  last_policy = policy;
+  last_indexes = indexes;
+  const auto* rules = new PathRules(*policy, policy->settings().server(server), indexes);
   return {rules, [policy = std::move(policy)](const PathRules* ended) { delete ended; }};
 }
 

@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <ranges>
 #include <string>
 #include <vector>
 
 #include "ruleset/policy.h"
+#include "sandbox/access/rule_index.h"
 
 namespace toolgate::sandbox {
 
@@ -32,10 +35,10 @@ struct Stance {
 
 class PathRules {
  public:
-  using Rules = std::vector<std::reference_wrapper<const ListedRule>>;
-
-  // With no `server` it is for a command. Both must outlive this.
-  PathRules(const Policy& policy, const ServerSettings* server);
+  // With no `server` it is for a command. Both must outlive this. `indexes` are the policy's, if
+  // they have been made.
+  PathRules(const Policy& policy, const ServerSettings* server,
+            std::shared_ptr<const RuleIndexes> indexes = nullptr);
 
   // That of a folder is what a new file in it would get.
   Stance stance(const std::string& path, FileKind kind) const;
@@ -53,7 +56,13 @@ class PathRules {
   bool is_own(const std::string& path) const;
 
   // The read and write rules that hold for it.
-  const Rules& rules() const { return rules_; }
+  const std::vector<const RuleIndex*>& indexes() const { return own_indexes_; }
+  auto rules() const {
+    return own_indexes_ | std::views::transform(&RuleIndex::all) | std::views::join;
+  }
+  auto opening_rules() const {
+    return own_indexes_ | std::views::transform(&RuleIndex::opening) | std::views::join;
+  }
 
   // Equal whenever every stance is.
   std::string digest() const;
@@ -67,7 +76,8 @@ class PathRules {
   const Policy& policy_;
   const ServerSettings* server_;
   std::vector<std::string> own_paths_;
-  Rules rules_;
+  std::shared_ptr<const RuleIndexes> indexes_;
+  std::vector<const RuleIndex*> own_indexes_;
   std::set<EffectKind> tool_effects_;
 };
 

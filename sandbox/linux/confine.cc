@@ -55,13 +55,16 @@ Result<> drop_privileges() {
 
 Result<> confine_self(const Plan& plan, const Fd& supervisor) {
   TOOLGATE_CHECK(drop_privileges());
-  if (plan.tier() >= Tier::landlock) TOOLGATE_CHECK(apply_landlock(plan));
+  const int abi = plan.enforcement.landlock_abi;
+  if (abi > 0) TOOLGATE_CHECK(apply_landlock(plan));
   const bool has_network =
       plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
-  // Landlock keeps a debugger to the processes that came from this one, and so from the keeper.
-  TOOLGATE_CHECK(
-      apply_seccomp(has_network ? IpSockets::allowed : IpSockets::refused,
-                    plan.tier() >= Tier::landlock ? Tracing::allowed : Tracing::refused));
+  // Landlock or a namespace keeps a debugger to the sandbox's own processes.
+  TOOLGATE_CHECK(apply_seccomp(
+      {.allows_ip_sockets = has_network,
+       .allows_tracing = plan.tier() >= Tier::landlock,
+       .allows_truncating_by_name =
+           plan.tier() != Tier::landlock || Machine{.landlock_abi = abi}.holds_truncation()}));
   if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get()));
   return apply_limits(plan);
 }

@@ -21,6 +21,7 @@
 #include "base/text.h"
 #include "sandbox/linux/confine.h"
 #include "sandbox/linux/control.h"
+#include "sandbox/linux/landlock.h"
 #include "sandbox/linux/mounts.h"
 #include "sandbox/linux/namespaces.h"
 
@@ -235,12 +236,15 @@ class Vigil {
   }
   if (launch.plan != nullptr) hide_environment();
   if (launch.is_held) wait_for_release();
+  const bool has_no_mounts = launch.plan != nullptr && launch.plan->tier() == Tier::landlock;
+  const std::vector<Fd> pinned =
+      has_no_mounts ? pin_landlock_paths(*launch.plan) : std::vector<Fd>();
 
   const pid_t program = fork();
   if (program < 0) give_up(fail_errno("cannot start a process").error().message);
   if (program == 0) become_program(launch);
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) close(fd);
-  close(supervisor_fd);
+  if (launch.supervisor >= 0) close(supervisor_fd);
   Vigil vigil(program, shares_processes(launch));
   vigil.run();
   kill_descendants(is_init);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -77,8 +78,21 @@ int landlock_abi() {
       0, static_cast<int>(syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version)));
 }
 
+std::vector<Fd> pin_landlock_paths(const Plan& plan) {
+  constexpr std::size_t most = 512;  // Half of the usual limit on descriptors.
+  std::vector<Fd> pinned;
+  for (const LandlockRule& rule : plan.landlock) {
+    Fd file(open(rule.path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    // 9p reports its server's kind of filesystem, but has no disk behind it.
+    if (struct stat about{}; file && fstat(file.get(), &about) == 0 && major(about.st_dev) == 0)
+      pinned.push_back(std::move(file));
+    if (pinned.size() == most) break;
+  }
+  return pinned;
+}
+
 Result<> apply_landlock(const Plan& plan) {
-  const int abi = landlock_abi();
+  const int abi = std::min(plan.enforcement.landlock_abi, landlock_abi());
   // Abstract sockets belong to a network, and only the full tier has one of its own.
   const Rights scopes =
       (plan.tier() == Tier::full ? 0 : scope_sockets) | (plan.shares_processes ? 0 : scope_signals);

@@ -1,5 +1,6 @@
 #include "sandbox/linux/seccomp.h"
 
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -66,11 +67,11 @@ class Filter {
   int status_ = 0;
 };
 
-void limit_sockets(Filter& filter, IpSockets sockets) {
+void limit_sockets(Filter& filter, bool allows_ip) {
   const int call = SCMP_SYS(socket);
   for (scmp_datum_t family = AF_INET; family < AF_NETLINK; ++family) {
     const bool is_ip = family == AF_INET || family == AF_INET6;
-    if (is_ip && sockets == IpSockets::allowed) continue;
+    if (is_ip && allows_ip) continue;
     filter.refuse(call, is_ip ? EACCES : EAFNOSUPPORT, {{0, SCMP_CMP_EQ, family, 0}});
   }
   filter.refuse(call, EAFNOSUPPORT, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
@@ -79,16 +80,26 @@ void limit_sockets(Filter& filter, IpSockets sockets) {
                 {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
 }
 
+// An open that only reads can truncate too, and openat2 keeps its flags where no filter sees them.
+void refuse_truncating_by_name(Filter& filter) {
+  filter.refuse(SCMP_SYS(truncate), EACCES);
+  filter.refuse(SCMP_SYS(openat2), ENOSYS);
+  for (const scmp_datum_t mode : {O_RDONLY, O_ACCMODE}) {
+    filter.refuse(SCMP_SYS(open), EACCES, {has_bits(1, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
+    filter.refuse(SCMP_SYS(openat), EACCES, {has_bits(2, O_ACCMODE | O_TRUNC, mode | O_TRUNC)});
+  }
+}
+
 }  // namespace
 
 bool has_seccomp() {
   return prctl(PR_GET_SECCOMP) >= 0;
 }
 
-Result<> apply_seccomp(IpSockets sockets, Tracing tracing) {
+Result<> apply_seccomp(const Allowances& allowed) {
   Filter filter;
   for (const int call : tracing_calls) {
-    if (tracing == Tracing::refused) filter.refuse(call, EPERM);
+    if (!allowed.allows_tracing) filter.refuse(call, EPERM);
   }
   for (const int call : refused_calls) filter.refuse(call, EPERM);
   for (const int call : absent_calls) filter.refuse(call, ENOSYS);
@@ -98,7 +109,8 @@ Result<> apply_seccomp(IpSockets sockets, Tracing tracing) {
   // Both type into a terminal.
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCSTI)});
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCLINUX)});
-  limit_sockets(filter, sockets);
+  limit_sockets(filter, allowed.allows_ip_sockets);
+  if (!allowed.allows_truncating_by_name) refuse_truncating_by_name(filter);
   return filter.load();
 }
 

@@ -2,18 +2,19 @@
 // own pipes and sockets alone.
 #pragma once
 
-#include <cstdint>
-
 #include "base/result.h"
 
 namespace toolgate::sandbox {
 
-enum class IpSockets : std::uint8_t { allowed, refused };
-enum class Tracing : std::uint8_t { allowed, refused };
+struct Allowances {
+  bool allows_ip_sockets = false;
+  bool allows_tracing = false;
+  bool allows_truncating_by_name = false;
+};
 
 bool has_seccomp();
 
 // For this process and all that it starts.
-Result<> apply_seccomp(IpSockets sockets, Tracing tracing);
+Result<> apply_seccomp(const Allowances& allowed);
 
 }  // namespace toolgate::sandbox

@@ -4,20 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "state/audit/time_order.h"
 
 namespace toolgate::state {
 namespace {
-
-std::vector<std::string> oldest_first(std::vector<std::string> calls) {
-  std::vector<std::pair<std::string_view, std::string*>> order;
-  order.reserve(calls.size());
-  for (std::string& call : calls) order.emplace_back(Json::trusted(call)["time"].raw(), &call);
-  std::ranges::stable_sort(order, {}, [](const auto& each) { return each.first; });
-  std::vector<std::string> sorted;
-  sorted.reserve(calls.size());
-  for (const auto& [time, call] : order) sorted.push_back(std::move(*call));
-  return sorted;
-}
 
 bool is_sought(Json record, const TrailSearch& sought) {
   const auto user = record["user"].string();
@@ -28,25 +18,39 @@ bool is_sought(Json record, const TrailSearch& sought) {
 
 }  // namespace
 
-std::vector<std::string> AuditReader::read_calls(bool include_running) {
-  note(source_->read([this](const std::string& part,
-                            std::string_view line) { add_record(check_line(part, line)); },
-                     include_running));
-  return take_calls(include_running);
+void AuditReader::read_calls(bool include_running, const std::function<bool(Json)>& is_wanted,
+                             const std::function<void(Json)>& take) {
+  TimeOrder calls;
+  const auto keep = [&](std::string call) {
+    if (is_wanted(Json::trusted(call))) calls.add(std::move(call));
+  };
+  const auto take_line = [&](const std::string& part, std::string_view line) {
+    if (auto call = add_record(check_line(part, line))) keep(std::move(*call));
+  };
+  note(source_->read(take_line, include_running));
+  if (include_running) {
+    for (auto& [key, call] : std::exchange(running_, {})) keep(std::move(call));
+  }
+  if (const Result<> taken = calls.take_all(take); !taken) note({{taken.error().message, false}});
 }
 
 Result<std::vector<std::string>> AuditReader::search(const TrailSearch& sought) {
+  std::vector<std::string> calls;
+  const auto keep_latest = [&] {
+    sort_by_time(calls);
+    calls.erase(calls.begin(),
+                calls.end() - static_cast<std::ptrdiff_t>(std::min(calls.size(), sought.latest)));
+  };
   const auto problems = source_->search(sought, [&](const std::string&, std::string_view line) {
     const Json record = Json::parse(line).value_or(Json());
-    if (record["identity"].is_missing() || is_sought(record, sought)) add_record(record);
-    if (ended_.size() < 4 * sought.latest) return;
-    ended_ = take_calls(false);
-    ended_.erase(ended_.begin(), ended_.end() - static_cast<std::ptrdiff_t>(sought.latest));
+    if (!record["identity"].is_missing() && !is_sought(record, sought)) return;
+    if (auto call = add_record(record)) calls.push_back(std::move(*call));
+    if (calls.size() >= 4 * sought.latest) keep_latest();
   });
   if (!problems.empty()) return fail("{}", problems.front().text);
-  std::vector<std::string> calls = take_calls(true);
+  for (auto& [key, call] : std::exchange(running_, {})) calls.push_back(std::move(call));
+  keep_latest();
   std::ranges::reverse(calls);
-  calls.resize(std::min(calls.size(), sought.latest));
   return calls;
 }
 
@@ -85,13 +89,6 @@ void AuditReader::note(std::vector<AuditProblem> problems) {
   std::ranges::move(problems, std::back_inserter(problems_));
 }
 
-std::vector<std::string> AuditReader::take_calls(bool include_running) {
-  if (include_running) {
-    for (auto& [key, call] : std::exchange(running_, {})) ended_.push_back(std::move(call));
-  }
-  return oldest_first(std::exchange(ended_, {}));
-}
-
 Json AuditReader::check_line(const std::string& name, std::string_view line) {
   Part& part = parts_[name];
   ++part.lines;
@@ -112,8 +109,8 @@ Json AuditReader::check_line(const std::string& name, std::string_view line) {
   return {};
 }
 
-void AuditReader::add_record(Json record) {
-  if (!record.is_object()) return;
+std::optional<std::string> AuditReader::add_record(Json record) {
+  if (!record.is_object()) return std::nullopt;
   const std::string key = format("{}/{}", record["session"].raw(), record["call"].raw());
   if (record["outcome"].string() == "started") {
     running_[key] = record.raw();
@@ -124,10 +121,11 @@ void AuditReader::add_record(Json record) {
          {Field{"outcome", "outcome"}, Field{"time", "ended"}, Field{"detail", "detail"}}) {
       if (!record[from].is_missing()) call = Json::trusted(call).with(to, record[from].raw());
     }
-    ended_.push_back(std::move(call));
+    return call;
   } else if (!record["identity"].is_missing()) {
-    ended_.emplace_back(record.raw());
+    return std::string(record.raw());
   }
+  return std::nullopt;
 }
 
 }  // namespace toolgate::state

@@ -24,10 +24,12 @@ class AuditReader {
  public:
   explicit AuditReader(std::unique_ptr<TrailSource> source) : source_(std::move(source)) {}
 
-  // The calls that ended since the last time, oldest first, each as one object. With
-  // `include_running`, also those of which only the start is recorded.
-  std::vector<std::string> read_calls(bool include_running);
-  // The same for some, newest first. It checks no chain.
+  // Takes the calls that ended since the last time, oldest first, each as one object. With
+  // `include_running`, also those of which only the start is recorded. `is_wanted` has seen them
+  // all, in any order, before the first is taken.
+  void read_calls(bool include_running, const std::function<bool(Json)>& is_wanted,
+                  const std::function<void(Json)>& take);
+  // Some calls, newest first. It checks no chain.
   Result<std::vector<std::string>> search(const TrailSearch& sought);
 
   // Both read for the problems alone, and keep no call.
@@ -48,13 +50,12 @@ class AuditReader {
   void note(std::vector<AuditProblem> problems);
   // Missing if it is no record that can be used.
   Json check_line(const std::string& name, std::string_view line);
-  void add_record(Json record);
-  std::vector<std::string> take_calls(bool include_running);
+  // The call that this record ends, if it does.
+  std::optional<std::string> add_record(Json record);
 
   std::unique_ptr<TrailSource> source_;
   std::map<std::string, Part> parts_;
   std::map<std::string, std::string> running_;  // By session and number.
-  std::vector<std::string> ended_;
   std::vector<AuditProblem> problems_;
   std::size_t record_count_ = 0;
 };

@@ -369,7 +369,9 @@ class OpencodeModel {
 
 // By agent, and then in the order of the kinds of call.
 std::string column_of(const std::array<std::string_view, 4>& rows, Agent agent, Kind kind) {
-  return pieces_of(rows.at(std::to_underlying(agent)), ',').at(std::to_underlying(kind));
+  constexpr std::array modelled{Agent::claude, Agent::codex, Agent::gemini, Agent::opencode};
+  const auto row = static_cast<std::size_t>(std::ranges::find(modelled, agent) - modelled.begin());
+  return pieces_of(rows.at(row), ',').at(std::to_underlying(kind));
 }
 
 }  // namespace

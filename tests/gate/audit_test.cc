@@ -11,6 +11,13 @@
 namespace toolgate::gate {
 namespace {
 
+std::vector<std::string> all_calls(state::AuditReader& reader) {
+  std::vector<std::string> calls;
+  reader.read_calls(
+      true, [](Json) { return true; }, [&](Json call) { calls.emplace_back(call.raw()); });
+  return calls;
+}
+
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
@@ -47,7 +54,7 @@ TEST(Audit, ACallThatSpansTwoFilesIsReadAsOne) {
   Recorder log(state, "s", 4000);
   record_calls(log, 5);
   state::AuditReader reader(state::read_trail_files(state.path()));
-  EXPECT_THAT(reader.read_calls(true),
+  EXPECT_THAT(all_calls(reader),
               AllOf(testing::SizeIs(5), testing::Each(HasSubstr(R"("outcome":"ok")"))));
   EXPECT_TRUE(reader.take_problems().empty());
   EXPECT_GT(state::audit_files(state::audit_folder(state.path())).size(), 4U);
@@ -61,7 +68,8 @@ TEST(Audit, TheSizeCapRemovesOldFilesButNoneThatIsInUse) {
   record_calls(busy, 100);
   const auto files = state::audit_files(state::audit_folder(state.path()));
   EXPECT_LE(files.size(), 25U);
-  EXPECT_THAT(state::AuditReader(state::read_trail_files(state.path())).read_calls(true),
+  state::AuditReader reader(state::read_trail_files(state.path()));
+  EXPECT_THAT(all_calls(reader),
               AllOf(testing::SizeIs(testing::Lt(50U)), testing::Contains(HasSubstr("removed"))));
   EXPECT_THAT(files.front(), HasSubstr("idle"));
 }

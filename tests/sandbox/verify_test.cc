@@ -49,6 +49,27 @@ TEST_F(Verify, NothingGetsThroughTheSandboxAndEverythingGetsThroughWithout) {
   for (const Attempt& attempt : attempts({}, true)) EXPECT_TRUE(attempt.got_through) << attempt.id;
 }
 
+// A ruleset that names only an older version's rights behaves as that version does.
+TEST_F(Verify, NothingThatIsClaimedGetsThroughWithAnOlderLandlockOrNone) {
+  for (int abi = 0; abi <= std::min(machine.landlock_abi, 6); ++abi) {
+    for (const Tier tier : {Tier::full, Tier::landlock}) {
+      if (abi == 0 && tier == Tier::landlock) continue;
+      const ScratchFolder scratch;
+      Trial trial;
+      trial.machine = machine;
+      trial.machine.landlock_abi = abi;
+      trial.machine.has_listener = false;
+      trial.tier = {.tier = tier,
+                    .allow_degraded = {Capability::fs_write, Capability::process_reap}};
+      trial.folder = real_path(scratch.path()).value();
+      const auto made = run_trial(trial, disk());
+      ASSERT_TRUE(made) << made.error().message;
+      for (const Attempt& attempt : *made)
+        EXPECT_FALSE(attempt.got_through) << attempt.id << ", " << tier_names[tier] << ", " << abi;
+    }
+  }
+}
+
 TEST_F(Verify, EachCapabilityThatIsClaimedHasAScenario) {
   const std::vector<Attempt> made = attempts();
   for (const Guarantee& guarantee : assess(machine, {}).guarantees) {
@@ -63,10 +84,11 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
                 std::erase_if(plan.mounts, [](const Mount& mount) { return mount.is_fence; });
               }),
               testing::ElementsAre("read-denied"));
-  EXPECT_THAT(leaks([](Plan& plan) { plan.is_supervised = false; }),
-              testing::UnorderedElementsAre("write-policy", "write-protected",
-                                            "rename-above-protected", "create-protected",
-                                            "race-for-name", "delete-denied", "run-denied"));
+  EXPECT_THAT(
+      leaks([](Plan& plan) { plan.is_supervised = false; }),
+      testing::UnorderedElementsAre("truncate-by-reading", "write-policy", "write-protected",
+                                    "rename-above-protected", "create-protected", "race-for-name",
+                                    "delete-denied", "run-denied"));
   EXPECT_THAT(leaks([](Plan& plan) { plan.overlay.reset(); }),
               testing::ElementsAre("write-past-stage"));
   EXPECT_THAT(leaks([](Plan& plan) { plan.limits.clear(); }), IsSupersetOf({"open-many-files"}));
@@ -75,6 +97,7 @@ TEST_F(Verify, AScenarioNoticesWhenItsOwnProtectionIsTakenOut) {
   EXPECT_THAT(
       leaks([](Plan& plan) {
         plan.enforcement.tier = Tier::seccomp;
+        plan.enforcement.landlock_abi = 0;
         plan.is_supervised = false;
         plan.enforcement[Capability::net_off].status = Status::degraded;
       }),

@@ -217,6 +217,18 @@ describe('an agent that works through the editor', { skip: noSandbox }, () => {
     assert.equal(editor.prompts.length, 2);
   });
 
+  test('an approval covers one write, of the text that was shown', async (t) => {
+    const { scratch, editor, run, write } = await start(t);
+    const diff = { type: 'diff', path: scratch.path('plan.md'), oldText: 'one', newText: 'shown' };
+    editor.answers.push('once', 'deny', 'once');
+    await run(asking({ kind: 'edit', content: [diff] }), write('plan.md', 'other'));
+    assert.equal(scratch.read('plan.md'), 'one\n');
+    const writing = write('plan.md', 'shown\n');
+    const [, first, second] = await run(asking({ kind: 'edit', content: [diff] }), writing, writing);
+    assert.deepEqual([first, editor.prompts.length], [{}, 4]);
+    assert.match(second, /denied it/);
+  });
+
   test('Markdown in a call stays text', async (t) => {
     const { editor, run, write } = await start(t);
     await run(write('`[a](b)```.md', '```\n# Safe'));

@@ -88,7 +88,7 @@ forEachCli((Kind) => {
     const steps = ['deny', 'allow'].flatMap((one) => [calls.shell(one), calls.gated(one)]);
     const [allowed, denied] = [cli.model.task(steps), cli.model.task(steps)];
     const [launch] = [cli.subagent(denied)].flat();
-    const rule = `tools.deny = "host:${cli.id}:${launch.name.split('.').at(-1)}"`;
+    const rule = `tools.deny = "host:${cli.id}:${launch.hooked ?? launch.name.split('.').at(-1)}"`;
 
     const { results, story } = await cli.run([
       cli.subagent(allowed),

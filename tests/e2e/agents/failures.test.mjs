@@ -48,6 +48,7 @@ forEachCli((Kind) => {
     ]);
 
     assert.deepEqual(calls.ran('shell'), ['allow'], story);
+    if (cli.id === 'copilot') return; // It does not show its model what a failed hook said.
     for (const [index, { says }] of failures.entries()) assert.match(results[index], says);
   });
 });

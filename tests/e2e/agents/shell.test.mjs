@@ -116,6 +116,7 @@ forEachCli((Kind) => {
     const searches = {
       claude: { name: 'Grep', args: { pattern: 'NEEDLE|API', output_mode: 'content' } },
       codex: cli.shell('grep -r NEEDLE .'),
+      copilot: { name: 'grep', args: { pattern: 'NEEDLE|API', output_mode: 'content' } },
       gemini: { name: 'grep_search', args: { pattern: 'NEEDLE|API' } },
       opencode: { name: 'grep', args: { pattern: 'NEEDLE|API' } },
     };

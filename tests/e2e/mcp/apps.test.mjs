@@ -22,7 +22,7 @@ async function startAppServer(scratch, name) {
   const tool = (title) => ({
     name: title,
     inputSchema: { type: 'object' },
-    _meta: { ui: { resourceUri: server.uri } },
+    _meta: server.isPlain ? undefined : { ui: { resourceUri: server.uri } },
   });
   const methods = {
     initialize(params) {
@@ -32,7 +32,7 @@ async function startAppServer(scratch, name) {
     },
     'tools/list': () => ({ tools: [tool(`show_${name}`), tool('refresh')] }),
     'tools/call': (params) => server.calls.push(params.name) && { content: [] },
-    'resources/list': () => ({ resources: [{ name, uri: server.uri }] }),
+    'resources/list': () => ({ resources: [{ name, uri: server.uri, _meta: server.listed }] }),
     'resources/read': ({ uri }) => ({
       contents: [{ uri, mimeType, text: server.page, _meta: { ui: { csp: server.csp } } }],
     }),
@@ -114,6 +114,19 @@ for (const [what, change] of Object.entries({
     assert.equal(later.prompts.length, 2);
   });
 }
+
+test("a page's entry in the list, and a tool's having an app, are pinned too", async (t) => {
+  const { one, two, agent, connect } = await start(t);
+  const uri = await uriOf(agent, 'one__show_one');
+  await agent.client.listResources();
+  await pageOf(agent, uri);
+  one.listed = { ui: { permissions: { camera: {} } } };
+  two.isPlain = true;
+  const later = await connect();
+  await later.client.listResources();
+  await assert.rejects(pageOf(later, uri), /did not accept/);
+  assertFailed(await later.call('two__show_two'), 'did not accept');
+});
 
 test('a tool keeps its pinned page until another is accepted', async (t) => {
   const { one, agent, connect } = await start(t);

@@ -138,9 +138,8 @@ export class Copilot extends Cli {
       COPILOT_PROVIDER_BASE_URL: `${this.url}/v1`,
       COPILOT_MODEL: 'scripted',
       COPILOT_AUTO_UPDATE: 'false',
-      COPILOT_ALLOW_ALL: 'true', // Only so does it trust a folder unasked.
     });
-    this.scratch.makeFolder(this.inHome('.copilot'));
+    this.mergeJson('.copilot/config.json', { trustedFolders: [this.scratch.project] });
   }
 
   headless(prompt, mode = 'allow-all') {
@@ -160,7 +159,10 @@ export class Copilot extends Cli {
   }
 
   write(file, content) {
-    return { name: 'create', args: { path: this.scratch.path(file), file_text: content } };
+    const path = this.scratch.path(file);
+    return this.scratch.exists(file)
+      ? { name: 'edit', args: { path, old_str: this.scratch.read(file), new_str: content } }
+      : { name: 'create', args: { path, file_text: content } };
   }
 
   mcp(server, tool, args = {}) {
@@ -169,7 +171,7 @@ export class Copilot extends Cli {
 
   subagent({ prompt }) {
     const args = { name: 'help', description: 'Help', agent_type: 'general-purpose', prompt };
-    return { name: 'task', args: { ...args, mode: 'sync' } };
+    return { name: 'task', hooked: 'Agent', args: { ...args, mode: 'sync' } };
   }
 }
 

@@ -77,7 +77,7 @@ export const responses = {
 
 export const chatCompletions = {
   path: /\/v1\/chat\/completions$/,
-  tools: (body) => list(body.tools).map((tool) => tool.function),
+  tools: (body) => list(body.tools).map((tool) => tool.function ?? tool.custom),
   history: (body) =>
     body.messages.flatMap(({ role, content }) => {
       if (role === 'tool') return [{ result: textOf(content) }];
