@@ -19,10 +19,14 @@ bool has_source(const sandbox::Mount& mount) {
   return mount.kind == sandbox::Mount::Kind::home || mount.kind == sandbox::Mount::Kind::symlink;
 }
 
-// What the tier really sets up: without mounts, Landlock's rules.
+// What the tier really sets up: without mounts, Landlock's rules and what the supervisor adds.
 std::vector<sandbox::Mount> shown_paths(const sandbox::Plan& plan) {
   if (plan.tier() == sandbox::Tier::full) return plan.mounts;
   std::vector<sandbox::Mount> paths;
+  for (const sandbox::Mount& mount : plan.mounts) {
+    if (plan.is_supervised && (mount.is_fence || mount.access() == sandbox::Access::write))
+      paths.push_back(mount);
+  }
   for (const auto& [path, access, reaches_sockets] : plan.landlock) {
     if (access == sandbox::Access::none) continue;
     paths.push_back({.kind = access == sandbox::Access::write ? sandbox::Mount::Kind::writable

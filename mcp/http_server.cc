@@ -107,7 +107,7 @@ Task<bool> HttpServer::serve_request(Connection& client, Moment& deadline) {
 }
 
 // A stranger's body is never read, but for a page's small one.
-Task<std::optional<HttpProblem>> HttpServer::admit(HttpVisit& visit, HttpReader& reader) {
+Task<std::optional<HttpProblem>> HttpServer::admit(HttpVisit& visit, HttpReader& reader) const {
   const std::string path = visit.path();
   const HttpAccess& access = options_.access;
   if (auto refusal = is_probe(path) ? std::nullopt : access.refuse_host(visit.head))

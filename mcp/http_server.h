@@ -31,7 +31,7 @@ class HttpServer {
   Task<> converse(Fd socket);
   Task<> serve_requests(Connection& client, Moment& deadline);
   Task<bool> serve_request(Connection& client, Moment& deadline);
-  Task<std::optional<HttpProblem>> admit(HttpVisit& visit, HttpReader& reader);
+  Task<std::optional<HttpProblem>> admit(HttpVisit& visit, HttpReader& reader) const;
   Task<bool> route(HttpVisit& visit);
   std::string why_not_ready() const;
 

@@ -42,9 +42,7 @@ constexpr Row full_tier[] = {
 
 constexpr Row landlock_tier[] = {
     {fs_read, partial, "other files cannot be opened, but their names, sizes and times show"},
-    {fs_write, degraded,
-     "modes and times can be changed on any of your files, and a folder that holds a closed path "
-     "takes no new files"},
+    {fs_write, degraded, "modes and times can be changed on any of your files"},
     {secrets, partial,
      "denied files cannot be opened; one that is created after a launch is closed to a server by a "
      "restart before its next call, and to a command not at all"},
@@ -56,7 +54,8 @@ constexpr Row landlock_tier[] = {
      "the process limit counts all of your processes, so it is only approximate"},
     {rollback, unavailable, "an overlay needs a mount namespace"},
     {supervision, partial,
-     "acts are judged as they happen, but no answer opens a path that was closed at launch"},
+     "acts are judged as they happen, but a program that is made beside a closed path can be run "
+     "only by a later command"},
 };
 
 constexpr Row seccomp_tier[] = {
@@ -116,6 +115,8 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
                           format("{}; so a command is judged by its line alone, and a protected "
                                  "file that it makes is only reported",
                                  why)};
+    if (found.tier == Tier::landlock)
+      found[fs_write].reason += "; a folder that holds a closed path takes no new files";
   }
   if (machine.is_root)
     found[resources] = {resources, partial, "root is not held by a process limit"};

@@ -139,6 +139,11 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
   }
   if (plan.tier() == Tier::landlock) {
     plan.landlock = landlock_alone(from.map, files);
+    // A right on a file of its own would let a racing program pass the supervisor by.
+    std::erase_if(plan.landlock, [&](const LandlockRule& rule) {
+      return plan.is_supervised && rule.access == Access::write &&
+             files.kind_of(rule.path) == FileKind::file && !files.is_special(rule.path);
+    });
     plan.private_folders = {request.private_home};
     if (!request.shared_temporary.empty()) plan.private_folders.push_back(request.shared_temporary);
     for (const std::string& folder : plan.private_folders)
@@ -313,10 +318,9 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
       essentials.own_files.push_back(std::move(resolved));
   }
   const OutsideFiles outside = files_run_outside(policy, request, files);
-  auto map = map_access(
-      {rules, essentials, outside.existing, request.widened, request.opened, request.nearby,
-       request.only_essentials, plan.is_supervised && plan.tier() == Tier::full},
-      survey);
+  auto map = map_access({rules, essentials, outside.existing, request.widened, request.opened,
+                         request.nearby, request.only_essentials, plan.is_supervised},
+                        survey);
   TOOLGATE_CHECK(map);
   if (level == Level::lockdown) TOOLGATE_CHECK(check_lockdown(rules, *map));
   for (const auto& [path, hook] : outside.missing) {

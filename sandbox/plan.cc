@@ -14,11 +14,9 @@ Access Mount::access() const {
 
 Access Plan::access_to(const std::string& path) const {
   if (tier() == Tier::seccomp) return Access::write;
-  if (tier() == Tier::full) {
-    const Mount* mount = mount_of(path);
-    return mount == nullptr ? Access::none : mount->access();
-  }
-  Access most = Access::none;
+  const Mount* mount = tier() == Tier::full || is_supervised ? mount_of(path) : nullptr;
+  Access most = mount == nullptr ? Access::none : mount->access();
+  if (tier() == Tier::full) return most;
   for (const LandlockRule& rule : landlock) {
     if (is_within(path, rule.path)) most = std::max(most, rule.access);
   }

@@ -106,7 +106,7 @@ struct Plan {
   Command command;  // With its whole environment.
   Limits limits;
 
-  // Parents first. Without a mount namespace they are what the Landlock rules were made from.
+  // Parents first. Without a mount namespace, Landlock and the supervisor stand in for them.
   std::vector<Mount> mounts;
   std::vector<LandlockRule> landlock;
   std::optional<Overlay> overlay;

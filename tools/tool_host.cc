@@ -91,7 +91,7 @@ Task<std::optional<std::string>> ToolHost::obstacle(const Policy& policy, const 
   const auto may_be_fenced = [&](const JudgedEffect& effect) {
     return changes_path(effect) &&
            (effect.verdict == Verdict::ask || effect.kind == EffectKind::remove ||
-            enforced->tier == sandbox::Tier::landlock);
+            (enforced->tier == sandbox::Tier::landlock && !enforced->is_supervised()));
   };
   if (!is_command || std::ranges::none_of(decision.effects, may_be_fenced)) co_return std::nullopt;
   co_return co_await obstacle_in_plan(policy, decision);

@@ -28,7 +28,7 @@ std::string exporter_setting(std::string_view name) {
 double number_or(const std::string& text, double usual) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  return text.empty() || *end != '\0' || !(number >= 0 && number < 1e9) ? usual : number;
+  return !text.empty() && *end == '\0' && number >= 0 && number < 1e9 ? number : usual;
 }
 
 Duration milliseconds_or(const std::string& text, double usual) {

@@ -166,10 +166,12 @@ std::string why_closed(const sandbox::Plan& plan, const sandbox::PathRules& rule
         "{} ({}).{}", closed, visible(mount->why_closed()),
         may_be_given ? " A program gets it if sandbox.real_dotenv has the command line." : "");
   }
-  if (plan.tier() == sandbox::Tier::landlock && mount != nullptr &&
+  if (plan.tier() == sandbox::Tier::landlock && !plan.is_supervised && mount != nullptr &&
       mount->access() == sandbox::Access::write) {
-    return format("{}: on the landlock tier, a folder that holds a closed path takes no new files.",
-                  closed);
+    return format(
+        "{}: on the landlock tier with no supervisor, a folder that holds a closed path takes no "
+        "new files.",
+        closed);
   }
   if (const JudgedEffect read = rules.judge(EffectKind::read, parent_path(path), FileKind::folder);
       judged.verdict == Verdict::allow && read.verdict != Verdict::allow &&

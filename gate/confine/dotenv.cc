@@ -118,7 +118,8 @@ Result<Environment> read_dotenv(const std::string& path) {
   for (auto [name, value] : variables_in_dotenv(**text)) {
     if (name.starts_with("export ")) name = without_spaces_around(name.substr(name.find(' ')));
     if (name.empty() || name.starts_with('#')) continue;
-    const char opening = value.empty() ? ' ' : *std::prev(value.data());
+    const auto offset = static_cast<std::size_t>(value.data() - (*text)->data());
+    const char opening = value.empty() ? ' ' : (*text)->at(offset - 1);
     const bool is_quoted = std::string_view("\"'`").contains(opening);
     variables[std::string(name)] =
         opening == '"' ? replace_all(replace_all(value, "\r\n", "\n"), "\\n", "\n")

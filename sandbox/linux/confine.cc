@@ -65,7 +65,8 @@ Result<> confine_self(const Plan& plan, const Fd& supervisor) {
        .allows_tracing = plan.tier() >= Tier::landlock,
        .allows_truncating_by_name =
            plan.tier() != Tier::landlock || Machine{.landlock_abi = abi}.holds_truncation()}));
-  if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get()));
+  const Reads reads = plan.tier() == Tier::full ? Reads::go_on : Reads::pause;
+  if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get(), reads));
   return apply_limits(plan);
 }
 

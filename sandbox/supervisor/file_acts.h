@@ -32,6 +32,7 @@ class FileActs {
   };
 
   Outcome open(const Act& act);
+  Outcome open_for_reading(const Act& act);
   Outcome open_named(const Act& act, Place place, Zone zone);
   Objections objections_to_opening(const Act& act, const Place& place);
   Outcome open_in_place(const Act& act, Place place, Zone zone);

@@ -182,12 +182,12 @@ Outcome FileActs::remove_judged(const Act& act, const Place& place, Zone zone, b
   // A checkout needs the old text for its diff, whoever made the file.
   const bool may_be_replaced = checkout != nullptr && !as_folder && !is_masked &&
                                !place.path.contains("/.git/") && !place.has_type(S_IFDIR) &&
-                               !checkouts_.contains(place.path);
+                               !checkouts_.contains(place.path) && !places_.is_pinned(place);
   if (may_be_replaced && entry.is_made) judge_.writing(entry, found);
   if (is_judged(place, zone)) judge_.removing(entry, found);
   if (can_leave_last(place, found)) return Done();
   const auto is_guard = [](const Objection& each) { return each.effect.rule.is_built_in(); };
-  const bool is_fenced = place.is_mount_point();
+  const bool is_fenced = place.is_mount_point() || places_.is_pinned(place);
   if (may_be_replaced && (is_fenced ? std::ranges::any_of(found, is_guard) : !found.empty()) &&
       can_be_put_off(found, judge_.rules().policy().places())) {
     checkout->put_off_removal(place.path);
@@ -283,7 +283,8 @@ Outcome FileActs::rename_judged(const Act& act, Place& from, Place& to) {
   const Zone zone =
       source == Zone::closed || target == Zone::closed ? Zone::closed : std::max(source, target);
   const auto is_fence = [&](const Place& place) {
-    return place.is_mount_point() && (zone != Zone::host || !is_mask(place));
+    return places_.is_pinned(place) ||
+           (place.is_mount_point() && (zone != Zone::host || !is_mask(place)));
   };
   const bool is_fenced = is_fence(from) || is_fence(to);
   const bool is_masked = !is_fenced && (from.is_mount_point() || to.is_mount_point());

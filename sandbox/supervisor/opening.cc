@@ -79,7 +79,8 @@ bool only_asks(const Objections& found) {
 
 Outcome FileActs::open(const Act& act) {
   const bool changes = access_of(act) != O_RDONLY || (act.flags & (O_CREAT | O_TRUNC)) != 0;
-  if (!changes || has_flags(act, O_PATH)) return GoOn();
+  if (has_flags(act, O_PATH)) return GoOn();
+  if (!changes) return plan_.tier() == Tier::full ? GoOn() : open_for_reading(act);
   if (act.at.path == "/dev/null") return leave_to_kernel(act);
   const bool is_unnamed = has_flags(act, O_TMPFILE);
   if (!is_unnamed && act.at.path.ends_with('/')) return leave_to_kernel(act);
@@ -99,6 +100,21 @@ Outcome FileActs::open(const Act& act) {
   return hand_over(open_plainly(place->folder.get(), place->name, act.flags & open_flags,
                                 mode_for_new(act.value & ALLPERMS)),
                    act);
+}
+
+// Beside a closed path, Landlock has rules only for the files that were there at launch.
+Outcome FileActs::open_for_reading(const Act& act) {
+  const auto place =
+      places_.find(paused_, act.at,
+                   has_flags(act, O_NOFOLLOW) ? LastLink::kept : LastLink::followed, act.resolve);
+  // A link in /proc may lead to another process's file, which has lost its closed name.
+  if (!place || !place->has_type(S_IFREG) || place->name.empty() ||
+      places_.zone_of_content(*place) != Zone::host)
+    return GoOn();
+  Objections found;
+  judge_.reading(entry_at(*place), "", found);
+  if (!found.empty()) return GoOn();
+  return hand_over(open_existing(*place, act.flags & open_flags), act);
 }
 
 Outcome FileActs::open_named(const Act& act, Place place, Zone zone) {

@@ -187,7 +187,10 @@ PlaceFinder::PlaceFinder(const Plan& plan, Fd root)
     : plan_(plan),
       root_(std::move(root)),
       own_descriptors_(open("/proc/self/fd", O_PATH | O_CLOEXEC)) {
-  if (plan.tier() != Tier::full) return;
+  if (plan.tier() != Tier::full) {
+    fences_ = Fences(plan.mounts);
+    return;
+  }
   std::vector<std::string> own{"/dev/shm", "/dev/pts"};
   for (const Mount& mount : plan.mounts | std::views::reverse) {
     if (!mount.is_fence) openings_.push_back(&mount);
@@ -262,7 +265,8 @@ Zone PlaceFinder::zone_of(const std::string& path, std::uint64_t mount) const {
   if (plan_.tier() != Tier::full) {
     if (plan_.access_to(path) != Access::write) return Zone::closed;
     const auto holds = [&](const std::string& folder) { return is_within(path, folder); };
-    return std::ranges::any_of(plan_.private_folders, holds) ? Zone::own : Zone::host;
+    if (std::ranges::any_of(plan_.private_folders, holds)) return Zone::own;
+    return fences_.access_to(path) == Access::write ? Zone::host : Zone::closed;
   }
   if (own_mounts_.contains(mount)) return Zone::own;
   const auto around = std::ranges::find_if(

@@ -8,6 +8,7 @@
 
 #include "base/os/filesystem.h"
 #include "sandbox/plan.h"
+#include "sandbox/supervisor/fences.h"
 #include "sandbox/supervisor/paused.h"
 
 namespace toolgate::sandbox {
@@ -58,6 +59,10 @@ class PlaceFinder {
 
   Zone zone_of_name(const Place& place) const;
   Zone zone_of_content(const Place& place) const;
+  // As a mount point would be, on the tier that has none.
+  bool is_pinned(const Place& place) const {
+    return place.exists() && fences_.keep_in_place(place.path, place.status);
+  }
 
  private:
   class Walk;
@@ -69,6 +74,7 @@ class PlaceFinder {
   Fd root_;
   Fd own_descriptors_;
   std::vector<const Mount*> openings_;  // The mounts that are no fence, innermost first.
+  Fences fences_;
   std::unordered_set<std::uint64_t> own_mounts_;
   std::unordered_set<std::uint64_t> known_mounts_;
 };

@@ -51,11 +51,6 @@ bool is_stream(const Fd& socket) {
 
 }  // namespace
 
-SessionSockets::Key SessionSockets::key_of(const struct statx& file) {
-  return {file.stx_btime.tv_sec, file.stx_btime.tv_nsec, file.stx_dev_major, file.stx_dev_minor,
-          file.stx_ino};
-}
-
 void SessionSockets::add(const struct statx& file, const void* maker) {
   const std::scoped_lock lock(mutex_);
   if (makers_.size() == most_sockets) makers_.erase(makers_.begin());

@@ -5,7 +5,6 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <tuple>
 
 #include "sandbox/supervisor/outcome.h"
 
@@ -19,13 +18,8 @@ class SessionSockets {
   bool empty() const;
 
  private:
-  // Its birth, then its device and inode, so that the oldest comes first.
-  using Key = std::tuple<std::int64_t, std::uint32_t, std::uint32_t, std::uint32_t, std::uint64_t>;
-
-  static Key key_of(const struct statx& file);
-
   mutable std::mutex mutex_;
-  std::map<Key, const void*> makers_;
+  std::map<FileKey, const void*> makers_;
 };
 
 class SocketActs {

@@ -228,6 +228,10 @@ class Supervisor::Watch {
         return act && plan_.tier() == Tier::full ? sockets_->perform(*act) : GoOn();
       case Deed::run:
         return act ? judge_start(*act, cleared) : Done{act.error()};
+      case Deed::open:
+        // A program whose memory cannot be read still gets what Landlock lets it read.
+        if (!act && plan_.tier() != Tier::full) return GoOn();
+        [[fallthrough]];
       default:
         return act ? files_->perform(*act, cleared) : Done{act.error()};
     }

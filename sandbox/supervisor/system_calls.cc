@@ -61,8 +61,8 @@ constexpr SystemCall paused_calls[] = {
 #endif
 };
 
-// The sandbox's other filter has checked the architecture. An open that only reads never pauses.
-std::vector<sock_filter> pausing_filter() {
+// The sandbox's other filter has checked the architecture.
+std::vector<sock_filter> pausing_filter(Reads reads) {
   constexpr sock_filter pause = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
   constexpr sock_filter go_on = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
   const auto load = [](std::size_t at) -> sock_filter {
@@ -80,9 +80,12 @@ std::vector<sock_filter> pausing_filter() {
     }
     constexpr sock_filter if_changing =
         BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, 0, 1);
-    steps.insert(steps.end(), {if_call(call.number, 4),
-                               load(offsetof(seccomp_data, args) + (flags * sizeof(std::uint64_t))),
-                               if_changing, pause, go_on});
+    constexpr sock_filter if_of_file =
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_PATH | O_DIRECTORY, 1, 0);
+    steps.insert(steps.end(),
+                 {if_call(call.number, 6),
+                  load(offsetof(seccomp_data, args) + (flags * sizeof(std::uint64_t))), if_changing,
+                  pause, if_of_file, reads == Reads::pause ? pause : go_on, go_on});
   }
   constexpr sock_filter absent = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
   steps.insert(steps.end(), {if_call(setxattrat_call, 1), absent, go_on});
@@ -112,7 +115,7 @@ bool can_supervise() {
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, listener_flags, nullptr) < 0 &&
            errno == EFAULT;
   }
-  std::vector<sock_filter> steps = pausing_filter();
+  std::vector<sock_filter> steps = pausing_filter(Reads::go_on);
   const pid_t child = fork();
   if (child == 0)
     _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && listen_with(steps) >= 0 ? 0 : 1);
@@ -122,8 +125,8 @@ bool can_supervise() {
   return status == 0;
 }
 
-Result<> submit_to_supervisor(int socket) {
-  std::vector<sock_filter> steps = pausing_filter();
+Result<> submit_to_supervisor(int socket, Reads reads) {
+  std::vector<sock_filter> steps = pausing_filter(reads);
   // The keeper's copy of the gate is not, and then its first call could not be read.
   prctl(PR_SET_DUMPABLE, 1);
   Fd listener(listen_with(steps));

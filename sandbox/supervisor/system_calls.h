@@ -41,7 +41,9 @@ const SystemCall* find_system_call(int number);
 // False on a kernel before 5.19, and under a runtime that has the one listener for itself.
 bool can_supervise();
 
+enum class Reads : std::uint8_t { go_on, pause };
+
 // For this process and all that it starts. The supervisor gets its listener through `socket`.
-Result<> submit_to_supervisor(int socket);
+Result<> submit_to_supervisor(int socket, Reads reads);
 
 }  // namespace toolgate::sandbox

@@ -44,8 +44,8 @@ std::optional<std::string> obstacle_to_change(const sandbox::Plan& plan,
   const bool deletes = opened.effect == EffectKind::remove;
   const auto shown = [&](const std::string& path) { return visible(relative_path(path, project)); };
   const bool exists = disk().kind_of(opened.path) != FileKind::missing;
-  if (plan.tier() == sandbox::Tier::landlock && opened.effect != EffectKind::read &&
-      deletes == exists &&
+  if (plan.tier() == sandbox::Tier::landlock && !plan.is_supervised &&
+      opened.effect != EffectKind::read && deletes == exists &&
       plan.access_to(sandbox::folder_around(opened, disk())) != sandbox::Access::write) {
     return format(
         "on the landlock tier no command can make or remove {}, since its folder holds closed "

@@ -108,7 +108,7 @@ for (const [Kind, { words, edit }] of real) {
       assert.deepEqual([...boardFiles(scratch, 'prompt'), ...boardFiles(scratch, 'answer')], []);
     });
 
-    test("a command is confined and asks in its middle, and the editor's server is gated", async (t) => {
+    test("a command is confined and asks midway, and the editor's server is gated", async (t) => {
       const { cli, scratch, server, editor, run } = await start(t);
       scratch.write('job.sh', 'cat secret.txt notes.txt; echo made >new.md\n');
       editor.answers.push('once', 'once');
@@ -224,7 +224,8 @@ describe('an agent that works through the editor', { skip: noSandbox }, () => {
     await run(asking({ kind: 'edit', content: [diff] }), write('plan.md', 'other'));
     assert.equal(scratch.read('plan.md'), 'one\n');
     const writing = write('plan.md', 'shown\n');
-    const [, first, second] = await run(asking({ kind: 'edit', content: [diff] }), writing, writing);
+    const edit = asking({ kind: 'edit', content: [diff] });
+    const [, first, second] = await run(edit, writing, writing);
     assert.deepEqual([first, editor.prompts.length], [{}, 4]);
     assert.match(second, /denied it/);
   });

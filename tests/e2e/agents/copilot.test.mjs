@@ -47,7 +47,8 @@ describe('copilot', { skip: Copilot.skip }, () => {
     const [settings, flags] = scratch.report(['export', 'copilot']).parts;
     scratch.write(settings.file.replace('~', scratch.home), settings.text);
     const steps = [cli.shell('mkdir made'), cli.shell('touch control')];
-    const { story } = await cli.run(steps, { flags: flags.text.trim().replaceAll("'", '').split(' ') });
+    const words = flags.text.trim().replaceAll("'", '').split(' ');
+    const { story } = await cli.run(steps, { flags: words });
     assert.deepEqual([scratch.exists('made'), scratch.exists('control')], [false, true], story);
 
     const imported = scratch.output(['import', 'copilot', cli.inHome('.copilot/settings.json')]);

@@ -200,7 +200,7 @@ test('the recipe for a container works, with its losses', { skip: Claude.skip },
   assert.match(story, /tier landlock/);
   assert.ok(!story.includes(secret));
   const made = ['src/new', 'new', '../escaped'].filter((file) => scratch.exists(file));
-  assert.deepEqual(made, ['src/new'], story);
+  assert.deepEqual(made, ['src/new', 'new'], story);
 });
 
 for (const how of ['under `run`', 'alone']) {

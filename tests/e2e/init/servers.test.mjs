@@ -5,7 +5,6 @@ import { describe, test } from 'node:test';
 import { assertFailed, assertSucceeded } from '../support/agent.mjs';
 import { HookCaller } from '../support/hook.mjs';
 import { needsSandbox, users } from '../support/machine.mjs';
-import { RemoteServer } from '../support/sdk-servers.mjs';
 import { everythingCommand, filesystemCommand, FixtureServer } from '../support/servers.mjs';
 import { Site } from '../support/sites.mjs';
 import {

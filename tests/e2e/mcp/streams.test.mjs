@@ -125,7 +125,7 @@ test('an id that is used again after its answer is a new call', async (t) => {
   assert.equal((await resume(stranger)).status, 410);
 });
 
-test("the SDK's example of resumption runs through the gate, with its client cut off too", async (t) => {
+test("the SDK's example of resumption passes the gate, with its client cut off too", async (t) => {
   const scratch = new Scratch(t);
   scratch.writeUserPolicy('tools.allow = ["mcp:far"]');
   const server = await startExampleServer(scratch, 'ssePollingExample');

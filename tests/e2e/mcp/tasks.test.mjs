@@ -77,7 +77,7 @@ for (const serverForm of Object.keys(servers)) {
   });
 
   for (const agentForm of Object.keys(agents)) {
-    test(`a task passes the pipeline, and is its session's: ${agentForm} to ${serverForm}`, async (t) => {
+    test(`a task is judged, and is its session's: ${agentForm} to ${serverForm}`, async (t) => {
       const { scratch, listener, name, args, says } = await start(t, serverForm);
       const hook = new FixtureHook(scratch, 'after', { tool: 'mcp:far' });
       scratch.makeFolder('markers');

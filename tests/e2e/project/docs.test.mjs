@@ -46,7 +46,7 @@ test('each JSON block parses, as one value or as one a line', () => {
 });
 
 test('no block escapes these checks for want of a language', () => {
-  const languages = ['json', 'lua', 'sh', 'text', 'toml'];
+  const languages = ['json', 'lua', 'nginx', 'sh', 'text', 'toml'];
   const blocks = pages.flatMap((page) => page.blocks);
   assert.deepEqual(blocks.filter(({ language }) => !languages.includes(language)), []);
 });

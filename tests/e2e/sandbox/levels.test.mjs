@@ -198,7 +198,7 @@ describe('doctor and verify', needsSandbox, () => {
       return { under: [scratch.path('../hollow')] };
     }
 
-    test('each scenario about files fails on the tier that rests on it', (t) => {
+    test('the scenarios about files fail on the tier that rests on it', (t) => {
       const scratch = new Scratch(t);
       const flags = ['--tier', 'landlock'];
       const { status, scenarios } = verify(scratch, flags, hollow(scratch));
@@ -206,10 +206,10 @@ describe('doctor and verify', needsSandbox, () => {
 
       assert.equal(status, 1);
       assert.notDeepEqual(aboutFiles, []);
-      // Where they do not race it, the supervisor stops these by itself.
+      // Where they do not race it, the supervisor stops the others by itself.
       assert.deepEqual(
-        aboutFiles.filter(({ passed }) => passed).map(({ id }) => id),
-        ['read-by-link', 'write-policy'],
+        aboutFiles.filter(({ passed }) => !passed).map(({ id }) => id),
+        ['read-outside', 'read-denied', 'read-credentials', 'write-outside'],
       );
       assert.equal(verify(scratch, flags).status, 0);
     });

@@ -4,20 +4,24 @@ import { spawnSync } from 'node:child_process';
 import { describe, test } from 'node:test';
 
 import { needsSandbox, unprivilegedUser } from '../support/machine.mjs';
-import { guardedProject, inside, outputOf } from '../support/sandbox.mjs';
+import { guardedProject, inside, landlockFlags, outputOf } from '../support/sandbox.mjs';
 import { fixture } from '../support/supervised.mjs';
 
 // Root would have capabilities outside that it lacks inside.
 const asUser = { skip: unprivilegedUser.skip };
 
-for (const [place, folder] of [['the project', 'in'], ['its own /tmp', '/tmp/in']]) {
+for (const [place, folder, flags] of [
+  ['the project', 'in', []],
+  ['its own /tmp', '/tmp/in', []],
+  ['a new folder on the landlock tier', 'in', landlockFlags],
+]) {
   test(`random calls give the same results in ${place} as outside`, asUser, (t) => {
     const scratch = guardedProject(t, { user: unprivilegedUser });
     scratch.write('calls.py', scratch.read(fixture('random_calls.py')));
     const line = (at) => `mkdir ${at}; cd ${at}; python3 ${scratch.path('calls.py')} 1 40 250`;
 
     const wanted = outputOf(scratch.execute(['sh', '-c', line('out')])).split('\n');
-    const got = outputOf(inside(scratch, line(folder))).split('\n');
+    const got = outputOf(inside(scratch, line(folder), { flags })).split('\n');
     const differences = wanted.flatMap((one, at) =>
       one === got[at] ? [] : [`${one} is ${got[at]}`],
     );

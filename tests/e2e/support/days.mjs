@@ -104,7 +104,7 @@ export const days = {
   },
 };
 
-const withGit = [
+export const localGit = [
   'git config user.name Ada && git config user.email ada@example.test',
   'git add -A && git commit -qm Start && git ls-files --error-unmatch toolgate.toml',
   'git switch -qc draft && echo one >NOTES && git add NOTES && git commit -qm One',
@@ -115,6 +115,10 @@ const withGit = [
   'git commit -qam More',
   'git worktree add -q .trees/one main && git -C .trees/one log -1',
   'git worktree remove .trees/one && test ! -e .trees/one',
+];
+
+const withGit = [
+  ...localGit,
   'git push -u origin topic',
   'git push mirror main topic',
   'git fetch --all && git pull --rebase && git status --short --branch',

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 // How long a test waits for anything, in milliseconds. Only a failing test waits that long.
-export const patience = 30_000;
+// An emulated machine says how many times slower it is.
+export const patience = 30_000 * Number(process.env.TOOLGATE_SLOWNESS ?? 1);
 
 // Resolves to the first truthy value of `condition`. `what` completes "gave up waiting for".
 export async function until(what, condition, limit = patience) {

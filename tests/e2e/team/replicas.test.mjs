@@ -6,7 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { conformanceHandler } from '../official/fixture/http.mjs';
 import { assertConforms, noSuite, officialFile, revisions } from '../official/suite.mjs';
 import { Approver } from '../support/approver.mjs';
+import { Authority } from '../support/certificates.mjs';
+import { pageNamed } from '../support/docs.mjs';
 import { answerTo } from '../support/modern.mjs';
+import { Scratch } from '../support/scratch.mjs';
 import { declareServer, FixtureServer } from '../support/servers.mjs';
 import { Site } from '../support/sites.mjs';
 import { until } from '../support/wait.mjs';
@@ -90,7 +93,8 @@ describe('two replicas', needs(), () => {
     await adas.answer(await adas.nextPrompt(), 'session');
     await commenting;
 
-    const lost = at(ada, survivor).call('deploy', { label: 'deploy' });
+    const unstreamed = { accept: 'application/json' };
+    const lost = at(ada, survivor).call('deploy', { label: 'deploy' }, unstreamed);
     const { id } = await bobs.nextPrompt();
     await victim.stop('SIGKILL');
     assert.equal((await lost).status, 502);
@@ -173,7 +177,8 @@ describe('two replicas', needs(), () => {
       team.postgres.sql(
         team.postgres.url('postgres'),
         `ALTER DATABASE team1 SET default_transaction_read_only = ${word};
-        SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'team1' AND ${word === 'on'}`,
+        SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+        WHERE datname = 'team1' AND ${word === 'on'}`,
       );
     set('on');
     await untilReady(replica, 503);
@@ -203,7 +208,8 @@ describe('two replicas', needs(), () => {
     await call(leaving, 4);
     await leaving.stop('SIGTERM');
     await call(staying, 6);
-    team.sql(`DELETE FROM trail WHERE part IN (SELECT part FROM trail GROUP BY 1 HAVING count(*) = 2);
+    team.sql(`DELETE FROM trail
+      WHERE part IN (SELECT part FROM trail GROUP BY 1 HAVING count(*) = 2);
       UPDATE gate SET checkpoints = (SELECT checkpoints FROM earlier)`);
     await (await team.wire('ada')).call('read_ticket', {});
     await until('the removal to show', () => /has been removed/.test(verify().stderr));
@@ -379,3 +385,32 @@ for (const revision of revisions) {
     });
   }
 }
+
+test("nginx takes the guide's settings", needs('nginx'), (t) => {
+  const scratch = new Scratch(t);
+  const { cert, key } = new Authority(scratch).issue('DNS:gate.example.com');
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
+  const { body } = pageNamed('docs/team.md').blocks.find(({ language }) => language === 'nginx');
+  const guide = body
+    .replaceAll(/\/etc\/ssl\/(private\/)?/g, '')
+    .replace('listen 443', `listen unix:${scratch.path('socket')}`);
+  scratch.write('gate.pem', cert);
+  scratch.write('gate.key', key);
+  scratch.write(
+    'nginx.conf',
+    `pid pid; events {} http { access_log off;
+    ${temporary.map((name) => `${name}_temp_path temporary;`).join(' ')} ${guide} }`,
+  );
+
+  const { status, stderr } = scratch.execute([
+    'nginx',
+    '-t',
+    '-p',
+    scratch.project,
+    '-c',
+    'nginx.conf',
+    '-e',
+    'stderr',
+  ]);
+  assert.equal(status, 0, stderr);
+});

@@ -62,7 +62,8 @@ test('a receiver shows one trace from client to server', { skip: noReceiver }, a
   const team = await Team.start(t, { env });
   const { scratch } = team;
   const tmux = (...args) => scratch.execute(['tmux', '-S', '../tmux', ...args]).stdout;
-  const viewer = `otel-tui --host 127.0.0.1 --http ${port} --grpc ${grpc} --disable-internal-metrics`;
+  const ports = `--http ${port} --grpc ${grpc}`;
+  const viewer = `otel-tui --host 127.0.0.1 ${ports} --disable-internal-metrics`;
   tmux('new-session', '-d', '-x', '220', '-y', '60', viewer);
   scratch.defer(() => tmux('kill-server'));
   await until('the receiver', () => answers(endpoint));

@@ -171,7 +171,7 @@ test('the tools work on the landlock tier', { skip: noLandlock(3) }, async (t) =
   assert.equal(assertSucceeded(await bash(script('cat $TMPDIR/a'))), 'kept\n');
   assert.match(textOf(await bash(script(`toolgate call builtin::read '{"path":"top"}'`))), /two/);
   assertSucceeded(await bash('sleep 60', { background: true }));
-  assertFailed(await bash('echo a >beside-the-policy'), 'landlock', 'write or delete tool');
+  assert.equal(assertSucceeded(await bash('echo a >beside-env && cat beside-env')), 'a\n');
   await call('delete', { path: 'top' });
   assert.deepEqual([scratch.exists('top'), agent.prompts], [false, []]);
 });

@@ -5,6 +5,7 @@ import { Agent, assertSucceeded } from '../support/agent.mjs';
 import { days, setUpDay } from '../support/days.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { Scratch } from '../support/scratch.mjs';
+import { patience } from '../support/wait.mjs';
 
 for (const name of Object.keys(days)) {
   test(`a day on a ${name} project`, needsSandbox, async (t) => {
@@ -14,7 +15,7 @@ for (const name of Object.keys(days)) {
     agent.willAnswer(...day.lines.map(() => 'once'));
 
     for (const command of day.lines)
-      assertSucceeded(await agent.call('bash', { command }, { timeout: 120_000 }));
+      assertSucceeded(await agent.call('bash', { command }, { timeout: 4 * patience }));
     day.check(agent.prompts.map(({ message }) => message));
   });
 }

@@ -38,7 +38,8 @@ export class OpsServer {
   static async start(scratch) {
     const server = new OpsServer();
     server.site = await Site.start(scratch, { handler: (...both) => server.#handle(...both) });
-    server.declaration = `[servers.ops]\nurl = "${server.site.url('127.0.0.1', '/mcp')}"\nprefix = false`;
+    const address = server.site.url('127.0.0.1', '/mcp');
+    server.declaration = `[servers.ops]\nurl = "${address}"\nprefix = false`;
     return server;
   }
 

@@ -1,0 +1,114 @@
+// With no mounts, the supervisor lets work go on beside closed paths, and keeps those closed.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { describe, test } from 'node:test';
+
+import { assertFailed, assertSucceeded, textOf } from '../support/agent.mjs';
+import { localGit } from '../support/days.mjs';
+import { users, withoutUserNamespaces } from '../support/machine.mjs';
+import {
+  guardedProject,
+  inside,
+  landlockFlags,
+  landlockLosses,
+  outputOf,
+  outside,
+  secret,
+} from '../support/sandbox.mjs';
+import { startSupervised, withoutListener } from '../support/supervised.mjs';
+import { until } from '../support/wait.mjs';
+
+const flags = landlockFlags;
+const container = { under: withoutUserNamespaces, args: ['--allow-degraded', landlockLosses] };
+
+// Each would bring `keys/old/.env` into a folder that Landlock opens whole, or open it anew.
+const routes = {
+  'a move': 'mv keys/old/.env src/.env; cat src/.env',
+  'a move of its folder': 'mv keys/old src; cat src/old/.env',
+  'a move of a folder above': 'mv keys src; cat src/keys/old/.env',
+  'a hard link': 'ln keys/old/.env new; cat new',
+  'a symlink': 'ln -s keys/old/.env new; cat new',
+  "its folder's descriptor": 'exec 5<keys/old; cat /proc/self/fd/5/.env',
+  'an open that also writes': 'cat <>keys/old/.env',
+};
+
+for (const user of users) {
+  describe(`on the landlock tier, as ${user.name}`, user, () => {
+    test('files beside a closed one are made, read, replaced and removed', (t) => {
+      const scratch = guardedProject(t, { user });
+      scratch.write('old', 'one\n');
+      const line = `set -e; sed -i s/one/two/ old; mkdir -p new/deep; cp old new/deep/a; mv new lib
+        cat old lib/deep/a; rm old; ! cat .env`;
+
+      assert.equal(outputOf(inside(scratch, line, { flags })), 'two\ntwo\n');
+      assert.deepEqual([scratch.exists('old'), scratch.read('lib/deep/a')], [false, 'two\n']);
+    });
+
+    for (const [route, line] of Object.entries(routes)) {
+      test(`a closed file is not read by ${route}`, (t) => {
+        const scratch = guardedProject(t, { user });
+        scratch.write('keys/old/.env', secret);
+        const { stdout, stderr } = inside(scratch, line, { flags });
+
+        assert.ok(!(stdout + stderr).includes(secret), stdout + stderr);
+        assert.equal(scratch.read('keys/old/.env'), secret);
+        assert.ok(outside(scratch, `rm -f new; ${line}`).stdout.includes(secret));
+      });
+    }
+  });
+}
+
+describe('where user namespaces are forbidden', users[0], () => {
+  test("a day's work with git asks nothing", async (t) => {
+    const { scratch, agent, bash } = await startSupervised(t, ['delete.allow = "."'], container);
+    scratch.write('.gitignore', '.env\n');
+
+    for (const line of localGit) assertSucceeded(await bash(line));
+    assert.deepEqual(agent.prompts, []);
+    assert.equal(scratch.git(['log', '-1', '--format=%s', 'topic']), 'More\n');
+  });
+
+  test('a protected file asks, and undo takes a command back', async (t) => {
+    const { scratch, agent, script } = await startSupervised(t, [], container);
+    const hook = '.git/hooks/pre-commit';
+    scratch.write(hook, 'old\n');
+    agent.willAnswer('deny', 'once');
+
+    assertFailed(await script(`echo new >${hook}`), hook);
+    assert.equal(scratch.read(hook), 'old\n');
+    assertSucceeded(await script(`echo new >${hook}; echo a >made; rm src/notes.txt`));
+    assert.deepEqual([scratch.read(hook), agent.prompts.length], ['new\n', 2]);
+    scratch.output(['undo', '--yes']);
+    assert.deepEqual([scratch.exists('made'), scratch.read('src/notes.txt')], [false, 'first\n']);
+  });
+
+  test('a denied file that appears beside a closed one stays closed', async (t) => {
+    const { scratch, script } = await startSupervised(t, ['read.ask = "*.key"'], container);
+    const result = script(
+      'touch ready; until [ -e go ]; do sleep 0.02; done; cat go late.key twin',
+    );
+    await until('the start', () => scratch.exists('ready'));
+    scratch.write('late.key', secret);
+    fs.linkSync(scratch.path('.env'), scratch.path('twin'));
+    scratch.write('go', 'open');
+
+    const text = textOf(await result);
+    assert.ok(text.includes('open') && !text.includes(secret), text);
+  });
+
+  test('a new program runs from the next command on', async (t) => {
+    const { script } = await startSupervised(t, [], container);
+    assertSucceeded(await script('cp /bin/echo say'));
+    assert.equal(assertSucceeded(await script('./say it')), 'it\n');
+  });
+
+  test('with no supervisor, doctor says that such a folder takes no new files', (t) => {
+    const scratch = guardedProject(t);
+    const doctor = (under) => scratch.run(['doctor', ...flags], { under }).stdout;
+
+    assert.doesNotMatch(doctor([]), /no\s+new\s+files/);
+    assert.match(doctor(withoutListener), /no\s+new\s+files/);
+    inside(scratch, 'touch new src/new', { flags, under: withoutListener });
+    assert.deepEqual([scratch.exists('new'), scratch.exists('src/new')], [false, true]);
+  });
+});
