@@ -14,8 +14,9 @@ for (const name of Object.keys(days)) {
     const agent = await Agent.connect(scratch);
     agent.willAnswer(...day.lines.map(() => 'once'));
 
+    const timeout = 4 * patience;
     for (const command of day.lines)
-      assertSucceeded(await agent.call('bash', { command }, { timeout: 4 * patience }));
+      assertSucceeded(await agent.call('bash', { command, timeout_ms: timeout }, { timeout }));
     day.check(agent.prompts.map(({ message }) => message));
   });
 }
