@@ -70,6 +70,15 @@ void add_standard_streams(const Fd& ruleset, Rights handled) {
   }
 }
 
+// Only a program can bind its socket, also beside a closed path. The supervisor judges the name.
+void add_socket_folders(const Fd& ruleset, const Plan& plan) {
+  for (const Mount& mount : plan.mounts) {
+    if (mount.kind != Mount::Kind::writable || mount.is_fence || !mount.is_folder) continue;
+    if (const Fd folder{open(mount.path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)})
+      add_rule(ruleset, folder.get(), make_socket);
+  }
+}
+
 }  // namespace
 
 int landlock_abi() {
@@ -115,6 +124,7 @@ Result<> apply_landlock(const Plan& plan) {
       return fail_errno(format("Landlock cannot open {}", visible(path)));
     }
   }
+  if (plan.is_supervised && plan.tier() == Tier::landlock) add_socket_folders(ruleset, plan);
   add_standard_streams(ruleset, handled.files);
   if (syscall(SYS_landlock_restrict_self, ruleset.get(), 0) != 0)
     return fail_errno("cannot apply Landlock");

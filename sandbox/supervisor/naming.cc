@@ -118,7 +118,11 @@ Outcome FileActs::bind(const Act& act) {
   const std::string path(std::begin(address.sun_path), std::ranges::find(address.sun_path, '\0'));
   if (address.sun_family != AF_UNIX || path.empty()) return GoOn();
   const auto place = places_.find(paused_, {.path = path}, LastLink::kept);
-  if (!place || place->exists() || places_.zone_of_name(*place) != Zone::host) return GoOn();
+  if (!place || place->exists()) return GoOn();
+  const Zone zone = places_.zone_of_name(*place);
+  if (zone == Zone::closed && plan_.tier() != Tier::full && place->absence == ENOENT)
+    return Done{EACCES};
+  if (zone != Zone::host) return GoOn();
   Objections found;
   judge_.writing(entry_at(*place, FileKind::file), found);
   if (auto stopped = stop_for(std::move(found), Zone::host)) return std::move(*stopped);

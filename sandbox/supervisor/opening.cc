@@ -56,7 +56,7 @@ Fd open_existing(const Place& place, unsigned flags) {
 
 // The supervisor must not wait for a reader, so it tries again later.
 Outcome open_fifo(const Act& act, const Place& place, unsigned flags) {
-  if (access_of(act) == O_RDONLY) return leave_to_kernel(act);
+  if (access_of(act) == O_RDONLY && !has_flags(act, O_NONBLOCK)) return leave_to_kernel(act);
   Fd file = open_existing(place, flags | O_NONBLOCK);
   if (!has_flags(act, O_NONBLOCK)) {
     if (!file && errno == ENXIO) return NoReaderYet();
@@ -108,9 +108,10 @@ Outcome FileActs::open_for_reading(const Act& act) {
       places_.find(paused_, act.at,
                    has_flags(act, O_NOFOLLOW) ? LastLink::kept : LastLink::followed, act.resolve);
   // A link in /proc may lead to another process's file, which has lost its closed name.
-  if (!place || !place->has_type(S_IFREG) || place->name.empty() ||
-      places_.zone_of_content(*place) != Zone::host)
-    return GoOn();
+  if (!place || place->name.empty()) return GoOn();
+  const bool opens_at_once = place->has_type(S_IFREG) || place->has_type(S_IFSOCK) ||
+                             (place->has_type(S_IFIFO) && has_flags(act, O_NONBLOCK));
+  if (!opens_at_once || places_.zone_of_content(*place) != Zone::host) return GoOn();
   Objections found;
   judge_.reading(entry_at(*place), "", found);
   if (!found.empty()) return GoOn();

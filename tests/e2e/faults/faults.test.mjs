@@ -30,6 +30,7 @@ const meantToLast = [
   /^audit\/.*\.jsonl$/,
   /^cache\/(survey-.*-\w{16}|verified-\w+|has-namespaces)$/,
   /^homes\/\w{16}(\.copied|\/\.tmp|\/\.gitconfig|\/\.config(\/gh(\/\w+\.yml)?)?)?$/,
+  /^(audit\.checkpoints|gate\.key)$/,
   /^undo(\/\w{32}(\/ledger|\/open|\/steps(\/\d+(\/journal|\/\d+)?)?)?)?$/,
 ];
 const isLeftOver = (file) => !meantToLast.some((name) => name.test(file));

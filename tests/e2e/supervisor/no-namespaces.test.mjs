@@ -44,6 +44,15 @@ for (const user of users) {
       assert.deepEqual([scratch.exists('old'), scratch.read('lib/deep/a')], [false, 'two\n']);
     });
 
+    test('a socket is bound beside a closed file, but not in a closed folder', (t) => {
+      const scratch = guardedProject(t, { user, policy: ['write.deny = "vendor"'] });
+      scratch.makeFolder('vendor');
+      const bind = 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])';
+      inside(scratch, `for at in own vendor/own; do python3 -c '${bind}' $at; done`, { flags });
+
+      assert.deepEqual([scratch.exists('own'), scratch.exists('vendor/own')], [true, false]);
+    });
+
     for (const [route, line] of Object.entries(routes)) {
       test(`a closed file is not read by ${route}`, (t) => {
         const scratch = guardedProject(t, { user });
