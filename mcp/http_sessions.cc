@@ -215,7 +215,7 @@ Task<HttpSessions::Found> HttpSessions::find(HttpVisit& visit, std::string id,
   if (const auto* failure = std::get_if<HttpProblem>(&place)) problem = *failure;
   if (const auto* here = std::get_if<Replicas::Here>(&place)) {
     const Result<SessionPtr> session = open(visit.visitor, id, here->id);
-    if (const auto hello = Json::parse(opening.value_or(here->opening)); session && hello)
+    if (const auto hello = Json::parse(opening ? *opening : here->opening); session && hello)
       (*session)->takes_empty_events = read_client_hello((*hello)["params"]).is_latest();
     if (session && !opening) {
       (*session)->service->take_over();
