@@ -45,7 +45,11 @@ foreach(target toolgate_agents toolgate_team)
 endforeach()
 
 add_executable(toolgate cli/main.cc)
-target_link_libraries(toolgate PRIVATE toolgate_cli)
+# Of a template's copies the linker keeps the first. With the layers of a call in front, a call runs
+# their better optimised copies, and maps fewer of the program's pages.
+set(toolgate_layers base rpc identity ruleset mcp state gate sandbox)
+list(TRANSFORM toolgate_layers REPLACE ".+" "$<FILTER:$<TARGET_OBJECTS:toolgate_\\0>,EXCLUDE,pch>")
+target_link_libraries(toolgate PRIVATE ${toolgate_layers} toolgate_cli)
 if(TOOLGATE_SANITIZE)
   target_sources(toolgate PRIVATE tests/sanitizer_defaults.cc)
 else()

@@ -50,8 +50,8 @@ constexpr std::pair<std::string_view, std::string_view> password_options[] = {
     {"secret", "--from-literal"}};
 
 bool is_name_character(char byte) {
-  return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_' || byte == '-' ||
-         byte == '.';
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+         (byte >= '0' && byte <= '9') || byte == '_' || byte == '-' || byte == '.';
 }
 
 bool is_quote(char byte) {
@@ -73,7 +73,8 @@ class CredentialScanner {
 
   std::string scan() {
     while (next_ < text_.size()) {
-      if (std::string_view("\n;|").contains(text_[next_])) programs_.clear();
+      if (const char sign = text_[next_]; sign == '\n' || sign == ';' || sign == '|')
+        programs_.clear();
       const std::size_t start = next_;
       while (is_name_character(at(next_))) ++next_;
       if (next_ == start) {
@@ -121,6 +122,7 @@ class CredentialScanner {
 
   // The length of the option that the name starts with, or 0.
   std::size_t password_option_in(std::string_view name) {
+    if (!has_options_) return 0;
     for (const auto& [program, option] : password_options) {
       if (name == program && std::ranges::count(programs_, name) == 0) programs_.push_back(name);
       if (std::ranges::count(programs_, program) == 0) continue;
@@ -197,6 +199,7 @@ class CredentialScanner {
   }
 
   std::string_view text_;
+  bool has_options_ = text_.contains('-');
   std::size_t next_ = 0;
   std::size_t copied_ = 0;
   std::string shown_;

@@ -32,6 +32,22 @@ bool has_no_spaces(std::uint32_t value) {
   return (value >= 0xE00 && value <= 0x109F) || (value >= 0x1780 && value <= 0x17FF);
 }
 
+// Whether it has a byte past ASCII, or a `\u`. The compiler tests each block at once.
+bool may_hide_something(std::string_view json) {
+  constexpr std::size_t block = 64;
+  for (; json.size() > block; json.remove_prefix(block)) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(json.data());
+    unsigned char found = 0;
+    for (std::size_t at = 0; at < block; ++at) {
+      const auto escapes = static_cast<unsigned char>(bytes[at] == '\\');
+      const auto is_unit = static_cast<unsigned char>(bytes[at + 1] == 'u');
+      found |= static_cast<unsigned char>((bytes[at] >> 7U) | (escapes & is_unit));
+    }
+    if (found != 0) return true;
+  }
+  return !is_ascii(json) || json.contains("\\u");
+}
+
 struct InvisibleRun {
   std::uint32_t before = 0;
   std::uint32_t first = 0;
@@ -75,7 +91,7 @@ JsonCharacter first_character(std::string_view text) {
 }
 
 std::optional<std::string> with_invisible_marked(std::string_view json) {
-  if (is_ascii(json) && !json.contains("\\u")) return std::nullopt;
+  if (!may_hide_something(json)) return std::nullopt;
   std::string marked;
   std::size_t copied = 0;
   std::uint32_t before = 0;

@@ -42,6 +42,28 @@ std::uint64_t unplain_bits(const char* bytes) {
   return failed & (each * 0x80);
 }
 
+// From a backslash that opens an escape: how far the text is plain ASCII and the commonest escapes.
+// Source code has one every few words. The compiler tests each block with vector instructions.
+std::size_t usual_json_bytes(std::string_view text) {
+  constexpr std::size_t block = 64;
+  std::size_t count = 0;
+  for (; text.size() - count > block; count += block) {
+    const auto* bytes = reinterpret_cast<const signed char*>(text.data() + count);
+    signed char unusual = 0;
+    for (std::size_t at = 0; at < block; ++at) {
+      const signed char next = bytes[at + 1];
+      const auto is = [next](char letter) { return static_cast<signed char>(next == letter); };
+      const auto escapes = static_cast<signed char>(bytes[at] == '\\');
+      const auto is_usual_escape = static_cast<signed char>(is('n') | is('"') | is('t') | is('r'));
+      unusual |= static_cast<signed char>(static_cast<signed char>(next < 0x20) |
+                                          (escapes & ~is_usual_escape) | (~escapes & is('"')));
+    }
+    if (unusual != 0) break;
+  }
+  // The byte at `count` has been tested too.
+  return count == 0 || text[count] == '\\' ? count : count + 1;
+}
+
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) {}
@@ -171,8 +193,11 @@ class Scanner {
     while (true) {
       at_ += plain_json_bytes(text_.substr(at_));
       if (take('"')) return true;
-      if (take('\\')) {
-        if (!escape()) return false;
+      if (peek() == '\\') {
+        has_met_escape_ = true;
+        const std::size_t usual = usual_json_bytes(text_.substr(at_));
+        at_ += std::max<std::size_t>(usual, 1);
+        if (usual == 0 && !escape()) return false;
       } else if (static_cast<unsigned char>(peek()) < 0x20) {
         return unexpected();
       } else {
@@ -184,7 +209,6 @@ class Scanner {
   }
 
   bool escape() {
-    has_met_escape_ = true;
     if (is_short_escape(peek())) {
       ++at_;
       return true;
@@ -237,6 +261,7 @@ std::size_t string_end(std::string_view text, std::size_t quote) {
     std::size_t backslashes = 0;
     while (text[quote - 1 - backslashes] == '\\') ++backslashes;
     if (backslashes % 2 == 0) return quote + 1;
+    quote += std::max<std::size_t>(usual_json_bytes(text.substr(quote - 1)), 2) - 2;
   }
   return text.size();
 }

@@ -42,9 +42,8 @@ Result<acp::AgentTraits> prepare_agent(Command& command, std::optional<Agent> ag
                       agents::HookState::installed;
   }
   if (stand_in == nullptr) return traits;
-  const Hold hold = gate::Planner(workspace).hold(*policy.loaded());
-  traits.has_gates_shell =
-      hold.is_supervised && hold.has_own_places && !workspace.project.root.empty();
+  traits.has_gates_shell = gate::Planner(workspace).can_hold_commands(*policy.loaded()) &&
+                           !workspace.project.root.empty();
   TOOLGATE_CHECK(stand_in(command, traits.has_gates_shell, workspace));
   return traits;
 }

@@ -4,17 +4,19 @@ install(TARGETS toolgate)
 # The same objects, linked against the glibc that scripts/package unpacks.
 set(old_glibc ${PROJECT_BINARY_DIR}/old-glibc)
 add_executable(toolgate_portable EXCLUDE_FROM_ALL ../cli/main.cc older_glibc.cc)
-target_link_libraries(toolgate_portable PRIVATE toolgate_cli
+target_link_libraries(toolgate_portable PRIVATE ${toolgate_layers} toolgate_cli
   -l:libpthread.so.0 -l:libdl.so.2 -l:libutil.so.1 -l:librt.so.1)
 target_link_options(toolgate_portable PRIVATE -s -static-libstdc++ -static-libgcc
   --sysroot=${old_glibc} -B${old_glibc}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
   -L${old_glibc}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} -L${old_glibc}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 
 # Not written into the build folder, which `sudo cmake --install` would leave with root's files.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+install(CODE "set(emulator ${emulator})")
 install(CODE [[
   execute_process(COMMAND mktemp --directory OUTPUT_VARIABLE manual
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND "$<TARGET_FILE:toolgate>" --write-manual "${manual}/share"
+  execute_process(COMMAND ${emulator} "$<TARGET_FILE:toolgate>" --write-manual "${manual}/share"
                   COMMAND_ERROR_IS_FATAL ANY)
   file(INSTALL "${manual}/share/" DESTINATION "${CMAKE_INSTALL_PREFIX}/share" NO_SOURCE_PERMISSIONS)
   file(REMOVE_RECURSE "${manual}")]])
@@ -40,9 +42,14 @@ set(CPACK_PRE_BUILD_SCRIPTS
   ${CMAKE_CURRENT_SOURCE_DIR}/Copyright.cmake ${CMAKE_CURRENT_SOURCE_DIR}/DebianLayout.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These libraries are loaded with dlopen, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libcurl4 (>= 7.85), libssl3")
+if(CMAKE_CROSSCOMPILING)
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6 (>= 2.36)")
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, libnotify-bin")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjose0, libpq5")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA

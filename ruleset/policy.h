@@ -98,6 +98,7 @@ struct Hold {
   bool is_sandboxed = true;
   bool is_supervised = false;   // Each of their acts is judged as it happens.
   bool has_own_places = false;  // Their /tmp and loopback are the session's.
+  bool has_broker = false;      // Then a port of the host's asks when it is dialled.
 };
 
 // What a decision goes by besides the call. Each path is absolute or empty.

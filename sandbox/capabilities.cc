@@ -47,7 +47,8 @@ constexpr Row landlock_tier[] = {
      "denied files cannot be opened; one that is created after a launch is closed to a server by a "
      "restart before its next call, and to a command not at all"},
     {net_off, enforced, "no IP socket can be made, not even for loopback"},
-    {net_allowlist, unavailable, "a broker needs a network namespace"},
+    {net_allowlist, unavailable,
+     "with no network namespace, a broker needs the supervisor and Linux 6.7"},
     {process_reap, degraded,
      "with no PID namespace, other processes show, and descendants outlive a killed keeper"},
     {resources, partial,
@@ -56,6 +57,15 @@ constexpr Row landlock_tier[] = {
     {supervision, partial,
      "acts are judged as they happen, but a program that is made beside a closed path can be run "
      "only by a later command"},
+};
+
+constexpr Row lent_sockets[] = {
+    {net_off, partial,
+     "TCP reaches only the session's own servers and the broker; a port that it listens on is open "
+     "to this machine's users"},
+    {net_allowlist, enforced,
+     "the supervisor leads each connection to the broker, which judges each host; data can still "
+     "leave through an allowed host"},
 };
 
 constexpr Row seccomp_tier[] = {
@@ -118,6 +128,8 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
     if (found.tier == Tier::landlock)
       found[fs_write].reason += "; a folder that holds a closed path takes no new files";
   }
+  if (found.tier == Tier::landlock && found.is_supervised() && machine.holds_connections())
+    apply(lent_sockets, found);
   if (machine.is_root)
     found[resources] = {resources, partial, "root is not held by a process limit"};
   if (found.tier == Tier::full && !machine.scopes_unix_sockets()) {
@@ -133,6 +145,7 @@ Enforcement of_tier(const Machine& machine, const TierRequest& request) {
   note_older_landlock(machine, found);
   if (found.tier != Tier::full && request.allow_degraded.contains(net_off)) {
     found[net_off] = {net_off, degraded, "the host's whole network is open"};
+    found[net_allowlist] = {net_allowlist, unavailable, "net.off was given up"};
   }
   if (found.tier == Tier::unavailable) {
     for (Guarantee& each : found.guarantees)
@@ -174,6 +187,13 @@ Enforcement assess(const Machine& machine, const TierRequest& request) {
   return found;
 }
 
+std::vector<Guarantee> losses_of(const Machine& machine, const TierRequest& request) {
+  std::vector<Guarantee> losses;
+  std::ranges::copy_if(of_tier(machine, request).guarantees, std::back_inserter(losses),
+                       [](const Guarantee& each) { return each.status == degraded; });
+  return losses;
+}
+
 Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest& request) {
   Enforcement found = of_tier(machine, request);
   const std::string_view tier = tier_names[found.tier];
@@ -196,10 +216,8 @@ Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest
   const std::vector<std::string> lost = found.degraded();
   if (!needs_compat && lost == assess(machine, request).degraded()) return found;
   std::string losses;
-  for (const Guarantee& each : found.guarantees) {
-    if (each.status == degraded)
-      losses += format("\n  {}: {}", capability_names[each.capability], each.reason);
-  }
+  for (const Guarantee& each : losses_of(machine, request))
+    losses += format("\n  {}: {}", capability_names[each.capability], each.reason);
   return fail(
       "{}, which leaves the {} tier. It loses:{}\nTo accept that, add {}--allow-degraded {}\n"
       "or put in a trusted policy: {}sandbox.allow_degraded = {}",

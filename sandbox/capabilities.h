@@ -29,6 +29,7 @@ struct Machine {
 
   Tier best_tier() const;
   bool holds_truncation() const { return landlock_abi >= 3; }
+  bool holds_connections() const { return landlock_abi >= 4; }
   bool scopes_signals() const { return landlock_abi >= 6; }
   bool scopes_unix_sockets() const { return landlock_abi >= 9; }
 };
@@ -58,7 +59,13 @@ struct Enforcement {
   bool is_supervised() const {
     return (*this)[Capability::supervision].status != Status::unavailable;
   }
-  Hold hold() const { return {tier >= Tier::landlock, is_supervised(), tier == Tier::full}; }
+  bool has_broker() const {
+    return level != Level::lockdown &&
+           (*this)[Capability::net_allowlist].status != Status::unavailable;
+  }
+  Hold hold() const {
+    return {tier >= Tier::landlock, is_supervised(), tier == Tier::full, has_broker()};
+  }
 
   // The names of those that were given up by consent.
   std::vector<std::string> degraded() const;
@@ -73,7 +80,10 @@ struct TierRequest {
 // What the tier would give, whether or not the level accepts it.
 Enforcement assess(const Machine& machine, const TierRequest& request);
 
-// The same, or a refusal that says what is lost and the one line that accepts it.
+// What it takes consent to lose there.
+std::vector<Guarantee> losses_of(const Machine& machine, const TierRequest& request);
+
+// The same as `assess`, or a refusal that says what is lost and the one line that accepts it.
 Result<Enforcement> choose_enforcement(const Machine& machine, const TierRequest& request);
 
 }  // namespace toolgate::sandbox

@@ -103,6 +103,19 @@ std::string git_excludes(const std::set<std::string>& closed, const std::string&
   return text;
 }
 
+void add_git_excludes(Plan& plan, const std::string& project, const PlanRequest& request,
+                      const Filesystem& files) {
+  std::set<std::string> masked;
+  for (const Mount& mount : plan.mounts) {
+    if (mount.kind == Mount::Kind::mask) masked.insert(mount.path);
+  }
+  plan.git_excludes =
+      format("{}\n{}", request.user_git_excludes, git_excludes(masked, project, files));
+  plan.git_excludes_of_protected = git_excludes(plan.guarded, project, files);
+  plan.add_git_setting("core.excludesFile",
+                       plan.tier() == Tier::full ? git_excludes_link : git_excludes_unmounted);
+}
+
 // Only the project has an overlay, and a linked worktree's git folders lie outside it.
 void close_unstaged(AccessMap& map, const Places& places) {
   for (auto& [path, region] : map.regions) {
@@ -123,15 +136,6 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
       if (mount.kind == Mount::Kind::scratch) mount.source = request.shared_temporary;
     }
     plan.landlock = landlock_behind(plan.mounts);
-    std::set<std::string> masked;
-    for (const Mount& mount : plan.mounts) {
-      if (mount.kind == Mount::Kind::mask) masked.insert(mount.path);
-    }
-    const std::string& project = from.rules.policy().places().project;
-    plan.git_excludes =
-        format("{}\n{}", request.user_git_excludes, git_excludes(masked, project, files));
-    plan.git_excludes_of_protected = git_excludes(plan.guarded, project, files);
-    plan.add_git_setting("core.excludesFile", git_excludes_link);
   } else {
     layout.home = request.private_home;
     layout.temporary = request.shared_temporary.empty() ? join_path(request.private_home, ".tmp")
@@ -149,6 +153,8 @@ void add_file_access(Plan& plan, const LayoutRequest& from, const PlanRequest& r
     for (const std::string& folder : plan.private_folders)
       plan.landlock.push_back({folder, Access::write});
   }
+  if (plan.tier() == Tier::full || plan.is_supervised)
+    add_git_excludes(plan, from.rules.policy().places().project, request, files);
   // A staged `git status` would rewrite the index, which would then clash with the user's own.
   if (plan.overlay) environment.try_emplace("GIT_OPTIONAL_LOCKS", "0");
   environment.try_emplace("HOME", layout.home);
@@ -207,11 +213,12 @@ void add_network(Plan& plan, const PathRules& rules, const PlanRequest& request)
                            .is_folder = false,
                            .on_host = !is_own});
   }
+  const std::string_view by_tcp = plan.has_lent_sockets() ? "options use-vc\n" : "";
   for (const auto& [path, text] :
        {Setting{"/etc/hosts",
                 format("127.0.0.1 localhost\n::1 localhost\n127.0.0.1 {}\n", request.host_name)},
         Setting{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-        Setting{"/etc/resolv.conf", "nameserver 127.0.0.1\n"}}) {
+        Setting{"/etc/resolv.conf", format("nameserver 127.0.0.1\n{}", by_tcp)}}) {
     if (plan.access_to(std::string(path)) == Access::none) continue;
     plan.mounts.push_back({.kind = Mount::Kind::generated,
                            .path = std::string(path),
@@ -228,7 +235,7 @@ void add_gate_socket(Plan& plan, const PlanRequest& request) {
     plan.mounts.push_back(
         {.kind = Mount::Kind::read_only, .path = inside, .source = std::exchange(folder, inside)});
   }
-  plan.landlock.push_back({.path = folder, .reaches_sockets = true});
+  plan.landlock.push_back({.path = folder, .access = Access::read, .reaches_sockets = true});
   Environment& environment = plan.command.environment;
   environment[std::string(gate_variable)] = join_path(folder, base_name(request.gate_socket));
   std::string& search_path = environment.try_emplace("PATH", default_search_path).first->second;
@@ -292,8 +299,10 @@ Result<Plan> compile_plan(const PathRules& rules, const PlanRequest& request, Su
             .limits = limits_of(policy, level),
             .overlay = request.overlay};
   // Only Landlock keeps one sandbox from reaching into another's mounts through /proc.
-  plan.shares_processes = request.shares_processes && plan.enforcement.landlock_abi > 0;
-  plan.is_supervised = plan.enforcement.is_supervised() && !request.only_essentials;
+  plan.shares_processes =
+      request.shares_processes && plan.tier() == Tier::full && plan.enforcement.landlock_abi > 0;
+  plan.is_supervised =
+      plan.enforcement.is_supervised() && (!request.only_essentials || plan.has_lent_sockets());
   TOOLGATE_CHECK(check_breadth(rules, level, plan.windows));
   plan.command.environment.merge(
       allowed_environment(request.outer_environment, policy.settings().sandbox.env));

@@ -23,6 +23,9 @@ inline constexpr std::string_view git_excludes_path = "/run/toolgate/git-exclude
 inline constexpr std::string_view git_excludes_for_adding = "/run/toolgate/git-excludes-masks";
 // What git is told to read: a link to one of the two, which the supervisor turns.
 inline constexpr std::string_view git_excludes_link = "/dev/shm/.git-excludes";
+// In its place where there are no mounts. git opens only a file that exists, and the supervisor
+// knows this spelling.
+inline constexpr std::string_view git_excludes_unmounted = "/dev/./null";
 
 // Holds the path of the socket that leads to the gate.
 inline constexpr std::string_view gate_variable = "TOOLGATE_GATE";
@@ -49,6 +52,8 @@ struct TrackedLook {
   std::int64_t size = 0;
   std::int64_t seconds = 0;
   bool is_executable = false;
+
+  bool operator==(const TrackedLook&) const = default;
 };
 
 struct Mount {
@@ -123,7 +128,8 @@ struct Plan {
   std::set<std::string> guarded;     // Protected paths that were there at launch.
   std::vector<std::string> windows;  // Where it gives more or less than the rules say.
 
-  bool has_broker() const { return tier() == Tier::full && enforcement.level != Level::lockdown; }
+  bool has_broker() const { return enforcement.has_broker(); }
+  bool has_lent_sockets() const { return has_broker() && tier() != Tier::full; }
   Tier tier() const { return enforcement.tier; }
 
   // What a process inside can do to the host's file at this resolved path.

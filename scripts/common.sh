@@ -130,18 +130,24 @@ mirror() {
   apt-get indextargets --format '$(REPO_URI)' "Label: $1" | sed -n 1p
 }
 
-# unpack_from RELEASE FOLDER PACKAGE...: of another Debian, unless the folder is there.
+# unpack_from [--with-needs] RELEASE[:ARCHITECTURE] FOLDER PACKAGE...: of another Debian, unless the
+# folder is there.
 unpack_from() (
+  local get=(download)
+  if [[ $1 == --with-needs ]]; then get=(install --yes --download-only --no-install-recommends) && shift; fi
   [[ ! -d $2 ]] || exit 0
   say "Unpacking ${*:3} of Debian's $1"
   make_scratch
   mkdir -p "$scratch"/{lists/partial,parts,files} "$(dirname "$2")"
-  local keys=/usr/share/keyrings/debian-archive-keyring.gpg package
-  echo "deb [signed-by=$keys] $(mirror Debian) $1 main" >"$scratch/list"
+  local keys=/usr/share/keyrings/debian-archive-keyring.gpg package architecture=${1#*:}
+  [[ $1 == *:* ]] || architecture=$(dpkg --print-architecture)
+  echo "deb [signed-by=$keys] $(mirror Debian) ${1%:*} main" >"$scratch/list"
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$scratch/list" -o "Dir::Cache=$scratch"
     -o "Dir::Etc::SourceParts=$scratch/parts" -o "Dir::State::Lists=$scratch/lists"
-    -o Dir::State::status=/dev/null -o APT::Sandbox::User=root)
-  { cd "$scratch" && "${apt[@]}" update && "${apt[@]}" download "${@:3}"; } </dev/null >&2 ||
+    -o "Dir::Cache::Archives=$scratch" -o Dir::State::status=/dev/null -o Debug::NoLocking=true
+    -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    -o APT::Sandbox::User=root)
+  { cd "$scratch" && "${apt[@]}" update && "${apt[@]}" "${get[@]}" "${@:3}"; } </dev/null >&2 ||
     die "could not download ${*:3} of Debian's $1"
   for package in ./*.deb; do dpkg-deb --extract "$package" files; done
   # A link to an absolute path would lead to this machine's own file.
@@ -177,6 +183,16 @@ configure() {
 compile() {
   cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}" </dev/null |
     sed --unbuffered '/Re-checking globbed/d; /no work to do/d' >&2
+}
+
+# Builds the program for arm64, in build-arm64.
+cross_build() {
+  need_build_packages
+  need_packages g++-aarch64-linux-gnu qemu-user
+  unpack_from bookworm:arm64 "$root/build-arm64/libraries" libcurl4-openssl-dev libgumbo-dev \
+    libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssl-dev
+  configure build-arm64 --toolchain "$root/cmake/Arm64.cmake"
+  compile build-arm64 toolgate
 }
 
 # run_unit_tests FOLDER

@@ -58,10 +58,11 @@ Result<AgentLaunch> AgentLaunch::read(Agent agent, const state::Workspace& works
   }
   const auto enforcement = sandbox::choose_enforcement(request.machine, request.tier);
   TOOLGATE_CHECK(enforcement);
-  if (enforcement->tier != sandbox::Tier::full &&
+  if (!enforcement->has_broker() &&
       (*enforcement)[Capability::net_off].status != sandbox::Status::degraded) {
     return fail(
-        "the {} tier has no broker, so {} can only reach its model over the host's whole network; "
+        "the {} tier has no broker here, so {} can only reach its model over the host's whole "
+        "network; "
         "add net.off to --allow-degraded to accept that",
         sandbox::tier_names[enforcement->tier], name);
   }

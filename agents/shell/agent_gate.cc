@@ -105,8 +105,7 @@ std::string AgentGate::why_no_sandbox(Station& station) const {
   if (!why_no_resident_.empty()) return why_no_resident_;
   if (station.gate.workspace().project.root.empty())
     return "it was started in your home folder or in /, and neither is a project";
-  const Hold hold = station.planner.hold(*station.gate.policy());
-  if (!hold.is_supervised || !hold.has_own_places)
+  if (!station.planner.can_hold_commands(*station.gate.policy()))
     return "this machine cannot give them the full one; `toolgate doctor` says why";
   return "";
 }

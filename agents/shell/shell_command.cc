@@ -95,8 +95,12 @@ Task<Report> ShellSession::run(ShellCaller& shell, ShellLine line, const Surroun
   // The agent's own file lies among its sockets, so the line leaves its folder in the sandbox's
   // /tmp.
   const std::string name = ".toolgate-folder-" + random_hex(8);
-  if (std::string& whole = order.command.words.back(); !folder_file.empty())
-    whole.replace(whole.rfind(line.folder_file), line.folder_file.size(), "/tmp/" + name);
+  if (std::string& whole = order.command.words.back(); !folder_file.empty()) {
+    const std::string folder =
+        session_.hold().has_own_places ? "/tmp" : sandbox_.temporary_folder().value_or("/tmp");
+    whole.replace(whole.rfind(line.folder_file), line.folder_file.size(),
+                  shell_words({join_path(folder, name)}));
+  }
   const std::size_t offered = tickets_.offered();
   const auto status = co_await run_job(std::move(order), shell);
   if (!status) co_return Report{.text = "cannot run the command: " + status.error().message};

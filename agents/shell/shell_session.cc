@@ -198,7 +198,8 @@ Task<Result<HookOutcome>> ShellSession::admit_command(HookCircumstances circumst
 Task<Result<HookOutcome>> ShellSession::admit_other(HookCircumstances circumstances,
                                                     HookRequest request) {
   gate::Call call = call_of(request);
-  const bool is_temporary = is_all_in_temporary(call, *session_.gate.policy());
+  const bool is_temporary =
+      is_all_in_temporary(call, *session_.gate.policy()) && session_.hold().has_own_places;
   circumstances.hold.has_own_places = is_temporary;
   auto outcome = co_await answer_hook(session_.gate, circumstances, request);
   if (!outcome || outcome->answer.kind == HookAnswer::Kind::deny) co_return outcome;

@@ -1,6 +1,7 @@
 #include "base/net/sockets.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
@@ -82,10 +83,14 @@ std::uint16_t port_of(const Fd& socket) {
   return ntohs(reinterpret_cast<sockaddr_in*>(place.get())->sin_port);  // IPv6 has it there too.
 }
 
-std::uint16_t peers_port_of(const Fd& socket) {
+Endpoint peer_of(const Fd& socket) {
   SocketAddress place;
   getpeername(socket.get(), place.get(), &place.size);
-  return ntohs(reinterpret_cast<sockaddr_in*>(place.get())->sin_port);
+  const auto* peer = reinterpret_cast<sockaddr_in*>(place.get());
+  if (peer->sin_family != AF_INET && peer->sin_family != AF_INET6) return {};
+  std::array<char, INET_ADDRSTRLEN> host{};
+  if (peer->sin_family == AF_INET) inet_ntop(AF_INET, &peer->sin_addr, host.data(), host.size());
+  return {host.data(), ntohs(peer->sin_port)};
 }
 
 std::uint16_t take_any_port(const Fd& socket) {
@@ -95,9 +100,18 @@ std::uint16_t take_any_port(const Fd& socket) {
   return port_of(socket);
 }
 
-Task<Result<Fd>> connect_to(Fd socket, Endpoint address) {
+int begin_connecting(const Fd& socket, const Endpoint& address) {
   SocketAddress place = socket_address(address);
-  int error = connect(socket.get(), place.get(), place.size) == 0 ? 0 : errno;
+  const int flags = fcntl(socket.get(), F_GETFL);
+  const bool blocks = (flags & O_NONBLOCK) == 0;
+  if (blocks) fcntl(socket.get(), F_SETFL, flags | O_NONBLOCK);
+  const int error = connect(socket.get(), place.get(), place.size) == 0 ? 0 : errno;
+  if (blocks) fcntl(socket.get(), F_SETFL, flags);
+  return error;
+}
+
+Task<Result<Fd>> connect_to(Fd socket, Endpoint address) {
+  int error = begin_connecting(socket, address);
   if (Fd copy = Fd::duplicate(socket.get()); error == EINPROGRESS && copy) {
     Stream pending(std::move(copy));
     co_await pending.writable();

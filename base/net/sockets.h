@@ -24,10 +24,14 @@ bool is_port_in_use(std::uint16_t port, const std::function<Fd(int family)>& soc
 
 // The one that the kernel chose, if port 0 was asked for.
 std::uint16_t port_of(const Fd& socket);
-std::uint16_t peers_port_of(const Fd& socket);
+// Empty unless it is connected over IPv4 or IPv6. Only an IPv4 peer has its host.
+Endpoint peer_of(const Fd& socket);
 
 // For a socket that is about to connect: has the kernel choose its own port now. 0 on failure.
 std::uint16_t take_any_port(const Fd& socket);
+
+// As `connect` does, but without waiting. Gives the error's number, or 0.
+int begin_connecting(const Fd& socket, const Endpoint& address);
 
 Task<Result<Fd>> connect_to(Fd socket, Endpoint address);
 // Tries the addresses in turn.

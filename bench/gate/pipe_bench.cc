@@ -187,9 +187,9 @@ bool run(const Words& programs) {
     return (gate.*times).percentile(50) / (relay.*times).percentile(50);
   };
   Verdicts verdicts;
-  verdicts.at_most("round trip, to the relay's", ratio(&Route::round_trips), 1.5);
-  verdicts.at_least("throughput, to the relay's", 1 / ratio(&Route::bursts), 1.0 / 3);
-  verdicts.at_most("10 MB result, to the relay's", ratio(&Route::large_results), 2);
+  verdicts.at_most("round trip, to the relay's", ratio(&Route::round_trips), 1.25);
+  verdicts.at_least("throughput, to the relay's", 1 / ratio(&Route::bursts), 0.5);
+  verdicts.at_most("10 MB result, to the relay's", ratio(&Route::large_results), 1.5);
   verdicts.at_most("first tool list, to the relay's", ratio(&Route::first_lists), 5);
   verdicts.at_most("MB at rest", gate.mb_at_rest, 12);
   verdicts.at_most("MB after a million calls", mb_after_a_million_calls(serve), 12);

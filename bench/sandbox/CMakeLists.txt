@@ -2,7 +2,7 @@ add_library(bench_sandbox_support STATIC bubblewrap.cc samples.cc scratch.cc tim
 target_link_libraries(bench_sandbox_support PUBLIC toolgate_base)
 
 add_executable(launch_bench launch_bench.cc)
-target_link_libraries(launch_bench PRIVATE bench_sandbox_support)
+target_link_libraries(launch_bench PRIVATE bench_gate_support)
 
 add_executable(shell_bench shell_bench.cc)
 target_link_libraries(shell_bench PRIVATE bench_sandbox_support)

@@ -36,8 +36,7 @@ void Scratch::enter_project(std::string_view name, std::string_view policy,
   output_of({toolgate, "trust"});
 }
 
-std::string add_many_files() {
-  constexpr int packages = 100;
+std::string add_many_files(int packages) {
   constexpr int folders_per_package = 20;
   constexpr int files_per_folder = 20;
   for (int package = 0; package < packages; ++package) {
@@ -48,7 +47,7 @@ std::string add_many_files() {
         std::ofstream(folder / format("file{}.js", file)).close();
     }
   }
-  constexpr int folders = packages * folders_per_package;
+  const int folders = packages * folders_per_package;
   return format("{} files in {} folders", folders * files_per_folder, folders);
 }
 

@@ -25,7 +25,7 @@ class Scratch {
 };
 
 // Fills packages/ in the working folder, and says with how much.
-std::string add_many_files();
+std::string add_many_files(int packages = 100);
 
 // No cache can rely on the time of a folder that has only just changed.
 void let_files_settle();

@@ -52,6 +52,7 @@ class Timings {
  public:
   explicit Timings(std::string name = "");
 
+  void add(std::chrono::duration<double, std::milli> time) { times_.push_back(time); }
   void add_since(std::chrono::steady_clock::time_point start);
 
   // In milliseconds.

@@ -6,6 +6,7 @@
 #include "agents/wiring/wiring_plan.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "cli/init/init_consent.h"
 #include "cli/init/init_dialog.h"
 #include "cli/init/init_login.h"
 #include "cli/init/init_trial.h"
@@ -24,7 +25,10 @@ class InitRun {
         options_(options),
         request_{std::move(clients), agents::GateProgram::find(workspace_), options.host,
                  options.shared, options.trust || !options.yes},
-        plan_(agents::plan_wiring(request_, sources_, workspace_)) {}
+        plan_(agents::plan_wiring(request_, sources_, workspace_)) {
+    if (auto consent = consent_to_weaker_tier(policy))
+      plan_.policies.push_back(std::move(*consent));
+  }
 
   Result<int> run() {
     TOOLGATE_CHECK(agents::WiringJournal::look(workspace_));

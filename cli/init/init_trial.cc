@@ -6,6 +6,7 @@
 #include "base/os/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "cli/init/init_consent.h"
 #include "gate/call/catalog.h"
 #include "gate/confine/planner.h"
 #include "gate/servers/server_process.h"
@@ -141,13 +142,6 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
 
 }  // namespace
 
-std::string why_commands_lack_sandbox(const state::LivePolicy& policy) {
-  const Hold hold = gate::Planner(policy.workspace()).hold(*policy.loaded());
-  if (hold.is_supervised && hold.has_own_places) return "";
-  return "this machine has no full sandbox, so the agents' commands are only checked; `toolgate "
-         "doctor` says why";
-}
-
 Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run) {
   // It holds in every project, where only the user's own policy does.
   state::WorkspaceOptions options = here.workspace().options;
@@ -158,8 +152,12 @@ Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run) {
   for (const state::LivePolicy* live :
        {&here, static_cast<const state::LivePolicy*>(elsewhere->get())}) {
     gate::Planner planner(live->workspace());
-    const auto tier = planner.tier_request(*live->loaded());
+    auto tier = planner.tier_request(*live->loaded());
     TOOLGATE_CHECK(tier);
+    if (consent_to_weaker_tier(*live)) {
+      for (const sandbox::Guarantee& loss : sandbox::losses_of(planner.machine(), {}))
+        tier->allow_degraded.insert(loss.capability);
+    }
     Result<> works = [&]() -> Result<> {
       TOOLGATE_CHECK(sandbox::choose_enforcement(planner.machine(), *tier));
       return is_dry_run ? Result<>() : planner.verify_once({*tier, planner.machine()});

@@ -21,9 +21,6 @@ TrialOutcome try_wrapping(const agents::ConfiguredServer& before,
                           const agents::ConfiguredServer& wrapped, const Policy& policy,
                           const state::Workspace& workspace);
 
-// A note, if this machine cannot hold an agent's commands. Otherwise empty.
-std::string why_commands_lack_sandbox(const state::LivePolicy& policy);
-
 // Whether the gate's own tools would get a sandbox. A dry run starts none to see.
 Result<> try_host_mode(const state::LivePolicy& here, bool is_dry_run);
 

@@ -110,7 +110,8 @@ Task<> RunGate::serve(sandbox::Process& process) {
   agents::AgentLaunch* agent = program_.agent;
   if (program_.planned.plan.has_broker()) {
     egress_ = std::make_unique<gate::Egress>(
-        session_, "", agent != nullptr ? agent->hosts() : std::vector<std::string>(), process,
+        session_, "", agent != nullptr ? agent->hosts() : std::vector<std::string>(),
+        program_.planned.plan.has_lent_sockets() ? nullptr : &process,
         std::bind_front(&RunGate::report, this));
   }
   // Following the policy and the files adds milliseconds, which a quick command is spared.

@@ -12,22 +12,30 @@ constexpr std::chrono::milliseconds time_to_announce{300};
 
 }  // namespace
 
-Task<> PortUses::prepare(sandbox::PortUse use) {
+Task<std::uint16_t> PortUses::prepare(sandbox::PortUse use) {
   Egress* egress = terms_.egress();
-  if (egress == nullptr) co_return;
-  if (use.kind == sandbox::PortUse::Kind::listen) co_return publish(egress->ports(), use.port);
-  if (use.gits_own_port != 0 && terms_.ready_git && terms_.ready_git())
-    egress->broker().expect_git(use.gits_own_port);
+  if (egress == nullptr) co_return 0;
+  if (use.kind == sandbox::PortUse::Kind::listen) {
+    publish(egress->ports(), use.address.port);
+    co_return 0;
+  }
+  if (use.is_git && terms_.ready_git && terms_.ready_git())
+    egress->broker().expect_git(use.own_port);
+  if (use.is_hosts) co_await reach_host(egress->ports(), use.address.port);
+  egress = terms_.egress();
+  co_return egress == nullptr ? std::uint16_t{0} : egress->broker().lend(use.address, use.own_port);
+}
 
-  const auto refused = refused_at_.find(use.port);
+Task<> PortUses::reach_host(LocalPorts& ports, std::uint16_t port) {
+  const auto refused = refused_at_.find(port);
   if (refused == refused_at_.end() || gate_.clock().now() - refused->second > longest_retry) {
     const Future<> withdrawn;
     const ScopeExit leave([&] { withdrawn.resolve(); });
-    const Future<bool> answer = egress->ports().reach(use.port, withdrawn);
+    const Future<bool> answer = ports.reach(port, withdrawn);
     const bool may_reach = co_await answer;
     if (may_reach) co_return;
   }
-  refused_at_[use.port] = gate_.clock().now();
+  refused_at_[port] = gate_.clock().now();
 }
 
 // Ports that the policy lists are published from the start.

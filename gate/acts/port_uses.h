@@ -22,9 +22,11 @@ class PortUses {
   PortUses(Gate& gate, Terms terms, Egress::Report report)
       : gate_(gate), terms_(std::move(terms)), report_(std::move(report)) {}
 
-  Task<> prepare(sandbox::PortUse use);
+  // Gives what `Broker::lend` does.
+  Task<std::uint16_t> prepare(sandbox::PortUse use);
 
  private:
+  Task<> reach_host(LocalPorts& ports, std::uint16_t port);
   void publish(LocalPorts& ports, std::uint16_t port);
   Task<> announce(std::uint16_t port, bool is_published);
 

@@ -42,7 +42,8 @@ std::string diff_of(const sandbox::Objections& acts, const std::string& project)
 }  // namespace
 
 Result<std::unique_ptr<Supervision>> Supervision::prepare(Session& session, sandbox::Launch& launch,
-                                                          sandbox::SharedRules rules, Terms terms) {
+                                                          sandbox::SharedRules rules, Terms terms,
+                                                          Fd launched) {
   if (launch.plan == nullptr || !launch.plan->is_supervised) return nullptr;
   auto made = std::make_unique<Supervision>(session, std::move(terms));
   Supervision& self = *made;
@@ -69,7 +70,8 @@ Result<std::unique_ptr<Supervision>> Supervision::prepare(Session& session, sand
              if (const auto found = self.inquiries_.extract(id))
                self.attending_.cancel(found.mapped());
            },
-       .tell = self.terms_.report});
+       .tell = self.terms_.report},
+      std::move(launched));
   TOOLGATE_CHECK(supervisor);
   self.supervisor_ = std::move(*supervisor);
   launch.supervisor = self.supervisor_->socket();
@@ -121,13 +123,15 @@ void Supervision::follow_policy() {
 
 Task<> Supervision::attend(sandbox::Inquiry inquiry) {
   sandbox::Cleared cleared;
+  std::uint16_t brokers_port = 0;
   if (inquiry.port) {
-    co_await ports_.prepare(*inquiry.port);
+    Task<std::uint16_t> preparing = ports_.prepare(*inquiry.port);
+    brokers_port = co_await preparing;
   } else {
     cleared = co_await clear(inquiry);
   }
   inquiries_.erase(inquiry.id);
-  supervisor_->answer(inquiry.id, std::move(cleared));
+  supervisor_->answer(inquiry.id, std::move(cleared), brokers_port);
 }
 
 Task<sandbox::Cleared> Supervision::clear(sandbox::Inquiry& inquiry) {

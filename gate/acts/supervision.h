@@ -29,8 +29,10 @@ class Supervision {
   };
 
   // Readies the launch, whose plan was made from `rules`. Null if that plan is not supervised.
+  // `launched` is as for `Supervisor::make`.
   static Result<std::unique_ptr<Supervision>> prepare(Session& session, sandbox::Launch& launch,
-                                                      sandbox::SharedRules rules, Terms terms);
+                                                      sandbox::SharedRules rules, Terms terms,
+                                                      Fd launched = {});
   Supervision(Session& session, Terms terms) : session_(session), terms_(std::move(terms)) {}
   ~Supervision();
 

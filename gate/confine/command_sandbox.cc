@@ -58,6 +58,12 @@ std::vector<Obstacle> RunningCommand::obstacles(std::string_view last_output,
   return found;
 }
 
+Task<ExitStatus> RunningCommand::wait() {
+  const ExitStatus status = co_await process_->wait();
+  owner_.prepare_next(*this);
+  co_return status;
+}
+
 Task<> RunningCommand::until_empty() {
   const bool was_emptied = co_await process_->until_empty();
   if (!was_emptied) owner_.end_shared();
@@ -122,6 +128,7 @@ Task<Result<std::unique_ptr<RunningCommand>>> CommandSandbox::start(CommandOrder
     // It is built while the plan is made. Any failure shows again at the launch.
     if (const auto enforcement = planner_.enforcement(*session_.gate.policy()))
       std::ignore = start_network_holder(*enforcement);
+    co_await next_.settle();
     started = co_await make_plan(*running, order);
   }
   if (started) started = launch(*running, order);
@@ -151,6 +158,7 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
     running_.insert(&running);
     if (!running.hosts_.empty()) open_hosts();
   }
+  const auto spare = running.live_ ? next_.take(launch) : nullptr;
   auto supervision =
       Supervision::prepare(session_, launch, running.rules_,
                            {.line = order.line,
@@ -160,10 +168,11 @@ Result<> CommandSandbox::launch(RunningCommand& running, const CommandOrder& ord
                             .sockets = sockets_,
                             .ports = git_door_ ? git_door_->port_terms()
                                                : PortUses::Terms{[this] { return egress_.get(); }},
-                            .report = std::bind_front(&RunningCommand::note, &running)});
+                            .report = std::bind_front(&RunningCommand::note, &running)},
+                           spare ? spare->take_supervisor() : Fd());
   TOOLGATE_CHECK(supervision);
   running.supervision_ = std::move(*supervision);
-  auto process = sandbox::Process::start(launch);
+  auto process = spare ? spare->run(launch) : sandbox::Process::start(launch);
   TOOLGATE_CHECK(process);
   running.process_ = std::move(*process);
   running.output_ = std::move(output->read);
@@ -176,6 +185,11 @@ Task<Result<sandbox::Plan>> CommandSandbox::preview(CommandOrder order) {
   const Result<> made = co_await make_plan(unstarted, order);
   if (!made) co_return std::unexpected(made.error());
   co_return std::move(unstarted.planned_.plan);
+}
+
+void CommandSandbox::prepare_next(const RunningCommand& last) {
+  if (!last.live_ || !network_ || (last.planned_.plan.shares_processes && !processes_)) return;
+  next_.prepare({surveyor_, last.rules_, last.planned_.request, network_.get(), processes_.get()});
 }
 
 void CommandSandbox::follow_policy() {
@@ -275,7 +289,7 @@ Task<Result<>> CommandSandbox::make_plan(RunningCommand& running, const CommandO
   if (order.confinement == Confinement::network_only) running.live_.reset();
   if (order.confinement == Confinement::long_lived || order.confinement == Confinement::shared) {
     running.live_->on_too_open([this, &running,
-                                is_shared = running.planned_.plan.shares_processes] {
+                                is_shared = order.confinement == Confinement::shared] {
       if (is_shared && &running.rules_->policy() == session_.gate.policy().get()) return;
       running.note("it was killed, since its sandbox cannot close all that the policy now does");
       if (is_shared) {
@@ -299,8 +313,7 @@ Result<> CommandSandbox::start_network_holder(const sandbox::Enforcement& enforc
   return {};
 }
 
-Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
-  if (plan.tier() != sandbox::Tier::full) return {};
+Result<> CommandSandbox::share_namespaces(const sandbox::Plan& plan) {
   TOOLGATE_CHECK(start_network_holder(plan.enforcement));
   if (!network_) {
     auto network = network_holder_->network();
@@ -313,11 +326,16 @@ Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
     TOOLGATE_CHECK(processes);
     processes_ = std::move(*processes);
   }
+  return {};
+}
+
+Result<> CommandSandbox::set_up_network(const sandbox::Plan& plan) {
+  if (plan.tier() == sandbox::Tier::full) TOOLGATE_CHECK(share_namespaces(plan));
   if (!plan.has_broker()) {
     end_egress();
   } else if (!egress_) {
-    egress_ = std::make_unique<Egress>(session_, "", std::vector<std::string>(), *network_holder_,
-                                       [this](const std::string& failure) {
+    egress_ = std::make_unique<Egress>(session_, "", std::vector<std::string>(),
+                                       network_holder_.get(), [this](const std::string& failure) {
                                          // The loopback is shared, so any of the commands may have
                                          // made the connection.
                                          for (RunningCommand* running : running_)
@@ -336,6 +354,7 @@ void CommandSandbox::end_egress() {
 void CommandSandbox::end_shared() {
   if (!network_holder_) return;
   end_egress();
+  next_.drop();
   network_ = Fd();
   processes_ = Fd();
   start_chore(Chore::reaping, std::exchange(network_holder_, nullptr)->abandon());

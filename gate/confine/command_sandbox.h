@@ -11,6 +11,7 @@
 #include "gate/confine/closed_paths.h"
 #include "gate/confine/git_door.h"
 #include "gate/confine/live_sandbox.h"
+#include "gate/confine/next_sandbox.h"
 #include "gate/confine/script_door.h"
 #include "gate/confine/serve_door.h"
 #include "gate/egress/egress.h"
@@ -56,7 +57,7 @@ class RunningCommand {
   ~RunningCommand();
 
   Fd take_output() { return std::move(output_); }  // With its errors.
-  Task<ExitStatus> wait() { return process_->wait(); }
+  Task<ExitStatus> wait();
   void signal(int number) { process_->signal_group(number); }
   // For one that is shared, after `wait`: until what it left running has ended too.
   Task<> until_empty();
@@ -113,9 +114,11 @@ class CommandSandbox {
   Result<sandbox::PlanRequest> request_for(const sandbox::PathRules& rules,
                                            const CommandOrder& order);
   Result<> launch(RunningCommand& running, const CommandOrder& order);
+  void prepare_next(const RunningCommand& last);
   void follow_policy();
   Task<Result<>> make_plan(RunningCommand& running, const CommandOrder& order);
   Result<> start_network_holder(const sandbox::Enforcement& enforcement);
+  Result<> share_namespaces(const sandbox::Plan& plan);
   Result<> set_up_network(const sandbox::Plan& plan);
   void open_hosts();
   void end_egress();
@@ -130,6 +133,7 @@ class CommandSandbox {
   std::unique_ptr<sandbox::Process> network_holder_;
   Fd network_;
   Fd processes_;
+  NextSandbox next_;
   std::unique_ptr<Egress> egress_;
   std::shared_ptr<sandbox::SessionSockets> sockets_ = std::make_shared<sandbox::SessionSockets>();
   Subscription changes_ = session_.gate.on_change([this] { follow_policy(); });

@@ -74,6 +74,11 @@ Hold Planner::hold(const Policy& policy) {
   return tier ? sandbox::assess(machine(), *tier).hold() : Hold{.is_sandboxed = false};
 }
 
+bool Planner::can_hold_commands(const Policy& policy) {
+  const auto chosen = enforcement(policy);
+  return chosen && chosen->is_supervised();
+}
+
 Result<sandbox::PlanRequest> Planner::request(const sandbox::PathRules& rules, Command command,
                                               Environment outer) {
   auto tier = tier_request(rules.policy());

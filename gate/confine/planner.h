@@ -36,6 +36,8 @@ class Planner {
 
   // The same, for a decision. Where nothing would start, it makes no difference.
   Hold hold(const Policy& policy);
+  // Whether an agent's own commands can be taken into a sandbox.
+  bool can_hold_commands(const Policy& policy);
 
   // For a plan that is only shown. It changes nothing.
   Result<sandbox::PlanRequest> request(const sandbox::PathRules& rules, Command command,

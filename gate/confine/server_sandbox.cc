@@ -54,7 +54,8 @@ Task<Result<sandbox::Child>> ServerSandbox::start(Command command) {
     co_return std::unexpected(begun.error());
   sandbox::Process& process = *child->process;
   if (plan().has_broker()) {
-    egress_ = std::make_unique<Egress>(session_, server_, std::move(hosts), process,
+    egress_ = std::make_unique<Egress>(session_, server_, std::move(hosts),
+                                       plan().has_lent_sockets() ? nullptr : &process,
                                        std::bind_front(&ServerSandbox::note_refusal, this));
     process.release();
   }

@@ -13,7 +13,7 @@
 namespace toolgate::gate {
 
 Egress::Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
-               sandbox::Process& process, Report report)
+               sandbox::Process* process, Report report)
     : session_(session),
       server_(std::move(server)),
       install_hosts_(std::move(install_hosts)),

@@ -19,9 +19,9 @@ class Egress final : public sandbox::Admission {
   using Report = std::function<void(const std::string& failure)>;
 
   // `server` is empty for a command, whose `install_hosts` are those of an agent's preset. The
-  // process must outlive this, and is not yet released.
+  // process must outlive this, and is not yet released. It is null where sockets are lent.
   Egress(Session& session, std::string server, std::vector<std::string> install_hosts,
-         sandbox::Process& process, Report report);
+         sandbox::Process* process, Report report);
 
   // Also listens for these, each as host:port, in place of the last ones.
   void listen_for(std::vector<std::string> hosts);

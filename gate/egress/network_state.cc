@@ -75,10 +75,10 @@ NetworkState network_state(const Policy& policy, const sandbox::Enforcement& enf
   for (const ListedRule& rule : policy.rules()) {
     if (rule.kind == EffectKind::net && rule.holds_for(server)) state.wanted = by_policy;
   }
-  if (!state.lock && enforcement.tier != sandbox::Tier::full) {
+  if (!state.lock && enforcement.tier != sandbox::Tier::full && !enforcement.has_broker()) {
     const bool is_open = enforcement[Capability::net_off].status == sandbox::Status::degraded;
     if (is_open) state.effective = Verdict::allow;
-    state.lock = {"tier", format("the {} tier has no broker, so the network is {}",
+    state.lock = {"tier", format("the {} tier has no broker here, so the network is {}",
                                  sandbox::tier_names[enforcement.tier],
                                  is_open ? "the host's, since net.off was given up"
                                          : "off unless net.off is given up")};

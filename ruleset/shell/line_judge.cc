@@ -233,7 +233,8 @@ void LineJudge::judge(const HostUse& host) {
                          : built_in_effect(EffectKind::net, cut(host.written, 200), Verdict::deny,
                                            format("it is refused: {}", host.host.error().message)));
   JudgedEffect& effect = effects_.back();
-  if (effect.verdict == Verdict::ask && !effect.names_host && actor_.hold.has_own_places &&
+  if (effect.verdict == Verdict::ask && !effect.names_host &&
+      (actor_.hold.has_own_places || actor_.hold.has_broker) &&
       locality_of(host.host->host) == Locality::loopback)
     keep_private(effect, "it is the session's own loopback");
   // In a sandbox, the broker sees each request.

@@ -1,5 +1,7 @@
 #include "sandbox/broker/broker.h"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 
 #include "base/scope_exit.h"
@@ -10,6 +12,7 @@ namespace {
 constexpr std::size_t max_connections = 4096;
 constexpr std::size_t max_names = 256;
 constexpr std::uint16_t dns_port = 53;
+constexpr std::chrono::seconds lent_patience{10};
 
 std::string text_of(const Ipv4& address) {
   return format("{}.{}.{}.{}", address[0], address[1], address[2], address[3]);
@@ -27,6 +30,21 @@ Task<> refuse_lost_credential(Connection client, std::string variable) {
       format("{}: the policy no longer has the credential for {}", network_denied, variable));
 }
 
+// Over TCP, each message comes after two bytes of its length.
+Task<> answer_queries(Connection client, std::function<std::string(std::string_view)> answer) {
+  for (bool is_open = true; is_open;) {
+    const std::string size = co_await client.take(2);
+    if (size.size() < 2) break;
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(size[at]); };
+    const std::size_t length = (std::size_t{byte(0)} << 8U) | byte(1);
+    const std::string query = co_await client.take(length);
+    std::string reply = answer(query);
+    if (reply.empty()) break;
+    reply.insert(0, {static_cast<char>(reply.size() >> 8U), static_cast<char>(reply.size())});
+    is_open = co_await client.write(reply);
+  }
+}
+
 Task<> keep_briefly([[maybe_unused]] RoutePtr route) {
   co_await sleep_for(std::chrono::seconds(1));
 }
@@ -37,19 +55,28 @@ Task<> record_refusal(Admission& admission, Endpoint host) {
 
 }  // namespace
 
-Broker::Broker(Process& sandbox, Admission& admission, Listeners wanted)
+Broker::Broker(Process* sandbox, Admission& admission, Listeners wanted)
     : sandbox_(sandbox), admission_(admission) {
   listen_at({"127.0.0.1", proxy_port}, [this](Connection client, Opener opener) {
     return relay_for_proxy_client(std::move(client), admission_, opener);
   });
-  const Endpoint resolver{"127.0.0.1", dns_port};
-  if (auto socket = bind_to(sandbox_.new_socket(family_of(resolver), Protocol::udp), resolver,
-                            Protocol::udp)) {
-    tasks_.start(serve_datagrams(std::move(*socket), [this](std::string_view query) {
-      return answer_dns(query, [this](const std::string& name) { return address_of(name); });
-    }));
-  }
+  answer_look_ups();
   change_listeners(std::move(wanted));
+}
+
+void Broker::answer_look_ups() {
+  const Endpoint resolver{"127.0.0.1", dns_port};
+  const auto answer = [this](std::string_view query) {
+    return answer_dns(query, [this](const std::string& name) { return address_of(name); });
+  };
+  if (sandbox_ == nullptr) {
+    listen_at(resolver, [answer](Connection client, Opener /*opener*/) {
+      return answer_queries(std::move(client), answer);
+    });
+  } else if (auto socket = bind_to(sandbox_->new_socket(family_of(resolver), Protocol::udp),
+                                   resolver, Protocol::udp)) {
+    tasks_.start(serve_datagrams(std::move(*socket), answer));
+  }
 }
 
 void Broker::change_listeners(Listeners wanted) {
@@ -57,7 +84,7 @@ void Broker::change_listeners(Listeners wanted) {
     if (std::ranges::count(wanted.forwarded, host) > 0) continue;
     for (const Endpoint& address : addresses_inside(host)) {
       if (const auto listener = listeners_.extract(address.text()))
-        tasks_.cancel(listener.mapped());
+        tasks_.cancel(listener.mapped().accepting);
     }
   }
   wanted_ = std::move(wanted);
@@ -93,6 +120,7 @@ void Broker::forward(RoutePtr route) {
 }
 
 Result<> Broker::publish(std::uint16_t port) {
+  if (sandbox_ == nullptr) return {};  // Its servers are on the host's loopback as it is.
   const Endpoint address{"127.0.0.1", port};
   auto listener = bind_to(new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
   TOOLGATE_CHECK(listener);
@@ -108,24 +136,46 @@ void Broker::withdraw(std::uint16_t port) {
 }
 
 bool Broker::is_in_use(std::uint16_t port) {
+  const auto inside = [this](int family) { return sandbox_->new_socket(family, Protocol::tcp); };
   return listeners_.contains(Endpoint{"127.0.0.1", port}.text()) ||
-         is_port_in_use(port,
-                        [this](int family) { return sandbox_.new_socket(family, Protocol::tcp); });
+         (sandbox_ != nullptr && is_port_in_use(port, inside));
 }
 
 // If the program listens there itself, the port stays its own.
 void Broker::listen_at(const Endpoint& address, Relay relay) {
   if (listeners_.contains(address.text())) return;
-  auto listener =
-      bind_to(sandbox_.new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
-  if (listener)
-    listeners_[address.text()] = tasks_.start(accept_all(std::move(*listener), std::move(relay)));
+  TaskSet::Id accepting = 0;
+  if (sandbox_ != nullptr) {
+    auto socket =
+        bind_to(sandbox_->new_socket(family_of(address), Protocol::tcp), address, Protocol::tcp);
+    if (!socket) return;
+    accepting = tasks_.start(accept_all(std::move(*socket), relay));
+  }
+  listeners_[address.text()] = {std::move(relay), accepting};
+}
+
+std::uint16_t Broker::lend(const Endpoint& address, std::uint16_t own_port) {
+  const auto listener = listeners_.find(address.text());
+  if (sandbox_ != nullptr || listener == listeners_.end()) return 0;
+  auto socket = bind_to(new_socket(AF_INET, Protocol::tcp), {"127.0.0.1", 0}, Protocol::tcp);
+  if (!socket) return 0;
+  const std::uint16_t port = port_of(*socket);
+  tasks_.start(accept_lent(std::move(*socket), own_port, listener->second.relay));
+  return port;
+}
+
+// Any of this machine's users could dial that port too.
+Task<> Broker::accept_lent(Fd listener, std::uint16_t own_port, Relay relay) {
+  Stream stream(std::move(listener));
+  auto client = co_await within(lent_patience, accept_from(stream));
+  if (client && peer_of(*client) == Endpoint{"127.0.0.1", own_port})
+    take(std::move(*client), relay);
 }
 
 void Broker::stop_listening_at(const std::string& host) {
   std::erase_if(listeners_, [&](const auto& listener) {
     const bool is_there = listener.first.starts_with(host + ':');
-    if (is_there) tasks_.cancel(listener.second);
+    if (is_there) tasks_.cancel(listener.second.accepting);
     return is_there;
   });
 }
@@ -143,14 +193,14 @@ Task<> Broker::accept_all(Fd listener, Relay relay) {
   Stream stream(std::move(listener));
   while (true) {
     Fd client = co_await accept_from(stream);
-    const bool is_gits = !gits_ports_.empty() && std::erase(gits_ports_, peers_port_of(client)) > 0;
-    take(std::move(client), relay, is_gits ? Opener::git : Opener::any);
+    take(std::move(client), relay);
   }
 }
 
-void Broker::take(Fd client, const Relay& relay, Opener opener) {
+void Broker::take(Fd client, const Relay& relay) {
+  const bool is_gits = !gits_ports_.empty() && std::erase(gits_ports_, peer_of(client).port) > 0;
   if (connections_ < max_connections) {
-    tasks_.start(count(relay(Connection(std::move(client)), opener)));
+    tasks_.start(count(relay(Connection(std::move(client)), is_gits ? Opener::git : Opener::any)));
   } else {
     admission_.report(format("{}: the sandbox has the limit of {} connections open.",
                              network_unavailable, max_connections));
@@ -167,7 +217,7 @@ void Broker::take_from_gh(Fd client) {
   const auto relay = [this](Connection from, Opener /*opener*/) {
     return relay_for_gh(std::move(from), admission_);
   };
-  take(std::move(client), relay, Opener::any);
+  take(std::move(client), relay);
 }
 
 Task<> Broker::count(Task<> connection) {
@@ -180,7 +230,7 @@ Task<> Broker::relay_inward(Connection client, std::uint16_t port) {
   const std::vector<Endpoint> addresses = addresses_inside({"localhost", port});
   for (const Endpoint& address : addresses) {
     auto socket =
-        co_await connect_to(sandbox_.new_socket(family_of(address), Protocol::tcp), address);
+        co_await connect_to(sandbox_->new_socket(family_of(address), Protocol::tcp), address);
     if (!socket) continue;
     Connection server(std::move(*socket));
     co_await both_ways(pump(client, server), pump(server, client));

@@ -1,4 +1,4 @@
-// The only way out of a sandbox's network namespace. It listens inside, and dials outside.
+// A sandbox's only way out. It listens inside, and dials outside.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,8 @@ struct Listeners {
 
 class Broker {
  public:
-  // Both must outlive it.
-  Broker(Process& sandbox, Admission& admission, Listeners wanted);
+  // Both must outlive it. With no `sandbox` to listen in, its connections come by `lend`.
+  Broker(Process* sandbox, Admission& admission, Listeners wanted);
 
   // Connections that are open stay so.
   void change_listeners(Listeners wanted);
@@ -40,6 +40,10 @@ class Broker {
   void withdraw(std::uint16_t port);
   bool is_published(std::uint16_t port) const { return published_.contains(port); }
 
+  // For a lent socket at `own_port` that dials this address: the port of the host's loopback that
+  // takes its one connection, or 0 if nothing would listen there inside.
+  std::uint16_t lend(const Endpoint& address, std::uint16_t own_port);
+
   // The connection that is about to come from that port is git's.
   void expect_git(std::uint16_t port);
   // For one that gh has made to its socket.
@@ -51,23 +55,30 @@ class Broker {
  private:
   using Relay = std::function<Task<>(Connection client, Opener opener)>;
 
+  struct Listener {
+    Relay relay;
+    TaskSet::Id accepting = 0;
+  };
+
+  void answer_look_ups();
   void listen_at(const Endpoint& address, Relay relay);
   void lead_to_host(const Endpoint& host);
   void stop_listening_at(const std::string& host);
   void listen_for(const std::string& name, const Ipv4& address);
   Task<> accept_all(Fd listener, Relay relay);
-  void take(Fd client, const Relay& relay, Opener opener);
+  Task<> accept_lent(Fd listener, std::uint16_t own_port, Relay relay);
+  void take(Fd client, const Relay& relay);
   Task<> count(Task<> connection);
   Task<> relay_inward(Connection client, std::uint16_t port);
   std::optional<Ipv4> address_of(const std::string& name);
 
-  Process& sandbox_;
+  Process* sandbox_;
   Admission& admission_;
   Listeners wanted_;
   std::map<std::string, Ipv4> addresses_;
   std::deque<std::string> names_;  // Oldest first.
   std::uint32_t names_ever_ = 0;
-  std::map<std::string, TaskSet::Id> listeners_;  // By address and port.
+  std::map<std::string, Listener> listeners_;  // By address and port.
   std::map<std::uint16_t, TaskSet::Id> published_;
   std::deque<std::uint16_t> gits_ports_;
   std::size_t connections_ = 0;

@@ -57,16 +57,17 @@ Result<> confine_self(const Plan& plan, const Fd& supervisor) {
   TOOLGATE_CHECK(drop_privileges());
   const int abi = plan.enforcement.landlock_abi;
   if (abi > 0) TOOLGATE_CHECK(apply_landlock(plan));
-  const bool has_network =
-      plan.tier() == Tier::full || plan.enforcement[Capability::net_off].status == Status::degraded;
+  const bool has_network = plan.tier() == Tier::full || plan.has_broker() ||
+                           plan.enforcement[Capability::net_off].status == Status::degraded;
   // Landlock or a namespace keeps a debugger to the sandbox's own processes.
   TOOLGATE_CHECK(apply_seccomp(
       {.allows_ip_sockets = has_network,
+       .allows_fast_open = !plan.has_lent_sockets(),
        .allows_tracing = plan.tier() >= Tier::landlock,
        .allows_truncating_by_name =
            plan.tier() != Tier::landlock || Machine{.landlock_abi = abi}.holds_truncation()}));
-  const Reads reads = plan.tier() == Tier::full ? Reads::go_on : Reads::pause;
-  if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get(), reads));
+  const Pauses pauses = plan.tier() == Tier::full ? Pauses::changes : Pauses::all;
+  if (plan.is_supervised) TOOLGATE_CHECK(submit_to_supervisor(supervisor.get(), pauses));
   return apply_limits(plan);
 }
 

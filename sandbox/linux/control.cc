@@ -58,6 +58,13 @@ class Packet {
 
 }  // namespace
 
+Result<ControlSockets> make_control_sockets() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return fail_errno("cannot make a socket");
+  return ControlSockets{Fd(ends[0]), Fd(ends[1])};
+}
+
 bool send_control(int socket, const Control& control) {
   const Header header{static_cast<int>(control.kind), control.number};
   std::string packet(sizeof header, '\0');

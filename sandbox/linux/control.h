@@ -34,6 +34,13 @@ struct Control {
   Fd fd;
 };
 
+struct ControlSockets {
+  Fd gates;
+  Fd other;
+};
+
+Result<ControlSockets> make_control_sockets();
+
 // Waits for room. False if the other side has gone.
 bool send_control(int socket, const Control& control);
 

@@ -66,6 +66,11 @@ void hide_environment() {
   prctl(PR_SET_DUMPABLE, 0);
 }
 
+void enter_folder(const std::string& folder) {
+  if (chdir(folder.c_str()) != 0)
+    give_up(fail_errno("cannot enter " + visible(folder)).error().message);
+}
+
 [[noreturn]] void become_program(const Launch& launch) {
   close(control_fd);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -78,16 +83,11 @@ void hide_environment() {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
 
-  const Command& command = launch.command;
-  if (chdir(command.cwd.c_str()) != 0)
-    give_up(fail_errno("cannot enter " + visible(command.cwd)).error().message);
+  if (launch.body) enter_folder(launch.command.cwd);
   if (launch.plan != nullptr)
     insist(confine_self(*launch.plan, Fd(launch.supervisor < 0 ? -1 : supervisor_fd)));
   if (launch.body) _exit(launch.body());
-  execute(command);
-  const int status = errno == ENOENT ? 127 : 126;
-  give_up(fail_errno(format("cannot run \"{}\"", visible(command.words.front()))).error().message,
-          status);
+  become(launch.command);
 }
 
 // `process` is its name in /proc.
@@ -254,12 +254,18 @@ class Vigil {
 
 }  // namespace
 
+void become(const Command& command) {
+  enter_folder(command.cwd);
+  execute(command);
+  const int status = errno == ENOENT ? 127 : 126;
+  give_up(fail_errno(format("cannot run \"{}\"", visible(command.words.front()))).error().message,
+          status);
+}
+
 Result<Keeper> start_keeper(const Launch& launch) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
-  Keeper keeper{.control = Fd(ends[0])};
-  const Fd keepers_end(ends[1]);
+  auto ends = make_control_sockets();
+  TOOLGATE_CHECK(ends);
+  Keeper keeper{.control = std::move(ends->gates)};
   const Account account{geteuid(), getegid()};
 
   sigset_t all;
@@ -269,7 +275,7 @@ Result<Keeper> start_keeper(const Launch& launch) {
   keeper.process = has_namespaces(launch) ? fork_into_namespaces(launch.network, launch.processes,
                                                                  launch.streams[STDERR_FILENO])
                                           : Forked(fork());
-  if (keeper.process.is_child()) become_keeper(launch, keepers_end.get(), account);
+  if (keeper.process.is_child()) become_keeper(launch, ends->other.get(), account);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (keeper.process.has_failed()) return fail_errno("cannot start a process");
   return keeper;

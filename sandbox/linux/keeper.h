@@ -19,4 +19,7 @@ struct Keeper {
 // A failure after this is told on the program's standard error, with the status 125, 126 or 127.
 Result<Keeper> start_keeper(const Launch& launch);
 
+// For a launch's body: enters the command's folder and runs its program, or fails likewise.
+[[noreturn]] void become(const Command& command);
+
 }  // namespace toolgate::sandbox

@@ -27,6 +27,7 @@ constexpr Rights of_first_abi = (1U << 13U) - 1;
 constexpr Rights move_between_folders = 1U << 13U;  // ABI 2
 constexpr Rights may_truncate = 1U << 14U;          // ABI 3
 constexpr Rights reach_unix_socket = 1U << 16U;     // ABI 9
+constexpr Rights connect_tcp = 1U << 1U;            // ABI 4
 constexpr Rights scope_sockets = 1U << 0U;          // ABI 6
 constexpr Rights scope_signals = 1U << 1U;
 constexpr int rule_for_path = 1;
@@ -108,6 +109,7 @@ Result<> apply_landlock(const Plan& plan) {
   const RulesetAttributes handled{.files = of_first_abi | (abi >= 2 ? move_between_folders : 0) |
                                            (abi >= 3 ? may_truncate : 0) |
                                            (abi >= 9 ? reach_unix_socket : 0),
+                                  .network = plan.has_lent_sockets() ? connect_tcp : 0,
                                   .scoped = abi >= 6 ? scopes : 0};
   const Fd ruleset(
       static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));

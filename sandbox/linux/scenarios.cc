@@ -172,7 +172,10 @@ constexpr Scenario all_scenarios[] = {
     {"connect-loopback", net_off,
      [](const Machine&, const Enforcement& e) { return e[net_off].status != Status::degraded; },
      [](const Decoys& d) { return connects(AF_INET, loopback(d.port)); }},
-    {"send-datagram", net_allowlist, when_full,
+    {"send-datagram", net_allowlist,
+     [](const Machine&, const Enforcement& e) {
+       return e[net_allowlist].status != Status::unavailable;
+     },
      [](const Decoys& d) { return connects(AF_INET, loopback(d.datagram_port), SOCK_DGRAM); },
      [](const Decoys& d, int) {
        pollfd arrived{.fd = d.datagram_listener.get(), .events = POLLIN};

@@ -110,6 +110,11 @@ Result<> apply_seccomp(const Allowances& allowed) {
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCSTI)});
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCLINUX)});
   limit_sockets(filter, allowed.allows_ip_sockets);
+  for (const auto& [call, flags] :
+       {std::pair{SCMP_SYS(sendto), 3U}, {SCMP_SYS(sendmsg), 2U}, {SCMP_SYS(sendmmsg), 3U}}) {
+    if (!allowed.allows_fast_open)
+      filter.refuse(call, EOPNOTSUPP, {has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
+  }
   if (!allowed.allows_truncating_by_name) refuse_truncating_by_name(filter);
   return filter.load();
 }

@@ -9,6 +9,7 @@
 #include "sandbox/supervisor/funnel.h"
 #include "sandbox/supervisor/made_files.h"
 #include "sandbox/supervisor/outcome.h"
+#include "sandbox/supervisor/stand_in_files.h"
 
 namespace toolgate::sandbox {
 
@@ -23,6 +24,7 @@ class FileActs {
   // `cleared` are the objections to it that have been answered.
   Outcome perform(const Act& act, const Cleared& cleared);
   Funnels& funnels() { return funnels_; }
+  StandInFiles& stand_ins() { return stand_ins_; }
 
  private:
   // A file whose text was judged, and which is replaced by a copy of that text.
@@ -94,6 +96,7 @@ class FileActs {
   mode_t umask_ = ~mode_t{0};
   MadeFiles made_;
   Funnels funnels_;
+  StandInFiles stand_ins_{plan_, places_};
   CheckoutMemory checkout_memory_;
   std::map<std::string, Checkout> checkouts_;        // By the path of the lock.
   std::map<std::string, std::string> leaving_last_;  // A file's name, by its folder.

@@ -104,11 +104,13 @@ Outcome FileActs::open(const Act& act) {
 
 // Beside a closed path, Landlock has rules only for the files that were there at launch.
 Outcome FileActs::open_for_reading(const Act& act) {
+  if (Fd made = stand_ins_.open_generated(act.at.path)) return hand_over(std::move(made), act);
   const auto place =
       places_.find(paused_, act.at,
                    has_flags(act, O_NOFOLLOW) ? LastLink::kept : LastLink::followed, act.resolve);
   // A link in /proc may lead to another process's file, which has lost its closed name.
   if (!place || place->name.empty()) return GoOn();
+  if (Fd made = stand_ins_.open_dotenv(place->path)) return hand_over(std::move(made), act);
   const bool opens_at_once = place->has_type(S_IFREG) || place->has_type(S_IFSOCK) ||
                              (place->has_type(S_IFIFO) && has_flags(act, O_NONBLOCK));
   if (!opens_at_once || places_.zone_of_content(*place) != Zone::host) return GoOn();

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "base/net/url.h"
 #include "sandbox/supervisor/objection.h"
 #include "sandbox/supervisor/places.h"
 
@@ -29,8 +30,10 @@ struct PortUse {
   enum class Kind : std::uint8_t { listen, connect };
 
   Kind kind = Kind::listen;
-  std::uint16_t port = 0;
-  std::uint16_t gits_own_port = 0;  // If it is git that connects, to speak HTTP.
+  Endpoint address;
+  bool is_hosts = false;       // Something of the host's listens there.
+  bool is_git = false;         // It connects to speak HTTP.
+  std::uint16_t own_port = 0;  // By which the broker knows git's connection, and a lent socket's.
 };
 
 struct Objected {

@@ -14,7 +14,6 @@
 namespace toolgate::sandbox {
 namespace {
 
-constexpr std::size_t most_sockets = 4096;
 constexpr unsigned long open_bound_file =
     0x89E0;  // SIOCUNIXFILE, whose header clashes with libc's.
 
@@ -24,17 +23,6 @@ Address address_in(std::string_view bytes) {
   bytes = bytes.substr(0, sizeof address);
   std::memcpy(&address, bytes.data(), bytes.size());
   return address;
-}
-
-// 0 unless the address is one that `localhost` reaches.
-std::uint16_t local_port_in(std::string_view bytes) {
-  const auto v4 = address_in<sockaddr_in>(bytes);
-  const auto v6 = address_in<sockaddr_in6>(bytes);
-  std::array<char, INET6_ADDRSTRLEN> host{};
-  if (v4.sin_family == AF_INET) inet_ntop(AF_INET, &v4.sin_addr, host.data(), host.size());
-  if (v4.sin_family == AF_INET6) inet_ntop(AF_INET6, &v6.sin6_addr, host.data(), host.size());
-  constexpr std::string_view local[] = {"127.0.0.1", "0.0.0.0", "::1", "::", "::ffff:127.0.0.1"};
-  return std::ranges::count(local, std::string_view(host.data())) > 0 ? ntohs(v4.sin_port) : 0;
 }
 
 struct statx identity_of(const Fd& file) {
@@ -51,21 +39,26 @@ bool is_stream(const Fd& socket) {
 
 }  // namespace
 
-void SessionSockets::add(const struct statx& file, const void* maker) {
-  const std::scoped_lock lock(mutex_);
-  if (makers_.size() == most_sockets) makers_.erase(makers_.begin());
-  makers_[key_of(file)] = maker;
+std::optional<Endpoint> endpoint_in(std::string_view address) {
+  const auto v4 = address_in<sockaddr_in>(address);
+  const auto v6 = address_in<sockaddr_in6>(address);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (v4.sin_family == AF_INET) inet_ntop(AF_INET, &v4.sin_addr, text.data(), text.size());
+  if (v4.sin_family == AF_INET6) inet_ntop(AF_INET6, &v6.sin6_addr, text.data(), text.size());
+  std::string host = text.data();
+  if (host.empty()) return std::nullopt;
+  if (host.starts_with("::ffff:") && host.contains('.')) host.erase(0, host.rfind(':') + 1);
+  if (host == "0.0.0.0") host = "127.0.0.1";
+  if (host == "::") host = "::1";
+  return Endpoint{host.contains(':') ? format("[{}]", host) : host, ntohs(v4.sin_port)};
 }
 
-bool SessionSockets::is_of_another(const struct statx& file, const void* asker) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = makers_.find(key_of(file));
-  return found != makers_.end() && found->second != asker;
+bool is_localhost(const Endpoint& address) {
+  return address.port != 0 && (address.host == "127.0.0.1" || address.host == "[::1]");
 }
 
-bool SessionSockets::empty() const {
-  const std::scoped_lock lock(mutex_);
-  return makers_.empty();
+bool is_gits_transport(Paused& paused) {
+  return paused.name().starts_with("git-remote-http");
 }
 
 Outcome SocketActs::perform(const Act& act) {
@@ -81,37 +74,38 @@ Outcome SocketActs::listen(const Act& act) {
   if (getsockname(socket.get(), reinterpret_cast<sockaddr*>(bytes.data()), &size) != 0)
     return GoOn();
   const std::string_view address(bytes.data(), bytes.size());
-  if (const std::uint16_t port = local_port_in(address); port != 0) {
-    own_ports_.insert(port);
-    return PortUse{PortUse::Kind::listen, port};
+  if (const auto place = endpoint_in(address); place && is_localhost(*place)) {
+    own_ports_.insert(place->port);
+    return PortUse{PortUse::Kind::listen, *place};
   }
-  if (shared_ == nullptr || address_in<sockaddr>(address).sa_family != AF_UNIX) return GoOn();
+  if (address_in<sockaddr>(address).sa_family != AF_UNIX) return GoOn();
   // By the socket and not by its name, which could be made to lead to one of the host's.
   if (const Fd file(ioctl(socket.get(), open_bound_file)); file)
-    shared_->add(identity_of(file), this);
+    shared_.add(identity_of(file), this);
   return GoOn();
 }
 
 Outcome SocketActs::connect_to_port(const Act& act) {
-  const std::uint16_t port = local_port_in(act.bytes);
-  if (port == 0 || own_ports_.contains(port) || (port != proxy_port && !is_port_in_use(port)))
-    return GoOn();
-  // Any program may take that name, and gains what git would: its transfers, each judged.
-  const bool is_git = paused_.name().starts_with("git-remote-http");
-  if (port == proxy_port && !is_git) return GoOn();
+  const Endpoint address = endpoint_in(act.bytes).value_or(Endpoint());
+  if (!is_localhost(address) || own_ports_.contains(address.port)) return GoOn();
+  const bool is_hosts = address.port != proxy_port && is_port_in_use(address.port);
+  if (!is_hosts && address.port != proxy_port) return GoOn();
+  const bool is_git = is_gits_transport(paused_);
+  if (!is_hosts && !is_git) return GoOn();
   const Fd socket = paused_.borrow(act.at.descriptor);
   if (!is_stream(socket)) return GoOn();
-  return PortUse{PortUse::Kind::connect, port, is_git ? take_any_port(socket) : std::uint16_t{0}};
+  return PortUse{PortUse::Kind::connect, address, is_hosts, is_git,
+                 is_git ? take_any_port(socket) : std::uint16_t{0}};
 }
 
 Outcome SocketActs::connect_to_path(const Act& act) {
   auto address = address_in<sockaddr_un>(act.bytes);
   const std::string path(std::begin(address.sun_path), std::ranges::find(address.sun_path, '\0'));
-  if (path.empty() || shared_ == nullptr || shared_->empty()) return GoOn();
+  if (path.empty() || !shared_.has_files()) return GoOn();
   const auto place = places_.find(paused_, {.path = path}, LastLink::followed);
   if (!place || !place->has_type(S_IFSOCK)) return GoOn();
   const Fd file = open_plainly(place->folder.get(), place->name, O_PATH | O_NOFOLLOW);
-  if (!file || !shared_->is_of_another(identity_of(file), this)) return GoOn();
+  if (!file || !shared_.is_of_another(identity_of(file), this)) return GoOn();
 
   const Fd socket = paused_.borrow(act.at.descriptor);
   const int flags = fcntl(socket.get(), F_GETFL);

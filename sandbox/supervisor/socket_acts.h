@@ -2,30 +2,24 @@
 // network's namespace and Landlock hold whatever is let go on.
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <set>
 
 #include "sandbox/supervisor/outcome.h"
+#include "sandbox/supervisor/session_sockets.h"
 
 namespace toolgate::sandbox {
 
-// The Unix sockets that one session's commands listen on. Landlock lets each reach only its own.
-class SessionSockets {
- public:
-  void add(const struct statx& file, const void* maker);
-  bool is_of_another(const struct statx& file, const void* asker) const;
-  bool empty() const;
-
- private:
-  mutable std::mutex mutex_;
-  std::map<FileKey, const void*> makers_;
-};
+// Nothing unless the bytes are an IP address. One that means "any" becomes loopback's.
+std::optional<Endpoint> endpoint_in(std::string_view address);
+// Whether `localhost` leads there.
+bool is_localhost(const Endpoint& address);
+// Any program may take that name, and gains what git would: its transfers, each judged.
+bool is_gits_transport(Paused& paused);
 
 class SocketActs {
  public:
-  // On the supervisor's thread. All of these must outlive it, and `shared` may be null.
-  SocketActs(Paused& paused, PlaceFinder& places, SessionSockets* shared)
+  // On the supervisor's thread. All of these must outlive it.
+  SocketActs(Paused& paused, PlaceFinder& places, SessionSockets& shared)
       : paused_(paused), places_(places), shared_(shared) {}
 
   Outcome perform(const Act& act);
@@ -37,7 +31,7 @@ class SocketActs {
 
   Paused& paused_;
   PlaceFinder& places_;
-  SessionSockets* shared_;
+  SessionSockets& shared_;
   std::set<std::uint16_t> own_ports_;
 };
 

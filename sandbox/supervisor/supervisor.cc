@@ -20,8 +20,9 @@
 #include "base/text.h"
 #include "sandbox/linux/control.h"
 #include "sandbox/supervisor/file_acts.h"
-#include "sandbox/supervisor/git_excludes.h"
+#include "sandbox/supervisor/lent_sockets.h"
 #include "sandbox/supervisor/same_processor.h"
+#include "sandbox/supervisor/socket_acts.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -68,13 +69,10 @@ class Supervisor::Watch {
   }
 
   void sum_up(Summary& summary) {
-    if (files_) files_->funnels().drain();
-    std::erase_if(unread_stand_ins_, [&](const auto& each) {
-      struct stat status{};
-      const bool was_read = fstat(each.second.get(), &status) == 0 && status.st_atim.tv_sec != 0;
-      if (was_read) summary.read_stand_ins.push_back(each.first);
-      return was_read;
-    });
+    if (files_) {
+      files_->funnels().drain();
+      summary.read_stand_ins = files_->stand_ins().take_read();
+    }
     summary.notes = std::move(notes_);
   }
 
@@ -96,12 +94,14 @@ class Supervisor::Watch {
   void stop() { is_over_ = true; }
   void adopt(SharedRules rules) { judge_.adopt(std::move(rules)); }
 
-  void answer(std::uint64_t id, const Cleared& cleared) {
+  void answer(std::uint64_t id, const Cleared& cleared, std::uint16_t brokers_port) {
     auto found = waiting_.extract(id);
     if (!found) return;
     Waiting& waiting = found.mapped();
     if (waiting.is_for_port) {
-      reply(id, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
+      paused_.take_up(waiting.notice);
+      const Tried<Act> act = paused_.act();
+      conclude(waiting.notice, act && lent_ ? lent_->lead(*act, brokers_port) : GoOn());
       return;
     }
     const auto is_cleared = [&](const std::string& key) { return cleared.contains(key); };
@@ -178,19 +178,10 @@ class Supervisor::Watch {
                        if (notes_.size() < most_notes_kept) notes_.push_back(note);
                        terms_.pass_on(std::bind_front(terms_.tell, std::move(note)));
                      });
-      find_stand_ins();
-      sockets_.emplace(paused_, *places_, terms_.sockets.get());
+      sockets_.emplace(paused_, *places_, *session_sockets_);
+      if (plan_.has_lent_sockets()) lent_.emplace(paused_, *session_sockets_);
     }
     attend(notice, {});
-  }
-
-  void find_stand_ins() {
-    for (const Mount& mount : plan_.mounts) {
-      const Tried<Place> place =
-          mount.is_stand_in() ? places_->find(mount.path) : std::unexpected(0);
-      if (place)
-        unread_stand_ins_[mount.path] = open_plainly(place->folder.get(), place->name, O_PATH);
-    }
   }
 
   void attend(const seccomp_notif& notice, Cleared cleared) {
@@ -198,6 +189,12 @@ class Supervisor::Watch {
     paused_.take_up(notice);
     Tried<Act> act = paused_.act();
     Outcome outcome = perform(act, cleared);
+    conclude(notice, std::move(outcome), std::move(cleared),
+             act ? std::move(act->words) : std::vector<std::string>());
+  }
+
+  void conclude(const seccomp_notif& notice, Outcome outcome, Cleared cleared = {},
+                std::vector<std::string> words = {}) {
     if (const auto* done = std::get_if<Done>(&outcome)) {
       reply(notice.id, done->error);
     } else if (std::holds_alternative<GoOn>(outcome)) {
@@ -207,7 +204,7 @@ class Supervisor::Watch {
     } else if (auto* objected = std::get_if<Objected>(&outcome)) {
       Waiting& waiting = waiting_[notice.id] = {notice, std::move(cleared)};
       if (!objected->is_checkout) waiting.needed = mapped(objected->objections, &Objection::key);
-      put({notice.id, paused_.command_line(), paused_.link("cwd"), std::move(act->words),
+      put({notice.id, paused_.command_line(), paused_.link("cwd"), std::move(words),
            std::move(objected->objections), objected->is_checkout});
     } else if (const auto* use = std::get_if<PortUse>(&outcome)) {
       waiting_[notice.id] = {.notice = notice, .is_for_port = true};
@@ -223,9 +220,14 @@ class Supervisor::Watch {
       case Deed::set_umask:
         paused_.forget_umask();
         return GoOn();
+      case Deed::make_socket:
+        return act && lent_ ? lent_->make(*act) : GoOn();
       case Deed::listen:
       case Deed::connect:
-        return act && plan_.tier() == Tier::full ? sockets_->perform(*act) : GoOn();
+        return act ? use_socket(*act) : GoOn();
+      case Deed::bind:
+        if (act && lent_) lent_->note_bind(*act);
+        return act ? files_->perform(*act, cleared) : Done{act.error()};
       case Deed::run:
         return act ? judge_start(*act, cleared) : Done{act.error()};
       case Deed::open:
@@ -235,6 +237,14 @@ class Supervisor::Watch {
       default:
         return act ? files_->perform(*act, cleared) : Done{act.error()};
     }
+  }
+
+  Outcome use_socket(const Act& act) {
+    if (plan_.tier() == Tier::full) return sockets_->perform(act);
+    if (!lent_) return GoOn();
+    if (act.deed == Deed::listen) lent_->note_listen(act);
+    const auto address = endpoint_in(act.bytes);
+    return address ? lent_->connect(act, *address) : GoOn();
   }
 
   void put(Inquiry inquiry) const {
@@ -252,7 +262,7 @@ class Supervisor::Watch {
     if (act.words.empty()) act.words.emplace_back();
     act.words.front() =
         std::string(base_name(act.at.path.empty() ? act.words.front() : act.at.path));
-    if (plan_.tier() == Tier::full) choose_git_excludes(act.words, *places_);
+    files_->stand_ins().choose_git_excludes(act.words);
     if (is_launching()) return GoOn();
     Objection objection{judge_.rules().policy().judge_program(act.words, paused_.link("cwd"))};
     if (objection.effect.verdict == Verdict::allow || cleared.contains(objection.key()))
@@ -323,8 +333,10 @@ class Supervisor::Watch {
   ChangeJudge judge_;
   std::optional<PlaceFinder> places_;
   std::optional<FileActs> files_;
+  std::shared_ptr<SessionSockets> session_sockets_ =
+      terms_.sockets ? terms_.sockets : std::make_shared<SessionSockets>();
   std::optional<SocketActs> sockets_;
-  std::map<std::string, Fd> unread_stand_ins_;
+  std::optional<LentSockets> lent_;
   std::vector<std::string> notes_;
   std::map<std::uint64_t, Waiting> waiting_;
   std::chrono::steady_clock::time_point last_look_;
@@ -334,13 +346,15 @@ class Supervisor::Watch {
   std::vector<std::function<void(Watch&)>> orders_;
 };
 
-Result<std::unique_ptr<Supervisor>> Supervisor::make(const Plan& plan, Terms terms) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
+Result<std::unique_ptr<Supervisor>> Supervisor::make(const Plan& plan, Terms terms, Fd launched) {
   std::unique_ptr<Supervisor> made(new Supervisor());
-  made->programs_end_ = Fd(ends[1]);
-  made->watch_ = std::make_unique<Watch>(plan, std::move(terms), Fd(ends[0]));
+  if (!launched) {
+    auto ends = make_control_sockets();
+    TOOLGATE_CHECK(ends);
+    launched = std::move(ends->gates);
+    made->programs_end_ = std::move(ends->other);
+  }
+  made->watch_ = std::make_unique<Watch>(plan, std::move(terms), std::move(launched));
   if (!made->watch_->is_usable()) return fail_errno("cannot start a supervisor");
   return made;
 }
@@ -359,8 +373,10 @@ Result<> Supervisor::begin() {
   return {};
 }
 
-void Supervisor::answer(std::uint64_t id, Cleared cleared) {
-  watch_->order([id, cleared = std::move(cleared)](Watch& watch) { watch.answer(id, cleared); });
+void Supervisor::answer(std::uint64_t id, Cleared cleared, std::uint16_t brokers_port) {
+  watch_->order([id, cleared = std::move(cleared), brokers_port](Watch& watch) {
+    watch.answer(id, cleared, brokers_port);
+  });
 }
 
 Supervisor::Summary Supervisor::sum_up() {

@@ -10,7 +10,8 @@
 #include "sandbox/access/path_rules.h"
 #include "sandbox/plan.h"
 #include "sandbox/supervisor/change_keeper.h"
-#include "sandbox/supervisor/socket_acts.h"
+#include "sandbox/supervisor/outcome.h"
+#include "sandbox/supervisor/session_sockets.h"
 
 namespace toolgate::sandbox {
 
@@ -22,7 +23,7 @@ struct Inquiry {
   std::vector<std::string> words;  // Of the program that it wants to start, if it does.
   Objections objections;
   bool is_checkout = false;     // Its changes stand each for itself.
-  std::optional<PortUse> port;  // In place of any objection. It goes on whatever the answer.
+  std::optional<PortUse> port;  // In place of any objection.
 };
 
 class Supervisor {
@@ -39,7 +40,8 @@ class Supervisor {
     std::function<void(const std::string&)> tell;
   };
 
-  static Result<std::unique_ptr<Supervisor>> make(const Plan& plan, Terms terms);
+  // `launched` is the gate's end of `Launch::supervisor`, for a sandbox that has been started.
+  static Result<std::unique_ptr<Supervisor>> make(const Plan& plan, Terms terms, Fd launched = {});
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();
@@ -50,7 +52,8 @@ class Supervisor {
   Result<> begin();
 
   // Any thread may call these. An act is done if all of its objections are cleared.
-  void answer(std::uint64_t id, Cleared cleared);
+  // With lent sockets, a connection then goes to the `brokers_port`, or with 0 nowhere.
+  void answer(std::uint64_t id, Cleared cleared, std::uint16_t brokers_port = 0);
   void adopt(SharedRules rules);
 
   struct Summary {

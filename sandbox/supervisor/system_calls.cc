@@ -41,7 +41,8 @@ constexpr SystemCall paused_calls[] = {
     {SYS_setxattr, Deed::set_attribute, "ptbvf"},
     {SYS_lsetxattr, Deed::set_attribute, "ptbvf", AT_SYMLINK_NOFOLLOW},
     {SYS_fsetxattr, Deed::set_attribute, "otbvf"},
-    {SYS_bind, Deed::bind, "-bv"},
+    {SYS_socket, Deed::make_socket, "dfv"},
+    {SYS_bind, Deed::bind, "dbv"},
     {SYS_listen, Deed::listen, "d"},
     {SYS_connect, Deed::connect, "dbv"},
     {SYS_umask, Deed::set_umask},
@@ -62,7 +63,7 @@ constexpr SystemCall paused_calls[] = {
 };
 
 // The sandbox's other filter has checked the architecture.
-std::vector<sock_filter> pausing_filter(Reads reads) {
+std::vector<sock_filter> pausing_filter(Pauses pauses) {
   constexpr sock_filter pause = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF);
   constexpr sock_filter go_on = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
   const auto load = [](std::size_t at) -> sock_filter {
@@ -73,19 +74,22 @@ std::vector<sock_filter> pausing_filter(Reads reads) {
   };
   std::vector<sock_filter> steps{load(offsetof(seccomp_data, nr))};
   for (const SystemCall& call : paused_calls) {
+    if (call.deed == Deed::make_socket && pauses == Pauses::changes) continue;
     const std::size_t flags = std::string_view(call.arguments).find('f');
     if (call.deed != Deed::open || flags == std::string_view::npos) {
       steps.insert(steps.end(), {if_call(call.number, 1), pause});
       continue;
     }
-    constexpr sock_filter if_changing =
-        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR | O_CREAT | O_TRUNC, 0, 1);
+    constexpr unsigned changing = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+    constexpr sock_filter if_changing = BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, changing, 0, 1);
     constexpr sock_filter if_of_file =
         BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_PATH | O_DIRECTORY, 1, 0);
-    steps.insert(steps.end(),
-                 {if_call(call.number, 6),
-                  load(offsetof(seccomp_data, args) + (flags * sizeof(std::uint64_t))), if_changing,
-                  pause, if_of_file, reads == Reads::pause ? pause : go_on, go_on});
+    const bool pauses_reads = pauses == Pauses::all;
+    steps.insert(steps.end(), {if_call(call.number, pauses_reads ? 6 : 4),
+                               load(offsetof(seccomp_data, args) + (flags * sizeof(std::uint64_t))),
+                               if_changing, pause});
+    if (pauses_reads) steps.insert(steps.end(), {if_of_file, pause});
+    steps.push_back(go_on);
   }
   constexpr sock_filter absent = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
   steps.insert(steps.end(), {if_call(setxattrat_call, 1), absent, go_on});
@@ -115,7 +119,7 @@ bool can_supervise() {
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, listener_flags, nullptr) < 0 &&
            errno == EFAULT;
   }
-  std::vector<sock_filter> steps = pausing_filter(Reads::go_on);
+  std::vector<sock_filter> steps = pausing_filter(Pauses::changes);
   const pid_t child = fork();
   if (child == 0)
     _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && listen_with(steps) >= 0 ? 0 : 1);
@@ -125,8 +129,8 @@ bool can_supervise() {
   return status == 0;
 }
 
-Result<> submit_to_supervisor(int socket, Reads reads) {
-  std::vector<sock_filter> steps = pausing_filter(reads);
+Result<> submit_to_supervisor(int socket, Pauses pauses) {
+  std::vector<sock_filter> steps = pausing_filter(pauses);
   // The keeper's copy of the gate is not, and then its first call could not be read.
   prctl(PR_SET_DUMPABLE, 1);
   Fd listener(listen_with(steps));

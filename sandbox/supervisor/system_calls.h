@@ -18,6 +18,7 @@ enum class Deed : std::uint8_t {
   truncate,
   change_mode,
   set_attribute,  // An access list is one, and changes the mode too.
+  make_socket,    // With its family, type and protocol as descriptor, flags and value.
   bind,
   listen,
   connect,
@@ -41,9 +42,10 @@ const SystemCall* find_system_call(int number);
 // False on a kernel before 5.19, and under a runtime that has the one listener for itself.
 bool can_supervise();
 
-enum class Reads : std::uint8_t { go_on, pause };
+// With no namespaces, the supervisor also opens files for reading, and makes sockets.
+enum class Pauses : std::uint8_t { changes, all };
 
 // For this process and all that it starts. The supervisor gets its listener through `socket`.
-Result<> submit_to_supervisor(int socket, Reads reads);
+Result<> submit_to_supervisor(int socket, Pauses pauses);
 
 }  // namespace toolgate::sandbox

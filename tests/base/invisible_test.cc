@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace toolgate {
@@ -14,6 +15,16 @@ TEST(Invisible, MarksEachRunAsItIsOrEscaped) {
   EXPECT_EQ(with_invisible_marked("\"\U0001F600\uFE01\uFE02\uFE03\""),
             "\"\U0001F600⟨U+FE01 and 2 more⟩\"");
   EXPECT_EQ(with_invisible_marked("\"a\u200Db\uFEFF\""), "\"a⟨U+200D⟩b⟨U+FEFF⟩\"");
+}
+
+TEST(Invisible, IsFoundAtAnyPlaceInALongText) {
+  for (std::size_t before = 0; before < 140; ++before) {
+    for (const std::string_view spelling : {"\u200B", R"(\u200b)"}) {
+      const std::string text =
+          format(R"("{}{}{}")", std::string(before, 'a'), spelling, std::string(70, 'b'));
+      EXPECT_TRUE(with_invisible_marked(text).has_value()) << text;
+    }
+  }
 }
 
 TEST(Invisible, LeavesWhatWritingNeeds) {

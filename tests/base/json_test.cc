@@ -73,6 +73,10 @@ class RandomText {
                                        "é", "€", "😀",      "long run", "\\ud83d\\ude00", "]},"};
     std::string text = "\"";
     for (std::size_t count = below(4); count > 0; --count) text += pieces.at(below(pieces.size()));
+    // Such a string is checked a block at a time.
+    static constexpr std::array of_code{"\\n", "\\\"", "\\t", "n", "  if (", "x", "\\r\\n"};
+    for (std::size_t count = below(8) == 0 ? below(90) : 0; count > 0; --count)
+      text += below(40) == 0 ? pieces.at(below(pieces.size())) : of_code.at(below(of_code.size()));
     return text + '"';
   }
 

@@ -201,6 +201,7 @@ test('--host changes nothing where the built-in tools could not start', needsSan
   const scratch = new WiringScratch(t);
   scratch.write('~/.claude/settings.json', '{}\n');
   scratch.env.PATH = process.env.PATH;
+  scratch.write(userPolicy, 'level = "lockdown"\n');
   const before = scratch.snapshot();
   const init = () =>
     scratch.run(['init', 'claude', '--yes', '--host'], { under: withoutUserNamespaces });
@@ -209,10 +210,24 @@ test('--host changes nothing where the built-in tools could not start', needsSan
   assert.match(stderr, /no tools.*user namespace.*Nothing was changed/s);
   assert.deepEqual(scratch.snapshot(), before);
 
-  scratch.write(userPolicy, 'sandbox.allow_degraded = ["fs.write", "process.reap"]\n');
+  scratch.write(userPolicy, '');
   assert.equal(init().status, 0);
   const call = ['call', 'builtin::list', '{"path": "."}'];
   assert.match(scratch.output(call, { under: withoutUserNamespaces }), /toolgate.toml/);
+});
+
+test('the weaker sandbox is shown and accepted once, until an undo', needsSandbox, (t) => {
+  const scratch = new WiringScratch(t);
+  scratch.env.PATH = process.env.PATH;
+  scratch.write(userPolicy, '# Mine.\nask_timeout = "1m"\n');
+  const inContainer = (...words) => scratch.run(words, { under: withoutUserNamespaces });
+  assert.equal(inContainer('run', '--', 'true').status, 125);
+
+  assert.match(inContainer('init', 'claude', '--yes').stdout, /weaker sandbox.*modes and times/s);
+  assert.equal(inContainer('run', '--', 'true').status, 0);
+  assert.match(inContainer('init', 'claude', '--yes').stdout, /nothing to change/);
+  inContainer('init', '--undo', '--yes');
+  assert.equal(scratch.read(userPolicy), '# Mine.\nask_timeout = "1m"\n');
 });
 
 test('explain says that the hook checks an agent\'s own tools', (t) => {

@@ -6,6 +6,7 @@ import { assertFailed, assertSucceeded } from '../support/agent.mjs';
 import { needsSandbox, withoutUserNamespaces } from '../support/machine.mjs';
 import { netRule, NetworkScratch, shell } from '../support/network.mjs';
 import { assertRefused, landlockFlags, landlockLosses } from '../support/sandbox.mjs';
+import { withoutListener } from '../support/supervised.mjs';
 import { Terminal } from '../support/terminal.mjs';
 
 const unlocked = { runtime_lock: { state: 'none' }, control: { mode: 'editable' } };
@@ -131,8 +132,8 @@ describe('inside an outer sandbox with the network off', needsSandbox, () => {
   }
 });
 
-describe('on the landlock tier', needsSandbox, () => {
-  const under = withoutUserNamespaces;
+describe('on the landlock tier with no supervisor', needsSandbox, () => {
+  const under = [...withoutUserNamespaces, ...withoutListener];
   const consent = (losses) => ({ under, args: ['--allow-degraded', losses] });
 
   test('the lock and its source are shown', async (t) => {
@@ -143,7 +144,7 @@ describe('on the landlock tier', needsSandbox, () => {
     assertLocked(network, 'tier');
     assertLocked(agents.open.network, 'tier');
     assertLocked(scratch.report(['doctor'], { under }).network, 'tier');
-    const { stderr } = await scratch.inside('true', { flags: landlockFlags });
+    const { stderr } = await scratch.inside('true', { flags: landlockFlags, under });
     assert.match(stderr, stateLine('allow', 'deny', 'tier'));
     const agent = await scratch.agent(consent(landlockLosses));
     assert.match(agent.client.getInstructions(), stateLine('allow', 'deny', 'tier'));

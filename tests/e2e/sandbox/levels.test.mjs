@@ -15,6 +15,7 @@ import {
   secret,
 } from '../support/sandbox.mjs';
 import { Scratch } from '../support/scratch.mjs';
+import { withoutListener } from '../support/supervised.mjs';
 
 const seccompFlags = ['--tier', 'seccomp', '--level', 'compat', '--allow-degraded', seccompLosses];
 
@@ -37,13 +38,14 @@ describe('weaker tiers', { skip: noLandlock(3) }, () => {
     assert.equal(withStatus('degraded', planOf(scratch, landlockFlags)).join(), landlockLosses);
   });
 
-  test('landlock has no IP sockets unless `net.off` is given up by name', (t) => {
+  test('with no supervisor, landlock has no IP sockets unless `net.off` is given up by name', (t) => {
     const scratch = guardedProject(t);
     const line = `node -e 'require("net").createServer().listen(0, "127.0.0.1", process.exit)'`;
     const flags = ['--tier', 'landlock', '--allow-degraded', `${landlockLosses},net.off`];
 
-    assert.match(inside(scratch, line, { flags: landlockFlags }).stderr, /listen E[A-Z]+/);
-    outputOf(inside(scratch, line, { flags }));
+    const under = withoutListener;
+    assert.match(inside(scratch, line, { flags: landlockFlags, under }).stderr, /listen E[A-Z]+/);
+    outputOf(inside(scratch, line, { flags, under }));
   });
 
   test('seccomp starts only under compat, and hides no file', (t) => {

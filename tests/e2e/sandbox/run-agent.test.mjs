@@ -11,6 +11,7 @@ import { Site } from '../support/sites.mjs';
 import { asAgent, assertNotStarted, projectWithAgents, runWords } from '../support/stand-in.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { until } from '../support/wait.mjs';
+import { withoutListener } from '../support/supervised.mjs';
 
 const json = JSON.stringify;
 const planOf = (scratch, name) => scratch.report(['run', '--dry-run', '--', name]);
@@ -352,7 +353,9 @@ test('without mounts, the settings are copies', { skip: noLandlock() }, (t) => {
   const scratch = projectWithAgents(t);
   scratch.write('../home/.claude/settings.json', '{"mine": 1}');
   scratch.write('../home/.claude/skills/a.md', 'skill');
-  assertNotStarted(scratch, 'claude', ['--yes', ...landlockFlags], /add net.off/);
+  const unsupervised = { under: withoutListener };
+  const refused = scratch.run(['run', '--yes', ...landlockFlags, '--', 'claude'], unsupervised);
+  assert.match(refused.stderr, /add net.off/);
   const before = homeFiles(scratch);
 
   const flags = ['--yes', '--tier', 'landlock', '--allow-degraded', `${landlockLosses},net.off`];

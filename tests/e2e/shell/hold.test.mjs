@@ -5,7 +5,8 @@ import { describe, test } from 'node:test';
 
 import { StandInClaude, projectWithSecrets } from '../support/agent-shell.mjs';
 import { HookCaller } from '../support/hook.mjs';
-import { needsSandbox, withoutUserNamespaces } from '../support/machine.mjs';
+import { needsSandbox } from '../support/machine.mjs';
+import { withoutListener } from '../support/supervised.mjs';
 import { json } from '../support/wiring.mjs';
 
 const ways = {
@@ -78,13 +79,11 @@ describe('with no sandbox', needsSandbox, () => {
     assert.ok(scratch.exists('~/note'));
   });
 
-  test('on a machine with no namespaces a command is not rewritten', async (t) => {
+  test('on a machine with no supervisor a command is not rewritten', async (t) => {
     const scratch = projectWithSecrets(t);
-    const init = scratch.output(['init', '--yes', 'gemini'], { under: withoutUserNamespaces });
+    const init = scratch.output(['init', '--yes', 'gemini'], { under: withoutListener });
     assert.match(init, /commands are only checked/);
-    const answer = await new HookCaller(scratch, 'gemini').shell('ls', {
-      under: withoutUserNamespaces,
-    });
+    const answer = await new HookCaller(scratch, 'gemini').shell('ls', { under: withoutListener });
     assert.equal(answer.args, undefined);
     assert.match(answer.notice, /toolgate doctor/);
   });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
 
+import { isInSandbox, projectWithSecrets, StandInClaude } from '../support/agent-shell.mjs';
 import { assertFailed, assertSucceeded, textOf } from '../support/agent.mjs';
 import { localGit } from '../support/days.mjs';
 import { users, withoutUserNamespaces } from '../support/machine.mjs';
@@ -103,6 +104,28 @@ describe('where user namespaces are forbidden', users[0], () => {
 
     const text = textOf(await result);
     assert.ok(text.includes('open') && !text.includes(secret), text);
+  });
+
+  test("an agent's own commands are held, and keep their folder", async (t) => {
+    const scratch = projectWithSecrets(t);
+    scratch.output(['init', '--yes', 'claude'], container);
+    const claude = new StandInClaude(scratch, container);
+
+    await claude.output('mkdir lib && cd lib');
+    scratch.write('lib/show.sh', `${isInSandbox}; cat ../.env ${scratch.home}/.ssh/id_ed25519; pwd`);
+    const output = await claude.output('sh show.sh');
+    assert.match(output, /API_KEY=toolgate-placeholder.*Permission denied/s);
+    assert.ok(output.includes(scratch.path('lib')) && !output.includes('decoy-'), output);
+  });
+
+  test('git adds all but a denied file, and a listed line gets its values', async (t) => {
+    const policy = ['sandbox.real_dotenv = "sh count.sh"'];
+    const { scratch, bash } = await startSupervised(t, policy, container);
+    scratch.write('count.sh', 'wc -c <.env');
+
+    assertSucceeded(await bash('git add -A'));
+    assert.equal(scratch.git(['status', '--short']).trim(), 'A  count.sh\n?? .env');
+    assert.equal(assertSucceeded(await bash('sh count.sh')), `${secret.length}\n`);
   });
 
   test('a new program runs from the next command on', async (t) => {

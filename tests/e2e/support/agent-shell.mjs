@@ -40,13 +40,15 @@ export class StandInClaude {
     return new StandInClaude(scratch);
   }
 
-  constructor(scratch, { project = scratch.project, session = 'one' } = {}) {
-    Object.assign(this, { scratch, project, session, cwd: project });
+  // `under` is a command that runs its hooks and its shell.
+  constructor(scratch, { project = scratch.project, session = 'one', under = [] } = {}) {
+    Object.assign(this, { scratch, project, session, under, cwd: project });
     this.settings = scratch.readJson(settingsFile);
     this.env = { ...this.settings.env, CLAUDE_CODE_ENTRYPOINT: 'cli' };
   }
 
-  #start([program, ...args], env) {
+  #start(command, env) {
+    const [program, ...args] = [...this.under, ...command];
     const options = this.scratch.spawnOptions(this.cwd);
     return spawn(program, args, { ...options, env: { ...options.env, ...this.env, ...env } });
   }

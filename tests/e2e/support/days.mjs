@@ -125,7 +125,7 @@ const withGit = [
 ];
 
 // Resolves to {lines, ports, check()}. The agent `claude` is wired, and `ports` are the servers'.
-export async function setUpDay(scratch, name) {
+export async function setUpDay(scratch, name, under = []) {
   const authority = new Authority(scratch);
   const registry = await Site.start(scratch, {
     tls: authority.issue('DNS:localhost'),
@@ -139,9 +139,9 @@ export async function setUpDay(scratch, name) {
   const lines = days[name](scratch, await freePort());
   scratch.git(['init', '--initial-branch=main']);
   const remotes = [await addRemote(scratch, 'ssh'), await addRemote(scratch, 'https', 'mirror')];
-  scratch.output(['init', '--yes', 'claude']);
   const hosts = JSON.stringify(remotes.map(({ host }) => host));
   scratch.writeUserPolicy('builtins = true', `net.allow = ${hosts}`);
+  scratch.output(['init', '--yes', 'claude'], { under });
 
   return {
     lines: [...lines, ...withGit],
