@@ -29,7 +29,7 @@ toolgate_library(agents ON tools WITH dtl re2 LESS ${agent_facts})
 toolgate_library(lsp ON agents)
 toolgate_library(acp ON agents)
 toolgate_library(team ON gate)
-toolgate_library(cli ON acp lsp team WITH cli11 APART cli/command_line.cc LESS cli/main.cc)
+toolgate_library(cli ON acp lsp team WITH cli11 LESS cli/main.cc)
 target_link_libraries(toolgate_base PRIVATE ${CMAKE_DL_LIBS})
 
 # An agent's plugin, and the files of the gateway's page, go into the program as strings.

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "base/wide_vectors.h"
 
 namespace toolgate::inline base {
 namespace {
@@ -33,7 +34,7 @@ bool has_no_spaces(std::uint32_t value) {
 }
 
 // Whether it has a byte past ASCII, or a `\u`. The compiler tests each block at once.
-bool may_hide_something(std::string_view json) {
+TOOLGATE_WIDE_VECTORS bool may_hide_something(std::string_view json) {
   constexpr std::size_t block = 64;
   for (; json.size() > block; json.remove_prefix(block)) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(json.data());

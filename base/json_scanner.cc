@@ -10,6 +10,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/wide_vectors.h"
 
 namespace toolgate::inline base {
 namespace {
@@ -44,7 +45,7 @@ std::uint64_t unplain_bits(const char* bytes) {
 
 // From a backslash that opens an escape: how far the text is plain ASCII and the commonest escapes.
 // Source code has one every few words. The compiler tests each block with vector instructions.
-std::size_t usual_json_bytes(std::string_view text) {
+TOOLGATE_WIDE_VECTORS std::size_t usual_json_bytes(std::string_view text) {
   constexpr std::size_t block = 64;
   std::size_t count = 0;
   for (; text.size() - count > block; count += block) {

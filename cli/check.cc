@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "base/net/url.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -25,8 +26,10 @@ Result<CallOptions> call_to_check(const CheckOptions& options, const std::string
   add_file_call("read", options.read);
   add_file_call("write", options.write);
   add_file_call("delete", options.remove);
-  if (options.net)
-    calls.push_back({"builtin::fetch", JsonObject().string("url", *options.net).take()});
+  if (options.net) {
+    const std::string url = parse_endpoint(*options.net) ? "https://" + *options.net : *options.net;
+    calls.push_back({"builtin::fetch", JsonObject().string("url", url).take()});
+  }
   if (options.exec) {
     calls.push_back(
         {"builtin::bash",

@@ -77,6 +77,8 @@ struct LogOptions {
   bool verify = false;
   std::string key;  // The file of a public key.
   bool prints_key = false;
+  std::string session;
+  std::string since;
   std::string folder;  // A copy of another gate's trail.
 };
 

@@ -9,7 +9,9 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/sandbox_report.h"
+#include "cli/standing.h"
 #include "gate/confine/planner.h"
 #include "gate/egress/network_state.h"
 #include "sandbox/linux/machine.h"
@@ -25,6 +27,7 @@ struct Proof {
 
 // It needs no consent to a weaker tier, since only decoys are at stake.
 Result<std::vector<Proof>> prove(gate::Planner& planner, sandbox::TierRequest tier) {
+  const Progress progress("testing the sandbox");
   tier.level = Level::compat;
   tier.allow_degraded.insert(
       {Capability::fs_read, Capability::fs_write, Capability::secrets, Capability::process_reap});
@@ -155,7 +158,9 @@ Result<int> doctor_command(const CommonOptions& common) {
               .take());
     return 0;
   }
-  print(format("{} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
+  print_standing(standing_of(**policy, planner, clients, Detail::follows));
+  if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
+  print(format("\nThe sandbox: {} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
   print_capabilities(enforcement);
   print_section("AppArmor", apparmor_advice(machine));
   print_section("Network", {network.text()});
@@ -163,8 +168,6 @@ Result<int> doctor_command(const CommonOptions& common) {
   print_wiring(clients, (*policy)->workspace());
   if (const std::string notice = set_aside_notice((*policy)->workspace()); !notice.empty())
     print_section("Left over", {notice});
-  if (!damage.empty()) print("\nEvery call is refused as things are: " + visible(damage));
-  if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   return 0;
 }
 

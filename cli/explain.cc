@@ -1,6 +1,7 @@
 // toolgate explain: the policy in force, and how much of it the kernel holds.
 #include <algorithm>
 
+#include "base/os/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common.h"
@@ -36,6 +37,28 @@ std::string rule_json(const ListedRule& rule) {
   return object.take();
 }
 
+// What the policy does with a path, a command or a host that no rule names.
+void print_in_short(const Policy& policy, gate::Planner& planner) {
+  const Hold hold = planner.hold(policy);
+  const auto verdict_on = [&](std::string_view tool, JsonKey key, const std::string& value) {
+    static constexpr Names<Verdict, 3> words{"is allowed", "asks first", "is denied"};
+    const std::string arguments = JsonObject().string(key, value).take();
+    const Identity identity(Source::builtin, "", std::string(tool));
+    return words[policy.decide_from({.hold = hold}, identity, Json::trusted(arguments)).verdict];
+  };
+  const Places& places = policy.places();
+  const std::string inside = join_path(places.working_folder, "any-file");
+  print("Unless a rule below says otherwise:");
+  print(format("  Reading a file here {}, writing one {}, and deleting one {}.",
+               verdict_on("read", "path", inside), verdict_on("write", "path", inside),
+               verdict_on("delete", "path", inside)));
+  print(format("  Reading elsewhere {}, running a command {}, and reaching a host {}.",
+               verdict_on("read", "path", "/srv/any-file"),
+               verdict_on("bash", "command", "any-program"),
+               verdict_on("fetch", "url", "https://any.invalid/")));
+}
+
+// The patterns of one line share a row.
 void print_rules(const std::vector<ListedRule>& rules) {
   std::vector<std::vector<std::string>> rows;
   for (const ListedRule& rule : rules) {
@@ -43,17 +66,19 @@ void print_rules(const std::vector<ListedRule>& rules) {
     std::string what = rule.is_default() ? "(default)" : (rule.negated ? "!" : "") + rule.pattern;
     if (!rule.when.empty()) what += " when " + rule.when;
     if (!rule.server.empty()) what += format(" (server {})", rule.server);
-    rows.push_back(
-        {std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)), what,
-         rule.origin.text() + (rule.trusted ? "" : " (untrusted: it can only tighten)")});
+    std::vector row{std::string(name_of(rule.verdict)), std::string(section_of(rule.kind)),
+                    rule.origin.text() + (rule.trusted ? "" : " (untrusted: it can only tighten)")};
+    if (!rows.empty() && std::equal(row.begin(), row.end(), rows.back().begin())) {
+      rows.back().back() += ", " + what;
+    } else {
+      rows.emplace_back(std::move(row)).push_back(std::move(what));
+    }
   }
   print("\nRules");
   print_table(rows, "  ");
   print(
       format("  {} built-in rules close credentials, the gate's files and what runs later; --json "
-             "lists them.\n"
-             "  With no rule or default, reads inside the project and read-only commands are "
-             "allowed, and all else asks.",
+             "lists them.",
              std::ranges::count_if(
                  rules, [](const ListedRule& rule) { return rule.origin.is_built_in(); })));
 }
@@ -68,8 +93,7 @@ struct NetworkReport {
 NetworkReport report_network(const Policy& policy, const sandbox::Enforcement& enforcement,
                              state::WorkspaceOptions options) {
   const gate::NetworkState state = gate::network_state(policy, enforcement);
-  NetworkReport report{.lines = {"for a host that no rule names: " + state.text()},
-                       .of_project = state.json()};
+  NetworkReport report{.lines = {state.text()}, .of_project = state.json()};
   JsonObject agents;
   for (const std::string& agent : policy.settings().agents) {
     options.agent = agent;
@@ -95,10 +119,11 @@ NetworkReport report_network(const Policy& policy, const sandbox::Enforcement& e
         credential.header, credential.value ? "" : ", but " + credential.value.error().message));
   }
   const auto& published = policy.settings().sandbox.publish;
-  if (!published) report.lines.emplace_back("a command's ports are published while it listens");
+  if (!published)
+    report.lines.emplace_back("You reach a command's server at localhost while it listens");
   for (const std::uint16_t port : published.value_or(std::set<std::uint16_t>()))
     report.lines.push_back(format("a command's port {} is published", port));
-  report.lines.emplace_back("Data can still leave through an allowed host.");
+  report.lines.emplace_back("Data can still leave through an allowed host");
   report.of_agents = agents.take();
   report.install_net = installs.take();
   return report;
@@ -124,15 +149,16 @@ Result<int> explain_command(const CommonOptions& common) {
   const NetworkReport network = report_network(policy, enforcement, common.workspace);
 
   if (!common.json) {
-    print(headline(enforcement));
-    print_capabilities(enforcement);
-    print_rules(rules);
-    print_section("Network", network.lines);
-    print_section("Only checked on calls", checked);
-    print_section("Calls checked, not confined", unconfined_servers(policy));
-    print_section("Windows in a command's sandbox", windows);
+    print_in_short(policy, planner);
     if (!plan)
       print("\nNo command will start as things are: " + visible_lines(plan.error().message));
+    print_rules(rules);
+    print_section("Network", network.lines);
+    print("\nThe sandbox: " + headline(enforcement));
+    print_capabilities(enforcement);
+    print_section("Only checked on calls", checked);
+    print_section("Calls checked, not confined", unconfined_servers(policy));
+    print_section(inexact_heading, windows);
     return 0;
   }
   std::vector<std::string> guarantees;

@@ -5,14 +5,50 @@
 
 #include "base/os/files.h"
 #include "base/text.h"
+#include "base/time_text.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/progress.h"
+#include "ruleset/syntax/duration.h"
 #include "state/audit/audit_reader.h"
 #include "state/audit/retention.h"
 
 namespace toolgate::cli {
 namespace {
+
+// What became of an ask, or else the verdict.
+std::string answer_to(Json call) {
+  const std::string approval = call["approval"].string().value_or("agent");
+  if (approval == "agent") return call["verdict"].string().value_or("");
+  if (approval == "grant") return "granted";
+  return approval == "deny" ? "declined" : "approved";
+}
+
+std::string why_refused(Json call) {
+  for (const Json effect : call["effects"].elements()) {
+    if (effect["verdict"].raw() == call["verdict"].raw() && call["verdict"].string() != "allow")
+      return format("{}: {}", effect["rule"].string().value_or(""),
+                    effect["reason"].string().value_or(""));
+  }
+  return call["detail"].string().value_or("");
+}
+
+// As the trail spells its times, so that they compare as text.
+Result<std::string> earliest_time(const std::string& since) {
+  if (since.empty()) return "";
+  if (const auto span = parse_duration(since, ruleset::Span::days))
+    return utc_text(std::chrono::system_clock::now() - *span).substr(0, 19);
+  std::string time = replace_all(replace_all(since, " ", "T"), "Z", "");
+  std::string shape = time;
+  std::ranges::replace_if(shape, [](char c) { return c >= '0' && c <= '9'; }, '0');
+  if (shape == "0000-00-00" || shape == "0000-00-00T00:00" || shape == "0000-00-00T00:00:00")
+    return time;
+  return fail(
+      "--since {}: write a span such as 30m or 7d, or a time in UTC such as 2031-05-04 or "
+      "2031-05-04T12:00",
+      since);
+}
 
 std::string line_for(Json call) {
   const auto field = [&](std::string_view key) { return call[key].string().value_or(""); };
@@ -25,11 +61,14 @@ std::string line_for(Json call) {
   }
   if (field("identity") == state::retention_identity) touched.push_back("  " + field("detail"));
   if (!field("user").empty()) touched.insert(touched.begin(), "  by " + field("user"));
-  const std::string verdict = visible(field("verdict"));
-  return format("{}Z  {}  {}", visible(field("time").substr(0, 19)),
-                coloured(format("{:5}", verdict), colour_of(verdict)),
+  const std::string answer = visible(answer_to(call));
+  const std::string why = field("outcome") == "refused" ? why_refused(call) : "";
+  return format("{}Z  {:8}  {}  {}{}", visible(field("time").substr(0, 19)),
+                visible(field("session").substr(0, 8)),
+                coloured(format("{:8}", answer), colour_of(answer)),
                 visible(format("{:9}  {}{}", field("outcome"), field("identity"),
-                               cut(join(touched, ""), 200))));
+                               cut(join(touched, ""), 200))),
+                why.empty() ? "" : format("  ({})", visible(cut(why, 200))));
 }
 
 // Whether every chain holds.
@@ -107,10 +146,17 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
     return fail("--folder {}: it holds no folder `audit`", options.folder);
   state::AuditReader reader(options.folder.empty() ? kept->stores.read_trail()
                                                    : state::read_trail_files(options.folder));
+  const auto since = earliest_time(options.since);
+  TOOLGATE_CHECK(since);
+  std::optional<Progress> progress(std::in_place, "reading the audit trail");
   if (options.verify) return verify(reader, options.key, common.json);
 
   const state::WorkspaceOptions& chosen = common.workspace;
   const auto is_wanted = [&](Json call) {
+    if (!since->empty() && call["time"].string() < *since) return false;
+    if (!options.session.empty() &&
+        !call["session"].string().value_or("").starts_with(options.session))
+      return false;
     if (call["identity"].string() == state::retention_identity) return true;
     return (chosen.project.empty() || call["project"].string() == workspace->project.root) &&
            (chosen.agent.empty() || call["agent"].string() == chosen.agent) &&
@@ -123,6 +169,7 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
     std::vector<std::string> problems;
     report_problems(reader, problems);
     if (!options.follow) return 0;
+    progress.reset();
     std::this_thread::sleep_for(std::chrono::milliseconds(250));
   }
 }

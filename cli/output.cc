@@ -11,10 +11,12 @@
 #include "base/os/fd.h"
 #include "base/os/process.h"
 #include "base/text.h"
+#include "cli/progress.h"
 
 namespace toolgate::cli {
 
 void print(std::string_view line) {
+  Progress::make_way();
   if (write_all(STDOUT_FILENO, format("{}\n", line))) return;
   // A reader that has seen enough, such as `head`, is no error.
   if (errno == EPIPE) _exit(128 + SIGPIPE);
@@ -23,6 +25,7 @@ void print(std::string_view line) {
 }
 
 void warn(std::string_view message) {
+  Progress::make_way();
   write_all(STDERR_FILENO, format("toolgate: {}\n", visible_lines(message)));
 }
 
@@ -42,9 +45,10 @@ std::string coloured(std::string_view text, Colour colour) {
 Colour colour_of(std::string_view word) {
   using Entry = std::pair<std::string_view, Colour>;
   static constexpr Entry words[] = {
-      {"allow", Colour::green}, {"enforced", Colour::green},  {"passed", Colour::green},
-      {"ask", Colour::yellow},  {"partial", Colour::yellow},  {"degraded", Colour::yellow},
-      {"deny", Colour::red},    {"unavailable", Colour::red}, {"failed", Colour::red}};
+      {"allow", Colour::green},    {"enforced", Colour::green},  {"passed", Colour::green},
+      {"approved", Colour::green}, {"granted", Colour::green},   {"declined", Colour::red},
+      {"ask", Colour::yellow},     {"partial", Colour::yellow},  {"degraded", Colour::yellow},
+      {"deny", Colour::red},       {"unavailable", Colour::red}, {"failed", Colour::red}};
   const auto* found = std::ranges::find(words, word, &Entry::first);
   return found == std::end(words) ? Colour::none : found->second;
 }

@@ -106,7 +106,7 @@ void print_plan(const sandbox::Plan& plan) {
   if (!plan.limits.empty()) print("\nLimits");
   for (const auto& [limit, value] : plan.limits)
     print(format("  {} {}", limit_names[limit], value));
-  print_section("Windows", plan.windows);
+  print_section(inexact_heading, plan.windows);
 }
 
 }  // namespace toolgate::cli

@@ -7,6 +7,9 @@
 
 namespace toolgate::cli {
 
+inline constexpr std::string_view inexact_heading =
+    "Where the sandbox gives more or less than the rules say";
+
 // {"fs.read": {"status": …, "reason": …}, …}
 std::string capabilities_json(const sandbox::Enforcement& enforcement);
 void print_capabilities(const sandbox::Enforcement& enforcement);

@@ -12,7 +12,7 @@ build_packages=(
   nlohmann-json3-dev)
 test_packages=(
   libbenchmark-dev libgmock-dev libgtest-dev bsdextrautils bubblewrap curl dbus-bin dbus-daemon file
-  fish gawk gdb gh git gnupg golang-go groff-base jq libnotify-bin libpython3.11-testsuite libwrap0
+  fish gawk gdb gh git gnupg golang-go groff-base iproute2 jq libnotify-bin libpython3.11-testsuite libwrap0
   make mawk neovim openssh-client openssl postgresql procps python3 python3-dbusmock python3-venv
   ripgrep socat strace time tmux tree wget xxd zlib1g-dev zsh)
 # shellcheck disable=SC2034 # Other scripts use it.

@@ -107,17 +107,22 @@ bool compare_next_command(std::string_view where, const Words& bubblewrap) {
   const std::string line = "echo $EPOCHREALTIME";
   StartTimes gate("the built-in bash");
   StartTimes other("bubblewrap");
-  for (int round = 0; round < rounds / 2; ++round) {
+  StartTimes plain("bash alone");
+  for (int round = 0; round < rounds / 4; ++round) {
     other.time([&] { return output_of(bubblewrap + Words{"bash", "-c", line}); });
+    plain.time([&] { return output_of({"bash", "-c", line}); });
     gate.time([&] { return call(line); });
   }
   std::this_thread::sleep_for(pause);
   call("grep -rs decoy --include=*nv . || true");
-  const double ratio = gate.starts.percentile(50) / other.starts.percentile(50);
-  std::cout << format("A session's next command, {}\n", where) << other.starts.summary()
-            << other.ends.summary() << gate.starts.summary() << gate.ends.summary()
-            << format("its start, to bubblewrap's: {:.2f} (target: at most {})\n\n", ratio,
-                      next_command_target);
+  const double own = plain.starts.percentile(50);
+  const double ratio = (gate.starts.percentile(50) - own) / (other.starts.percentile(50) - own);
+  std::cout << format("A session's next command, {}\n", where) << plain.starts.summary()
+            << other.starts.summary() << other.ends.summary() << gate.starts.summary()
+            << gate.ends.summary()
+            << format(
+                   "what it adds to bash's start, to bubblewrap: {:.2f} (target: at most {})\n\n",
+                   ratio, next_command_target);
   return ratio <= next_command_target;
 }
 

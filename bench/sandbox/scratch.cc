@@ -1,5 +1,7 @@
 #include "bench/sandbox/scratch.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
@@ -52,6 +54,7 @@ std::string add_many_files(int packages) {
 }
 
 void let_files_settle() {
+  sync();
   std::this_thread::sleep_for(std::chrono::seconds(3));
 }
 

@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "ruleset/engine/path_judge.h"
 #include "ruleset/engine/presets.h"
 #include "state/audit/audit_reader.h"
@@ -115,6 +116,7 @@ Result<> read_past_calls(const CommonOptions& common, const state::Workspace& wo
   const auto chosen = choose_stores(common, workspace);
   TOOLGATE_CHECK(chosen);
   state::AuditReader reader(chosen->stores.read_trail());
+  const Progress progress("reading the audit trail");
   // A session's calls share one, which any of their records may fill in.
   std::map<std::string, std::shared_ptr<PastLaunch>> launches;
   const auto is_wanted = [&](Json record) {

@@ -19,6 +19,20 @@ std::string first_word_of(const std::string& command) {
   return command.substr(0, command.find(' '));
 }
 
+// Such as a commit's, which no later command will have again.
+bool holds_message(const std::string& command) {
+  static constexpr std::string_view programs[] = {"git", "gh", "hg", "jj", "svn", "glab"};
+  static constexpr std::string_view options[] = {"--message", "--title", "--body", "--notes"};
+  const auto takes_message = [](std::string_view word) {
+    const bool is_short = word.starts_with('-') && !word.starts_with("--");
+    return is_short ? word.ends_with('m')
+                    : std::ranges::count(options, word.substr(0, word.find('='))) > 0;
+  };
+  const std::string unquoted = replace_all(command, "'", "");
+  return std::ranges::count(programs, first_word_of(command)) > 0 &&
+         std::ranges::any_of(split(unquoted, ' '), takes_message);
+}
+
 }  // namespace
 
 RulePlace place_for(const PastCall& call, const JudgedEffect& effect) {
@@ -154,6 +168,11 @@ Result<std::string> RuleChoice::pattern_for_command(const RulePlace& place,
       !covers_denied(place, effect.prefix, ' ') && is_usable(place.kind, effect.prefix))
     return effect.prefix;
   if (covers_denied(place, effect.target, '\0')) return would_allow_denied();
+  if (holds_message(effect.target)) {
+    return fail(
+        "a rule for just these words would hold their message, and one for the command "
+        "would allow its other forms too; an `always` answer covers the harmless ones");
+  }
   std::string exact = prefix_is_exact ? effect.prefix : effect.target + " $";
   if (!is_usable(place.kind, exact)) return fail("no pattern stands for just that");
   return exact;

@@ -7,6 +7,7 @@
 #include "base/os/files.h"
 #include "cli/history/replayer.h"
 #include "cli/history/rule_choice.h"
+#include "cli/progress.h"
 #include "ruleset/syntax/policy_edit.h"
 
 namespace toolgate::cli {
@@ -261,6 +262,7 @@ class Suggester {
 Result<Suggestions> suggest_rules(const state::Workspace& workspace,
                                   const state::PolicyLocation& location, const std::string& text,
                                   const std::vector<PastCall>& calls) {
+  const Progress progress("trying rules on the recorded calls");
   return Suggester(workspace, location, text).run(calls);
 }
 

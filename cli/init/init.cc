@@ -11,6 +11,7 @@
 #include "cli/init/init_login.h"
 #include "cli/init/init_trial.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "state/workspace/live_policy.h"
 
 namespace toolgate::cli {
@@ -178,6 +179,7 @@ class InitRun {
       const auto policy = state::LivePolicy::load(options);
       TOOLGATE_CHECK(policy);
       const auto try_it = [&] {
+        const Progress progress(format("starting the server \"{}\" to try it", server.before.name));
         return try_wrapping(server.before, server.wrapped, *(*policy)->loaded(), workspace_);
       };
       TrialOutcome outcome = try_it();

@@ -13,6 +13,7 @@ struct InitOptions {
   bool host = false;
   bool shared = false;
   bool undo = false;
+  bool all = false;
 };
 
 Result<int> init_command(const CommonOptions& common, const InitOptions& options);

@@ -3,6 +3,7 @@
 
 #include "agents/adapter.h"
 #include "agents/wiring/wiring_journal.h"
+#include "base/digest.h"
 #include "base/os/files.h"
 #include "base/text.h"
 #include "cli/init/init_dialog.h"
@@ -11,13 +12,15 @@
 namespace toolgate::cli {
 namespace {
 
-// A project that has been moved or deleted can no longer ask for its own undo.
+// With no folder, of all. A project that has been moved or deleted can no longer ask for its own.
 agents::UndoScope scope_of_undo(const agents::WiringRecord& record, const std::string& folder,
                                 const agents::McpClients& named) {
   agents::UndoScope scope{record.clients};
-  if (const auto here = scope.staying.find(folder); here != scope.staying.end()) {
-    for (const agents::McpClient* client : named) here->second.erase(std::string(client->name));
-    if (named.empty() || here->second.empty()) scope.staying.erase(here);
+  for (const auto& [project, clients] : record.clients) {
+    if (!folder.empty() && project != folder) continue;
+    for (const agents::McpClient* client : named)
+      scope.staying[project].erase(std::string(client->name));
+    if (named.empty() || scope.staying[project].empty()) scope.staying.erase(project);
   }
   std::erase_if(scope.staying, [](const auto& use) { return !is_folder(use.first); });
   return scope;
@@ -29,7 +32,27 @@ void print_other_projects(const agents::UndoScope& scope, const state::Workspace
     if (folder != agents::WiringJournal::folder_of(workspace) && !clients.empty())
       lines.push_back(format("{} ({})", folder, join(clients, ", ")));
   }
-  print_section("User-wide changes stay until init is undone in these too:", lines);
+  print_section("Your own settings stay wired for these projects, unless you add --all:", lines);
+}
+
+void print_what_goes(const agents::WiringRecord& record,
+                     const std::vector<agents::WiringChange>& changes,
+                     const state::Workspace& workspace) {
+  for (const std::vector<agents::WiringChange>& going : changes_by_file(changes)) {
+    const std::string& path = going.front().file;
+    const agents::WiredFile& file = record.files.at(path);
+    print(visible(short_path(path, workspace)));
+    if (going.size() == file.changes.size() &&
+        file.digest == sha256({text_or_empty(path, agents::max_agent_settings_bytes)})) {
+      print(file.was_missing ? "  remove it, since init made it"
+                             : "  put it back as it was before init");
+      continue;
+    }
+    const std::vector<std::string> summaries = mapped(going, &agents::WiringChange::summary);
+    for (const std::string& summary : std::set(summaries.begin(), summaries.end()))
+      print("  undo: " + visible(summary.substr(0, summary.find('\n'))));
+    print("  keep all else in it");
+  }
 }
 
 // Returns whether there is any.
@@ -81,7 +104,7 @@ Result<int> undo_init(const state::Workspace& workspace, const InitOptions& opti
   const auto record = agents::WiringJournal::look(workspace);
   TOOLGATE_CHECK(record);
   const std::string& folder = agents::WiringJournal::folder_of(workspace);
-  const agents::UndoScope scope = scope_of_undo(*record, folder, *named);
+  const agents::UndoScope scope = scope_of_undo(*record, options.all ? "" : folder, *named);
   std::vector<agents::WiringChange> changes;
   for (const auto& [path, file] : record->files) {
     for (const agents::WiringChange& change : file.changes) {
@@ -94,10 +117,10 @@ Result<int> undo_init(const state::Workspace& workspace, const InitOptions& opti
     return 0;
   }
 
-  print("To take back:");
-  print_changes(changes, workspace);
+  print_what_goes(*record, changes, workspace);
   for (const agents::GivenTrust& given : record->trust) {
-    if (scope.covers(given.root, "")) print(visible("the trust that init gave to " + given.name));
+    if (scope.covers(given.root, ""))
+      print(visible("Stop trusting " + short_path(join_path(given.root, given.name), workspace)));
   }
   print_other_projects(scope, workspace);
   const bool has_lost_files = print_lost_files(changes, workspace);

@@ -22,6 +22,7 @@ struct OptionHelp {
 struct CommandHelp {
   std::string path;  // Such as "toolgate pins accept".
   std::string name;
+  std::string group;  // What one wants to do with it.
   std::string summary;
   std::string example;
   std::vector<OptionHelp> options;

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/run/foreground.h"
 #include "cli/run/run_gate.h"
 #include "cli/run/stage.h"
@@ -60,8 +61,7 @@ class Run {
     TOOLGATE_CHECK(gate::Planner::prepare_for_inspection(*rules_, *request));
     request->has_real_dotenv =
         gate::gets_real_dotenv(rules_->policy(), shell_words(options.command));
-    planner_.recall(*rules_, survey_);
-    auto plan = sandbox::compile_plan(*rules_, *request, survey_);
+    auto plan = compile(*request);
     TOOLGATE_CHECK(plan);
     gate::Planned planned = gate::with_fitted_masks(*rules_, *request, std::move(*plan));
     plan = planned.plan;
@@ -81,7 +81,7 @@ class Run {
     }
     const gate::NetworkState network = gate::network_state(rules_->policy(), plan->enforcement);
     if (network.wanted || network.lock || isatty(STDERR_FILENO) == 1)
-      warn(format("{}; network {}", headline(plan->enforcement), network.text()));
+      warn(format("{}. {}", headline(plan->enforcement), network.text()));
     if (plan->enforcement.level == Level::compat) {
       for (const std::string& window : plan->windows) warn(window);
     }
@@ -91,6 +91,12 @@ class Run {
   }
 
  private:
+  Result<sandbox::Plan> compile(const sandbox::PlanRequest& request) {
+    const Progress progress("looking for the files that the policy closes");
+    planner_.recall(*rules_, survey_);
+    return sandbox::compile_plan(*rules_, request, survey_);
+  }
+
   Result<> apply_preset(const RunOptions& options, sandbox::PlanRequest& request) {
     const std::optional<Agent> agent = agents::agent_run_by(options.command);
     if (!agent) return {};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/common.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/undo/session_report.h"
 #include "cli/undo/undo.h"
 #include "gate/record/steps.h"
@@ -15,6 +16,7 @@ Result<int> report_command(const CommonOptions& common, const ReportOptions& opt
   const state::Workspace& workspace = (*live)->workspace();
   const Policy& policy = *(*live)->loaded();
   const std::vector<state::Step> steps = gate::step_store(workspace, policy).steps();
+  const Progress progress("reading the audit trail");
   const auto report = report_on(options.session, workspace, steps);
   TOOLGATE_CHECK(report);
   if (!options.html.empty()) {

@@ -9,6 +9,7 @@
 #include "cli/common.h"
 #include "cli/init/init_dialog.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "gate/confine/script_door.h"
 #include "gate/history/step_text.h"
 #include "gate/record/steps.h"
@@ -124,7 +125,11 @@ Result<int> take_back(const state::StepStore& store, const UndoOptions& options,
     warn("nothing was changed, since some of those files have changed meanwhile");
     return 1;
   }
-  if (const Result<> done = state::carry_out(store, now); !done) {
+  const auto carry_out = [&] {
+    const Progress progress("putting files back");
+    return state::carry_out(store, now);
+  };
+  if (const Result<> done = carry_out(); !done) {
     warn(done.error().message);
     return 1;
   }

@@ -184,7 +184,7 @@ std::string marked_part(const JudgedEffect& effect, std::string_view line) {
   constexpr std::size_t around = 40;
   if (effect.part.empty() || effect.part == line) return "";
   const std::size_t at = line.find(effect.part);
-  std::string marked = format(">>> {} <<<", effect.part);
+  std::string marked = format("«{}»", effect.part);
   // A part that stands twice might be marked at the wrong place.
   if (at == std::string_view::npos || line.find(effect.part, at + 1) != std::string_view::npos)
     return marked;

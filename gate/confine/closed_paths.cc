@@ -79,8 +79,10 @@ class Obstacles {
           (is_of_writing && word.starts_with('/') && is_within(path.path, places.home)) ||
           (path.missing_names == 1 && word.find_first_of("/.") != std::string::npos);
       const bool is_rest_of_url = word.starts_with("//");
-      if (!looks_like_path || is_rest_of_url || is_within(places.home, path.path) ||
-          found_.size() == max_obstacles)
+      const bool is_unexpanded =
+          path.missing_names > 0 && word.find_first_of("$*?") != std::string::npos;
+      if (!looks_like_path || is_rest_of_url || is_unexpanded ||
+          is_within(places.home, path.path) || found_.size() == max_obstacles)
         continue;
       if (const auto effect = closed_effect(path, is_of_writing))
         found_.try_emplace(path.path, *effect);

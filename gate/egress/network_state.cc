@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/json.h"
+#include "base/named.h"
 #include "base/net/sockets.h"
 #include "base/os/files.h"
 #include "sandbox/broker/admission.h"
@@ -38,13 +39,17 @@ std::string NetworkState::json() const {
 }
 
 std::string NetworkState::text() const {
-  return format(
-      "wanted {}, effective {}, runtime lock {}", wanted ? name_of(*wanted) : "nothing",
-      name_of(effective),
-      lock ? format("{} ({}{})", lock->source,
-                    effective == Verdict::deny ? format("{}: ", sandbox::network_locked) : "",
-                    lock->reason)
-           : "none");
+  static constexpr Names<Verdict, 3> fates{"is allowed", "asks first", "is denied"};
+  if (!lock && (!wanted || wanted == effective))
+    return format("A host that no rule names {}", fates[effective]);
+  const std::string policy =
+      wanted ? format(" By the policy, one that no rule names {}", fates[*wanted]) : "";
+  if (!lock) return "No host can be reached, since the level is lockdown." + policy;
+  if (effective == Verdict::allow)
+    return format("Every host can be reached, since {}{}{}", lock->reason, wanted ? "." : "",
+                  policy);
+  return format("No host can be reached ({}), since {}{}{}", sandbox::network_locked, lock->reason,
+                wanted ? "." : "", policy);
 }
 
 std::optional<std::string> NetworkState::refusal() const {

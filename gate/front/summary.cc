@@ -12,7 +12,7 @@ namespace {
 std::string confinement_of(const sandbox::Enforcement* enforcement, const Policy& policy,
                            const std::string& server) {
   if (enforcement == nullptr) return "calls checked, not confined";
-  return format("{}. Network: {}",
+  return format("{}. {}",
                 enforcement->tier == sandbox::Tier::seccomp
                     ? "no file isolation, so path rules are only checked on calls"
                     : "the kernel enforces the read and write rules",

@@ -29,6 +29,7 @@ bool allows(const ListedRule& rule) {
 }
 
 std::optional<LintFinding> too_broad_command(const ListedRule& rule) {
+  if (rule.is_default()) return std::nullopt;  // It holds only in the sandbox.
   const Pattern pattern = parse_pattern(EffectKind::exec, rule.pattern).value_or(Pattern());
   std::vector<ShellArgument> words;
   for (const Step& step : pattern.steps) {

@@ -22,8 +22,6 @@
 namespace toolgate::state {
 namespace {
 
-constexpr std::size_t max_prompt_file_bytes = std::size_t{256} << 20U;
-
 // Only for a clear message. What keeps a sandbox out is that it cannot open the board.
 bool seems_sandboxed() {
   return !environment_variable(sandbox::gate_variable).empty() ||
@@ -56,7 +54,7 @@ class BoardApprover final : public Approver {
 
   Result<AnswerGoes> answer(std::string_view id, std::string_view decision, std::string_view note,
                             std::string_view by) override {
-    const std::vector<BoardFile> files = open_prompts();
+    const std::vector<BoardFile> files = folder_.open_prompts();
     const auto file = std::ranges::find(files, id, &BoardFile::id);
     const auto prompt = file == files.end() ? std::nullopt : read(*file);
     if (!prompt) return prompt_is_gone(id);
@@ -109,27 +107,14 @@ class BoardApprover final : public Approver {
     }
   }
 
-  std::vector<BoardFile> open_prompts() const {
-    std::vector<BoardFile> files = folder_.list();
-    std::erase_if(files, [&](const BoardFile& file) {
-      return file.kind != "prompt" || folder_.is_stale(file);
-    });
-    return files;
-  }
-
-  // Nothing for another workspace's.
   std::optional<PostedPrompt> read(const BoardFile& file) const {
-    auto prompt = decode_posted(text_or_empty(folder_.path_of(file.name), max_prompt_file_bytes));
-    if (!prompt || !workspaces_cover(workspaces_, prompt->project)) return std::nullopt;
-    prompt->id = file.id;
-    prompt->is_awaited = folder_.is_awaited(file);
-    return prompt;
+    return folder_.read(file, workspaces_);
   }
 
   void look() {
     std::set<std::string> open;
     std::multimap<std::pair<std::time_t, long>, BoardFile> fresh;
-    for (BoardFile& file : open_prompts()) {
+    for (BoardFile& file : folder_.open_prompts()) {
       open.insert(file.id);
       struct stat status{};
       if (lstat(folder_.path_of(file.name).c_str(), &status) != 0) continue;

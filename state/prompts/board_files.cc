@@ -143,6 +143,23 @@ void BoardFolder::sweep() const {
   }
 }
 
+std::optional<PostedPrompt> BoardFolder::read(const BoardFile& prompt,
+                                              const std::vector<std::string>& workspaces) const {
+  constexpr std::size_t max_prompt_file_bytes = std::size_t{256} << 20U;
+  auto posted = decode_posted(text_or_empty(path_of(prompt.name), max_prompt_file_bytes));
+  if (!posted || !workspaces_cover(workspaces, posted->project)) return std::nullopt;
+  posted->id = prompt.id;
+  posted->is_awaited = is_awaited(prompt);
+  return posted;
+}
+
+std::vector<BoardFile> BoardFolder::open_prompts() const {
+  std::vector<BoardFile> files = list();
+  std::erase_if(files,
+                [&](const BoardFile& file) { return file.kind != "prompt" || is_stale(file); });
+  return files;
+}
+
 bool BoardFolder::is_attended(const std::vector<BoardFile>& files, std::string_view project) const {
   return std::ranges::any_of(files, [&](const BoardFile& file) {
     if (file.kind != "approver" || is_stale(file)) return false;

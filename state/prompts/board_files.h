@@ -64,6 +64,11 @@ class BoardFolder {
   // Removes what is stale, and the oldest of too many prompts that no gate holds.
   void sweep() const;
 
+  // Nothing for another workspace's.
+  std::optional<PostedPrompt> read(const BoardFile& prompt,
+                                   const std::vector<std::string>& workspaces) const;
+  std::vector<BoardFile> open_prompts() const;
+
   // Whether an approver that lives, or an editor that may come back, takes this project's prompts.
   bool is_attended(const std::vector<BoardFile>& files, std::string_view project) const;
 

@@ -39,7 +39,7 @@ TEST(Prompt, OffersACommandsPrefixAndShowsThePartThatAsked) {
                                     .target = "git push -u",
                                     .part = "git 'push' -u",
                                     .prefix = "git push"});
-  EXPECT_THAT(prompt.question.text, testing::HasSubstr(">>> git 'push' -u <<<"));
+  EXPECT_THAT(prompt.question.text, testing::HasSubstr("«git 'push' -u»"));
   EXPECT_THAT(prompt.offers.back().grants, ElementsAre(testing::Field(&Grant::target, "git push")));
 }
 

@@ -135,6 +135,16 @@ describe('suggest', needsSandbox, () => {
       assert.equal(scratch.run(['check', '--exec', line]).status, 3, line);
   });
 
+  test('makes no rule of a commit message', async (t) => {
+    const scratch = project(t, 'write.allow = "."');
+    const lines = ["git commit --allow-empty -m 'Mend it'", 'git commit --allow-empty -qm Next'];
+    await work(scratch, approved(...[...lines, 'make all'].map(bash)));
+
+    const suggested = scratch.report(['suggest']);
+    assert.deepEqual(rulesOf(suggested), ['exec.allow make all 1']);
+    assert.ok(suggested.no_rule.length === 2 && /message/.test(suggested.no_rule[0].reason));
+  });
+
   test('names variables, and gives no folder away for a part of it', async (t) => {
     const scratch = project(t, 'exec.allow = "find"');
     scratch.write('out/a.tmp', '');

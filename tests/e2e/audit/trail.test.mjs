@@ -48,7 +48,10 @@ describe('invariant 12: a call is recorded before it runs', () => {
     scratch.remove(auditFolder(scratch));
     scratch.output(['call', subject.identity, JSON.stringify(subject.args('recorded'))]);
     assert.deepEqual(source.marks(), ['recorded']);
-    assert.deepEqual(scratch.log().map((call) => call.arguments), [subject.args('recorded')]);
+    assert.deepEqual(
+      scratch.log().map((call) => call.arguments),
+      [subject.args('recorded')],
+    );
   });
 
   test('a full disk refuses calls, gets no file for each, and breaks no chain', async (t) => {
@@ -66,7 +69,10 @@ describe('invariant 12: a call is recorded before it runs', () => {
     assert.deepEqual(server.marks(), ['before', 'after']);
     assert.equal(auditFiles(scratch).length, 2);
     assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
-    assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['before', 'after']);
+    assert.deepEqual(
+      scratch.log().map((call) => call.arguments.label),
+      ['before', 'after'],
+    );
   });
 
   test('of calls that come together, none runs or is on record unless all fit', async (t) => {
@@ -86,7 +92,10 @@ describe('invariant 12: a call is recorded before it runs', () => {
     assert.deepEqual(server.marks(), ['before']);
     assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
     const recorded = scratch.log().filter(({ outcome }) => outcome !== 'refused');
-    assert.deepEqual(recorded.map((call) => call.arguments.label), ['before']);
+    assert.deepEqual(
+      recorded.map((call) => call.arguments.label),
+      ['before'],
+    );
   });
 
   test('a call that was running when the gate was killed is on record', async (t) => {
@@ -197,11 +206,17 @@ test('calls are still recorded after the trail was deleted', async (t) => {
   scratch.remove(path.join(scratch.state, 'audit'));
   await agent.call('fixture__mark', { label: 'after' });
 
-  assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['after']);
+  assert.deepEqual(
+    scratch.log().map((call) => call.arguments.label),
+    ['after'],
+  );
 
   scratch.remove(path.join(scratch.state, 'audit'));
   assertFailed(await agent.call('fixture__die'), /denied/i);
-  assert.deepEqual(scratch.log().map((call) => call.outcome), ['refused']);
+  assert.deepEqual(
+    scratch.log().map((call) => call.outcome),
+    ['refused'],
+  );
 });
 
 const longValues = Object.fromEntries([...'abcdefghi'].map((key) => [key, 'x'.repeat(8000)]));
@@ -221,7 +236,42 @@ for (const [what, more] of Object.entries({
     await wire.close();
 
     assert.deepEqual(server.marks(), ['odd']);
-    assert.deepEqual(scratch.log().map((call) => call.arguments.label), ['odd']);
+    assert.deepEqual(
+      scratch.log().map((call) => call.arguments.label),
+      ['odd'],
+    );
     assert.deepEqual(scratch.report(['log', '--verify']).problems, []);
   });
 }
+
+describe('log', () => {
+  test('says how each ask ended, and why a call was refused', async (t) => {
+    const scratch = new Scratch(t);
+    const { declaration } = new FixtureServer(scratch);
+    scratch.trustPolicy(toolsRule('deny', 'mcp:fixture:die'), declaration);
+    const agent = await Agent.connect(scratch);
+    agent.willAnswer('deny', 'session');
+    for (const label of ['a', 'b', 'c']) await agent.call('fixture__mark', { label });
+    await agent.call('fixture__die');
+
+    const lines = scratch.output(['log']).trim().split('\n');
+    const answers = lines.map((line) => line.split(/ +/)[2]);
+    assert.deepEqual(answers, ['declined', 'approved', 'granted', 'deny']);
+    assert.match(lines[3], /\(toolgate\.toml:1: matches tools\.deny/);
+  });
+
+  test('narrows to a session, and to a time', async (t) => {
+    const { scratch } = await finishedTrail(t);
+    scratch.output(['call', 'mcp:fixture:mark', '{"label": "four"}']);
+    const { session, time } = scratch.log().at(-1);
+    const count = (...options) => scratch.output(['log', ...options]).split('\n').length - 1;
+
+    assert.equal(count('--session', session.slice(0, 8)), 1);
+    const times = ['1h', '7d', time.slice(0, 10), '2999-01-01', '2999-01-01 12:00'];
+    assert.deepEqual(
+      times.map((since) => count('--since', since) > 0),
+      [true, true, true, false, false],
+    );
+    assert.match(scratch.run(['log', '--since', 'yesterday']).stderr, /such as 30m/);
+  });
+});

@@ -276,11 +276,32 @@ describe('undo', () => {
     const before = scratch.snapshot();
     scratch.init();
     scratch.output(['init', '--yes'], { cwd: '~/second' });
-    assert.match(scratch.init('--undo'), /stay until init is undone in these too:\n.*second/);
+    assert.match(scratch.init('--undo'), /stay wired for these projects.*--all:\n.*second/);
     assert.deepEqual(scratch.entry('claude', 'project', 'two'), absent);
     assert.equal(scratch.entry('claude', 'user', 'one').command, scratch.launcher);
     scratch.output(['init', '--undo', '--yes'], { cwd: '~/second' });
     assert.deepEqual(scratch.snapshot(), before);
+  });
+
+  test('with --all, takes back every project at once', (t) => {
+    const scratch = withEveryFile(t);
+    scratch.makeFolder('~/second');
+    const before = scratch.snapshot();
+    scratch.init();
+    scratch.output(['init', '--yes'], { cwd: '~/second' });
+    scratch.output(['init', '--undo', '--all', '--yes'], { cwd: '~' });
+    assert.deepEqual(scratch.snapshot(), before);
+  });
+
+  test('says what becomes of each file', (t) => {
+    const scratch = withEveryFile(t);
+    scratch.init();
+    const shown = scratch.init('--undo', '--dry-run');
+    assert.match(shown, /^toolgate\.toml\n {2}remove it/m);
+    assert.match(shown, /^~\/\.claude\.json\n {2}put it back as it was/m);
+
+    scratch.write('~/.claude.json', `${scratch.read('~/.claude.json')}\n`);
+    assert.match(scratch.init('--undo', '--dry-run'), /claude\.json\n {2}undo: .*\n {2}keep all/);
   });
 
   test('leaves a broken file and the policy, and finishes once that is mended', (t) => {

@@ -13,9 +13,7 @@ const unlocked = { runtime_lock: { state: 'none' }, control: { mode: 'editable' 
 const partsOf = ({ wanted, effective, runtime_lock, control }) =>
   ({ wanted, effective, runtime_lock, control });
 
-// One line with the three parts.
-const stateLine = (wanted, effective, lock) =>
-  new RegExp(`^(?=.*want\\w*\\W+${wanted})(?=.*effect\\w*\\W+${effective})(?=.*${lock})`, 'im');
+const locked = /No host can be reached \(NETWORK_LOCKED\), since the landlock tier.*is allowed/;
 
 function assertLocked({ wanted, effective, runtime_lock: lock, control }, source) {
   assert.deepEqual(
@@ -76,18 +74,18 @@ describe('with no lock', needsSandbox, () => {
     scratch.declareFixture('net.default = "ask"', netRule('deny', 'no.test'));
     const summary = (await scratch.agent()).client.getInstructions();
 
-    assert.match(summary, stateLine('ask', 'ask', 'lock'));
+    assert.match(summary, /A host that no rule names asks first/);
     assert.match(summary, /no\.test/);
   });
 
   test('`run` shows a banner on a terminal, and on a pipe if there are net rules', async (t) => {
     const scratch = new NetworkScratch(t);
-    await new Terminal(scratch, ['run', '--', 'true']).untilShown(stateLine('', 'ask', 'lock'));
+    await new Terminal(scratch, ['run', '--', 'true']).untilShown(/no rule names asks first/);
     assert.equal((await scratch.inside('true')).stderr, '');
 
     scratch.trustPolicy('net.default = "deny"');
     const { stdout, stderr } = await scratch.inside('true');
-    assert.match(stderr, stateLine('deny', 'deny', 'lock'));
+    assert.match(stderr, /no rule names is denied/);
     assert.equal(stdout, '');
   });
 });
@@ -145,9 +143,9 @@ describe('on the landlock tier with no supervisor', needsSandbox, () => {
     assertLocked(agents.open.network, 'tier');
     assertLocked(scratch.report(['doctor'], { under }).network, 'tier');
     const { stderr } = await scratch.inside('true', { flags: landlockFlags, under });
-    assert.match(stderr, stateLine('allow', 'deny', 'tier'));
+    assert.match(stderr, locked);
     const agent = await scratch.agent(consent(landlockLosses));
-    assert.match(agent.client.getInstructions(), stateLine('allow', 'deny', 'tier'));
+    assert.match(agent.client.getInstructions(), locked);
   });
 
   test('a `net` effect fails with NETWORK_LOCKED, and no approval is offered', async (t) => {

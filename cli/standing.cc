@@ -1,0 +1,112 @@
+#include "cli/standing.h"
+
+#include <algorithm>
+
+#include "agents/rules/carried.h"
+#include "agents/wiring/wiring_report.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "gate/confine/script_door.h"
+#include "state/prompts/board_files.h"
+
+namespace toolgate::cli {
+namespace {
+
+bool is_wired(const agents::ClientWiring& wiring) {
+  return wiring.hook == agents::HookState::installed ||
+         std::ranges::any_of(wiring.servers, &agents::ConfiguredServer::is_gated);
+}
+
+std::string where_to_look(Detail detail) {
+  return detail == Detail::follows ? "See below." : "`toolgate doctor` says why, and what to do.";
+}
+
+std::vector<std::string> gaps_of(const state::LivePolicy& policy, gate::Planner& planner,
+                                 const std::vector<agents::ClientWiring>& clients, Detail detail) {
+  std::vector<std::string> gaps;
+  bool has_own_policy = false;
+  for (const state::PolicySource& source : policy.sources()) {
+    if (source.location().kind != LayerKind::project || !source.is_there()) continue;
+    has_own_policy = true;
+    if (std::string notice = source.notice(); !notice.empty()) gaps.push_back(std::move(notice));
+  }
+  if (policy.workspace().project.root.empty()) {
+    gaps.emplace_back("Commands get no sandbox in this folder. Start your agent in a project.");
+  } else if (!has_own_policy) {
+    gaps.emplace_back("It has no policy of its own. `toolgate init` writes one.");
+  }
+  if (!planner.can_hold_commands(*policy.loaded()))
+    gaps.push_back("Commands are checked here, but get no sandbox. " + where_to_look(detail));
+  for (const agents::ClientWiring& wiring : clients) {
+    if (wiring.bypasses.empty()) continue;
+    gaps.push_back(format("Some calls of {} get past the gate. {}", wiring.client->name,
+                          where_to_look(detail)));
+  }
+  return gaps;
+}
+
+}  // namespace
+
+Standing standing_of(const state::LivePolicy& policy, gate::Planner& planner,
+                     const std::vector<agents::ClientWiring>& clients, Detail detail) {
+  const state::Workspace& workspace = policy.workspace();
+  const std::string what = workspace.project.root.empty() ? "This folder" : "This project";
+  if (const std::string& damage = workspace.store.damage(); !damage.empty())
+    return {"Every call is refused as things are.", {damage}};
+  std::vector<std::string_view> wired;
+  for (const agents::ClientWiring& wiring : clients) {
+    if (is_wired(wiring)) wired.push_back(wiring.client->name);
+  }
+  if (wired.empty()) {
+    const auto is_broken = [](const auto& each) { return each.hook == agents::HookState::broken; };
+    const std::string advice =
+        std::ranges::any_of(clients, is_broken) ? "Its hook is broken. " + where_to_look(detail)
+        : clients.empty() ? "No agent is installed. Run `toolgate init` once one is, or put one "
+                            "command in the sandbox with `toolgate run -- COMMAND`."
+                          : "Run `toolgate init`. It shows what it would change, and asks first.";
+    return {what + " is not protected, since no agent is behind the gate.", {advice}};
+  }
+  std::vector<std::string> gaps = gaps_of(policy, planner, clients, detail);
+  const bool is_whole = gaps.empty();
+  return {format("{} is {}protected. Behind the gate: {}.", what, is_whole ? "" : "only partly ",
+                 join(wired, ", ")),
+          std::move(gaps), is_whole};
+}
+
+void print_standing(const Standing& standing) {
+  print(coloured(standing.verdict, standing.is_protected ? Colour::green : Colour::yellow));
+  for (const std::string& reason : standing.reasons) print("  " + visible_lines(reason));
+}
+
+Result<int> status_command() {
+  if (gate::has_outer_gate()) {
+    print("This shell is in toolgate's sandbox. `toolgate tools` lists what it may call.");
+    return 0;
+  }
+  const auto policy =
+      state::LivePolicy::load({.carried = agents::carried_locations}, state::IfDamaged::go_on);
+  TOOLGATE_CHECK(policy);
+  const state::Workspace& workspace = (*policy)->workspace();
+  gate::Planner planner(workspace);
+  print_standing(
+      standing_of(**policy, planner, agents::inspect_wiring(workspace), Detail::is_elsewhere));
+
+  const state::Project& project = workspace.project;
+  const state::BoardFolder board(workspace.folders.state);
+  const auto open = std::ranges::count_if(board.open_prompts(), [&](const state::BoardFile& file) {
+    return board.read(file, {project.root.empty() ? project.working_folder : project.root})
+        .has_value();
+  });
+  if (open == 0) {
+    print("Nothing waits for an answer.");
+  } else {
+    print(format("{} for an answer. Give it with `toolgate approve`.",
+                 open == 1 ? "One prompt waits" : format("{} prompts wait", open)));
+  }
+  print(
+      "`toolgate log` lists what was done, `toolgate undo` takes it back, and `toolgate --help` "
+      "has the rest.");
+  return 0;
+}
+
+}  // namespace toolgate::cli

@@ -1,0 +1,106 @@
+// What a newcomer reads first: the help, the bare command, and the verdicts of doctor and explain.
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+
+import { projectWithSecrets } from '../support/agent-shell.mjs';
+import { needsSandbox } from '../support/machine.mjs';
+import { guardedProject, inside } from '../support/sandbox.mjs';
+import { Scratch } from '../support/scratch.mjs';
+import { FixtureServer } from '../support/servers.mjs';
+import { withoutListener } from '../support/supervised.mjs';
+import { Terminal } from '../support/terminal.mjs';
+import { entryOf } from '../support/wiring.mjs';
+
+test('the help groups the commands, with the daily ones first', (t) => {
+  const help = new Scratch(t).output(['--help']);
+  assert.match(help, /\n\nEvery day:\n {2}init .*\n {2}approve .*\n {2}undo /);
+  assert.match(help, /Work on the policy:.*Use MCP servers:.*agents and editors.*\n {2}hook /s);
+});
+
+describe('with no command, it says', needsSandbox, () => {
+  function wired(t) {
+    const scratch = projectWithSecrets(t);
+    scratch.init('claude');
+    return scratch;
+  }
+
+  test('that nothing is protected before init, and what to do', (t) => {
+    const scratch = projectWithSecrets(t);
+    scratch.makeFolder('~/.claude');
+    for (const words of [[], ['doctor']])
+      assert.match(scratch.output(words), /^This project is not protected.*\n.*`toolgate init`/);
+  });
+
+  test('that all is after it', (t) => {
+    const scratch = wired(t);
+    for (const words of [[], ['doctor']])
+      assert.match(scratch.output(words), /^This project is protected\. Behind the gate: claude\./);
+    assert.match(scratch.output([]), /Nothing waits/);
+    assert.equal(scratch.output(['lint']).includes('warning'), false);
+  });
+
+  const gaps = {
+    'an edit that is not trusted': [
+      /toolgate trust/,
+      (scratch) => scratch.write('toolgate.toml', 'net.allow = "a.test"'),
+    ],
+    'a server that bypasses the gate': [
+      /claude get past the gate.*toolgate doctor/,
+      (scratch) => scratch.declare('claude', 'user', 'direct', entryOf(['true'])),
+    ],
+    'a machine that cannot hold commands': [/get no sandbox/, () => withoutListener],
+  };
+  for (const [gap, [reason, make]] of Object.entries(gaps)) {
+    test(`what is missing with ${gap}`, (t) => {
+      const scratch = wired(t);
+      const made = make(scratch);
+      const said = scratch.output([], { under: Array.isArray(made) ? made : [] });
+      assert.match(said, /^This project is only partly protected/);
+      assert.match(said, reason);
+    });
+  }
+
+  test('that a prompt waits, but not in another project', (t) => {
+    const scratch = wired(t);
+    scratch.run(['run', '--', 'touch', '.git/hooks/pre-commit']);
+    scratch.makeFolder('~/other');
+
+    assert.match(scratch.output([]), /One prompt waits.*`toolgate approve`/);
+    assert.match(scratch.output([], { cwd: '~/other' }), /Nothing waits/);
+  });
+});
+
+test('explain leads with what holds where no rule does', needsSandbox, (t) => {
+  const scratch = guardedProject(t, { policy: ['write.allow = "."', 'net.default = "deny"'] });
+  assert.match(
+    scratch.output(['explain']),
+    /^Unless.*\n.*here is allowed, writing one is allowed, and deleting one asks.*\n.*host is denied/,
+  );
+});
+
+test('check takes a bare host', (t) => {
+  const scratch = new Scratch(t);
+  scratch.writeUserPolicy('net.allow = ["a.test", "b.test:8443"]');
+  const statusOf = (host) => scratch.run(['check', '--net', host]).status;
+  assert.deepEqual(['a.test', 'b.test:8443', 'b.test'].map(statusOf), [0, 0, 3]);
+});
+
+test('a hint names no path that the shell had yet to expand', needsSandbox, (t) => {
+  const scratch = guardedProject(t);
+  const hintFor = (path) => inside(scratch, `exec 2>&-; echo x >${path}`).stderr;
+  assert.match(hintFor('../outside/plain.txt'), /outside\/plain\.txt/);
+  assert.doesNotMatch(hintFor('../outside/log-$(date +%s).txt'), /\$/);
+});
+
+test('long work shows on a terminal, and leaves no trace', needsSandbox, async (t) => {
+  const scratch = projectWithSecrets(t);
+  const { command } = new FixtureServer(scratch);
+  const waits = `until [ -e ${scratch.path('go')} ]; do sleep 0.05; done; exec "$@"`;
+  scratch.declare('claude', 'user', 'slow', entryOf(['sh', '-c', waits, 'sh', ...command]));
+  const terminal = new Terminal(scratch, ['init', '--yes', 'claude']);
+
+  await terminal.untilShown(/starting the server "slow" to try it, \d+ s/);
+  scratch.write('go', '');
+  await terminal.exitStatus();
+  assert.doesNotMatch(terminal.screen(), /to try it/);
+});
