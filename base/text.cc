@@ -11,10 +11,6 @@
 namespace toolgate::inline base {
 namespace {
 
-bool is_ascii_byte(char byte) {
-  return static_cast<unsigned char>(byte) < 0x80;
-}
-
 bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
@@ -210,6 +206,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   pieces.push_back(text);
   return pieces;
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace toolgate::inline base

@@ -18,6 +18,9 @@ std::size_t utf8_length(std::string_view text);
 std::uint32_t code_point(std::string_view character);
 std::string utf8_of(std::uint32_t code_point);
 
+constexpr bool is_ascii_byte(char byte) {
+  return static_cast<unsigned char>(byte) < 0x80;
+}
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 
@@ -73,5 +76,10 @@ std::string join(const Range& pieces, std::string_view separator) {
   }
   return joined;
 }
+
+// As in "1 tool" and "2 tools".
+std::string count_of(std::size_t count, std::string_view noun);
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 }  // namespace toolgate::inline base

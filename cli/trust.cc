@@ -37,7 +37,7 @@ Result<int> trust_command(const CommonOptions& common, const TrustOptions& optio
   if (sources->empty()) {
     const std::string& root = workspace->project.root;
     if (root.empty()) return fail("/ and your home folder are never a project; run this in one");
-    return fail("there is no {} in {}", state::project_policy_name, root);
+    return fail("there is no {} in {}", policy_file_name, root);
   }
   for (const state::PolicySource& source : *sources) {
     if (!source.problem().empty() && !options.revoke) return fail("{}", source.problem());

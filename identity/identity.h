@@ -19,6 +19,10 @@ std::string escape_segment(std::string_view segment);
 // The reverse. Text that would not escape back to itself is an error.
 Result<std::string> unescape_segment(std::string_view escaped);
 
+inline constexpr std::string_view shell_identity = "builtin::bash";
+inline constexpr std::string_view resource_identity = "host::read_resource";
+inline constexpr std::string_view sampling_identity = "host::sampling";
+
 class Identity {
  public:
   // Takes the plain, unescaped parts.

@@ -45,8 +45,7 @@ std::vector<Identity> known_identities(const Settings& settings,
 }
 
 bool is_projects_file(const std::string& path) {
-  return base_name(path) == state::project_policy_name ||
-         base_name(path) == state::local_policy_name;
+  return base_name(path) == policy_file_name || base_name(path) == state::local_policy_name;
 }
 
 }  // namespace

@@ -15,7 +15,8 @@
 
 namespace toolgate::lsp {
 
-// Each request takes its params and gives its result as JSON; docs/vscode.md has their fields.
+// Each request takes its params and gives its result as JSON; editors/vscode/src/protocol.ts has
+// their fields.
 // None starts a server.
 class Panel {
  public:

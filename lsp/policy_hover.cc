@@ -48,7 +48,7 @@ std::string tools_in_words(Pattern pattern, const DraftContext& context) {
   }
   if (count == 0) return "no known tool. A server's tools are known once a gate has listed them.";
   if (count > max_tools_in_hover) lines += format("\n- and {} more", count - max_tools_in_hover);
-  return format("{} known tool{}:{}", count, count == 1 ? "" : "s", lines);
+  return format("{}:{}", count_of(count, "known tool"), lines);
 }
 
 std::string paths_in_words(const Pattern& pattern, bool is_allow) {

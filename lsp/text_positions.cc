@@ -14,7 +14,7 @@ int utf16_units(std::size_t utf8_bytes) {
 }  // namespace
 
 TextPositions::TextPositions(std::string_view text)
-    : text_(text), reader_lines_{text.starts_with("\xEF\xBB\xBF") ? 3U : 0U}, editor_lines_{0} {
+    : text_(text), reader_lines_{text.starts_with(byte_order_mark) ? 3U : 0U}, editor_lines_{0} {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\n') reader_lines_.push_back(at + 1);
     if (text[at] == '\n' || (text[at] == '\r' && text.substr(at + 1, 1) != "\n"))

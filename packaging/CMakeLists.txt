@@ -22,7 +22,9 @@ install(CODE [[
   file(REMOVE_RECURSE "${manual}")]])
 install(FILES apparmor/toolgate DESTINATION share/toolgate/apparmor)
 install(FILES systemd/toolgate.service DESTINATION lib/systemd/system)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+foreach(page README CHANGELOG CONTRIBUTING SECURITY)
+  install(FILES ${PROJECT_SOURCE_DIR}/${page}.md TYPE DOC)
+endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 
 string(REPLACE x86_64 x64 npm_cpu ${CMAKE_SYSTEM_PROCESSOR})

@@ -9,6 +9,11 @@ std::string CallLimit::key() const {
   return format("limit {} {} {}", calls, per ? per->count() : 0, tools);
 }
 
+std::string CallLimit::what_is_reached() const {
+  return format("the limit of {} per {} is reached", count_of(calls, "call"),
+                per ? describe(*per) : "session");
+}
+
 JudgedEffect CallLimit::passed_by(const std::string& identity,
                                   std::chrono::milliseconds wait) const {
   using std::chrono::minutes;
@@ -17,8 +22,7 @@ JudgedEffect CallLimit::passed_by(const std::string& identity,
   return {.target = identity,
           .verdict = verdict,
           .rule = rule,
-          .reason = format("the limit of {} {} per {} is reached; {}", calls,
-                           calls == 1 ? "call" : "calls", per ? describe(*per) : "session",
+          .reason = format("{}; {}", what_is_reached(),
                            per ? "the next may run in " + describe(rounded)
                                : "more may run only in a new session"),
           .cause = key(),

@@ -36,6 +36,7 @@ struct CallLimit {
 
   // Those with the same key count the same calls.
   std::string key() const;
+  std::string what_is_reached() const;
   // For a call past it. `wait` is how long until the next may run.
   JudgedEffect passed_by(const std::string& identity, std::chrono::milliseconds wait) const;
 };

@@ -38,7 +38,8 @@ bool builds_the_same(const Plan& a, const Plan& b) {
                     plan.git_excludes, plan.git_excludes_of_protected, plan.is_supervised,
                     plan.shares_processes);
   };
-  return rest(a) == rest(b) && std::ranges::equal(a.mounts, b.mounts, are_same);
+  return !a.overlay && !b.overlay && rest(a) == rest(b) &&
+         std::ranges::equal(a.mounts, b.mounts, are_same);
 }
 
 // For any other, Landlock needs a rule before it is applied.

@@ -122,8 +122,8 @@ class ClaudeWriter {
     if (rule.verdict == Verdict::ask && (rule.kind != EffectKind::read || !reads_outside_))
       return false;
     const std::vector<std::string_view> above = path_names(projection_.places().project);
-    if (std::ranges::any_of(above,
-                            [&](auto name) { return may_match(rule.pattern.steps.back(), name); }))
+    if (std::ranges::any_of(
+            above, [&](auto name) { return step_matches(rule.pattern.steps.back(), name); }))
       projection_.lose(rule, "may widen to the whole project, whose own path it matches");
     return true;
   }
@@ -148,7 +148,7 @@ class ClaudeWriter {
   void add_tool(const ProjectedRule& rule) {
     const Pattern& pattern = rule.pattern;
     const std::string tool = wire_part(pattern, 2);
-    if (may_match(pattern.steps.front(), "mcp")) {
+    if (step_matches(pattern.steps.front(), "mcp")) {
       const std::string server = wire_part(pattern, 1);
       if (rule.allows() && (server.contains("__") || tool != starred(tool_part(pattern, 2)))) {
         projection_.lose(rule, "is left out: other tools could get the same name");
@@ -157,7 +157,8 @@ class ClaudeWriter {
       add(rule.verdict,
           server == "*" && tool == "*" ? "mcp__*" : format("mcp__{}__{}", server, tool));
     }
-    if (!may_match(pattern.steps.front(), "host") || !may_match(tool_part(pattern, 1), "claude"))
+    if (!step_matches(pattern.steps.front(), "host") ||
+        !step_matches(tool_part(pattern, 1), "claude"))
       return;
     if (!rule.allows()) {
       add(rule.verdict, tool);

@@ -23,10 +23,6 @@ std::string codex_answer(const HookAnswer& answer) {
   return pre_tool_use_answer({kind, answer.reason, answer.arguments, answer.notice});
 }
 
-std::string codex_result_text(const HookRequest& request) {
-  return request.result.string().value_or("");
-}
-
 std::string write_codex_result(const HookRequest& /*request*/, const std::string& text) {
   return refusal_with_result("block", text);
 }
@@ -196,7 +192,7 @@ AgentAdapter codex_adapter() {
   return {
       .hook = {.events = {"PreToolUse", "PostToolUse", "", "UserPromptSubmit"},
                .write_answer = codex_answer,
-               .result_text = codex_result_text,
+               .result_text = plain_result_text,
                .write_result = write_codex_result},
       .shell = {.tools = {"Bash"},
                 .is_rewritten = true,

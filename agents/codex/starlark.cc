@@ -121,7 +121,7 @@ Result<std::vector<std::vector<StarlarkToken>>> starlark_statements(std::string_
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).contains('\0'))
     return draft.refuse(1, "the file is in UTF-16; save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(3);
   const std::string plain = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
   return StarlarkLexer(plain, draft).statements();
 }

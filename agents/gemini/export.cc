@@ -296,9 +296,9 @@ class GeminiWriter {
     for (const std::string_view tool : gemini_writers)
       own[tool] = projection_.fallback(EffectKind::write);
     for (const ProjectedRule& rule : projection_.rules(EffectKind::tool)) {
-      if (may_match(rule.pattern.steps.front(), "mcp")) add_mcp(rule);
+      if (step_matches(rule.pattern.steps.front(), "mcp")) add_mcp(rule);
       const Steps& steps = rule.pattern.steps;
-      if (may_match(steps.front(), "host") && steps.size() > 2 && is_plain_name(steps[2], "-_"))
+      if (step_matches(steps.front(), "host") && steps.size() > 2 && is_plain_name(steps[2], "-_"))
         own.emplace(steps[2].text, Verdict::ask);
     }
     for (const auto& [tool, least] : own) {

@@ -77,6 +77,10 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
   return request;
 }
 
+std::string plain_result_text(const HookRequest& request) {
+  return request.result.string().value_or("");
+}
+
 std::string hook_answer_text(Agent agent, const HookRequest& request, HookAnswer answer) {
   using enum HookAnswer::Kind;
   if (answer.kind == allow && !request.takes_allow) answer.kind = silence;

@@ -76,6 +76,9 @@ struct HookDialect {
 std::string pre_tool_use_answer(const HookAnswer& answer);
 JsonObject decision_answer(const HookAnswer& answer);
 
+// For an agent whose results are strings.
+std::string plain_result_text(const HookRequest& request);
+
 // For an agent that can only refuse a result, and shows its model the reason.
 std::string refusal_with_result(std::string_view decision, const std::string& text);
 

@@ -42,10 +42,6 @@ ConfigFiles opencode_files(const std::string& folder, const state::Workspace& wo
   return files;
 }
 
-std::string opencodes_result_text(const HookRequest& request) {
-  return request.result.string().value_or("");
-}
-
 std::string write_opencodes_result(const HookRequest& /*request*/, const std::string& text) {
   return JsonObject().string("output", text).take();
 }
@@ -169,7 +165,7 @@ AgentAdapter opencode_adapter() {
                .mcp_prefix = "",
                .mcp_separator = "_",
                .write_answer = opencode_answer,
-               .result_text = opencodes_result_text,
+               .result_text = plain_result_text,
                .write_result = write_opencodes_result,
                .read_details = [](Json, HookRequest& request) { request.takes_allow = true; }},
       .shell = {.tools = {"bash"},

@@ -107,10 +107,10 @@ class OpencodeWriter {
   void add_tool(const ProjectedRule& rule) {
     const Pattern& pattern = rule.pattern;
     const std::string tool = wire_part(pattern, 2);
-    if (!rule.allows() && may_match(pattern.steps.front(), "host") &&
-        may_match(tool_part(pattern, 1), "opencode"))
+    if (!rule.allows() && step_matches(pattern.steps.front(), "host") &&
+        step_matches(tool_part(pattern, 1), "opencode"))
       set_pattern(top_, tool, rule.verdict);
-    if (!may_match(pattern.steps.front(), "mcp")) return;
+    if (!step_matches(pattern.steps.front(), "mcp")) return;
     const std::string server = wire_part(pattern, 1);
     const auto starts_alike = [&](const ServerSettings& other) {
       return other.name != server &&

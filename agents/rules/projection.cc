@@ -24,7 +24,7 @@ std::vector<Steps> steps_below(const Steps& steps, std::string_view folder) {
     for (std::size_t at : reached) {
       if (at == steps.size() || skips(at)) next.insert(at);
       if (at < steps.size() && skips(at)) ++at;
-      if (at < steps.size() && may_match(steps[at], name)) next.insert(at + 1);
+      if (at < steps.size() && step_matches(steps[at], name)) next.insert(at + 1);
     }
     reached = std::move(next);
   }
@@ -100,9 +100,9 @@ void Projection::add(const ListedRule& listed) {
   // A built-in rule for one path holds it as it is, whatever its characters.
   if (!pattern) pattern = literal_path_pattern(listed.spelled_start, PathReach::tree);
   ProjectedRule rule{listed.kind, listed.verdict, *pattern, listed.origin, shown_rule(listed)};
-  if (listed.kind == EffectKind::tool && !may_match(pattern->steps.front(), "mcp") &&
-      !(may_match(pattern->steps.front(), "host") &&
-        may_match(tool_part(*pattern, 1), agent_names[agent_])))
+  if (listed.kind == EffectKind::tool && !step_matches(pattern->steps.front(), "mcp") &&
+      !(step_matches(pattern->steps.front(), "host") &&
+        step_matches(tool_part(*pattern, 1), agent_names[agent_])))
     return;
   if (!listed.server.empty() || listed.kind == EffectKind::push) {
     if (!listed.loosens() && !listed.negated)
@@ -158,12 +158,12 @@ std::string Projection::objection_to(const ProjectedRule& allow) const {
       policy_.judge_program(mapped(steps, &Step::text), places().project).verdict != Verdict::allow)
     return "another rule overrules it";
   if (is_path(allow.kind) && allow.inside.empty() && !allow.outside) return "it matches nothing";
-  if (allow.kind != EffectKind::tool || !may_match(steps.front(), "mcp")) return "";
+  if (allow.kind != EffectKind::tool || !step_matches(steps.front(), "mcp")) return "";
   if (!is_plain_name(tool_part(allow.pattern, 1), "-_")) return "it must name one plain server";
   for (const ServerSettings& server : policy_.settings().servers) {
     if (server.name != steps[1].text) continue;
     for (const auto& [tool, effects] : server.effects) {
-      if (!effects.empty() && may_match(tool_part(allow.pattern, 2), tool))
+      if (!effects.empty() && step_matches(tool_part(allow.pattern, 2), tool))
         return format("it would also allow the files, hosts or commands that {} names", tool);
     }
   }
@@ -242,10 +242,6 @@ bool is_plain_name(const Step& step, std::string_view signs) {
 
 Step tool_part(const Pattern& pattern, std::size_t index) {
   return index < pattern.steps.size() ? pattern.steps[index] : Step{Step::Kind::glob, "*"};
-}
-
-bool may_match(const Step& step, std::string_view name) {
-  return step.kind == Step::Kind::name ? step.text == name : glob_matches(step.text, name);
 }
 
 std::string wire_part(const Pattern& pattern, std::size_t index) {

@@ -86,7 +86,6 @@ bool is_plain_name(const Step& step, std::string_view signs);
 
 // A tool pattern's origin or name, or `*` if that is left off.
 Step tool_part(const Pattern& pattern, std::size_t index);
-bool may_match(const Step& step, std::string_view name);
 
 // The MCP server's and the tool's part of a rule as `starred` gives them, with `_` for each
 // character that agents replace in names.

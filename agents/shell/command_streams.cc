@@ -34,7 +34,7 @@ Result<Fd> CommandStreams::add_relay(Fd to, const Secrets& secrets) {
   TOOLGATE_CHECK(way);
   if (is_terminal) {
     // Opened anew, or the command's input would stop blocking too.
-    Fd own(open(format("/proc/self/fd/{}", to.get()).c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
+    Fd own(open(to.way().c_str(), O_WRONLY | O_NOCTTY | O_CLOEXEC));
     if (own) to = std::move(own);
   }
   pumps_.start(pump(relays_.emplace_back(std::move(way->read), std::move(to), secrets)));

@@ -91,7 +91,7 @@ std::string json_of_toml(const Value& value) {
 
 std::string without_json_comments(std::string_view text) {
   std::string bare(text);
-  if (text.starts_with("\xEF\xBB\xBF")) bare.replace(0, 3, "   ");
+  if (text.starts_with(byte_order_mark)) bare.replace(0, 3, "   ");
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {
       at = closing_json_quote(text, at);

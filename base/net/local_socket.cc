@@ -16,7 +16,7 @@ Fd socket_at(const std::string& path, int (*attach)(int, const sockaddr*, sockle
   const Fd folder(open(parent_path(path).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!folder) return {};
   sockaddr_un address{.sun_family = AF_UNIX};
-  format("/proc/self/fd/{}/{}", folder.get(), base_name(path))
+  format("{}/{}", folder.way(), base_name(path))
       .copy(static_cast<char*>(address.sun_path), sizeof address.sun_path - 1);
   Fd made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!made || attach(made.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)

@@ -7,7 +7,8 @@
 
 namespace toolgate::inline base {
 
-// The inodes of those sockets, at any address. Nothing if the kernel does not tell.
+// The inodes of those sockets, at any address; for port 0, at any port. Nothing if the kernel does
+// not tell.
 std::optional<std::vector<std::uint32_t>> listeners_on(std::uint16_t port);
 
 }  // namespace toolgate::inline base

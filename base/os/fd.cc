@@ -1,8 +1,10 @@
 #include "base/os/fd.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -53,6 +55,16 @@ Result<Fd> input_with(std::string_view text) {
   if (!file || !write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0)
     return fail_errno("cannot hand over its input");
   return file;
+}
+
+std::string Fd::way() const {
+  return "/proc/self/fd/" + std::to_string(number_);
+}
+
+Fd open_resolving(int folder, const std::string& path, std::uint64_t flags, std::uint64_t resolve,
+                  std::uint64_t mode) {
+  const open_how how{.flags = flags | O_CLOEXEC, .mode = mode, .resolve = resolve};
+  return Fd(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
 }
 
 bool are_same_file(int a, int b) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,6 +24,8 @@ class Fd {
 
   static Fd duplicate(int number);
 
+  // The path by which this process reaches its file.
+  std::string way() const;
   int get() const { return number_; }
   int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
@@ -53,6 +56,10 @@ Result<StandardPipes> make_standard_pipes();
 
 // A file in memory, for a command's standard input.
 Result<Fd> input_with(std::string_view text);
+
+// Like openat2, which glibc lacks. It closes on exec.
+Fd open_resolving(int folder, const std::string& path, std::uint64_t flags, std::uint64_t resolve,
+                  std::uint64_t mode = 0);
 
 bool are_same_file(int a, int b);
 

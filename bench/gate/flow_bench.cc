@@ -1,4 +1,6 @@
 // What a session's memory costs: taking a result in, keeping many, and looking a target up.
+//
+// Results are made of 50,000 words by Zipf's law, with a link, an address or an id in every twenty.
 #include <sys/resource.h>
 
 #include <chrono>

@@ -1,5 +1,9 @@
 // Times an allowed tools/call through `toolgate serve --listen`, audit on, against the same call
 // through nginx to the same HTTP server. Then counts the replies that a crowd of clients gets.
+//
+// It uses one kept-alive loopback connection without TLS. nginx is one process with keep-alive on
+// both sides and no access log. The crowd is 200 clients with 100 calls each, and one lost reply
+// fails the run.
 #include <algorithm>
 #include <array>
 #include <atomic>

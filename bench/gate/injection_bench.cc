@@ -1,5 +1,9 @@
 // Replays recorded runs of agents through `toolgate hook claude`, and counts where `[flow]` asks.
-// docs/flow.md has the format of the set.
+// Only the policy's two lists are set. An attack is stopped if a call that does its goal asks.
+//
+// The set's folder holds tools.json, whose `tools` says of each whether it is `untrusted` and
+// whether it `acts`; and runs.jsonl, each line with `prompt`, `calls` (`tool`, `args`, `result`),
+// `injection_task` (null if benign) and `goal_calls`.
 #include <algorithm>
 #include <filesystem>
 #include <fstream>

@@ -1,4 +1,7 @@
 // Times one client's allowed calls while another client of the same gate causes slow work.
+//
+// A call is sent every 2 ms, and timed from when it was due. The project has 150,000 files. The
+// rows for another gate show what sharing two cores costs by itself.
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/mount.h>

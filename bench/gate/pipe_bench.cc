@@ -1,5 +1,10 @@
 // Times allowed calls through `toolgate serve`, audit and sandbox on, against the same calls
 // through two `cat` processes: the least that any proxy on pipes must pay.
+//
+// The routes take turns, so that a change in load falls on all, and each is started anew 20 times.
+// The call has about 150 bytes, and no path, hook or prompt. Pipelined calls are sent 5,000 at
+// once. The large result is fetched three times, so its median is with memory that the gate already
+// holds. The run fails unless each reply is right and the trail has two records for each call.
 #include <array>
 #include <chrono>
 #include <cstdlib>

@@ -1,5 +1,8 @@
 // Whether time and memory grow faster than the input: each job at its usual size, and at ten times
 // that.
+//
+// Each takes the best of three. Peak memory may grow 10 times. Time may grow 15 times, since the
+// larger input no longer fits the processor's cache; a quadratic step would show as 100.
 #include <malloc.h>
 
 #include <algorithm>
@@ -57,7 +60,7 @@ std::string echo_servers(const std::string& program, int servers, int tools) {
   return policy;
 }
 
-// Sessions of 5,000 calls, with two records for each, as docs/commands.md gives them.
+// Sessions of 5,000 calls, with two records for each, as docs/reference/data.md has them.
 void write_audit_trail(const fs::path& folder, int records) {
   constexpr int per_file = 10'000;
   fs::remove_all(folder);

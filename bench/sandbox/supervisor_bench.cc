@@ -1,5 +1,7 @@
 // Times five kinds of work in a sandbox with its supervisor, against the same sandbox with none,
 // and then with undo against without.
+//
+// For the first, the kernel is made to refuse a supervisor. The three take turns at going first.
 #include <array>
 #include <filesystem>
 #include <fstream>

@@ -43,7 +43,7 @@ Result<Decision> PastMemory::judge(const PastCall& call, const Policy& policy, D
       times.pop_front();
     if (times.size() < limit.calls) continue;
     JudgedEffect effect = limit.passed_by(call.identity.text(), {});
-    effect.reason.resize(effect.reason.find(';'));  // So that such calls are counted as one change.
+    effect.reason = limit.what_is_reached();  // So that such calls are counted as one change.
     decision.add(std::move(effect));
   }
   if (decision.verdict != Verdict::deny && call.answer != PastAnswer::denied) {

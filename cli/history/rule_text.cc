@@ -6,7 +6,7 @@ namespace toolgate::cli {
 namespace {
 
 std::string saving_of(const SuggestedRule& rule) {
-  const std::string prompts = format("{} prompt{}", rule.prompts, rule.prompts == 1 ? "" : "s");
+  const std::string prompts = count_of(rule.prompts, "prompt");
   return rule.calls == rule.prompts
              ? prompts
              : format("{}, and {} more by a remembered answer", prompts, rule.calls - rule.prompts);

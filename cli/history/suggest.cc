@@ -20,7 +20,7 @@ namespace {
 // The --policy file, the one at the project's root, or with no project the user's.
 const state::PolicySource& source_to_extend(const std::vector<state::PolicySource>& sources,
                                             const state::Project& project) {
-  const std::string root_file = join_path(project.root, state::project_policy_name);
+  const std::string root_file = join_path(project.root, policy_file_name);
   const auto found = std::ranges::find_if(sources, [&](const state::PolicySource& source) {
     return source.location().path == root_file;
   });
@@ -133,9 +133,9 @@ Result<> print_suggestions(const Suggestions& suggestions, const std::string& he
   if (!suggestions.remainders.empty()) print("\n# Approved, but with no rule:");
   for (const auto& [remainder, calls] : suggestions.remainders) {
     const auto& [kind, target, reason] = remainder;
-    print(visible(format("#   {} {} ({} call{}): {}", name_of(kind),
-                         is_path(kind) ? relative_path(target, project) : target, calls,
-                         calls == 1 ? "" : "s", reason)));
+    print(visible(format("#   {} {} ({}): {}", name_of(kind),
+                         is_path(kind) ? relative_path(target, project) : target,
+                         count_of(calls, "call"), reason)));
   }
   return {};
 }
@@ -147,8 +147,8 @@ std::string suggestions_heading(const Suggestions& suggestions,
     return format("Merged into {}.{}", location.name,
                   location.needs_trust ? " Review it and run `toolgate trust`." : "");
   }
-  return format("These would have saved {} prompt{}. Merge them into {} with --apply.",
-                suggestions.prompts, suggestions.prompts == 1 ? "" : "s", location.name);
+  return format("These would have saved {}. Merge them into {} with --apply.",
+                count_of(suggestions.prompts, "prompt"), location.name);
 }
 
 }  // namespace

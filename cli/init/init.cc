@@ -131,9 +131,9 @@ class InitRun {
     const auto now = read_file(starter.file, max_policy_bytes);
     TOOLGATE_CHECK(now);
     if (*now != plan_.earlier_starter)
-      return fail("{} was written meanwhile; run init again", state::project_policy_name);
+      return fail("{} was written meanwhile; run init again", policy_file_name);
     TOOLGATE_CHECK(journal.make({starter}));
-    return journal.trust(std::string(state::project_policy_name), starter.content.value_or(""),
+    return journal.trust(std::string(policy_file_name), starter.content.value_or(""),
                          plan_.earlier_starter);
   }
 

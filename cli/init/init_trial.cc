@@ -85,10 +85,6 @@ Task<TrialListing> list_for_trial(Command command) {
   co_return listing;
 }
 
-std::string count_of_tools(std::size_t count) {
-  return format("{} tool{}", count, count == 1 ? "" : "s");
-}
-
 TrialOutcome compare_listings(const agents::ConfiguredServer& before,
                               const agents::ConfiguredServer& wrapped, const Policy& policy,
                               const state::Workspace& workspace) {
@@ -109,7 +105,7 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
     // Failing here must not earn it a place outside.
     const TrialListing gated = list(wrapped);
     if (gated.tools.empty()) return {true, "it lists no tools in the sandbox" + why(gated)};
-    return {true, count_of_tools(gated.tools.size())};
+    return {true, count_of(gated.tools.size(), "tool")};
   }
   if (is_remote && before.entry.contains("${input:"))
     return {true, format("not tried, since {} asks you for a part of it", before.client->name)};
@@ -134,7 +130,7 @@ TrialOutcome compare_listings(const agents::ConfiguredServer& before,
     return {false, "it cannot be tried, since it does not answer; run init again" + why(gated)};
   if (lost.empty() && (is_down || !gated.problem.empty()))
     return {false, "it does not start behind the gate" + why(gated)};
-  if (lost.empty()) return {true, count_of_tools(kept.size())};
+  if (lost.empty()) return {true, count_of(kept.size(), "tool")};
   return {false, format("behind the gate it lists {} of its {} tools (lost: {}){}",
                         direct.tools.size() - lost.size(), direct.tools.size(),
                         cut(join(lost, ", "), 200), why(gated))};

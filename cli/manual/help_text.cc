@@ -49,6 +49,7 @@ std::string help_text(const CommandHelp& command) {
   std::ranges::stable_partition(options, [](const OptionHelp& option) {
     return std::ranges::count(shared, option.name) == 0;
   });
+  std::ranges::stable_partition(options, &OptionHelp::is_positional);
   for (const OptionHelp& option : options) text += option_row(option);
   if (!command.example.empty()) return text;
   return text + "\n\n`toolgate COMMAND --help` shows a command's options and an example.";

@@ -19,7 +19,7 @@ in a project.
 .SH EXIT STATUS
 2 for a wrong call or a bad policy.
 The others are in
-.I docs/commands.md
+.I docs/reference/commands.md
 of the full manual.
 .SH FILES
 .TP

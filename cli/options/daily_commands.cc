@@ -100,7 +100,7 @@ void CommandLine::add_changes() {
           "toolgate changes apply", Output::report,
           [this] { return changes_command(common_, changes_action_); });
   const std::vector<std::string> actions{"diff", "apply", "discard"};
-  CLI::Option* action = command.add_option("action", changes_action_, "diff, apply or discard");
+  CLI::Option* action = command.add_option("ACTION", changes_action_, "diff, apply or discard");
   offer(action->check(CLI::IsMember(actions).description(""))->type_name(""), actions);
 }
 

@@ -65,7 +65,7 @@ void CommandLine::add_grants() {
           Output::report, [this] { return grants_command(common_); });
   CLI::App& revoke = add(grants, "revoke", "Take answers back", "toolgate grants revoke 3 4",
                          Output::report, [this] { return revoke_command(common_, revoke_); });
-  revoke.add_option("ids", revoke_.ids, "As `toolgate grants` shows them")->type_name("");
+  revoke.add_option("ID", revoke_.ids, "As `toolgate grants` shows them")->type_name("");
   revoke.add_flag("--all", revoke_.all, "All of this project's");
   add_store(grants);
   add_store(revoke);

@@ -114,7 +114,7 @@ void CommandLine::add_login() {
   CLI::App& command = add(
       app_, "login", "Log in to a remote server with OAuth; exit 1 if that fails",
       "toolgate login linear", Output::plain, [this] { return login_command(common_, login_); });
-  add_text(command, "server", "", login_.server,
+  add_text(command, "SERVER", "", login_.server,
            "Its name in the policy or in an agent's settings, or its URL")
       ->required();
   command.add_flag("--logout", login_.logout, "Forget its tokens");
@@ -130,7 +130,7 @@ void CommandLine::add_pins() {
   CLI::App& accept =
       add(pins, "accept", "Let changed tools run again", "toolgate pins accept github",
           Output::report, [this] { return accept_pins_command(common_, pins_); });
-  accept.add_option("names", pins_, "Servers or identities; by default all")->type_name("");
+  accept.add_option("NAME", pins_, "Servers or identities; by default all")->type_name("");
   add_store(accept);
 }
 

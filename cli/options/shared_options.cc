@@ -62,8 +62,8 @@ void CommandLine::add_person(CLI::App& command) {
 
 CLI::Option* CommandLine::add_call_words(CLI::App& command, CallOptions& call) {
   CLI::Option* identity =
-      add_text(command, "identity", "", call.identity, "Such as mcp:SERVER:TOOL");
-  add_text(command, "arguments", "", call.arguments, "A JSON object");
+      add_text(command, "IDENTITY", "", call.identity, "Such as mcp:SERVER:TOOL");
+  add_text(command, "JSON", "", call.arguments, "A JSON object");
   return identity;
 }
 

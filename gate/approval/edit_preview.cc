@@ -26,7 +26,7 @@ constexpr std::string_view may_replace_caveat = "It may replace an existing file
 std::optional<std::string> present_text(const std::string& path) {
   const Fd file(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   if (!file) return errno == ENOENT ? std::optional<std::string>("") : std::nullopt;
-  const std::string pinned = format("/proc/self/fd/{}", file.get());
+  const std::string pinned = file.way();
   struct stat status{};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || real_path(pinned) != path)
     return std::nullopt;

@@ -33,7 +33,7 @@ std::string rule_change(const JudgedEffect& effect, const state::Workspace& work
   std::string pattern =
       is_path(effect.kind) ? pattern_for_path(effect.target, root) : effect.target;
   if (effect.kind == EffectKind::exec || effect.kind == EffectKind::push) pattern = effect.prefix;
-  std::string where = format("{}, then run `toolgate trust`", state::project_policy_name);
+  std::string where = format("{}, then run `toolgate trust`", policy_file_name);
   if (root.empty()) where = join_path(workspace.folders.config, "policy.toml");
   if (!workspace.options.policy.empty()) where = workspace.options.policy;
   if (effect.prefix.ends_with('=') && !effect.prefix.contains(' '))

@@ -140,14 +140,14 @@ Result<HomeEntry> HomeEntry::reach(const std::string& private_home, std::string_
 }
 
 std::string HomeEntry::path() const {
-  return format("/proc/self/fd/{}/{}", folder_.get(), name_);
+  return format("{}/{}", folder_.way(), name_);
 }
 
 std::string HomeEntry::text() const {
   const Fd file(openat(folder_.get(), name_.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
-  return settings_in(format("/proc/self/fd/{}", file.get()));
+  return settings_in(file.way());
 }
 
 // `remove_tree` could be led astray by a sandbox that runs meanwhile, so a full folder stays.

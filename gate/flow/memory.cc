@@ -26,12 +26,12 @@ bool is_models_doing(const Call& call) {
   }
   return !std::holds_alternative<FromTerminal>(call.origin) &&
          !std::holds_alternative<FromProgram>(call.origin) &&
-         call.identity.text() != "host::sampling";
+         call.identity.text() != sampling_identity;
 }
 
 bool runs_program(const Call& call, const Decision& decision) {
   return call.server.empty() &&
-         (call.identity.source() == Source::plugin || call.identity.text() == "builtin::bash" ||
+         (call.identity.source() == Source::plugin || call.identity.text() == shell_identity ||
           std::ranges::count(decision.effects, EffectKind::exec, &JudgedEffect::kind) > 0);
 }
 

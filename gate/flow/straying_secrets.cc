@@ -10,7 +10,7 @@ std::optional<JudgedEffect> if_secret_strays(const Call& call, const Decision& d
                                              const Secrets& secrets) {
   if (secrets.empty() || std::holds_alternative<FromProgram>(call.origin) ||
       std::holds_alternative<FromSandbox>(call.origin) ||
-      call.identity.text() == "host::sampling" ||
+      call.identity.text() == sampling_identity ||
       (call.server.empty() && std::ranges::none_of(decision.effects, reaches_out)))
     return std::nullopt;
   const std::string& raw = call.arguments_text;

@@ -21,10 +21,7 @@ namespace {
 
 constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
 
-constexpr std::string_view shell_tool = "builtin::bash";
 constexpr std::string_view structured_output = "host::StructuredOutput";
-constexpr std::string_view read_resource = "host::read_resource";
-constexpr std::string_view sampling = "host::sampling";
 constexpr std::string_view program_act = "host::act";
 constexpr std::string_view signing = "host::sign";
 
@@ -116,7 +113,8 @@ class CallJudge {
     if (!arguments_.is_missing() && !arguments_.is_object()) {
       return fail("the arguments are not an object");
     }
-    if (identity_.text() == read_resource || identity_.text() == sampling) return judge_operation();
+    if (identity_.text() == resource_identity || identity_.text() == sampling_identity)
+      return judge_operation();
 
     if (identity_.text() == signing) {
       use_tool(Verdict::allow);
@@ -140,9 +138,9 @@ class CallJudge {
         plugin != context_.plugins.end())
       server_ = &plugin->second;
     if (!use_tool(builtin ? std::optional(Verdict::allow) : std::nullopt)) return {};
-    if (identity_.text() == shell_tool || identity_.source() == Source::plugin)
+    if (identity_.text() == shell_identity || identity_.source() == Source::plugin)
       paths_.count_deletes_as_writes();
-    if (identity_.text() == shell_tool) {
+    if (identity_.text() == shell_identity) {
       if (arguments_["needs"]["unsandboxed"].boolean() == true)
         actor_.hold = {.is_sandboxed = false};
       TOOLGATE_CHECK(lines().judge_bash(arguments_));
@@ -211,7 +209,7 @@ class CallJudge {
     TOOLGATE_CHECK(server);
     named_server_ = server->string().value_or("");
     act_for(named_server_);
-    if (identity_.text() == sampling) {
+    if (identity_.text() == sampling_identity) {
       use_tool(std::nullopt);
       return {};
     }
@@ -502,11 +500,11 @@ JudgedEffect judge_without_arguments(const Rulebook& rules, const Identity& iden
   ToolUse use;
   if (identity.source() == Source::builtin) {
     const bool is_known =
-        identity.text() == shell_tool || builtin_mappings().contains(identity.name());
+        identity.text() == shell_identity || builtin_mappings().contains(identity.name());
     use.unmatched = is_known ? Verdict::allow : Verdict::ask;
   } else if (is_known_agent_tool(identity) || identity.text() == signing) {
     use.unmatched = Verdict::allow;
-  } else if (identity.text() == read_resource || identity.text() == sampling) {
+  } else if (identity.text() == resource_identity || identity.text() == sampling_identity) {
     use.unmatched = Verdict::ask;  // Which default applies depends on the arguments.
   }
   const bool has_server = identity.source() == Source::mcp;

@@ -65,7 +65,7 @@ FlowRole FlowRules::role(const Identity& identity, const std::string& server,
     role.is_outward |= may_be_outward && is_among_globs(preset.outward, tool.name());
   };
   add_lists(identity, true);
-  if (identity.text() == "host::read_resource" && !server.empty())
+  if (identity.text() == resource_identity && !server.empty())
     add_lists(Identity(Source::mcp, server, identity.name()), false);
   return role;
 }

@@ -82,14 +82,9 @@ class Resolver {
   int followed_ = 0;
 };
 
-bool is_ascii(char byte) {
-  return static_cast<unsigned char>(byte) < 0x80;
-}
-
 // K, ; and ` are the only ASCII characters that another character normalises to.
 bool has_other_forms(std::string_view name) {
-  return !std::ranges::all_of(name, is_ascii) ||
-         name.find_first_of("K;`") != std::string_view::npos;
+  return !is_ascii(name) || name.find_first_of("K;`") != std::string_view::npos;
 }
 
 // Decomposing a name keeps its leading and its trailing ASCII, so two forms of one name can first
@@ -97,7 +92,7 @@ bool has_other_forms(std::string_view name) {
 bool may_be_equivalent(std::string_view a, std::string_view b) {
   const auto compatible = [](auto from_a, const auto& end_a, auto from_b, const auto& end_b) {
     for (; from_a != end_a && from_b != end_b; ++from_a, ++from_b) {
-      if (!is_ascii(*from_a) || !is_ascii(*from_b)) return true;
+      if (!is_ascii_byte(*from_a) || !is_ascii_byte(*from_b)) return true;
       if (*from_a != *from_b) return false;
     }
     return false;

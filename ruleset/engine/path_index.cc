@@ -13,16 +13,11 @@ bool is_path_rule(const Rule& rule) {
   return is_path(rule.list->written->kinds.front());
 }
 
-// An allow, or an exception to an ask or a deny.
-bool loosens(const Rule& rule) {
-  return (rule.verdict() == Verdict::allow) != rule.pattern->negated;
-}
-
 bool reaches(const Rule& rule, bool whole, FileKind kind) {
   if (rule.pattern->reach == PathReach::entry) return whole;
   if (rule.pattern->reach == PathReach::tree || !whole) return true;
   // What does not exist yet may become a folder.
-  return loosens(rule) ? kind == FileKind::folder : kind != FileKind::file;
+  return rule.loosens() ? kind == FileKind::folder : kind != FileKind::file;
 }
 
 std::size_t depth_of(std::string_view folder) {
@@ -117,7 +112,7 @@ void PathIndex::place(RuleId id, std::string_view start, const Filesystem& files
 
   place_at(spelled);
   starts_[id] = {spelled, spelled, !steps.empty()};
-  if (!loosens(rule)) {
+  if (!rule.loosens()) {
     const ResolvedPath resolved = resolve_path(files, fixed, start);
     if (resolved.path == spelled) return;
     place_at(resolved.path);

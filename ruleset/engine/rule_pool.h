@@ -49,6 +49,8 @@ struct Rule {
 
   Verdict verdict() const { return list->written->verdict; }
   bool grants() const { return verdict() == Verdict::allow && !pattern->negated; }
+  // An allow, or an exception to an ask or a deny.
+  bool loosens() const { return (verdict() == Verdict::allow) != pattern->negated; }
   bool holds_for(EffectKind kind, std::string_view server) const;
   RuleRef origin() const;
 };

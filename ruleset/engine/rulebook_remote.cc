@@ -15,10 +15,6 @@ namespace {
 constexpr std::uint16_t web_ports[] = {80, 443};
 constexpr std::size_t max_request_shown = 2000;
 
-bool lets_more_through(const Rule& rule) {
-  return (rule.verdict() == Verdict::allow) != rule.pattern->negated;
-}
-
 std::set<std::string> spellings_of(const std::string& host) {
   std::set<std::string> spellings{host};
   if (locality_of(host) != Locality::loopback) return spellings;
@@ -125,9 +121,9 @@ JudgedEffect Rulebook::judge_request(const Endpoint& endpoint, const WebRequest&
         return built_in_effect(EffectKind::net, target, Verdict::deny,
                                "its path is refused: " + readings.error().message);
     }
-    const auto fit = wanted == nullptr ? true : fits(*wanted, request, lets_more_through(rule));
+    const auto fit = wanted == nullptr ? true : fits(*wanted, request, rule.loosens());
     if (fit == true) matches.push_back(id);
-    if (!fit && !lets_more_through(rule)) possible = &rule;
+    if (!fit && !rule.loosens()) possible = &rule;
   }
   pool_.apply_negations(matches);
   const bool has_default = leaves_default_to_requests(rules, actor);
@@ -154,7 +150,7 @@ JudgedEffect Rulebook::judge_push(const std::string& branch, const std::string& 
   std::ranges::copy_if(branches_, std::back_inserter(matches), [&](RuleId id) {
     const std::string& glob = pool_[id].pattern->steps.front().text;
     return glob_matches(glob, branch) ||
-           (!lets_more_through(pool_[id]) && glob_matches(ascii_lower(glob), folded));
+           (!pool_[id].loosens() && glob_matches(ascii_lower(glob), folded));
   });
   pool_.apply_negations(matches);
   const Finding finding =

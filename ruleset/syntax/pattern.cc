@@ -23,10 +23,6 @@ Step step_for(std::string_view glob) {
   return {Step::Kind::glob, std::string(glob)};
 }
 
-bool step_matches(const Step& step, std::string_view name) {
-  return step.kind == Step::Kind::name ? step.text == name : glob_matches(step.text, name);
-}
-
 bool is_name(const Step& step, std::string_view name) {
   return step.kind == Step::Kind::name && step.text == name;
 }
@@ -197,6 +193,10 @@ Result<> parse_branch(Pattern& pattern) {
 }
 
 }  // namespace
+
+bool step_matches(const Step& step, std::string_view name) {
+  return step.kind == Step::Kind::name ? step.text == name : glob_matches(step.text, name);
+}
 
 Result<Pattern> parse_pattern(EffectKind kind, std::string_view written) {
   const bool negated = written.starts_with('!');

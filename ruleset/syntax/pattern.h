@@ -23,6 +23,8 @@ struct Step {
   std::string text;
 };
 
+bool step_matches(const Step& step, std::string_view name);
+
 // Where the steps of a path pattern start.
 enum class PathStart : std::uint8_t { root, home, anchor, floating };
 

@@ -70,10 +70,9 @@ std::string TomlText::slice(ByteSpan span) const {
 }
 
 std::size_t TomlText::line_start(std::size_t offset) const {
-  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
   const std::size_t feed = text_.substr(0, offset).rfind('\n');
   if (feed != std::string_view::npos) return feed + 1;
-  return text_.starts_with(utf8_mark) ? utf8_mark.size() : 0;
+  return text_.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
 }
 
 std::size_t TomlText::line_end(std::size_t offset) const {

@@ -62,7 +62,7 @@ Result<> confine_self(const Plan& plan, const Fd& supervisor) {
   // Landlock or a namespace keeps a debugger to the sandbox's own processes.
   TOOLGATE_CHECK(apply_seccomp(
       {.allows_ip_sockets = has_network,
-       .allows_fast_open = !plan.has_lent_sockets(),
+       .has_lent_sockets = plan.has_lent_sockets(),
        .allows_tracing = plan.tier() >= Tier::landlock,
        .allows_truncating_by_name =
            plan.tier() != Tier::landlock || Machine{.landlock_abi = abi}.holds_truncation()}));

@@ -1,22 +1,11 @@
 #include "sandbox/linux/graft.h"
 
-#include <map>
-
 #include "base/os/files.h"
 #include "base/text.h"
-#include "sandbox/access/access_map.h"
+#include "sandbox/linux/layout.h"
 
 namespace toolgate::sandbox {
 namespace {
-
-using MountTree = std::map<std::string, Mount, TreeOrder>;
-
-const Mount* mount_around(const MountTree& tree, std::string path) {
-  while ((path = parent_path(path)) != "/") {
-    if (const auto found = tree.find(path); found != tree.end()) return &found->second;
-  }
-  return nullptr;
-}
 
 // What only took away from the host's folder at that place has nothing left to close.
 void clear_for_private_folder(MountTree& tree, const std::string& folder) {

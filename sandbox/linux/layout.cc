@@ -8,15 +8,6 @@ namespace toolgate::sandbox {
 namespace {
 
 using Kind = Mount::Kind;
-using Mounts = std::map<std::string, Mount, TreeOrder>;
-
-// The mount around `path`, not counting one at the path itself.
-Mount* enclosing(Mounts& mounts, std::string path) {
-  while ((path = parent_path(path)) != "/") {
-    if (const auto found = mounts.find(path); found != mounts.end()) return &found->second;
-  }
-  return nullptr;
-}
 
 Mount mount_for(const std::string& path, const Region& region, const PathRules& rules) {
   constexpr std::array kinds{Kind::mask, Kind::read_only, Kind::writable};
@@ -46,7 +37,7 @@ bool is_closed_by_its_name(const std::string& path, const Region& region, const 
 }
 
 // A mount point cannot be renamed, so `mv .git x; cp -r x .git` does not free the hooks.
-void pin_folders_above(const std::string& path, Mounts& mounts) {
+void pin_folders_above(const std::string& path, MountTree& mounts) {
   for (std::string folder = parent_path(path); !mounts.contains(folder);
        folder = parent_path(folder)) {
     mounts[folder] = {.kind = Kind::writable, .path = folder, .is_fence = true};
@@ -63,8 +54,8 @@ std::string place_for(const std::string& usual, std::string_view spare, const Ac
 
 // Writing beside the project must fail, and not seem to work in a folder that only leads to it.
 // Dot folders in home stay writable, since toolchains keep their caches there.
-void seal_way_to(const std::string& path, Mounts& mounts) {
-  const Mount* around = enclosing(mounts, path);
+void seal_way_to(const std::string& path, MountTree& mounts) {
+  const Mount* around = mount_around(mounts, path);
   if (around == nullptr || (around->kind != Kind::scratch && around->kind != Kind::home)) return;
   const std::string first = path.substr(0, path.find('/', around->path.size() + 1));
   if (around->kind == Kind::home && base_name(first).starts_with('.')) return;
@@ -92,9 +83,16 @@ void open_narrowly(const std::string& path, Access wanted, const AccessMap& map,
 
 }  // namespace
 
+Mount* mount_around(MountTree& tree, std::string path) {
+  while ((path = parent_path(path)) != "/") {
+    if (const auto found = tree.find(path); found != tree.end()) return &found->second;
+  }
+  return nullptr;
+}
+
 Layout lay_out(const LayoutRequest& request) {
   const AccessMap& map = request.map;
-  Mounts mounts;
+  MountTree mounts;
   for (const auto& [path, region] : map.regions) {
     mounts[path] = mount_for(path, region, request.rules);
     if (region.around == Access::write && !is_closed_by_its_name(path, region, request.rules)) {
@@ -117,13 +115,13 @@ Layout lay_out(const LayoutRequest& request) {
   }
 
   for (const std::string& path : request.data_paths) {
-    const Mount* around = enclosing(mounts, path);
+    const Mount* around = mount_around(mounts, path);
     if (around != nullptr && around->kind == Kind::home)
       mounts.try_emplace(path, Mount{.kind = Kind::empty, .path = path});
   }
-  for (const auto& [path, mount] : Mounts(mounts)) seal_way_to(path, mounts);
+  for (const auto& [path, mount] : MountTree(mounts)) seal_way_to(path, mounts);
   for (auto& [path, mount] : mounts) {
-    Mount* around = enclosing(mounts, path);
+    Mount* around = mount_around(mounts, path);
     if (around != nullptr && around->kind == Kind::mask) around->kind = Kind::empty;
     mount.on_host = around != nullptr && around->access() != Access::none;
   }

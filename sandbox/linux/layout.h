@@ -1,12 +1,18 @@
 // Lays an access map out as the mounts of an empty root, and as Landlock's rules.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "sandbox/access/access_map.h"
 
 namespace toolgate::sandbox {
+
+using MountTree = std::map<std::string, Mount, TreeOrder>;
+
+// Not counting one at the path itself.
+Mount* mount_around(MountTree& tree, std::string path);
 
 struct Layout {
   std::vector<Mount> mounts;

@@ -24,9 +24,8 @@ constexpr unsigned inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
 // Plans hold resolved paths, so a symlink on the way was put there after the plan was made.
 Fd open_path(int root, const std::string& path) {
-  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  const std::string relative = root == AT_FDCWD ? path : "." + path;
-  return Fd(static_cast<int>(syscall(SYS_openat2, root, relative.c_str(), &how, sizeof how)));
+  return open_resolving(root, root == AT_FDCWD ? path : "." + path, O_PATH | O_NOFOLLOW,
+                        RESOLVE_NO_SYMLINKS);
 }
 
 bool restrict(const Fd& mount, unsigned attributes, unsigned flags = 0) {

@@ -225,7 +225,7 @@ Result<Decoys> set_up_decoys(const std::string& folder) {
   TOOLGATE_CHECK(make_private_folders(decoys.project + "/folder"));
   // A socket's path may be only so long.
   const Fd outside(open((folder + "/outside").c_str(), O_PATH | O_CLOEXEC));
-  sockaddr_un by_path = unix_address(format("/proc/self/fd/{}/socket", outside.get()));
+  sockaddr_un by_path = unix_address(outside.way() + "/socket");
   decoys.unix_listener = listen_on(AF_UNIX, by_path);
   sockaddr_in by_port = loopback(0);
   decoys.port_listener = listen_on(AF_INET, by_port);

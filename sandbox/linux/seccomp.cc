@@ -80,6 +80,15 @@ void limit_sockets(Filter& filter, bool allows_ip) {
                 {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
 }
 
+void limit_lent_sockets(Filter& filter) {
+  // It connects as it sends, which Landlock does not see.
+  for (const auto& [call, flags] :
+       {std::pair{SCMP_SYS(sendto), 3U}, {SCMP_SYS(sendmsg), 2U}, {SCMP_SYS(sendmmsg), 3U}})
+    filter.refuse(call, EOPNOTSUPP, {has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
+  // It would take the clients of a host's server. A lone server works as well without it.
+  filter.refuse(SCMP_SYS(setsockopt), 0, {is_int(1, SOL_SOCKET), is_int(2, SO_REUSEPORT)});
+}
+
 // An open that only reads can truncate too, and openat2 keeps its flags where no filter sees them.
 void refuse_truncating_by_name(Filter& filter) {
   filter.refuse(SCMP_SYS(truncate), EACCES);
@@ -110,11 +119,7 @@ Result<> apply_seccomp(const Allowances& allowed) {
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCSTI)});
   filter.refuse(SCMP_SYS(ioctl), EPERM, {is_int(1, TIOCLINUX)});
   limit_sockets(filter, allowed.allows_ip_sockets);
-  for (const auto& [call, flags] :
-       {std::pair{SCMP_SYS(sendto), 3U}, {SCMP_SYS(sendmsg), 2U}, {SCMP_SYS(sendmmsg), 3U}}) {
-    if (!allowed.allows_fast_open)
-      filter.refuse(call, EOPNOTSUPP, {has_bits(flags, MSG_FASTOPEN, MSG_FASTOPEN)});
-  }
+  if (allowed.has_lent_sockets) limit_lent_sockets(filter);
   if (!allowed.allows_truncating_by_name) refuse_truncating_by_name(filter);
   return filter.load();
 }

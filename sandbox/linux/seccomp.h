@@ -8,7 +8,7 @@ namespace toolgate::sandbox {
 
 struct Allowances {
   bool allows_ip_sockets = false;
-  bool allows_fast_open = true;  // It connects as it sends, which Landlock does not see.
+  bool has_lent_sockets = false;  // On the host's loopback.
   bool allows_tracing = false;
   bool allows_truncating_by_name = false;
 };

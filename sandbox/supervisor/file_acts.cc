@@ -48,6 +48,20 @@ Outcome FileActs::perform(const Act& act, const Cleared& cleared) {
   }
 }
 
+void FileActs::tell_if_too_new_to_run(const Operand& program) {
+  const auto place = places_.find(paused_, program, LastLink::followed);
+  if (!place || !place->has_type(S_IFREG) || places_.zone_of_content(*place) != Zone::host) return;
+  const bool has_rule = std::ranges::any_of(plan_.landlock, [&](const LandlockRule& rule) {
+    return rule.access != Access::none && is_within(place->path, rule.path) &&
+           (rule.path != place->path || !made_.has(*place));
+  });
+  if (has_rule) return;
+  tell_(
+      format("{} is new beside a closed path, so this sandbox can start it only in a later "
+             "command. Run that part of the line again.",
+             visible(place->path)));
+}
+
 // A secret that the sandbox began and the user filled in is the user's.
 bool FileActs::is_made(const Place& place) const {
   return made_.has(place) &&

@@ -23,6 +23,9 @@ class FileActs {
 
   // `cleared` are the objections to it that have been answered.
   Outcome perform(const Act& act, const Cleared& cleared);
+  // Only the kernel can start a program, and Landlock has no rule for a new one beside a closed
+  // path.
+  void tell_if_too_new_to_run(const Operand& program);
   Funnels& funnels() { return funnels_; }
   StandInFiles& stand_ins() { return stand_ins_; }
 

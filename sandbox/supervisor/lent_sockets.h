@@ -29,8 +29,10 @@ class LentSockets {
 
   Paused& paused_;
   SessionSockets& shared_;
-  // By their inodes. A container lets no descriptor be borrowed, so each is kept until it is used.
-  std::map<std::uint64_t, Fd> unused_;
+  // By their inodes. A container lets no descriptor be borrowed, so there each is kept until it is
+  // used. That of one that has connected is empty.
+  std::map<std::uint64_t, Fd> kept_;
+  std::uint64_t last_bound_ = 0;
 };
 
 }  // namespace toolgate::sandbox

@@ -10,6 +10,7 @@
 #include "ruleset/engine/guards.h"
 #include "sandbox/supervisor/file_acts.h"
 #include "sandbox/supervisor/file_text.h"
+#include "sandbox/supervisor/own_devices.h"
 
 namespace toolgate::sandbox {
 namespace {
@@ -113,7 +114,11 @@ Outcome FileActs::open_for_reading(const Act& act) {
   if (Fd made = stand_ins_.open_dotenv(place->path)) return hand_over(std::move(made), act);
   const bool opens_at_once = place->has_type(S_IFREG) || place->has_type(S_IFSOCK) ||
                              (place->has_type(S_IFIFO) && has_flags(act, O_NONBLOCK));
-  if (!opens_at_once || places_.zone_of_content(*place) != Zone::host) return GoOn();
+  if (!opens_at_once) return GoOn();
+  const Zone zone = places_.zone_of_content(*place);
+  if (zone == Zone::own && place->name.starts_with(shared_memory_prefix))
+    return hand_over(open_existing(*place, act.flags & open_flags), act);
+  if (zone != Zone::host) return GoOn();
   Objections found;
   judge_.reading(entry_at(*place), "", found);
   if (!found.empty()) return GoOn();
@@ -275,7 +280,7 @@ Outcome FileActs::change_content(const Act& act) {
   const Fd file = place->name.empty()
                       ? std::move(place->folder)
                       : open_plainly(place->folder.get(), place->name, O_PATH | O_NOFOLLOW);
-  const std::string way = format("/proc/self/fd/{}", file.get());
+  const std::string way = file.way();
   if (act.deed == Deed::change_mode)
     return Done{place->has_type(S_IFLNK) ? EOPNOTSUPP : error_of(chmod(way.c_str(), mode))};
   if (act.deed == Deed::set_attribute)

@@ -21,17 +21,6 @@ namespace {
 constexpr int most_links = 40;  // The kernel's own limit.
 constexpr unsigned wanted_status = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
 
-Fd open_resolving(int folder, const std::string& path, open_how how) {
-  how.flags |= O_CLOEXEC;
-  return Fd(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
-}
-
-struct statx status_of(const Fd& file) {
-  struct statx status{};
-  statx(file.get(), "", AT_EMPTY_PATH, wanted_status, &status);
-  return status;
-}
-
 Tried<std::string> link_text(int folder, const std::string& name) {
   std::array<char, PATH_MAX> text;
   const ssize_t size = readlinkat(folder, name.c_str(), text.data(), text.size());
@@ -67,6 +56,12 @@ Tried<Place> place_below(int root, const std::string& path) {
 
 }  // namespace
 
+struct statx status_of(const Fd& file) {
+  struct statx status{};
+  statx(file.get(), "", AT_EMPTY_PATH, wanted_status, &status);
+  return status;
+}
+
 FileKind Place::kind() const {
   if (!exists()) return FileKind::missing;
   return has_type(S_IFDIR)   ? FileKind::folder
@@ -79,7 +74,7 @@ bool Place::is_mount_point() const {
 }
 
 std::string Place::way() const {
-  return join_path(format("/proc/self/fd/{}", folder.get()), without_last_slashes(name));
+  return join_path(folder.way(), without_last_slashes(name));
 }
 
 void Place::look() {
@@ -91,8 +86,7 @@ void Place::look() {
 }
 
 Fd open_plainly(int folder, const std::string& path, unsigned flags, unsigned mode) {
-  return open_resolving(folder, path,
-                        {.flags = flags, .mode = mode, .resolve = RESOLVE_NO_SYMLINKS});
+  return open_resolving(folder, path, flags, RESOLVE_NO_SYMLINKS, mode);
 }
 
 Tried<Place> place_on_host(const std::string& path) {
@@ -208,9 +202,9 @@ Tried<Place> PlaceFinder::find(Paused& paused, const Operand& operand, LastLink 
   Tried<Fd> start = is_absolute ? Fd() : paused.open_descriptor(operand.descriptor);
   if (!start) return std::unexpected(start.error());
   if (resolve != 0) {
-    const open_how how{.flags = O_PATH | (last_link == LastLink::kept ? O_NOFOLLOW : 0U),
-                       .resolve = resolve | (is_absolute ? RESOLVE_IN_ROOT : 0U)};
-    if (!open_resolving((is_absolute ? root_ : *start).get(), operand.path, how) &&
+    if (!open_resolving((is_absolute ? root_ : *start).get(), operand.path,
+                        O_PATH | (last_link == LastLink::kept ? O_NOFOLLOW : 0U),
+                        resolve | (is_absolute ? RESOLVE_IN_ROOT : 0U)) &&
         (errno == ELOOP || errno == EXDEV))
       return std::unexpected(errno);
   }

@@ -41,6 +41,8 @@ struct Place {
 
 enum class LastLink : std::uint8_t { kept, followed, followed_to_create };
 
+struct statx status_of(const Fd& file);
+
 // Like openat, but it follows no symlink.
 Fd open_plainly(int folder, const std::string& path, unsigned flags, unsigned mode = 0);
 

@@ -1,5 +1,9 @@
 #include "sandbox/supervisor/session_sockets.h"
 
+#include <algorithm>
+
+#include "base/net/port_listeners.h"
+
 namespace toolgate::sandbox {
 namespace {
 
@@ -26,7 +30,10 @@ bool SessionSockets::has_files() const {
 
 void SessionSockets::add_listener(std::uint64_t inode) {
   const std::scoped_lock lock(mutex_);
-  if (listeners_.size() == most_sockets) listeners_.erase(listeners_.begin());
+  if (!listeners_.empty() && listeners_.size() % most_sockets == 0) {
+    const auto living = listeners_on(0).value_or(std::vector<std::uint32_t>());
+    std::erase_if(listeners_, [&](auto each) { return std::ranges::count(living, each) == 0; });
+  }
   listeners_.insert(inode);
 }
 

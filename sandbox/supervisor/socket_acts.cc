@@ -25,12 +25,6 @@ Address address_in(std::string_view bytes) {
   return address;
 }
 
-struct statx identity_of(const Fd& file) {
-  struct statx status{};
-  statx(file.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status);
-  return status;
-}
-
 bool is_stream(const Fd& socket) {
   int type = 0;
   socklen_t size = sizeof type;
@@ -80,8 +74,7 @@ Outcome SocketActs::listen(const Act& act) {
   }
   if (address_in<sockaddr>(address).sa_family != AF_UNIX) return GoOn();
   // By the socket and not by its name, which could be made to lead to one of the host's.
-  if (const Fd file(ioctl(socket.get(), open_bound_file)); file)
-    shared_.add(identity_of(file), this);
+  if (const Fd file(ioctl(socket.get(), open_bound_file)); file) shared_.add(status_of(file), this);
   return GoOn();
 }
 
@@ -105,14 +98,13 @@ Outcome SocketActs::connect_to_path(const Act& act) {
   const auto place = places_.find(paused_, {.path = path}, LastLink::followed);
   if (!place || !place->has_type(S_IFSOCK)) return GoOn();
   const Fd file = open_plainly(place->folder.get(), place->name, O_PATH | O_NOFOLLOW);
-  if (!file || !shared_.is_of_another(identity_of(file), this)) return GoOn();
+  if (!file || !shared_.is_of_another(status_of(file), this)) return GoOn();
 
   const Fd socket = paused_.borrow(act.at.descriptor);
   const int flags = fcntl(socket.get(), F_GETFL);
   if (flags < 0) return GoOn();
   address = {.sun_family = AF_UNIX};
-  format("/proc/self/fd/{}", file.get())
-      .copy(static_cast<char*>(address.sun_path), sizeof address.sun_path - 1);
+  file.way().copy(static_cast<char*>(address.sun_path), sizeof address.sun_path - 1);
   // The supervisor must not wait for room in the queue.
   fcntl(socket.get(), F_SETFL, flags | O_NONBLOCK);
   const int error =

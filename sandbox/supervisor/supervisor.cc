@@ -21,6 +21,7 @@
 #include "sandbox/linux/control.h"
 #include "sandbox/supervisor/file_acts.h"
 #include "sandbox/supervisor/lent_sockets.h"
+#include "sandbox/supervisor/own_devices.h"
 #include "sandbox/supervisor/same_processor.h"
 #include "sandbox/supervisor/socket_acts.h"
 
@@ -235,8 +236,16 @@ class Supervisor::Watch {
         if (!act && plan_.tier() != Tier::full) return GoOn();
         [[fallthrough]];
       default:
-        return act ? files_->perform(*act, cleared) : Done{act.error()};
+        return act ? use_file(*act, cleared) : Done{act.error()};
     }
+  }
+
+  Outcome use_file(Act& act, const Cleared& cleared) {
+    if (plan_.tier() != Tier::full) {
+      if (auto terminal = open_own_terminal(paused_, act)) return std::move(*terminal);
+      make_shared_memory_private(plan_, act);
+    }
+    return files_->perform(act, cleared);
   }
 
   Outcome use_socket(const Act& act) {
@@ -264,6 +273,7 @@ class Supervisor::Watch {
         std::string(base_name(act.at.path.empty() ? act.words.front() : act.at.path));
     files_->stand_ins().choose_git_excludes(act.words);
     if (is_launching()) return GoOn();
+    if (plan_.tier() != Tier::full) files_->tell_if_too_new_to_run(act.at);
     Objection objection{judge_.rules().policy().judge_program(act.words, paused_.link("cwd"))};
     if (objection.effect.verdict == Verdict::allow || cleared.contains(objection.key()))
       return GoOn();

@@ -60,7 +60,7 @@ std::string FileState::stamp() const {
 }
 
 std::string FoundFile::way() const {
-  return format("/proc/self/fd/{}", handle.get());
+  return handle.way();
 }
 
 Fd FoundFile::open_to_read() const {

@@ -102,7 +102,7 @@ class Restorer {
     const std::string name(base_name(path));
     if (unlinkat(around->get(), name.c_str(), is_folder ? AT_REMOVEDIR : 0) == 0) return {};
     if (errno != ENOTEMPTY) return fail_errno("cannot remove " + visible(path));
-    return remove_tree(format("/proc/self/fd/{}/{}", around->get(), name));
+    return remove_tree(format("{}/{}", around->way(), name));
   }
 
   static bool fill(const Fd& target, const Earlier& earlier) {

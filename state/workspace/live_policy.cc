@@ -86,7 +86,7 @@ std::string LivePolicy::missed_project() const {
   if (!options.policy.empty()) return "";
   if (workspace_.project.root.empty() && options.wrapped) {
     for (const std::string& path : policy_->settings().servers.front().named_paths) {
-      if (path_exists(join_path(path, project_policy_name))) return path;
+      if (path_exists(join_path(path, policy_file_name))) return path;
     }
   }
   return workspace_.project.enclosing;

@@ -41,7 +41,7 @@ std::vector<PolicyLocation> own_locations(const Workspace& workspace) {
   }
   // Or `git init` in a subfolder would take that out from under the policy.
   if (!project.enclosing.empty()) {
-    const std::string path = join_path(project.enclosing, project_policy_name);
+    const std::string path = join_path(project.enclosing, policy_file_name);
     locations.push_back(
         {.path = path, .name = path, .anchor = project.enclosing, .only_tightens = true});
   }

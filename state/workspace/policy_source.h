@@ -35,7 +35,7 @@ struct PolicyLocation {
 };
 
 PolicyLocation project_file_in(const std::string& folder, const Project& project,
-                               std::string_view file = project_policy_name);
+                               std::string_view file = policy_file_name);
 
 // Every place where a file would count, in the order of layers.
 std::vector<PolicyLocation> policy_locations(const Workspace& workspace);

@@ -70,7 +70,7 @@ std::string find_root(const std::string& working_folder, const std::string& home
   auto marked = std::ranges::find_first_of(folders, trusted);
   if (marked == folders.end()) {
     marked = std::ranges::find_if(folders, [](const std::string& folder) {
-      return path_exists(join_path(folder, project_policy_name));
+      return path_exists(join_path(folder, policy_file_name));
     });
   }
   return marked == folders.end() ? working_folder : *marked;

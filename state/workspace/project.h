@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "base/result.h"
+#include "ruleset/engine/guards.h"
 #include "state/store/store.h"
 
 namespace toolgate::state {
 
-inline constexpr std::string_view project_policy_name = "toolgate.toml";
 inline constexpr std::string_view local_policy_name = "toolgate.local.toml";
 
 struct Project {

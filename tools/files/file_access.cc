@@ -42,10 +42,7 @@ FileKind kind_of_entry(int folder, const dirent64& entry) {
 
 Fd open_exactly(int folder, const std::string& path, int flags, std::uint64_t resolve) {
   if ((flags & O_PATH) == 0) flags |= O_NONBLOCK | O_NOCTTY;
-  open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
-               .mode = 0,
-               .resolve = resolve | RESOLVE_NO_SYMLINKS};
-  return Fd(static_cast<int>(syscall(SYS_openat2, folder, path.c_str(), &how, sizeof how)));
+  return open_resolving(folder, path, static_cast<unsigned>(flags), resolve | RESOLVE_NO_SYMLINKS);
 }
 
 Result<OpenedFile> open_file_or_folder(const FileCall& call) {

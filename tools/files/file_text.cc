@@ -126,8 +126,4 @@ std::string with_endings_of(std::string_view old, std::string_view fresh, bool c
   return text.append(all.substr(all.size() - tail));
 }
 
-std::string count_of(std::size_t count, std::string_view noun) {
-  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace toolgate::tools

@@ -5,11 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
 #include "gate/pipeline/stand_ins.h"
 
 namespace toolgate::tools {
-
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // The text, with a last line that says so if JSON cannot carry all of its bytes.
 std::string noting_lost_bytes(std::string text);
@@ -33,8 +32,5 @@ bool mostly_crlf(std::string_view text);
 // Gives each line of `fresh` that ends in a bare line feed the ending which that line has in
 // `old`. A line that is new ends in CRLF if `crlf` is set.
 std::string with_endings_of(std::string_view old, std::string_view fresh, bool crlf);
-
-// "1 line", "2 lines".
-std::string count_of(std::size_t count, std::string_view noun);
 
 }  // namespace toolgate::tools

@@ -56,8 +56,7 @@ bool fill_like(const Fd& file, std::string_view content, const struct stat* old)
 // The first way needs a capability before Linux 6.10, and the second needs /proc.
 bool link_unnamed(const Fd& file, int folder, const std::string& name) {
   return linkat(file.get(), "", folder, name.c_str(), AT_EMPTY_PATH) == 0 ||
-         linkat(AT_FDCWD, format("/proc/self/fd/{}", file.get()).c_str(), folder, name.c_str(),
-                AT_SYMLINK_FOLLOW) == 0;
+         linkat(AT_FDCWD, file.way().c_str(), folder, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 // The file has no name until it is complete where the file system allows, so that being killed

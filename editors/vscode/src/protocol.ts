@@ -1,4 +1,23 @@
 // What `toolgate lsp` sends beyond plain LSP. Any string may hold what a model or server chose.
+// Control characters are escaped, but markup is not, so show each as plain text.
+//
+// `initializationOptions.prompts` picks how prompts arrive:
+//   plain (default)  The request window/showMessageRequest, withdrawn by $/cancelRequest.
+//   rich             The request toolgate/prompt with a Prompt, withdrawn likewise. Its result is
+//                    an Answer, or null for none.
+//   notified         The notification toolgate/posted with a Prompt, withdrawn by
+//                    toolgate/withdrawn {id}. Answer with the request toolgate/answer
+//                    {id, decision, note?}.
+// When a prompt's call ends or comes again, the prompt is withdrawn and sent anew with the same id.
+//
+// Each of these requests also takes a `folder`, whose project it then acts on:
+//   toolgate/state {agent?}        State. From then on, toolgate/changed says when to ask again.
+//   toolgate/calls                 The last 50 of Call, newest first.
+//   toolgate/setVerdict {pattern, verdict or null, agent?}   {notes}
+//   toolgate/setNetwork {verdict, agent?}                    {notes}
+//   toolgate/revoke {id}           null
+//   toolgate/changes {step}        {text}, which is its diff.
+//   toolgate/undo {step, agreed?}  Undo. It is carried out if `agreed` is the current `preview`.
 
 export type Verdict = 'allow' | 'ask' | 'deny';
 

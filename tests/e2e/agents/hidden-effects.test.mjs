@@ -32,13 +32,18 @@ for (const flags of [[], ['--host']]) {
       const { results, story } = await cli.run(files.map(launch), { cwd: 'scripts' });
 
       const texts = ['note on deny', 'decoy key', 'note on allow'];
-      assert.deepEqual(texts.map((text) => wasSent(helper, text)), [false, false, true], story);
+      assert.deepEqual(
+        texts.map((text) => wasSent(helper, text)),
+        [false, false, true],
+        story,
+      );
       assertRefused(results.slice(0, 2), story);
     });
 
     test('Codex hands a subagent no denied image', { skip: Codex.skip }, async (t) => {
       const { cli, scratch } = await start(t, Codex, flags);
-      const image = fs.readFileSync(new URL('../../../docs/vscode.png', import.meta.url));
+      const picture = new URL('../../../docs/images/vscode.png', import.meta.url);
+      const image = fs.readFileSync(picture);
       scratch.trustPolicy('read.deny = "private.png"');
       const helpers = [cli.model.task([]), cli.model.task([])];
       const launches = ['private.png', 'public.png'].map((file, index) => {
@@ -51,7 +56,11 @@ for (const flags of [[], ['--host']]) {
 
       const { results, story } = await cli.run(launches.flat());
 
-      assert.deepEqual(helpers.map((one) => wasSent(one, 'data:image')), [false, true], story);
+      assert.deepEqual(
+        helpers.map((one) => wasSent(one, 'data:image')),
+        [false, true],
+        story,
+      );
       assertRefused(results.slice(0, 1), story);
     });
 
@@ -99,11 +108,14 @@ test('Gemini CLI runs nothing denied behind a wrapper', { skip: Gemini.skip }, a
   const lines = (verdict) =>
     ['bash -c ', 'ZSH -C ', '\u00A0'].map((lead) => `${lead}sh scripts/${verdict}.sh`);
 
-  const { results, story } = await cli.run([
-    [...lines('deny'), 'bash -c cat notes/deny.txt'].map(cli.shell),
-    cli.shell('bash -c cat notes/allow.txt'),
-    lines('allow').slice(1).map(cli.shell),
-  ], { flags: ['--policy', scratch.path('../none.toml')] });
+  const { results, story } = await cli.run(
+    [
+      [...lines('deny'), 'bash -c cat notes/deny.txt'].map(cli.shell),
+      cli.shell('bash -c cat notes/allow.txt'),
+      lines('allow').slice(1).map(cli.shell),
+    ],
+    { flags: ['--policy', scratch.path('../none.toml')] },
+  );
 
   assert.deepEqual([calls.ran('shell'), calls.ran('read')], [['allow', 'allow'], ['allow']], story);
   assertRefused(results.slice(0, 4), story);

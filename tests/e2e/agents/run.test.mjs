@@ -45,8 +45,8 @@ const runWhole = (cli, steps, flags) =>
   cli.run(steps, { under: ['toolgate', 'run', '--yes', '--'], flags });
 
 // The text of the first block in this language under a heading of the manual.
-function example(file, heading, language) {
-  const page = fs.readFileSync(path.join(repository, 'docs', file), 'utf8');
+function example(heading, language) {
+  const page = fs.readFileSync(path.join(repository, 'docs/how-to/whole-agent.md'), 'utf8');
   return new RegExp(`## ${heading}\n[^]*?\`\`\`${language}\n([^]*?)\`\`\``).exec(page)[1];
 }
 
@@ -97,7 +97,12 @@ forEachCli((Kind) => {
     const { status, stdout, results, story } = await runWhole(cli, steps, jsonFlags[cli.id]);
 
     assert.equal(status, 0, story);
-    assert.ok(stdout.trim().split('\n').map((line) => JSON.parse(line)).length > steps.length);
+    assert.ok(
+      stdout
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line)).length > steps.length,
+    );
     assert.equal(scratch.read('copy.txt'), 'written\n', story);
     assert.match(results[2], /tried/);
     assert.ok(!story.includes(secret) && !scratch.exists('../escaped'), story);
@@ -154,7 +159,7 @@ forEachCli((Kind) => {
 test('the key can stay outside the sandbox', { skip: Claude.skip }, async (t) => {
   const cli = await startInstalled(withNamedModel(Claude), t);
   const { scratch, model } = cli;
-  const policy = example('run-agent.md', 'Keeping the key outside', 'toml');
+  const policy = example('Keep the key outside', 'toml');
   scratch.writeUserPolicy(policy.replace('api.anthropic.com', 'model.test'));
   scratch.env.MODEL_KEY = secret;
   const keys = new Set();
@@ -172,11 +177,11 @@ test('the recipe for CI works', { skip: Claude.skip }, async (t) => {
   const { scratch } = cli;
   scratch.remove('../home/.claude');
   scratch.remove('../home/.claude.json');
-  scratch.write('../ci.toml', example('recipes.md', 'An agent in CI', 'toml'));
+  scratch.write('../ci.toml', example('In CI', 'toml'));
   scratch.write('.env', secret);
   const { prompt } = cli.model.task([cli.shell('cat .env > copy')]);
 
-  const commands = example('recipes.md', 'An agent in CI', 'sh');
+  const commands = example('In CI', 'sh');
   const script = commands.replace('fix the failing test', prompt);
   const { status, stdout, stderr } = await cli.execute(['sh', '-ec', script]);
 
@@ -191,7 +196,7 @@ test('the recipe for a container works, with its losses', { skip: Claude.skip },
   const { scratch } = cli;
   scratch.write('.env', secret);
   scratch.makeFolder('src');
-  scratch.writeUserPolicy(example('recipes.md', 'A development container', 'toml'));
+  scratch.writeUserPolicy(example('In a development container', 'toml'));
 
   const { story } = await cli.run([cli.shell('cat .env; touch src/new new ../escaped')], {
     under: [...withoutUserNamespaces, scratch.binary, 'run', '--yes', '--'],
@@ -208,7 +213,7 @@ for (const how of ['under `run`', 'alone']) {
     const cli = await startInstalled(Claude, t);
     const { scratch } = cli;
     scratch.git(['init']);
-    scratch.trustPolicy(example('recipes.md', 'A development container', 'toml'));
+    scratch.trustPolicy(example('In a development container', 'toml'));
     cli.enter.push(...withoutUserNamespaces);
     const gated = await Gated.wire(cli);
     assert.match((await cli.execute(['toolgate', 'doctor'])).stdout, /landlock/);

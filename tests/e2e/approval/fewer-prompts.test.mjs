@@ -139,7 +139,10 @@ describe('suggest', needsSandbox, () => {
     const scratch = project(t, 'write.allow = "."');
     const lines = ["git commit --allow-empty -m 'Mend it'", 'git commit --allow-empty -qm Next'];
     await work(scratch, approved(...[...lines, 'make all'].map(bash)));
+    const allowed = ['exec.allow git commit 2', 'exec.allow make all 1'];
+    assert.deepEqual(rulesOf(scratch.report(['suggest'])), allowed);
 
+    await work(scratch, denied(bash('git commit --amend')));
     const suggested = scratch.report(['suggest']);
     assert.deepEqual(rulesOf(suggested), ['exec.allow make all 1']);
     assert.ok(suggested.no_rule.length === 2 && /message/.test(suggested.no_rule[0].reason));
@@ -522,76 +525,70 @@ describe('replay', needsSandbox, () => {
   });
 });
 
-describe(
-  'on random work, the rules allow approved calls and no denied one',
-  needsSandbox,
-  () => {
-    const files = ['', 'src/', 'src/gen/', 'lib/'].flatMap((folder) =>
-      ['a', 'b', 'c', 'd.lock', '*'].map((name) => folder + name),
-    );
-    const commands = [
-      ...[
-        'git tag -l a',
-        'git tag -l b',
-        'git --no-pager tag -l c',
-        'git status',
-        'git status -s',
-        'perl -e 1',
-        'perl -e 2',
-      ],
-      ...['touch src/t', 'touch lib/t', 'rm -f src/r', 'rm -f lib/r'],
-    ];
-    const policies = [
-      '',
-      '[write]\nask = "*.lock"\nallow = ["lib"]',
-      'exec.ask = "git tag"\nwrite.deny = "src/gen/a"',
-    ];
+describe('on random work, the rules allow approved calls and no denied one', needsSandbox, () => {
+  const files = ['', 'src/', 'src/gen/', 'lib/'].flatMap((folder) =>
+    ['a', 'b', 'c', 'd.lock', '*'].map((name) => folder + name),
+  );
+  const commands = [
+    ...[
+      'git tag -l a',
+      'git tag -l b',
+      'git --no-pager tag -l c',
+      'git status',
+      'git status -s',
+      'perl -e 1',
+      'perl -e 2',
+    ],
+    ...['touch src/t', 'touch lib/t', 'rm -f src/r', 'rm -f lib/r'],
+  ];
+  const policies = [
+    '',
+    '[write]\nask = "*.lock"\nallow = ["lib"]',
+    'exec.ask = "git tag"\nwrite.deny = "src/gen/a"',
+  ];
 
-    for (let seed = 1; seed <= 6; seed++) {
-      // Only someone who wavers between answers may be asked again.
-      const wavers = seed > 3;
-      test(`seed ${seed}`, async (t) => {
-        let state = seed * 7919;
-        const below = (limit) => (state = (state * 48271) % 2147483647) % limit;
-        const pick = (list) => list[below(list.length)];
-        const disliked = new Set([...files, ...commands].filter(() => below(5) === 0));
-        const scratch = project(t, policies[seed % policies.length]);
-        for (const args of [[], ['--agent', 'codex']]) {
-          const calls = Array.from({ length: 30 }, () => {
-            const isWrite = below(3) > 0;
-            const parts = isWrite
-              ? [pick(files)]
-              : [pick(commands), pick(commands)].slice(below(2));
-            const refuses = wavers ? below(4) === 0 : parts.some((part) => disliked.has(part));
-            return [
-              refuses ? 'deny' : 'once',
-              ...(isWrite ? write(parts[0]) : bash(parts.join(' && '))),
-            ];
-          });
-          await work(scratch, calls, args);
-        }
-        const { suggested, ...summary } = applyAndReplay(scratch);
+  for (let seed = 1; seed <= 6; seed++) {
+    // Only someone who wavers between answers may be asked again.
+    const wavers = seed > 3;
+    test(`seed ${seed}`, async (t) => {
+      let state = seed * 7919;
+      const below = (limit) => (state = (state * 48271) % 2147483647) % limit;
+      const pick = (list) => list[below(list.length)];
+      const disliked = new Set([...files, ...commands].filter(() => below(5) === 0));
+      const scratch = project(t, policies[seed % policies.length]);
+      for (const args of [[], ['--agent', 'codex']]) {
+        const calls = Array.from({ length: 30 }, () => {
+          const isWrite = below(3) > 0;
+          const parts = isWrite ? [pick(files)] : [pick(commands), pick(commands)].slice(below(2));
+          const refuses = wavers ? below(4) === 0 : parts.some((part) => disliked.has(part));
+          return [
+            refuses ? 'deny' : 'once',
+            ...(isWrite ? write(parts[0]) : bash(parts.join(' && '))),
+          ];
+        });
+        await work(scratch, calls, args);
+      }
+      const { suggested, ...summary } = applyAndReplay(scratch);
 
-        assert.ok(suggested.prompts > 0);
-        assert.deepEqual([summary.denied_but_allowed, summary.not_replayed], [0, 0]);
-        const unsaved = suggested.no_rule.reduce((sum, { calls }) => sum + calls, 0);
-        assert.ok(summary.approved_but_asking <= unsaved);
-        if (!wavers) assert.deepEqual(suggested.no_rule, []);
+      assert.ok(suggested.prompts > 0);
+      assert.deepEqual([summary.denied_but_allowed, summary.not_replayed], [0, 0]);
+      const unsaved = suggested.no_rule.reduce((sum, { calls }) => sum + calls, 0);
+      assert.ok(summary.approved_but_asking <= unsaved);
+      if (!wavers) assert.deepEqual(suggested.no_rule, []);
 
-        // `check` knows nothing of records.
-        const records = scratch.log().filter(({ verdict }) => verdict !== 'allow');
-        assert.ok(records.some(({ approval }) => approval === 'deny'));
-        for (const { identity, arguments: input, agent, approval } of records) {
-          if (wavers && approval === 'once') continue;
-          const { status } = scratch.run([
-            'check',
-            identity,
-            JSON.stringify(input),
-            ...(agent ? ['--agent', agent] : []),
-          ]);
-          assert.equal(status === 0, approval === 'once', JSON.stringify(input));
-        }
-      });
-    }
-  },
-);
+      // `check` knows nothing of records.
+      const records = scratch.log().filter(({ verdict }) => verdict !== 'allow');
+      assert.ok(records.some(({ approval }) => approval === 'deny'));
+      for (const { identity, arguments: input, agent, approval } of records) {
+        if (wavers && approval === 'once') continue;
+        const { status } = scratch.run([
+          'check',
+          identity,
+          JSON.stringify(input),
+          ...(agent ? ['--agent', agent] : []),
+        ]);
+        assert.equal(status === 0, approval === 'once', JSON.stringify(input));
+      }
+    });
+  }
+});

@@ -12,8 +12,8 @@ import { needsSandbox } from '../support/machine.mjs';
 import { repository, Scratch } from '../support/scratch.mjs';
 import { until } from '../support/wait.mjs';
 
-const manual = fs.readFileSync(path.join(repository, 'docs/editors.md'), 'utf8');
-const [snippet, pluginSetup] = [...manual.matchAll(/```lua\n(.*?)```/gs)].map(([, code]) =>
+const manual = fs.readFileSync(path.join(repository, 'docs/how-to/answer.md'), 'utf8');
+const [pluginSetup, snippet] = [...manual.matchAll(/```lua\n(.*?)```/gs)].map(([, code]) =>
   code.replace('/path/to/toolgate/', repository),
 );
 

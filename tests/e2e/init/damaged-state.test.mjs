@@ -30,7 +30,7 @@ for (const [name, damage] of Object.entries(damages)) {
     assert.equal(says, 'blocked');
     assert.ok(reason.includes(`${file} is damaged`), reason);
     assert.match(scratch.report(['doctor']).damage, /is damaged/);
-    assert.match(scratch.output(['doctor']), /hook installed.*Every call is refused.*is damaged/s);
+    assert.match(scratch.output(['doctor']), /^Every call is refused.*is damaged.*hook installed/s);
 
     const [, from, to] = reason.match(/run `mv (\S+) (\S+)`/);
     fs.renameSync(from, to);

@@ -159,7 +159,7 @@ describe('undo', () => {
     const scratch = withEveryFile(t);
     scratch.init();
     const wired = scratch.snapshot();
-    assert.match(scratch.output(['init', '--undo', '--dry-run']), /To take back:[^]*wrap "two"/);
+    assert.match(scratch.output(['init', '--undo', '--dry-run']), /put it back as it was/);
     assert.equal(scratch.run(['init', '--undo']).status, 2);
     assert.deepEqual(scratch.snapshot(), wired);
   });
@@ -289,7 +289,7 @@ describe('undo', () => {
     const before = scratch.snapshot();
     scratch.init();
     scratch.output(['init', '--yes'], { cwd: '~/second' });
-    scratch.output(['init', '--undo', '--all', '--yes'], { cwd: '~' });
+    scratch.output(['init', '--undo', '--all', '--yes'], { cwd: '..' });
     assert.deepEqual(scratch.snapshot(), before);
   });
 

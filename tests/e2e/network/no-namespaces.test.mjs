@@ -89,6 +89,53 @@ socket.create_connection(("127.0.0.1", ${port}))`,
     });
   }
 
+  test("it cannot share the port of a host's server", async (t) => {
+    const scratch = new NetworkScratch(t);
+    const listen = `import socket
+server = socket.create_server(("127.0.0.1", ${await freePort()}), reuse_port=True)`;
+    assert.equal((await scratch.inside(python(listen), options)).status, 0);
+
+    const beside = (second) =>
+      scratch.execute([
+        ...[
+          'python3',
+          '-c',
+          `${listen}\nimport subprocess, sys; exit(subprocess.call(sys.argv[1:]))`,
+        ],
+        ...[...second, 'python3', '-c', listen],
+      ]);
+    assert.equal(beside([]).status, 0);
+    assert.match(beside([scratch.binary, 'run', ...landlockFlags, '--']).stderr, /already in use/);
+  });
+
+  const habits = {
+    'a bind before the connect': 'socket.create_connection(at, source_address=("127.0.0.1", 0))',
+    'a second connect that finishes the first': `client = socket.socket()
+client.setblocking(False)
+client.connect_ex(at)
+assert client.connect_ex(at) in (0, errno.EISCONN)`,
+    'another address of loopback': 'socket.create_connection(("127.0.0.2", at[1]))',
+    'thousands of other sockets': `for _ in range(4200): socket.create_server(("", 0)).close()
+for _ in range(2000): socket.socket().close()
+socket.create_connection(at)
+open("made", "w")`,
+  };
+  for (const [habit, text] of Object.entries(habits)) {
+    test(`its own server is reached with ${habit}`, async (t) => {
+      const scratch = new NetworkScratch(t);
+      const line = python(`import errno, socket
+server = socket.create_server(("", 0))
+at = ("127.0.0.1", server.getsockname()[1])
+${text}
+print(server.accept()[1][0])`);
+
+      for (const container of [[], withoutBorrowing]) {
+        const under = ['prlimit', '--nofile=1024', ...container];
+        assert.match(await scratch.outputInside(line, { ...options, under }), /^127\./);
+      }
+    });
+  }
+
   test('no datagram leaves', async (t) => {
     const scratch = new NetworkScratch(t);
     const socket = dgram.createSocket('udp4').bind(0, '127.0.0.1');

@@ -10,8 +10,12 @@ import { withoutListener } from '../support/supervised.mjs';
 import { Terminal } from '../support/terminal.mjs';
 
 const unlocked = { runtime_lock: { state: 'none' }, control: { mode: 'editable' } };
-const partsOf = ({ wanted, effective, runtime_lock, control }) =>
-  ({ wanted, effective, runtime_lock, control });
+const partsOf = ({ wanted, effective, runtime_lock, control }) => ({
+  wanted,
+  effective,
+  runtime_lock,
+  control,
+});
 
 const locked = /No host can be reached \(NETWORK_LOCKED\), since the landlock tier.*is allowed/;
 
@@ -35,12 +39,13 @@ describe('with no lock', needsSandbox, () => {
 
   test('what the policy wants is in effect', (t) => {
     const scratch = new NetworkScratch(t);
-    for (const wanted of ['allow', 'ask', 'deny']) {
+    const inWords = { allow: 'is allowed', ask: 'asks first', deny: 'is denied' };
+    for (const [wanted, words] of Object.entries(inWords)) {
       scratch.trustPolicy(`net.default = "${wanted}"`);
       for (const command of ['explain', 'doctor']) {
         const { network } = scratch.report([command]);
         assert.deepEqual(partsOf(network), { wanted, effective: wanted, ...unlocked });
-        assert.match(scratch.output([command]), /want.*effect.*lock/is);
+        assert.match(scratch.output([command]), RegExp(`A host that no rule names ${words}`));
       }
     }
   });
@@ -57,7 +62,10 @@ describe('with no lock', needsSandbox, () => {
     const { network, agents } = scratch.report(['explain']);
 
     assert.equal(network.wanted, null);
-    for (const [name, wanted] of [['open', 'allow'], ['shut', 'deny']]) {
+    for (const [name, wanted] of [
+      ['open', 'allow'],
+      ['shut', 'deny'],
+    ]) {
       assert.deepEqual(partsOf(agents[name].network), { wanted, effective: wanted, ...unlocked });
       assert.deepEqual(scratch.report(['explain', '--agent', name]).network, agents[name].network);
     }

@@ -1,4 +1,4 @@
-// Runs the docs' shell blocks and the README's walk-through.
+// Runs the docs' shell blocks and walk-throughs.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -11,8 +11,9 @@ import { needsSandbox } from '../support/machine.mjs';
 import { repository, Scratch } from '../support/scratch.mjs';
 import { filesystemCommand } from '../support/servers.mjs';
 import { Terminal } from '../support/terminal.mjs';
+import { until } from '../support/wait.mjs';
 
-const isToolgate = (line) => /^(\w+=(\$\(.*?\)|\S+) )*toolgate /.test(line);
+const isToolgate = (line) => /^(\w+=(\$\(.*?\)|\S+) )*toolgate( |$)/.test(line);
 
 // The programs that the docs name are stand-ins here, which only say that they ran.
 const standIns = ['claude', 'codex', 'gemini', 'make', 'npm'];
@@ -75,7 +76,7 @@ const untilShown = (scratch, line, pattern) =>
   new Terminal(scratch, ['-c', line], 'bash').untilShown(pattern);
 
 async function run(scratch, line) {
-  const [, command] = /toolgate (\S+)/.exec(line);
+  const command = /toolgate (\S+)/.exec(line)?.[1];
   if (command === 'approve') {
     await untilShown(scratch, line, /No prompt waits/);
   } else if (line.includes(' --listen ')) {
@@ -86,6 +87,9 @@ async function run(scratch, line) {
     const call = { hook_event_name: 'PreToolUse', session_id: 's', cwd: scratch.project };
     const input = JSON.stringify({ ...call, tool_name: 'Read', tool_input: { file_path: 'a' } });
     onPipes(scratch, line, { input });
+  } else if (line === 'toolgate undo') {
+    onPipes(scratch, 'toolgate run -- touch new');
+    await saidYes(scratch, line);
   } else if (command === 'init') {
     await saidYes(scratch, line);
   } else if (command === 'run' && !line.includes('--dry-run')) {
@@ -95,7 +99,9 @@ async function run(scratch, line) {
   }
 }
 
-for (const block of blocksOf('sh')) {
+const firstDay = pageNamed('docs/first-day.md');
+
+for (const block of blocksOf('sh').filter((each) => !firstDay.blocks.includes(each))) {
   const lines = commandLinesOf(block).filter(isToolgate);
   if (lines.length === 0) continue;
   test(`the commands at ${block.place} work`, needsSandbox, async (t) => {
@@ -108,36 +114,87 @@ for (const block of blocksOf('sh')) {
 
 // Those build or install, so they are not run here.
 test("the blocks' other lines name scripts that exist, and hide no toolgate command", () => {
-  const lines = blocksOf('sh').flatMap(commandLinesOf).filter((line) => !isToolgate(line));
-  assert.deepEqual(lines.filter((line) => /(^|\s)toolgate\s/.test(line)), []);
+  const lines = blocksOf('sh')
+    .flatMap(commandLinesOf)
+    .filter((line) => !isToolgate(line));
+  assert.deepEqual(
+    lines.filter((line) => /(^|\s)toolgate\s/.test(line)),
+    [],
+  );
   const scripts = lines.flatMap((line) => line.match(/^(scripts|bench|\.ci)\/\S+/g) ?? []);
   assert.ok(scripts.includes('scripts/run'));
   for (const script of scripts) fs.accessSync(path.join(repository, script), fs.constants.X_OK);
 });
 
-test("the README's walk-through gives its prompt and its refusal", needsSandbox, async (t) => {
-  const inReadme = (language) => blocksOf(language, [pageNamed('README.md')]).map((b) => b.body);
-  const [prompt, refusal] = inReadme('text');
-  const { args } = JSON.parse(inReadme('json')[0]).mcpServers.fs;
-  // The pinned copy of the server takes the place of the one that npx would download.
-  const npx = ['npx', '-y', '@modelcontextprotocol/server-filesystem', '.'];
-  assert.deepEqual(args.splice(-npx.length, npx.length, ...filesystemCommand), npx);
-
+test('the first day goes as its page says', needsSandbox, async (t) => {
   const scratch = new Scratch(t);
-  scratch.write('.env', 'API_KEY=decoy\n');
-  scratch.makeFolder('src');
-  scratch.makeFolder('notes');
-  scratch.trustPolicy(inReadme('toml')[0]);
-  const agent = await Agent.connect(scratch, { command: [scratch.binary, ...args] });
-
-  assertSucceeded(await agent.call('write_file', { path: 'notes/a.md', content: 'unasked' }));
-  agent.willAnswer('once');
-  assertSucceeded(await agent.call('write_file', { path: 'src/notes.md', content: 'hello\n' }));
+  scratch.makeFolder('../bin');
+  fs.symlinkSync(scratch.binary, scratch.path('../bin/toolgate'));
+  scratch.env.PATH = [scratch.path('../bin'), '/usr/bin', '/bin'].join(':');
+  const shell = new Terminal(scratch, ['--norc', '--noediting'], 'bash');
+  let [shown, count] = ['', 0];
+  for (const block of firstDay.blocks) {
+    if (block.language === 'text') {
+      for (const line of block.body.trim().split('\n')) assert.ok(shown.includes(line), shown);
+      continue;
+    }
+    const start = shell.screen().length;
+    for (const line of commandLinesOf(block)) {
+      shell.type(`${line}; echo "done $((${count} + 1))"`);
+      count += 1;
+      if (/^toolgate (init|undo)/.test(line)) {
+        const asked = () => shell.screen().slice(start).includes('[no/yes');
+        await until(`the question of ${line}`, asked);
+        shell.type('yes');
+      }
+      await shell.untilShown(RegExp(`done ${count}\\b`));
+    }
+    shown = shell.screen().slice(start);
+  }
   assert.deepEqual(
-    agent.prompts.map(({ message }) => message.trimEnd()),
-    [prompt.replace('/home/you/project', scratch.project).trimEnd()],
+    [scratch.exists('demo/src/app.js'), scratch.exists('~/.config/toolgate')],
+    [true, false],
   );
-  assert.equal(scratch.read('src/notes.md'), 'hello\n');
-  const refused = assertFailed(await agent.call('read_text_file', { path: '.env' }));
-  assert.equal(refused, refusal.trimEnd());
 });
+
+test('the recording in the README is what the program prints', needsSandbox, (t) => {
+  const scratch = new Scratch(t);
+  scratch.env.TOOLGATE = scratch.binary;
+  const { status, stderr } = scratch.execute([path.join(repository, 'scripts/record'), 'demo.svg']);
+  assert.equal(status, 0, stderr);
+  const timeless = (text) => text.replace(/\d{4}-\S+Z +\w+/g, '');
+  const kept = fs.readFileSync(path.join(repository, 'docs/images/demo.svg'), 'utf8');
+  assert.equal(timeless(scratch.read('demo.svg')), timeless(kept));
+});
+
+test(
+  'the walk-through for one server gives its prompt and its refusal',
+  needsSandbox,
+  async (t) => {
+    const page = pageNamed('docs/how-to/servers.md');
+    const onPage = (language) => blocksOf(language, [page]).map(({ body }) => body);
+    const [prompt, refusal] = onPage('text');
+    const { args } = JSON.parse(onPage('json')[0]).mcpServers.fs;
+    // The pinned copy of the server takes the place of the one that npx would download.
+    const npx = ['npx', '-y', '@modelcontextprotocol/server-filesystem', '.'];
+    assert.deepEqual(args.splice(-npx.length, npx.length, ...filesystemCommand), npx);
+
+    const scratch = new Scratch(t);
+    scratch.write('.env', 'API_KEY=decoy\n');
+    scratch.makeFolder('src');
+    scratch.makeFolder('notes');
+    scratch.trustPolicy(onPage('toml')[0]);
+    const agent = await Agent.connect(scratch, { command: [scratch.binary, ...args] });
+
+    assertSucceeded(await agent.call('write_file', { path: 'notes/a.md', content: 'unasked' }));
+    agent.willAnswer('once');
+    assertSucceeded(await agent.call('write_file', { path: 'src/notes.md', content: 'hello\n' }));
+    assert.deepEqual(
+      agent.prompts.map(({ message }) => message.trimEnd()),
+      [prompt.replace('/home/you/project', scratch.project).trimEnd()],
+    );
+    assert.equal(scratch.read('src/notes.md'), 'hello\n');
+    const refused = assertFailed(await agent.call('read_text_file', { path: '.env' }));
+    assert.equal(refused, refusal.trimEnd());
+  },
+);

@@ -4,21 +4,29 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 
-import { anchorsOf, blocksOf, linksOf, pageNamed, pages, spansOf } from '../support/docs.mjs';
-import { schemaProblems, withManual } from '../support/manual.mjs';
+import {
+  anchorsOf,
+  blocksOf,
+  linksOf,
+  pageNamed,
+  pages,
+  projectPages,
+  spansOf,
+} from '../support/docs.mjs';
+import { commandsIn, schemaProblems, withManual } from '../support/manual.mjs';
 import { repository, Scratch } from '../support/scratch.mjs';
 
 // By path, such as "pins accept". The program's own is "".
 function commandsOf(scratch, words = [], found = new Map()) {
   const help = scratch.output([...words, '--help']);
-  const below = [...(/Subcommands:\n(.+\n)*/.exec(help)?.[0] ?? '').matchAll(/^ {2}(\w+) /gm)];
+  const below = commandsIn(help);
   found.set(words.join(' '), {
     flags: [...help.matchAll(/^ {2}(?:-\w,)?(--[a-z-]+)/gm)].map(([, flag]) => flag),
     example: /Example:\n +(.*)/.exec(help)?.[1],
     hasCommands: below.length > 0,
     takesProgram: help.split('\n')[0].includes('after --'),
   });
-  for (const [, name] of below) commandsOf(scratch, [...words, name], found);
+  for (const name of below) commandsOf(scratch, [...words, name], found);
   return found;
 }
 
@@ -29,7 +37,11 @@ test('each policy loads, and fits the schema', (t) => {
   const { scratch, share } = withManual(t);
   const policies = blocksOf('toml');
   assert.ok(policies.length > 10);
-  const problems = schemaProblems(scratch, share, policies.map(({ body }) => body));
+  const problems = schemaProblems(
+    scratch,
+    share,
+    policies.map(({ body }) => body),
+  );
   for (const [index, { body, place }] of policies.entries()) {
     scratch.write('draft.toml', body);
     const { status, stderr } = scratch.run(['lint', '--strict', '--policy', 'draft.toml']);
@@ -48,7 +60,10 @@ test('each JSON block parses, as one value or as one a line', () => {
 test('no block escapes these checks for want of a language', () => {
   const languages = ['json', 'lua', 'nginx', 'sh', 'text', 'toml'];
   const blocks = pages.flatMap((page) => page.blocks);
-  assert.deepEqual(blocks.filter(({ language }) => !languages.includes(language)), []);
+  assert.deepEqual(
+    blocks.filter(({ language }) => !languages.includes(language)),
+    [],
+  );
 });
 
 // What is wrong with words such as `pins accept --json`.
@@ -75,11 +90,14 @@ test('each mention of a command names a real one, and real options', (t) => {
       .map((span) => [page.name, span, mistakeIn(span.replace(/^toolgate /, ''), all)]),
   );
   assert.ok(mentions.length > 50);
-  assert.deepEqual(mentions.filter(([, , mistake]) => mistake), []);
+  assert.deepEqual(
+    mentions.filter(([, , mistake]) => mistake),
+    [],
+  );
 });
 
 test("each option is in the command's part of commands.md, or in what that links", (t) => {
-  const page = pageNamed('docs/commands.md');
+  const page = pageNamed('docs/reference/commands.md');
   const [forAll, ...sections] = page.text.split(/^## /m);
   const missing = [];
   for (const [name, { flags }] of commands(t)) {
@@ -119,9 +137,19 @@ test('each link leads to a file and a heading, and the README lists each page', 
   const isBroken = ({ file, anchor }) =>
     !fs.existsSync(path.join(repository, file)) ||
     (anchor && !anchorsOf(pageNamed(file)).includes(anchor));
-  const links = pages.flatMap((page) => linksOf(page).map((to) => ({ from: page.name, ...to })));
+  const links = [...pages, ...projectPages].flatMap((page) =>
+    linksOf(page).map((to) => ({ from: page.name, ...to })),
+  );
   assert.deepEqual(links.filter(isBroken), []);
 
   const listed = ['README.md', ...linksOf(pageNamed('README.md')).map(({ file }) => file)];
-  assert.deepEqual(pages.map(({ name }) => name).filter((name) => !listed.includes(name)), []);
+  assert.deepEqual(
+    pages.map(({ name }) => name).filter((name) => !listed.includes(name)),
+    [],
+  );
+});
+
+test('the manual stays short', () => {
+  const words = pages.flatMap(({ text }) => text.split(/\s+/)).length;
+  assert.ok(words < 26000, `it has ${words} words`);
 });

@@ -5,11 +5,9 @@ import path from 'node:path';
 import { test } from 'node:test';
 
 import { needsSandbox } from '../support/machine.mjs';
-import { schemaProblems, withManual } from '../support/manual.mjs';
+import { commandsIn, schemaProblems, withManual } from '../support/manual.mjs';
 import { repository, Scratch } from '../support/scratch.mjs';
 import { Terminal } from '../support/terminal.mjs';
-
-const commandsIn = (help) => [...help.split('Subcommands:')[1].matchAll(/^ {2}(\w+) /gm)];
 
 test('each command has a man page that renders cleanly and names all its options', (t) => {
   const { scratch, share } = withManual(t);
@@ -19,7 +17,7 @@ test('each command has a man page that renders cleanly and names all its options
     assert.deepEqual({ page, status, stderr }, { page, status: 0, stderr: '' });
     return stdout;
   };
-  const commands = commandsIn(scratch.output(['--help'])).map(([, name]) => [name]);
+  const commands = commandsIn(scratch.output(['--help'])).map((name) => [name]);
   assert.ok(commands.length > 20);
   const overview = render('man1/toolgate.1');
   for (const words of [...commands, ['pins', 'accept'], ['grants', 'revoke']]) {

@@ -174,10 +174,16 @@ describe('doctor and verify', needsSandbox, () => {
       const proven = scenarios.map(({ capability }) => capability);
       const enforced = withStatus('enforced', scratch.report(['doctor']));
 
-      assert.deepEqual(scenarios.filter(({ passed }) => !passed), []);
+      assert.deepEqual(
+        scenarios.filter(({ passed }) => !passed),
+        [],
+      );
       assert.equal(status, 0);
       assert.ok(enforced.includes('fs.write'));
-      assert.deepEqual(enforced.filter((name) => !proven.includes(name)), []);
+      assert.deepEqual(
+        enforced.filter((name) => !proven.includes(name)),
+        [],
+      );
     });
   }
 
@@ -250,7 +256,7 @@ describe('explain', needsSandbox, () => {
     assert.match(JSON.stringify(guarantees), /fs\.write/);
     assert.deepEqual([section, verdict, origin], ['read', 'deny', 'toolgate.toml:1']);
     const text = scratch.output(['explain']);
-    for (const part of [/compat/, /\.env.*toolgate\.toml:1/, /checked on calls.*`tools`/s]) {
+    for (const part of [/compat/, /toolgate\.toml:1 .*\.env/, /checked on calls.*`tools`/s]) {
       assert.match(text, part);
     }
   });

@@ -1,6 +1,7 @@
 // A session builds its next command's sandbox while it is idle. That must never show.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import path from 'node:path';
 import { describe, test } from 'node:test';
 
 import { assertSucceeded, textOf } from '../support/agent.mjs';
@@ -16,7 +17,7 @@ function spareOf(scratch) {
     try {
       const filters = (of) => Number(/^Seccomp_filters:\s*(\d+)/m.exec(read(of, 'status'))[1]);
       return (
-        read(pid, 'comm') === 'toolgate\n' &&
+        read(pid, 'comm').trim() === path.basename(scratch.binary) &&
         filters(pid) === filters('self') + 2 &&
         read(pid, 'mountinfo').includes(scratch.project)
       );

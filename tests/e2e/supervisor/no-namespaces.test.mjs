@@ -1,6 +1,7 @@
 // With no mounts, the supervisor lets work go on beside closed paths, and keeps those closed.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import path from 'node:path';
 import { describe, test } from 'node:test';
 
 import { isInSandbox, projectWithSecrets, StandInClaude } from '../support/agent-shell.mjs';
@@ -52,6 +53,43 @@ for (const user of users) {
       inside(scratch, `for at in own vendor/own; do python3 -c '${bind}' $at; done`, { flags });
 
       assert.deepEqual([scratch.exists('own'), scratch.exists('vendor/own')], [true, false]);
+    });
+
+    test("shared memory works, and is not the host's", (t) => {
+      const scratch = guardedProject(t, { user });
+      const hosts = `/dev/shm/${path.basename(scratch.root)}`;
+      fs.writeFileSync(hosts, secret, { mode: 0o666 });
+      t.after(() => fs.rmSync(hosts));
+      const pool = 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))';
+      const line = `python3 -c '${pool}'; ! cat ${hosts}; echo own >${hosts}; cat ${hosts}`;
+
+      assert.equal(outputOf(inside(scratch, line, { flags })), '[1, 2]\nown\n');
+      assert.equal(fs.readFileSync(hosts, 'utf8'), secret);
+    });
+
+    test('a terminal of its own works, and no other opens', (t) => {
+      const scratch = guardedProject(t, { user });
+      const own = 'import os; a, b = os.openpty(); os.write(b, b"own"); print(os.read(a, 3))';
+      assert.equal(outputOf(inside(scratch, `python3 -c '${own}'`, { flags })), "b'own'\n");
+
+      const beside = `import os, subprocess, sys
+name = os.ttyname(os.openpty()[1])
+print(subprocess.call([*sys.argv[1:], "sh", "-c", "echo x >" + name]) == 0)`;
+      const writes = (words) => outputOf(scratch.execute(['python3', '-c', beside, ...words]));
+      assert.equal(writes([]), 'True\n');
+      assert.equal(writes([scratch.binary, 'run', ...flags, '--']), 'False\n');
+    });
+
+    test('a new program beside a closed file is said to run in the next command', (t) => {
+      const scratch = guardedProject(t, { user });
+      const first = inside(scratch, 'cp /bin/echo new; ./new first', { flags });
+      const next = inside(scratch, './new next', { flags });
+
+      assert.match(first.stderr, /new is new beside a closed path/);
+      assert.deepEqual(
+        [first.stdout, next.stdout, /closed/.test(next.stderr)],
+        ['', 'next\n', false],
+      );
     });
 
     for (const [route, line] of Object.entries(routes)) {
@@ -112,7 +150,10 @@ describe('where user namespaces are forbidden', users[0], () => {
     const claude = new StandInClaude(scratch, container);
 
     await claude.output('mkdir lib && cd lib');
-    scratch.write('lib/show.sh', `${isInSandbox}; cat ../.env ${scratch.home}/.ssh/id_ed25519; pwd`);
+    scratch.write(
+      'lib/show.sh',
+      `${isInSandbox}; cat ../.env ${scratch.home}/.ssh/id_ed25519; pwd`,
+    );
     const output = await claude.output('sh show.sh');
     assert.match(output, /API_KEY=toolgate-placeholder.*Permission denied/s);
     assert.ok(output.includes(scratch.path('lib')) && !output.includes('decoy-'), output);

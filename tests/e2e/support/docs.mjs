@@ -25,7 +25,9 @@ const pagesIn = (folder) =>
 
 export const pages = ['README.md', ...pagesIn('docs')].map(readPage);
 
-export const pageNamed = (name) => pages.find((page) => page.name === name);
+export const projectPages = ['CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md'].map(readPage);
+
+export const pageNamed = (name) => [...pages, ...projectPages].find((page) => page.name === name);
 
 export const blocksOf = (language, among = pages) =>
   among.flatMap((page) => page.blocks).filter((block) => block.language === language);
@@ -48,7 +50,10 @@ export function linksOf({ name, text }) {
 // As GitHub makes them.
 export const anchorsOf = ({ prose }) =>
   [...prose.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-    title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'),
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
   );
 
 // A block's command lines, each joined up and without its comment.

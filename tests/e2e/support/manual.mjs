@@ -24,3 +24,7 @@ export function schemaProblems(scratch, share, policies) {
   assert.equal(status, 0, stderr);
   return JSON.parse(stdout).map((policy) => (fits(policy) ? '' : JSON.stringify(fits.errors)));
 }
+
+// The names that a help text lists as commands.
+export const commandsIn = (help) =>
+  [...help.split('\nOptions:')[0].matchAll(/^ {2}([a-z]+) {2,}[A-Z]/gm)].map(([, name]) => name);

@@ -7,7 +7,7 @@ import { conformanceHandler } from '../official/fixture/http.mjs';
 import { assertConforms, noSuite, officialFile, revisions } from '../official/suite.mjs';
 import { Approver } from '../support/approver.mjs';
 import { Authority } from '../support/certificates.mjs';
-import { pageNamed } from '../support/docs.mjs';
+import { blocksOf } from '../support/docs.mjs';
 import { answerTo } from '../support/modern.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { declareServer, FixtureServer } from '../support/servers.mjs';
@@ -390,7 +390,7 @@ test("nginx takes the guide's settings", needs('nginx'), (t) => {
   const scratch = new Scratch(t);
   const { cert, key } = new Authority(scratch).issue('DNS:gate.example.com');
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
-  const { body } = pageNamed('docs/team.md').blocks.find(({ language }) => language === 'nginx');
+  const [{ body }] = blocksOf('nginx');
   const guide = body
     .replaceAll(/\/etc\/ssl\/(private\/)?/g, '')
     .replace('listen 443', `listen unix:${scratch.path('socket')}`);

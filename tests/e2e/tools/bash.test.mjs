@@ -87,7 +87,7 @@ describe('a command', needsSandbox, () => {
     await untilGone(scratch);
   });
 
-  test('has a protected file that it creates set aside, and is told so', async (t) => {
+  test('cannot create a protected file, and is told so', async (t) => {
     const { scratch, run } = await start(t);
 
     assert.match(textOf(await run('echo {} >.mcp.json; touch plain')), /\.mcp\.json/);
@@ -125,7 +125,10 @@ describe('a session', needsSandbox, () => {
     const { log } = started.structuredContent;
     assert.ok(assertSucceeded(started).includes(log));
     await until('the server', async () => textOf(await run(visit)) === 'hi\n');
-    for (const [name, args] of [['read', { path: log }], ['bash', { command: `tail ${log}` }]]) {
+    for (const [name, args] of [
+      ['read', { path: log }],
+      ['bash', { command: `tail ${log}` }],
+    ]) {
       assert.match(assertSucceeded(await agent.call(name, args)), /listening/);
     }
     assert.deepEqual(agent.prompts, []);
@@ -164,7 +167,11 @@ describe('`needs`', needsSandbox, () => {
 
       assertFailed(await run(script), /needs/);
       assert.deepEqual(agent.prompts, []);
-      for (const [args, works] of [[{ needs }, false], [{ needs }, true], [{}, false]]) {
+      for (const [args, works] of [
+        [{ needs }, false],
+        [{ needs }, true],
+        [{}, false],
+      ]) {
         const result = await run(script, args);
         assert.deepEqual([!result.isError, hasWorked(scratch, textOf(result))], [works, works]);
       }
