@@ -231,7 +231,7 @@ class ApprovalScreen {
     const auto awaited = std::ranges::count_if(others, &state::PostedPrompt::is_awaited);
     const auto ended = std::ranges::ssize(others) - awaited;
     if (awaited > 0) line += format("  ({} more waiting)", awaited);
-    if (ended > 0) line += format("  ({} no longer waiting)", ended);
+    if (ended > 0) line += format("  ({} more, for a retry)", ended);
     std::vector<std::string> rows = wrapped_rows(line, columns_);
     if (!prompt.is_awaited)
       std::ranges::move(wrapped_rows(state::ended_call_remark, columns_), std::back_inserter(rows));

@@ -26,9 +26,15 @@ Result<CallOptions> call_to_check(const CheckOptions& options, const std::string
   add_file_call("read", options.read);
   add_file_call("write", options.write);
   add_file_call("delete", options.remove);
-  if (options.net) {
-    const std::string url = parse_endpoint(*options.net) ? "https://" + *options.net : *options.net;
-    calls.push_back({"builtin::fetch", JsonObject().string("url", url).take()});
+  if (const auto host = parse_endpoint(options.net.value_or(""))) {
+    constexpr std::uint16_t https_port = 443;
+    calls.push_back(
+        {"host::connect", JsonObject()
+                              .string("host", host->host)
+                              .integer("port", host->port == 0 ? https_port : host->port)
+                              .take()});
+  } else if (options.net) {
+    calls.push_back({"builtin::fetch", JsonObject().string("url", *options.net).take()});
   }
   if (options.exec) {
     calls.push_back(
@@ -55,10 +61,13 @@ Decision decide_text(const state::LivePolicy& live, const std::string& identity_
   gate::Planner planner(live.workspace());
   if (identity)
     return policy.decide_from({.hold = hold_for(*identity, planner, policy)}, *identity, arguments);
-  return {.verdict = Verdict::deny,
-          .effects = {{.target = identity_text,
-                       .rule = built_in_rule,
-                       .reason = "not a valid identity: " + identity.error().message}}};
+  return {
+      .verdict = Verdict::deny,
+      .effects = {{.target = identity_text,
+                   .rule = built_in_rule,
+                   .reason = format("not a valid identity: {}. For a file, a host or a command, "
+                                    "use --read, --net or --exec",
+                                    identity.error().message)}}};
 }
 
 void print_decision(const std::string& identity, const Decision& decision, const Places& places) {
@@ -66,6 +75,10 @@ void print_decision(const std::string& identity, const Decision& decision, const
   std::vector<std::vector<std::string>> rows;
   rows.reserve(decision.effects.size());
   for (const JudgedEffect& effect : decision.effects) {
+    // That a built-in tool needs no rule would only distract from what does.
+    if (effect.kind == EffectKind::tool && effect.verdict == Verdict::allow &&
+        effect.rule.is_unspoken() && decision.effects.size() > 1)
+      continue;
     rows.push_back(
         {std::string(name_of(effect.verdict)), std::string(name_of(effect.kind)),
          is_path(effect.kind) ? relative_path(effect.target, places.project) : effect.target,

@@ -1,6 +1,8 @@
 // toolgate lint: the rules' own faults, and those that show only against the files.
 #include "ruleset/lint/lint.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/os/disk.h"
@@ -86,6 +88,7 @@ Result<int> lint_command(const CommonOptions& common, bool strict) {
       print(visible(format("{}: {}: {}", origin, severity_names[severity], message)));
   }
   if (common.json) print(JsonObject().raw("findings", json_array(objects)).take());
+  if (!common.json && found.empty() && isatty(STDOUT_FILENO) == 1) print("No findings.");
   return strict && std::ranges::count(found, Severity::danger, &LintFinding::severity) > 0 ? 1 : 0;
 }
 

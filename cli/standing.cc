@@ -17,6 +17,10 @@ bool is_wired(const agents::ClientWiring& wiring) {
          std::ranges::any_of(wiring.servers, &agents::ConfiguredServer::is_gated);
 }
 
+bool is_projects(const state::PolicySource& source) {
+  return source.location().kind == LayerKind::project && source.is_there();
+}
+
 std::string where_to_look(Detail detail) {
   return detail == Detail::follows ? "See below." : "`toolgate doctor` says why, and what to do.";
 }
@@ -24,12 +28,7 @@ std::string where_to_look(Detail detail) {
 std::vector<std::string> gaps_of(const state::LivePolicy& policy, gate::Planner& planner,
                                  const std::vector<agents::ClientWiring>& clients, Detail detail) {
   std::vector<std::string> gaps;
-  bool has_own_policy = false;
-  for (const state::PolicySource& source : policy.sources()) {
-    if (source.location().kind != LayerKind::project || !source.is_there()) continue;
-    has_own_policy = true;
-    if (std::string notice = source.notice(); !notice.empty()) gaps.push_back(std::move(notice));
-  }
+  const bool has_own_policy = std::ranges::any_of(policy.sources(), is_projects);
   if (policy.workspace().project.root.empty()) {
     gaps.emplace_back("Commands get no sandbox in this folder. Start your agent in a project.");
   } else if (!has_own_policy) {
@@ -68,6 +67,10 @@ Standing standing_of(const state::LivePolicy& policy, gate::Planner& planner,
   }
   std::vector<std::string> gaps = gaps_of(policy, planner, clients, detail);
   const bool is_whole = gaps.empty();
+  // An edit that is not in force takes nothing away.
+  for (const state::PolicySource& source : policy.sources()) {
+    if (is_projects(source) && !source.notice().empty()) gaps.push_back(source.notice());
+  }
   return {format("{} is {}protected. Behind the gate: {}.", what, is_whole ? "" : "only partly ",
                  join(wired, ", ")),
           std::move(gaps), is_whole};

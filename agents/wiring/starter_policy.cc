@@ -49,7 +49,7 @@ std::string starter_policy(const Places& places) {
 
   return format(
       R"(# What AI agents may do in this project. Deny beats ask, and ask beats allow. Reading the project
-# needs no rule. Protected files, other hosts and paths outside the project ask.
+# needs no rule. Protected files ask, and so do other hosts and outside paths in the sandbox.
 # After a change, run `toolgate trust`. `toolgate suggest` turns your answers into rules.
 # Rules that are only yours go in toolgate.local.toml.
 
@@ -80,7 +80,7 @@ default = "ask"
 # deny = ["main"]
 
 [flow]
-# A call that reaches out asks if only a web page, an issue or a mail has named its target.
+# A call that reaches out asks when its target was named only by a web page, an issue or a mail.
 check = "targets"
 
 [tools]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/manual/help_text.h"
 #include "cli/options/declarations.h"
 #include "cli/output.h"
@@ -67,6 +68,9 @@ Result<int> CommandLine::run(std::vector<std::string> words) {
     const auto parsed = app_.get_subcommands();
     if (parsed.empty() && !words.front().starts_with('-'))
       return fail("there is no command \"{}\"; see `toolgate --help`", words.front());
+    if (!has_dashes && !parsed.empty() && parsed.front()->get_name() == "run" && words.size() > 1 &&
+        !words[1].starts_with('-'))
+      return fail("put -- before the program, as in `toolgate run -- {}`", visible(words[1]));
     return fail("{}; see `toolgate {}--help`", error.what(),
                 parsed.empty() ? "" : parsed.front()->get_name() + " ");
   }

@@ -35,7 +35,9 @@ void list_steps(const Steps& steps, const std::string& project, bool json) {
   } else if (steps.empty()) {
     print("No step is kept for this project.");
   } else {
-    print_table(mapped(newest_first, row_of));
+    auto rows = mapped(newest_first, row_of);
+    rows.insert(rows.begin(), {"STEP", "TIME", "SESSION", "CALL", "", "FILES"});
+    print_table(rows);
   }
 }
 
@@ -133,7 +135,9 @@ Result<int> take_back(const state::StepStore& store, const UndoOptions& options,
     warn(done.error().message);
     return 1;
   }
-  print("Undone. `toolgate undo` takes this back too.");
+  print(
+      "Undone. Another `toolgate undo` would redo it. To go further back, name a step from "
+      "`toolgate undo --list`.");
   // A step's number says what is wanted, however often it is asked for.
   if (unfinished && !options.id.empty()) return take_back(store, options, folder);
   if (unfinished && options.paths.size() != now.narrowed_to.size()) {

@@ -99,8 +99,8 @@ void Supervision::report_stand_ins() {
   std::ranges::for_each(summary.notes, terms_.report);
   for (const std::string& path : summary.read_stand_ins) {
     terms_.report(format(
-        "{} is denied, so programs read it with placeholders for its secrets. For the real values, "
-        "add the command line to sandbox.real_dotenv.",
+        "{} is denied, so programs read it with placeholders for its secrets. To give a command "
+        "the real values, add its line to sandbox.real_dotenv in the policy.",
         visible(relative_path(path, session_.info.project))));
   }
 }

@@ -21,7 +21,7 @@ void NextSandbox::prepare(Guess guess) {
 Task<> NextSandbox::keep_one(Guess guess) {
   co_await sleep_for(pause_before_spare);
   guess.surveyor->take_events();
-  const auto planning = guess.surveyor->replan(guess.rules, std::move(guess.request));
+  const auto planning = guess.surveyor->replan(guess.rules, guess.request);
   const Result<Planned> planned = co_await planning;
   if (!planned) co_return;
   const sandbox::Plan& plan = planned->plan;
@@ -29,6 +29,10 @@ Task<> NextSandbox::keep_one(Guess guess) {
                              .network = guess.network,
                              .processes = plan.shares_processes ? guess.processes : -1};
   spare_ = sandbox::Spare::start(like).value_or(nullptr);
+  // After a fork, each page is copied when it is first written. So those that planning writes are
+  // copied now, and not while a command waits.
+  const auto warming = guess.surveyor->replan(guess.rules, std::move(guess.request));
+  std::ignore = co_await warming;
   co_await sleep_for(life_of_spare);
   end_spare();
 }

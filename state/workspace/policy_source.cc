@@ -144,8 +144,8 @@ std::string PolicySource::notice() const {
   if (!awaits_trust()) return "";
   if (trusted_text_) {
     return format(
-        "{} has changed since it was trusted, so the changes can only tighten it. Review them and "
-        "run `toolgate trust`.",
+        "{} has changed since it was trusted, so the changes can only tighten it. `toolgate trust "
+        "--dry-run` shows them, and `toolgate trust` puts them in force.",
         name);
   }
   return format(

@@ -132,7 +132,7 @@ describe('toolgate approve', () => {
 
     const call = mark('live');
     await untilAsked('live');
-    assert.match(terminal.screen(), /project {2}\(1 no longer waiting\)/);
+    assert.match(terminal.screen(), /project {2}\(1 more, for a retry\)/);
     terminal.press('o');
     assertSucceeded(await call);
     await untilAsked('cancelled');

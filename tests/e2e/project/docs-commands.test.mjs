@@ -39,6 +39,7 @@ const samples = {
   AGENT: 'claude',
   'CMD…': 'make',
   DURATION: '10s',
+  HOST: 'docs.example.test',
   IDENTITY: 'plugin:sample:greet',
   JSON: "'{}'",
   LINE: "'npm test'",

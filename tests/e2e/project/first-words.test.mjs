@@ -39,11 +39,13 @@ describe('with no command, it says', needsSandbox, () => {
     assert.equal(scratch.output(['lint']).includes('warning'), false);
   });
 
+  test('that an edit is not in force, which takes no protection away', (t) => {
+    const scratch = wired(t);
+    scratch.write('toolgate.toml', 'net.allow = "a.test"');
+    assert.match(scratch.output([]), /^This project is protected.*\n.*`toolgate trust`/);
+  });
+
   const gaps = {
-    'an edit that is not trusted': [
-      /toolgate trust/,
-      (scratch) => scratch.write('toolgate.toml', 'net.allow = "a.test"'),
-    ],
     'a server that bypasses the gate': [
       /claude get past the gate.*toolgate doctor/,
       (scratch) => scratch.declare('claude', 'user', 'direct', entryOf(['true'])),
@@ -74,15 +76,20 @@ test('explain leads with what holds where no rule does', needsSandbox, (t) => {
   const scratch = guardedProject(t, { policy: ['write.allow = "."', 'net.default = "deny"'] });
   assert.match(
     scratch.output(['explain']),
-    /^Unless.*\n.*here is allowed, writing one is allowed, and deleting one asks.*\n.*host is denied/,
+    /^Unless.*\n.*here is allowed, writing one is allowed, .*deleting one asks.*\n.*host is denied/,
   );
 });
 
 test('check takes a bare host', (t) => {
   const scratch = new Scratch(t);
-  scratch.writeUserPolicy('net.allow = ["a.test", "b.test:8443"]');
+  scratch.writeUserPolicy('net.allow = ["a.test", "b.test:8443", "localhost:3000"]');
   const statusOf = (host) => scratch.run(['check', '--net', host]).status;
   assert.deepEqual(['a.test', 'b.test:8443', 'b.test'].map(statusOf), [0, 0, 3]);
+  assert.deepEqual(['127.0.0.1:3000', '127.0.0.1:3001'].map(statusOf), [0, 3]);
+});
+
+test('run says where the -- goes', (t) => {
+  assert.match(new Scratch(t).run(['run', 'make', 'all']).stderr, /`toolgate run -- make`/);
 });
 
 test('a hint names no path that the shell had yet to expand', needsSandbox, (t) => {

@@ -38,7 +38,7 @@ describe('weaker tiers', { skip: noLandlock(3) }, () => {
     assert.equal(withStatus('degraded', planOf(scratch, landlockFlags)).join(), landlockLosses);
   });
 
-  test('with no supervisor, landlock has no IP sockets unless `net.off` is given up by name', (t) => {
+  test('with no supervisor, landlock has no IP sockets unless `net.off` is given up', (t) => {
     const scratch = guardedProject(t);
     const line = `node -e 'require("net").createServer().listen(0, "127.0.0.1", process.exit)'`;
     const flags = ['--tier', 'landlock', '--allow-degraded', `${landlockLosses},net.off`];
