@@ -162,6 +162,7 @@ Result<int> doctor_command(const CommonOptions& common) {
   if (!chosen) print("\nNothing will start as things are: " + chosen.error().message);
   print(format("\nThe sandbox: {} (Landlock ABI {})", headline(enforcement), machine.landlock_abi));
   print_capabilities(enforcement);
+  print("  `partial` marks a known limit, and not a fault in your set-up.");
   print_section("AppArmor", apparmor_advice(machine));
   print_section("Network", {network.text()});
   print_section("Calls checked, not confined", unconfined);

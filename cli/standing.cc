@@ -96,15 +96,18 @@ Result<int> status_command() {
 
   const state::Project& project = workspace.project;
   const state::BoardFolder board(workspace.folders.state);
-  const auto open = std::ranges::count_if(board.open_prompts(), [&](const state::BoardFile& file) {
-    return board.read(file, {project.root.empty() ? project.working_folder : project.root})
-        .has_value();
-  });
-  if (open == 0) {
-    print("Nothing waits for an answer.");
-  } else {
-    print(format("{} for an answer. Give it with `toolgate approve`.",
-                 open == 1 ? "One prompt waits" : format("{} prompts wait", open)));
+  std::size_t waiting = 0;
+  std::size_t refused = 0;
+  for (const state::BoardFile& file : board.open_prompts()) {
+    if (board.read(file, {project.root.empty() ? project.working_folder : project.root}))
+      ++(board.is_awaited(file) ? waiting : refused);
+  }
+  print(waiting == 0 ? "Nothing waits for an answer."
+                     : format("Waiting for your answer in `toolgate approve`: {}.",
+                              count_of(waiting, "call")));
+  if (refused > 0) {
+    print(format("`toolgate approve` can still allow a retry of {} that nobody answered.",
+                 count_of(refused, "call")));
   }
   print(
       "`toolgate log` lists what was done, `toolgate undo` takes it back, and `toolgate --help` "

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 
+import { Approver } from '../support/approver.mjs';
 import { projectWithSecrets } from '../support/agent-shell.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { guardedProject, inside } from '../support/sandbox.mjs';
@@ -10,6 +11,7 @@ import { FixtureServer } from '../support/servers.mjs';
 import { withoutListener } from '../support/supervised.mjs';
 import { Terminal } from '../support/terminal.mjs';
 import { entryOf } from '../support/wiring.mjs';
+import { until } from '../support/wait.mjs';
 
 test('the help groups the commands, with the daily ones first', (t) => {
   const help = new Scratch(t).output(['--help']);
@@ -62,13 +64,18 @@ describe('with no command, it says', needsSandbox, () => {
     });
   }
 
-  test('that a prompt waits, but not in another project', (t) => {
+  test('which calls wait or were refused unanswered, but not in another project', async (t) => {
     const scratch = wired(t);
     scratch.run(['run', '--', 'touch', '.git/hooks/pre-commit']);
     scratch.makeFolder('~/other');
 
-    assert.match(scratch.output([]), /One prompt waits.*`toolgate approve`/);
-    assert.match(scratch.output([], { cwd: '~/other' }), /Nothing waits/);
+    assert.match(scratch.output([]), /Nothing waits.*\n`toolgate approve` .* retry of 1 call /);
+
+    const approver = await Approver.start(scratch);
+    scratch.start(['run', '--', 'touch', '.git/hooks/pre-push']);
+    await until('the second prompt', () => approver.prompts.length === 2);
+    assert.match(scratch.output([]), /Waiting for your answer in `toolgate approve`: 1 call/);
+    assert.doesNotMatch(scratch.output([], { cwd: '~/other' }), /approve/);
   });
 });
 
