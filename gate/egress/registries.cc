@@ -57,19 +57,25 @@ std::vector<std::string> uv_indexes(const Environment& environment, const Places
 }
 
 std::vector<std::string> pip_indexes(const Environment& environment) {
+  // Without a pip of the system's, Debian has only the wheel that each new environment gets.
+  const auto with_pip = [&](std::string_view code) {
+    Command python{{"python3", "-I", "-c",
+                    format("import glob, runpy, sys; "
+                           "sys.path += glob.glob('/usr/share/python-wheels/pip-*.whl'); {}",
+                           code)},
+                   environment,
+                   "/"};
+    python.environment["COLUMNS"] = "1000";
+    return output_of(python).value_or("");
+  };
   // pip tells its index only in its help, and keeps where the default one has its files to itself.
-  Command help{{"python3", "-I", "-m", "pip", "install", "--help"}, environment, "/"};
-  help.environment["COLUMNS"] = "1000";
+  const std::string help = with_pip(
+      "sys.argv[1:] = ['install', '--help']; runpy.run_module('pip', run_name='__main__')");
   std::vector<std::string> hosts;
-  add_urls_after("Package Index (default", replace_all(output_of(help).value_or(""), ")", " "),
-                 hosts);
-  const std::string usual =
-      output_of({{"python3", "-I", "-c",
-                  "from pip._internal.models.index import PyPI as p; print(p.url); print('files "
-                  "https://' + p.file_storage_domain)"},
-                 environment,
-                 "/"})
-          .value_or("");
+  add_urls_after("Package Index (default", replace_all(help, ")", " "), hosts);
+  const std::string usual = with_pip(
+      "from pip._internal.models.index import PyPI as p; print(p.url); "
+      "print('files https://' + p.file_storage_domain)");
   std::vector<std::string> usual_hosts;
   add_urls_after("", usual, usual_hosts);
   return !usual_hosts.empty() && hosts == std::vector{usual_hosts.front()} ? usual_hosts : hosts;

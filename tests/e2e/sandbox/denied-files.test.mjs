@@ -5,6 +5,7 @@ import { describe, test } from 'node:test';
 
 import { Agent, assertFailed, assertSucceeded, textOf } from '../support/agent.mjs';
 import { needsSandbox, users } from '../support/machine.mjs';
+import { loadDotenv } from '../support/node-18.mjs';
 import { guardedProject, inside, outputOf, secret } from '../support/sandbox.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { FixtureServer } from '../support/servers.mjs';
@@ -23,7 +24,7 @@ const dotenv = [
   'PEM="-----BEGIN-----\r\nhunter4=\r\n-----END-----"',
   '',
 ].join('\r\n');
-const program = `process.loadEnvFile(); const { API_KEY, PORT, DATABASE_URL } = process.env;
+const program = `${loadDotenv} const { API_KEY, PORT, DATABASE_URL } = process.env;
   console.log(API_KEY, API_KEY.length, PORT, new URL(DATABASE_URL).port);`;
 
 async function start(t, policy, options) {

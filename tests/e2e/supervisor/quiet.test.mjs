@@ -9,6 +9,7 @@ import { Agent, assertFailed, assertSucceeded, textOf } from '../support/agent.m
 import { HookCaller } from '../support/hook.mjs';
 import { needsSandbox } from '../support/machine.mjs';
 import { guardedProject, inside, outputOf, secret } from '../support/sandbox.mjs';
+import { Scratch } from '../support/scratch.mjs';
 import { startSupervised } from '../support/supervised.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -165,6 +166,18 @@ test("the starter allows the registries of the project's package managers", (t) 
   urls.push('https://a.test');
   assert.deepEqual(urls.map(status), [0, 0, 0, 3]);
   assert.doesNotMatch(scratch.read('toolgate.toml'), /decoy-word/);
+});
+
+test("the starter allows pip's index, also if only new environments have a pip", (t) => {
+  const scratch = new Scratch(t);
+  scratch.execute(['/usr/bin/python3', '-m', 'venv', '--without-pip', '../python']);
+  scratch.env.PATH = `${scratch.path('../python/bin')}:${scratch.env.PATH}`;
+  assert.match(scratch.execute(['python3', '-m', 'pip']).stderr, /No module named pip/);
+  scratch.write('../home/.config/pip/pip.conf', '[global]\nindex-url = https://python.test/all\n');
+  scratch.write('pyproject.toml', '');
+  scratch.output(['init', '--yes', 'claude']);
+
+  assert.equal(scratch.run(['check', '--net', 'https://python.test']).status, 0);
 });
 
 describe('a secret that appears while a command runs', needsSandbox, () => {

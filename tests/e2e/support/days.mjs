@@ -6,6 +6,7 @@ import path from 'node:path';
 
 import { Authority } from './certificates.mjs';
 import { freePort } from './network.mjs';
+import { loadDotenv } from './node-18.mjs';
 import { addRemote } from './remotes.mjs';
 import { packagesFolder } from './servers.mjs';
 import { Site } from './sites.mjs';
@@ -51,8 +52,7 @@ export const days = {
     scratch.write('package.json', JSON.stringify({ name, version, dependencies, scripts }));
     scratch.write('.gitignore', 'node_modules\n*.tgz\n*.log\n');
     scratch.write('.env', `PORT=${port}\nAPI_KEY=decoy-60d1b7c3\n`);
-    const app =
-      "process.loadEnvFile();\nconst app = require('.')().use((_, reply) => reply.end('up'));";
+    const app = `${loadDotenv}\nconst app = require('.')().use((_, reply) => reply.end('up'));`;
     scratch.write('server.js', `${app}\napp.listen(process.env.PORT);`);
     scratch.write(
       'test.js',

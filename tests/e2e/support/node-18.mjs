@@ -1,4 +1,4 @@
-// What the official SDK uses and Debian 12's Node 18 lacks. On a newer Node this changes nothing.
+// What the tests and the official SDK use and Debian 12's Node 18 lacks. A newer one is unchanged.
 import { webcrypto } from 'node:crypto';
 
 globalThis.crypto ??= webcrypto;
@@ -11,3 +11,11 @@ for (const [copying, inPlace] of Object.entries({ toReversed: 'reverse', toSorte
     },
   });
 }
+
+Headers.prototype.getSetCookie ??= function getSetCookie() {
+  return this.get('set-cookie')?.split(/, (?=[\w.-]+=)/) ?? [];
+};
+
+// For the programs that tests write, in place of process.loadEnvFile().
+export const loadDotenv = `for (const [, name, value] of require('fs').readFileSync('.env', 'utf8')
+  .matchAll(/^(\\w+)=['"]?(.*?)['"]?$/gm)) process.env[name] = value;`;

@@ -1,6 +1,7 @@
 // OpenSSH's sshd on loopback, which knows one key: the one in the scratch home.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import net from 'node:net';
 
 import { outputOf } from './sandbox.mjs';
@@ -13,11 +14,9 @@ export function makeKey(scratch, file) {
 // It runs as the one user of a namespace, so it needs no rights and nothing of the machine's.
 function serve(scratch, socket) {
   const script = `mount --bind "$0/passwd" /etc/passwd &&
-    exec unshare --map-user=1000 --map-group=1000 "$(command -v sshd)" -i -e -f "$0/config"`;
+    exec unshare --map-user=1000 --map-group=1000 "$0/sshd" -i -e -f "$0/config"`;
   const words = ['--map-root-user', '--mount', 'sh', '-c', script, scratch.path('../sshd')];
-  // An agent's CLI gets a shorter PATH, which may lack sshd.
-  const env = { ...scratch.env, PATH: process.env.PATH };
-  const options = { ...scratch.spawnOptions(), env, stdio: [socket, socket, 'ignore'] };
+  const options = { ...scratch.spawnOptions(), stdio: [socket, socket, 'ignore'] };
   spawn('unshare', words, options).on('exit', () => socket.destroy());
 }
 
@@ -28,6 +27,9 @@ export async function startSshServer(scratch) {
   scratch.makeFolder(folder);
   scratch.write(`${own}/keys`, makeKey(scratch, `${folder}/id_test`));
   scratch.write(`${own}/passwd`, `git:x:1000:1000::${own}:/bin/sh\n`);
+  // It may have been unpacked into a private home.
+  const sshd = execFileSync('sh', ['-c', 'command -v sshd'], { encoding: 'utf8' }).trim();
+  fs.copyFileSync(sshd, `${own}/sshd`);
   const hostKey = makeKey(scratch, `${own}/host_key`);
   const settings = [`HostKey ${own}/host_key`, `AuthorizedKeysFile ${own}/keys`, 'StrictModes no'];
   scratch.write(`${own}/config`, [...settings, 'AcceptEnv GIT_PROTOCOL', ''].join('\n'));
