@@ -18,4 +18,4 @@ Headers.prototype.getSetCookie ??= function getSetCookie() {
 
 // For the programs that tests write, in place of process.loadEnvFile().
 export const loadDotenv = `for (const [, name, value] of require('fs').readFileSync('.env', 'utf8')
-  .matchAll(/^(\\w+)=['"]?(.*?)['"]?$/gm)) process.env[name] = value;`;
+  .matchAll(/^(?:export )?(\\w+)=['"]?(.*?)['"]?$/gm)) process.env[name] = value;`;

@@ -167,7 +167,7 @@ for (const store of ["this machine's store", "a team's store"]) {
       );
       assert.deepEqual(await found(cys, { everybody: true }), ['cy refused']);
       assert.deepEqual(await found(adas, { words: 'COMMENT  granted' }), ['ada ok']);
-      assert.equal(team.output('log', '--user', 'cy').match(/comment {2}by cy\n/g).length, 1);
+      assert.equal(team.output('log', '--user', 'cy').match(/comment {2}by cy\b/g).length, 1);
     });
 
     test('a rule with approvers is answered by them, and never by its caller', async (t) => {
