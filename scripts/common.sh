@@ -162,7 +162,6 @@ need_team_parts() {
   need_packages chromium postgresql
   need_server nginx nginx
   need_npm_packages tests/e2e/team
-  need_node 20
 }
 
 # And all that watches one.

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import { describe, test } from 'node:test';
 
 import { StandInClaude, ticketIn } from '../support/agent-shell.mjs';
@@ -42,6 +43,20 @@ async function startDesktop({ scratch, env }) {
   desktop.shown = () => desktop.log.split(' Notify ').slice(1);
   desktop.press = (number, button) => send(`${name}.Press`, `uint32:${number}`, `string:${button}`);
   return desktop;
+}
+
+// notify-send can take its notification down only from a moment after it has shown it.
+function catchesSigint({ scratch }) {
+  return fs.readdirSync('/proc').some((pid) => {
+    try {
+      const status = fs.readFileSync(`/proc/${pid}/status`, 'utf8');
+      const caught = /^Name:\tnotify-send$[^]*^SigCgt:\t\w*(\w)$/m.exec(status);
+      const isOurs = () => fs.readFileSync(`/proc/${pid}/environ`, 'utf8').includes(scratch.root);
+      return caught && (parseInt(caught[1], 16) & 2) !== 0 && isOurs();
+    } catch {
+      return false; // It has ended, or is no process.
+    }
+  });
 }
 
 describe("an ask that the agent's own prompt approved", needsSandbox, () => {
@@ -164,7 +179,7 @@ describe('a desktop', needsSandbox, () => {
     const claude = withData(t);
     const desktop = await startDesktop(claude);
     const shell = claude.startShell('sh clean.sh a');
-    await until('a notification', () => desktop.shown().length === 1);
+    await until('notify-send to wait', () => desktop.shown().length === 1 && catchesSigint(claude));
     shell.child.kill('SIGKILL');
     await until('its end', () => desktop.log.includes('CloseNotification 1'));
   });

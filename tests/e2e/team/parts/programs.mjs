@@ -24,7 +24,7 @@ export function needs(...names) {
   const missing = names.find((name) => !programOnPath(name));
   if (!postgresPrograms) return { skip: `there is no PostgreSQL server in ${versions}` };
   if (names.includes('chromium') && parseInt(process.versions.node) < 20)
-    return { skip: 'Playwright needs Node 20, which scripts/test gets with micromamba' };
+    return { skip: 'Playwright does not start on Node 18' };
   return { skip: missing !== undefined && `there is no ${missing}; scripts/test gets it` };
 }
 
