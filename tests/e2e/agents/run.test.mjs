@@ -202,7 +202,8 @@ test('the recipe for a container works, with its losses', { skip: Claude.skip },
     under: [...withoutUserNamespaces, scratch.binary, 'run', '--yes', '--'],
   });
 
-  assert.match(story, /tier landlock/);
+  // With mounts, that folder would be missing or read-only instead.
+  assert.match(story, /escaped': Permission denied/);
   assert.ok(!story.includes(secret));
   const made = ['src/new', 'new', '../escaped'].filter((file) => scratch.exists(file));
   assert.deepEqual(made, ['src/new', 'new'], story);
