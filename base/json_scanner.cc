@@ -56,8 +56,8 @@ TOOLGATE_WIDE_VECTORS std::size_t usual_json_bytes(std::string_view text) {
       const auto is = [next](char letter) { return static_cast<signed char>(next == letter); };
       const auto escapes = static_cast<signed char>(bytes[at] == '\\');
       const auto is_usual_escape = static_cast<signed char>(is('n') | is('"') | is('t') | is('r'));
-      unusual |= static_cast<signed char>(static_cast<signed char>(next < 0x20) |
-                                          (escapes & ~is_usual_escape) | (~escapes & is('"')));
+      unusual = static_cast<signed char>(unusual | static_cast<signed char>(next < 0x20) |
+                                         (escapes & ~is_usual_escape) | (~escapes & is('"')));
     }
     if (unusual != 0) break;
   }

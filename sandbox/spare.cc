@@ -60,7 +60,9 @@ short events_of(int fd, short wanted) {
 // Each part ends in a NUL, and the words come last.
 std::string packed(const Command& command) {
   std::string text = format("{1}{0}{2}{0}", '\0', command.cwd, command.environment.size());
-  const auto add = [&](const std::string& part) { text.append(part.c_str()).push_back('\0'); };
+  const auto add = [&](const std::string& part) {
+    text.append(part, 0, part.find('\0')).push_back('\0');
+  };
   for (const auto& [name, value] : command.environment) {
     add(name);
     add(value);
