@@ -52,7 +52,7 @@ Planned with_fitted_masks(const sandbox::PathRules& rules, sandbox::PlanRequest 
       // git would commit a stand-in's text.
       if (has_mounts) mask->look = found->second;
       has_looks = has_looks || mask->look;
-    } else if (is_for_command && plan.is_supervised && !plan.overlay) {
+    } else if (is_for_command && !plan.overlay) {
       mask->source = stand_in_for(*mask);
       if (!has_mounts) mask->source = of_real_size(std::move(mask->source), mask->path);
     }

@@ -124,7 +124,8 @@ class RootBuilder {
     if (!attach(new_proc(plan.shares_processes), place("/proc", true)))
       return fail_errno("cannot mount /proc");
     for (const Mount& each : plan.mounts) {
-      if (!add(each)) return fail_errno(format("cannot mount {}", visible(each.path)));
+      if (!add(each, plan.is_supervised))
+        return fail_errno(format("cannot mount {}", visible(each.path)));
     }
     for (const Fd& folder : to_seal_) {
       if (!restrict(folder, MOUNT_ATTR_RDONLY)) return fail_errno("cannot seal a folder");
@@ -192,8 +193,9 @@ class RootBuilder {
                         std::string(git_excludes_path));
   }
 
-  // A stand-in is not read-only, so that its time shows whether it was read. Landlock holds it.
-  Fd new_own_mask(const Mount& mask) {
+  // The supervisor tells by a stand-in's time whether it was read, which a read-only mount would
+  // not record. Landlock holds it then.
+  Fd new_own_mask(const Mount& mask, bool is_supervised) {
     const std::string path = format("{}/{}-mask", own_folder, ++generated_);
     const Fd file(openat(root_.get(), ("." + path).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0));
     const TrackedLook look =
@@ -204,11 +206,11 @@ class RootBuilder {
         fchmod(file.get(), mode) != 0 || futimens(file.get(), times.data()) != 0)
       return {};
     return copy_of(open_path(root_.get(), path),
-                   inert | (mask.is_stand_in() ? 0 : MOUNT_ATTR_RDONLY));
+                   inert | (mask.is_stand_in() && is_supervised ? 0 : MOUNT_ATTR_RDONLY));
   }
 
   // What vanished since the plan was made needs no mount.
-  bool add(const Mount& each) {
+  bool add(const Mount& each, bool is_supervised) {
     if (each.kind == Kind::symlink)
       return each.on_host || make_symlink(root_.get(), each.path, each.source);
     const Fd target =
@@ -216,7 +218,7 @@ class RootBuilder {
     if (!target) return each.on_host && errno == ENOENT;
     Fd made;
     if (each.kind == Kind::mask && !is_directory(target) && (each.is_stand_in() || each.look)) {
-      made = new_own_mask(each);
+      made = new_own_mask(each, is_supervised);
     } else if (each.kind == Kind::mask) {
       made = new_mask(root_.get(), is_directory(target));
     } else if (each.kind == Kind::generated) {

@@ -9,7 +9,7 @@ import { loadDotenv } from '../support/node-18.mjs';
 import { guardedProject, inside, outputOf, secret } from '../support/sandbox.mjs';
 import { Scratch } from '../support/scratch.mjs';
 import { FixtureServer } from '../support/servers.mjs';
-import { anyCommand, startSupervised } from '../support/supervised.mjs';
+import { anyCommand, startSupervised, withoutListener } from '../support/supervised.mjs';
 
 const key = 'decoy-7f3a9c51e2d8';
 const dotenv = [
@@ -49,6 +49,17 @@ describe('a denied dotenv file', needsSandbox, () => {
       assert.deepEqual([scratch.read('.env'), agent.prompts], [dotenv, []]);
     });
   }
+
+  test('has placeholders with no supervisor too, and nothing can replace it', async (t) => {
+    const { scratch, bash, script } = await start(t, [], { under: withoutListener });
+
+    assert.match(assertSucceeded(await bash('node app.js')), /^toolgate-placeholder 20 3000 5432/);
+    assertSucceeded(await script('cat .env >copy'));
+    for (const line of ['chmod u+w .env', 'cat copy >.env', 'mv -f copy .env', 'rm -f .env'])
+      assertFailed(await script(line));
+    assert.doesNotMatch(scratch.read('copy'), /hunter|decoy/);
+    assert.equal(scratch.read('.env'), dotenv);
+  });
 
   test('keeps each name, and each value that is plainly a setting', async (t) => {
     const { scratch, script } = await start(t);
