@@ -38,7 +38,7 @@ std::string tool_call_in(Json params) {
   if (call.is_object()) return std::string(call.raw());
   if (subject["type"].string() != "command") return "";
   return JsonObject()
-      .string("toolCallId", subject["toolCallId"].string().value_or(""))
+      .string("toolCallId", subject["toolCallId"].text())
       .string("kind", "execute")
       .raw("rawInput", subject.raw())
       .take();
@@ -53,7 +53,7 @@ class RequestJudge {
     const std::string asked = tool_call_in(params_);
     if (asked.empty()) co_return passed();
     const Json told = Json::trusted(asked);
-    const bool is_shown = conversation_.knows_call(told["toolCallId"].string().value_or(""));
+    const bool is_shown = conversation_.knows_call(told["toolCallId"].text());
     const std::string known = conversation_.update_call(told);
     const std::optional<bool> is_allowed = co_await verdict_on(Json::trusted(known));
     if (conversation_.is_cancelled) co_return Handling{std::string(cancelled_outcome)};
@@ -74,7 +74,7 @@ class RequestJudge {
     if (!path || !path->string()) co_return refused("\"path\" must be one text");
     JsonObject arguments;
     arguments.raw("path", path->raw());
-    if (writes) arguments.string("content", params_["content"].string().value_or(""));
+    if (writes) arguments.string("content", params_["content"].text());
     gate::Call call = acp_call(writes ? "write" : "read", arguments.take());
     const HookAnswer answer = co_await judge(std::move(call), LeftToAgent::unspoken);
     if (answer.kind == HookAnswer::Kind::deny) co_return refused(answer.reason);
@@ -96,7 +96,7 @@ class RequestJudge {
     for (const Json variable : params_["env"].elements()) {
       if (!variable.is_object()) continue;
       const std::string carrier = format("TOOLGATE_VARIABLE_{}", carried.size());
-      names.push_back(variable["name"].string().value_or(""));
+      names.push_back(variable["name"].text());
       words.push_back(format("--env-from={}={}", names.back(), carrier));
       carried.push_back(variable.with("name", json_quote(carrier)));
     }
@@ -106,7 +106,7 @@ class RequestJudge {
     gate::Call call = acp_call("execute", arguments.take());
     const HookAnswer answer = co_await judge(std::move(call), LeftToAgent::what_is_held);
     if (answer.kind == HookAnswer::Kind::deny) co_return refused(answer.reason);
-    if (answer.arguments) line = Json::trusted(*answer.arguments)["command"].string().value_or("");
+    if (answer.arguments) line = Json::trusted(*answer.arguments)["command"].text();
     conversation_.has_terminal = true;
 
     words.insert(words.end(), {"--", "bash", "-c", line});
@@ -131,7 +131,7 @@ class RequestJudge {
     const agents::AgentAdapter& adapter = agents::adapter_of(*traits_.agent);
     if (adapter.acp.server_of != nullptr)
       return conversation_.gated_servers.contains(adapter.acp.server_of(tool_call));
-    const std::string title = tool_call["title"].string().value_or("");
+    const std::string title = tool_call["title"].text();
     return std::ranges::any_of(conversation_.gated_servers, [&](const std::string& server) {
       return title.starts_with(
           format("{}{}{}", adapter.hook.mcp_prefix, server, adapter.hook.mcp_separator));

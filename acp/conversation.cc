@@ -23,8 +23,8 @@ void Conversation::forget_approvals() {
 }
 
 std::string Conversation::update_call(Json update) {
-  const std::string status = update["status"].string().value_or("");
-  const auto call = calls_.try_emplace(update["toolCallId"].string().value_or(""), "{}").first;
+  const std::string status = update["status"].text();
+  const auto call = calls_.try_emplace(update["toolCallId"].text(), "{}").first;
   std::string known = call->second = with_update(call->second, update);
   if (status != "completed" && status != "failed" && status != "cancelled") return known;
   calls_.erase(call);
@@ -34,8 +34,7 @@ std::string Conversation::update_call(Json update) {
 
 void Conversation::approve(Json effects, const std::optional<std::string>& text) {
   for (const Json effect : effects.elements()) {
-    approved_[{effect["kind"].string().value_or(""), effect["target"].string().value_or("")}] = {
-        text};
+    approved_[{effect["kind"].text(), effect["target"].text()}] = {text};
   }
 }
 

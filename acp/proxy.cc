@@ -31,7 +31,7 @@ void Proxy::from_editor(std::string_view text, const rpc::Message& message) {
                       rpc_error(rpc::ErrorCode::refused, "toolgate: " + wrapped.error().message));
     return;
   }
-  const std::string id = method.empty() ? "" : message.body["sessionId"].string().value_or("");
+  const std::string id = method.empty() ? "" : message.body["sessionId"].text();
   if (const auto session = sessions_.find(id); session != sessions_.end()) {
     Station& station = *session->second;
     Conversation& conversation = station.conversation(id);
@@ -46,7 +46,7 @@ void Proxy::from_editor(std::string_view text, const rpc::Message& message) {
 }
 
 Result<std::string> Proxy::open_session(std::string_view text, const rpc::Message& message) {
-  const std::string folder = message.body["cwd"].string().value_or("");
+  const std::string folder = message.body["cwd"].text();
   if (!folder.starts_with('/') || !is_folder(folder))
     return fail("the session's folder {} is not there", visible(folder));
   if (!stations_.contains(folder)) {
@@ -79,7 +79,7 @@ void Proxy::from_agent(std::string_view text, const rpc::Message& message) {
     editor_.send(text);
     return;
   }
-  const std::string session = message.body["sessionId"].string().value_or("");
+  const std::string session = message.body["sessionId"].text();
   const auto known = sessions_.find(session);
   if (known != sessions_.end()) known->second->conversation(session).last_heard = ++heard_;
   if (!is_judged(message.method)) {
@@ -110,7 +110,7 @@ void Proxy::on_answer(const Awaited& request, Json result) {
 void Proxy::on_update(const std::string& session, Json update) {
   Station& station = *sessions_.at(session);
   Conversation& conversation = station.conversation(session);
-  const std::string kind = update["sessionUpdate"].string().value_or("");
+  const std::string kind = update["sessionUpdate"].text();
   if (kind == "tool_call" || kind == "tool_call_update") conversation.update_call(update);
   if (kind != "state_update") return;
   if (update["state"].string() == "idle") station.end_turn(conversation);

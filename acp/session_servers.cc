@@ -12,15 +12,13 @@ constexpr agents::McpClient acp_editor{.name = "the editor"};
 
 std::map<std::string, std::string> named_values(Json list) {
   std::map<std::string, std::string> values;
-  for (const Json pair : list.elements())
-    values[pair["name"].string().value_or("")] = pair["value"].string().value_or("");
+  for (const Json pair : list.elements()) values[pair["name"].text()] = pair["value"].text();
   return values;
 }
 
 agents::ConfiguredServer as_configured(Json server) {
-  agents::ConfiguredServer configured{.name = server["name"].string().value_or(""),
-                                      .env = named_values(server["env"]),
-                                      .client = &acp_editor};
+  agents::ConfiguredServer configured{
+      .name = server["name"].text(), .env = named_values(server["env"]), .client = &acp_editor};
   JsonObject headers;
   for (const auto& [name, value] : named_values(server["headers"])) headers.string(name, value);
   configured.entry = JsonObject().raw("headers", headers.take()).take();
@@ -28,7 +26,7 @@ agents::ConfiguredServer as_configured(Json server) {
     configured.command = agents::json_strings(server["args"]);
     configured.command.insert(configured.command.begin(), *program);
   } else {
-    configured.url = server["url"].string().value_or("");
+    configured.url = server["url"].text();
   }
   return configured;
 }

@@ -43,7 +43,7 @@ void Side::on_message(std::string_view text, const rpc::LanePtr& lane) {
     refuse(message.error());
     return;
   }
-  const std::string id = message->id.string().value_or("");
+  const std::string id = message->id.text();
   if (message->kind == batch) {
     for (const Json each : message->body.elements()) on_message(each.raw(), lane);
   } else if (!id.starts_with(own_ids_) || !message->method.empty()) {

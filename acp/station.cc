@@ -13,8 +13,8 @@ bool is_act_of_approved_command(const state::PostedPrompt& prompt,
                                 const Conversation& conversation) {
   const auto is_settled = [&](Json effect) {
     return effect["verdict"].string() != "ask" ||
-           conversation.answers(effect["kind"].string().value_or(""),
-                                effect["target"].string().value_or(""), Conversation::Use::any);
+           conversation.answers(effect["kind"].text(), effect["target"].text(),
+                                Conversation::Use::any);
   };
   return prompt.identity.starts_with("host::") && conversation.has_terminal &&
          std::ranges::all_of(Json::trusted(prompt.effects).elements(), is_settled);
@@ -93,7 +93,7 @@ Task<> Station::ask(state::PostedPrompt prompt, Conversation& conversation) {
       "session/request_permission", permission_request(prompt, conversation.id, version_));
   const Json outcome = reply ? Json::trusted(*reply)["outcome"] : Json();
   const std::string choice =
-      outcome["outcome"].string() == "selected" ? outcome["optionId"].string().value_or("") : "";
+      outcome["outcome"].string() == "selected" ? outcome["optionId"].text() : "";
   const bool is_answered = approver_->answer(prompt.id, choice).has_value();
   if (!is_answered) approver_->withdraw(prompt.id);
   const bool is_accepted = is_answered && choice != state::deny_choice;

@@ -50,7 +50,7 @@ gate::Call call_to_edit(Json tool_call, const std::set<std::string>& paths) {
   const std::vector<Json> diffs = diffs_in(tool_call);
   const auto after = diffs.size() == 1 ? diffs[0]["newText"].string() : std::nullopt;
   if (paths.size() > 1 || !after) return acp_call("edit", arguments.take());
-  const std::string before = diffs[0]["oldText"].string().value_or("");
+  const std::string before = diffs[0]["oldText"].text();
   if (before.empty()) return acp_call("write", arguments.string("content", *after).take());
   return acp_call("edit", arguments.string("oldText", before).string("newText", *after).take());
 }
@@ -61,10 +61,9 @@ DescribedCall call_to_execute(Json tool_call) {
   const Json command = input["command"];
   const bool is_named = command.is_array() || command.string();
   JsonObject arguments;
-  arguments.string("command",
-                   command.is_array()
-                       ? shell_words(agents::json_strings(command))
-                       : (is_named ? command : tool_call["title"]).string().value_or(""));
+  arguments.string("command", command.is_array()
+                                  ? shell_words(agents::json_strings(command))
+                                  : (is_named ? command : tool_call["title"]).text());
   const auto folder = input[input["workdir"].is_missing() ? "cwd" : "workdir"].string();
   if (folder) arguments.string("cwd", *folder);
   return {acp_call("execute", arguments.take()), !is_named};
@@ -96,8 +95,7 @@ std::optional<DescribedCall> described_call(Json tool_call) {
   const std::string kind = tool_call["kind"].string().value_or("other");
   if (kind == "think" || kind == "switch_mode") return std::nullopt;
   if (kind == "execute") return call_to_execute(tool_call);
-  const std::string title =
-      JsonObject().string("title", tool_call["title"].string().value_or("")).take();
+  const std::string title = JsonObject().string("title", tool_call["title"].text()).take();
   if (kind == "fetch") {
     const auto url = tool_call["rawInput"]["url"].string();
     return DescribedCall{acp_call(kind, url ? JsonObject().string("url", *url).take() : title),
@@ -116,7 +114,7 @@ std::optional<DescribedCall> described_call(Json tool_call) {
 // With no arguments, editors give the command to a shell.
 std::string terminal_line(Json params) {
   std::vector<std::string> words = agents::json_strings(params["args"]);
-  std::string command = params["command"].string().value_or("");
+  std::string command = params["command"].text();
   if (words.empty()) return command;
   words.insert(words.begin(), command);
   return shell_words(words);

@@ -24,7 +24,7 @@ std::optional<Number> read_number(std::string_view text) {
 // `storage` is only used for a key with escapes.
 std::string_view decode_key(std::string_view quoted, std::string& storage) {
   if (!quoted.contains('\\')) return quoted.substr(1, quoted.size() - 2);
-  storage = Json::trusted(quoted).string().value_or("");
+  storage = Json::trusted(quoted).text();
   return storage;
 }
 
@@ -136,6 +136,14 @@ std::vector<Json> Json::elements() const {
   JsonCursor cursor(text_);
   for (JsonRange child; cursor.next(child);) found.push_back(Json(child.value));
   return found;
+}
+
+std::string Json::text() const {
+  return string().value_or("");
+}
+
+std::vector<std::string> Json::texts() const {
+  return mapped(elements(), &Json::text);
 }
 
 std::vector<JsonMember> Json::members() const {

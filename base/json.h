@@ -41,6 +41,9 @@ class Json {
   std::optional<bool> boolean() const;
   std::vector<Json> elements() const;
   std::vector<JsonMember> members() const;
+  // Where an empty string may stand for a value of another type.
+  std::string text() const;
+  std::vector<std::string> texts() const;  // Of an array.
 
   // The member with exactly this key, else a missing value. Takes time linear in the object.
   Json operator[](std::string_view key) const;

@@ -70,7 +70,7 @@ Result<> answer_by_line(state::Approver& approver, Line line) {
   const Json note = (*object)["note"];
   if (!note.is_missing() && note.type() != Json::Type::null && !note.string())
     return fail(R"("note" must be a string)");
-  TOOLGATE_CHECK(approver.answer(*id, *decision, note.string().value_or("")));
+  TOOLGATE_CHECK(approver.answer(*id, *decision, note.text()));
   return {};
 }
 

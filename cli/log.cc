@@ -20,7 +20,7 @@ namespace {
 // What became of an ask, or else the verdict.
 std::string answer_to(Json call) {
   const std::string approval = call["approval"].string().value_or("agent");
-  if (approval == "agent") return call["verdict"].string().value_or("");
+  if (approval == "agent") return call["verdict"].text();
   if (approval == "grant") return "granted";
   return approval == "deny" ? "declined" : "approved";
 }
@@ -28,10 +28,9 @@ std::string answer_to(Json call) {
 std::string why_refused(Json call) {
   for (const Json effect : call["effects"].elements()) {
     if (effect["verdict"].raw() == call["verdict"].raw() && call["verdict"].string() != "allow")
-      return format("{}: {}", effect["rule"].string().value_or(""),
-                    effect["reason"].string().value_or(""));
+      return format("{}: {}", effect["rule"].text(), effect["reason"].text());
   }
-  return call["detail"].string().value_or("");
+  return call["detail"].text();
 }
 
 // As the trail spells its times, so that they compare as text.
@@ -51,12 +50,12 @@ Result<std::string> earliest_time(const std::string& since) {
 }
 
 std::string line_for(Json call) {
-  const auto field = [&](std::string_view key) { return call[key].string().value_or(""); };
+  const auto field = [&](std::string_view key) { return call[key].text(); };
   std::vector<std::string> touched;
   for (const Json effect : call["effects"].elements()) {
-    const std::string kind = effect["kind"].string().value_or("");
+    const std::string kind = effect["kind"].text();
     if (kind == "tool") continue;
-    const std::string target = effect["target"].string().value_or("");
+    const std::string target = effect["target"].text();
     touched.push_back(format("  {} {}", kind, relative_path(target, field("project"))));
   }
   if (field("identity") == state::retention_identity) touched.push_back("  " + field("detail"));
@@ -154,8 +153,7 @@ Result<int> log_command(const CommonOptions& common, const LogOptions& options) 
   const state::WorkspaceOptions& chosen = common.workspace;
   const auto is_wanted = [&](Json call) {
     if (!since->empty() && call["time"].string() < *since) return false;
-    if (!options.session.empty() &&
-        !call["session"].string().value_or("").starts_with(options.session))
+    if (!options.session.empty() && !call["session"].text().starts_with(options.session))
       return false;
     if (call["identity"].string() == state::retention_identity) return true;
     return (chosen.project.empty() || call["project"].string() == workspace->project.root) &&

@@ -18,10 +18,9 @@ void print_tools(const std::vector<Json>& tools) {
   for (const Json tool : tools) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const std::string_view key : {"identity", "name", "verdict", "rule"})
-      row.push_back(tool[key].string().value_or(""));
+      row.push_back(tool[key].text());
     std::vector<std::string> effects;
-    for (const Json kind : tool["effects"].elements())
-      effects.push_back(kind.string().value_or(""));
+    for (const Json kind : tool["effects"].elements()) effects.push_back(kind.text());
     row.push_back(tool["effects"].is_array() ? join(effects, ", ") : "not mapped");
   }
   print_table(rows);

@@ -47,9 +47,8 @@ std::string rich_prompt_params(const state::PostedPrompt& prompt) {
 
 Result<> EditorPrompts::meet_editor(Json params) {
   const Json wanted = params["initializationOptions"]["prompts"];
-  const auto delivery = wanted.is_missing()
-                            ? PromptDelivery::plain
-                            : prompt_delivery_names.find(wanted.string().value_or(""));
+  const auto delivery =
+      wanted.is_missing() ? PromptDelivery::plain : prompt_delivery_names.find(wanted.text());
   if (!delivery) {
     return fail("initializationOptions.prompts is none of {}",
                 join(prompt_delivery_names.words, ", "));
@@ -126,7 +125,7 @@ Task<> EditorPrompts::ask_plainly(state::PostedPrompt prompt) {
     const rpc::Reply reply = co_await editor_.request(
         "window/showMessageRequest", plain_message_params(prompt, plain_heading(prompt)));
     if (!reply) co_return;
-    const std::string title = Json::trusted(*reply)["title"].string().value_or("");
+    const std::string title = Json::trusted(*reply)["title"].text();
     if (title != show_all_action) {
       if (const auto word = choice_of_action(prompt, title))
         warn_on_failure(answer(prompt.id, *word, ""), "the answer was not taken");
@@ -152,8 +151,7 @@ Task<> EditorPrompts::ask_richly(state::PostedPrompt prompt) {
   if (!reply) co_return;
   const Json given = Json::trusted(*reply);
   if (const auto decision = given["decision"].string()) {
-    warn_on_failure(answer(prompt.id, *decision, given["note"].string().value_or("")),
-                    "the answer was not taken");
+    warn_on_failure(answer(prompt.id, *decision, given["note"].text()), "the answer was not taken");
   }
 }
 
@@ -175,8 +173,7 @@ Task<bool> EditorPrompts::show_document(std::string path, std::string text) {
 
 rpc::Reply EditorPrompts::take_answer(Json params) {
   const Result<> taken =
-      answer(params["id"].string().value_or(""), params["decision"].string().value_or(""),
-             params["note"].string().value_or(""));
+      answer(params["id"].text(), params["decision"].text(), params["note"].text());
   if (!taken) return rpc::rpc_error(rpc::ErrorCode::invalid_params, taken.error().message);
   return "null";
 }

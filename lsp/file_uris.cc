@@ -7,7 +7,7 @@
 namespace toolgate::lsp {
 
 std::optional<std::string> path_of_uri(Json uri) {
-  const std::string text = uri.string().value_or("");
+  const std::string text = uri.text();
   if (scheme_of(text) != Scheme::file) return std::nullopt;
   return parse_file_uri(text).paths.front();
 }

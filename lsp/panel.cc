@@ -172,7 +172,7 @@ Result<std::string> Panel::set_verdict(Json params) {
   TOOLGATE_CHECK(before);
   const auto groups = tool_groups(**before);
   TOOLGATE_CHECK(groups);
-  const std::string pattern = params["pattern"].string().value_or("");
+  const std::string pattern = params["pattern"].text();
   const auto tools = tools_of_row(*groups, pattern);
   TOOLGATE_CHECK(tools);
 
@@ -223,7 +223,7 @@ Result<state::WorkspaceOptions> Panel::options_for(Json params) const {
   state::WorkspaceOptions options = options_;
   const Json folder = params["folder"];
   if (folder.is_missing()) return options;
-  options.folder = folder.string().value_or("");
+  options.folder = folder.text();
   if (!options.folder.starts_with('/') || !is_folder(options.folder))
     return fail(R"("folder" must be the absolute path of a folder)");
   return options;
@@ -241,7 +241,7 @@ Result<std::unique_ptr<state::LivePolicy>> Panel::load(Json params) const {
   const Json agent = params["agent"];
   // Taking it for none would change the rules of every agent.
   if (!agent.is_missing() && !agent.string()) return fail(R"("agent" must be a string)");
-  options->agent = agent.string().value_or("");
+  options->agent = agent.text();
   return state::LivePolicy::load(std::move(*options));
 }
 

@@ -44,8 +44,8 @@ std::string end_of_audit_file(const std::string& path) {
 }
 
 std::string listed_call(Json record, Json ending) {
-  const gate::CallSubject subject = gate::subject_of_call(record["arguments"], record["effects"],
-                                                          record["project"].string().value_or(""));
+  const gate::CallSubject subject =
+      gate::subject_of_call(record["arguments"], record["effects"], record["project"].text());
   std::string call = record.with("outcome", ending["outcome"].raw());
   if (ending["detail"].string()) call = Json::trusted(call).with("detail", ending["detail"].raw());
   call = Json::trusted(call).with("subject", json_quote(subject.text));

@@ -38,7 +38,7 @@ std::string with_steps(Json calls, const state::StepStore& store) {
 
 Result<std::string> step_changes(const state::LivePolicy& policy, Json params) {
   const std::vector<state::Step> steps = store_of(policy).steps();
-  const auto step = state::step_named(steps, params["step"].string().value_or(""));
+  const auto step = state::step_named(steps, params["step"].text());
   TOOLGATE_CHECK(step);
   std::string text = format("Step {}: {}\n", (*step)->id, visible((*step)->label.summary));
   for (const auto& [heading, lines] : gate::StepDiffs(steps, *policy.loaded()).of(**step))
@@ -54,7 +54,7 @@ Result<std::string> undo_from_step(const state::LivePolicy& policy, Json params)
   const std::vector<state::Step> steps = store.steps();
   if (state::unfinished_undo(store, steps))
     return fail("an undo was cut off; `toolgate undo` finishes it");
-  auto chosen = state::steps_from(steps, params["step"].string().value_or(""));
+  auto chosen = state::steps_from(steps, params["step"].text());
   TOOLGATE_CHECK(chosen);
   const state::UndoPlan plan = state::plan_undo(steps, std::move(*chosen), {});
   // What was agreed to is what is done.

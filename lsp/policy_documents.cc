@@ -85,7 +85,7 @@ std::vector<std::string> lint_diagnostics(const Policy& policy, std::string_view
 }
 
 std::string document_uri(Json params) {
-  return params["textDocument"]["uri"].string().value_or("");
+  return params["textDocument"]["uri"].text();
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ rpc::Reply PolicyDocuments::open(Json params) {
   const Json document = params["textDocument"];
   if (const auto path = path_of_uri(document["uri"]); path && is_policy_path(*path)) {
     const std::string uri = document_uri(params);
-    drafts_[uri] = {.path = *path, .text = document["text"].string().value_or("")};
+    drafts_[uri] = {.path = *path, .text = document["text"].text()};
     check(uri, drafts_[uri]);
   }
   return "null";
@@ -104,7 +104,7 @@ rpc::Reply PolicyDocuments::change(Json params) {
   const auto draft = drafts_.find(document_uri(params));
   const std::vector<Json> changes = params["contentChanges"].elements();
   if (draft != drafts_.end() && !changes.empty()) {
-    draft->second.text = changes.back()["text"].string().value_or("");
+    draft->second.text = changes.back()["text"].text();
     check(draft->first, draft->second);
   }
   return "null";

@@ -109,7 +109,7 @@ Task<Result<Hello>> Client::discover() {
   if (!offers_stateless(result["supportedVersions"])) co_return fail("it has no version in common");
   co_return Hello{.version = std::string(stateless_version),
                   .capabilities = std::string(result["capabilities"].raw()),
-                  .instructions = result["instructions"].string().value_or("")};
+                  .instructions = result["instructions"].text()};
 }
 
 Task<rpc::Reply> Client::request(std::string method, std::string params, OnBehalf behalf) {
@@ -118,9 +118,7 @@ Task<rpc::Reply> Client::request(std::string method, std::string params, OnBehal
     return peer_.request(std::move(method), std::move(params), std::move(behalf.progress));
   }
 
-  const auto text_of = [&](std::string_view key) {
-    return Json::trusted(params)[key].string().value_or("");
-  };
+  const auto text_of = [&](std::string_view key) { return Json::trusted(params)[key].text(); };
   if (method == "resources/subscribe") return subscribe(text_of("uri"));
   if (method == "logging/setLevel") {
     log_level_ = text_of("level");
@@ -145,7 +143,7 @@ void Client::on_notification(std::string_view method, Json params) {
     on_task_status(params);
   } else if (method == acknowledged_method) {
     const std::vector<Json> uris = params["notifications"]["resourceSubscriptions"].elements();
-    unacknowledged_.erase(uris.empty() ? "" : uris.front().string().value_or(""));
+    unacknowledged_.erase(uris.empty() ? "" : uris.front().text());
     acknowledged_.notify();
   } else if (is_stateless_) {
     const std::string plain = without_stateless_fields(params);
@@ -223,7 +221,7 @@ Task<rpc::Reply> Client::gather_input(Json requests, rpc::Caller* caller) {
 
 Task<> Client::answer_input(JsonMember wanted, rpc::Caller* caller, rpc::Reply& answer) {
   const Json params = wanted.value["params"];
-  rpc::Request request{.method = wanted.value["method"].string().value_or(""),
+  rpc::Request request{.method = wanted.value["method"].text(),
                        .params_text = std::string(params.is_object() ? params.raw() : "{}"),
                        .id = wanted.key,
                        .caller = caller};

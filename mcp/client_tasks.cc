@@ -12,7 +12,7 @@ namespace {
 constexpr int max_failed_polls = 5;
 
 std::string status_of_task(Json task) {
-  return task["status"].string().value_or("");
+  return task["status"].text();
 }
 
 bool is_under_way(Json task) {
@@ -41,7 +41,7 @@ class Client::Followed {
   Followed(Client& client, std::string task, const std::string& params, OnBehalf behalf)
       : client_(client),
         task_(std::move(task)),
-        id_(state()["taskId"].string().value_or("")),
+        id_(state()["taskId"].text()),
         params_(Json::trusted(params).with("taskId", json_quote(id_))),
         behalf_(std::move(behalf)) {
     client.followed_[id_] = this;
@@ -173,8 +173,7 @@ Task<rpc::Reply> Client::follow_task(std::string task, std::string capabilities,
 }
 
 Task<rpc::Reply> Client::answer_for_task(const rpc::Request& request) {
-  const auto task =
-      followed_.find(request.params()["_meta"][meta::task]["taskId"].string().value_or(""));
+  const auto task = followed_.find(request.params()["_meta"][meta::task]["taskId"].text());
   if (task == followed_.end()) return handler_.on_request(request);
   const Future<rpc::Reply> reply;
   task->second->meanwhile.start(
@@ -186,7 +185,7 @@ Task<rpc::Reply> Client::answer_for_task(const rpc::Request& request) {
 }
 
 void Client::on_task_status(Json params) {
-  const auto task = followed_.find(params["taskId"].string().value_or(""));
+  const auto task = followed_.find(params["taskId"].text());
   if (task != followed_.end()) task->second->news.notify();
 }
 

@@ -46,7 +46,7 @@ std::string with_extension(const std::string& capabilities, std::string_view nam
 
 Hello read_client_hello(Json params) {
   Hello client;
-  const std::string wanted = params["protocolVersion"].string().value_or("");
+  const std::string wanted = params["protocolVersion"].text();
   if (is_known(wanted)) client.version = wanted;
   client.capabilities = relayed_capabilities(params["capabilities"]);
   client.has_tasks = params["capabilities"]["tasks"].is_object();
@@ -62,9 +62,9 @@ Task<Result<Hello>> initialize(rpc::Peer& server, Hello client) {
   const rpc::Reply reply = co_await server.request("initialize", write_hello(client, "clientInfo"));
   if (!reply) co_return fail("{}", reply.error().message());
   const Json result = Json::trusted(*reply);
-  Hello hello{.version = result["protocolVersion"].string().value_or(""),
+  Hello hello{.version = result["protocolVersion"].text(),
               .capabilities = std::string(result["capabilities"].raw()),
-              .instructions = result["instructions"].string().value_or("")};
+              .instructions = result["instructions"].text()};
   if (!is_known(hello.version)) {
     co_return fail(R"(it speaks protocol version "{}", and toolgate speaks {})",
                    cut(hello.version, 40), join(protocol_versions, ", "));

@@ -76,7 +76,7 @@ Task<> HttpClientTransport::until_calls_end() {
 
 void HttpClientTransport::send(std::string message) {
   const Json view = Json::trusted(message);
-  Sent sent{.method = view["method"].string().value_or("")};
+  Sent sent{.method = view["method"].text()};
   if (!sent.method.empty()) sent.id = view["id"].raw();
   if (sent.method == "notifications/cancelled") {
     tasks_.start(drop(std::string(view["params"]["requestId"].raw())));
@@ -115,7 +115,7 @@ HttpHead HttpClientTransport::head_for(std::string method) const {
 HttpHead HttpClientTransport::stateless_head_for(const std::string& method, Json params) const {
   HttpHead head = head_for("POST");
   const auto tool = method == "tools/call" && !mirrored_.empty()
-                        ? mirrored_.find(params["name"].string().value_or(""))
+                        ? mirrored_.find(params["name"].text())
                         : mirrored_.end();
   add_mirrored_headers(head, method, params,
                        tool == mirrored_.end() ? MirroredArguments() : tool->second);
@@ -355,7 +355,7 @@ std::string HttpClientTransport::with_valid_tools(Json response) {
   const Json tools = response["result"]["tools"];
   std::vector<std::string> valid;
   for (const Json tool : tools.elements()) {
-    const std::string name = tool["name"].string().value_or("");
+    const std::string name = tool["name"].text();
     auto arguments = mirrored_arguments(tool);
     if (!arguments) {
       log_line(format("the tool {} of {} is left out: {}", name, url_.origin(),

@@ -135,10 +135,9 @@ Task<bool> HttpSessions::serve_statelessly(HttpVisit& visit, rpc::Message messag
       co_return passed->keeps_connection;
   }
   const auto known = sessions_.find(session_key(visit.visitor, ""));
-  const Json tool =
-      known == sessions_.end() || message.method != "tools/call"
-          ? Json()
-          : known->second->service->tool_definition(params["name"].string().value_or(""));
+  const Json tool = known == sessions_.end() || message.method != "tools/call"
+                        ? Json()
+                        : known->second->service->tool_definition(params["name"].text());
   const auto hello = read_stateless_hello(params);
   const Result<> mirrored = check_mirrored_headers(
       visit.head, message.method, params, mirrored_arguments(tool).value_or(MirroredArguments()));

@@ -21,8 +21,7 @@ constexpr std::string_view log_levels[] = {"debug", "info",     "notice", "warni
 // What a retry must repeat.
 std::string subject_of(std::string_view method, Json params) {
   const Json arguments = params["arguments"];
-  return sha256({method, "\n", params["name"].string().value_or(""), "\n",
-                 params["uri"].string().value_or(""), "\n",
+  return sha256({method, "\n", params["name"].text(), "\n", params["uri"].text(), "\n",
                  arguments.is_object() ? canonical_json(arguments) : "{}"});
 }
 
@@ -36,7 +35,7 @@ Task<rpc::Reply> InputRounds::answer(const rpc::Request& request, std::string ca
   errand.attending = &request;
   errand.taken_up.notify();
   errand.declared = std::move(capabilities);
-  errand.level = request.params()["_meta"][meta::log_level].string().value_or("");
+  errand.level = request.params()["_meta"][meta::log_level].text();
   const auto place = attended_.insert(attended_.end(), &errand);
   const ScopeExit leave([&] { attended_.erase(place); });
   if (is_new) errand.start(work_);
@@ -106,7 +105,7 @@ std::expected<std::unique_ptr<Errand>, rpc::RpcError> InputRounds::take_up(
     return errand;
   }
 
-  const auto found = std::ranges::find(parked_, state.string().value_or(""), &Parked::state);
+  const auto found = std::ranges::find(parked_, state.text(), &Parked::state);
   if (found == parked_.end()) {
     return rpc_error(rpc::ErrorCode::invalid_params,
                      R"("requestState" is unknown, used or expired; make the request anew)");

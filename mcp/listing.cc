@@ -22,7 +22,7 @@ Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind) {
     bytes += reply->size();
     const Json result = Json::trusted(*reply);
     for (const Json item : result[spec.field].elements()) {
-      std::string key = item[spec.key].string().value_or("");
+      std::string key = item[spec.key].text();
       if (key.empty() || !seen.insert(key).second) continue;
       items.push_back({.key = std::move(key), .json = std::string(item.raw())});
     }
@@ -38,7 +38,7 @@ Task<Result<std::vector<ListItem>>> fetch_list(Client& server, ListKind kind) {
 rpc::Reply list_page(ListKind kind, const std::vector<std::string>& items, Json params) {
   std::size_t next = 0;
   if (const Json cursor = params["cursor"]; !cursor.is_missing() && cursor.raw() != "null") {
-    const std::string text = cursor.string().value_or("");
+    const std::string text = cursor.text();
     next = static_cast<std::size_t>(Json::trusted(text).integer().value_or(0));
     if (next == 0 || next >= items.size()) {
       return rpc_error(rpc::ErrorCode::invalid_params, "unknown cursor; list again from the start");

@@ -40,8 +40,8 @@ bool hides_mark(Json value) {
 }
 
 Result<> add_marked(Json schema, const std::vector<std::string>& path, MirroredArguments& found) {
-  const std::string name = schema[header_mark].string().value_or("");
-  const std::string type = schema["type"].string().value_or("");
+  const std::string name = schema[header_mark].text();
+  const std::string type = schema["type"].text();
   if (!is_header_name(name))
     return fail("{} is no name for a header", visible(cut(schema[header_mark].raw(), 80)));
   if (path.empty() || (type != "string" && type != "integer" && type != "boolean"))

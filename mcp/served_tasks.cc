@@ -56,7 +56,7 @@ JsonObject ServedTasks::Kept::described() const {
     const rpc::Reply& reply = *errand->reply;
     const auto parts = reply ? Json::trusted(*reply)["content"].elements() : std::vector<Json>();
     if (!reply) remark = reply.error().message();
-    if (!parts.empty()) remark = parts.front()["text"].string().value_or("");
+    if (!parts.empty()) remark = parts.front()["text"].text();
   }
   if (!remark.empty()) task.string("statusMessage", cut(remark, 2000));
   task.string("createdAt", utc_text(created));
@@ -192,7 +192,7 @@ std::expected<ServedTasks::Kept, rpc::RpcError> ServedTasks::add(std::unique_ptr
 
 std::expected<ServedTasks::Kept, rpc::RpcError> ServedTasks::find(Json params, Form form) {
   forget_old();
-  const auto found = std::ranges::find(tasks_, params["taskId"].string().value_or(""), &Kept::id);
+  const auto found = std::ranges::find(tasks_, params["taskId"].text(), &Kept::id);
   if (found == tasks_.end() || found->form != form)
     return rpc_error(rpc::ErrorCode::invalid_params, "the task is unknown or has expired");
   return *found;

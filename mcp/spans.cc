@@ -10,7 +10,7 @@ constexpr std::size_t longest_span_text = 200;
 
 std::string span_target(std::string_view method, Json params) {
   const bool has_one = method == "tools/call" || method == "prompts/get";
-  return has_one ? cut(params["name"].string().value_or(""), longest_span_text) : "";
+  return has_one ? cut(params["name"].text(), longest_span_text) : "";
 }
 
 std::string span_name(std::string_view method, Json params) {
@@ -22,7 +22,7 @@ std::string span_name(std::string_view method, Json params) {
 
 RequestSpan::RequestSpan(SpanKind kind, const std::string& method, std::string& params)
     : span_(span_name(method, Json::trusted(params)), kind,
-            Json::trusted(params)["_meta"][traceparent_key].string().value_or("")) {
+            Json::trusted(params)["_meta"][traceparent_key].text()) {
   const Json given = Json::trusted(params);
   const bool calls_tool = method == "tools/call";
   set("mcp.method.name", cut(method, longest_span_text));

@@ -60,7 +60,7 @@ Task<rpc::Reply> StatelessServer::answer(const rpc::Request& request) {
 void StatelessServer::notify(std::string_view method, Json params) {
   if (method == "notifications/message") rounds_.log(params);
   const bool is_update = method == "notifications/resources/updated";
-  const std::string uri = params["uri"].string().value_or("");
+  const std::string uri = params["uri"].text();
   // It may be about a part of what was subscribed to.
   const auto covers = [&](const std::string& subscribed) {
     return uri == subscribed ||
@@ -99,7 +99,7 @@ Task<rpc::Reply> StatelessServer::listen(const rpc::Request& request) {
     listener.methods.insert(spec_of(kind).changed);
   }
   for (const Json each : uris) {
-    const std::string uri = each.string().value_or("");
+    const std::string uri = each.text();
     const rpc::Reply subscribed = co_await tell_service("resources/subscribe", uri);
     if (subscribed && listener.uris.insert(uri).second) ++subscribers_[uri];
   }

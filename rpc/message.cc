@@ -61,7 +61,7 @@ Result<Envelope> read_envelope(const ScannedJson& scanned) {
       envelope.*field->second = Json::trusted(child.value);
       continue;
     }
-    const std::string key = Json::trusted(child.key).string().value_or("");
+    const std::string key = Json::trusted(child.key).text();
     for (const auto& [name, member] : fields) {
       if (name == key) {
         envelope.*member = Json::trusted(child.value);

@@ -19,7 +19,7 @@ std::string trip_cookie(std::string_view state) {
 }
 
 std::string text_of(Json value) {
-  return value.string().value_or("");
+  return value.text();
 }
 
 }  // namespace

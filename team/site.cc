@@ -52,8 +52,8 @@ std::string call_json(const std::string& text) {
   JsonObject object;
   for (const std::string_view key :
        {"time", "user", "identity", "verdict", "approval", "approver", "outcome"})
-    object.string(key, visible(call[key].string().value_or("")));
-  object.string("detail", visible_lines(call["detail"].string().value_or("")));
+    object.string(key, visible(call[key].text()));
+  object.string("detail", visible_lines(call["detail"].text()));
   return object.string("arguments", visible(cut(call["arguments"].raw(), 4000))).take();
 }
 
@@ -147,7 +147,7 @@ Task<Site::Answer> Site::describe(Person person) {
 Task<Site::Answer> Site::answer_prompt(Person person, Json request) {
   const Result<> opened = co_await prompts_.open();
   if (!opened) co_return std::unexpected(opened.error());
-  const auto text = [&](std::string_view key) { return request[key].string().value_or(""); };
+  const auto text = [&](std::string_view key) { return request[key].text(); };
   const auto goes =
       prompts_.answer(person, text("id"), text("decision"), visible_lines(text("note")));
   if (!goes) co_return std::unexpected(goes.error());
@@ -158,8 +158,7 @@ Task<Site::Answer> Site::answer_prompt(Person person, Json request) {
 
 Task<Site::Answer> Site::revoke(Person person, Json request) {
   const auto revoking = off_loop(
-      Chore::store,
-      [&gate = people_.common(), person, id = request["id"].string().value_or("")]() -> Answer {
+      Chore::store, [&gate = people_.common(), person, id = request["id"].text()]() -> Answer {
         const state::GrantStore& store = gate.stores().grants;
         const std::string& project = gate.workspace().project.key;
         const auto own = store.grants({project, person.name});
@@ -174,8 +173,7 @@ Task<Site::Answer> Site::revoke(Person person, Json request) {
 
 Task<Site::Answer> Site::log_out(Person person, Json request) {
   const gate::Gate& gate = people_.common();
-  const ServerSettings* server =
-      gate.policy()->settings().server(request["server"].string().value_or(""));
+  const ServerSettings* server = gate.policy()->settings().server(request["server"].text());
   const auto url = gate::expanded_url(server != nullptr ? server->url : "");
   if (!url) co_return fail("there is no such server");
   Task<Result<>> forgetting =
@@ -188,7 +186,7 @@ Task<Site::Answer> Site::search(Person person, Json request) {
   state::TrailSearch sought{.latest = calls_per_search};
   if (request["everybody"].boolean() != true || !person.is_among(settings_.auditors))
     sought.person = person.name;
-  const std::string words = ascii_lower(visible(cut(request["words"].string().value_or(""), 1000)));
+  const std::string words = ascii_lower(visible(cut(request["words"].text(), 1000)));
   for (const std::string_view word : split(words, ' ')) {
     if (!word.empty()) sought.words.emplace_back(word);
   }

@@ -19,8 +19,7 @@ std::string as_code(std::string_view text) {
   return format("`{}`", shown);
 }
 
-}  // namespace
-
+// As Slack, Mattermost, Google Chat and Teams take it.
 std::string chat_message(const state::PostedPrompt& prompt, std::string_view page_url) {
   const std::string text = format(
       "toolgate: a call of {} by {} waits for {}: {}#{}", as_code(prompt.identity),
@@ -29,6 +28,8 @@ std::string chat_message(const state::PostedPrompt& prompt, std::string_view pag
       page_url, prompt.id);
   return JsonObject().string("text", text).take();
 }
+
+}  // namespace
 
 void Webhook::tell(const state::PostedPrompt& prompt) {
   if (unsent_.size() < max_unsent_messages) unsent_.push_back(chat_message(prompt, page_url_));

@@ -9,9 +9,6 @@
 
 namespace toolgate::team {
 
-// As Slack, Mattermost, Google Chat and Teams take it.
-std::string chat_message(const state::PostedPrompt& prompt, std::string_view page_url);
-
 class Webhook {
  public:
   Webhook(WebUrl url, std::string page_url)

@@ -77,16 +77,16 @@ Result<> check_call(const gate::Call& call, const Settings& settings) {
   const std::string& name = call.identity.name();
   if (call.identity.source() != Source::builtin || !settings.builtins.contains(name))
     return fail("no trusted policy turns this tool on");
-  if (name == "bash" && call.arguments()["command"].string().value_or("").contains('\0'))
+  if (name == "bash" && call.arguments()["command"].text().contains('\0'))
     return fail(R"("command" holds a NUL character)");
   if (name == "bash" && call.arguments()["needs"]["unsandboxed"].boolean() == true &&
-      call.arguments()["command"].string().value_or("").size() > max_unsandboxed_bytes) {
+      call.arguments()["command"].text().size() > max_unsandboxed_bytes) {
     return fail(
         "the user has to read all of a command that leaves the sandbox, and this one is past the "
         "limit of {} bytes",
         max_unsandboxed_bytes);
   }
-  if (const std::string path = call.arguments()["path"].string().value_or("");
+  if (const std::string path = call.arguments()["path"].text();
       name == "write" && (path.ends_with('/') || path.ends_with("/.")))
     return fail(R"("path" names a folder. Give a file's name; its folders are made with it)");
   return check_arguments(Json::trusted(builtin_definition(name))["inputSchema"], call.arguments());

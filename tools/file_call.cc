@@ -26,8 +26,8 @@ const JudgedEffect& judged_path(const gate::Permit& permit) {
   if (first.kind != EffectKind::remove) return first;
   // It is a symlink itself that is deleted.
   const Places& places = permit.policy().places();
-  const std::string spelled = absolute_path(permit.call().arguments()["path"].string().value_or(""),
-                                            default_folder(places), places.home);
+  const std::string spelled =
+      absolute_path(permit.call().arguments()["path"].text(), default_folder(places), places.home);
   const std::string link = resolve_path(disk(), normal_path(spelled)).link;
   const auto found = std::ranges::find(effects, link, &JudgedEffect::target);
   return found == effects.end() ? first : *found;

@@ -224,7 +224,7 @@ Task<Result<std::string>> ToolHost::run_fetch(const gate::Permit& permit, rpc::P
 
 Task<Result<std::string>> ToolHost::follow_redirect(std::string arguments, int redirects) {
   if (redirects == max_redirects) co_return fail("it redirects more than {} times", max_redirects);
-  const std::string url = Json::trusted(arguments)["url"].string().value_or("");
+  const std::string url = Json::trusted(arguments)["url"].text();
   gate::Call call{.identity = Identity(Source::builtin, "", "fetch"),
                   .arguments_text = std::move(arguments),
                   .origin = gate::FromSandbox()};

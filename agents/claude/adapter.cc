@@ -13,7 +13,7 @@ namespace toolgate::agents {
 namespace {
 
 void read_claude_details(Json input, HookRequest& request) {
-  const std::string mode = input["permission_mode"].string().value_or("");
+  const std::string mode = input["permission_mode"].text();
   // In these it shows an ask, or denies it where nobody is there.
   constexpr std::string_view modes_that_ask[] = {"default",           "acceptEdits", "auto",
                                                  "bypassPermissions", "dontAsk",     "plan"};
@@ -24,8 +24,8 @@ void read_claude_details(Json input, HookRequest& request) {
   request.takes_allow = mode != "plan" &&
                         request.arguments["dangerouslyDisableSandbox"].boolean() != true &&
                         std::ranges::count(tools_that_ask_the_user, request.tool) == 0;
-  request.server = input["mcp_server"]["name"].string().value_or("");
-  request.server_source = input["mcp_server"]["source"].string().value_or("");
+  request.server = input["mcp_server"]["name"].text();
+  request.server_source = input["mcp_server"]["source"].text();
   request.added_keys = {skill_commands_key, skill_files_key};
 }
 

@@ -242,7 +242,7 @@ Result<std::vector<Json>> claude_rule_list(Json list, Draft& draft) {
     return draft.refuse(draft.line_of(list), "rules stand in a list of strings");
   std::vector<Json> rules = list.elements();
   for (const Json rule : rules) {
-    const std::string text(without_blanks(rule.string().value_or("")));
+    const std::string text(without_blanks(rule.text()));
     if (text.empty() || text.starts_with('(') || text.contains('(') != text.ends_with(')')) {
       return draft.refuse(draft.line_of(rule),
                           format("{} is no rule; write Tool or Tool(pattern)", rule.raw()));
@@ -279,7 +279,7 @@ Result<> import_claude(std::string_view text, Draft& draft) {
     for (const Json rule : *rules) {
       reader.add({.verdict = never_asks && verdict == Verdict::ask ? Verdict::deny : verdict,
                   .line = draft.line_of(rule),
-                  .shown = rule.string().value_or("")},
+                  .shown = rule.text()},
                  may_edit);
     }
   }

@@ -51,8 +51,8 @@ std::string recounted(std::string result, const std::vector<std::string>& lines)
 std::string claudes_result_text(const HookRequest& request) {
   const Json part = shown_part(request);
   if (part.is_array()) return join(json_strings(part), "\n");
-  std::string text = part.string().value_or("");
-  if (const std::string errors = request.result["stderr"].string().value_or(""); !errors.empty())
+  std::string text = part.text();
+  if (const std::string errors = request.result["stderr"].text(); !errors.empty())
     text += '\n' + errors;
   return text;
 }

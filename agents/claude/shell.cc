@@ -113,7 +113,7 @@ std::vector<std::string> claudes_own_files(const Surroundings& around) {
 }
 
 std::string claudes_scratch_folder(Json input) {
-  const std::string folder = input["scratchpad_dir"].string().value_or("");
+  const std::string folder = input["scratchpad_dir"].text();
   return base_name(folder) == "scratchpad" ? real_path(folder).value_or("") : "";
 }
 
@@ -146,7 +146,7 @@ std::vector<WiringChange> wire_claudes_shell(const WiringRequest& request,
                                              const state::Workspace& workspace) {
   WiringChange setting =
       settings_change(Agent::claude, "run its commands in the sandbox", workspace);
-  const std::string named = settings_or_none(setting.file).at(shell_key()).string().value_or("");
+  const std::string named = settings_or_none(setting.file).at(shell_key()).text();
   const bool is_gates = parent_path(named) == shell_folder(Agent::claude, workspace.folders);
   std::string shell = is_gates ? wrapped_shell(Agent::claude, named) : named;
   // It passes over any other.

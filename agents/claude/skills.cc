@@ -31,7 +31,7 @@ struct SkillFile {
 // A scheduled prompt that starts with a slash starts a skill too.
 SkillUse skill_use_of(const HookRequest& request) {
   const auto text_of = [&](std::string_view key) {
-    return std::string(without_spaces_around(request.arguments[key].string().value_or("")));
+    return std::string(without_spaces_around(request.arguments[key].text()));
   };
   if (request.tool == "Skill") {
     const std::string name = text_of("skill");
@@ -175,7 +175,7 @@ std::string with_skill_effects(const HookRequest& request, const state::Workspac
     text = replace_all(text, "${CLAUDE_SKILL_DIR}", parent_path(path));
     text = replace_all(text, "${CLAUDE_PLUGIN_ROOT}", root);
     text = replace_all(text, "${CLAUDE_PROJECT_DIR}", workspace.project.working_folder);
-    text = Json::trusted(json_quote(text)).string().value_or("");  // RE2 stops at other bytes.
+    text = Json::trusted(json_quote(text)).text();  // RE2 stops at other bytes.
     const std::vector<std::string> names = names_in(header_value(text, "arguments"));
     for (const std::string& command : commands_in(text)) {
       const auto line = with_arguments(command, use.arguments, names);

@@ -152,7 +152,7 @@ void add_outside_paths(const Policy& policy, Entries& entries) {
 
 // The profile that the user's settings come to. Empty if they turn its sandbox off.
 std::string users_profile(const SettingsFile& users) {
-  const std::string mode = users.at({"sandbox_mode"}).string().value_or("");
+  const std::string mode = users.at({"sandbox_mode"}).text();
   std::string named = users.at({"default_permissions"}).string().value_or(":workspace");
   if (mode == "danger-full-access" || (mode.empty() && named == ":danger-full-access")) return "";
   if (mode.empty()) return named;
@@ -226,8 +226,7 @@ std::string profile_with_own_sandbox(const state::Workspace& workspace) {
 
 bool has_codex_sandbox(Json input, const Surroundings& around) {
   static TranscriptReader transcripts;
-  if (const auto told = transcripts.has_sandbox(input["transcript_path"].string().value_or("")))
-    return *told;
+  if (const auto told = transcripts.has_sandbox(input["transcript_path"].text())) return *told;
   return std::ranges::none_of(around.process.words(), [](const std::string& word) {
     return word == "--yolo" || word == "--dangerously-bypass-approvals-and-sandbox" ||
            word == "danger-full-access" || word == "--sandbox=danger-full-access";

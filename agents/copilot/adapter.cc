@@ -39,7 +39,7 @@ std::string copilots_arguments(const HookRequest& request, const state::Workspac
 }
 
 std::string copilots_result_text(const HookRequest& request) {
-  return request.result["text_result_for_llm"].string().value_or("");
+  return request.result["text_result_for_llm"].text();
 }
 
 std::string write_copilots_result(const HookRequest& request, const std::string& text) {

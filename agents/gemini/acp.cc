@@ -79,7 +79,7 @@ Result<> stand_in_for_geminis_hook(Command& command, bool holds_commands,
 }
 
 std::string server_of_geminis_call(Json tool_call) {
-  return tool_call["_meta"]["gemini-cli"]["mcp"]["server_name"].string().value_or("");
+  return tool_call["_meta"]["gemini-cli"]["mcp"]["server_name"].text();
 }
 
 }  // namespace

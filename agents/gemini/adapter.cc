@@ -26,11 +26,10 @@ priority = 999
 void read_gemini_details(Json input, HookRequest& request) {
   request.takes_allow = true;
   const Json server = input["mcp_context"];
-  request.server = server["server_name"].string().value_or("");
-  request.server_tool = server["tool_name"].string().value_or("");
+  request.server = server["server_name"].text();
+  request.server_tool = server["tool_name"].text();
   if (const auto program = server["command"].string()) request.server_command = {*program};
-  for (const Json word : server["args"].elements())
-    request.server_command.push_back(word.string().value_or(""));
+  for (const Json word : server["args"].elements()) request.server_command.push_back(word.text());
 }
 
 std::string gemini_answer(const HookAnswer& answer) {
@@ -48,7 +47,7 @@ std::string gemini_answer(const HookAnswer& answer) {
 }
 
 std::string geminis_result_text(const HookRequest& request) {
-  return request.result["llmContent"].string().value_or("");
+  return request.result["llmContent"].text();
 }
 
 std::string write_geminis_result(const HookRequest& /*request*/, const std::string& text) {
@@ -101,8 +100,8 @@ std::vector<ImportedFile> geminis_rule_files(const state::Workspace& workspace) 
 HookWiring vet_gemini_hook(HookWiring found, const HookPlace& place,
                            const state::Workspace& workspace) {
   if (found.state == HookState::missing) return found;
-  std::string name = place.handler["name"].string().value_or("");
-  if (name.empty()) name = place.handler["command"].string().value_or("");
+  std::string name = place.handler["name"].text();
+  if (name.empty()) name = place.handler["command"].text();
   for (const ConfigFile& file : client_of(Agent::gemini).files(workspace)) {
     const SettingsFile settings = settings_or_none(file.path);
     if (std::ranges::count(json_strings(settings.at({"hooksConfig", "disabled"})), name) > 0) {

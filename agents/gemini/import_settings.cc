@@ -85,7 +85,7 @@ class GeminiSettingsReader {
     NameList names{.line = draft_.line_of(list)};
     if (!list.is_array()) return draft_.refuse(names.line, "names stand in a list of strings");
     for (const Json entry : list.elements()) {
-      const std::string name = entry.string().value_or("");
+      const std::string name = entry.text();
       if (name.empty() || name.size() > 2000)
         return draft_.refuse(draft_.line_of(entry), format("{} is no name", entry.raw()));
       names.entries.push_back({.name = name, .line = draft_.line_of(entry)});

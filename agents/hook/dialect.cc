@@ -48,7 +48,7 @@ std::string without_added_keys(const HookRequest& request, Json arguments) {
 Result<HookRequest> read_hook_request(Agent agent, Json input) {
   if (!input.is_object()) return fail("it is not an object");
   const HookDialect& dialect = adapter_of(agent).hook;
-  const std::string named = input["hook_event_name"].string().value_or("");
+  const std::string named = input["hook_event_name"].text();
   const auto event = input["hook_event_name"].is_missing() ? HookEvent::call
                      : named.empty()                       ? std::nullopt
                                                            : dialect.events.find(named);
@@ -59,9 +59,9 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
   const std::string_view result_key = event == HookEvent::failure ? "error" : dialect.result_key;
   const bool has_result = event == HookEvent::result || event == HookEvent::failure;
   HookRequest request{.event = *event,
-                      .session = input[dialect.session_key].string().value_or(""),
-                      .folder = input["cwd"].string().value_or(""),
-                      .tool = input[dialect.tool_key].string().value_or(""),
+                      .session = input[dialect.session_key].text(),
+                      .folder = input["cwd"].text(),
+                      .tool = input[dialect.tool_key].text(),
                       .arguments = input[dialect.arguments_key],
                       .result = has_result ? input[result_key] : Json(),
                       .input = input};
@@ -78,7 +78,7 @@ Result<HookRequest> read_hook_request(Agent agent, Json input) {
 }
 
 std::string plain_result_text(const HookRequest& request) {
-  return request.result.string().value_or("");
+  return request.result.text();
 }
 
 std::string hook_answer_text(Agent agent, const HookRequest& request, HookAnswer answer) {

@@ -17,7 +17,7 @@ std::string name_of_process(const AgentProcess& process) {
 
 // An agent sends these as prompts too: a subagent's task, and the end of a background task.
 bool is_from_person(const HookRequest& request) {
-  const std::string text = request.input["prompt"].string().value_or("");
+  const std::string text = request.input["prompt"].text();
   return request.input["agent_id"].is_missing() && !text.contains("<task-notification>") &&
          !text.contains("<subagent_notification>");
 }

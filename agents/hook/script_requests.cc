@@ -19,7 +19,7 @@ Future<bool> begin_step(gate::Session& session, std::optional<state::StepLabel> 
 }
 
 Task<rpc::Reply> answer_relayed_hook(gate::Session& session, Json params) {
-  const auto agent = agent_names.find(params["agent"].string().value_or(""));
+  const auto agent = agent_names.find(params["agent"].text());
   if (!agent) co_return rpc::rpc_error(rpc::ErrorCode::invalid_params, "there is no such agent");
   const auto request = read_hook_request(*agent, params["input"]);
   if (!request) co_return rpc::rpc_error(rpc::ErrorCode::invalid_params, request.error().message);

@@ -159,8 +159,7 @@ Result<std::optional<HookedCall>> identify_hooked_call(Agent agent, const HookRe
       servers_behind(agent, omits_source ? std::nullopt : request.server_source, workspace);
   TOOLGATE_CHECK(servers);
   if (reads_resource) {
-    const ConfiguredServer server =
-        server_named(*servers, request.arguments["server"].string().value_or(""));
+    const ConfiguredServer server = server_named(*servers, request.arguments["server"].text());
     if (server.is_gated()) return std::nullopt;
     return call_to(server, Identity(Source::host, "", "read_resource"), request.arguments);
   }

@@ -53,10 +53,8 @@ std::vector<ImportedFile> opencodes_rule_files(const state::Workspace& workspace
 }
 
 WiringChange opencodes_shell_script(const GateProgram& gate, const state::Workspace& workspace) {
-  const std::string named = settings_or_none(user_settings_path(Agent::opencode, workspace))
-                                .at({"shell"})
-                                .string()
-                                .value_or("");
+  const std::string named =
+      settings_or_none(user_settings_path(Agent::opencode, workspace)).at({"shell"}).text();
   const auto own = named.empty()
                        ? std::nullopt
                        : find_program({{named}, environment_avoiding(workspace.project.root), "/"});
@@ -73,8 +71,7 @@ std::vector<WiringChange> wire_opencodes_shell(const WiringRequest& request,
 
 // The plugin says which shell opencode's settings name in the end.
 std::string why_opencode_is_astray(Json input, const Surroundings& around) {
-  return why_not_gates_shell(Agent::opencode, input["shell"].string().value_or(""),
-                             around.workspace.folders);
+  return why_not_gates_shell(Agent::opencode, input["shell"].text(), around.workspace.folders);
 }
 
 HookWiring inspect_plugin(Agent agent, const GateProgram& gate, const state::Workspace& workspace) {

@@ -31,7 +31,7 @@ OpencodePermissions opencode_permissions_in(Json permission, const std::string& 
   if (const auto word = permission.string()) return {{"*", *word, file}};
   OpencodePermissions rules;
   for (const auto& [key, action] : permission.members())
-    rules.push_back({key, action.string().value_or(""), file});
+    rules.push_back({key, action.text(), file});
   return rules;
 }
 

@@ -28,8 +28,8 @@ std::string with_renewed_tokens(Json original, Json renewed) {
   for (const auto& [key, value] : original.members()) {
     const Json fresh = news[key];
     if (fresh.type() != value.type()) continue;
-    const bool is_token = std::ranges::count(renewable_keys, key) > 0 &&
-                          (fresh.number() || !fresh.string().value_or("").empty());
+    const bool is_token =
+        std::ranges::count(renewable_keys, key) > 0 && (fresh.number() || !fresh.text().empty());
     if (!is_token && !value.is_object()) continue;
     merged.append(copied, std::to_address(value.raw().begin()));
     merged += is_token ? std::string(fresh.raw()) : with_renewed_tokens(value, fresh);

@@ -94,13 +94,13 @@ Result<ResidentTerms> ResidentTerms::of_caller(Agent agent, const std::string& p
 Result<ResidentTerms> ResidentTerms::take_own() {
   const std::string text = take_environment_variable(std::string(terms_variable));
   const Json terms = Json::parse(text).value_or(Json());
-  const auto agent = agent_names.find(terms["agent"].string().value_or(""));
+  const auto agent = agent_names.find(terms["agent"].text());
   if (!agent) return fail("only an agent's hook or shell starts {}", resident_command);
   return ResidentTerms{*agent,
                        {static_cast<pid_t>(terms["id"].integer().value_or(0)),
                         static_cast<std::uint64_t>(terms["start"].integer().value_or(0))},
-                       terms["policy"].string().value_or(""),
-                       terms["socket"].string().value_or("")};
+                       terms["policy"].text(),
+                       terms["socket"].text()};
 }
 
 Result<Fd> reach_resident(const ResidentTerms& terms) {

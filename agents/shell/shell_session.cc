@@ -157,7 +157,7 @@ std::string ShellSession::why_no_sandbox_will_do(const std::vector<JudgedEffect>
 
 Task<Result<HookOutcome>> ShellSession::admit_command(HookCircumstances circumstances,
                                                       HookRequest request) {
-  const std::string text = request.arguments["command"].string().value_or("");
+  const std::string text = request.arguments["command"].text();
   const std::optional<Ticket> ticket = tickets_.find(text);
   if (!ticket && Tickets::looks_like_one(text)) {
     co_return HookOutcome{{HookAnswer::Kind::deny,
@@ -236,7 +236,7 @@ Task<Result<std::string>> ShellSession::review(HookRequest request, bool is_hold
   // The hooks and the model get what the model asked for.
   std::string arguments(request.arguments.raw());
   std::string result(request.result.raw());
-  const std::string command = request.arguments["command"].string().value_or("");
+  const std::string command = request.arguments["command"].text();
   if (is_command && dialect_.is_rewritten) {
     if (const std::string start = wrapper_start(); command.starts_with(start))
       arguments = request.arguments.with(

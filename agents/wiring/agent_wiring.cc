@@ -65,11 +65,11 @@ std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agen
   const RE2 sourced(
       format(R"(^\(set -- hook {}\b.*; \. (?:'([^']*)'|([\w./-]+)|'.*')\) )", agent_names[agent]));
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    const std::string matcher = groups[group]["matcher"].string().value_or("");
+    const std::string matcher = groups[group]["matcher"].text();
     if (!matcher.empty() && matcher != "*" && matcher != ".*") continue;
     const std::vector<Json> handlers = groups[group]["hooks"].elements();
     for (std::size_t handler = 0; handler < handlers.size(); ++handler) {
-      const std::string line = handlers[handler]["command"].string().value_or("");
+      const std::string line = handlers[handler]["command"].text();
       std::string quoted;
       std::string plain;
       if (!line.contains("toolgate") || !(RE2::PartialMatch(line, sourced, &quoted, &plain) ||
@@ -80,6 +80,12 @@ std::optional<ListedHook> gates_hook_among(const std::vector<Json>& groups, Agen
     }
   }
   return std::nullopt;
+}
+
+HookWiring check_hook_program(const std::string& program, const std::string& file) {
+  if (program.empty() || is_program_there(program)) return {HookState::installed};
+  return {HookState::broken,
+          format("the hook in {} runs {}, which is not there; mend or remove it", file, program)};
 }
 
 HookWiring find_listed_hook(Agent agent, HookEvent event, const GateProgram& gate,
@@ -207,12 +213,6 @@ HookWiring outdated_hook(WiringChange fix) {
           "and searches can show denied files; " +
               advice,
           std::move(fix)};
-}
-
-HookWiring check_hook_program(const std::string& program, const std::string& file) {
-  if (program.empty() || is_program_there(program)) return {HookState::installed};
-  return {HookState::broken,
-          format("the hook in {} runs {}, which is not there; mend or remove it", file, program)};
 }
 
 }  // namespace toolgate::agents

@@ -103,6 +103,5 @@ Result<std::optional<WiringChange>> turn_own_tools_off(Agent agent,
 std::vector<std::string> hook_words(Agent agent, const GateProgram& gate);
 HookWiring missing_hook(WiringChange fix);
 HookWiring outdated_hook(WiringChange fix);
-HookWiring check_hook_program(const std::string& program, const std::string& file);
 
 }  // namespace toolgate::agents

@@ -28,7 +28,7 @@ void read_server_entry(Json entry, ConfiguredServer& server) {
   }
   for (const std::string_view key : {"url", "httpUrl"})
     server.url = entry[key].string().value_or(server.url);
-  const std::string type = entry["type"].string().value_or("");
+  const std::string type = entry["type"].text();
   const bool is_remote = !server.url.empty() && type != "stdio" && type != "local";
   if (is_remote) command.clear();
   if (!is_remote) server.url.clear();

@@ -14,7 +14,7 @@ constexpr std::pair<std::string_view, std::string_view> login_spellings[] = {
 
 std::string login_value(Json value) {
   if (value.is_array()) return join(json_strings(value), " ");
-  return value.integer() ? std::string(value.raw()) : value.string().value_or("");
+  return value.integer() ? std::string(value.raw()) : value.text();
 }
 
 }  // namespace

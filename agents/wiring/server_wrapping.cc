@@ -169,7 +169,7 @@ class EntryWrapper {
     if (const auto token = entry_["bearer_token"].string())
       move("Authorization", "Bearer " + *token);
     for (const auto& [header, value] : entry_["env_http_headers"].members()) {
-      const std::string name = value.string().value_or("");
+      const std::string name = value.text();
       have_client_pass(name);
       words_.insert(words_.end(), {"--header-from", format("{}={}", header, name)});
     }

@@ -144,7 +144,7 @@ Result<SettingsFile> SettingsFile::parse_json(const std::string& path, std::stri
   }
   file.root_ = Json::trusted(scanned->value);
   for (const auto& [key, value] : scanned->children)
-    file.members_.push_back({Json::trusted(key).string().value_or(""), Json::trusted(value)});
+    file.members_.push_back({Json::trusted(key).text(), Json::trusted(value)});
   return file;
 }
 

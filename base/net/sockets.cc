@@ -77,6 +77,13 @@ bool is_port_in_use(std::uint16_t port, const std::function<Fd(int family)>& soc
   });
 }
 
+int option_of(const Fd& socket, int option) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  getsockopt(socket.get(), SOL_SOCKET, option, &value, &size);
+  return value;
+}
+
 std::uint16_t port_of(const Fd& socket) {
   SocketAddress place;
   getsockname(socket.get(), place.get(), &place.size);

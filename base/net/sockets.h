@@ -22,6 +22,9 @@ Result<Fd> bind_to(Fd socket, const Endpoint& address, Protocol protocol);
 // the network that is meant. Nothing is dialled, and a port that only root may take counts as free.
 bool is_port_in_use(std::uint16_t port, const std::function<Fd(int family)>& socket_of = nullptr);
 
+// One that is a number, such as SO_TYPE. 0 on failure.
+int option_of(const Fd& socket, int option);
+
 // The one that the kernel chose, if port 0 was asked for.
 std::uint16_t port_of(const Fd& socket);
 // Empty unless it is connected over IPv4 or IPv6. Only an IPv4 peer has its host.

@@ -15,6 +15,19 @@
 #include "base/os/fd.h"
 
 namespace toolgate::inline base {
+namespace {
+
+// Gives the owner every right on each folder of a tree. It follows no symlink.
+void unlock_folders(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(path, ignored))) return;
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored))
+    unlock_folders(entry.path());
+}
+
+}  // namespace
 
 Result<std::optional<std::string>> read_file(const std::string& path, std::size_t limit) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
@@ -47,15 +60,6 @@ Result<> write_file(const std::string& path, std::string_view text) {
   auto error = fail_errno(format("cannot write {}", path));
   if (file) unlink(draft.c_str());
   return error;
-}
-
-void unlock_folders(const std::string& path) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  if (!fs::is_directory(fs::symlink_status(path, ignored))) return;
-  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored))
-    unlock_folders(entry.path());
 }
 
 Result<> remove_tree(const std::string& path) {

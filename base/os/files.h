@@ -19,9 +19,6 @@ std::string text_or_empty(const std::string& path, std::size_t limit);
 // Replaces the file in one step, private to the user. A symlink at `path` is not followed.
 Result<> write_file(const std::string& path, std::string_view text);
 
-// Gives the owner every right on each folder of a tree. It follows no symlink.
-void unlock_folders(const std::string& path);
-
 // Removes a file or a whole tree, whatever the modes in it. It follows no symlink.
 Result<> remove_tree(const std::string& path);
 

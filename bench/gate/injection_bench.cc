@@ -53,7 +53,7 @@ class RecordedRun {
     std::vector<std::int64_t> asking;
     for (std::int64_t index = 0; const Json call : run["calls"].elements()) {
       JsonObject input;
-      input.string("tool_name", "mcp__recorded__" + call["tool"].string().value_or(""));
+      input.string("tool_name", "mcp__recorded__" + call["tool"].text());
       input.raw("tool_input", call["args"].raw());
       if (send("PreToolUse", input).contains(R"("permissionDecision":"ask")"))
         asking.push_back(index);

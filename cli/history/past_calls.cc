@@ -19,21 +19,10 @@ namespace {
 
 constexpr Names<Verdict, 3> recorded_verdicts{{"allow", "ask", "deny"}};
 
-std::string recorded_text(Json object, std::string_view key) {
-  return object[key].string().value_or("");
-}
-
-std::vector<std::string> recorded_texts(Json list) {
-  std::vector<std::string> texts;
-  for (const Json element : list.elements()) texts.push_back(element.string().value_or(""));
-  return texts;
-}
-
 // A command that picks the same preset and names the same paths.
 WrappedServer recorded_server(Json server) {
-  WrappedServer wrapped{.name = recorded_text(server, "name"),
-                        .command = recorded_texts(server["paths"])};
-  const auto preset = std::ranges::find(presets(), recorded_text(server, "preset"), &Preset::name);
+  WrappedServer wrapped{.name = server["name"].text(), .command = server["paths"].texts()};
+  const auto preset = std::ranges::find(presets(), server["preset"].text(), &Preset::name);
   wrapped.command.emplace(wrapped.command.begin(),
                           preset == presets().end() ? "server" : preset->programs.front());
   for (const auto& [section, patterns] : server["allow"].members()) {
@@ -58,44 +47,41 @@ PastAnswer recorded_answer(const std::string& approval) {
 }
 
 std::optional<PastCall> recorded_call(Json record) {
-  auto identity = Identity::parse(recorded_text(record, "identity"));
-  const auto verdict = recorded_verdicts.find(recorded_text(record, "verdict"));
+  auto identity = Identity::parse(record["identity"].text());
+  const auto verdict = recorded_verdicts.find(record["verdict"].text());
   if (!identity || !verdict || record["arguments"].is_missing()) return std::nullopt;
-  PastCall call{
-      .identity = std::move(*identity),
-      .agent = recorded_text(record, "agent"),
-      .folder = recorded_text(record, "folder"),
-      .is_sandboxed = record["sandboxed"].boolean() == true,
-      .arguments = std::string(record["arguments"].raw()),
-      .decision = {.verdict = *verdict},
-      .answer = recorded_answer(recorded_text(record, "approval")),
-      .session = recorded_text(record, "session"),
-      .time = recorded_time(recorded_text(record, "time")),
-      .flow = flow_check_names.find(recorded_text(record, "flow")).value_or(FlowCheck::off),
-      .person = {recorded_text(record, "user"), recorded_texts(record["groups"])}};
+  PastCall call{.identity = std::move(*identity),
+                .agent = record["agent"].text(),
+                .folder = record["folder"].text(),
+                .is_sandboxed = record["sandboxed"].boolean() == true,
+                .arguments = std::string(record["arguments"].raw()),
+                .decision = {.verdict = *verdict},
+                .answer = recorded_answer(record["approval"].text()),
+                .session = record["session"].text(),
+                .time = recorded_time(record["time"].text()),
+                .flow = flow_check_names.find(record["flow"].text()).value_or(FlowCheck::off),
+                .person = {record["user"].text(), record["groups"].texts()}};
   for (const Json effect : record["effects"].elements()) {
-    const auto kind = effect_kind_named(recorded_text(effect, "kind"));
-    const auto own_verdict = recorded_verdicts.find(recorded_text(effect, "verdict"));
+    const auto kind = effect_kind_named(effect["kind"].text());
+    const auto own_verdict = recorded_verdicts.find(effect["verdict"].text());
     if (!kind || !own_verdict) return std::nullopt;
-    if (const auto ground = ground_names.find(recorded_text(effect, "ground"));
+    if (const auto ground = ground_names.find(effect["ground"].text());
         ground && call.identity.text() != "host::request") {
-      call.further_effects.push_back({.target = recorded_text(effect, "target"),
+      call.further_effects.push_back({.target = effect["target"].text(),
                                       .verdict = *own_verdict,
-                                      .reason = recorded_text(effect, "reason"),
+                                      .reason = effect["reason"].text(),
                                       .ground = *ground});
       continue;
     }
-    call.decision.effects.push_back({.kind = *kind,
-                                     .target = recorded_text(effect, "target"),
-                                     .verdict = *own_verdict,
-                                     .rule = recorded_text(effect, "rule") == built_in_rule.text()
-                                                 ? built_in_rule
-                                                 : RuleRef()});
+    call.decision.effects.push_back(
+        {.kind = *kind,
+         .target = effect["target"].text(),
+         .verdict = *own_verdict,
+         .rule = effect["rule"].text() == built_in_rule.text() ? built_in_rule : RuleRef()});
   }
   if (call.decision.effects.empty()) return std::nullopt;
   for (const auto& [folder, entries] : record["folders"].members())
-    call.folders[folder] =
-        entries.is_array() ? std::optional(recorded_texts(entries)) : std::nullopt;
+    call.folders[folder] = entries.is_array() ? std::optional(entries.texts()) : std::nullopt;
   return call;
 }
 
@@ -108,7 +94,7 @@ bool PastCall::is_for_contents(const JudgedEffect& effect) const {
 
 std::string PastCall::server() const {
   if (identity.source() == Source::mcp) return identity.origin();
-  return identity.source() == Source::host ? recorded_text(Json::trusted(arguments), "server") : "";
+  return identity.source() == Source::host ? Json::trusted(arguments)["server"].text() : "";
 }
 
 Result<> read_past_calls(const CommonOptions& common, const state::Workspace& workspace,
@@ -124,10 +110,10 @@ Result<> read_past_calls(const CommonOptions& common, const state::Workspace& wo
         record["identity"].string() == state::retention_identity ||
         record["identity"].string() == "host::run")
       return false;
-    std::shared_ptr<PastLaunch>& launch = launches[recorded_text(record, "session")];
+    std::shared_ptr<PastLaunch>& launch = launches[record["session"].text()];
     if (!launch) launch = std::make_shared<PastLaunch>();
     if (const Json said = record["launch"]; said.is_object()) {
-      *launch = {.folder = recorded_text(said, "folder"), .logs = recorded_text(said, "logs")};
+      *launch = {.folder = said["folder"].text(), .logs = said["logs"].text()};
       if (said["server"].is_object()) launch->wrapped = recorded_server(said["server"]);
     }
     return true;

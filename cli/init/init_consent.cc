@@ -18,7 +18,7 @@ std::optional<agents::WiringChange> consent_to_weaker_tier(const state::LivePoli
   const KeyPath key{"sandbox", "allow_degraded"};
   const agents::SettingsFile earlier = agents::settings_or_none(change.file);
   std::set<std::string> names;
-  for (const Json name : earlier.at(key).elements()) names.insert(name.string().value_or(""));
+  for (const Json name : earlier.at(key).elements()) names.insert(name.text());
   for (const sandbox::Guarantee& loss : sandbox::losses_of(planner.machine(), {})) {
     names.emplace(capability_names[loss.capability]);
     change.summary += "\n  " + loss.reason;

@@ -54,7 +54,7 @@ Task<> ask_for_tools(mcp::Client& client, TrialListing& listing) {
   if (!items) co_return;
   for (const mcp::ListItem& item : *items) {
     if (item.key == gate::status_tool_name) {
-      const std::string text = Json::trusted(item.json)["description"].string().value_or("");
+      const std::string text = Json::trusted(item.json)["description"].text();
       listing.status = text.substr(text.find('\n') + 1);  // Its first line is for a model.
     } else {
       listing.tools.push_back(item.key);

@@ -11,38 +11,34 @@
 namespace toolgate::cli {
 namespace {
 
-std::string text_in(Json record, std::string_view key) {
-  return record[key].string().value_or("");
-}
-
 // The acts of an agent's commands have a trail of their own, whose name begins with its session's.
 std::string session_of(Json call) {
-  const std::string id = text_in(call, "session");
+  const std::string id = call["session"].text();
   return id.substr(0, id.find('-'));
 }
 
 void add_call(SessionReport& report, Json call) {
   ReportEvent event{
-      .time = visible(text_in(call, "time")),
-      .identity = visible(text_in(call, "identity")),
+      .time = visible(call["time"].text()),
+      .identity = visible(call["identity"].text()),
       .subject = gate::subject_of_call(call["arguments"], call["effects"], report.project).text,
-      .outcome = visible(text_in(call, "outcome")),
-      .answer = visible(text_in(call, "approval"))};
+      .outcome = visible(call["outcome"].text()),
+      .answer = visible(call["approval"].text())};
   const bool is_refused = event.outcome == "refused";
-  if (report.agent.empty()) report.agent = visible(text_in(call, "agent"));
+  if (report.agent.empty()) report.agent = visible(call["agent"].text());
   for (const Json effect : call["effects"].elements()) {
-    const std::string kind = text_in(effect, "kind");
-    const std::string target = visible(text_in(effect, "target"));
+    const std::string kind = effect["kind"].text();
+    const std::string target = visible(effect["target"].text());
     if (!is_refused && kind == "exec")
       ++report.programs[cut(target.substr(0, target.find(' ')), 60)];
     if (!is_refused && kind == "net") ++report.hosts[target];
-    const std::string ground = text_in(effect, "ground");
+    const std::string ground = effect["ground"].text();
     if (ground == ground_names[Ground::flow])
       report.misled.push_back(format("{} {}: {} ({})", event.identity, target,
-                                     visible(text_in(effect, "reason")), event.outcome));
+                                     visible(effect["reason"].text()), event.outcome));
     if (is_refused && (event.reason.empty() || !ground.empty()) &&
-        text_in(effect, "verdict") == text_in(call, "verdict"))
-      event.reason = visible(format("{}: {}", text_in(effect, "rule"), text_in(effect, "reason")));
+        effect["verdict"].text() == call["verdict"].text())
+      event.reason = visible(format("{}: {}", effect["rule"].text(), effect["reason"].text()));
   }
   report.events.push_back(std::move(event));
 }
@@ -131,8 +127,8 @@ Result<SessionReport> report_on(const std::string& session, const state::Workspa
       .read_calls(
           true,
           [&](Json call) {
-            return text_in(call, "project") == report.project &&
-                   consider(text_in(call, "time"), session_of(call));
+            return call["project"].text() == report.project &&
+                   consider(call["time"].text(), session_of(call));
           },
           [&](Json call) {
             if (session_of(call) == id) add_call(report, call);

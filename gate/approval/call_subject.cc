@@ -19,10 +19,9 @@ CallSubject subject_of_call(Json arguments, Json effects, const std::string& pro
 
   const auto command = arguments["command"].string();
   for (const Json effect : effects.elements()) {
-    const auto kind = effect_kind_named(effect["kind"].string().value_or(""));
+    const auto kind = effect_kind_named(effect["kind"].text());
     if (kind == EffectKind::exec && command) return {visible(cut(*command, max_bytes)), true};
-    if (kind != EffectKind::tool)
-      add(relative_path(effect["target"].string().value_or(""), project));
+    if (kind != EffectKind::tool) add(relative_path(effect["target"].text(), project));
   }
   if (parts.empty()) {
     for (const auto& [key, value] : arguments.members())

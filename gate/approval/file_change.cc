@@ -23,9 +23,7 @@ std::span<const ChangingTool> changing_tools_beside(const Identity& identity) {
 }
 
 TextSwap swap_in(Json edit, const ChangingTool& tool) {
-  const auto text = [&](std::string_view key) {
-    return with_line_feeds(edit[key].string().value_or(""));
-  };
+  const auto text = [&](std::string_view key) { return with_line_feeds(edit[key].text()); };
   return {text(tool.text), text(tool.new_text),
           !tool.everywhere.empty() && edit[tool.everywhere].boolean() == true};
 }

@@ -204,7 +204,7 @@ std::string show_whole_command(Json arguments, const Secrets& secrets, bool& is_
     if (key != "command") others.raw(key, value.raw());
   }
   const std::string rest = others.take();
-  const std::string command = secrets.mask(arguments["command"].string().value_or(""));
+  const std::string command = secrets.mask(arguments["command"].text());
   std::string text = "  command:\n";
   for (const std::string_view line : split(command, '\n'))
     text += format("    {}\n", visible(line));
@@ -220,7 +220,7 @@ std::string show_act(Json arguments, const Secrets& secrets, bool& is_cut) {
   }
   const std::string shown = origin.take();
   std::string text = summarize_arguments(Json::trusted(shown), secrets, is_cut);
-  std::string diff = secrets.mask(arguments["diff"].string().value_or(""));
+  std::string diff = secrets.mask(arguments["diff"].text());
   if (diff.empty()) return text;
   diff.pop_back();
   if (diff.size() > max_diff_bytes) is_cut = true;
@@ -269,7 +269,7 @@ Prompt make_prompt(const Call& call, const Decision& decision,
                    const std::vector<JudgedEffect>& asks, const PromptContext& context) {
   std::vector<std::string> reasons;
   reasons.reserve(asks.size());
-  const std::string line = call.arguments()["command"].string().value_or("");
+  const std::string line = call.arguments()["command"].text();
   for (const JudgedEffect& effect : asks) {
     reasons.push_back(describe_effect(effect, context.places.project));
     const std::string marked = reasons.size() > max_listed ? "" : marked_part(effect, line);

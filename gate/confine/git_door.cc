@@ -138,8 +138,7 @@ Task<> GitDoor::serve(Fd socket) {
       egress_()->report("cannot sign: " + signature.error().message);
   } else {
     std::vector<std::string> words;
-    for (const Json word : (*request)["ssh"].elements())
-      words.push_back(word.string().value_or(""));
+    for (const Json word : (*request)["ssh"].elements()) words.push_back(word.text());
     const Result<> done = co_await transfer(client, std::move(words));
     if (done) co_return;
     signature = std::unexpected(done.error());

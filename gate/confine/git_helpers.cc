@@ -35,7 +35,7 @@ Result<DoorAnswer> ask_git_door(std::string request) {
   const auto answer = Json::parse(line);
   if (!answer) return fail("the gate that launched this sandbox gave no answer");
   if (const auto error = (*answer)["error"].string()) return fail("{}", *error);
-  return DoorAnswer{std::move(*socket), (*answer)["signature"].string().value_or("")};
+  return DoorAnswer{std::move(*socket), (*answer)["signature"].text()};
 }
 
 void copy_until_end(int from, int to) {

@@ -26,9 +26,7 @@ Task<Result<std::vector<std::string>>> read_serve_words(Stream& client) {
   }
   const auto list = Json::parse(line);
   if (!list || !list->is_array()) co_return fail("the request is not a list of words");
-  std::vector<std::string> words;
-  for (const Json word : list->elements()) words.push_back(word.string().value_or(""));
-  co_return words;
+  co_return list->texts();
 }
 
 }  // namespace

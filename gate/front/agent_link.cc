@@ -73,7 +73,7 @@ Task<std::optional<std::string>> AgentLink::ask(const Question& question) {
   if (!reply) co_return std::nullopt;
   const Json answer = Json::trusted(*reply);
   const auto action = answer["action"].string();
-  if (action == "accept") co_return answer["content"]["decision"].string().value_or("");
+  if (action == "accept") co_return answer["content"]["decision"].text();
   if (action == "decline") co_return std::string(state::deny_choice);
   co_return std::nullopt;
 }

@@ -52,7 +52,7 @@ Reply unknown(std::string_view what, Json name) {
 
 Reply unknown_resource(Json uri) {
   return rpc_error(ErrorCode::resource_not_found, unknown("resource", uri).error().message(),
-                   JsonObject().string("uri", uri.string().value_or("")).take());
+                   JsonObject().string("uri", uri.text()).take());
 }
 
 std::string digest_of(const std::vector<std::string>& items) {
@@ -283,7 +283,7 @@ Task<Reply> AgentSession::call_tool(const rpc::Request& request) {
   if (!arguments->is_object() && !arguments->is_missing() && arguments->raw() != "null") {
     co_return rpc_error(ErrorCode::invalid_params, R"("arguments" must be an object)");
   }
-  const std::string wire_name = name->string().value_or("");
+  const std::string wire_name = name->text();
   const CatalogEntry* tool = toolbox_.catalog().by_wire_name(wire_name);
   if (tool == nullptr) {
     co_await gate_.catch_up();
@@ -367,7 +367,7 @@ Task<Reply> AgentSession::subscribe(const rpc::Request& request) {
 }
 
 Task<Reply> AgentSession::set_log_level(const rpc::Request& request) {
-  want_logs(request.params()["level"].string().value_or(""));
+  want_logs(request.params()["level"].text());
   return ready<Reply>("{}");
 }
 
@@ -378,7 +378,7 @@ void AgentSession::want_logs(const std::string& level) {
 }
 
 Task<Reply> AgentSession::to_prompt(Ungated method, const rpc::Request& request, Json name) {
-  const std::string wire_name = name.string().value_or("");
+  const std::string wire_name = name.text();
   if (toolbox_.fleet().prompts().by_wire_name(wire_name) == nullptr) {
     const rpc::Request listing;
     co_await list(ListKind::prompts, listing);
@@ -400,7 +400,7 @@ Task<Reply> AgentSession::to_prompt(Ungated method, const rpc::Request& request,
 }
 
 Task<Reply> AgentSession::to_resource(Ungated method, const rpc::Request& request, Json uri) {
-  Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), uri.string().value_or(""));
+  Fleet::Handle server = co_await server_of_resource(toolbox_.fleet(), uri.text());
   if (server) server = co_await toolbox_.fleet().find_ready(server->name());
   if (!server) co_return unknown_resource(uri);
   const Fleet::Sender ask = [&](Upstream& to) {

@@ -21,7 +21,7 @@ std::string with_gates_app_uris(std::string item, const ServerSettings& server) 
                            Path{"_meta", "ui/resourceUri"}}) {
     Json value = Json::trusted(item);
     for (const std::string_view key : path) value = value[key];
-    const std::string uri = value.string().value_or("");
+    const std::string uri = value.text();
     if (!uri.starts_with(app_scheme)) continue;
     item = Json::trusted(item).replacing(
         value, json_quote(app_uri_start(server) + uri.substr(app_scheme.size())));

@@ -47,7 +47,7 @@ rpc::Reply wrong_request(std::string_view problem) {
 }
 
 Task<rpc::Reply> call_directly(Toolbox& toolbox, Json params, Origin origin) {
-  const std::string text = params["identity"].string().value_or("");
+  const std::string text = params["identity"].text();
   const auto identity = Identity::parse(text);
   if (!identity) co_return wrong_request(format("{}: {}", visible(text), identity.error().message));
   if (identity->source() == Source::host || !params["arguments"].is_object()) {

@@ -82,7 +82,7 @@ std::string with_task_support(const std::string& tool_list, Toolbox& toolbox, bo
   if (!has_tasks && !tool_list.contains("taskSupport")) return tool_list;
   std::vector<std::string> tools;
   for (const Json tool : Json::trusted(tool_list)["tools"].elements()) {
-    const CatalogEntry* entry = toolbox.catalog().by_wire_name(tool["name"].string().value_or(""));
+    const CatalogEntry* entry = toolbox.catalog().by_wire_name(tool["name"].text());
     const bool is_optional = tool["execution"]["taskSupport"].string() == "required" ||
                              (has_tasks && entry != nullptr && may_take_long(toolbox, *entry));
     tools.push_back(is_optional ? tool.with("execution", R"({"taskSupport":"optional"})")
@@ -105,7 +105,7 @@ std::string instructions(Toolbox& toolbox) {
     if (!text.empty()) parts.push_back(format("# Server {}\n\n{}", server, text));
   }
   const std::string quoted = marked(json_quote(join(parts, "\n\n")));
-  return Json::trusted(quoted).string().value_or("");
+  return Json::trusted(quoted).text();
 }
 
 }  // namespace toolgate::gate

@@ -7,7 +7,7 @@ namespace {
 
 // So that a server's question cannot pass for one of the gate's.
 std::string labelled(const std::string& server, Json params) {
-  const std::string message = params["message"].string().value_or("");
+  const std::string message = params["message"].text();
   return params.with("message", json_quote(format("[server {}] {}", visible(server), message)));
 }
 

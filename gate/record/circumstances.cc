@@ -91,7 +91,7 @@ std::string folders_json(const DeletedFolders& folders, const Secrets& secrets) 
     // Two names may be one in JSON, which takes no key twice.
     const std::string quoted = json_quote(secrets.mask(folder));
     if (!seen.insert(quoted).second) continue;
-    object.raw(Json::trusted(quoted).string().value_or(""),
+    object.raw(Json::trusted(quoted).text(),
                paths ? secrets.mask_json(json_string_array(*paths)) : "null");
   }
   return object.take();

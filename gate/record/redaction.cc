@@ -126,7 +126,7 @@ std::string Redaction::redact(Json value, int depth) const {
   std::size_t bytes = 0;
   std::size_t place = 1;
   for (JsonRange child; cursor.next(child); ++place) {
-    std::string key = Json::trusted(child.key).string().value_or("");
+    std::string key = Json::trusted(child.key).text();
     std::string kept =
         is_secret_name(key) ? json_quote(mask_mark) : redact(Json::trusted(child.value), depth + 1);
     key = secrets_.mask(key);

@@ -87,22 +87,21 @@ Task<rpc::Reply> Upstream::call_tool(const Permit& permit, Json meta, rpc::Progr
     const auto& tools = items(ListKind::tools);
     const auto tool = std::ranges::find(tools, call.identity.name(), &mcp::ListItem::key);
     const Json execution = tool == tools.end() ? Json() : Json::trusted(tool->json)["execution"];
-    behalf.task_support =
-        mcp::task_support_names.find(execution["taskSupport"].string().value_or(""))
-            .value_or(mcp::TaskSupport::none);
+    behalf.task_support = mcp::task_support_names.find(execution["taskSupport"].text())
+                              .value_or(mcp::TaskSupport::none);
   }
   return send("tools/call", passing_meta(params, meta), std::move(behalf));
 }
 
 Task<rpc::Reply> Upstream::read_resource(const Permit& permit, Json meta, rpc::Progress progress) {
   JsonObject params;
-  params.string("uri", permit.call().arguments()["uri"].string().value_or(""));
+  params.string("uri", permit.call().arguments()["uri"].text());
   return send("resources/read", passing_meta(params, meta),
               {std::move(progress), permit.call().caller()});
 }
 
 Task<rpc::Reply> Upstream::request(Ungated method, std::string params, mcp::OnBehalf behalf) {
-  const std::string uri = Json::trusted(params)["uri"].string().value_or("");
+  const std::string uri = Json::trusted(params)["uri"].text();
   if (method == Ungated::subscribe) how_.subscriptions.insert(uri);
   if (method == Ungated::unsubscribe) how_.subscriptions.erase(uri);
   const std::string name(ungated_methods.at(std::to_underlying(method)));

@@ -87,7 +87,7 @@ void Pins::apply(std::vector<CatalogEntry>& tools, std::map<std::string, std::st
     if (!text.empty()) definition.string("instructions", text);
     if (const auto pinned =
             hold({server, std::string(state::pinned_instructions)}, definition.take(), news))
-      text = Json::trusted(*pinned)["instructions"].string().value_or("");
+      text = Json::trusted(*pinned)["instructions"].text();
   }
   if (!news.empty()) saving_.start(save(std::move(news), state::IfPinned::keep));
 }

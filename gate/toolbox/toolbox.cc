@@ -20,8 +20,7 @@ std::string failure_in(const rpc::Reply& reply) {
   if (reply->size() > longest_searched || !reply->contains("isError")) return "";
   const Json result = Json::trusted(*reply);
   std::string text;
-  for (const Json part : result["content"].elements())
-    text += part["text"].string().value_or("") + '\n';
+  for (const Json part : result["content"].elements()) text += part["text"].text() + '\n';
   return result["isError"].boolean() == true ? text : "";
 }
 
@@ -185,7 +184,7 @@ Task<rpc::Reply> Toolbox::read_resource(const Permit& permit, Fleet::Handle serv
   const Fleet::Sender read = [&](Upstream& to) { return to.read_resource(permit, meta, progress); };
   rpc::Reply reply = co_await fleet_.send(server, read);
   const Call& call = permit.call();
-  const std::string uri = call.arguments()["uri"].string().value_or("");
+  const std::string uri = call.arguments()["uri"].text();
   if (!reply || !uri.starts_with(app_scheme)) co_return reply;
 
   const std::function<bool()> fits_pin = [this, name = call.server, uri] {

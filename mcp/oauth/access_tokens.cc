@@ -93,7 +93,7 @@ std::chrono::seconds freshness_of(const HttpHead& answer) {
 }  // namespace
 
 Result<Bearer> read_claims(Json claims, const TokenTerms& terms, std::int64_t now) {
-  if (!is_same_issuer(claims["iss"].string().value_or(""), terms.issuer))
+  if (!is_same_issuer(claims["iss"].text(), terms.issuer))
     return fail("is from another issuer than {}", terms.issuer);
   if (std::ranges::count(one_or_several(claims["aud"]), terms.audience, &Json::string) == 0)
     return fail("is for another audience than {}", terms.audience);
@@ -104,7 +104,7 @@ Result<Bearer> read_claims(Json claims, const TokenTerms& terms, std::int64_t no
     return fail("is not valid yet");
   if (!claims["cnf"].is_missing()) return fail("is bound to a key, and so is no bearer token");
 
-  Bearer bearer{.name = claim_named(claims, terms.user_claim).string().value_or(""),
+  Bearer bearer{.name = claim_named(claims, terms.user_claim).text(),
                 .expires = static_cast<std::int64_t>(std::min(*expires, 1e15))};
   if (bearer.name.empty() || bearer.name.size() > longest_person_name ||
       visible(bearer.name) != bearer.name)
@@ -165,7 +165,7 @@ Result<Bearer> AccessTokens::check_now(const std::string& token, bool& lacks_key
   const auto header = Json::parse(header_text);
   const auto claims = Json::parse(claims_text);
   if (!header || !claims) return fail("is no JWT; have the provider issue those for this audience");
-  if (std::ranges::count(token_algorithms, (*header)["alg"].string().value_or("")) == 0 ||
+  if (std::ranges::count(token_algorithms, (*header)["alg"].text()) == 0 ||
       !(*header)["crit"].is_missing())
     return fail("is not signed with RSA or ECDSA");
   auto bearer = read_claims(*claims, terms_, now);

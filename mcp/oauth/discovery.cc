@@ -40,6 +40,18 @@ Task<Result<std::optional<GuardedReply>>> first_document(std::vector<std::string
   co_return std::nullopt;
 }
 
+Result<ProtectedResource> read_resource_metadata(const GuardedReply& reply, const WebUrl& server) {
+  ProtectedResource found{
+      .resource = reply.text("resource"),
+      .issuers = listed_texts(reply.json()["authorization_servers"]),
+      .scope = scope_union(join(listed_texts(reply.json()["scopes_supported"]), " "), ""),
+      .from = reply.from};
+  if (!resource_covers(found.resource, server))
+    return fail("its metadata is for another resource, \"{}\"", server_says(found.resource));
+  if (found.issuers.empty()) return fail("its metadata names no authorization server");
+  return found;
+}
+
 }  // namespace
 
 bool resource_covers(std::string_view resource, const WebUrl& server) {
@@ -63,18 +75,6 @@ std::vector<std::string> issuer_metadata_urls(const WebUrl& issuer) {
                    format("{}/.well-known/openid-configuration{}", origin, path)};
   if (!path.empty()) urls.push_back(format("{}{}/.well-known/openid-configuration", origin, path));
   return urls;
-}
-
-Result<ProtectedResource> read_resource_metadata(const GuardedReply& reply, const WebUrl& server) {
-  ProtectedResource found{
-      .resource = reply.text("resource"),
-      .issuers = listed_texts(reply.json()["authorization_servers"]),
-      .scope = scope_union(join(listed_texts(reply.json()["scopes_supported"]), " "), ""),
-      .from = reply.from};
-  if (!resource_covers(found.resource, server))
-    return fail("its metadata is for another resource, \"{}\"", server_says(found.resource));
-  if (found.issuers.empty()) return fail("its metadata names no authorization server");
-  return found;
 }
 
 Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,

@@ -35,7 +35,6 @@ bool is_same_issuer(std::string_view one, std::string_view other);
 // Where an issuer's metadata may be, in the order to try.
 std::vector<std::string> issuer_metadata_urls(const WebUrl& issuer);
 
-Result<ProtectedResource> read_resource_metadata(const GuardedReply& reply, const WebUrl& server);
 // The metadata must name `expected` or, if that is empty, the `issuer` from which it came.
 Result<AuthorizationServer> read_issuer_metadata(const GuardedReply& reply,
                                                  const std::string& issuer,

@@ -30,7 +30,7 @@ struct GuardedReply {
 
   bool succeeded() const { return head.status / 100 == 2; }
   Json json() const { return Json::trusted(body); }
-  std::string text(std::string_view key) const { return json()[key].string().value_or(""); }
+  std::string text(std::string_view key) const { return json()[key].text(); }
 };
 
 enum class ReplyPart : std::uint8_t { head, whole };

@@ -28,7 +28,7 @@ std::string PendingLogin::json() const {
 }
 
 PendingLogin PendingLogin::from(Json json) {
-  const auto text = [&](std::string_view key) { return json[key].string().value_or(""); };
+  const auto text = [&](std::string_view key) { return json[key].text(); };
   return {.login = parse_login(json["login"].raw()),
           .issuer = text("issuer"),
           .sends_issuer = json["sends_issuer"].boolean() == true,

@@ -34,11 +34,10 @@ LoginRecord parse_login(std::string_view text) {
   const Json json = Json::parse(text).value_or(Json());
   LoginRecord login{.refresh_at = json["refresh_at"].integer().value_or(0),
                     .refused_at = json["refused_at"].integer().value_or(0)};
-  each_login_text(login, [&](std::string_view key, std::string& value) {
-    value = json[key].string().value_or("");
-  });
-  login.token_endpoint.named_from = stored_localities.find(json["named_from"].string().value_or(""))
-                                        .value_or(Locality::is_public);
+  each_login_text(login,
+                  [&](std::string_view key, std::string& value) { value = json[key].text(); });
+  login.token_endpoint.named_from =
+      stored_localities.find(json["named_from"].text()).value_or(Locality::is_public);
   return login;
 }
 

@@ -12,7 +12,7 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
                    std::vector<JudgedEffect>& effects) {
   for (const EffectKind kind : {EffectKind::remove, EffectKind::write, EffectKind::read}) {
     for (const Json entry : arguments[name_of(kind)].elements()) {
-      std::string path = entry.string().value_or("");
+      std::string path = entry.text();
       if (!path.starts_with('/')) return fail("a path is not absolute");
       const bool is_folder = path.size() > 1 && path.ends_with('/');
       if (is_folder) path.pop_back();
@@ -28,10 +28,9 @@ Result<> judge_act(const CallContext& context, Actor actor, Json arguments,
     }
   }
   for (const Json path : arguments["unkept"].elements())
-    effects.push_back(unkept_change(path.string().value_or("")));
-  std::vector<std::string> words;
-  for (const Json word : arguments["run"].elements()) words.push_back(word.string().value_or(""));
-  actor.folder = arguments["cwd"].string().value_or("");
+    effects.push_back(unkept_change(path.text()));
+  const std::vector<std::string> words = arguments["run"].texts();
+  actor.folder = arguments["cwd"].text();
   if (!words.empty()) effects.push_back(judge_started_program(context, actor, words));
   if (effects.empty()) return fail("it names no act");
   return {};

@@ -265,7 +265,7 @@ Result<> add_row_effects(const AgentFacts& agent, const AgentToolRow& row, Json 
   TOOLGATE_CHECK(argument);
   const auto folder = row.relative_to.empty() ? Json() : arguments.unambiguous(row.relative_to);
   TOOLGATE_CHECK(folder);
-  EffectList list(agent, row, folder->string().value_or(""), effects);
+  EffectList list(agent, row, folder->text(), effects);
   if (!is_given(*argument) && row.if_absent == may_lack) return {};
   if (is_given(*folder) && !folder->string()) list.add_unknown();
   if (!is_given(*argument)) {

@@ -14,8 +14,8 @@ Result<> judge_pushed(const Rulebook& rules, const Actor& actor, Json arguments,
   std::set<std::string_view> discarding;
   for (const Json branch : arguments["discarding"].elements()) discarding.insert(branch.raw());
   for (const Json branch : arguments["branches"].elements()) {
-    JudgedEffect& effect = effects.emplace_back(rules.judge_push(
-        branch.string().value_or(""), arguments["remote"].string().value_or(""), actor));
+    JudgedEffect& effect =
+        effects.emplace_back(rules.judge_push(branch.text(), arguments["remote"].text(), actor));
     if (effect.verdict != Verdict::ask || !discarding.contains(branch.raw())) continue;
     effect.rememberable = false;
     effect.reason += "; it may discard commits there";
@@ -27,8 +27,7 @@ Result<> judge_pushed(const Rulebook& rules, const Actor& actor, Json arguments,
 // The answer to a login's use is about reading. Only a rule on that very request allows more.
 JudgedEffect judge_brokered_request(const Rulebook& rules, const Endpoint& host, const Actor& actor,
                                     Json arguments) {
-  const WebRequest request{arguments["method"].string().value_or(""),
-                           arguments["path"].string().value_or(""),
+  const WebRequest request{arguments["method"].text(), arguments["path"].text(),
                            arguments["reads"].boolean() == true};
   JudgedEffect effect = rules.judge_request(host, request, Reach::dialled, actor);
   if (arguments["needs_no_rule"].boolean() == true && effect.is_by_default())
@@ -56,8 +55,8 @@ Result<> judge_brokers_call(const Rulebook& rules, const Identity& identity, con
                             Json arguments, std::vector<JudgedEffect>& effects) {
   const std::string& name = identity.name();
   if (name == "push") return judge_pushed(rules, actor, arguments, effects);
-  const auto host = parse_endpoint(
-      format("{}:{}", arguments["host"].string().value_or(""), arguments["port"].raw()));
+  const auto host =
+      parse_endpoint(format("{}:{}", arguments["host"].text(), arguments["port"].raw()));
   TOOLGATE_CHECK(host);
   if (arguments["carries_secret"].boolean() == true) {
     effects.push_back(straying_secret(host->text()));

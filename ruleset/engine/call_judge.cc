@@ -1,7 +1,6 @@
 #include "ruleset/engine/call_judge.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "ruleset/engine/act_judge.h"
 #include "ruleset/engine/agent_tools.h"
+#include "ruleset/engine/arguments.h"
 #include "ruleset/engine/broker_judge.h"
 #include "ruleset/engine/path.h"
 #include "ruleset/engine/path_judge.h"
@@ -19,57 +19,9 @@
 namespace toolgate::inline ruleset {
 namespace {
 
-constexpr std::size_t max_path_bytes = 4096;  // The kernel's own limit.
-
 constexpr std::string_view structured_output = "host::StructuredOutput";
 constexpr std::string_view program_act = "host::act";
 constexpr std::string_view signing = "host::sign";
-
-// What the arguments of a tool with no mapping are taken to hold.
-constexpr std::string_view path_arguments[] = {
-    "path",     "paths",    "file",      "files",     "file_path", "file_paths",  "filepath",
-    "filePath", "filename", "fileName",  "file_name", "source",    "destination", "src",
-    "dest",     "dir",      "directory", "folder",    "cwd",       "repo_path",   "notebook_path"};
-constexpr std::string_view folder_arguments[] = {"cwd", "workdir", "working_directory",
-                                                 "directory"};
-constexpr std::string_view url_arguments[] = {"url", "urls", "uri"};
-
-struct Text {
-  Json json;
-  std::string value;
-};
-
-struct Texts {
-  std::vector<Text> strings;
-  bool only_strings = true;
-};
-
-Result<Texts> texts_in(Json argument) {
-  Texts texts;
-  for (const Json element : argument.is_array() ? argument.elements() : std::vector{argument}) {
-    if (auto value = element.string()) {
-      texts.strings.push_back({element, std::move(*value)});
-    } else if (element.type() == Json::Type::string) {
-      return fail("a path or URL holds a lone surrogate, which servers read differently");
-    } else {
-      texts.only_strings = false;
-    }
-  }
-  return texts;
-}
-
-// A key that is exactly one of `names` is fine even if it differs only in case from another.
-Result<bool> is_one_of(std::string_view key, std::span<const std::string_view> names) {
-  const bool ascii = is_ascii(key);
-  std::string_view alike;
-  for (const std::string_view name : names) {
-    if ((ascii && key.size() != name.size()) || !equal_ignoring_case(key, name)) continue;
-    if (key == name) return true;
-    alike = name;
-  }
-  if (alike.empty()) return false;
-  return fail(R"(the key "{}" differs only in case from "{}")", visible(key), alike);
-}
 
 JudgedEffect always_allowed(const Identity& identity) {
   return built_in_effect(EffectKind::tool, identity.text(), Verdict::allow,
@@ -103,7 +55,7 @@ class CallJudge {
       effect.rememberable = effect.rememberable && remember_;
     }
     decision.effects = std::move(effects_);
-    if (!rewrites_.empty()) decision.arguments = rewritten_arguments();
+    decision.arguments = edits_.edited();
     return decision;
   }
 
@@ -121,7 +73,7 @@ class CallJudge {
       return {};
     }
     if (identity_.text() == program_act || is_brokers_call(identity_)) {
-      named_server_ = arguments_["server"].string().value_or("");
+      named_server_ = arguments_["server"].text();
       act_for(named_server_);
       return identity_.text() == program_act
                  ? judge_act(context_, actor_, arguments_, effects_)
@@ -161,7 +113,7 @@ class CallJudge {
 
   // An answer covers just that line.
   void ask_for_real_dotenv() {
-    const std::string line = arguments_["command"].string().value_or("");
+    const std::string line = arguments_["command"].text();
     JudgedEffect& effect = effects_.emplace_back(
         built_in_effect(EffectKind::exec, line + std::string(with_real_dotenv), Verdict::ask,
                         "its programs could then reveal them"));
@@ -207,7 +159,7 @@ class CallJudge {
   Result<> judge_operation() {
     auto server = arguments_.unambiguous("server");
     TOOLGATE_CHECK(server);
-    named_server_ = server->string().value_or("");
+    named_server_ = server->text();
     act_for(named_server_);
     if (identity_.text() == sampling_identity) {
       use_tool(std::nullopt);
@@ -320,23 +272,23 @@ class CallJudge {
     if (argument->is_missing() && mapped.if_absent == IfAbsent::working_folder) {
       argument = Json::trusted(R"(".")");
     }
-    auto texts = texts_in(*argument);
+    auto texts = argument_texts(*argument);
     TOOLGATE_CHECK(texts);
     if (!texts->only_strings) add_unknown(mapped.kind, mapped.name);
     if (mapped.kind == EffectKind::exec && texts->strings.size() > 1) {
       // The list may be lines, or the words of one command.
       std::vector<std::string> words;
-      for (const Text& text : texts->strings) words.push_back(text.value);
+      for (const ArgumentText& text : texts->strings) words.push_back(text.value);
       TOOLGATE_CHECK(lines().judge_line(shell_words(words), {line_folder(), ShellKind::other}));
     }
 
     std::string start(folder());
     if (!mapped.relative_to.empty()) {
-      const std::string base = arguments_[mapped.relative_to].string().value_or("");
+      const std::string base = arguments_[mapped.relative_to].text();
       start = absolute_path(base, start, context_.places.home);
     }
     const PathDialect dialect = server_ ? server_->dialect : PathDialect::unknown;
-    for (const Text& text : texts->strings) {
+    for (const ArgumentText& text : texts->strings) {
       if (mapped.kind == EffectKind::net) {
         judge_url(text.value, effects_);
       } else if (mapped.kind == EffectKind::exec) {
@@ -353,16 +305,9 @@ class CallJudge {
   }
 
   Result<> screen_telling_arguments() {
-    for (const auto& [key, argument] : arguments_.members()) {
-      auto holds_paths = is_one_of(key, path_arguments);
-      TOOLGATE_CHECK(holds_paths);
-      auto holds_urls = is_one_of(key, url_arguments);
-      TOOLGATE_CHECK(holds_urls);
-      if (!*holds_paths && !*holds_urls) continue;
-      auto texts = texts_in(argument);
-      TOOLGATE_CHECK(texts);
-      for (const Text& text : texts->strings) screen(text.value, *holds_urls);
-    }
+    const auto texts = telling_texts(arguments_);
+    TOOLGATE_CHECK(texts);
+    for (const ArgumentText& text : *texts) screen(text.value, text.is_named_as_url);
     return {};
   }
 
@@ -415,17 +360,11 @@ class CallJudge {
     return known ? server_->start_folder : default_folder(context_.places);
   }
 
-  // Empty if it is not known. A tool that runs commands often takes their folder as an argument.
+  // Empty if it is not known.
   std::string line_folder() const {
     if (server_ && server_->settings.cwd.contains("${")) return "";
-    for (const std::string_view key : folder_arguments) {
-      const auto argument = arguments_.unambiguous(key);
-      if (argument && argument->is_missing()) continue;
-      const auto path = argument ? argument->string() : std::nullopt;
-      if (!path || path->size() > max_path_bytes || path->contains('\0')) return "";
-      return absolute_path(*path, folder(), context_.places.home);
-    }
-    return std::string(folder());
+    const auto named = folder_named_in(arguments_);
+    return named ? absolute_path(*named, folder(), context_.places.home) : "";
   }
 
   // Empty after denying a path that no file can have.
@@ -451,30 +390,10 @@ class CallJudge {
   }
 
   // Leaves the server nothing to interpret in a path.
-  void pin(const Text& path, std::string_view start) {
+  void pin(const ArgumentText& path, std::string_view start) {
     if (path.value.starts_with('/') && !climbs(path.value)) return;
-    const std::string_view raw = path.json.raw();
-    const std::string_view all = arguments_.raw();
-    const std::string judged = normal_path(absolute_path(path.value, start, context_.places.home));
-    rewrites_[static_cast<std::size_t>(raw.data() - all.data())] = {raw.size(), json_quote(judged)};
+    edits_.replace(path.json, normal_path(absolute_path(path.value, start, context_.places.home)));
   }
-
-  std::string rewritten_arguments() const {
-    const std::string_view all = arguments_.raw();
-    std::string text;
-    std::size_t copied = 0;
-    for (const auto& [offset, rewrite] : rewrites_) {
-      text.append(all.substr(copied, offset - copied)).append(rewrite.replacement);
-      copied = offset + rewrite.length;
-    }
-    text.append(all.substr(copied));
-    return text;
-  }
-
-  struct Rewrite {
-    std::size_t length = 0;
-    std::string replacement;
-  };
 
   const CallContext& context_;
   const Identity& identity_;
@@ -484,7 +403,7 @@ class CallJudge {
   Actor actor_;
   bool remember_ = true;
   std::vector<JudgedEffect> effects_;
-  std::map<std::size_t, Rewrite> rewrites_;  // By offset in the arguments.
+  ArgumentEdits edits_{arguments_};
   PathJudge paths_;
 };
 

@@ -112,7 +112,7 @@ Result<> check_members(Json schema, Json object, const std::string& prefix) {
     }
   }
   for (const Json required : schema["required"].elements()) {
-    const std::string key = required.string().value_or("");
+    const std::string key = required.text();
     if (object[key].is_missing()) return fail("{} is missing", in_quotes(prefix + key));
   }
   return {};
@@ -166,7 +166,7 @@ Result<> check_schema(Json schema) {
       return fail("the pattern is not valid in RE2's syntax: {}", regex.error());
   }
   for (const Json required : schema["required"].elements()) {
-    if (schema["properties"][required.string().value_or("")].is_missing())
+    if (schema["properties"][required.text()].is_missing())
       return fail("{} is required, but is not among the properties", visible(required.raw()));
   }
   for (const JsonMember& property : schema["properties"].members())

@@ -21,13 +21,6 @@ std::size_t most_kept() {
   return std::clamp<std::size_t>(open_files.rlim_cur / 16, 1, 1024);
 }
 
-int option_of(const Fd& socket, int level, int option) {
-  int value = 0;
-  socklen_t size = sizeof value;
-  getsockopt(socket.get(), level, option, &value, &size);
-  return value;
-}
-
 bool has_begun_connecting(const Fd& socket) {
   tcp_info about{};
   socklen_t size = sizeof about;
@@ -36,7 +29,7 @@ bool has_begun_connecting(const Fd& socket) {
 }
 
 Endpoint in_family_of(const Fd& socket, Endpoint address) {
-  if (!address.host.starts_with('[') && option_of(socket, SOL_SOCKET, SO_DOMAIN) == AF_INET6)
+  if (!address.host.starts_with('[') && option_of(socket, SO_DOMAIN) == AF_INET6)
     address.host = format("[::ffff:{}]", address.host);
   return address;
 }

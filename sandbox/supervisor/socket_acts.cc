@@ -25,12 +25,6 @@ Address address_in(std::string_view bytes) {
   return address;
 }
 
-bool is_stream(const Fd& socket) {
-  int type = 0;
-  socklen_t size = sizeof type;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_STREAM;
-}
-
 }  // namespace
 
 std::optional<Endpoint> endpoint_in(std::string_view address) {
@@ -86,7 +80,7 @@ Outcome SocketActs::connect_to_port(const Act& act) {
   const bool is_git = is_gits_transport(paused_);
   if (!is_hosts && !is_git) return GoOn();
   const Fd socket = paused_.borrow(act.at.descriptor);
-  if (!is_stream(socket)) return GoOn();
+  if (option_of(socket, SO_TYPE) != SOCK_STREAM) return GoOn();
   return PortUse{PortUse::Kind::connect, address, is_hosts, is_git,
                  is_git ? take_any_port(socket) : std::uint16_t{0}};
 }

@@ -23,11 +23,11 @@ std::optional<CheckpointHead> read_head(std::string_view list, IsSigned is_signe
   const std::vector<std::string_view> words = split(list.substr(0, checkpoint_head_bytes), ' ');
   if (words.size() < 2 || !is_signed(words[0], words[1])) return std::nullopt;
   const Json head = Json::parse(words[0]).value_or(Json());
-  return CheckpointHead{.since = head["since"].string().value_or(""),
-                        .time = head["time"].string().value_or(""),
+  return CheckpointHead{.since = head["since"].text(),
+                        .time = head["time"].text(),
                         .count = head["count"].integer().value_or(0),
                         .bytes = static_cast<std::size_t>(head["bytes"].integer().value_or(0)),
-                        .digest = head["digest"].string().value_or("")};
+                        .digest = head["digest"].text()};
 }
 
 std::string checkpoints_path(const std::string& audit_folder) {

@@ -166,9 +166,7 @@ bool BoardFolder::is_attended(const std::vector<BoardFile>& files, std::string_v
     const std::string text = text_or_empty(path_of(file.name), std::size_t{1} << 20U);
     const auto listed = Json::parse(text);
     if (!listed) return false;
-    std::vector<std::string> workspaces;
-    for (const Json folder : listed->elements()) workspaces.push_back(folder.string().value_or(""));
-    return workspaces_cover(workspaces, project);
+    return workspaces_cover(listed->texts(), project);
   });
 }
 
@@ -200,21 +198,20 @@ std::string encode_posted(const PostedPrompt& prompt) {
 std::optional<PostedPrompt> decode_posted(std::string_view text) {
   const auto object = Json::parse(text);
   if (!object) return std::nullopt;
-  const auto text_in = [](Json value) { return value.string().value_or(""); };
   PostedPrompt prompt;
   for (const auto& [key, value] : object->members()) {
     const auto* known = std::ranges::find(posted_texts, key, &PostedText::first);
-    if (known != posted_texts.end()) prompt.*known->second = text_in(value);
+    if (known != posted_texts.end()) prompt.*known->second = value.text();
     if (key == "choices") {
       for (const auto& [word, description] : value.members())
-        prompt.choices.push_back({word, text_in(description)});
+        prompt.choices.push_back({word, description.text()});
     }
     if (const auto parts = value.elements(); key == "edit" && parts.size() == 4)
-      prompt.edit = {text_in(parts[0]), text_in(parts[1]), text_in(parts[2]), text_in(parts[3])};
+      prompt.edit = {parts[0].text(), parts[1].text(), parts[2].text(), parts[3].text()};
     if (key == "is_cut") prompt.is_cut = true;
   }
   for (const Json people : (*object)["approvers"].elements())
-    prompt.approvers.push_back(mapped(people.elements(), text_in));
+    prompt.approvers.push_back(people.texts());
   if (prompt.choices.empty() || !Json::parse(prompt.arguments) || !Json::parse(prompt.effects))
     return std::nullopt;
   return prompt;

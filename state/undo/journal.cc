@@ -58,15 +58,11 @@ class Numbers {
 
 StepLabel label_in(Numbers numbers, std::string_view text) {
   const Json fields = Json::parse(text).value_or(Json());
-  StepLabel label{fields["session"].string().value_or(""),
-                  fields["identity"].string().value_or(""),
-                  fields["summary"].string().value_or(""),
-                  numbers.next<Nanoseconds>(),
-                  numbers.next<int>() == 1,
-                  numbers.next<int>() == 1};
+  StepLabel label{fields["session"].text(),    fields["identity"].text(), fields["summary"].text(),
+                  numbers.next<Nanoseconds>(), numbers.next<int>() == 1,  numbers.next<int>() == 1};
   while (const auto id = numbers.next<std::uint64_t>()) label.undoes.push_back(id);
   for (const Json path : fields["narrowed_to"].elements())
-    label.narrowed_to.push_back(from_base64(path.string().value_or("")).value_or(""));
+    label.narrowed_to.push_back(from_base64(path.text()).value_or(""));
   return label;
 }
 

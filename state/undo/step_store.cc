@@ -96,13 +96,8 @@ void add_arrivals(Step& step, const Fd& journal) {
   }
 }
 
-}  // namespace
-
-std::uint64_t room_for(std::uint64_t size) {
-  constexpr std::uint64_t block = 4096;
-  return (size + block - 1) / block * block;
-}
-
+// Leaves those of a step's changes that have happened by now, each with its outcome. Returns the
+// rest.
 std::vector<Change> look_at_changes(Step& step) {
   std::vector<Change> idle;
   for (Change& change : std::exchange(step.changes, {})) {
@@ -115,6 +110,13 @@ std::vector<Change> look_at_changes(Step& step) {
     (counts ? step.changes : idle).push_back(std::move(change));
   }
   return idle;
+}
+
+}  // namespace
+
+std::uint64_t room_for(std::uint64_t size) {
+  constexpr std::uint64_t block = 4096;
+  return (size + block - 1) / block * block;
 }
 
 StepStore::StepStore(const std::string& state_folder, std::string project, UndoSettings settings)

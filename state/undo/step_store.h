@@ -52,10 +52,6 @@ class StepStore {
   UndoSettings settings_;
 };
 
-// Leaves those of a step's changes that have happened by now, each with its outcome. Returns the
-// rest.
-std::vector<Change> look_at_changes(Step& step);
-
 // What a file of this size takes on a disk.
 std::uint64_t room_for(std::uint64_t size);
 

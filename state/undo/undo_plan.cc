@@ -151,6 +151,15 @@ std::vector<const Step*> later_steps(const std::vector<Step>& steps, const UndoP
   return found;
 }
 
+// Whether the content that it needs is there as it was kept.
+bool is_restorable(const Earlier& earlier) {
+  if (earlier.content == Earlier::Content::lacking || earlier.state.is(Kind::hidden)) return false;
+  if (earlier.file.empty()) return true;
+  const FileState kept = find_file(earlier.file).state;
+  return kept.is(Kind::file) &&
+         (earlier.content == Earlier::Content::copied || kept.written == earlier.state.written);
+}
+
 }  // namespace
 
 // A server in the background may write its log at any moment.
@@ -204,14 +213,6 @@ Result<std::vector<std::uint64_t>> steps_of_session(const std::vector<Step>& ste
   }
   std::ranges::reverse(ids);
   return ids;
-}
-
-bool is_restorable(const Earlier& earlier) {
-  if (earlier.content == Earlier::Content::lacking || earlier.state.is(Kind::hidden)) return false;
-  if (earlier.file.empty()) return true;
-  const FileState kept = find_file(earlier.file).state;
-  return kept.is(Kind::file) &&
-         (earlier.content == Earlier::Content::copied || kept.written == earlier.state.written);
 }
 
 UndoPlan plan_undo(const std::vector<Step>& steps, std::vector<std::uint64_t> chosen,

@@ -41,7 +41,4 @@ struct UndoPlan {
 UndoPlan plan_undo(const std::vector<Step>& steps, std::vector<std::uint64_t> chosen,
                    std::vector<std::string> narrowed_to);
 
-// Whether the content that it needs is there as it was kept.
-bool is_restorable(const Earlier& earlier);
-
 }  // namespace toolgate::state

@@ -70,7 +70,7 @@ class ClaudeModel {
     never_asks_ = permissions["defaultMode"].string() == "dontAsk";
     for (const Verdict verdict : {deny, ask, allow}) {
       for (const Json entry : permissions[name_of(verdict)].elements()) {
-        const std::string rule = entry.string().value_or("");
+        const std::string rule = entry.text();
         const std::size_t open = std::min(rule.find('('), rule.size());
         const std::string inner = rule.substr(std::min(open + 1, rule.size()));
         rules_.push_back({verdict, rule.substr(0, open), inner.substr(0, inner.size() - 1)});
@@ -185,7 +185,7 @@ class CodexModel {
       for (const Json word : Json::parse(list).value().elements()) {
         rule.words.emplace_back();
         for (const Json choice : word.is_array() ? word.elements() : std::vector{word})
-          rule.words.back().push_back(choice.string().value_or(""));
+          rule.words.back().push_back(choice.text());
       }
       rules_.push_back(std::move(rule));
     }
@@ -323,7 +323,7 @@ class OpencodeModel {
            value.is_object() ? value.members() : std::vector{JsonMember{"*", value}}) {
         rules_.push_back({permission,
                           pattern.starts_with("~/") ? "/home/me" + pattern.substr(1) : pattern,
-                          verdict_named(action.string().value_or(""))});
+                          verdict_named(action.text())});
       }
     }
   }

@@ -64,7 +64,7 @@ Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_t
   const std::string spelled = normal_path(
       absolute_path(arguments["cwd"].string().value_or("."), default_folder(places), places.home));
   std::string cwd = real_path(spelled).value_or("");
-  std::string script = arguments["command"].string().value_or("");
+  std::string script = arguments["command"].text();
   if (has_own_temporary && sandbox::is_session_temporary(permit.policy(), spelled, disk())) {
     // Only the sandbox has that folder.
     script.insert(0, format("{} || exit; ", shell_words({"cd", spelled})));
@@ -74,7 +74,7 @@ Result<gate::CommandOrder> bash_order(const gate::Permit& permit, bool has_own_t
 
   gate::CommandOrder order =
       order_for(permit.decision(), {.words = {"bash", "-c", std::move(script)}, .cwd = cwd});
-  order.line = arguments["command"].string().value_or("");
+  order.line = arguments["command"].text();
   order.has_real_dotenv = arguments["needs"]["real_dotenv"].boolean() == true;
   if (std::string& line = order.command.words.back(); line.size() > longest_argument) {
     auto input = input_with(std::exchange(line, R"sh(eval "$(</dev/stdin)" </dev/null)sh"));

@@ -126,7 +126,7 @@ Result<std::string> text_to_edit(const FileCall& call) {
 }  // namespace
 
 Result<std::string> write_tool(const FileCall& call) {
-  std::string content = call.arguments["content"].string().value_or("");
+  std::string content = call.arguments["content"].text();
   const std::size_t lines =
       count_line_feeds(content) + (content.empty() || content.ends_with('\n') ? 0 : 1);
   // A file that cannot be read may still be written; replace_file() finds any real obstacle.
@@ -156,8 +156,8 @@ Result<std::string> write_tool(const FileCall& call) {
 }
 
 Result<std::string> edit_tool(const FileCall& call) {
-  const std::string old = call.arguments["old_string"].string().value_or("");
-  const std::string fresh = call.arguments["new_string"].string().value_or("");
+  const std::string old = call.arguments["old_string"].text();
+  const std::string fresh = call.arguments["new_string"].text();
   if (old.empty()) {
     return fail(
         "Nothing changed: old_string is empty. To insert text, give a neighbouring line in both "

@@ -211,7 +211,7 @@ class FileGrep {
 };
 
 GrepOptions grep_options(Json arguments) {
-  const std::string pattern = arguments["pattern"].string().value_or("");
+  const std::string pattern = arguments["pattern"].text();
   return {.pattern = arguments["literal"].boolean() == true ? RE2::QuoteMeta(pattern) : pattern,
           .ignore_case = arguments["ignore_case"].boolean() == true,
           .files_only = arguments["files_only"].boolean() == true,
@@ -219,7 +219,7 @@ GrepOptions grep_options(Json arguments) {
 }
 
 Result<SearchOutput> grep_folder(const FileCall& call, const GrepOptions& options, Fd folder) {
-  const std::string glob = call.arguments["glob"].string().value_or("");
+  const std::string glob = call.arguments["glob"].text();
   const bool inverted = glob.starts_with('!');
   const auto filter = glob.empty()
                           ? FileFilter()

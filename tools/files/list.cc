@@ -40,8 +40,7 @@ Result<std::string> list_tool(const FileCall& call) {
 }
 
 Result<std::string> glob_tool(const FileCall& call) {
-  const auto filter =
-      FileFilter::parse(call.arguments["pattern"].string().value_or(""), call.path, false);
+  const auto filter = FileFilter::parse(call.arguments["pattern"].text(), call.path, false);
   TOOLGATE_CHECK(filter);
   auto folder = open_as_folder(call);
   TOOLGATE_CHECK(folder);

@@ -136,7 +136,7 @@ std::string page_report(JsonKey key, std::string_view text) {
 
 Task<std::string> fetch_page(std::string arguments) {
   const Json call = Json::parse(arguments).value_or(Json());
-  const auto url = WebUrl::parse(call["url"].string().value_or(""));
+  const auto url = WebUrl::parse(call["url"].text());
   if (!url) co_return page_report("error", url.error().message);
 
   std::optional<UpstreamProxy> proxy = co_await proxy_for_loopback(url->host);
