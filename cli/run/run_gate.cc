@@ -99,7 +99,7 @@ void RunGate::part(const ExitStatus& status) {
   serving_.cancel_all();
   git_door_->end_transfers();
   egress_.reset();
-  if (supervision_) supervision_->report_stand_ins();
+  if (supervision_) supervision_->sum_up();
   supervision_.reset();
   if (recorder_) recorder_->finish();
   if (record_) record_->end(status.succeeded() ? gate::CallOutcome::ok : gate::CallOutcome::error);

@@ -93,14 +93,16 @@ Result<> Supervision::begin() {
   return supervisor_->begin();
 }
 
-void Supervision::report_stand_ins() {
+void Supervision::sum_up() {
+  if (std::exchange(has_refused_deletion_, false) && terms_.recorder && !terms_.recorder->is_idle())
+    terms_.report("other changes went through. The user can take them back with `toolgate undo`.");
   if (!has_stand_ins_) return;
   const sandbox::Supervisor::Summary summary = supervisor_->sum_up();
   std::ranges::for_each(summary.notes, terms_.report);
   for (const std::string& path : summary.read_stand_ins) {
     terms_.report(format(
         "{} is denied, so programs read it with placeholders for its secrets. To give a command "
-        "the real values, add its line to sandbox.real_dotenv in the policy.",
+        "the real values, add that command to sandbox.real_dotenv in the policy.",
         visible(relative_path(path, session_.info.project))));
   }
 }
@@ -110,7 +112,7 @@ Task<> Supervision::follow_stand_ins() {
   constexpr std::chrono::seconds last_look{16};
   for (Duration pause = std::chrono::milliseconds(250); pause <= last_look; pause *= 2) {
     co_await sleep_for(pause);
-    report_stand_ins();
+    sum_up();
   }
 }
 
@@ -224,6 +226,8 @@ Task<bool> Supervision::put_to_pipeline(const sandbox::Inquiry& inquiry, sandbox
                    format("refused an act of `{}`.",
                           visible(cut(session_.gate.secrets().mask(inquiry.program), 200))));
     terms_.report(text);
+    if (terms_.server.empty() && acts.front().effect.kind == EffectKind::remove)
+      has_refused_deletion_ = true;
   }
   const auto now = session_.gate.clock().now();
   bursts_.prolong(since, now);

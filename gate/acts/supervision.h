@@ -38,8 +38,9 @@ class Supervision {
 
   // Once the launch has been started.
   Result<> begin();
-  // That a program has read placeholders, or tried to save them, since the last time.
-  void report_stand_ins();
+  // Reports what a program's own output would hide, since the last time: that it has read
+  // placeholders or tried to save them, and that it went on after a refused deletion.
+  void sum_up();
 
  private:
   Task<> attend(sandbox::Inquiry inquiry);
@@ -55,6 +56,7 @@ class Supervision {
   Terms terms_;
   bool is_staged_ = false;
   bool has_stand_ins_ = false;
+  bool has_refused_deletion_ = false;
   std::shared_ptr<const Policy> policy_;
   Bursts bursts_;
   PortUses ports_{session_.gate, terms_.ports, terms_.report};

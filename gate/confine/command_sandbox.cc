@@ -78,12 +78,12 @@ void RunningCommand::note(const std::string& text) {
 }
 
 Future<bool> RunningCommand::cut_step() {
-  if (supervision_) supervision_->report_stand_ins();
+  if (supervision_) supervision_->sum_up();
   return gate::cut_step(recorder_);
 }
 
 Task<std::vector<std::string>> RunningCommand::finish() {
-  if (supervision_) supervision_->report_stand_ins();
+  if (supervision_) supervision_->sum_up();
   co_await end();
   owner_.running_.erase(this);
   if (is_confined() && !planned_.plan.is_supervised && !planned_.request.only_essentials) {

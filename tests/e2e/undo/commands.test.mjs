@@ -77,6 +77,18 @@ describe('a command', needsSandbox, () => {
     assert.deepEqual(scratch.steps(), []);
   });
 
+  test('that goes on after a refused deletion says that undo takes the rest back', async (t) => {
+    const scratch = new UndoScratch(t);
+    const remove = (target) => scratch.run(['run', '--', 'rm', '-rf', target]).stderr;
+
+    const alone = remove('.git/config');
+    assert.match(alone, /refused an act/);
+    assert.doesNotMatch(alone, /toolgate undo/);
+    await scratch.assertUndone(() =>
+      assert.match(remove('.git'), /refused an act[^]*toolgate undo/),
+    );
+  });
+
   test('has its approved write outside the project undone', (t) => {
     const scratch = new UndoScratch(t);
     scratch.write('../outside/note', 'mine');
