@@ -71,7 +71,8 @@ for (const user of users) {
 }
 
 describe('a refused name', needsSandbox, () => {
-  const rounds = process.env.ASAN_OPTIONS ? 3000 : 100_000; // A sanitized gate is slow.
+  const isSlow = process.env.ASAN_OPTIONS || process.env.TOOLGATE_SLOWNESS;
+  const rounds = isSlow ? 3000 : 100_000;
   test(`is not won by a thread that flips its path ${rounds} times`, (t) => {
     const scratch = guardedProject(t);
     outputOf(scratch.execute(['cc', '-pthread', '-o', 'flip', fixture('flip_name.c')]));

@@ -1,24 +1,31 @@
 // A program that keeps to the rules cannot tell that a supervisor acts for it.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import os from 'node:os';
 import { describe, test } from 'node:test';
 
-import { needsSandbox, unprivilegedUser } from '../support/machine.mjs';
+import { needsSandbox, noLandlock, unprivilegedUser } from '../support/machine.mjs';
 import { guardedProject, inside, landlockFlags, outputOf } from '../support/sandbox.mjs';
 import { fixture } from '../support/supervised.mjs';
 
 // Root would have capabilities outside that it lacks inside.
 const asUser = { skip: unprivilegedUser.skip };
 
-for (const [place, folder, flags] of [
-  ['the project', 'in', []],
-  ['its own /tmp', '/tmp/in', []],
-  ['a new folder on the landlock tier', 'in', landlockFlags],
+// A tmpfs takes a user's attributes from Linux 6.6 on.
+const lackedInTmpfs = os.release().localeCompare('6.6', 'en', { numeric: true }) < 0 ? 'xattr' : '';
+// Where Landlock cannot judge a truncation, that tier refuses these two.
+const lackedOnLandlock = noLandlock(3) ? 'truncate openat2' : '';
+
+for (const [place, folder, flags, lacked] of [
+  ['the project', 'in', [], ''],
+  ['its own /tmp', '/tmp/in', [], lackedInTmpfs],
+  ['a new folder on the landlock tier', 'in', landlockFlags, lackedOnLandlock],
 ]) {
   test(`random calls give the same results in ${place} as outside`, asUser, (t) => {
     const scratch = guardedProject(t, { user: unprivilegedUser });
     scratch.write('calls.py', scratch.read(fixture('random_calls.py')));
-    const line = (at) => `mkdir ${at}; cd ${at}; python3 ${scratch.path('calls.py')} 1 40 250`;
+    const calls = `python3 ${scratch.path('calls.py')} 1 40 250 ${lacked}`;
+    const line = (at) => `mkdir ${at}; cd ${at}; ${calls}`;
 
     const wanted = outputOf(scratch.execute(['sh', '-c', line('out')])).split('\n');
     const got = outputOf(inside(scratch, line(folder), { flags })).split('\n');

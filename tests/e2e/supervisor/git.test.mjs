@@ -112,7 +112,8 @@ describe('protected files that git brings', needsSandbox, () => {
     assertFailed(await bash('rm -r one'), 'denied it');
     agent.willAnswer('once');
     assertSucceeded(await script('git worktree remove one'));
-    assert.match(agent.prompts.at(-1).message, /\.husky/);
+    // Which of them git reaches first is up to the file system.
+    assert.match(agent.prompts.at(-1).message, /delete one\/(\.husky|\.mcp\.json)/);
     assertFailed(await script('rm two/toolgate.toml'), 'denied it');
     agent.willAnswer('once', 'once', 'once');
     assertSucceeded(await script('rm -rf two/.git two/toolgate.toml two'));
