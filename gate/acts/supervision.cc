@@ -96,6 +96,10 @@ Result<> Supervision::begin() {
 void Supervision::sum_up() {
   if (std::exchange(has_refused_deletion_, false) && terms_.recorder && !terms_.recorder->is_idle())
     terms_.report("other changes went through. The user can take them back with `toolgate undo`.");
+  report_stand_ins();
+}
+
+void Supervision::report_stand_ins() {
   if (!has_stand_ins_) return;
   const sandbox::Supervisor::Summary summary = supervisor_->sum_up();
   std::ranges::for_each(summary.notes, terms_.report);
@@ -112,7 +116,7 @@ Task<> Supervision::follow_stand_ins() {
   constexpr std::chrono::seconds last_look{16};
   for (Duration pause = std::chrono::milliseconds(250); pause <= last_look; pause *= 2) {
     co_await sleep_for(pause);
-    sum_up();
+    report_stand_ins();
   }
 }
 

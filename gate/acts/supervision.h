@@ -50,6 +50,7 @@ class Supervision {
   Task<bool> put_to_pipeline(const sandbox::Inquiry& inquiry, sandbox::Objections acts);
   std::string arguments_for(const sandbox::Inquiry& inquiry, const sandbox::Objections& acts) const;
   void follow_policy();
+  void report_stand_ins();
   Task<> follow_stand_ins();
 
   Session& session_;

@@ -89,6 +89,14 @@ describe('a command', needsSandbox, () => {
     );
   });
 
+  test('names undo too when its other changes come long after the refusal', (t) => {
+    const scratch = new UndoScratch(t);
+    scratch.write('.env', 'API_KEY=decoy-4f9c2e71\n');
+    scratch.write('slow.sh', 'rm -f .git/config; sleep 1; echo x >made');
+
+    assert.match(scratch.run(['run', '--', 'sh', 'slow.sh']).stderr, /refused[^]*toolgate undo/);
+  });
+
   test('has its approved write outside the project undone', (t) => {
     const scratch = new UndoScratch(t);
     scratch.write('../outside/note', 'mine');
